@@ -1,0 +1,1 @@
+capture = declare_dependency()

@@ -1,0 +1,1 @@
+cpython = declare_dependency()

@@ -1,0 +1,31 @@
+/* Writing a profile in a file format. A new format is one file, and one row in export.c. */
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/label.h"
+#include "profile/profile.h"
+
+struct export_options {
+    struct label_style labels;
+    enum weight weight;
+    bool weight_chosen; /* if not, a format that counts in time takes the profile's clock */
+    bool threads;       /* a frame for the thread at the root of each stack */
+    bool processes;     /* and before it, one for its process and for each ancestor */
+    const char *title;  /* any bytes */
+};
+
+struct export_format {
+    const char *name;      /* as after -f */
+    const char *extension; /* with its dot */
+    bool needs_timeline;   /* and with it, threads told apart and named */
+    /* Errors show in the stream's error flag. */
+    void (*write)(FILE *out, const struct profile *profile, const struct export_options *options);
+};
+
+/* The default comes first. Ends with a NULL name. */
+extern const struct export_format export_formats[];
+
+/* Both ignore case, and return NULL for no match. */
+const struct export_format *export_format_named(const char *name);
+const struct export_format *export_format_for_path(const char *path);

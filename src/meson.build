@@ -1,0 +1,10 @@
+# Each folder is a library that names the folders it may use.
+subdir('util')
+subdir('os')
+subdir('native')
+subdir('cpython')
+subdir('capture')
+subdir('profile')
+subdir('resolve')
+subdir('export')
+subdir('cli')

@@ -1,0 +1,1 @@
+native = declare_dependency()

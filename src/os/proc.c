@@ -1,0 +1,93 @@
+#include "os/proc.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/alloc.h"
+
+int proc_open(pid_t pid, const char *name, int flags)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return open(path, flags | O_CLOEXEC);
+}
+
+char *proc_read(pid_t pid, const char *name, size_t *size)
+{
+    enum {
+        CHUNK = 4096
+    };
+    AUTO_CLOSE int fd = proc_open(pid, name, O_RDONLY);
+    if (fd < 0) return NULL;
+    VEC(char) text = {0};
+    ssize_t got = 0;
+    do {
+        text.count += (size_t)got;
+        VEC_RESERVE(&text, text.count + CHUNK);
+        got = read(fd, text.items + text.count, CHUNK);
+    } while (got > 0);
+    if (got < 0) {
+        VEC_FREE(&text);
+        return NULL;
+    }
+    text.items[text.count] = '\0';
+    if (size) *size = text.count;
+    return text.items;
+}
+
+bool proc_reread(int fd, char *buffer, size_t size)
+{
+    ssize_t got = pread(fd, buffer, size - 1, 0);
+    if (got <= 0) return false;
+    buffer[got] = '\0';
+    return true;
+}
+
+bool proc_status_number(pid_t pid, const char *field, long *number)
+{
+    AUTO_FREE char *status = proc_read(pid, "status", NULL);
+    AUTO_FREE char *label = alloc_printf("\n%s:", field);
+    char *line = status ? strstr(status, label) : NULL;
+    if (!line) return false;
+    *strchrnul(line + 1, '\n') = '\0';
+    const char *last = strrchr(line, '\t');
+    if (last) *number = strtol(last, NULL, 10);
+    return last != NULL;
+}
+
+char *proc_command(pid_t pid)
+{
+    size_t size;
+    char *command = proc_read(pid, "cmdline", &size);
+    if (!command) return alloc_string("");
+    while (size && !command[size - 1]) size--;
+    for (size_t i = 0; i < size; i++)
+        if (!command[i] || command[i] == '\n' || command[i] == '\t') command[i] = ' ';
+    return command;
+}
+
+bool proc_threads(pid_t pid, pid_list *list)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *directory = opendir(path);
+    if (!directory) return false;
+    for (struct dirent *entry; (entry = readdir(directory));)
+        if (entry->d_name[0] != '.') VEC_PUSH(list, (pid_t)strtol(entry->d_name, NULL, 10));
+    closedir(directory);
+    return true;
+}
+
+void proc_children(pid_t pid, pid_t tid, pid_list *list)
+{
+    char name[48];
+    snprintf(name, sizeof name, "task/%d/children", tid);
+    AUTO_FREE char *text = proc_read(pid, name, NULL);
+    if (!text) return;
+    char *cursor = text;
+    for (long child; (child = strtol(cursor, &cursor, 10)) > 0;) VEC_PUSH(list, (pid_t)child);
+}

@@ -1,0 +1,26 @@
+/* Facts about a process, from /proc. On failure errno says why. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "util/vec.h"
+
+typedef VEC(pid_t) pid_list;
+
+/* Opens /proc/PID/NAME, close-on-exec. */
+int proc_open(pid_t pid, const char *name, int flags);
+/* All of /proc/PID/NAME, on the heap, with a zero byte after it. `size` may be NULL. */
+char *proc_read(pid_t pid, const char *name, size_t *size);
+/* Reads a small /proc file that is kept open, as a string. */
+bool proc_reread(int fd, char *buffer, size_t size);
+
+/* The last number on a line of /proc/PID/status, such as "Tgid" or "NSpid". */
+bool proc_status_number(pid_t pid, const char *field, long *number);
+/* The arguments joined by spaces, on the heap; "" if they cannot be read. */
+char *proc_command(pid_t pid);
+
+/* Both append to `list`. */
+bool proc_threads(pid_t pid, pid_list *list);
+void proc_children(pid_t pid, pid_t tid, pid_list *list);

@@ -1,0 +1,137 @@
+#include "profile/profile.h"
+
+#include <string.h>
+
+#include "util/alloc.h"
+#include "util/text.h"
+
+static uint64_t pair(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+void profile_init(struct profile *profile)
+{
+    *profile = (struct profile){.clock = WEIGHT_CPU};
+    VEC_PUSH(&profile->stacks, (struct stack){0});
+}
+
+void profile_deinit(struct profile *profile)
+{
+    VEC_FREE(&profile->frames);
+    VEC_FREE(&profile->stacks);
+    VEC_FREE(&profile->processes);
+    VEC_FREE(&profile->threads);
+    VEC_FREE(&profile->entries);
+    VEC_FREE(&profile->timeline);
+    arena_deinit(&profile->strings);
+    map_deinit(&profile->string_index);
+    map_deinit(&profile->frame_index);
+    map_deinit(&profile->stack_index);
+    map_deinit(&profile->entry_index);
+    map_deinit(&profile->last_span);
+}
+
+const char *profile_text(struct profile *profile, const void *bytes, size_t size)
+{
+    AUTO_FREE char *text = text_from_bytes(bytes, size);
+    size_t length = strlen(text);
+    uint64_t key = map_hash(text, length, 0);
+    for (const char *known; (known = map_get_pointer(&profile->string_index, key)); key++)
+        if (strcmp(known, text) == 0) return known;
+    char *copy = arena_copy(&profile->strings, text, length);
+    map_put_pointer(&profile->string_index, key, copy);
+    return copy;
+}
+
+const char *profile_string(struct profile *profile, const char *string)
+{
+    return profile_text(profile, string, string ? strlen(string) : 0);
+}
+
+static bool frames_equal(const struct frame *a, const struct frame *b)
+{
+    return a->name == b->name && a->file == b->file && a->short_file == b->short_file && a->library == b->library &&
+           a->line == b->line && a->first_line == b->first_line && a->kind == b->kind;
+}
+
+uint32_t profile_frame(struct profile *profile, const struct frame *frame)
+{
+    struct frame interned = *frame;
+    interned.name = profile_string(profile, frame->name);
+    interned.file = profile_string(profile, frame->file);
+    interned.short_file = profile_string(profile, frame->short_file);
+    interned.library = profile_string(profile, frame->library);
+
+    const char *strings[] = {interned.name, interned.file, interned.library};
+    uint64_t key = map_hash(strings, sizeof strings, pair((uint32_t)frame->first_line, (uint32_t)frame->line));
+    for (uintptr_t number; (number = map_get(&profile->frame_index, key)); key++)
+        if (frames_equal(&profile->frames.items[number - 1], &interned)) return (uint32_t)number - 1;
+    VEC_PUSH(&profile->frames, interned);
+    map_put(&profile->frame_index, key, profile->frames.count);
+    return (uint32_t)profile->frames.count - 1;
+}
+
+uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t frame)
+{
+    uint32_t stack = (uint32_t)map_get(&profile->stack_index, pair(parent, frame));
+    if (stack != STACK_EMPTY) return stack;
+    stack = (uint32_t)profile->stacks.count;
+    VEC_PUSH(&profile->stacks, (struct stack){.parent = parent, .frame = frame});
+    map_put(&profile->stack_index, pair(parent, frame), stack);
+    return stack;
+}
+
+uint32_t profile_add_process(struct profile *profile, int32_t pid, uint32_t parent, const char *command)
+{
+    VEC_PUSH(&profile->processes, (struct profile_process){pid, parent, profile_string(profile, command)});
+    return (uint32_t)profile->processes.count - 1;
+}
+
+uint32_t profile_add_thread(struct profile *profile, uint32_t process, int32_t tid, const char *name)
+{
+    VEC_PUSH(&profile->threads, (struct profile_thread){process, tid, profile_string(profile, name)});
+    return (uint32_t)profile->threads.count - 1;
+}
+
+static void add_weights(struct profile_entry *sum, const struct profile_entry *sample)
+{
+    for (int weight = 0; weight < WEIGHT_COUNT; weight++) sum->weights[weight] += sample->weights[weight];
+}
+
+static void extend_timeline(struct profile *profile, uint64_t time, const struct profile_entry *sample)
+{
+    uintptr_t number = map_get(&profile->last_span, sample->thread);
+    if (number && profile->timeline.items[number - 1].entry.stack == sample->stack) {
+        add_weights(&profile->timeline.items[number - 1].entry, sample);
+        return;
+    }
+    VEC_PUSH(&profile->timeline, (struct profile_span){.start = time, .entry = *sample});
+    map_put(&profile->last_span, sample->thread, profile->timeline.count);
+}
+
+void profile_add_sample(struct profile *profile, uint64_t time, const struct profile_entry *sample)
+{
+    uint64_t key = pair(sample->thread, sample->stack);
+    uintptr_t number = map_get(&profile->entry_index, key);
+    if (number) {
+        add_weights(&profile->entries.items[number - 1], sample);
+    } else {
+        VEC_PUSH(&profile->entries, *sample);
+        map_put(&profile->entry_index, key, profile->entries.count);
+    }
+    if (profile->keeps_timeline) extend_timeline(profile, time, sample);
+}
+
+uint64_t profile_total(const struct profile *profile, enum weight weight)
+{
+    uint64_t total = 0;
+    VEC_EACH (entry, &profile->entries) total += entry->weights[weight];
+    return total;
+}
+
+const char *profile_weight_name(enum weight weight)
+{
+    static const char *const names[WEIGHT_COUNT] = {"samples", "cpu", "wall"};
+    return names[weight];
+}

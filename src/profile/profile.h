@@ -1,0 +1,111 @@
+/*
+ * The result of every measurement: interned frames and stacks, each stack with typed weights.
+ *
+ * Ids index the vectors below. Every string is interned, so equal strings have equal pointers; none is NULL, and all
+ * went through text_from_bytes(): they are valid UTF-8 without control characters, and may hold any other character.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/arena.h"
+#include "util/map.h"
+#include "util/vec.h"
+
+enum weight {
+    WEIGHT_SAMPLES,
+    WEIGHT_CPU,  /* nanoseconds */
+    WEIGHT_WALL, /* nanoseconds */
+    WEIGHT_COUNT,
+};
+
+enum frame_kind {
+    FRAME_PYTHON,
+    FRAME_NATIVE,
+    FRAME_KERNEL,
+    FRAME_RUNTIME, /* work that the interpreter does for itself: [gc], [interpreter] */
+    FRAME_WAIT,    /* the leaf of a thread that is off the CPU: [sleep], [gil], [io: read] */
+    FRAME_FAILURE, /* something is missing here: [truncated], [unstable], [unwind failed], [unreadable] */
+};
+
+struct frame {
+    const char *name;
+    const char *file;       /* the source file in full, or "" */
+    const char *short_file; /* the same for labels: json/decoder.py, solver.f90 */
+    const char *library;    /* the path of the binary that holds a named native function, or "" */
+    int32_t line;           /* 0 if unknown */
+    int32_t first_line;     /* where the function starts; 0 if unknown */
+    enum frame_kind kind;
+};
+
+/* Stacks form a tree. Stack 0 is the empty one, and a stack's parent has a smaller id. */
+enum {
+    STACK_EMPTY = 0
+};
+struct stack {
+    uint32_t parent, frame;
+};
+
+enum {
+    PROCESS_NONE = UINT32_MAX
+};
+struct profile_process {
+    int32_t pid;
+    uint32_t parent; /* a smaller process id, or PROCESS_NONE */
+    const char *command;
+};
+
+struct profile_thread {
+    uint32_t process;
+    int32_t tid;      /* 0 stands for all threads of the process, where no output tells them apart */
+    const char *name; /* "" if it has none */
+};
+
+/* All that one thread spent in one stack. */
+struct profile_entry {
+    uint32_t thread, stack;
+    uint64_t weights[WEIGHT_COUNT];
+};
+
+/* Consecutive samples of one thread in one stack. */
+struct profile_span {
+    uint64_t start; /* nanoseconds since the recording began */
+    struct profile_entry entry;
+};
+
+struct profile {
+    uint64_t duration; /* nanoseconds */
+    uint32_t rate;     /* samples asked for each second */
+    enum weight clock; /* the time that was sampled: WEIGHT_CPU or WEIGHT_WALL */
+    bool keeps_timeline;
+
+    VEC(struct frame) frames;
+    VEC(struct stack) stacks;
+    VEC(struct profile_process) processes;
+    VEC(struct profile_thread) threads;
+    VEC(struct profile_entry) entries;
+    VEC(struct profile_span) timeline; /* each thread's spans in order of time; empty unless keeps_timeline */
+
+    struct arena strings;
+    struct map string_index, frame_index, stack_index, entry_index, last_span;
+};
+
+void profile_init(struct profile *profile);
+void profile_deinit(struct profile *profile);
+
+/* Interns any bytes as text. */
+const char *profile_text(struct profile *profile, const void *bytes, size_t size);
+const char *profile_string(struct profile *profile, const char *string);
+
+/* Interns a frame and its strings. A NULL string stands for "". */
+uint32_t profile_frame(struct profile *profile, const struct frame *frame);
+/* The stack in which `parent` calls `frame`. */
+uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t frame);
+uint32_t profile_add_process(struct profile *profile, int32_t pid, uint32_t parent, const char *command);
+uint32_t profile_add_thread(struct profile *profile, uint32_t process, int32_t tid, const char *name);
+void profile_add_sample(struct profile *profile, uint64_t time, const struct profile_entry *sample);
+
+uint64_t profile_total(const struct profile *profile, enum weight weight);
+/* As on the command line. */
+const char *profile_weight_name(enum weight weight);

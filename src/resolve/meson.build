@@ -1,0 +1,1 @@
+resolve = declare_dependency()

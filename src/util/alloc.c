@@ -1,0 +1,48 @@
+#include "util/alloc.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void cleanup_free(void *pointer_variable)
+{
+    free(*(void **)pointer_variable);
+}
+
+void cleanup_close(int *fd)
+{
+    int saved = errno;
+    if (*fd >= 0) close(*fd);
+    *fd = -1;
+    errno = saved;
+}
+
+void *alloc_check(void *pointer)
+{
+    if (pointer) return pointer;
+    fputs("pyprof: out of memory\n", stderr);
+    _exit(1);
+}
+
+void *alloc_zeroed(size_t count, size_t size)
+{
+    return alloc_check(calloc(count ? count : 1, size));
+}
+
+char *alloc_string(const char *string)
+{
+    return alloc_check(strdup(string));
+}
+
+char *alloc_printf(const char *format, ...)
+{
+    char *result;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&result, format, arguments);
+    va_end(arguments);
+    return alloc_check(length < 0 ? NULL : result);
+}

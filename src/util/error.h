@@ -1,0 +1,11 @@
+/* Errors on set-up paths: a function returns false or NULL and leaves a message that names the cause and the cure. */
+#pragma once
+
+#include <stdbool.h>
+
+struct error {
+    char message[1024];
+};
+
+/* Always returns false, so that a caller can write `return error_set(...)`. The format may use %m. */
+bool error_set(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));

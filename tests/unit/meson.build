@@ -1,0 +1,3 @@
+subdir('core')
+subdir('native')
+subdir('export')
