@@ -26,6 +26,6 @@
 
 /* Declares `item`, a pointer to each element in turn. The body must not grow the vector. */
 #define VEC_EACH(item, vec) \
-    for (__typeof__((vec)->items)(item) = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; (item)++)
+    for (__typeof__ (&*(vec)->items)(item) = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size) __attribute__((returns_nonnull));
