@@ -1,1 +1,17 @@
-export = declare_dependency()
+embed = generator(find_program('embed.sh'), arguments: '@INPUT@', output: '@PLAINNAME@.c', capture: true)
+
+export_uses = [profile, dependency('libcjson')]
+export_sources = [
+  'export.c',
+  'raw.c',
+  'speedscope.c',
+  'flamegraph/flamegraph.c',
+  'flamegraph/graph.c',
+  'flamegraph/picture.c',
+  'flamegraph/xml.c',
+  embed.process('flamegraph/viewer.css', 'flamegraph/viewer.js', 'flamegraph/viewer.xhtml'),
+]
+export = declare_dependency(
+  link_with: static_library('export', export_sources, dependencies: export_uses),
+  dependencies: export_uses,
+)

@@ -1,5 +1,6 @@
 profile_uses = [util]
+profile_sources = ['call_tree.c', 'label.c', 'label_table.c', 'place.c', 'profile.c']
 profile = declare_dependency(
-  link_with: static_library('profile', 'profile.c', dependencies: profile_uses),
+  link_with: static_library('profile', profile_sources, dependencies: profile_uses),
   dependencies: profile_uses,
 )

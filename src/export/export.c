@@ -1,0 +1,48 @@
+#include "export/export.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "export/formats.h"
+#include "util/text.h"
+
+const struct export_format export_formats[] = {
+    {.name = "flamegraph", .extension = ".svg", .write = flamegraph_write},
+    {.name = "speedscope", .extension = ".json", .needs_timeline = true, .write = speedscope_write},
+    {.name = "raw", .extension = ".txt", .write = raw_write},
+    {0},
+};
+
+const struct export_format *export_format_named(const char *name)
+{
+    for (const struct export_format *format = export_formats; format->name; format++)
+        if (strcasecmp(format->name, name) == 0) return format;
+    return NULL;
+}
+
+const struct export_format *export_format_for_path(const char *path)
+{
+    size_t length = strlen(path);
+    for (const struct export_format *format = export_formats; format->name; format++) {
+        size_t tail = strlen(format->extension);
+        if (length >= tail && strcasecmp(path + length - tail, format->extension) == 0) return format;
+    }
+    return NULL;
+}
+
+void export_call_tree(struct call_tree *tree, const struct profile *profile, const struct export_options *options)
+{
+    struct call_tree_options tree_options = {
+        .labels = options->labels,
+        .weight = options->weight,
+        .threads = options->threads,
+        .processes = options->processes,
+    };
+    call_tree_init(tree, profile, &tree_options);
+}
+
+char *export_title(const struct export_options *options)
+{
+    const char *title = options->title ? options->title : "pyprof";
+    return text_from_bytes(title, strlen(title));
+}

@@ -1,0 +1,159 @@
+#include "profile/call_tree.h"
+
+#include <string.h>
+
+#include "util/alloc.h"
+
+/* While the tree grows its nodes are in order of creation, each after its parent. */
+struct builder {
+    struct call_tree *tree;
+    const struct profile *profile;
+    const struct call_tree_options *options;
+    struct map children; /* (parent node, label) to node */
+    struct map stacks;   /* (the node that the stack hangs from, stack) to node */
+    struct map threads;  /* thread to the node that its stacks hang from */
+    VEC(uint32_t) pending;
+};
+
+static uint64_t pair(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+static uint32_t child_node(struct builder *builder, uint32_t parent, uint32_t label)
+{
+    uint32_t node = (uint32_t)map_get(&builder->children, pair(parent, label));
+    if (node != CALL_TREE_ROOT) return node;
+    struct call_tree *tree = builder->tree;
+    node = (uint32_t)tree->nodes.count;
+    uint32_t depth = tree->nodes.items[parent].depth + 1;
+    VEC_PUSH(&tree->nodes, (struct call_node){.parent = parent, .label = label, .depth = depth, .size = 1});
+    map_put(&builder->children, pair(parent, label), node);
+    return node;
+}
+
+static uint32_t process_node(struct builder *builder, uint32_t process)
+{
+    for (; process != PROCESS_NONE; process = builder->profile->processes.items[process].parent)
+        VEC_PUSH(&builder->pending, process);
+    uint32_t node = CALL_TREE_ROOT;
+    while (builder->pending.count) {
+        process = builder->pending.items[--builder->pending.count];
+        node = child_node(builder, node, label_table_process(&builder->tree->table, process));
+    }
+    return node;
+}
+
+static uint32_t thread_node(struct builder *builder, uint32_t thread)
+{
+    uint32_t node = (uint32_t)map_get(&builder->threads, thread);
+    if (node != CALL_TREE_ROOT) return node;
+    if (builder->options->processes) node = process_node(builder, builder->profile->threads.items[thread].process);
+    if (builder->options->threads) node = child_node(builder, node, label_table_thread(&builder->tree->table, thread));
+    if (node != CALL_TREE_ROOT) map_put(&builder->threads, thread, node);
+    return node;
+}
+
+/* Climbs only as far as a stack seen before, so that a deep prefix which many stacks share is walked once. */
+static uint32_t stack_node(struct builder *builder, uint32_t top, uint32_t stack)
+{
+    const struct stack *stacks = builder->profile->stacks.items;
+    for (; stack != STACK_EMPTY && !map_get(&builder->stacks, pair(top, stack)); stack = stacks[stack].parent)
+        VEC_PUSH(&builder->pending, stack);
+    uint32_t node = stack == STACK_EMPTY ? top : (uint32_t)map_get(&builder->stacks, pair(top, stack));
+    while (builder->pending.count) {
+        stack = builder->pending.items[--builder->pending.count];
+        node = child_node(builder, node, label_table_frame(&builder->tree->table, stacks[stack].frame));
+        map_put(&builder->stacks, pair(top, stack), node);
+    }
+    return node;
+}
+
+static void add_entries(struct call_tree *tree, const struct profile *profile, const struct call_tree_options *options)
+{
+    struct builder builder = {.tree = tree, .profile = profile, .options = options};
+    VEC_EACH (entry, &profile->entries) {
+        uint64_t weight = entry->weights[options->weight];
+        if (!weight) continue;
+        uint32_t node = stack_node(&builder, thread_node(&builder, entry->thread), entry->stack);
+        tree->nodes.items[node].self += weight;
+        tree->nodes.items[node].total += weight;
+    }
+    map_deinit(&builder.children);
+    map_deinit(&builder.stacks);
+    map_deinit(&builder.threads);
+    VEC_FREE(&builder.pending);
+}
+
+static void sum_subtrees(struct call_tree *tree)
+{
+    struct call_node *nodes = tree->nodes.items;
+    for (size_t index = tree->nodes.count - 1; index != CALL_TREE_ROOT; index--) {
+        nodes[nodes[index].parent].total += nodes[index].total;
+        nodes[nodes[index].parent].size += nodes[index].size;
+    }
+}
+
+struct sibling {
+    uint32_t parent, node;
+    const char *text;
+};
+
+/* Digits compare as numbers, so that a function's lines come in their order. */
+static int compare_siblings(const void *left, const void *right)
+{
+    const struct sibling *a = left, *b = right;
+    if (a->parent != b->parent) return a->parent < b->parent ? -1 : 1;
+    return strverscmp(a->text, b->text);
+}
+
+/* Every node but the root. Sorting by parent keeps each node after its own parent. */
+static struct sibling *sorted_siblings(const struct call_tree *tree)
+{
+    struct sibling *siblings = alloc_zeroed(tree->nodes.count, sizeof *siblings);
+    for (uint32_t index = 1; index < tree->nodes.count; index++) {
+        const struct call_node *node = &tree->nodes.items[index];
+        siblings[index - 1] = (struct sibling){node->parent, index, call_tree_label(tree, node)->text};
+    }
+    qsort(siblings, tree->nodes.count - 1, sizeof *siblings, compare_siblings);
+    return siblings;
+}
+
+static void order_depth_first(struct call_tree *tree)
+{
+    size_t count = tree->nodes.count;
+    AUTO_FREE struct sibling *siblings = sorted_siblings(tree);
+    AUTO_FREE uint32_t *positions = alloc_zeroed(count, sizeof *positions);
+    struct call_node *ordered = alloc_zeroed(tree->nodes.capacity, sizeof *ordered);
+    ordered[CALL_TREE_ROOT] = tree->nodes.items[CALL_TREE_ROOT];
+    uint32_t position = 0;
+    for (size_t index = 0; index < count - 1; index++) {
+        struct call_node node = tree->nodes.items[siblings[index].node];
+        if (index == 0 || siblings[index - 1].parent != node.parent) position = positions[node.parent] + 1;
+        node.parent = positions[node.parent];
+        positions[siblings[index].node] = position;
+        ordered[position] = node;
+        position += node.size;
+    }
+    free(EXCHANGE(tree->nodes.items, ordered));
+}
+
+void call_tree_init(struct call_tree *tree, const struct profile *profile, const struct call_tree_options *options)
+{
+    *tree = (struct call_tree){.table = {.profile = profile, .style = options->labels}};
+    VEC_PUSH(&tree->nodes, (struct call_node){.size = 1});
+    add_entries(tree, profile, options);
+    sum_subtrees(tree);
+    order_depth_first(tree);
+}
+
+void call_tree_deinit(struct call_tree *tree)
+{
+    label_table_deinit(&tree->table);
+    VEC_FREE(&tree->nodes);
+}
+
+const struct label *call_tree_label(const struct call_tree *tree, const struct call_node *node)
+{
+    return &tree->table.labels.items[node->label];
+}
