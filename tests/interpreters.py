@@ -1,0 +1,110 @@
+"""Finds the CPython interpreters on this machine. Run it to list them."""
+
+import argparse
+import functools
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+RELEASES = ("2.7", *(f"3.{minor}" for minor in range(5, 16)), "3.13t", "3.14t")
+ENVIRONMENTS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pyprof" / "envs"
+
+# Runs on 2.7 too.
+_DESCRIBE = """
+import json, platform, sys, sysconfig
+print(json.dumps({
+    "final_cpython": platform.python_implementation() == "CPython" and sys.version_info[3] == "final",
+    "version": sys.version_info[:3],
+    "free_threaded": bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
+    "include": sysconfig.get_path("include", "posix_prefix"),
+}))
+"""
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    version: tuple[int, int, int]
+    free_threaded: bool
+    origin: str  # "system", "pyenv" or "conda"
+    path: str
+    include: str  # where its headers belong; a distribution may package them separately
+
+    @property
+    def release(self) -> str:
+        return f"{self.version[0]}.{self.version[1]}{'t' if self.free_threaded else ''}"
+
+    @property
+    def id(self) -> str:
+        return f"{self.release}-{self.origin}"
+
+
+@functools.cache
+def find() -> list[Interpreter]:
+    """The newest interpreter of each supported release from each origin, oldest release first."""
+    origins: dict[Path, str] = {}
+    for origin, path in _candidates():
+        origins.setdefault(Path(os.path.realpath(path)), origin)
+    newest: dict[str, Interpreter] = {}
+    for path, origin in origins.items():
+        found = _describe(path, origin)
+        if found and found.release in RELEASES and found.version > newest.setdefault(found.id, found).version:
+            newest[found.id] = found
+    return sorted(newest.values(), key=lambda found: (found.version[:2], found.free_threaded, found.origin))
+
+
+def missing() -> list[str]:
+    """The supported releases of which there is no interpreter."""
+    present = {interpreter.release for interpreter in find()}
+    return [release for release in RELEASES if release not in present]
+
+
+def _candidates() -> Iterator[tuple[str, Path]]:
+    for folder in "/usr/bin", "/usr/local/bin":
+        for path in sorted(Path(folder).glob("python*")):
+            if re.fullmatch(r"python\d\.\d+t?", path.name):
+                yield "system", path
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    for path in sorted(pyenv.glob("versions/*/bin/python")):
+        yield "pyenv", path
+    for prefix in _conda_prefixes():
+        yield "conda", prefix / "bin" / "python"
+
+
+def _conda_prefixes() -> list[Path]:
+    """Our own environments, then the user's. Those of ours that are not named after a release hold tools."""
+    registry = Path.home() / ".conda" / "environments.txt"
+    registered = map(Path, registry.read_text().split("\n")) if registry.exists() else ()
+    others = [prefix for prefix in registered if prefix.is_absolute() and prefix.parent != ENVIRONMENTS]
+    return [ENVIRONMENTS / release for release in RELEASES] + others
+
+
+def _describe(path: Path, origin: str) -> Interpreter | None:
+    """None for anything but a final release of CPython that runs."""
+    try:
+        answer = subprocess.run([path, "-Es", "-c", _DESCRIBE], cwd="/", capture_output=True, timeout=30, check=True)
+        facts = json.loads(answer.stdout)
+    except (OSError, subprocess.SubprocessError, ValueError):
+        return None
+    if not facts["final_cpython"]:
+        return None
+    major, minor, micro = facts["version"]
+    return Interpreter((major, minor, micro), facts["free_threaded"], origin, str(path), facts["include"])
+
+
+def _main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--missing", nargs="*", choices=RELEASES, help="print the releases lacking, of these or of all")
+    wanted = parser.parse_args().missing
+    if wanted is None:
+        for interpreter in find():
+            print(f"{interpreter.id:14}{interpreter.path}")
+    else:
+        print(*(release for release in missing() if release in (wanted or RELEASES)))
+
+
+if __name__ == "__main__":
+    _main()
