@@ -16,6 +16,7 @@ enum {
     HEADER_HEIGHT = 64,
     SWATCH_SIZE = 10,
     ROW_HEIGHT = 20,
+    RUN_HEIGHT = 6,
     ROW_BASELINE = 13,
     TEXT_PADDING = 4,
     MIN_FRAME_WIDTH = 2,
@@ -90,11 +91,12 @@ static void write_legend(FILE *out, const struct graph *graph)
     }
 }
 
-/* Leaves a gap to the right of the box and below it. */
-static void write_bounds(FILE *out, struct box box)
+/* Whole pixels keep the edges sharp. Leaves a gap to the right of the box and below it. */
+static void write_bounds(FILE *out, struct box box, int height)
 {
-    fprintf(out, " x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\"", box.x, HEADER_HEIGHT + box.depth * ROW_HEIGHT,
-            box.width > MIN_FRAME_WIDTH ? box.width - 1 : box.width / 2, ROW_HEIGHT - 1);
+    int left = (int)(box.x + 0.5), width = (int)(box.x + box.width + 0.5) - left;
+    fprintf(out, " x=\"%d\" y=\"%u\" width=\"%d\" height=\"%d\"", left, HEADER_HEIGHT + box.depth * ROW_HEIGHT,
+            width > 1 ? width - 1 : 1, height - 1);
 }
 
 /* The inner <svg> clips a glyph that turns out wider than its columns. */
@@ -103,7 +105,7 @@ static void write_text(FILE *out, struct box box, const struct graph_label *labe
     size_t size = fit(label->text, (int)((box.width - 2 * TEXT_PADDING) / column_width));
     size_t name_size = size < label->name_size ? size : label->name_size;
     fputs("<svg", out);
-    write_bounds(out, box);
+    write_bounds(out, box, ROW_HEIGHT);
     fprintf(out, "><text class=\"on-%s\" x=\"%d\" y=\"%d\"><tspan>", label->kind, TEXT_PADDING, ROW_BASELINE);
     xml_write_part(out, label->text, name_size);
     fputs("</tspan><tspan class=\"place\">", out);
@@ -123,7 +125,7 @@ static void write_frame(FILE *out, const struct graph *graph, const struct call_
 {
     struct graph_label label = graph_label(graph, node->depth ? call_tree_label(&graph->tree, node) : NULL);
     fprintf(out, "<rect class=\"%s shade%u\"", label.kind, label.shade);
-    write_bounds(out, box);
+    write_bounds(out, box, ROW_HEIGHT);
     fputc('>', out);
     if (box.width >= MIN_TEXT_WIDTH) write_tooltip(out, graph, label.text, node->total);
     fputs("</rect>", out);
@@ -136,7 +138,7 @@ static void end_run(FILE *out, struct box *run)
 {
     if (run->width >= 0.5) {
         fputs("<rect class=\"narrow\"", out);
-        write_bounds(out, *run);
+        write_bounds(out, *run, RUN_HEIGHT);
         fputs("/>\n", out);
     }
     run->width = 0;

@@ -3,6 +3,7 @@
 "use strict";
 
 const ROW_HEIGHT = 20;
+const RUN_HEIGHT = 6;
 const MIN_FRAME_WIDTH = 2;
 const MIN_TEXT_WIDTH = 30;
 const SPARE_ROWS = 12;
@@ -124,10 +125,15 @@ function addBox(row, box) {
   }
 }
 
-// Leaves a gap to the right of the box and below it, but keeps the narrowest in sight.
+// Whole pixels keep the edges sharp. Leaves a gap to the right of the box and below it.
 function boundsOf(box, firstRow) {
-  const width = Math.max(box.right - box.left - 1, 1);
-  return { left: box.left, top: (box.depth - firstRow) * ROW_HEIGHT, width, height: ROW_HEIGHT - 1 };
+  const left = Math.round(box.left);
+  return {
+    left,
+    top: (box.depth - firstRow) * ROW_HEIGHT,
+    width: Math.max(Math.round(box.right) - left - 1, 1),
+    height: (box.isNarrow ? RUN_HEIGHT : ROW_HEIGHT) - 1,
+  };
 }
 
 function shapeElement([className, outline]) {
@@ -225,7 +231,8 @@ class Viewer {
   drawBox(box, bounds, shapes, texts) {
     const label = this.tree.label(box.node);
     const emphasis = this.emphasis(box);
-    const className = `${box.isNarrow ? "narrow" : `${label.kind} shade${label.shade}`} ${emphasis}`;
+    const colour = box.isNarrow ? "narrow" : `${label.kind} shade${label.shade}`;
+    const className = `${colour} ${emphasis}`;
     const outline = `M${bounds.left} ${bounds.top}h${bounds.width}v${bounds.height}h${-bounds.width}z`;
     shapes.set(className, (shapes.get(className) ?? "") + outline);
     if (!box.isNarrow && bounds.width >= MIN_TEXT_WIDTH) {
@@ -237,7 +244,9 @@ class Viewer {
     const origin = byId("rows").getBoundingClientRect();
     const x = event.clientX - origin.left;
     const row = this.rows[Math.floor((event.clientY - origin.top) / ROW_HEIGHT)];
-    return { x, box: row?.find((box) => x >= box.left && x < Math.max(box.right, box.left + 1)) };
+    // Of boxes that share a pixel, the last is the one on show.
+    const covers = ({ left, width }) => x >= left && x < left + width + 1;
+    return { x, box: row?.findLast((box) => covers(boundsOf(box, 0))) };
   }
 
   click(event) {

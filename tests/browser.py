@@ -1,0 +1,49 @@
+"""Headless Chromium, for the tests that open pyprof's output as a user would."""
+
+import contextlib
+import os
+import shutil
+
+import pytest
+
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--window-size=1400,900",
+]
+
+
+def _program(*names):
+    path = next(filter(None, map(shutil.which, names)), None)
+    return path or pytest.skip(f"{names[0]} is not on PATH")
+
+
+@contextlib.contextmanager
+def chromium():
+    """A Selenium driver with a fresh browser profile. Skips the test where there can be none."""
+    webdriver = pytest.importorskip("selenium.webdriver", reason="Selenium is not installed")
+    options = webdriver.ChromeOptions()
+    options.binary_location = _program("chromium", "chromium-browser")
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
+    for flag in FLAGS:
+        options.add_argument(flag)
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")  # Chromium refuses to start as root without it.
+    service = webdriver.chrome.service.Service(_program("chromedriver"))
+    with webdriver.Chrome(service=service, options=options) as driver:
+        yield driver
+
+
+def page_errors(driver):
+    """The errors that pages have logged since the last call."""
+    return [entry["message"] for entry in driver.get_log("browser")]
+
+
+def prefer_scheme(driver, scheme):
+    features = [{"name": "prefers-color-scheme", "value": scheme}]
+    driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})

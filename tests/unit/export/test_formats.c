@@ -1,0 +1,55 @@
+#include <string.h>
+#include <unistr.h>
+
+#include "fixture.h"
+
+static void formats_are_found_in_any_case(void **state)
+{
+    (void)state;
+    assert_ptr_equal(export_format_named("FlameGraph"), &export_formats[0]);
+    assert_string_equal(export_format_for_path("out.d/PROFILE.JSON")->name, "speedscope");
+    assert_string_equal(export_format_for_path("a.svg.txt")->name, "raw");
+    assert_null(export_format_named("flame"));
+    assert_null(export_format_for_path("a.svg/svg"));
+    assert_null(export_format_for_path(""));
+}
+
+static void equal_profiles_give_the_same_valid_utf8(void **state)
+{
+    (void)state;
+    for (unsigned seed = 0; seed < FIXTURE_SEEDS; seed++) {
+        AUTO_PROFILE one = fixture_random(seed);
+        AUTO_PROFILE other = fixture_random(seed);
+        for (const struct export_format *format = export_formats; format->name; format++) {
+            AUTO_FREE char *text = fixture_write(format->name, &one, fixture_random_options(seed));
+            AUTO_FREE char *again = fixture_write(format->name, &other, fixture_random_options(seed));
+            assert_string_equal(text, again);
+            assert_null(u8_check((const uint8_t *)text, strlen(text)));
+        }
+    }
+}
+
+static void a_failed_write_shows_in_the_stream(void **state)
+{
+    (void)state;
+    AUTO_PROFILE profile = fixture_empty();
+    fixture_sample(&profile, 0, fixture_call(&profile, STACK_EMPTY, "f", 1), 1);
+    for (const struct export_format *format = export_formats; format->name; format++) {
+        char room[4];
+        FILE *out = fmemopen(room, sizeof room, "w");
+        setvbuf(out, NULL, _IONBF, 0);
+        format->write(out, &profile, &(struct export_options){0});
+        assert_true(ferror(out));
+        fclose(out);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(formats_are_found_in_any_case),
+        cmocka_unit_test(equal_profiles_give_the_same_valid_utf8),
+        cmocka_unit_test(a_failed_write_shows_in_the_stream),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
