@@ -1,0 +1,151 @@
+"""What the benchmark measures, a table to each entry, and the goals that pyprof is held to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import trials
+from tables import Column, Goal, Results, interleave
+from tools import PYPROF, Tool
+from trials import Figures
+
+Measure = Callable[[list[Tool], int], Results]  # takes the tools and the number of repeats
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str  # as the command line and the table of tools have it
+    title: str
+    method: str
+    measure: Measure
+    columns: tuple[Column, ...]
+    goals: tuple[Goal, ...] = ()
+
+
+def repeated(trial: Callable[[Tool], Figures]) -> Measure:
+    return lambda tools, repeat: interleave({tool.name: partial(trial, tool) for tool in tools}, repeat)
+
+
+def once(trial: Callable[[Tool], Figures]) -> Measure:
+    """For accuracy and counts, where the best of several runs would flatter."""
+    return lambda tools, _: repeated(trial)(tools, 1)
+
+
+def net_overhead(tools: list[Tool], repeat: int, seconds: int, idle_threads: int) -> Results:
+    """Repeated runs, less the time that the best run on the same interpreter loses with no profiler."""
+    releases = sorted({tool.program.release for tool in tools})
+    runs = {release: partial(trials.unprofiled, release, seconds, idle_threads) for release in releases}
+    runs |= {tool.name: partial(trials.overhead, tool, seconds, idle_threads) for tool in tools}
+    results = interleave(runs, repeat)
+    floors = {release: LOST.ranked(results.pop(release)) for release in releases}
+    for tool in tools:
+        floor = floors[tool.program.release]
+        results[tool.name] = [run | {"lost": run["lost"] - floor[0]} for run in results[tool.name] if floor]
+    return results
+
+
+PTRACE = "pyprof --engine ptrace"
+READ = "pyprof --engine read"
+
+LOST = Column("lost", "Time lost, %", 1)
+CPU = Column("cpu", "Own CPU per sample, µs")
+RATE = Column("rate", "Samples a second", higher_is_better=True)
+SAMPLES = Column("samples", "Samples", higher_is_better=True)
+ERROR = Column("error", "Error, points", 1)
+SLEEPER = Column("sleeper", "Sleeper's share, %", 1)
+DELIVERED = Column("delivered", "Of those asked for, %", higher_is_better=True)
+IMPOSSIBLE = Column("impossible", "Impossible, %", 2)
+MARKED = Column("marked", "Marked or frameless, %", 2)
+EINTR = Column("errors", "EINTR errors")
+WALL = Column("wall", "Whole run, ms")
+GROWTH = Column("growth", "Ratio", 2)
+
+SECTIONS = (
+    Section(
+        "overhead",
+        "Overhead",
+        "`pauses.py 4 30`. Time lost is what the target measures, net of a run with no profiler. CPU is that of all the"
+        " profiler's processes from the moment that the target starts to spin, so it leaves out start-up.",
+        partial(net_overhead, seconds=4, idle_threads=0),
+        (LOST, CPU, RATE),
+        (
+            Goal(PTRACE, LOST, 0.1, against="py-spy --native"),
+            Goal(PTRACE, CPU, 0.2, against="py-spy --native"),
+            Goal(PTRACE, CPU, 0.2, against="py-spy"),
+        ),
+    ),
+    Section(
+        "threads",
+        "Beside 200 idle threads",
+        "`pauses.py 2 30 200`. Only samples of the busy thread count.",
+        partial(net_overhead, seconds=2, idle_threads=200),
+        (LOST, CPU, RATE),
+        (Goal(PTRACE, RATE, 950),),
+    ),
+    Section(
+        "waker",
+        "A thread that wakes every 10 ms",
+        "`waker.py 4 200`: the thread's share of the profile, among 200 idle threads and a busy one, against the share"
+        " of CPU time that it measures itself.",
+        once(partial(trials.waker, seconds=4, idle_threads=200)),
+        (SAMPLES, Column("seen", "In the profile, %", 1), Column("true", "Measured, %", 1), ERROR),
+        (Goal(PTRACE, ERROR, 2),),
+    ),
+    Section(
+        "stacks",
+        "Impossible stacks",
+        "`chains.py`, judged by `judge_chains.py`: 21 s for pyprof and 4 s for the others. The time that a tool takes"
+        " to start counts against the share that it delivers.",
+        once(lambda tool: trials.stacks(tool, seconds=21 if tool.program is PYPROF else 4)),
+        (SAMPLES, DELIVERED, IMPOSSIBLE, MARKED, Column("unstable", "`[unstable]`, %", 2)),
+        (
+            Goal(PTRACE, SAMPLES, 20_000),
+            Goal(PTRACE, IMPOSSIBLE, 0),
+            Goal(PTRACE, MARKED, 0.1),
+            Goal(READ, IMPOSSIBLE, 2),
+        ),
+    ),
+    Section(
+        "shares",
+        "Shares at 1,000 Hz",
+        "`shares.py 11`. The error is the largest gap between a function's share of the profile and its share of the"
+        " CPU time. The sleeper uses next to none.",
+        once(partial(trials.shares, seconds=11, rate=1000)),
+        (SAMPLES, ERROR, SLEEPER),
+        (Goal(PTRACE, SAMPLES, 10_000), Goal(PTRACE, ERROR, 2)),
+    ),
+    Section(
+        "shares",
+        "Shares at 100 Hz",
+        "`shares.py 5` at pyprof's default rate, which is also the workload's own. With 500 samples, chance alone gives"
+        " an error of up to 6 points; aliasing gives 30 or more.",
+        once(partial(trials.shares, seconds=5, rate=100)),
+        (SAMPLES, ERROR, SLEEPER),
+        (Goal(PTRACE, ERROR, 6), Goal(PTRACE, SLEEPER, 2)),
+    ),
+    Section(
+        "interrupted",
+        "Interrupted system calls",
+        "`interrupted.py 3`, with the tools that stop the target.",
+        once(partial(trials.interrupted, seconds=3)),
+        (SAMPLES, EINTR),
+        (Goal(PTRACE, EINTR, 0),),
+    ),
+    Section(
+        "startup",
+        "Time to the first sample",
+        "On an unstripped interpreter: the smallest `-d` that yields a sample, and the time of that whole run from exec"
+        " to exit, measured from outside.",
+        repeated(trials.startup),
+        (Column("duration", "Smallest `-d`, ms"), WALL),
+        (Goal(PTRACE, WALL, 100),),
+    ),
+    Section(
+        "memory",
+        "Memory against duration",
+        "The peak resident size of the profiler's largest process, on `chains.py`.",
+        once(partial(trials.memory, short=1, long=10)),
+        (Column("short", "1 s, MiB", 1), Column("long", "10 s, MiB", 1), GROWTH),
+        (Goal(PTRACE, GROWTH, 1.1),),
+    ),
+)
