@@ -26,11 +26,11 @@ def run_script(name: str, *arguments: str) -> str:
 
 @functools.cache
 def python(release: str) -> str:
-    """Never the distribution's interpreter while there is another, because that one is stripped."""
+    """The newest of this release, but the distribution's only if there is no other, because it is stripped."""
     run_script("install-interpreters", release)
     interpreters.find.cache_clear()
     matches = [found for found in interpreters.find() if found.release == release]
-    return min(matches, key=lambda found: found.origin == "system").path
+    return max(matches, key=lambda found: (found.origin != "system", found.version)).path
 
 
 def install_peer(name: str, version: str) -> str:
