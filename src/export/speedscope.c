@@ -11,7 +11,7 @@
 #include "profile/place.h"
 #include "util/alloc.h"
 
-/* A thread that has some weight. */
+/* One thread, which speedscope calls a profile. */
 struct track {
     char *name;
     uint64_t total, cpu;
@@ -51,24 +51,30 @@ static int compare_tracks(const void *left, const void *right)
     return (a->samples.items[0] > b->samples.items[0]) - (a->samples.items[0] < b->samples.items[0]);
 }
 
+/* A track for each thread, by its id. Those without weight stay empty. */
+static struct track *split_timeline(const struct profile *profile, enum weight weight)
+{
+    struct track *tracks = alloc_zeroed(profile->threads.count, sizeof *tracks);
+    VEC_EACH (span, &profile->timeline) {
+        if (!span->entry.weights[weight]) continue;
+        struct track *track = &tracks[span->entry.thread];
+        track->total += span->entry.weights[weight];
+        track->cpu += span->entry.weights[WEIGHT_CPU];
+        VEC_PUSH(&track->samples, &span->entry);
+    }
+    return tracks;
+}
+
 static void collect_tracks(struct writer *writer, bool with_process)
 {
     const struct profile *profile = writer->profile;
-    CLEANUP(map_deinit) struct map numbers = {0};
-    VEC_EACH (span, &profile->timeline) {
-        const struct profile_entry *sample = &span->entry;
-        if (!sample->weights[writer->weight]) continue;
-        if (!map_get(&numbers, sample->thread)) {
-            char *name = track_name(profile, &profile->threads.items[sample->thread], with_process);
-            VEC_PUSH(&writer->tracks, (struct track){.name = name});
-            map_put(&numbers, sample->thread, writer->tracks.count);
-        }
-        struct track *track = &writer->tracks.items[map_get(&numbers, sample->thread) - 1];
-        track->total += sample->weights[writer->weight];
-        track->cpu += sample->weights[WEIGHT_CPU];
-        VEC_PUSH(&track->samples, sample);
+    AUTO_FREE struct track *tracks = split_timeline(profile, writer->weight);
+    for (size_t thread = 0; thread < profile->threads.count; thread++) {
+        if (!tracks[thread].total) continue;
+        tracks[thread].name = track_name(profile, &profile->threads.items[thread], with_process);
+        VEC_PUSH(&writer->tracks, tracks[thread]);
     }
-    if (writer->tracks.count) qsort(writer->tracks.items, writer->tracks.count, sizeof(struct track), compare_tracks);
+    if (writer->tracks.count) qsort(writer->tracks.items, writer->tracks.count, sizeof *tracks, compare_tracks);
 }
 
 /* By CPU time first: in wall time, a thread that only sleeps weighs as much as any. */

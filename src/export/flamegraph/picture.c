@@ -81,13 +81,14 @@ static void write_header(FILE *out, const struct graph *graph)
 static void write_legend(FILE *out, const struct graph *graph)
 {
     double x = PICTURE_WIDTH - MARGIN;
-    for (size_t index = graph->legend.count; index-- > 0; x -= MARGIN) {
+    for (size_t index = graph->legend.count; index-- > 0;) {
         const struct graph_key *key = &graph->legend.items[index];
         x -= (double)strlen(key->text) * column_width;
         fprintf(out, "<text class=\"note\" x=\"%.1f\" y=\"%d\">%s</text>", x, LEGEND_BASELINE, key->text);
         x -= SWATCH_SIZE + TEXT_PADDING;
         fprintf(out, "<rect class=\"%s\" x=\"%.1f\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"2\"/>\n", key->kind, x,
                 LEGEND_BASELINE - SWATCH_SIZE + 1, SWATCH_SIZE, SWATCH_SIZE);
+        x -= MARGIN;
     }
 }
 
