@@ -174,7 +174,7 @@ static void write_cut_notice(FILE *out, uint32_t rows)
 
 void picture_write(FILE *out, const struct graph *graph)
 {
-    fputs("<g id=\"picture\">\n<rect class=\"page\" width=\"100%\" height=\"100%\"/>\n", out);
+    fputs("<g id=\"picture\" xml:space=\"preserve\">\n<rect class=\"page\" width=\"100%\" height=\"100%\"/>\n", out);
     write_header(out, graph);
     write_legend(out, graph);
     uint32_t rows = count_rows(graph);
