@@ -35,3 +35,50 @@ struct cpu_code {
 
 /* The address of the global that a function of the form `return global;` reads, or 0. */
 uint64_t cpu_getter_global(struct cpu_code function);
+
+/* One bit for each register that a function hands back to its caller unchanged. */
+extern const uint32_t cpu_preserved_registers;
+extern const unsigned cpu_elf_machine;
+
+enum {
+    CPU_LONGEST_INSTRUCTION = 15,
+    CPU_REFERENCE_SIZE = 4,
+    CPU_CALL_PUSHES = 8,              /* so the CFA lies this far above the stack pointer on entry to a function */
+    CPU_STACK_ALIGNMENT = 16,         /* of the CFA */
+    CPU_NO_REGISTER = REGISTER_COUNT, /* stands for any value or place that is not followed */
+};
+
+/* What an instruction does to the flow of control, and to the registers that can hold a stack address. */
+enum cpu_operation {
+    CPU_OTHER,
+    CPU_NOTHING,
+    CPU_CALL,
+    CPU_JUMP,
+    CPU_BRANCH, /* jumps or goes on */
+    CPU_RETURN,
+    CPU_TRAP,
+    CPU_PUSH,  /* `from` */
+    CPU_POP,   /* into `to` */
+    CPU_LEAVE, /* copies the frame pointer to the stack pointer, then pops it */
+    CPU_SET,   /* to = from + offset */
+    CPU_LOAD,  /* to = *(from + offset) */
+    CPU_STORE, /* *(to + offset) = from */
+    CPU_ALIGN, /* rounds the stack pointer down to a multiple of `offset` */
+};
+
+struct cpu_instruction {
+    enum cpu_operation operation;
+    uint8_t size, to, from;
+    int32_t offset;
+    uint64_t target;    /* of a direct call, jump or branch; else 0 */
+    uint64_t reference; /* the target, or another address or wide constant that the instruction holds; else 0 */
+};
+
+/* False unless `code` holds a whole instruction at `address`. */
+bool cpu_decode(struct cpu_code code, uint64_t address, struct cpu_instruction *instruction);
+
+/*
+ * The first offset, from `offset` on, of bytes that would refer to one of the `count` addresses from `first` on if
+ * they were part of an instruction; or the size of the code. Much quicker than decoding.
+ */
+size_t cpu_find_reference(struct cpu_code code, size_t offset, uint64_t first, uint32_t count);

@@ -1,0 +1,188 @@
+#include "native/frame_rule.h"
+
+#include <dwarf.h>
+
+#include "native/elf_private.h"
+#include "native/expression.h"
+#include "util/alloc.h"
+
+enum {
+    LONGEST_ENTRY_CODE = 96
+};
+
+/* Where a caller's register is. libdw lends `storage` to simple expressions. */
+struct location {
+    Dwarf_Op storage[3], *operations;
+    size_t count; /* 0 for a register that is unchanged or lost */
+};
+
+static void locate(Dwarf_Frame *frame, unsigned number, struct location *location)
+{
+    if (dwarf_frame_register(frame, (int)number, location->storage, &location->operations, &location->count) != 0)
+        *location = (struct location){0};
+}
+
+static bool is_cfa_offset(const struct location *location, int64_t *offset)
+{
+    const Dwarf_Op *operations = location->operations;
+    if (!location->count || location->count > 2 || operations[0].atom != DW_OP_call_frame_cfa) return false;
+    *offset = location->count == 2 ? (int64_t)operations[1].number : 0;
+    return location->count == 1 || operations[1].atom == DW_OP_plus_uconst;
+}
+
+static bool is_cfa_itself(const struct location *location)
+{
+    return !location->count || (location->count == 2 && location->operations[0].atom == DW_OP_call_frame_cfa &&
+                                location->operations[1].atom == DW_OP_stack_value);
+}
+
+bool frame_rule_save(struct frame_rule *rule, unsigned number, int64_t offset)
+{
+    if (rule->saved_count == RULE_MOST_SAVED || offset != (int16_t)offset || offset >= 0) return false;
+    rule->saved_registers[rule->saved_count] = (uint8_t)number;
+    rule->saved_offsets[rule->saved_count++] = (int16_t)offset;
+    rule->known_saved |= 1U << number;
+    return true;
+}
+
+static bool compile_cfa(Dwarf_Frame *frame, struct frame_rule *rule)
+{
+    Dwarf_Op *cfa;
+    size_t count;
+    if (dwarf_frame_cfa(frame, &cfa, &count) != 0 || count != 1 || cfa->atom != DW_OP_bregx) return false;
+    rule->cfa_register = (uint8_t)cfa->number;
+    rule->cfa_offset = (int32_t)cfa->number2;
+    return cfa->number < REGISTER_PC && rule->cfa_offset == (int64_t)cfa->number2;
+}
+
+static bool compile_offsets(Dwarf_Frame *frame, struct frame_rule *rule)
+{
+    struct location location;
+    int64_t offset;
+    locate(frame, REGISTER_PC, &location);
+    if (!is_cfa_offset(&location, &offset) || offset != -CPU_CALL_PUSHES) return false;
+    locate(frame, REGISTER_SP, &location);
+    if (!is_cfa_itself(&location)) return false;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        if (!(cpu_preserved_registers >> number & 1)) continue;
+        locate(frame, number, &location);
+        /* libdw's defaults call rbx lost, so the calling convention decides what an unsaved register is. */
+        if (!location.count)
+            rule->known_unchanged |= 1U << number;
+        else if (!is_cfa_offset(&location, &offset) || !frame_rule_save(rule, number, offset))
+            return false;
+    }
+    return compile_cfa(frame, rule);
+}
+
+static Dwarf_Frame *find_frame(struct module *module, uint64_t address)
+{
+    if (!EXCHANGE(module->cfi_sought, true) && elf_file_libelf(module->file))
+        module->cfi = dwarf_getcfi_elf(elf_file_libelf(module->file));
+    Dwarf_Frame *frame;
+    if (dwarf_cfi_addrframe(module->cfi, address, &frame) == 0) return frame;
+    return dwarf_cfi_addrframe(debug_info_cfi(module_debug_info(module)), address, &frame) == 0 ? frame : NULL;
+}
+
+/* The dynamic loader's first instructions have no unwind record. */
+static bool is_entry_code(struct elf_file *file, uint64_t address)
+{
+    struct address_range loader_only;
+    return address - file->header.e_entry < LONGEST_ENTRY_CODE && elf_file_export(file, "_r_debug", &loader_only);
+}
+
+struct frame_rule frame_rule_at(struct module *module, uint64_t address)
+{
+    if (!module->file) return (struct frame_rule){.kind = RULE_NONE};
+    AUTO_FREE Dwarf_Frame *frame = find_frame(module, address);
+    if (!frame) return (struct frame_rule){.kind = is_entry_code(module->file, address) ? RULE_OUTERMOST : RULE_NONE};
+
+    struct frame_rule rule = {.kind = RULE_OFFSETS};
+    if (dwarf_frame_info(frame, NULL, NULL, &rule.is_signal) != REGISTER_PC)
+        return (struct frame_rule){.kind = RULE_NONE};
+    struct location return_address;
+    locate(frame, REGISTER_PC, &return_address);
+    if (!return_address.count)
+        return (struct frame_rule){.kind = return_address.operations ? RULE_OUTERMOST : RULE_NONE};
+    if (!rule.is_signal && compile_offsets(frame, &rule)) return rule;
+    VEC_PUSH(&module->frames, frame);
+    return (struct frame_rule){.kind = RULE_EXPRESSIONS, .is_signal = rule.is_signal, .frame = TAKE(frame)};
+}
+
+/* An epilogue's rules still name the slots that it has popped, which the copy may lack. The register has the value. */
+static bool is_popped(const struct stack_copy *stack, const struct registers *registers, uint64_t slot)
+{
+    return slot < stack->address && registers->values[REGISTER_SP] - slot <= cpu_red_zone;
+}
+
+static enum step_result apply_offsets(const struct frame_rule *rule, const struct stack_copy *stack,
+                                      struct registers *registers, uint64_t *cfa)
+{
+    if (!(registers->known >> rule->cfa_register & 1)) return STEP_FAILED;
+    uint64_t base = registers->values[rule->cfa_register] + (uint64_t)rule->cfa_offset;
+    if (rule->cfa_is_loaded) {
+        if (!stack_copy_read(stack, base, &base)) return STEP_FAILED;
+        base += (uint64_t)rule->cfa_addend;
+    }
+    *cfa = base;
+    if (!stack_copy_read(stack, base - CPU_CALL_PUSHES, &registers->values[REGISTER_PC]))
+        return base > stack->address + stack->size ? STEP_COPY_ENDED : STEP_FAILED;
+
+    uint64_t known = (registers->known & rule->known_unchanged) | rule->known_saved;
+    for (size_t i = 0; i < rule->saved_count; i++) {
+        unsigned number = rule->saved_registers[i];
+        uint64_t slot = base + (uint64_t)rule->saved_offsets[i];
+        if (stack_copy_read(stack, slot, &registers->values[number])) continue;
+        if (!is_popped(stack, registers, slot) || !(registers->known >> number & 1)) known &= ~(1U << number);
+    }
+    registers->values[REGISTER_SP] = base;
+    registers->known = known | 1U << REGISTER_SP | 1U << REGISTER_PC;
+    return STEP_DONE;
+}
+
+static enum step_result restore_register(Dwarf_Frame *frame, const struct expression_input *input, unsigned number,
+                                         uint64_t *value)
+{
+    struct location location;
+    locate(frame, number, &location);
+    if (location.count) {
+        enum step_result result = expression_load(location.operations, location.count, input, value);
+        int64_t offset;
+        if (result == STEP_DONE || !is_cfa_offset(&location, &offset) ||
+            !is_popped(input->stack, input->registers, input->cfa + (uint64_t)offset))
+            return result;
+    }
+    *value = number == REGISTER_SP ? input->cfa : input->registers->values[number];
+    return number == REGISTER_SP || (input->registers->known & cpu_preserved_registers) >> number & 1 ? STEP_DONE
+                                                                                                      : STEP_FAILED;
+}
+
+static enum step_result apply_expressions(Dwarf_Frame *frame, const struct stack_copy *stack,
+                                          struct registers *registers, uint64_t *cfa)
+{
+    struct expression_input input = {.stack = stack, .registers = registers};
+    Dwarf_Op *operations;
+    size_t count;
+    if (dwarf_frame_cfa(frame, &operations, &count) != 0) return STEP_FAILED;
+    enum step_result result = expression_evaluate(operations, count, &input, &input.cfa);
+    if (result != STEP_DONE) return result;
+    *cfa = input.cfa;
+
+    struct registers caller = {0};
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        result = restore_register(frame, &input, number, &caller.values[number]);
+        if (result == STEP_DONE)
+            caller.known |= 1U << number;
+        else if (number == REGISTER_SP || number == REGISTER_PC)
+            return result;
+    }
+    *registers = caller;
+    return STEP_DONE;
+}
+
+enum step_result frame_rule_apply(const struct frame_rule *rule, const struct stack_copy *stack,
+                                  struct registers *registers, uint64_t *cfa)
+{
+    return rule->kind == RULE_OFFSETS ? apply_offsets(rule, stack, registers, cfa)
+                                      : apply_expressions(rule->frame, stack, registers, cfa);
+}

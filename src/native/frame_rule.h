@@ -1,0 +1,51 @@
+/* How to get from the registers at one instruction to those of the function's caller. */
+#pragma once
+
+#include "native/module_private.h"
+#include "native/unwind.h"
+
+enum rule_kind {
+    RULE_NONE,
+    RULE_OFFSETS,     /* nearly all code */
+    RULE_EXPRESSIONS, /* whatever else DWARF can say */
+    RULE_OUTERMOST,
+};
+
+enum {
+    RULE_MOST_SAVED = 7
+};
+
+struct frame_rule {
+    uint8_t kind;
+    bool is_signal; /* the caller was interrupted, and made no call */
+
+    /* For RULE_OFFSETS. The return address lies just below the CFA. */
+    uint8_t cfa_register, saved_count;
+    int32_t cfa_offset;
+    uint32_t known_unchanged, known_saved; /* one bit for each register */
+    uint8_t saved_registers[RULE_MOST_SAVED];
+    bool cfa_is_loaded;                     /* the CFA is the word at cfa_register + cfa_offset, plus cfa_addend */
+    int16_t saved_offsets[RULE_MOST_SAVED]; /* from the CFA */
+    int16_t cfa_addend;
+
+    Dwarf_Frame *frame; /* for RULE_EXPRESSIONS; the module owns it */
+};
+
+enum step_result {
+    STEP_DONE,
+    STEP_COPY_ENDED,
+    STEP_FAILED,
+};
+
+/* From .eh_frame, else .debug_frame. */
+struct frame_rule frame_rule_at(struct module *module, uint64_t address);
+
+/* Notes in a RULE_OFFSETS where a register is saved. False if the rule cannot say so. */
+bool frame_rule_save(struct frame_rule *rule, unsigned number, int64_t offset);
+
+/*
+ * Turns `registers` into the caller's; without STEP_DONE they stay as they were. Sets `cfa` if it gets that far.
+ * The rule must be RULE_OFFSETS or RULE_EXPRESSIONS.
+ */
+enum step_result frame_rule_apply(const struct frame_rule *rule, const struct stack_copy *stack,
+                                  struct registers *registers, uint64_t *cfa);

@@ -1,0 +1,99 @@
+#include "native/mapped_file.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "native/elf_private.h"
+#include "native/regular_file.h"
+#include "os/remote.h"
+#include "util/alloc.h"
+
+static const uint64_t largest_rebuilt_file = UINT64_C(1) << 30;
+
+int mapped_file_open(pid_t pid, const struct mapping *mapping)
+{
+    if (!mapping->inode) return -1;
+    AUTO_FREE char *link = alloc_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start, mapping->end);
+    AUTO_FREE char *rooted = alloc_printf("/proc/%d/root%s", pid, mapping->path);
+    const char *paths[] = {link, rooted, mapping->path};
+    /* Devices are not compared: on overlayfs and btrfs, stat and the maps disagree about them. */
+    int fd = -1;
+    for (size_t i = 0; fd < 0 && i < ARRAY_LENGTH(paths); i++) fd = regular_file_open(paths[i], mapping->inode);
+    return fd;
+}
+
+/* Where the start of the mapping's file lies in the process, or 0. */
+static uint64_t find_header(pid_t pid, const struct mapping *mapping)
+{
+    if (!mapping->inode) return strcmp(mapping->path, "[vdso]") == 0 ? mapping->start : 0;
+    CLEANUP(maps_deinit) struct maps maps = {0};
+    const struct mapping *current = maps_read(&maps, pid) ? maps_find(&maps, mapping->start) : NULL;
+    if (!current || !maps_same(current, mapping)) return 0;
+    /* Several segments of a small file can share its first page, so the lowest of a run is the one. */
+    uint64_t header = 0;
+    for (size_t i = (size_t)(current - maps.mappings.items) + 1; i-- > 0;) {
+        const struct mapping *below = &maps.mappings.items[i];
+        bool starts_file = below->inode == mapping->inode && below->device == mapping->device && !below->offset;
+        if (header && !starts_file) break;
+        if (starts_file) header = below->start;
+    }
+    return header;
+}
+
+/* Returns how many bytes it copied. */
+static uint64_t copy_segment(pid_t pid, uint64_t bias, const Elf64_Phdr *segment, int fd)
+{
+    uint8_t buffer[64 * 1024];
+    uint64_t done = 0;
+    while (done < segment->p_filesz) {
+        size_t got =
+            remote_read(pid, bias + segment->p_vaddr + done, buffer, MIN(sizeof buffer, segment->p_filesz - done));
+        if (!got || pwrite(fd, buffer, got, (off_t)(segment->p_offset + done)) != (ssize_t)got) break;
+        done += got;
+    }
+    return done;
+}
+
+/* glibc's loader adds the bias to the addresses in a writable dynamic segment. */
+static bool restore_dynamic(int fd, const Elf64_Phdr *segment, uint64_t bias)
+{
+    Elf64_Dyn entries[ELF_MOST_DYNAMIC_ENTRIES];
+    ssize_t size = pread(fd, entries, MIN(sizeof entries, segment->p_filesz), (off_t)segment->p_offset);
+    if (size < 0) return false;
+    for (size_t i = 0; i < (size_t)size / sizeof *entries; i++)
+        if (entries[i].d_un.d_ptr >= bias) entries[i].d_un.d_ptr -= bias;
+    return pwrite(fd, entries, (size_t)size, (off_t)segment->p_offset) == size;
+}
+
+static bool copy_segments(pid_t pid, uint64_t header_address, const Elf64_Phdr *segments, size_t count, int fd)
+{
+    uint64_t bias = 0, total = 0;
+    for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
+        if (segment->p_type != PT_LOAD) continue;
+        if (segment->p_offset > largest_rebuilt_file || segment->p_filesz > largest_rebuilt_file - total) return false;
+        if (!total) bias = header_address - (segment->p_vaddr - segment->p_offset);
+        total += copy_segment(pid, bias, segment, fd);
+    }
+    for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++)
+        if (segment->p_type == PT_DYNAMIC) return restore_dynamic(fd, segment, bias);
+    return total > 0;
+}
+
+int mapped_file_rebuild(pid_t pid, const struct mapping *mapping)
+{
+    uint64_t address = find_header(pid, mapping);
+    Elf64_Ehdr header;
+    if (!address || remote_read(pid, address, &header, sizeof header) != sizeof header) return -1;
+    if (!elf_header_is_ours(&header)) return -1;
+    Elf64_Phdr segments[ELF_MOST_SEGMENTS];
+    size_t size = header.e_phnum * sizeof *segments;
+    if (remote_read(pid, address + header.e_phoff, segments, size) != size) return -1;
+
+    AUTO_CLOSE int fd = memfd_create("rebuilt", MFD_CLOEXEC);
+    if (fd < 0 || !copy_segments(pid, address, segments, header.e_phnum, fd)) return -1;
+    header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+    return pwrite(fd, &header, sizeof header, 0) == sizeof header ? TAKE_FD(fd) : -1;
+}

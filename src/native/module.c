@@ -1,0 +1,110 @@
+#include "native/module_private.h"
+
+#include <string.h>
+
+#include "native/elf_symbols.h"
+#include "native/plt.h"
+#include "native/source.h"
+#include "native/symbol_name.h"
+#include "native/unwind_record.h"
+#include "util/alloc.h"
+
+struct module *module_create(pid_t pid, const char *path, struct elf_file *file)
+{
+    struct module *module = alloc_zeroed(1, sizeof *module);
+    *module = (struct module){.path = alloc_string(path), .file = file, .pid = pid};
+    return module;
+}
+
+void module_destroy(struct module *module)
+{
+    VEC_EACH (frame, &module->frames) free(*frame);
+    VEC_FREE(&module->frames);
+    arena_deinit(&module->strings);
+    arena_deinit(&module->storage);
+    map_deinit(&module->function_starts);
+    map_deinit(&module->sites);
+    dwarf_cfi_end(module->cfi);
+    debug_info_destroy(module->debug_info);
+    symbols_destroy(module->symbols);
+    elf_file_close(module->file);
+    free(module->path);
+    free(module);
+}
+
+const char *module_path(const struct module *module)
+{
+    return module->path;
+}
+
+struct elf_file *module_file(struct module *module)
+{
+    return module->file;
+}
+
+struct symbols *module_symbols(struct module *module)
+{
+    if (!module->symbols) module->symbols = symbols_create(module->file);
+    return module->symbols;
+}
+
+struct debug_info *module_debug_info(struct module *module)
+{
+    if (!module->debug_info) module->debug_info = debug_info_create(module->file);
+    return module->debug_info;
+}
+
+bool module_part(struct module *module, uint64_t address, struct address_range *part)
+{
+    if (!module->file) return false;
+    const struct symbol *symbol = symbols_find(module_symbols(module), address);
+    struct plt_stub stub;
+    if (symbol)
+        *part = symbol->range;
+    else if (plt_stub_at(module->file, address, &stub))
+        *part = stub.range;
+    else
+        return unwind_record_at(module->file, address, part);
+    return true;
+}
+
+/* On the heap, or NULL. */
+static char *stub_name(struct module *module, uint64_t address)
+{
+    struct plt_stub stub;
+    if (!plt_stub_at(module->file, address, &stub)) return NULL;
+    const char *name = elf_relocation_name(module->file, stub.relocation);
+    if (!name) {
+        /* A stub for one of the file's own indirect functions gives only the address of its resolver. */
+        const struct symbol *resolver = symbols_find(module_symbols(module), (uint64_t)stub.relocation->r_addend);
+        if (!resolver) return NULL;
+        name = resolver->name;
+    }
+    AUTO_FREE char *readable = symbol_name_readable(name);
+    return alloc_printf("%s@plt", readable);
+}
+
+/* A split-off part goes by the best alias of its function. */
+static const struct symbol *naming_symbol(struct module *module, uint64_t address)
+{
+    const struct symbol *symbol = symbols_find(module_symbols(module), address);
+    if (!symbol || !symbol_name_owner_length(symbol->name)) return symbol;
+    const struct symbol *owner = symbols_find(module->symbols, module_function_start(module, address));
+    return owner ? owner : symbol;
+}
+
+const char *module_symbol(struct module *module, uint64_t address)
+{
+    arena_deinit(&module->strings);
+    if (!module->file) return NULL;
+    const struct symbol *symbol = naming_symbol(module, address);
+    AUTO_FREE char *name = symbol ? symbol_name_readable(symbol->name) : stub_name(module, address);
+    return name ? arena_copy(&module->strings, name, strlen(name)) : NULL;
+}
+
+size_t module_functions(struct module *module, uint64_t address, struct native_function *functions, size_t capacity)
+{
+    if (!module->file || !capacity) return 0;
+    const char *symbol = module_symbol(module, address);
+    return source_functions(module_debug_info(module), address, symbol, &module->strings, functions, capacity);
+}

@@ -1,0 +1,35 @@
+/* The inside of a module, for this folder. */
+#pragma once
+
+#include "native/debug_info.h"
+#include "native/module.h"
+#include "native/symbols.h"
+#include "util/map.h"
+
+struct module {
+    char *path;
+    struct elf_file *file;
+    pid_t pid; /* without a file, the code is in this process, and addresses are its own */
+
+    /* Filled on demand. */
+    struct symbols *symbols;
+    struct debug_info *debug_info;
+    Dwarf_CFI *cfi;
+    bool cfi_sought;
+    struct map sites;           /* from an address */
+    struct map function_starts; /* from the start of a part */
+    struct arena storage;       /* for sites and what they cache */
+    struct arena strings;       /* those last handed out */
+    VEC(Dwarf_Frame *) frames;  /* those that rules hold */
+};
+
+/* Takes over `file`, which may be NULL. */
+struct module *module_create(pid_t pid, const char *path, struct elf_file *file);
+void module_destroy(struct module *module);
+
+/* These two need a module with a file. */
+struct symbols *module_symbols(struct module *module);
+struct debug_info *module_debug_info(struct module *module);
+
+/* The unbroken piece of a function that holds `address`, from its symbol or else its unwind record. */
+bool module_part(struct module *module, uint64_t address, struct address_range *part);
