@@ -75,6 +75,15 @@ static bool compile_offsets(Dwarf_Frame *frame, struct frame_rule *rule)
     return compile_cfa(frame, rule);
 }
 
+static uint8_t cfa_base(Dwarf_Frame *frame)
+{
+    Dwarf_Op *cfa;
+    size_t count;
+    if (dwarf_frame_cfa(frame, &cfa, &count) != 0 || !count) return CPU_NO_REGISTER;
+    uint64_t number = cfa->atom == DW_OP_bregx ? cfa->number : (uint64_t)(cfa->atom - DW_OP_breg0);
+    return number < REGISTER_COUNT ? (uint8_t)number : CPU_NO_REGISTER;
+}
+
 static Dwarf_Frame *find_frame(struct module *module, uint64_t address)
 {
     if (!EXCHANGE(module->cfi_sought, true) && elf_file_libelf(module->file))
@@ -106,7 +115,9 @@ struct frame_rule frame_rule_at(struct module *module, uint64_t address)
         return (struct frame_rule){.kind = return_address.operations ? RULE_OUTERMOST : RULE_NONE};
     if (!rule.is_signal && compile_offsets(frame, &rule)) return rule;
     VEC_PUSH(&module->frames, frame);
-    return (struct frame_rule){.kind = RULE_EXPRESSIONS, .is_signal = rule.is_signal, .frame = TAKE(frame)};
+    rule = (struct frame_rule){.kind = RULE_EXPRESSIONS, .is_signal = rule.is_signal, .cfa_register = cfa_base(frame)};
+    rule.frame = TAKE(frame);
+    return rule;
 }
 
 /* An epilogue's rules still name the slots that it has popped, which the copy may lack. The register has the value. */

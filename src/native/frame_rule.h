@@ -17,10 +17,11 @@ enum {
 
 struct frame_rule {
     uint8_t kind;
-    bool is_signal; /* the caller was interrupted, and made no call */
+    bool is_signal;       /* the caller was interrupted, and made no call */
+    uint8_t cfa_register; /* the one that the CFA is worked out from */
 
     /* For RULE_OFFSETS. The return address lies just below the CFA. */
-    uint8_t cfa_register, saved_count;
+    uint8_t saved_count;
     int32_t cfa_offset;
     uint32_t known_unchanged, known_saved; /* one bit for each register */
     uint8_t saved_registers[RULE_MOST_SAVED];

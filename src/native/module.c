@@ -7,6 +7,7 @@
 #include "native/source.h"
 #include "native/symbol_name.h"
 #include "native/unwind_record.h"
+#include "os/remote.h"
 #include "util/alloc.h"
 
 struct module *module_create(pid_t pid, const char *path, struct elf_file *file)
@@ -66,6 +67,20 @@ bool module_part(struct module *module, uint64_t address, struct address_range *
     else
         return unwind_record_at(module->file, address, part);
     return true;
+}
+
+struct cpu_code module_remote_code(const struct module *module, uint64_t address, uint8_t *buffer, size_t size)
+{
+    return (struct cpu_code){buffer, remote_read(module->pid, address, buffer, size), address};
+}
+
+bool module_decode(struct module *module, uint64_t address, struct cpu_instruction *instruction)
+{
+    uint8_t buffer[CPU_LONGEST_INSTRUCTION];
+    struct cpu_code code = module->file
+                               ? elf_file_bytes(module->file, (struct address_range){address, address + sizeof buffer})
+                               : module_remote_code(module, address, buffer, sizeof buffer);
+    return cpu_decode(code, address, instruction);
 }
 
 /* On the heap, or NULL. */

@@ -1,24 +1,49 @@
-/* What the unwinder caches for each site. */
+/* What the unwinder asks about a site. Each answer is worked out once. */
 #pragma once
 
+#include "native/calls.h"
 #include "native/frame_rule.h"
-
-enum answer {
-    UNASKED,
-    NO,
-    YES,
-};
-
-struct site_cache {
-    struct site site;
-    bool has_rule;
-    uint8_t ends_call; /* an enum answer: whether the site is the last byte of a call */
-    struct frame_rule rule;
-    struct inference *inference; /* NULL until the rule has not been enough */
-};
+#include "native/prologue.h"
 
 /* Every site is the start of one of these. */
-static inline struct site_cache *site_cache_of(struct site *site)
+struct site_cache {
+    struct site site;
+    bool has_rule, is_return;
+    struct frame_rule rule;
+    struct site_inferences *inferences; /* NULL while the rule has been enough */
+};
+
+static inline const struct frame_rule *site_rule(struct site *site)
 {
-    return (struct site_cache *)site;
+    struct site_cache *cache = (struct site_cache *)site;
+    if (!cache->has_rule) {
+        cache->rule = frame_rule_at(site->module, site->address);
+        cache->has_rule = true;
+    }
+    return &cache->rule;
 }
+
+/* Whether a function can return to just after the site. */
+static inline bool site_is_return(struct site *site)
+{
+    struct site_cache *cache = (struct site_cache *)site;
+    if (!cache->is_return) cache->is_return = calls_anything(site) || site_rule(site)->is_signal;
+    return cache->is_return;
+}
+
+/* As epilogue_rule. `interrupted` says that the site is the next instruction, and not the end of a call. */
+const struct frame_rule *site_epilogue_rule(struct site *site, bool interrupted);
+
+enum frame_size {
+    FRAME_BOUNDED,
+    FRAME_DYNAMIC_DIRECT, /* of any size, but in a function that is only ever called directly */
+    FRAME_UNKNOWABLE,
+};
+
+/* Sets `distance` for FRAME_BOUNDED. */
+enum frame_size site_frame_size(struct site *site, struct frame_pointer_distance *distance);
+
+/* The function that the site is in. False for code with neither symbol nor unwind record. */
+bool site_function(struct site *site, struct callee *function);
+/* Whether the function that `site` is in can return to just after `caller`. */
+bool site_may_return_to(struct site *site, struct site *caller);
