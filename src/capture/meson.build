@@ -1,1 +1,9 @@
-capture = declare_dependency()
+capture_uses = [cpython]
+capture = declare_dependency(
+  link_with: static_library('capture',
+    'activity.c', 'capture.c', 'copier.c', 'engine_ptrace.c', 'engine_read.c', 'family.c', 'ledger.c', 'naming.c',
+    'page_cache.c', 'poller.c', 'sampler.c', 'stream.c', 'target.c',
+    dependencies: capture_uses,
+  ),
+  dependencies: capture_uses,
+)

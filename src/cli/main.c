@@ -1,4 +1,71 @@
-int main(void)
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/message.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+static const struct command {
+    const char *name, *job;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+    {"record", "sample stacks, and write a flame graph or another format", command_record},
+};
+
+static void print_help(FILE *out)
 {
-    return 0;
+    fputs("pyprof: a profiler for Python programs and the native code that they call\n\n"
+          "Usage: pyprof COMMAND [OPTION]...\n\nCommands:\n",
+          out);
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].job);
+    fputs("\nOptions:\n"
+          "  -h, --help     show this help; after a command, that command's\n"
+          "  -V, --version  show the version\n\n"
+          "Examples:\n"
+          "  pyprof record -- python script.py\n"
+          "  pyprof record -p 1234 -d 10 -o profile.svg\n",
+          out);
+}
+
+/* Any prefix will do. Where several commands share it, the first listed keeps it, so that scripts go on working. */
+static const struct command *find_command(const char *word)
+{
+    for (size_t i = 0; *word && i < ARRAY_LENGTH(commands); i++)
+        if (text_starts_with(commands[i].name, word)) return &commands[i];
+    return NULL;
+}
+
+/* Otherwise one of our own files would get a closed stream's number. A launched command still finds it closed. */
+static void occupy_standard_streams(void)
+{
+    int fd;
+    while ((fd = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO) continue;
+    cleanup_close(&fd);
+}
+
+static bool is_either(const char *word, const char *one, const char *other)
+{
+    return strcmp(word, one) == 0 || strcmp(word, other) == 0;
+}
+
+int main(int argc, char **argv)
+{
+    occupy_standard_streams();
+    if (argc < 2) {
+        print_help(stderr);
+        return STATUS_USAGE;
+    }
+    if (is_either(argv[1], "-V", "--version")) return puts("pyprof " PYPROF_VERSION) < 0;
+    bool help = is_either(argv[1], "-h", "--help") || strcmp(argv[1], "help") == 0;
+    const struct command *command = find_command(help && argc > 2 ? argv[2] : argv[1]);
+    if (command) return help ? command->run(2, (char *[]){argv[2], "--help", NULL}) : command->run(argc - 1, argv + 1);
+    if (help) {
+        print_help(stdout);
+        return STATUS_OK;
+    }
+    message_error("'%s' is not a command; see `pyprof --help`", argv[1]);
+    return STATUS_USAGE;
 }

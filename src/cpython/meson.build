@@ -1,1 +1,8 @@
-cpython = declare_dependency()
+cpython_uses = [native]
+cpython = declare_dependency(
+  link_with: static_library('cpython',
+    'code.c', 'dict.c', 'frames.c', 'layout.c', 'lines.c', 'objects.c', 'runtime.c', 'thread_names.c', 'tstates.c',
+    dependencies: cpython_uses,
+  ),
+  dependencies: cpython_uses,
+)

@@ -1,5 +1,9 @@
 os_uses = [util]
 os = declare_dependency(
-  link_with: static_library('os', 'clock.c', 'cpu_x86_64.c', 'maps.c', 'proc.c', 'remote.c', dependencies: os_uses),
+  link_with: static_library('os',
+    'access.c', 'clock.c', 'cpu_' + host_machine.cpu_family() + '.c', 'launch.c', 'maps.c', 'proc.c', 'remote.c',
+    'self.c', 'signals.c', 'spawn.c', 'syscalls.c', 'task.c', 'trace.c', 'witness.c',
+    dependencies: os_uses,
+  ),
   dependencies: os_uses,
 )

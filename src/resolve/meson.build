@@ -1,1 +1,8 @@
-resolve = declare_dependency()
+resolve_uses = [cpython, profile]
+resolve = declare_dependency(
+  link_with: static_library('resolve',
+    'markers.c', 'merge.c', 'native_names.c', 'python_names.c', 'resolver.c', 'weaver.c',
+    dependencies: resolve_uses,
+  ),
+  dependencies: resolve_uses,
+)

@@ -1,0 +1,65 @@
+/*
+ * One CPython build, as data: byte offsets and behaviours. An offset of 0 means that the version lacks the field,
+ * except where a comment says otherwise or every version has it. docs/architecture.md says how to add a version.
+ */
+#pragma once
+
+#include <stdint.h>
+
+/* How Python frames are tied to the C frames of the eval loop that run them. */
+enum eval_style {
+    EVAL_UNMARKED,      /* one eval call for each frame, with no marker on the C stack */
+    EVAL_CFRAME_LIST,   /* the same, and each call has a cframe that does not name its frame */
+    EVAL_CFRAME_SERIES, /* one call runs a series of frames, and its cframe points to the newest */
+    EVAL_SHIM_SERIES,   /* one call runs a series, which ends in a shim frame on the C stack */
+};
+
+enum line_format {
+    LINES_LNOTAB_UNSIGNED,
+    LINES_LNOTAB,
+    LINES_RANGES,
+    LINES_LOCATIONS,
+};
+
+enum dict_style {
+    DICT_TABLE,   /* entries hang from the dict itself */
+    DICT_SPARSE,  /* entries fill a keys object */
+    DICT_COMPACT, /* a keys object holds indices, then entries in order */
+    DICT_KINDED,  /* the same, with shorter entries where all keys are strings */
+};
+
+/* Where an instance keeps attributes that are not in a dict. */
+enum values_style {
+    VALUES_NONE,
+    VALUES_POINTER, /* a pointer before the dict pointer */
+    VALUES_TAGGED,  /* the dict pointer itself, with its low bit set */
+    VALUES_INLINE,  /* after the object */
+};
+
+struct layout {
+    int32_t version; /* as PY_VERSION_HEX */
+    int32_t free_threaded;
+    int32_t eval_style, line_format, dict_style, values_style;
+
+    int32_t runtime_interpreters, runtime_gil, runtime_gil_holder, runtime_gc;
+    int32_t interp_next, interp_threads, interp_gil, interp_gc, interp_modules;
+    int32_t gil_size, gil_holder, gil_locked;
+    int32_t gc_collecting;
+
+    int32_t tstate_next, tstate_interp, tstate_pthread, tstate_tid, tstate_attached;
+    int32_t tstate_frame, tstate_cframe, tstate_root_cframe, tstate_datastack_top, tstate_datastack_limit;
+    int32_t cframe_previous, cframe_frame; /* either may be at 0: see eval_style */
+
+    int32_t frame_previous, frame_code, frame_instruction, frame_owner, frame_executing, frame_bytecode_copy;
+    int32_t executing_value; /* of the byte at frame_executing, while an eval call runs the frame */
+
+    int32_t code_name, code_file, code_lines, code_first_line, code_version;
+    int32_t code_bytecode, code_first_traceable, code_bytecode_copies;
+
+    int32_t object_type, object_size;
+    int32_t type_name, type_flags, type_basic_size, type_dict_offset, type_shared_keys;
+    int32_t bytes_data;
+    /* Without these, names are byte strings. string_kind_bit counts from string_state; compact and ascii follow it. */
+    int32_t string_length, string_state, string_kind_bit, string_ascii_data, string_compact_data;
+    int32_t dict_mask, dict_keys, dict_values, keys_count, keys_indices, values_items, managed_dict;
+};

@@ -1,0 +1,155 @@
+#include "capture/activity.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "os/clock.h"
+#include "os/proc.h"
+#include "util/alloc.h"
+
+#define HOT_FOR (250 * MILLISECOND)
+#define LONGEST_SWEEP_GAP (100 * MILLISECOND)
+/* A look at one thread takes about 1.5 microseconds: sweeps use 1% of the time at leisure, and 10% when called for. */
+#define LEISURELY_GAP_PER_THREAD (150 * MICROSECOND)
+#define URGENT_GAP_PER_THREAD (15 * MICROSECOND)
+
+static void refresh(struct activity *activity, struct thread *thread, int64_t now, bool in_full)
+{
+    struct task_usage usage;
+    if (!task_read_usage(&thread->task, &usage)) {
+        thread->state = TASK_DEAD;
+        return;
+    }
+    bool ran = usage.slices != thread->usage.slices || usage.cpu != thread->usage.cpu;
+    /* The counters can fall when a thread that calls exec takes the leader's place. */
+    int64_t used = MAX(usage.cpu - thread->usage.cpu, 0);
+    activity->thread_cpu += used;
+    ledger_earn(&thread->ledger, used);
+    thread->usage = usage;
+    if (ran || thread->state == TASK_RUNNING) {
+        thread->moved = true;
+        thread->last_ran = now;
+    } else if (!in_full) {
+        return;
+    }
+    thread->state = task_read_state(&thread->task, &thread->processor);
+}
+
+void activity_refresh(struct activity *activity, struct thread *thread, int64_t now)
+{
+    refresh(activity, thread, now, true);
+}
+
+static struct thread *add_thread(struct activity *activity, pid_t tid)
+{
+    struct thread *thread = alloc_zeroed(1, sizeof *thread);
+    task_init(&thread->task, activity->pid, tid);
+    long inner = tid;
+    if (activity->namespaced) proc_status_number(tid, "NSpid", &inner);
+    thread->inner_tid = (pid_t)inner;
+    thread->moved = true;
+    VEC_PUSH(&activity->threads, thread);
+    map_put_pointer(&activity->by_tid, (uint64_t)tid, thread);
+    return thread;
+}
+
+static void destroy_thread(struct thread *thread)
+{
+    task_deinit(&thread->task);
+    VEC_FREE(&thread->pages);
+    free(thread);
+}
+
+/* Adds the threads that are new. They count as running until they are first asked, which follows at once. */
+static void list_threads(struct activity *activity, int64_t now)
+{
+    pid_list tids = {0};
+    proc_threads(activity->pid, &tids);
+    VEC_EACH (tid, &tids)
+        if (!activity_thread(activity, *tid)) refresh(activity, add_thread(activity, *tid), now, true);
+    activity->listed = tids.count;
+    VEC_FREE(&tids);
+}
+
+bool activity_init(struct activity *activity, pid_t pid, bool newborn)
+{
+    *activity = (struct activity){.pid = pid, .directory = proc_open(pid, "task", O_PATH | O_DIRECTORY)};
+    if (activity->directory < 0) return false;
+    long inner = pid;
+    activity->namespaced = proc_status_number(pid, "NSpid", &inner) && inner != pid;
+    if (newborn) return true;
+
+    clock_process_cpu(pid, &activity->cpu_at_start);
+    activity->cpu = activity->cpu_at_start;
+    list_threads(activity, 0);
+    VEC_EACH (thread, &activity->threads) (*thread)->ledger = (struct ledger){0};
+    return true;
+}
+
+void activity_deinit(struct activity *activity)
+{
+    VEC_EACH (thread, &activity->threads) destroy_thread(*thread);
+    VEC_FREE(&activity->threads);
+    map_deinit(&activity->by_tid);
+    cleanup_close(&activity->directory);
+}
+
+static bool is_hot(const struct thread *thread, int64_t now)
+{
+    return thread->state == TASK_RUNNING || now - thread->last_ran < HOT_FOR;
+}
+
+/* The clock was read before the hot threads, so it can exceed their sum only if another thread ran. */
+static void sweep_if_due(struct activity *activity, int64_t now)
+{
+    int64_t threads = (int64_t)activity->threads.count, gap = now - activity->last_sweep;
+    bool called_for = activity->cpu - activity->thread_cpu > activity->unexplained;
+    if (gap < MIN(threads * (called_for ? URGENT_GAP_PER_THREAD : LEISURELY_GAP_PER_THREAD),
+                  called_for ? INT64_MAX : LONGEST_SWEEP_GAP))
+        return;
+    VEC_EACH (thread, &activity->threads)
+        if (!is_hot(*thread, now)) refresh(activity, *thread, now, false);
+    activity->unexplained = activity->cpu - activity->thread_cpu;
+    activity->last_sweep = now;
+}
+
+static bool remove_dead(struct activity *activity, struct stream *stream)
+{
+    size_t kept = 0;
+    VEC_EACH (slot, &activity->threads) {
+        struct thread *thread = *slot;
+        if (thread->state != TASK_DEAD) {
+            activity->threads.items[kept++] = thread;
+            continue;
+        }
+        struct record_task ended = {activity->pid, thread->task.tid};
+        STREAM_WRITE(stream, RECORD_EXIT, STREAM_PART(ended));
+        map_remove(&activity->by_tid, (uint64_t)thread->task.tid);
+        destroy_thread(thread);
+    }
+    return EXCHANGE(activity->threads.count, kept) != kept;
+}
+
+bool activity_update(struct activity *activity, int64_t now, bool wakers_too, struct stream *stream)
+{
+    /* The directory's link count follows the number of threads, and falls to 2 or less when the process is gone. */
+    struct stat directory;
+    if (fstat(activity->directory, &directory) != 0 || directory.st_nlink <= 2) return false;
+    clock_process_cpu(activity->pid, &activity->cpu);
+    VEC_EACH (thread, &activity->threads)
+        if (is_hot(*thread, now)) refresh(activity, *thread, now, wakers_too);
+    sweep_if_due(activity, now);
+
+    if (remove_dead(activity, stream) || directory.st_nlink - 2 != activity->listed || !activity->threads.count) {
+        list_threads(activity, now);
+        remove_dead(activity, stream);
+    }
+    /* During an exec the old leader is dead a moment before its successor takes its id. */
+    return activity->threads.count || directory.st_nlink - 2 > 1;
+}
+
+struct thread *activity_thread(const struct activity *activity, pid_t tid)
+{
+    return map_get_pointer(&activity->by_tid, (uint64_t)tid);
+}

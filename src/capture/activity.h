@@ -1,0 +1,60 @@
+/*
+ * The threads of one process, and which of them run, as the kernel tells it.
+ *
+ * Asking about every thread on every tick would cost more than the samples. Threads that ran lately are asked each
+ * time. The others are swept when the process's CPU clock shows time that those do not explain, and now and then.
+ */
+#pragma once
+
+#include "capture/ledger.h"
+#include "capture/page_cache.h"
+#include "capture/stream.h"
+#include "os/task.h"
+
+struct thread {
+    struct task task;
+    pid_t inner_tid; /* its id in its own PID namespace */
+    struct task_usage usage;
+    enum task_state state;
+    int processor;
+    int64_t last_ran;
+    bool moved; /* it has run since its last snapshot */
+
+    struct ledger ledger;
+    struct wait_reason wait; /* as of its last snapshot */
+    bool wanted;             /* that snapshot passed the filters, and was sent */
+    bool stopping;
+    unsigned broken_stops; /* in a row */
+    int64_t rest_until;    /* not to be stopped before */
+    page_list pages;
+
+    uint64_t name_hash;
+    int64_t next_naming, naming_gap;
+};
+
+struct activity {
+    pid_t pid;
+    int directory;
+    bool namespaced;
+    VEC(struct thread *) threads;
+    struct map by_tid;
+    size_t listed;             /* threads in the last listing, dead ones too */
+    int64_t cpu_at_start, cpu; /* the process's clock */
+    int64_t thread_cpu;        /* the sum of all that its threads were seen to use */
+    int64_t unexplained;       /* the difference at the last sweep */
+    int64_t last_sweep;
+};
+
+/* With `newborn`, all the CPU time that the process has used counts as part of the recording. */
+bool activity_init(struct activity *activity, pid_t pid, bool newborn);
+void activity_deinit(struct activity *activity);
+
+/*
+ * Brings the threads up to date, and announces those that ended. Returns false once the process has ended. With
+ * `wakers_too`, a thread that was woken counts as running before it has had a CPU.
+ */
+bool activity_update(struct activity *activity, int64_t now, bool wakers_too, struct stream *stream);
+/* Asks again about one thread, in full. */
+void activity_refresh(struct activity *activity, struct thread *thread, int64_t now);
+
+struct thread *activity_thread(const struct activity *activity, pid_t tid);

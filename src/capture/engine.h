@@ -1,0 +1,27 @@
+/* A way to take snapshots. An engine runs in the sampler process, and writes to the family's stream. */
+#pragma once
+
+#include "capture/family.h"
+#include "capture/options.h"
+
+struct engine_context {
+    const struct capture_options *options;
+    struct family *family;
+    struct capture_counts *counts;
+    pid_t own_child; /* the launched command, or 0 */
+};
+
+struct engine {
+    const char *name;
+    bool exact; /* every stack that it gives is one that happened */
+
+    /* The family holds its first process; a launched one has not started yet. Returns the engine's state, or NULL. */
+    void *(*create)(const struct engine_context *context, struct error *error);
+    /* Does what is due, and returns when to call again at the latest. A SIGCHLD brings an earlier call. */
+    int64_t (*step)(void *state, int64_t now);
+    /* Called instead of step() once sampling is over. Returns whether it still has a hold on some thread. */
+    bool (*wind_down)(void *state);
+    void (*destroy)(void *state);
+};
+
+extern const struct engine engine_ptrace, engine_read;

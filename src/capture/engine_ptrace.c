@@ -1,0 +1,146 @@
+/* The engine that stops each running thread for as long as the copy takes. */
+#include <sched.h>
+#include <sys/param.h>
+
+#include "capture/poller.h"
+#include "os/access.h"
+#include "os/clock.h"
+#include "os/trace.h"
+#include "util/alloc.h"
+
+/* A thread on another CPU stops within this time; to sleep meanwhile would double its pause. */
+#define SPIN_FOR (100 * MICROSECOND)
+#define OVERDUE_AFTER (20 * MILLISECOND)
+
+/* After a long copy, the thread runs undisturbed this many times as long. */
+enum {
+    REST_PER_COPY = 3
+};
+/* Frames contradict each other for a few instructions of a call. Only if that lasts is the damage real. */
+enum {
+    MOST_BROKEN_STOPS = 3
+};
+
+struct stop {
+    struct trace trace;
+    pid_t requested_tid;
+    int64_t requested_at;
+};
+
+struct ptrace_engine {
+    struct poller poller;
+    VEC(struct stop) pending;
+    bool sampling;
+};
+
+static bool copy_and_release(struct ptrace_engine *engine, const struct stop *stop, struct target *target,
+                             struct thread *thread)
+{
+    struct poller *poller = &engine->poller;
+    const struct cpu_state *state = &stop->trace.state;
+    int64_t start = clock_now();
+    copier_copy_all(&poller->copier, target, thread, &state->registers, state->pthread);
+    if (!trace_release(&stop->trace)) return false;
+    int64_t end = clock_now();
+
+    thread->rest_until = end + REST_PER_COPY * (end - start);
+    ledger_excuse(&thread->ledger, end - start + MIN(start - stop->requested_at, SPIN_FOR) + SPIN_FOR / 2);
+    if (poller->copier.snapshot.flags & SNAPSHOT_FRAMES_BROKEN && ++thread->broken_stops < MOST_BROKEN_STOPS)
+        return true;
+    thread->broken_stops = 0;
+    poller_deliver(poller, target, thread);
+    return true;
+}
+
+/* Returns whether the stop is over and done with. */
+static bool attend(struct ptrace_engine *engine, struct stop *stop, int64_t now)
+{
+    enum trace_event event = trace_poll(&stop->trace, now - stop->requested_at > OVERDUE_AFTER);
+    if (event == TRACE_PENDING) return false;
+    struct target *target = family_find(engine->poller.context.family, stop->trace.pid);
+    struct thread *thread = target ? activity_thread(&target->activity, stop->requested_tid) : NULL;
+    if (event == TRACE_STOPPED) {
+        bool wanted = engine->sampling && thread && stop->trace.tid == stop->requested_tid;
+        if (!(wanted ? copy_and_release(engine, stop, target, thread) : trace_release(&stop->trace))) return false;
+    }
+    if (thread) thread->stopping = false;
+    return true;
+}
+
+static void attend_pending(struct ptrace_engine *engine)
+{
+    size_t kept = 0;
+    VEC_EACH (stop, &engine->pending)
+        if (!attend(engine, stop, clock_now())) engine->pending.items[kept++] = *stop;
+    engine->pending.count = kept;
+}
+
+static bool request_stop(struct ptrace_engine *engine, const struct stop *stop, struct thread *thread)
+{
+    enum trace_request request = trace_interrupt(&stop->trace, engine->pending.count > 0);
+    if (request == TRACE_MISSED && engine->pending.count) { /* one of those may have got in the way */
+        trace_acknowledge();
+        attend_pending(engine);
+        request = trace_interrupt(&stop->trace, engine->pending.count > 0);
+    }
+    if (request == TRACE_DENIED) {
+        engine->poller.context.counts->denied += thread->ledger.on_cpu.samples + thread->ledger.off_cpu.samples;
+        thread->ledger.on_cpu = thread->ledger.off_cpu = (struct sample_weights){0};
+    }
+    return request == TRACE_REQUESTED;
+}
+
+static void copy_running(struct poller *poller, struct target *target, struct thread *thread)
+{
+    struct ptrace_engine *engine = (struct ptrace_engine *)poller;
+    int64_t now = clock_now();
+    if (thread->stopping || now < thread->rest_until) return;
+    struct stop stop = {
+        .trace = {.pid = target->pid, .tid = thread->task.tid, .own_child = target->pid == poller->context.own_child},
+        .requested_tid = thread->task.tid,
+        .requested_at = now,
+    };
+    if (!request_stop(engine, &stop, thread)) return;
+    thread->stopping = true;
+
+    /* A thread that shares our CPU cannot stop until we sleep. */
+    int64_t spin_until = thread->processor == sched_getcpu() ? now : now + SPIN_FOR;
+    for (; now < spin_until; now = clock_now())
+        if (attend(engine, &stop, now)) return;
+    VEC_PUSH(&engine->pending, stop);
+}
+
+static void *create(const struct engine_context *context, struct error *error)
+{
+    if (!context->own_child && !access_check_untraced(context->family->targets.items[0]->pid, error)) return NULL;
+    struct ptrace_engine *engine = alloc_zeroed(1, sizeof *engine);
+    poller_init(&engine->poller, context);
+    engine->poller.copy_running = copy_running;
+    engine->sampling = true;
+    return engine;
+}
+
+static int64_t step(void *state, int64_t now)
+{
+    struct ptrace_engine *engine = state;
+    attend_pending(engine);
+    return poller_step(&engine->poller, now);
+}
+
+static bool wind_down(void *state)
+{
+    struct ptrace_engine *engine = state;
+    engine->sampling = false;
+    attend_pending(engine);
+    return engine->pending.count > 0;
+}
+
+static void destroy(void *state)
+{
+    struct ptrace_engine *engine = state;
+    poller_deinit(&engine->poller);
+    VEC_FREE(&engine->pending);
+    free(engine);
+}
+
+const struct engine engine_ptrace = {"ptrace", true, create, step, wind_down, destroy};

@@ -1,0 +1,99 @@
+/*
+ * The engine that reads a running thread without stopping it. One reading can splice two stacks into one that never
+ * happened, so it keeps only the callers that several readings agree on, and marks the rest as unstable.
+ */
+#include "capture/poller.h"
+#include "os/clock.h"
+#include "util/alloc.h"
+
+enum {
+    READINGS = 3,
+    MOST_ATTEMPTS = 12
+};
+
+/* No stop brings a running thread's CPU clock up to date, so it waits for the scheduler's tick. */
+#define LONGEST_SCHEDULER_TICK (10 * MILLISECOND)
+
+struct read_engine {
+    struct poller poller;
+    entry_list agreed;
+    bool unstable;
+};
+
+/* Drops the markers, which are of no use without a C stack. Returns false if the reading is plainly torn. */
+static bool take_reading(struct copier *copier, struct target *target, struct thread *thread)
+{
+    copier_copy_python(copier, target, thread, 0);
+    entry_list *entries = &copier->entries;
+    size_t kept = 0;
+    VEC_EACH (entry, entries)
+        if (entry->kind != ENTRY_MARKER) entries->items[kept++] = *entry;
+    entries->count = kept;
+    VEC_EACH (entry, entries)
+        if (!entry->value || entry->instruction == INSTRUCTION_UNKNOWN) return false;
+    return !(copier->snapshot.flags & SNAPSHOT_FRAMES_BROKEN);
+}
+
+/* Both lists are innermost first. A caller that has moved on is kept, but not what it called. */
+static void keep_common_callers(struct read_engine *engine, const entry_list *reading)
+{
+    entry_list *agreed = &engine->agreed;
+    size_t ours = agreed->count, theirs = reading->count;
+    while (ours && theirs && agreed->items[ours - 1].value == reading->items[theirs - 1].value)
+        if (agreed->items[--ours].instruction != reading->items[--theirs].instruction) break;
+    engine->unstable = engine->unstable || ours || theirs;
+    agreed->count -= ours;
+    for (size_t i = 0; ours && i < agreed->count; i++) agreed->items[i] = agreed->items[i + ours];
+}
+
+static void copy_running(struct poller *poller, struct target *target, struct thread *thread)
+{
+    struct read_engine *engine = (struct read_engine *)poller;
+    struct copier *copier = &poller->copier;
+    engine->agreed.count = 0;
+    engine->unstable = false;
+    int readings = 0;
+    for (int attempt = 0; attempt < MOST_ATTEMPTS && readings < READINGS; attempt++) {
+        if (!take_reading(copier, target, thread)) continue;
+        if (readings++)
+            keep_common_callers(engine, &copier->entries);
+        else
+            engine->agreed = EXCHANGE(copier->entries, engine->agreed);
+    }
+    copier->entries = EXCHANGE(engine->agreed, copier->entries);
+    if (readings < 2) copier->entries.count = 0;
+    copier->snapshot.flags &= ~(uint32_t)SNAPSHOT_FRAMES_BROKEN;
+    if (engine->unstable || readings < 2) copier->snapshot.flags |= SNAPSHOT_UNSTABLE;
+    poller_deliver(poller, target, thread);
+}
+
+static void *create(const struct engine_context *context, struct error *error)
+{
+    (void)error;
+    struct read_engine *engine = alloc_zeroed(1, sizeof *engine);
+    poller_init(&engine->poller, context);
+    engine->poller.copy_running = copy_running;
+    engine->poller.tick.lag = LONGEST_SCHEDULER_TICK;
+    return engine;
+}
+
+static int64_t step(void *state, int64_t now)
+{
+    return poller_step(state, now);
+}
+
+static bool wind_down(void *state)
+{
+    (void)state;
+    return false;
+}
+
+static void destroy(void *state)
+{
+    struct read_engine *engine = state;
+    poller_deinit(&engine->poller);
+    VEC_FREE(&engine->agreed);
+    free(engine);
+}
+
+const struct engine engine_read = {"read", false, create, step, wind_down, destroy};

@@ -1,0 +1,26 @@
+/* What to capture, and how it went. */
+#pragma once
+
+#include <stdint.h>
+
+#include "os/launch.h"
+
+struct engine;
+
+struct capture_options {
+    pid_t pid;                    /* the process to attach to, or 0 */
+    struct launch_options launch; /* otherwise */
+    const struct engine *engine;
+    uint32_t rate;
+    int64_t duration; /* nanoseconds; 0 for no limit */
+    bool idle;        /* threads off the CPU too */
+    bool gil;         /* only the holder of the GIL, on the CPU or off it */
+    bool native, subprocesses, thread_names;
+};
+
+struct capture_counts {
+    _Atomic uint64_t missed_ticks; /* the sampler came too late for them */
+    _Atomic uint64_t overflowed;   /* the resolver was too far behind */
+    _Atomic uint64_t denied;       /* a thread could not be stopped */
+    _Atomic int64_t target_cpu;
+};

@@ -1,0 +1,31 @@
+/*
+ * The target's memory for the length of one reading. A thread's next stack lies mostly on the pages that its last one
+ * did, so those are fetched ahead in one system call, and the thread stands still for less time.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "cpython/memory.h"
+#include "util/map.h"
+#include "util/vec.h"
+
+typedef VEC(uint64_t) page_list;
+
+struct page_cache {
+    struct memory memory;
+    pid_t tid;
+    uint8_t *pool;
+    struct cached_page *pages;
+    size_t count;
+    struct map by_address;
+    struct cached_page *latest;
+};
+
+void page_cache_init(struct page_cache *cache);
+void page_cache_deinit(struct page_cache *cache);
+
+/* Forgets everything, and reads through thread `tid` from now on. `expected` may be NULL. */
+struct memory *page_cache_begin(struct page_cache *cache, pid_t tid, const page_list *expected);
+/* Replaces `used` with the pages read since then. */
+void page_cache_used(const struct page_cache *cache, page_list *used);

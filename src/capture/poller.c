@@ -1,0 +1,114 @@
+#include "capture/poller.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/random.h>
+
+#include "os/clock.h"
+#include "util/alloc.h"
+
+/* Of a longer gap between ticks, the rest stays unexplained rather than going to whatever stack comes next. */
+#define LONGEST_INTERVAL(period) MAX(4 * (period), 100 * MILLISECOND)
+
+void poller_init(struct poller *poller, const struct engine_context *context)
+{
+    int64_t now = clock_now(), period = SECOND / context->options->rate;
+    *poller = (struct poller){.context = *context, .tick = {.time = now, .period = period}};
+    copier_init(&poller->copier, context->options);
+    if (getrandom(poller->random, sizeof poller->random, GRND_NONBLOCK) < 0) poller->random[0] = (unsigned short)now;
+    poller->next_tick = now + (int64_t)(erand48(poller->random) * (double)period);
+}
+
+void poller_deinit(struct poller *poller)
+{
+    copier_deinit(&poller->copier);
+}
+
+static bool counts_waiting(const struct poller *poller)
+{
+    return poller->context.options->idle || poller->context.options->gil;
+}
+
+static void settle(struct poller *poller, const struct thread *thread, struct sample_weights *due,
+                   struct wait_reason wait)
+{
+    struct record_sample sample = {
+        {thread->task.pid, thread->task.tid}, poller->tick.time, EXCHANGE(*due, (struct sample_weights){0}), wait};
+    if (!sample.weights.samples || !thread->wanted) return;
+    if (!STREAM_WRITE(poller->context.family->stream, RECORD_SAMPLE, STREAM_PART(sample)))
+        poller->context.counts->overflowed += sample.weights.samples;
+}
+
+void poller_deliver(struct poller *poller, struct target *target, struct thread *thread)
+{
+    copier_send(&poller->copier, target, thread, poller->tick.time);
+    thread->moved = true;
+    settle(poller, thread, &thread->ledger.on_cpu, (struct wait_reason){.kind = WAIT_NONE});
+    settle(poller, thread, &thread->ledger.off_cpu, (struct wait_reason){.kind = WAIT_RUNNABLE});
+}
+
+/* Returns false if the thread moved while it was copied. One that has not moved since its snapshot needs no other. */
+static bool sample_sleeper(struct poller *poller, struct target *target, struct thread *thread)
+{
+    if (thread->moved) {
+        if (!copier_copy_sleeper(&poller->copier, target, thread)) return false;
+        copier_send(&poller->copier, target, thread, poller->tick.time);
+        thread->moved = false;
+    }
+    struct sample_weights due = {.samples = 1, .wall = (uint64_t)poller->tick.interval};
+    settle(poller, thread, &due, thread->wait);
+    return true;
+}
+
+static void sample_runner(struct poller *poller, struct target *target, struct thread *thread)
+{
+    if (!ledger_book_on_cpu(&thread->ledger, &poller->tick)) {
+        if (!counts_waiting(poller)) return;
+        ledger_book_off_cpu(&thread->ledger, &poller->tick);
+    }
+    poller->copy_running(poller, target, thread);
+}
+
+static void sample_thread(struct poller *poller, struct target *target, struct thread *thread)
+{
+    enum {
+        ATTEMPTS = 4
+    };
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        /* A thread in our own stop has not left the stack in which it was last seen running. */
+        if (thread->state == TASK_RUNNING || (thread->stopping && thread->state == TASK_STOPPED)) {
+            sample_runner(poller, target, thread);
+            return;
+        }
+        if (thread->state == TASK_DEAD || !counts_waiting(poller) || sample_sleeper(poller, target, thread)) return;
+        activity_refresh(&target->activity, thread, poller->tick.time);
+    }
+}
+
+static void run_tick(struct poller *poller)
+{
+    struct family *family = poller->context.family;
+    if (!stream_has_room(family->stream)) {
+        poller->context.counts->overflowed++;
+        return;
+    }
+    family_update(family, poller->tick.time, counts_waiting(poller));
+    VEC_EACH (target, &family->targets) {
+        if (!(*target)->runtimes.count) continue;
+        VEC_EACH (thread, &(*target)->activity.threads) sample_thread(poller, *target, *thread);
+    }
+}
+
+int64_t poller_step(struct poller *poller, int64_t now)
+{
+    if (now < poller->next_tick) return poller->next_tick;
+    struct tick *tick = &poller->tick;
+    int64_t missed = (now - poller->next_tick) / tick->period;
+    poller->context.counts->missed_ticks += (uint64_t)missed;
+    tick->interval = MIN(now - tick->time, LONGEST_INTERVAL(tick->period));
+    tick->time = now;
+    /* From half a period to one and a half, so that no rhythm of the target's can keep step. */
+    poller->next_tick += missed * tick->period + (int64_t)((0.5 + erand48(poller->random)) * (double)tick->period);
+    run_tick(poller);
+    return poller->next_tick;
+}

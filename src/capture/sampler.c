@@ -1,0 +1,185 @@
+#include "capture/sampler.h"
+
+#include <poll.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "capture/engine.h"
+#include "os/access.h"
+#include "os/clock.h"
+#include "os/proc.h"
+#include "os/self.h"
+#include "os/signals.h"
+#include "os/trace.h"
+#include "util/alloc.h"
+
+/* A process that has only just started may still be a launcher, or be loading its interpreter. */
+#define INTERPRETER_PATIENCE (700 * MILLISECOND)
+/* For a thread that is stuck in the kernel. When we exit, the kernel withdraws our request to stop it. */
+#define WIND_DOWN_PATIENCE (500 * MILLISECOND)
+#define IDLE_STEP (20 * MILLISECOND)
+
+struct sampler {
+    const struct capture_options *options;
+    struct sampler_status *status;
+    struct family family;
+    struct launch launch;
+    void *engine;
+    int channel, child_events;
+    bool stop_requested;
+    int64_t abandoned_at; /* when the channel closed */
+};
+
+static void announce(const struct sampler *sampler)
+{
+    send(sampler->channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+static void enter_phase(struct sampler *sampler, enum sampler_phase phase)
+{
+    sampler->status->phase = phase;
+    announce(sampler);
+}
+
+static void wait_until(struct sampler *sampler, int64_t deadline)
+{
+    struct pollfd fds[] = {{sampler->abandoned_at ? -1 : sampler->channel, POLLIN, 0},
+                           {sampler->child_events, POLLIN, 0}};
+    struct timespec timeout = clock_timespec(deadline - clock_now());
+    if (ppoll(fds, ARRAY_LENGTH(fds), &timeout, NULL) <= 0) return;
+    if (fds[1].revents) trace_acknowledge();
+    if (fds[0].revents) {
+        char request;
+        sampler->stop_requested = true;
+        if (recv(sampler->channel, &request, 1, 0) <= 0) sampler->abandoned_at = clock_now();
+    }
+}
+
+static bool command_ended(struct sampler *sampler)
+{
+    int status;
+    if (sampler->status->command_status >= 0) return true;
+    if (!sampler->launch.pid || !launch_ended(&sampler->launch, &status)) return false;
+    sampler->status->command_status = status;
+    announce(sampler);
+    return true;
+}
+
+static bool has_interpreter(const struct family *family)
+{
+    VEC_EACH (target, &family->targets)
+        if ((*target)->runtimes.count) return true;
+    return false;
+}
+
+/* An unreadable interpreter ends the recording unless there is another to profile. */
+static bool is_refused(const struct family *family, struct error *error)
+{
+    VEC_EACH (target, &family->targets) {
+        if (!(*target)->refused || has_interpreter(family)) continue;
+        *error = (*target)->refusal;
+        return true;
+    }
+    return false;
+}
+
+static bool attach(struct sampler *sampler, struct error *error)
+{
+    struct family *family = &sampler->family;
+    pid_t pid = sampler->options->pid;
+    if (!access_check(&pid, error)) return false;
+    sampler->status->pid = pid;
+    family_add(family, pid, 0, false);
+    for (int64_t now = clock_now(), deadline = now + INTERPRETER_PATIENCE;; now = clock_now()) {
+        family_update(family, now, false);
+        if (!family_find(family, pid)) return error_set(error, "process %d has ended", pid);
+        if (has_interpreter(family)) return true;
+        if (is_refused(family, error)) return false;
+        if (now > deadline || sampler->stop_requested) break;
+        wait_until(sampler, now + 5 * MILLISECOND);
+    }
+    AUTO_FREE char *command = proc_command(pid);
+    return error_set(error,
+                     "neither process %d (%.200s) nor its children run a 64-bit CPython; `pgrep -a python` "
+                     "lists candidates",
+                     pid, command);
+}
+
+static bool prepare_launch(struct sampler *sampler, struct error *error)
+{
+    if (!launch_prepare(&sampler->launch, &sampler->options->launch, error)) return false;
+    sampler->status->pid = sampler->launch.pid;
+    return family_add(&sampler->family, sampler->launch.pid, 0, true) ||
+           error_set(error, "cannot read /proc/%d: %m; pyprof needs /proc to be mounted", sampler->launch.pid);
+}
+
+static bool start(struct sampler *sampler, struct error *error)
+{
+    const struct capture_options *options = sampler->options;
+    /* The command inherits the session and the limits that pyprof was started with. */
+    if (!options->pid && !prepare_launch(sampler, error)) return false;
+    self_detach("stack-sampler");
+    self_prepare_to_sample();
+    if (options->pid && !attach(sampler, error)) return false;
+
+    struct engine_context context = {options, &sampler->family, &sampler->status->counts, sampler->launch.pid};
+    sampler->engine = options->engine->create(&context, error);
+    if (!sampler->engine) return false;
+    sampler->status->started_at = clock_now();
+    return options->pid || launch_release(&sampler->launch, options->launch.argv[0], error);
+}
+
+static enum sampler_end sample(struct sampler *sampler)
+{
+    const struct capture_options *options = sampler->options;
+    struct sampler_status *status = sampler->status;
+    int64_t end = options->duration ? status->started_at + options->duration : INT64_MAX;
+    for (;;) {
+        int64_t now = clock_now();
+        if (sampler->stop_requested) return END_REQUESTED;
+        if (now >= end) return END_DURATION;
+        int64_t next = options->engine->step(sampler->engine, now);
+        status->counts.target_cpu = family_cpu(&sampler->family);
+        if (command_ended(sampler) || (options->pid && !sampler->family.targets.count)) return END_TARGET_EXITED;
+        if (is_refused(&sampler->family, &status->error)) return END_FAILED;
+        wait_until(sampler, MIN(next, end));
+    }
+}
+
+/* Stays as long as pyprof does, for the command's status, and a little longer while a thread is still to stop. */
+static void linger(struct sampler *sampler)
+{
+    for (;;) {
+        bool holding = sampler->engine && sampler->options->engine->wind_down(sampler->engine);
+        command_ended(sampler);
+        int64_t now = clock_now();
+        if (sampler->abandoned_at && (!holding || now - sampler->abandoned_at > WIND_DOWN_PATIENCE)) return;
+        wait_until(sampler, now + (holding ? IDLE_STEP : SECOND));
+    }
+}
+
+void sampler_run(const struct capture_options *options, struct stream *stream, struct sampler_status *status,
+                 int channel)
+{
+    sigset_t child = signals_only(SIGCHLD);
+    AUTO_CLOSE int child_events = signalfd(-1, &child, SFD_CLOEXEC);
+    struct sampler sampler = {.options = options,
+                              .status = status,
+                              .family = {.stream = stream, .subprocesses = options->subprocesses},
+                              .channel = channel,
+                              .child_events = child_events};
+    status->end = END_FAILED;
+    if (start(&sampler, &status->error)) {
+        enter_phase(&sampler, SAMPLER_SAMPLING);
+        status->end = sample(&sampler);
+    }
+    status->finished_at = clock_now();
+    enter_phase(&sampler, SAMPLER_FINISHED);
+
+    linger(&sampler);
+    if (sampler.engine) options->engine->destroy(sampler.engine);
+    family_deinit(&sampler.family);
+    if (sampler.launch.pid) launch_deinit(&sampler.launch);
+}

@@ -1,0 +1,188 @@
+#include "capture/target.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "os/clock.h"
+#include "os/proc.h"
+#include "os/remote.h"
+#include "util/alloc.h"
+
+/* A library can give way to another of the same size, so the mappings are also read unasked, in 0.5% of the time. */
+enum {
+    REST_PER_MAPS_READ = 200
+};
+
+struct direct_memory {
+    struct memory memory;
+    pid_t tid;
+};
+
+static bool read_directly(struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    return remote_read(((struct direct_memory *)memory)->tid, address, buffer, size) == size;
+}
+
+/* A leader that has exited before its threads no longer shows the process's memory. */
+static pid_t live_thread(const struct target *target)
+{
+    const struct activity *activity = &target->activity;
+    bool leader_gone = activity->threads.count && !activity_thread(activity, target->pid);
+    return leader_gone ? activity->threads.items[0]->task.tid : target->pid;
+}
+
+static void announce_process(struct target *target)
+{
+    AUTO_FREE char *command = proc_command(target->pid);
+    uint64_t hash = map_hash(command, strlen(command), 0);
+    if (target->command_hash && (!*command || hash == target->command_hash)) return;
+    target->command_hash = hash;
+    struct record_process process = {target->pid, target->parent};
+    STREAM_WRITE(target->stream, RECORD_PROCESS, STREAM_PART(process), {command, strlen(command)});
+}
+
+static void announce_maps(const struct target *target)
+{
+    VEC_EACH (mapping, &target->maps.mappings) {
+        if (!mapping->executable) continue;
+        struct record_mapping record = {mapping->start, mapping->end, mapping->offset, mapping->device, mapping->inode};
+        STREAM_WRITE(target->stream, RECORD_MAPPING, STREAM_PART(record), {mapping->path, strlen(mapping->path) + 1});
+    }
+    struct record_task task = {.pid = target->pid};
+    STREAM_WRITE(target->stream, RECORD_MAPS_END, STREAM_PART(task));
+}
+
+static bool has_code(const struct maps *maps, const struct mapping *code)
+{
+    const struct mapping *there = maps_find(maps, code->start);
+    return there && there->executable && maps_same(there, code);
+}
+
+static bool has_all_code(const struct maps *maps, const struct maps *of)
+{
+    VEC_EACH (mapping, &of->mappings)
+        if (mapping->executable && !has_code(maps, mapping)) return false;
+    return true;
+}
+
+static void drop_unloaded_runtimes(struct target *target)
+{
+    size_t kept = 0;
+    VEC_EACH (runtime, &target->runtimes) {
+        if (has_code(&target->maps, &runtime->code))
+            target->runtimes.items[kept++] = *runtime;
+        else
+            tstate_index_deinit(&runtime->tstates);
+    }
+    target->runtimes.count = kept;
+}
+
+static void add_runtime(struct target *target, const struct runtime *runtime, const struct mapping *code)
+{
+    VEC_EACH (known, &target->runtimes)
+        if (known->runtime.interpreters == runtime->interpreters) return;
+    struct target_runtime added = {.runtime = *runtime, .code = *code};
+    added.code.path = "";
+    VEC_PUSH(&target->runtimes, added);
+    struct record_runtime record = {target->pid, (uint32_t)runtime->layout.version,
+                                    (uint32_t)runtime->layout.free_threaded, code->start};
+    STREAM_WRITE(target->stream, RECORD_RUNTIME, STREAM_PART(record));
+}
+
+static void look_for_runtime(struct target *target, const struct mapping *code, bool is_program)
+{
+    struct direct_memory direct = {{read_directly}, live_thread(target)};
+    struct elf_file *file = elf_file_open(direct.tid, code);
+    if (!file) return;
+    uint64_t bias;
+    struct runtime runtime;
+    struct error error;
+    enum runtime_search search = elf_file_bias(file, code, &bias)
+                                     ? runtime_find(&runtime, file, bias, is_program, &direct.memory, &error)
+                                     : RUNTIME_ABSENT;
+    elf_file_close(file);
+    if (search == RUNTIME_FOUND) add_runtime(target, &runtime, code);
+    if (search == RUNTIME_REFUSED) {
+        target->refused = true;
+        error_set(&target->refusal, "process %d (%s): %s", target->pid, code->path, error.message);
+    }
+}
+
+static void absorb_new_code(struct target *target, const struct maps *old)
+{
+    announce_process(target);
+    announce_maps(target);
+    drop_unloaded_runtimes(target);
+    map_clear(&target->code_keys);
+    bool first = true;
+    VEC_EACH (mapping, &target->maps.mappings) {
+        if (!mapping->executable || !mapping->inode) continue;
+        if (!has_code(old, mapping)) look_for_runtime(target, mapping, first);
+        first = false;
+    }
+}
+
+static void read_maps(struct target *target)
+{
+    int64_t start = clock_now();
+    struct maps fresh = {0};
+    bool readable = maps_read(&fresh, live_thread(target));
+    int64_t end = clock_now();
+    target->next_maps_check = end + (end - start < MILLISECOND ? end - start : MILLISECOND) * REST_PER_MAPS_READ;
+    if (!readable) return;
+    struct maps old = EXCHANGE(target->maps, fresh);
+    if (!has_all_code(&old, &target->maps) || !has_all_code(&target->maps, &old)) absorb_new_code(target, &old);
+    maps_deinit(&old);
+}
+
+/* The pages that are mapped and are not data: loading a library changes this, and malloc does not. */
+static uint64_t read_fingerprint(const struct target *target)
+{
+    enum {
+        TOTAL = 0,
+        DATA = 5
+    };
+    char text[160], *cursor = text;
+    uint64_t fields[DATA + 1];
+    if (!proc_reread(target->sizes_fd, text, sizeof text)) return 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(fields); i++) fields[i] = strtoull(cursor, &cursor, 10);
+    return fields[TOTAL] - fields[DATA];
+}
+
+void target_check_maps(struct target *target, int64_t now)
+{
+    uint64_t fingerprint = read_fingerprint(target);
+    if (EXCHANGE(target->fingerprint, fingerprint) != fingerprint || now >= target->next_maps_check) read_maps(target);
+}
+
+const struct mapping *target_mapping(struct target *target, uint64_t address)
+{
+    if (!maps_find(&target->maps, address)) read_maps(target);
+    return maps_find(&target->maps, address);
+}
+
+struct target *target_create(pid_t pid, pid_t parent, bool newborn, struct stream *stream)
+{
+    struct target *target = alloc_zeroed(1, sizeof *target);
+    *target = (struct target){.pid = pid, .parent = parent, .stream = stream};
+    if (!activity_init(&target->activity, pid, newborn)) {
+        free(target);
+        return NULL;
+    }
+    target->sizes_fd = proc_open(pid, "statm", O_RDONLY);
+    announce_process(target);
+    return target;
+}
+
+void target_destroy(struct target *target)
+{
+    struct record_task ended = {.pid = target->pid};
+    STREAM_WRITE(target->stream, RECORD_EXIT, STREAM_PART(ended));
+    VEC_EACH (runtime, &target->runtimes) tstate_index_deinit(&runtime->tstates);
+    VEC_FREE(&target->runtimes);
+    activity_deinit(&target->activity);
+    maps_deinit(&target->maps);
+    map_deinit(&target->code_keys);
+    cleanup_close(&target->sizes_fd);
+    free(target);
+}

@@ -1,0 +1,38 @@
+/* One process being followed: its code, its interpreters and its threads. It announces each change to the stream. */
+#pragma once
+
+#include "capture/activity.h"
+#include "cpython/tstates.h"
+#include "os/maps.h"
+
+struct target_runtime {
+    struct runtime runtime;
+    struct mapping code; /* its path is not kept */
+    struct tstate_index tstates;
+    uint64_t named_interp, name_registry;
+};
+
+struct target {
+    pid_t pid, parent;
+    struct stream *stream;
+    struct activity activity;
+    VEC(struct target_runtime) runtimes;
+    bool refused; /* it holds an interpreter that cannot be read; `refusal` says why */
+    struct error refusal;
+
+    struct maps maps;
+    int sizes_fd;
+    uint64_t fingerprint;
+    int64_t next_maps_check;
+    uint64_t command_hash;
+    struct map code_keys; /* by code_identity() */
+};
+
+/* NULL if the process is gone. */
+struct target *target_create(pid_t pid, pid_t parent, bool newborn, struct stream *stream);
+void target_destroy(struct target *target);
+
+/* Reads the mappings again if they may have changed. A look costs about a microsecond. */
+void target_check_maps(struct target *target, int64_t now);
+/* The mapping that holds `address`, after reading them again if none did. Any call may replace the runtimes. */
+const struct mapping *target_mapping(struct target *target, uint64_t address);

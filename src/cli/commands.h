@@ -1,0 +1,10 @@
+/* Each command takes its own arguments, its name first, and returns pyprof's exit status. */
+#pragma once
+
+enum {
+    STATUS_OK = 0,
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+};
+
+int command_record(int argc, char **argv);

@@ -1,0 +1,93 @@
+#include "cli/flags.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "os/clock.h"
+#include "util/alloc.h"
+
+enum {
+    MOST_FLAGS = 48
+};
+
+static void print_flag(const struct flag *flag)
+{
+    AUTO_FREE char *long_form = alloc_printf("--%s %s", flag->name, flag->value ? flag->value : "");
+    if (flag->key < FLAG_LONG_ONLY)
+        printf("  -%c, %-20s%s\n", flag->key, long_form, flag->help);
+    else
+        printf("      %-20s%s\n", long_form, flag->help);
+}
+
+static void print_help(const struct flag_table *table)
+{
+    printf("%s\nOptions:\n", table->usage);
+    for (const struct flag *flag = table->flags; flag->name; flag++) print_flag(flag);
+    print_flag(&(struct flag){'h', "help", NULL, "show this help"});
+    printf("\nMore in `man pyprof-%s`.\n", table->command);
+}
+
+static void describe_to_getopt(const struct flag *flags, struct option *options, char *letters)
+{
+    for (; flags->name; flags++) {
+        *options++ = (struct option){flags->name, flags->value ? required_argument : no_argument, NULL, flags->key};
+        if (flags->key >= FLAG_LONG_ONLY) continue;
+        *letters++ = (char)flags->key;
+        if (flags->value) *letters++ = ':';
+    }
+    *options = (struct option){"help", no_argument, NULL, 'h'};
+    *letters = 'h';
+}
+
+enum flags_result flags_parse(const struct flag_table *table, int argc, char **argv, void *settings, char ***rest,
+                              struct error *error)
+{
+    struct option options[MOST_FLAGS] = {0};
+    char letters[2 * MOST_FLAGS] = "+:";
+    describe_to_getopt(table->flags, options, letters + 2);
+    for (int word = 1, key; (key = getopt_long(argc, argv, letters, options, NULL)) != -1; word = optind) {
+        if (key == 'h') {
+            print_help(table);
+            return FLAGS_HELP_SHOWN;
+        }
+        /* py-spy takes -r=100. */
+        const char *value = optarg && optarg == argv[word] + 2 && *optarg == '=' ? optarg + 1 : optarg;
+        bool applied = key == ':'   ? error_set(error, "%s needs a value", argv[word])
+                       : key == '?' ? error_set(error, "cannot make sense of the option %s", argv[word])
+                                    : table->apply(settings, key, value, error);
+        if (!applied) return FLAGS_WRONG;
+    }
+    *rest = argv + optind;
+    return FLAGS_PARSED;
+}
+
+bool flags_integer(const char *option, const char *value, long least, long most, long *number, struct error *error)
+{
+    char *end;
+    *number = strtol(value, &end, strncasecmp(value, "0x", 2) == 0 ? 16 : 10);
+    return (end != value && !*end && *number >= least && *number <= most) ||
+           error_set(error, "%s takes a whole number from %ld to %ld, not '%s'", option, least, most, value);
+}
+
+bool flags_pid(const char *value, pid_t *pid, struct error *error)
+{
+    long number;
+    if (!flags_integer("--pid", value, 1, INT_MAX, &number, error))
+        return error_set(error, "--pid takes one process id, not '%s'; `pgrep -a python` lists candidates", value);
+    *pid = (pid_t)number;
+    return true;
+}
+
+bool flags_seconds(const char *option, const char *value, int64_t *duration, struct error *error)
+{
+    const double least = 1e-9, most = 1e9;
+    char *end;
+    double seconds = strtod(value, &end);
+    if (end == value || *end || !(seconds >= least && seconds <= most))
+        return error_set(error, "%s takes a positive number of seconds, such as 10 or 0.5, not '%s'", option, value);
+    *duration = (int64_t)(seconds * (double)SECOND);
+    return true;
+}

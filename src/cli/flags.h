@@ -1,0 +1,41 @@
+/* Parsing a command's options, and printing its help, from one table. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "util/error.h"
+
+/* Keys below this are also the option's letter. */
+enum {
+    FLAG_LONG_ONLY = 256
+};
+
+struct flag {
+    int key;
+    const char *name;
+    const char *value; /* its name in the help; NULL if it takes none */
+    const char *help;
+};
+
+struct flag_table {
+    const char *command, *usage;
+    const struct flag *flags; /* ends with a NULL name */
+    bool (*apply)(void *settings, int key, const char *value, struct error *error);
+};
+
+enum flags_result {
+    FLAGS_PARSED,
+    FLAGS_HELP_SHOWN,
+    FLAGS_WRONG,
+};
+
+/* Stops at `--` or the first argument that is no option, and points `rest` there. */
+enum flags_result flags_parse(const struct flag_table *table, int argc, char **argv, void *settings, char ***rest,
+                              struct error *error);
+
+bool flags_integer(const char *option, const char *value, long least, long most, long *number, struct error *error);
+bool flags_pid(const char *value, pid_t *pid, struct error *error);
+/* A positive number of seconds, as nanoseconds. */
+bool flags_seconds(const char *option, const char *value, int64_t *duration, struct error *error);

@@ -1,0 +1,175 @@
+#include "cli/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/message.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+static const char *mpi_rank(void)
+{
+    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
+    for (size_t i = 0; i < ARRAY_LENGTH(variables); i++) {
+        const char *rank = getenv(variables[i]);
+        if (rank) return rank;
+    }
+    return "0";
+}
+
+static bool expand(FILE *out, char placeholder, struct output_facts facts)
+{
+    char text[HOST_NAME_MAX + 1] = "";
+    struct tm local;
+    switch (placeholder) {
+    case '%': return fputc('%', out) >= 0;
+    case 'p': return fprintf(out, "%d", facts.pid) >= 0;
+    case 'r': return fputs(mpi_rank(), out) >= 0;
+    case 'h': return gethostname(text, sizeof text - 1) == 0 && fputs(text, out) >= 0;
+    case 't': { /* RFC 3339, which has a colon in the zone */
+        int length = (int)strftime(text, sizeof text, "%FT%T%z", localtime_r(&facts.start, &local));
+        return fprintf(out, "%.*s:%s", length - 2, text, text + length - 2) >= 0;
+    }
+    default: return false;
+    }
+}
+
+char *output_path(const char *pattern, struct output_facts facts)
+{
+    char *path = NULL;
+    size_t size;
+    FILE *out = alloc_check(open_memstream(&path, &size));
+    for (; *pattern; pattern++) {
+        if (*pattern == '%' && expand(out, pattern[1], facts))
+            pattern++;
+        else
+            fputc(*pattern, out);
+    }
+    fclose(out);
+    return alloc_check(path);
+}
+
+static bool is_stdout(const char *path)
+{
+    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
+/* A pipe or a device cannot be replaced by renaming. */
+static bool is_special(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+/* A symbolic link stays, and what it points to is replaced. */
+static char *final_path(const char *path)
+{
+    char *resolved = realpath(path, NULL);
+    return resolved ? resolved : alloc_string(path);
+}
+
+static int create_beside(const char *path, char **temporary)
+{
+    *temporary = alloc_printf("%.*s.pyprof-XXXXXX", (int)(text_base_name(path) - path), path);
+    return mkostemp(*temporary, O_CLOEXEC);
+}
+
+static bool can_write(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0) {
+        errno = EISDIR;
+        if (S_ISDIR(status.st_mode) || faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0) return false;
+        if (!S_ISREG(status.st_mode)) return true;
+    } else if (errno != ENOENT || !*text_base_name(path)) {
+        return false;
+    }
+    AUTO_FREE char *final = final_path(path);
+    AUTO_FREE char *temporary = NULL;
+    AUTO_CLOSE int fd = create_beside(final, &temporary);
+    if (fd < 0) return false;
+    unlink(temporary);
+    return write(fd, "", 1) == 1; /* the disk may be full */
+}
+
+bool output_check(const char *path, struct error *error)
+{
+    if (is_stdout(path) || can_write(path)) return true;
+    return error_set(error, "cannot write '%s': %m; %s", path,
+                     errno == ENOENT ? "create its folder first" : "choose another file with -o");
+}
+
+struct document {
+    const struct export_format *format;
+    const struct profile *profile;
+    const struct export_options *options;
+};
+
+/* Takes the descriptor. */
+static bool write_to(int fd, const struct document *document)
+{
+    if (fd < 0) return false;
+    FILE *out = alloc_check(fdopen(fd, "w"));
+    document->format->write(out, document->profile, document->options);
+    bool written = fflush(out) == 0 && !ferror(out);
+    int cause = errno;
+    bool closed = fclose(out) == 0;
+    if (!written) errno = cause;
+    return written && closed;
+}
+
+static mode_t mode_for(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0) return status.st_mode & ACCESSPERMS;
+    mode_t mask = umask(0);
+    umask(mask);
+    return DEFFILEMODE & ~mask;
+}
+
+static bool replace_file(const char *path, const struct document *document)
+{
+    AUTO_FREE char *final = final_path(path);
+    AUTO_FREE char *temporary = NULL;
+    int fd = create_beside(final, &temporary);
+    if (fd < 0) return false;
+    fchmod(fd, mode_for(final));
+    if (write_to(fd, document) && rename(temporary, final) == 0) return true;
+    int cause = errno;
+    unlink(temporary);
+    errno = cause;
+    return false;
+}
+
+static void rescue(const struct document *document)
+{
+    const char *folder = getenv("TMPDIR"), *extension = document->format->extension;
+    AUTO_FREE char *path = alloc_printf("%s/pyprof-XXXXXX%s", folder ? folder : P_tmpdir, extension);
+    int fd = mkostemps(path, (int)strlen(extension), O_CLOEXEC);
+    if (write_to(fd, document))
+        message_note("wrote %s instead", path);
+    else if (fd >= 0)
+        unlink(path);
+}
+
+bool output_write(const char *path, const struct export_format *format, const struct profile *profile,
+                  const struct export_options *options)
+{
+    struct document document = {format, profile, options};
+    bool written = is_stdout(path)    ? write_to(dup(STDOUT_FILENO), &document)
+                   : is_special(path) ? write_to(open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY), &document)
+                                      : replace_file(path, &document);
+    if (written) {
+        message_note("wrote %s (%s)", is_stdout(path) ? "to stdout" : path, format->name);
+    } else if (errno == EPIPE) { /* the reader has seen enough */
+        return true;
+    } else {
+        message_error("cannot write '%s': %s", path, strerror(errno));
+        rescue(&document);
+    }
+    return written;
+}

@@ -1,0 +1,29 @@
+/* Where a profile goes. A file appears whole or not at all. */
+#pragma once
+
+#include <sys/types.h>
+#include <time.h>
+
+#include "export/export.h"
+#include "util/error.h"
+
+struct output {
+    const char *pattern; /* a path with %p, %h, %r and %t, or - for stdout */
+    const struct export_format *format;
+};
+
+/* What the placeholders stand for. */
+struct output_facts {
+    pid_t pid;
+    time_t start;
+};
+
+/* On the heap. */
+char *output_path(const char *pattern, struct output_facts facts);
+
+/* Finds out, without leaving anything behind, whether the path could be written now. */
+bool output_check(const char *path, struct error *error);
+
+/* Says on stderr what it wrote. If the path fails, it says why, tries a temporary folder, and returns false. */
+bool output_write(const char *path, const struct export_format *format, const struct profile *profile,
+                  const struct export_options *options);

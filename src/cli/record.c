@@ -1,0 +1,183 @@
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/message.h"
+#include "cli/record_options.h"
+#include "cli/session.h"
+#include "cli/summary.h"
+#include "cpython/layout.h"
+#include "os/clock.h"
+#include "os/proc.h"
+#include "util/alloc.h"
+
+#define PROGRESS_PERIOD (200 * MILLISECOND)
+#define ERASE_LINE "\r\033[K"
+
+struct recording {
+    struct record_options options;
+    struct output_facts facts;
+    struct profile profile;
+    struct resolver resolver;
+    struct session session;
+    FILE *command_output; /* with --capture */
+};
+
+static void announce(const struct recording *recording)
+{
+    const struct resolver *resolver = &recording->resolver;
+    const struct capture_options *options = &recording->options.capture;
+    pid_t root = recording->session.capture.status->pid;
+    char version[LAYOUT_NAME_SIZE];
+    layout_name(resolver->version, resolver->free_threaded, version);
+    AUTO_FREE char *descent = resolver->first_python == root ? alloc_string("") : alloc_printf(", started by %d", root);
+    message_note("sampling process %d (CPython %s%s) %" PRIu32 " times a second; Ctrl-C stops", resolver->first_python,
+                 version, descent, options->rate);
+}
+
+static void show_progress(const struct recording *recording, int64_t now)
+{
+    int64_t elapsed = now - recording->session.capture.status->started_at, limit = recording->options.capture.duration;
+    AUTO_FREE char *of_limit = limit ? alloc_printf(" of %g", (double)limit / (double)SECOND) : alloc_string("");
+    fprintf(stderr, ERASE_LINE "pyprof: %" PRIu64 " samples, %.1f%s s",
+            profile_total(&recording->profile, WEIGHT_SAMPLES), (double)elapsed / (double)SECOND, of_limit);
+}
+
+static void sample(struct recording *recording)
+{
+    const struct record_options *options = &recording->options;
+    /* A command that shares the terminal would write across the line. */
+    bool progress =
+        !options->hides_progress && isatty(STDERR_FILENO) && (options->capture.pid || options->captures_output);
+    int64_t next_progress = 0;
+    for (bool more = true; more;) {
+        more = session_pump(&recording->session);
+        if (!recording->resolver.version) continue;
+        if (!next_progress) announce(recording);
+        int64_t now = clock_now();
+        if (now < next_progress) continue;
+        next_progress = now + PROGRESS_PERIOD;
+        if (progress) show_progress(recording, now);
+    }
+    if (progress && next_progress) fputs(ERASE_LINE, stderr);
+}
+
+static void explain_emptiness(const struct recording *recording)
+{
+    const struct capture_options *options = &recording->options.capture;
+    enum {
+        FEW_PERIODS = 10
+    };
+    bool brief = recording->profile.duration < (uint64_t)(FEW_PERIODS * SECOND / options->rate);
+    if (brief)
+        message_note("no samples: the run was too short to sample; give it more work, or raise --rate");
+    else if (!recording->resolver.version)
+        message_note("no samples: %s ran no CPython", options->launch.argv[0]);
+    else if (options->gil)
+        message_note("no samples: no thread held the GIL");
+    else if (!options->idle)
+        message_note("no samples: the target hardly used the CPU; --idle shows where it waits");
+}
+
+static bool write_outputs(struct recording *recording)
+{
+    struct export_options export = recording->options.export;
+    AUTO_FREE char *title = proc_command(getpid());
+    export.title = title;
+    bool written = true;
+    VEC_EACH (output, &recording->options.outputs) {
+        AUTO_FREE char *path = output_path(output->pattern, recording->facts);
+        written &= output_write(path, output->format, &recording->profile, &export);
+    }
+    return written;
+}
+
+static bool report(struct recording *recording)
+{
+    const struct sampler_status *status = recording->session.capture.status;
+    bool failed = status->end == END_FAILED;
+    if (failed) message_error("%s", status->error.message);
+    if (failed && !recording->profile.entries.count) return false;
+
+    recording->profile.duration = (uint64_t)(status->finished_at - status->started_at);
+    recording->facts.pid = status->pid;
+    if (!recording->profile.entries.count) explain_emptiness(recording);
+    summary_print_hottest(&recording->profile);
+    bool written = write_outputs(recording);
+    summary_print_quality(&recording->profile, &recording->options.capture, &status->counts);
+    return written && !failed;
+}
+
+static void show_command_output(FILE *output)
+{
+    char buffer[BUFSIZ];
+    rewind(output);
+    for (size_t size; (size = fread(buffer, 1, sizeof buffer, output));) fwrite(buffer, 1, size, stderr);
+}
+
+static int see_command_out(struct recording *recording, bool succeeded)
+{
+    struct session *session = &recording->session;
+    const struct sampler_status *status = session->capture.status;
+    if (!status->started_at) return STATUS_FAILED; /* it was never let go */
+    if (status->end == END_DURATION && !recording->options.keep_running && status->command_status < 0) {
+        session_end_command(session);
+        return succeeded ? STATUS_OK : STATUS_FAILED;
+    }
+    int command_status = session_await_command(session);
+    if (command_status > 0 && recording->command_output) show_command_output(recording->command_output);
+    return command_status > 0 ? command_status : succeeded && command_status == 0 ? STATUS_OK : STATUS_FAILED;
+}
+
+static bool prepare(struct recording *recording, struct error *error)
+{
+    struct record_options *options = &recording->options;
+    recording->facts = (struct output_facts){.pid = options->capture.pid, .start = time(NULL)};
+    VEC_EACH (output, &options->outputs) {
+        AUTO_FREE char *path = output_path(output->pattern, recording->facts);
+        if (!output_check(path, error)) return false;
+    }
+    if (options->captures_output && !options->capture.pid) {
+        recording->command_output = tmpfile();
+        if (!recording->command_output) return error_set(error, "--capture cannot create a temporary file: %m");
+        options->capture.launch.output_fd = fileno(recording->command_output);
+    }
+    return session_init(&recording->session, &options->capture, &recording->resolver, error);
+}
+
+static int run(struct recording *recording)
+{
+    const struct record_options *options = &recording->options;
+    struct profile *profile = &recording->profile;
+    profile_init(profile);
+    profile->rate = options->capture.rate;
+    profile->clock = options->capture.idle || options->capture.gil ? WEIGHT_WALL : WEIGHT_CPU;
+    profile->keeps_timeline = options->needs_timeline;
+    resolver_init(&recording->resolver, profile, options->native, options->capture.thread_names);
+
+    struct error error;
+    int status = STATUS_FAILED;
+    if (prepare(recording, &error)) {
+        sample(recording);
+        bool succeeded = report(recording);
+        status = !options->capture.pid ? see_command_out(recording, succeeded) : succeeded ? STATUS_OK : STATUS_FAILED;
+        session_deinit(&recording->session);
+    } else {
+        message_error("%s", error.message);
+    }
+    if (recording->command_output) fclose(recording->command_output);
+    resolver_deinit(&recording->resolver);
+    profile_deinit(profile);
+    return status;
+}
+
+int command_record(int argc, char **argv)
+{
+    struct recording recording = {0};
+    struct error error;
+    enum flags_result parsed = record_options_parse(&recording.options, argc, argv, &error);
+    if (parsed == FLAGS_WRONG) message_error("%s (see `pyprof record --help`)", error.message);
+    int status = parsed == FLAGS_PARSED ? run(&recording) : parsed == FLAGS_WRONG ? STATUS_USAGE : STATUS_OK;
+    record_options_deinit(&recording.options);
+    return status;
+}

@@ -1,0 +1,23 @@
+/* The options of `pyprof record`. */
+#pragma once
+
+#include "capture/options.h"
+#include "cli/flags.h"
+#include "cli/output.h"
+#include "resolve/weaver.h"
+
+struct record_options {
+    struct capture_options capture;
+    struct export_options export;
+    enum native_mode native;
+    VEC(struct output) outputs;
+    bool needs_timeline, keep_running, captures_output, hides_progress;
+
+    /* As given; parsing turns them into the above. */
+    const struct export_format *format;
+    bool nonblocking, function, nolineno;
+    char *default_output;
+};
+
+enum flags_result record_options_parse(struct record_options *options, int argc, char **argv, struct error *error);
+void record_options_deinit(struct record_options *options);

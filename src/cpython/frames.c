@@ -1,0 +1,109 @@
+#include "cpython/frames.h"
+
+enum {
+    OWNER_GENERATOR = 1,
+    OWNER_SHIM = 3
+};
+enum {
+    REFERENCE_TAG_BITS = 3,
+    CODE_UNIT = 2
+};
+
+static bool enter_cframe(struct frame_walk *walk, const struct layout *layout, struct memory *memory, uint64_t cframe)
+{
+    walk->cframe = cframe;
+    if (cframe == walk->root_cframe || layout->eval_style != EVAL_CFRAME_SERIES) return cframe != 0;
+    uint64_t older = memory_word(memory, cframe, layout->cframe_previous);
+    return older && memory_read(memory, older + (uint64_t)layout->cframe_frame, &walk->series_end, sizeof(uint64_t));
+}
+
+bool frame_walk_begin(struct frame_walk *walk, const struct layout *layout, struct memory *memory, uint64_t tstate)
+{
+    *walk = (struct frame_walk){0};
+    if (layout->tstate_cframe) {
+        walk->root_cframe = tstate + (uint64_t)layout->tstate_root_cframe;
+        if (!enter_cframe(walk, layout, memory, memory_word(memory, tstate, layout->tstate_cframe))) return false;
+    }
+    if (layout->eval_style != EVAL_CFRAME_SERIES)
+        return memory_read(memory, tstate + (uint64_t)layout->tstate_frame, &walk->frame, sizeof walk->frame);
+
+    /* A cframe is published before it is filled in, and then names whatever frame last ran at this depth. */
+    walk->frame = memory_word(memory, walk->cframe, layout->cframe_frame);
+    return walk->frame < memory_word(memory, tstate, layout->tstate_datastack_top) ||
+           walk->frame >= memory_word(memory, tstate, layout->tstate_datastack_limit);
+}
+
+static enum walk_step leave_cframe(struct frame_walk *walk, const struct layout *layout, struct memory *memory,
+                                   struct snapshot_entry *entry)
+{
+    *entry = (struct snapshot_entry){.value = walk->cframe, .kind = ENTRY_MARKER};
+    uint64_t older = memory_word(memory, walk->cframe, layout->cframe_previous);
+    return older != walk->cframe && enter_cframe(walk, layout, memory, older) ? WALK_ENTRY : WALK_BROKEN;
+}
+
+static int32_t index_in(uint64_t bytecode, int64_t units, uint64_t pointer)
+{
+    int64_t index = (int64_t)(pointer - bytecode) / CODE_UNIT;
+    return index >= -1 && index <= units && index < INT32_MAX ? (int32_t)index : INSTRUCTION_UNKNOWN;
+}
+
+static int32_t instruction_index(const struct layout *layout, struct memory *memory, uint64_t frame, uint64_t code)
+{
+    uint64_t pointer = memory_word(memory, frame, layout->frame_instruction);
+    int64_t units = (int64_t)memory_word(memory, code, layout->object_size);
+    int32_t index = index_in(code + (uint64_t)layout->code_bytecode, units, pointer);
+    if (index != INSTRUCTION_UNKNOWN || !layout->frame_bytecode_copy) return index;
+
+    /* A free-threaded build gives each thread a copy of the bytecode. The array of copies starts with its size. */
+    int64_t copy = MEMORY_FIELD(int32_t, memory, frame, layout->frame_bytecode_copy);
+    uint64_t copies = memory_word(memory, code, layout->code_bytecode_copies);
+    return index_in(memory_word(memory, copies, (copy + 1) * (int64_t)sizeof(uint64_t)), units, pointer);
+}
+
+static enum walk_step read_interpreter_frame(const struct layout *layout, struct memory *memory, uint64_t frame,
+                                             struct snapshot_entry *entry)
+{
+    uint8_t owner = MEMORY_FIELD(uint8_t, memory, frame, layout->frame_owner);
+    if (owner >= OWNER_SHIM) {
+        *entry = (struct snapshot_entry){.value = frame, .kind = ENTRY_MARKER};
+        return layout->eval_style == EVAL_SHIM_SERIES ? WALK_ENTRY : WALK_SKIPPED;
+    }
+    uint64_t code = memory_word(memory, frame, layout->frame_code) & ~(uint64_t)REFERENCE_TAG_BITS;
+    int32_t index = instruction_index(layout, memory, frame, code);
+    *entry = (struct snapshot_entry){.value = code, .instruction = index, .kind = ENTRY_FRAME};
+    bool incomplete = owner != OWNER_GENERATOR && index != INSTRUCTION_UNKNOWN &&
+                      index < MEMORY_FIELD(int32_t, memory, code, layout->code_first_traceable);
+    return incomplete ? WALK_SKIPPED : WALK_ENTRY;
+}
+
+static enum walk_step read_frame_object(const struct layout *layout, struct memory *memory, uint64_t frame,
+                                        struct snapshot_entry *entry)
+{
+    bool resting = layout->frame_executing &&
+                   MEMORY_FIELD(int8_t, memory, frame, layout->frame_executing) != layout->executing_value;
+    *entry = (struct snapshot_entry){
+        .value = memory_word(memory, frame, layout->frame_code),
+        .instruction = MEMORY_FIELD(int32_t, memory, frame, layout->frame_instruction),
+        .kind = resting ? ENTRY_RESTING_FRAME : ENTRY_FRAME,
+    };
+    return WALK_ENTRY;
+}
+
+enum walk_step frame_walk_next(struct frame_walk *walk, const struct layout *layout, struct memory *memory,
+                               struct snapshot_entry *entry)
+{
+    uint64_t frame = walk->frame;
+    bool in_cframe = walk->cframe != walk->root_cframe;
+    if (in_cframe && frame == walk->series_end) return leave_cframe(walk, layout, memory, entry);
+    if (!frame) return in_cframe ? WALK_BROKEN : WALK_DONE;
+
+    /* Brent's cycle test: the milestone moves up at each power of two. */
+    if (frame == walk->milestone) return WALK_BROKEN;
+    walk->steps++;
+    if (!(walk->steps & (walk->steps - 1))) walk->milestone = frame;
+
+    if (!memory_read(memory, frame + (uint64_t)layout->frame_previous, &walk->frame, sizeof walk->frame))
+        return WALK_BROKEN;
+    return layout->frame_owner ? read_interpreter_frame(layout, memory, frame, entry)
+                               : read_frame_object(layout, memory, frame, entry);
+}

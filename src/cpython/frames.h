@@ -1,0 +1,26 @@
+/* Walking one thread state's frames, a step at a time. It allocates nothing, and the caller bounds the steps. */
+#pragma once
+
+#include "cpython/memory.h"
+#include "pyprof/layout.h"
+#include "pyprof/snapshot.h"
+
+struct frame_walk {
+    uint64_t frame;
+    uint64_t cframe, root_cframe;
+    uint64_t series_end; /* the newest frame of the next older cframe */
+    uint64_t milestone;  /* a frame passed earlier: to meet it again is to be in a cycle */
+    uint32_t steps;
+};
+
+enum walk_step {
+    WALK_ENTRY,   /* it stored an entry; a frame's value is the address of its code */
+    WALK_SKIPPED, /* it passed a frame that CPython itself hides */
+    WALK_DONE,
+    WALK_BROKEN, /* the links are unreadable or contradict each other, as for a moment during a call */
+};
+
+/* Returns false if the thread state is broken from the start. */
+bool frame_walk_begin(struct frame_walk *walk, const struct layout *layout, struct memory *memory, uint64_t tstate);
+enum walk_step frame_walk_next(struct frame_walk *walk, const struct layout *layout, struct memory *memory,
+                               struct snapshot_entry *entry);

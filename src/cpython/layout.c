@@ -1,0 +1,95 @@
+#include "cpython/layout.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "util/alloc.h"
+
+#define SUPPORTED "pyprof reads release builds of CPython 2.7 and 3.5 to 3.15"
+
+enum {
+    LEVEL_ALPHA = 0xa,
+    LEVEL_BETA = 0xb,
+    LEVEL_CANDIDATE = 0xc,
+    LEVEL_FINAL = 0xf
+};
+enum {
+    PUBLISHED_VERSION = 8,
+    PUBLISHED_FREE_THREADED = 16,
+    LARGEST_OFFSET = 1 << 24
+};
+
+static const struct row {
+    struct layout fixed;     /* its version is the first that the row serves */
+    struct layout published; /* where _Py_DebugOffsets holds each of the other fields */
+} rows[] = {
+#include "cpython/layouts.inc"
+};
+
+static uint64_t published_word(const uint8_t *runtime, int32_t position)
+{
+    uint64_t word;
+    memcpy(&word, runtime + position, sizeof word);
+    return word;
+}
+
+uint32_t layout_published_version(const uint8_t runtime[LAYOUT_DEBUG_OFFSETS_SIZE])
+{
+    return memcmp(runtime, "xdebugpy", 8) == 0 ? (uint32_t)published_word(runtime, PUBLISHED_VERSION) : 0;
+}
+
+static const struct row *find_row(uint32_t version, bool free_threaded)
+{
+    for (size_t i = ARRAY_LENGTH(rows); i--;) {
+        uint32_t since = (uint32_t)rows[i].fixed.version;
+        if (since >> 16 == version >> 16 && since <= version && rows[i].fixed.free_threaded == free_threaded)
+            return &rows[i];
+    }
+    return NULL;
+}
+
+static bool apply_published(struct layout *layout, const struct row *row, const uint8_t *runtime)
+{
+    int32_t fields[sizeof *layout / sizeof(int32_t)], positions[ARRAY_LENGTH(fields)];
+    memcpy(fields, &row->fixed, sizeof fields);
+    memcpy(positions, &row->published, sizeof positions);
+    for (size_t i = 0; i < ARRAY_LENGTH(fields); i++) {
+        if (!positions[i]) continue;
+        uint64_t offset = published_word(runtime, positions[i]);
+        if (offset > LARGEST_OFFSET) return false;
+        fields[i] = (int32_t)offset;
+    }
+    memcpy(layout, fields, sizeof fields);
+    return true;
+}
+
+bool layout_pick(struct layout *layout, uint32_t version, const uint8_t runtime[LAYOUT_DEBUG_OFFSETS_SIZE],
+                 struct error *error)
+{
+    bool publishes = layout_published_version(runtime) != 0;
+    bool free_threaded = publishes && published_word(runtime, PUBLISHED_FREE_THREADED);
+    char name[LAYOUT_NAME_SIZE];
+    layout_name(version, free_threaded, name);
+
+    const struct row *row = find_row(version, free_threaded);
+    if (!row) return error_set(error, "CPython %s is not supported: " SUPPORTED, name);
+    /* Structs are frozen at the first release candidate, but the published table has changed after it. */
+    if ((version >> 4 & 0xf) < (publishes ? LEVEL_FINAL : LEVEL_CANDIDATE))
+        return error_set(error, "CPython %s is a pre-release, whose layout may differ: " SUPPORTED, name);
+    if (publishes != (row->published.runtime_interpreters != 0) || !apply_published(layout, row, runtime))
+        return error_set(error, "this CPython %s has damaged debug offsets: " SUPPORTED, name);
+    layout->version = (int32_t)version;
+    return true;
+}
+
+void layout_name(uint32_t version, bool free_threaded, char name[LAYOUT_NAME_SIZE])
+{
+    unsigned level = version >> 4 & 0xf;
+    char suffix[8] = "";
+    if (level != LEVEL_FINAL) {
+        const char *stage = level == LEVEL_ALPHA ? "a" : level == LEVEL_BETA ? "b" : "rc";
+        snprintf(suffix, sizeof suffix, "%s%u", stage, version & 0xf);
+    }
+    snprintf(name, LAYOUT_NAME_SIZE, "%u.%u.%u%s%s", version >> 24, version >> 16 & 0xff, version >> 8 & 0xff, suffix,
+             free_threaded ? "t" : "");
+}

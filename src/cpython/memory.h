@@ -1,0 +1,28 @@
+/* How this folder sees the target: a live process, a cache of one, or a test's buffer. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct memory {
+    /* All or nothing. */
+    bool (*read)(struct memory *memory, uint64_t address, void *buffer, size_t size);
+};
+
+static inline bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    return memory->read(memory, address, buffer, size);
+}
+
+/* The field at `offset` from `base`, for callers to whom an unreadable field and 0 mean the same. */
+#define MEMORY_FIELD(type, memory, base, offset)                                               \
+    ({                                                                                         \
+        type field_;                                                                           \
+        memory_read(memory, (base) + (uint64_t)(offset), &field_, sizeof field_) ? field_ : 0; \
+    })
+
+static inline uint64_t memory_word(struct memory *memory, uint64_t base, int64_t offset)
+{
+    return MEMORY_FIELD(uint64_t, memory, base, offset);
+}

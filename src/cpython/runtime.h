@@ -1,0 +1,26 @@
+/* Finding a CPython runtime in an ELF file, by its contents. */
+#pragma once
+
+#include "cpython/memory.h"
+#include "native/elf_file.h"
+#include "pyprof/layout.h"
+#include "util/error.h"
+
+/* Addresses are the process's. Those other than `interpreters` are 0 where the version or the file lacks them. */
+struct runtime {
+    struct layout layout;
+    uint64_t interpreters; /* of the pointer to the newest interpreter */
+    uint64_t gil_holder;   /* of the pointer to the thread state that holds the one GIL */
+    uint64_t gil;
+    uint64_t gc_collecting;
+};
+
+enum runtime_search {
+    RUNTIME_ABSENT,
+    RUNTIME_FOUND,
+    RUNTIME_REFUSED, /* it is CPython, but not one that can be read; the error says why */
+};
+
+/* With `hidden_too`, also looks for an interpreter that exports nothing, which is slower. */
+enum runtime_search runtime_find(struct runtime *runtime, struct elf_file *file, uint64_t bias, bool hidden_too,
+                                 struct memory *memory, struct error *error);

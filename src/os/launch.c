@@ -1,0 +1,85 @@
+#include "os/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "os/spawn.h"
+#include "util/alloc.h"
+
+enum {
+    STATUS_NOT_EXECUTABLE = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNAL_BASE = 128
+};
+
+static bool undo_sudo(void)
+{
+    const char *uid_text = getenv("SUDO_UID"), *gid_text = getenv("SUDO_GID");
+    if (geteuid() != 0 || !uid_text) return true;
+    uid_t uid = (uid_t)strtoul(uid_text, NULL, 10);
+    const struct passwd *user = getpwuid(uid);
+    gid_t gid = gid_text ? (gid_t)strtoul(gid_text, NULL, 10) : user ? user->pw_gid : uid;
+    return (user ? initgroups(user->pw_name, gid) : setgroups(0, NULL)) == 0 && setgid(gid) == 0 && setuid(uid) == 0;
+}
+
+static bool redirect(int output_fd)
+{
+    if (output_fd < 0) return true;
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    return nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(output_fd, STDOUT_FILENO) >= 0 &&
+           dup2(output_fd, STDERR_FILENO) >= 0;
+}
+
+static _Noreturn void run_child(int channel, const struct launch_options *options)
+{
+    char go;
+    if (read(channel, &go, 1) != 1) _exit(STATUS_NOT_EXECUTABLE);
+    if (options->ignores_sigchld) signal(SIGCHLD, SIG_IGN);
+    sigprocmask(SIG_SETMASK, &options->signal_mask, NULL);
+    if (redirect(options->output_fd) && undo_sudo()) execvp(options->argv[0], options->argv);
+    int cause = errno;
+    send(channel, &cause, sizeof cause, MSG_NOSIGNAL);
+    _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);
+}
+
+bool launch_prepare(struct launch *launch, const struct launch_options *options, struct error *error)
+{
+    if (!spawn_with_channel(&launch->pid, &launch->channel, error)) return false;
+    if (launch->pid == 0) run_child(launch->channel, options);
+    return true;
+}
+
+bool launch_release(struct launch *launch, const char *name, struct error *error)
+{
+    AUTO_CLOSE int channel = TAKE_FD(launch->channel);
+    int cause;
+    send(channel, "", 1, MSG_NOSIGNAL);
+    if (read(channel, &cause, sizeof cause) != sizeof cause) return true; /* closed by the exec */
+    if (cause == ENOENT) return error_set(error, "%s: command not found; check its name and PATH", name);
+    const char *cure = cause == EACCES ? "; to run a script, put its interpreter first: python script.py" : "";
+    return error_set(error, "cannot run %s: %s%s", name, strerror(cause), cure);
+}
+
+bool launch_ended(const struct launch *launch, int *status)
+{
+    siginfo_t event = {0};
+    if (waitid(P_PID, (id_t)launch->pid, &event, WEXITED | WNOHANG | WNOWAIT) != 0 || !event.si_pid) return false;
+    if (event.si_code != CLD_EXITED && event.si_code != CLD_KILLED && event.si_code != CLD_DUMPED) return false;
+    *status = event.si_status + (event.si_code == CLD_EXITED ? 0 : STATUS_SIGNAL_BASE);
+    return true;
+}
+
+void launch_deinit(struct launch *launch)
+{
+    bool held = launch->channel >= 0;
+    cleanup_close(&launch->channel);
+    int status;
+    if (held || launch_ended(launch, &status)) waitpid(launch->pid, NULL, 0);
+}

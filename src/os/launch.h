@@ -1,0 +1,29 @@
+/* Starting a command as a shell would have. */
+#pragma once
+
+#include <signal.h>
+#include <sys/types.h>
+
+#include "util/error.h"
+
+struct launch_options {
+    char *const *argv;
+    sigset_t signal_mask; /* as pyprof itself was started with */
+    bool ignores_sigchld; /* likewise */
+    int output_fd;        /* if not -1, replaces stdout and stderr, and stdin is /dev/null */
+};
+
+struct launch {
+    pid_t pid;
+    int channel;
+};
+
+/* Forks the child, which waits just before its exec. Under sudo it becomes the user who called sudo. */
+bool launch_prepare(struct launch *launch, const struct launch_options *options, struct error *error);
+/* Lets it exec. If that fails, the child ends with the shell's status, 126 or 127. */
+bool launch_release(struct launch *launch, const char *name, struct error *error);
+
+/* Whether the child has ended, and its status as a shell gives it. It stays unreaped, so that its id stays its own. */
+bool launch_ended(const struct launch *launch, int *status);
+/* Reaps the child if it has ended or was never released. */
+void launch_deinit(struct launch *launch);

@@ -1,0 +1,41 @@
+#include "os/self.h"
+
+#include <sched.h>
+#include <stdint.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "os/clock.h"
+
+void self_detach(const char *name)
+{
+    setsid();
+    prctl(PR_SET_NAME, name);
+}
+
+/* From Linux 6.12, a short time slice lets a waking task go first. It gives no more CPU time. */
+static void ask_for_short_slices(void)
+{
+    /* struct sched_attr: the C library's header and the kernel's cannot be included together. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {.size = sizeof attributes, .nice = getpriority(PRIO_PROCESS, 0), .runtime = 300 * MICROSECOND};
+    if (sched_getscheduler(0) == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+void self_prepare_to_sample(void)
+{
+    /* With slack, our timer would fire together with the target's, and catch its threads as they wake. */
+    prctl(PR_SET_TIMERSLACK, 1);
+    ask_for_short_slices();
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+}

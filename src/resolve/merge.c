@@ -1,0 +1,98 @@
+#include "resolve/merge.h"
+
+/* Markers rise with age, so the search goes on from `*cursor`. */
+static size_t host_of_marker(const native_stack *natives, size_t *cursor, uint64_t marker)
+{
+    for (size_t index = *cursor; index < natives->count; index++) {
+        if (marker < natives->items[index].sp || marker >= natives->items[index].cfa) continue;
+        *cursor = index;
+        return index;
+    }
+    *cursor = natives->count;
+    return HOST_UNKNOWN;
+}
+
+static void list_frames(struct merge *merge)
+{
+    merge->frames.count = 0;
+    for (size_t i = 0; i < merge->entry_count; i++)
+        if (merge->entries[i].kind != ENTRY_MARKER)
+            VEC_PUSH(&merge->frames, (struct placed_frame){&merge->entries[i], HOST_UNKNOWN});
+}
+
+/* Each marker follows the frames that its call runs. */
+static void place_by_marker(struct merge *merge)
+{
+    size_t cursor = 0, placed = 0, seen = 0;
+    for (size_t i = 0; i < merge->entry_count; i++) {
+        if (merge->entries[i].kind != ENTRY_MARKER) {
+            /* A throw() reaches the generators that it passes through from C, and then goes on to the newest. */
+            if (merge->entries[i].kind == ENTRY_RESTING_FRAME && placed == seen && placed)
+                merge->frames.items[placed++].host = merge->frames.items[seen - 1].host;
+            seen++;
+        } else if (placed < seen) {
+            size_t host = host_of_marker(merge->natives, &cursor, merge->entries[i].value);
+            while (placed < seen) merge->frames.items[placed++].host = host;
+        }
+    }
+}
+
+static void list_marked_evals(struct merge *merge)
+{
+    size_t cursor = 0;
+    merge->evals.count = 0;
+    for (size_t i = 0; i < merge->entry_count; i++)
+        if (merge->entries[i].kind == ENTRY_MARKER)
+            VEC_PUSH(&merge->evals, host_of_marker(merge->natives, &cursor, merge->entries[i].value));
+}
+
+/* Without `resting_too`, a resting frame goes with the next newer one, and is dropped if there is none. */
+static void pair_from(struct merge *merge, size_t eval, bool resting_too)
+{
+    size_t kept = 0;
+    VEC_EACH (frame, &merge->frames) {
+        if (resting_too || frame->entry->kind == ENTRY_FRAME) eval++;
+        if (!eval) continue;
+        frame->host = eval <= merge->evals.count ? merge->evals.items[eval - 1] : HOST_UNKNOWN;
+        merge->frames.items[kept++] = *frame;
+    }
+    merge->frames.count = kept;
+}
+
+/* The newest eval call has no frame while it starts and while it ends, so there may be one call too many. */
+static bool place_by_order(struct merge *merge)
+{
+    if (merge->style == EVAL_CFRAME_LIST) list_marked_evals(merge);
+    if (!merge->entries_whole || (merge->style == EVAL_UNMARKED && !merge->natives_whole)) {
+        pair_from(merge, 0, true);
+        return true;
+    }
+    size_t calls = merge->evals.count, all = merge->frames.count, running = 0;
+    VEC_EACH (frame, &merge->frames) running += frame->entry->kind == ENTRY_FRAME;
+    bool resting_too = calls >= all;
+    size_t spare = calls - (resting_too ? all : running);
+    if (spare > 1) return false;
+    pair_from(merge, spare, resting_too);
+    return true;
+}
+
+bool merge_place(struct merge *merge)
+{
+    list_frames(merge);
+    bool placed = true;
+    if (merge->style == EVAL_UNMARKED || merge->style == EVAL_CFRAME_LIST)
+        placed = place_by_order(merge);
+    else
+        place_by_marker(merge);
+
+    bool all_hosted = !merge->frames.count || VEC_LAST(&merge->frames).host != HOST_UNKNOWN;
+    if (placed && (all_hosted || !merge->natives_whole || !merge->entries_whole)) return true;
+    list_frames(merge);
+    return false;
+}
+
+void merge_deinit(struct merge *merge)
+{
+    VEC_FREE(&merge->evals);
+    VEC_FREE(&merge->frames);
+}

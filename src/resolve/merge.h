@@ -1,0 +1,38 @@
+/*
+ * Deciding which native frame runs each Python frame. Both lists are innermost first.
+ *
+ * Where the interpreter leaves a marker in each eval call's C frame, the native frame that spans that address is the
+ * one, and no name is involved. Older versions make one eval call for each frame, so the two are paired in order.
+ */
+#pragma once
+
+#include "native/unwind.h"
+#include "pyprof/layout.h"
+#include "pyprof/snapshot.h"
+
+/* The frame's eval call lies beyond what was unwound. */
+#define HOST_UNKNOWN SIZE_MAX
+
+struct placed_frame {
+    const struct snapshot_entry *entry;
+    size_t host; /* an index into the native stack; never less than that of the frame before */
+};
+
+typedef VEC(size_t) index_list;
+
+struct merge {
+    /* In: */
+    enum eval_style style;
+    const struct snapshot_entry *entries;
+    size_t entry_count;
+    bool entries_whole;
+    const native_stack *natives;
+    bool natives_whole;
+    index_list evals; /* the native frames of the eval function; read only for EVAL_UNMARKED, and overwritten */
+    /* Out: */
+    VEC(struct placed_frame) frames;
+};
+
+/* Returns false if the two stacks contradict each other. Every frame is then listed, with an unknown host. */
+bool merge_place(struct merge *merge);
+void merge_deinit(struct merge *merge);

@@ -1,0 +1,134 @@
+#include "resolve/native_names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/alloc.h"
+#include "util/text.h"
+
+enum {
+    MOST_COLLECTORS = 4,
+    MOST_INLINED = 64
+};
+
+struct interpreter {
+    uint64_t eval;
+    uint64_t collectors[MOST_COLLECTORS];
+    size_t collector_count;
+};
+
+struct site_note {
+    enum site_role role;
+    struct site_frames named;
+};
+
+void native_names_deinit(struct native_names *names)
+{
+    arena_deinit(&names->notes);
+    map_deinit(&names->interpreters);
+}
+
+void native_names_add_interpreter(struct native_names *names, struct module *module)
+{
+    struct elf_file *file = module_file(module);
+    if (!file || map_get(&names->interpreters, (uintptr_t)module)) return;
+    struct interpreter *interpreter = arena_alloc(&names->notes, sizeof *interpreter);
+    struct address_range eval;
+    /* Where both exist, the second only forwards to the first. */
+    if (elf_file_symbol(file, "_PyEval_EvalFrameDefault", &eval) || elf_file_symbol(file, "PyEval_EvalFrameEx", &eval))
+        interpreter->eval = eval.start;
+    /* The collector's name changes between versions and is lost to stripping. Its debug message is not. */
+    interpreter->collector_count =
+        module_functions_using(module, "gc: collecting generation", interpreter->collectors, MOST_COLLECTORS);
+    map_put_pointer(&names->interpreters, (uintptr_t)module, interpreter);
+}
+
+static bool is_builtin(const char *symbol)
+{
+    static const char *const builtins[] = {
+        "builtin_", "list_sort", "listsort", "time_",    "os_",       "posix_",         "sys_",
+        "select_",  "sock_",     "math_",    "zlib_",    "marshal_",  "_sre_",          "_io_",
+        "_socket_", "_thread_",  "_pickle_", "_struct_", "_hashlib_", "lock_PyThread_", NULL};
+    /* These only run other Python code, or are helpers that share a prefix. */
+    static const char *const plumbing[] = {"builtin_exec", "builtin_eval", "builtin___",
+                                           "builtin_next", "sys_audit",    "sys_trace",
+                                           "sys_profile",  "time_alloc",   NULL};
+    return text_starts_with_any(symbol, builtins) && !text_starts_with_any(symbol, plumbing);
+}
+
+static enum site_role role_in_interpreter(const struct interpreter *interpreter, const struct site *site)
+{
+    static const char *const gil_takers[] = {"PyEval_RestoreThread", "PyEval_AcquireThread", "PyEval_AcquireLock",
+                                             NULL};
+    uint64_t start = module_function_start(site->module, site->address);
+    if (start == interpreter->eval) return ROLE_EVAL;
+    for (size_t i = 0; i < interpreter->collector_count; i++)
+        if (start == interpreter->collectors[i]) return ROLE_COLLECTOR;
+    const char *symbol = module_symbol(site->module, site->address);
+    if (symbol && text_starts_with_any(symbol, gil_takers)) return ROLE_GIL;
+    return symbol && is_builtin(symbol) ? ROLE_BUILTIN : ROLE_INTERPRETER;
+}
+
+static enum site_role role_of_library(const char *path)
+{
+    static const char *const libc[] = {"libc.so", "libc-", "libpthread", "ld-musl", NULL};
+    static const char *const glue[] = {"_ctypes.", "libffi.", "libffi-", "_cffi_backend.", "python2", "python3", NULL};
+    const char *name = text_base_name(path);
+    if (text_starts_with_any(name, libc)) return ROLE_LIBC;
+    return text_starts_with_any(name, glue) || strcmp(name, "python") == 0 ? ROLE_GLUE : ROLE_LIBRARY;
+}
+
+static struct site_note *note_of(struct native_names *names, struct site *site)
+{
+    if (site->note) return site->note;
+    struct site_note *note = arena_alloc(&names->notes, sizeof *note);
+    const struct interpreter *interpreter = map_get_pointer(&names->interpreters, (uintptr_t)site->module);
+    note->role = interpreter ? role_in_interpreter(interpreter, site) : role_of_library(module_path(site->module));
+    site->note = note;
+    return note;
+}
+
+enum site_role native_names_role(struct native_names *names, struct site *site)
+{
+    return note_of(names, site)->role;
+}
+
+static uint32_t nameless_frame(struct profile *profile, const struct site *site)
+{
+    const char *library = text_base_name(module_path(site->module));
+    /* Without a file, nothing tells where one function ends and the next begins. */
+    AUTO_FREE char *name = module_file(site->module) ? alloc_printf("%s+0x%" PRIx64, library,
+                                                                    module_function_start(site->module, site->address))
+                                                     : alloc_string(*library ? library : "[anonymous code]");
+    return profile_frame(profile, &(struct frame){.name = name, .kind = FRAME_NATIVE});
+}
+
+static uint32_t named_frame(struct profile *profile, const struct site *site, const struct native_function *function)
+{
+    return profile_frame(profile, &(struct frame){.name = function->name,
+                                                  .file = function->file,
+                                                  .short_file = function->file ? text_base_name(function->file) : NULL,
+                                                  .library = module_path(site->module),
+                                                  .line = function->line,
+                                                  .first_line = function->first_line,
+                                                  .kind = FRAME_NATIVE});
+}
+
+struct site_frames native_names_frames(struct native_names *names, struct site *site)
+{
+    struct site_note *note = note_of(names, site);
+    if (note->named.count) return note->named;
+
+    struct native_function functions[MOST_INLINED];
+    size_t count = 1;
+    if (note->role == ROLE_BUILTIN && !names->interpreter_lines)
+        functions[0] = (struct native_function){.name = module_symbol(site->module, site->address)};
+    else
+        count = module_functions(site->module, site->address, functions, MOST_INLINED);
+
+    uint32_t *frames = arena_alloc(&names->notes, (count ? count : 1) * sizeof *frames);
+    for (size_t i = 0; i < count; i++) frames[i] = named_frame(names->profile, site, &functions[i]);
+    if (!count) frames[count++] = nameless_frame(names->profile, site);
+    note->named = (struct site_frames){frames, count};
+    return note->named;
+}

@@ -1,0 +1,37 @@
+/* What part a native address plays in a Python process, and its frames in the profile. Each is worked out once. */
+#pragma once
+
+#include "native/address_space.h"
+#include "profile/profile.h"
+
+enum site_role {
+    ROLE_LIBRARY,
+    ROLE_LIBC,
+    ROLE_GLUE, /* ctypes, libffi and the python launcher */
+    /* The rest lie in the interpreter. */
+    ROLE_INTERPRETER,
+    ROLE_BUILTIN, /* a function that Python code calls by name */
+    ROLE_EVAL,
+    ROLE_COLLECTOR,
+    ROLE_GIL, /* an entry point that takes the GIL */
+};
+
+struct site_frames {
+    const uint32_t *frames; /* outermost first */
+    size_t count;
+};
+
+struct native_names {
+    struct profile *profile;
+    bool interpreter_lines; /* read the interpreter's debug information too */
+    struct arena notes;
+    struct map interpreters; /* by module */
+};
+
+void native_names_deinit(struct native_names *names);
+
+/* Call before any site in that module is asked about. */
+void native_names_add_interpreter(struct native_names *names, struct module *module);
+
+enum site_role native_names_role(struct native_names *names, struct site *site);
+struct site_frames native_names_frames(struct native_names *names, struct site *site);

@@ -1,0 +1,86 @@
+#include "resolve/python_names.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cpython/code.h"
+#include "cpython/lines.h"
+#include "os/proc.h"
+#include "util/alloc.h"
+
+struct code {
+    uint32_t number;
+    const char *name, *path; /* the path is the target's own bytes */
+    struct line_table lines;
+};
+
+void python_names_deinit(struct python_names *names)
+{
+    arena_deinit(&names->copies);
+    map_deinit(&names->codes);
+    map_deinit(&names->frames);
+    map_deinit(&names->short_files);
+}
+
+void python_names_add(struct python_names *names, const struct record *record)
+{
+    const struct code_header *header = (const struct code_header *)(record->body + 1);
+    const char *name = (const char *)(header + 1), *path = name + header->name_size;
+    struct code *code = arena_alloc(&names->copies, sizeof *code);
+    *code = (struct code){
+        .number = (uint32_t)names->codes.count,
+        .name = profile_text(names->profile, name, header->name_size),
+        .path = arena_copy(&names->copies, path, header->file_size),
+        .lines = {arena_copy(&names->copies, path + header->file_size, header->lines_size), header->lines_size,
+                  header->first_line, header->line_format},
+    };
+    map_put_pointer(&names->codes, record->body[0], code);
+}
+
+/* The base name, and each enclosing directory that is a package. */
+static const char *shorten(pid_t pid, const char *path)
+{
+    if (*path == '<') return path;
+    bool absolute = *path == '/';
+    AUTO_CLOSE int base = proc_open(pid, absolute ? "root" : "cwd", O_PATH | O_DIRECTORY);
+    if (base < 0) base = open(absolute ? "/" : ".", O_PATH | O_DIRECTORY | O_CLOEXEC); /* the process has ended */
+
+    const char *relative = path + strspn(path, "/");
+    for (const char *slash = strrchr(relative, '/'); slash;
+         slash = memrchr(relative, '/', (size_t)(slash - relative))) {
+        AUTO_FREE char *marker = alloc_printf("%.*s/__init__.py", (int)(slash - relative), relative);
+        if (faccessat(base, marker, F_OK, 0) != 0) return slash + 1;
+    }
+    return relative;
+}
+
+static const char *short_file(struct python_names *names, pid_t pid, const char *path)
+{
+    uint64_t key = (uintptr_t)profile_string(names->profile, path);
+    const char *known = map_get_pointer(&names->short_files, key);
+    if (known) return known;
+    const char *shortened = shorten(pid, path);
+    map_put(&names->short_files, key, (uintptr_t)shortened);
+    return shortened;
+}
+
+bool python_names_frame(struct python_names *names, pid_t pid, const struct snapshot_entry *entry, uint32_t *frame)
+{
+    const struct code *code = map_get_pointer(&names->codes, entry->value);
+    if (!code) return false;
+    uint64_t key = (uint64_t)code->number << 32 | (uint32_t)entry->instruction;
+    uintptr_t number = map_get(&names->frames, key);
+    if (!number) {
+        struct frame named = {.name = code->name,
+                              .file = code->path,
+                              .short_file = short_file(names, pid, code->path),
+                              .line = line_table_find(&code->lines, entry->instruction),
+                              .first_line = code->lines.first_line,
+                              .kind = FRAME_PYTHON};
+        number = profile_frame(names->profile, &named) + 1;
+        map_put(&names->frames, key, number);
+    }
+    *frame = (uint32_t)number - 1;
+    return true;
+}

@@ -1,0 +1,188 @@
+#include "resolve/resolver.h"
+
+#include <string.h>
+
+#include "util/alloc.h"
+
+enum {
+    NOT_ENTERED = UINT32_MAX
+};
+
+/* A process or thread enters the profile only once something refers to it. */
+struct live_process {
+    int32_t pid, parent;
+    char *command;
+    uint32_t id, all_threads;
+    struct address_space *space;
+    struct map threads; /* by tid */
+};
+
+struct live_thread {
+    uint32_t id;
+    struct woven latest;
+};
+
+void resolver_init(struct resolver *resolver, struct profile *profile, enum native_mode mode, bool separate_threads)
+{
+    *resolver =
+        (struct resolver){.profile = profile, .separate_threads = separate_threads, .modules = module_set_create()};
+    weaver_init(&resolver->weaver, profile, mode);
+}
+
+static void destroy_process(struct live_process *process)
+{
+    MAP_EACH (slot, &process->threads) free(slot->pointer);
+    map_deinit(&process->threads);
+    address_space_destroy(process->space);
+    free(process->command);
+    free(process);
+}
+
+void resolver_deinit(struct resolver *resolver)
+{
+    MAP_EACH (slot, &resolver->processes) destroy_process(slot->pointer);
+    map_deinit(&resolver->processes);
+    maps_deinit(&resolver->incoming);
+    weaver_deinit(&resolver->weaver);
+    module_set_destroy(resolver->modules);
+}
+
+static struct live_process *process_of(struct resolver *resolver, int32_t pid)
+{
+    struct live_process *process = map_get_pointer(&resolver->processes, (uint64_t)pid);
+    if (process) return process;
+    process = alloc_zeroed(1, sizeof *process);
+    *process = (struct live_process){.pid = pid,
+                                     .id = NOT_ENTERED,
+                                     .all_threads = NOT_ENTERED,
+                                     .space = address_space_create(resolver->modules, pid)};
+    map_put_pointer(&resolver->processes, (uint64_t)pid, process);
+    return process;
+}
+
+/* Enters the process, and before it those of its ancestors that still live. */
+static uint32_t enter_process(struct resolver *resolver, struct live_process *process)
+{
+    while (process->id == NOT_ENTERED) {
+        struct live_process *oldest = process, *parent;
+        for (size_t depth = 0; (parent = map_get_pointer(&resolver->processes, (uint64_t)oldest->parent)) &&
+                               parent->id == NOT_ENTERED && depth < resolver->processes.count;
+             depth++)
+            oldest = parent;
+        oldest->id =
+            profile_add_process(resolver->profile, oldest->pid, parent ? parent->id : PROCESS_NONE, oldest->command);
+    }
+    return process->id;
+}
+
+static uint32_t enter_thread(struct resolver *resolver, struct live_process *process, int32_t tid)
+{
+    uint32_t process_id = enter_process(resolver, process);
+    if (resolver->separate_threads) return profile_add_thread(resolver->profile, process_id, tid, "");
+    if (process->all_threads == NOT_ENTERED)
+        process->all_threads = profile_add_thread(resolver->profile, process_id, 0, "");
+    return process->all_threads;
+}
+
+static struct live_thread *thread_of(struct resolver *resolver, struct record_task task)
+{
+    struct live_process *process = process_of(resolver, task.pid);
+    struct live_thread *thread = map_get_pointer(&process->threads, (uint64_t)task.tid);
+    if (thread) return thread;
+    thread = alloc_zeroed(1, sizeof *thread);
+    thread->id = enter_thread(resolver, process, task.tid);
+    map_put_pointer(&process->threads, (uint64_t)task.tid, thread);
+    return thread;
+}
+
+static void take_process(struct resolver *resolver, const struct record *record)
+{
+    const struct record_process *body = (const void *)record->body;
+    struct live_process *process = process_of(resolver, body->pid);
+    process->parent = body->parent;
+    free(EXCHANGE(process->command, alloc_check(strndup((const char *)(body + 1), record->size - sizeof *body))));
+    if (process->id != NOT_ENTERED)
+        resolver->profile->processes.items[process->id].command = profile_string(resolver->profile, process->command);
+}
+
+static void take_mapping(struct resolver *resolver, const struct record_mapping *body)
+{
+    maps_append(&resolver->incoming, &(struct mapping){body->start, body->end, body->offset, body->device, body->inode,
+                                                       .executable = true, .path = (const char *)(body + 1)});
+}
+
+static void take_maps_end(struct resolver *resolver, const struct record_task *task)
+{
+    address_space_update(process_of(resolver, task->pid)->space, &resolver->incoming);
+    maps_deinit(&resolver->incoming);
+}
+
+static void take_runtime(struct resolver *resolver, const struct record_runtime *body)
+{
+    struct site *site = address_space_site(process_of(resolver, body->pid)->space, body->code);
+    if (site) native_names_add_interpreter(&resolver->weaver.native, site->module);
+    if (resolver->version) return;
+    resolver->version = body->version;
+    resolver->free_threaded = body->free_threaded;
+    resolver->first_python = body->pid;
+}
+
+static void take_name(struct resolver *resolver, const struct record *record)
+{
+    const struct record_task *task = (const void *)record->body;
+    uint32_t id = thread_of(resolver, *task)->id;
+    if (resolver->separate_threads)
+        resolver->profile->threads.items[id].name =
+            profile_text(resolver->profile, task + 1, record->size - sizeof *task);
+}
+
+static void take_snapshot(struct resolver *resolver, const struct snapshot *snapshot)
+{
+    thread_of(resolver, (struct record_task){snapshot->pid, snapshot->tid})->latest =
+        weaver_weave(&resolver->weaver, process_of(resolver, snapshot->pid)->space, snapshot);
+}
+
+static void take_sample(struct resolver *resolver, const struct record_sample *sample)
+{
+    const struct live_thread *thread = thread_of(resolver, sample->task);
+    struct profile_entry entry = {.thread = thread->id, .stack = thread->latest.stack};
+    entry.weights[WEIGHT_SAMPLES] = sample->weights.samples;
+    entry.weights[WEIGHT_CPU] = sample->weights.cpu;
+    entry.weights[WEIGHT_WALL] = sample->weights.wall;
+
+    struct wait_reason wait = sample->wait;
+    if (wait.kind == WAIT_LOCK && thread->latest.takes_gil) wait.kind = WAIT_GIL;
+    if (wait.kind != WAIT_NONE)
+        entry.stack =
+            profile_stack(resolver->profile, entry.stack, markers_wait_frame(&resolver->weaver.markers, wait));
+    int64_t time = sample->time - resolver->origin;
+    profile_add_sample(resolver->profile, time > 0 ? (uint64_t)time : 0, &entry);
+}
+
+static void take_exit(struct resolver *resolver, const struct record_task *task)
+{
+    struct live_process *process = process_of(resolver, task->pid);
+    if (task->tid) {
+        free(map_get_pointer(&process->threads, (uint64_t)task->tid));
+        map_remove(&process->threads, (uint64_t)task->tid);
+    } else {
+        map_remove(&resolver->processes, (uint64_t)task->pid);
+        destroy_process(process);
+    }
+}
+
+void resolver_take(struct resolver *resolver, const struct record *record)
+{
+    const void *body = record->body;
+    switch ((enum record_type)record->type) {
+    case RECORD_PROCESS: take_process(resolver, record); break;
+    case RECORD_MAPPING: take_mapping(resolver, body); break;
+    case RECORD_MAPS_END: take_maps_end(resolver, body); break;
+    case RECORD_RUNTIME: take_runtime(resolver, body); break;
+    case RECORD_CODE: python_names_add(&resolver->weaver.python, record); break;
+    case RECORD_NAME: take_name(resolver, record); break;
+    case RECORD_SNAPSHOT: take_snapshot(resolver, body); break;
+    case RECORD_SAMPLE: take_sample(resolver, body); break;
+    case RECORD_EXIT: take_exit(resolver, body); break;
+    }
+}

@@ -1,0 +1,24 @@
+/* Turning a capture's records into a profile. */
+#pragma once
+
+#include "resolve/weaver.h"
+
+struct resolver {
+    struct profile *profile;
+    bool separate_threads;
+    int64_t origin;   /* the time at which the profile begins */
+    uint32_t version; /* of the first interpreter seen, or 0 */
+    bool free_threaded;
+    pid_t first_python; /* its process */
+
+    struct weaver weaver;
+    struct module_set *modules;
+    struct maps incoming;
+    struct map processes; /* the living, by pid */
+};
+
+/* Without `separate_threads`, each process has one thread in the profile, whose size then ignores how many ran. */
+void resolver_init(struct resolver *resolver, struct profile *profile, enum native_mode mode, bool separate_threads);
+void resolver_deinit(struct resolver *resolver);
+
+void resolver_take(struct resolver *resolver, const struct record *record);

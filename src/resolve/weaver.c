@@ -1,0 +1,179 @@
+#include "resolve/weaver.h"
+
+/* One stack in the making, from its root on. */
+struct weave {
+    struct weaver *weaver;
+    const struct snapshot *snapshot;
+    uint32_t stack;
+    size_t python_left, natives_left;
+    bool gap; /* something is missing between the Python frames without a host and the native frames */
+    enum marker gap_marker;
+    bool in_builtin, in_gc; /* since the last Python frame */
+    bool in_interpreter;
+};
+
+void weaver_init(struct weaver *weaver, struct profile *profile, enum native_mode mode)
+{
+    *weaver = (struct weaver){.profile = profile,
+                              .mode = mode,
+                              .python.profile = profile,
+                              .native = {.profile = profile, .interpreter_lines = mode == NATIVE_ALL},
+                              .markers.profile = profile};
+}
+
+void weaver_deinit(struct weaver *weaver)
+{
+    python_names_deinit(&weaver->python);
+    native_names_deinit(&weaver->native);
+    markers_deinit(&weaver->markers);
+    merge_deinit(&weaver->merge);
+    VEC_FREE(&weaver->natives);
+}
+
+static void push(struct weave *weave, uint32_t frame)
+{
+    weave->stack = profile_stack(weave->weaver->profile, weave->stack, frame);
+}
+
+static void push_marker(struct weave *weave, enum marker marker)
+{
+    push(weave, markers_frame(&weave->weaver->markers, marker));
+}
+
+static enum site_role role_at(struct weaver *weaver, size_t index)
+{
+    return native_names_role(&weaver->native, weaver->natives.items[index].site);
+}
+
+static void push_python_hosted_by(struct weave *weave, size_t host)
+{
+    struct weaver *weaver = weave->weaver;
+    while (weave->python_left && weaver->merge.frames.items[weave->python_left - 1].host == host) {
+        uint32_t frame;
+        const struct snapshot_entry *entry = weaver->merge.frames.items[--weave->python_left].entry;
+        if (python_names_frame(&weaver->python, weave->snapshot->pid, entry, &frame))
+            push(weave, frame);
+        else
+            push_marker(weave, MARKER_UNREADABLE);
+        weave->in_builtin = weave->in_gc = false;
+    }
+}
+
+static bool is_shown(const struct weave *weave, enum site_role role)
+{
+    if (weave->weaver->mode != NATIVE_DEFAULT) return weave->weaver->mode == NATIVE_ALL;
+    return role == ROLE_LIBRARY || role == ROLE_LIBC || (role == ROLE_BUILTIN && !weave->in_builtin);
+}
+
+static void push_native(struct weave *weave, size_t index)
+{
+    struct weaver *weaver = weave->weaver;
+    enum site_role role = role_at(weaver, index);
+    if (role >= ROLE_INTERPRETER && !weave->in_interpreter) {
+        weave->in_interpreter = true;
+        if (!weaver->merge.frames.count && weaver->mode != NATIVE_ALL) push_marker(weave, MARKER_INTERPRETER);
+    }
+    if (role == ROLE_COLLECTOR && !weave->in_gc && !(weave->snapshot->flags & SNAPSHOT_GC_IDLE)) {
+        weave->in_gc = true;
+        push_marker(weave, MARKER_GC);
+    }
+    if (!is_shown(weave, role)) return;
+    weave->in_builtin = role == ROLE_BUILTIN;
+    struct site_frames named = native_names_frames(&weaver->native, weaver->natives.items[index].site);
+    for (size_t i = 0; i < named.count; i++) push(weave, named.frames[i]);
+}
+
+/* Every stack starts alike, in _start or clone and then the C library. */
+static size_t count_without_start_up(struct weaver *weaver)
+{
+    size_t all = weaver->natives.count, count = all - 1;
+    while (count && role_at(weaver, count - 1) == ROLE_LIBC) count--;
+    return count && (count < all - 1 || role_at(weaver, all - 1) == ROLE_LIBC) ? count : all;
+}
+
+static enum unwind_result unwind(struct weaver *weaver, struct address_space *space, const struct snapshot *snapshot)
+{
+    weaver->natives.count = 0;
+    if (!snapshot->registers.known) return UNWIND_FAILED;
+    const struct snapshot_entry *entries = (const struct snapshot_entry *)(snapshot + 1);
+    struct stack_copy copy = {(const uint8_t *)(entries + snapshot->entry_count), snapshot->stack_size,
+                              snapshot->stack_address};
+    return unwind_stack(space, &snapshot->registers, &copy, &weaver->natives);
+}
+
+/* Fills in how many frames of each kind are to be shown, and whether a gap lies between them. */
+static void plan(struct weave *weave, enum unwind_result unwound)
+{
+    struct weaver *weaver = weave->weaver;
+    const struct snapshot *snapshot = weave->snapshot;
+    struct merge *merge = &weaver->merge;
+    merge->style = snapshot->eval_style;
+    merge->entries = (const struct snapshot_entry *)(snapshot + 1);
+    merge->entry_count = snapshot->entry_count;
+    merge->entries_whole = !(snapshot->flags & (SNAPSHOT_FRAMES_CUT | SNAPSHOT_FRAMES_BROKEN));
+    merge->natives = &weaver->natives;
+    merge->natives_whole = unwound == UNWIND_COMPLETE;
+    merge->evals.count = 0;
+    for (size_t i = 0; i < weaver->natives.count; i++)
+        if (role_at(weaver, i) == ROLE_EVAL) VEC_PUSH(&merge->evals, i);
+    size_t below_python = merge->evals.count ? merge->evals.items[0] : weaver->natives.count;
+
+    bool merged = merge_place(merge);
+    weave->python_left = merge->frames.count;
+    weave->natives_left = weaver->natives.count;
+    weave->gap = snapshot->registers.known && (!merged || !merge->natives_whole);
+    weave->gap_marker =
+        unwound == UNWIND_COPY_ENDED && snapshot->flags & SNAPSHOT_STACK_CUT ? MARKER_TRUNCATED : MARKER_UNWIND_FAILED;
+    if (!merged) {
+        weave->natives_left = below_python;
+    } else if (!merge->entries_whole) { /* older native frames belong among Python frames that we lack */
+        weave->natives_left = below_python;
+        VEC_EACH (frame, &merge->frames)
+            if (frame->host != HOST_UNKNOWN) weave->natives_left = frame->host + 1;
+    } else if (merge->natives_whole && weaver->mode != NATIVE_ALL && weaver->natives.count) {
+        weave->natives_left = count_without_start_up(weaver);
+    }
+}
+
+/* Where the GIL has no known address: it is the lock that the eval loop or a GIL function waits for directly. */
+static bool takes_gil(struct weaver *weaver)
+{
+    size_t helpers = 0;
+    for (size_t i = 0; i < weaver->natives.count; i++) {
+        enum site_role role = role_at(weaver, i);
+        if (role == ROLE_GIL || role == ROLE_EVAL) return role == ROLE_GIL || helpers <= 1;
+        if (role != ROLE_LIBC && (role != ROLE_INTERPRETER || ++helpers > 2)) break;
+    }
+    return false;
+}
+
+static void finish(struct weave *weave)
+{
+    const uint32_t collecting = SNAPSHOT_GC_RUNNING | SNAPSHOT_HOLDS_GIL;
+    uint32_t flags = weave->snapshot->flags;
+    if (flags & SNAPSHOT_UNSTABLE) {
+        push_marker(weave, MARKER_UNSTABLE);
+        return;
+    }
+    if (weave->stack == STACK_EMPTY)
+        push_marker(weave, flags & SNAPSHOT_PYTHON_THREAD ? MARKER_INTERPRETER : MARKER_NATIVE_THREAD);
+    /* Without a C stack, the holder of the GIL is the likely collector. Only an approximate engine comes here. */
+    if (!weave->snapshot->registers.known && (flags & collecting) == collecting) push_marker(weave, MARKER_GC);
+}
+
+struct woven weaver_weave(struct weaver *weaver, struct address_space *space, const struct snapshot *snapshot)
+{
+    struct weave weave = {.weaver = weaver, .snapshot = snapshot, .stack = STACK_EMPTY};
+    plan(&weave, unwind(weaver, space, snapshot));
+
+    if (snapshot->flags & SNAPSHOT_FRAMES_CUT) push_marker(&weave, MARKER_TRUNCATED);
+    if (snapshot->flags & SNAPSHOT_FRAMES_BROKEN) push_marker(&weave, MARKER_UNREADABLE);
+    push_python_hosted_by(&weave, HOST_UNKNOWN);
+    if (weave.gap && weaver->mode != NATIVE_NONE) push_marker(&weave, weave.gap_marker);
+    while (weave.natives_left--) {
+        push_native(&weave, weave.natives_left);
+        push_python_hosted_by(&weave, weave.natives_left);
+    }
+    finish(&weave);
+    return (struct woven){weave.stack, !(snapshot->flags & SNAPSHOT_GIL_LOCATED) && takes_gil(weaver)};
+}

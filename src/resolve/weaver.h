@@ -1,0 +1,33 @@
+/* From one snapshot to one stack of the profile: unwinding, merging, and choosing what to show. */
+#pragma once
+
+#include "resolve/markers.h"
+#include "resolve/merge.h"
+#include "resolve/native_names.h"
+#include "resolve/python_names.h"
+
+enum native_mode {
+    NATIVE_DEFAULT, /* without the interpreter's plumbing */
+    NATIVE_NONE,
+    NATIVE_ALL,
+};
+
+struct weaver {
+    struct profile *profile;
+    enum native_mode mode;
+    struct python_names python;
+    struct native_names native;
+    struct markers markers;
+    native_stack natives;
+    struct merge merge;
+};
+
+struct woven {
+    uint32_t stack;
+    bool takes_gil; /* if the thread waits for a lock, that lock is the GIL */
+};
+
+void weaver_init(struct weaver *weaver, struct profile *profile, enum native_mode mode);
+void weaver_deinit(struct weaver *weaver);
+
+struct woven weaver_weave(struct weaver *weaver, struct address_space *space, const struct snapshot *snapshot);

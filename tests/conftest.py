@@ -1,0 +1,50 @@
+"""Runs a test that takes `python` on every interpreter found, and one that takes `engine` on every exact engine."""
+
+import os
+
+import interpreters
+import pytest
+from harness import EXACT_ENGINES, WORKLOADS, compile_library
+
+# Under the sanitizers one interpreter for each way of laying out frames is enough.
+SANITIZED_RELEASES = {"2.7", "3.8", "3.10", "3.11", "3.12", "3.14t", "3.15"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "since(major, minor): the oldest release that the test's target runs on")
+    config.addinivalue_line("markers", "releases(*names): the only releases that the test is about")
+    config.option.reportchars += "s"
+    # Under sudo pyprof starts commands as the calling user, who cannot reach the tests' files.
+    os.environ.pop("SUDO_UID", None)
+
+
+def pytest_generate_tests(metafunc):
+    if "engine" in metafunc.fixturenames:
+        metafunc.parametrize("engine", EXACT_ENGINES)
+    if "python" not in metafunc.fixturenames:
+        return
+    found = interpreters.find()
+    if since := metafunc.definition.get_closest_marker("since"):
+        found = [python for python in found if python.version >= since.args]
+    if releases := metafunc.definition.get_closest_marker("releases"):
+        found = [python for python in found if python.release in releases.args]
+    elif os.environ.get("PYPROF_SANITIZED"):
+        found = [python for python in found if python.release in SANITIZED_RELEASES]
+    metafunc.parametrize("python", found, ids=lambda python: python.id)
+
+
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.write_line(f"interpreters used: {' '.join(python.id for python in interpreters.find())}")
+    terminalreporter.write_line(f"releases lacking: {' '.join(interpreters.missing()) or 'none'}")
+
+
+def pytest_sessionfinish(session):
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+    if os.environ.get("CI") == "true" and (skipped or interpreters.missing()):
+        print("\nCI must skip no test and lack no release")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def libsandwich(tmp_path_factory):
+    return compile_library(WORKLOADS / "sandwich.c", tmp_path_factory.mktemp("sandwich") / "libsandwich.so")

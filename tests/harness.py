@@ -1,0 +1,160 @@
+"""Runs pyprof and its targets for the tests, and reads collapsed stacks."""
+
+import collections
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PYPROF = os.environ.get("PYPROF") or str(ROOT / "build" / "pyprof")
+WORKLOADS = ROOT / "tests" / "workloads"
+EXACT_ENGINES = ["ptrace"]
+FAILURE_MARKERS = {"[truncated]", "[unreadable]", "[unstable]", "[unwind failed]"}
+PATIENCE = 120  # seconds: far more than anything needs, so that a hang fails instead of blocking
+
+
+def name_of(label):
+    return label if label.startswith("[") else label.rpartition(" (")[0] or label
+
+
+def names(stack):
+    return tuple(map(name_of, stack))
+
+
+def python_labels(stack):
+    return tuple(label for label in stack if re.search(r" \((.*\.py|<.*>)(:\d+)?\)$", label))
+
+
+def parse_raw(text):
+    stacks = collections.Counter()
+    for line in text.splitlines():
+        stack, _, weight = line.rpartition(" ")
+        stacks[tuple(stack.split(";"))] += int(weight)
+    return stacks
+
+
+@dataclass
+class Recording:
+    stacks: collections.Counter
+    stdout: str = ""
+    stderr: str = ""
+
+    @property
+    def total(self):
+        return sum(self.stacks.values())
+
+    def within(self, name):
+        """The part whose stacks hold a frame of this name."""
+        return Recording(collections.Counter({s: n for s, n in self.stacks.items() if name in names(s)}))
+
+    def share(self, predicate):
+        assert self.total, f"no samples\n{self.stderr}"
+        return sum(weight for stack, weight in self.stacks.items() if predicate(stack)) / self.total
+
+    def raw(self):
+        return "".join(f"{';'.join(stack)} {weight}\n" for stack, weight in self.stacks.most_common())
+
+    def __repr__(self):
+        return "".join(line[:600] + "\n" for line in self.raw().splitlines()[:12])
+
+
+def run(*arguments, **options):
+    command = [PYPROF, *map(str, arguments)]
+    options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=PATIENCE, check=False, **options)
+
+
+def record(*arguments, **options):
+    """Runs `pyprof record`, which must succeed. Decoding is strict, so every test checks for valid UTF-8."""
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder) / "out.txt"
+        result = run("record", "-o", output, *arguments, **options)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return Recording(parse_raw(output.read_text(encoding="utf-8")), result.stdout, result.stderr)
+
+
+def record_at_least(samples, *arguments):
+    """Records again and again, so that the result does not depend on how fast the machine is."""
+    gathered = Recording(collections.Counter())
+    for _ in range(100):
+        latest = record(*arguments)
+        gathered = Recording(gathered.stacks + latest.stacks, gathered.stdout + latest.stdout, latest.stderr)
+        if gathered.total >= samples:
+            return gathered
+    raise AssertionError(f"only {gathered.total} samples\n{gathered.stderr}")
+
+
+@contextlib.contextmanager
+def started(*command, **options):
+    """A process in a session of its own, with pipes for its input and output, which is killed afterwards."""
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True} | options
+    with subprocess.Popen(list(map(str, command)), encoding="utf-8", **options) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextlib.contextmanager
+def ready(*command, **options):
+    """The same, once it has printed its first line, which is in `greeting`."""
+    with started(*command, **options) as process:
+        process.greeting = process.stdout.readline()
+        assert process.greeting, "the target ended early"
+        yield process
+
+
+@contextlib.contextmanager
+def recording(*arguments, **options):
+    """A running `pyprof record`, once it samples."""
+    with started(PYPROF, "record", *arguments, stderr=subprocess.PIPE, **options) as process:
+        line = process.stderr.readline()
+        assert "sampling process" in line, line
+        yield process
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE / 4
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.005)
+
+
+def thread_statuses(pid):
+    statuses = []
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            lines = (task / "status").read_text().splitlines()
+            statuses.append({key: value.strip() for key, _, value in (line.partition(":") for line in lines)})
+    return statuses
+
+
+def thread_states(pid):
+    return {status["State"][0] for status in thread_statuses(pid)}
+
+
+def is_free(pid):
+    """Whether no thread is stopped or traced."""
+    return all(status["State"][0] not in "tT" and status["TracerPid"] == "0" for status in thread_statuses(pid))
+
+
+def children(pid):
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def compile_library(source, output, *flags, compiler="cc"):
+    usual = ["-O2", "-g", "-fomit-frame-pointer", "-fno-optimize-sibling-calls", "-shared", "-fPIC"]
+    subprocess.run([compiler, *usual, *flags, "-o", output, source], check=True)
+    return output
+
+
+def line_of(path, text):
+    (number,) = [n for n, line in enumerate(Path(path).read_text().splitlines(), 1) if text in line]
+    return number
