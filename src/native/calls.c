@@ -11,36 +11,19 @@ enum {
     SHORT_JUMP_REACH = 130,
 };
 
-/* Code cannot be decoded backwards, so the bytes may allow both. */
-struct call_readings {
-    bool indirect;
-    uint64_t target; /* 0 without a direct one */
-};
-
-static struct call_readings read_call(const struct site *site)
+struct call calls_ending_at(const struct site *site)
 {
-    struct call_readings readings = {0};
+    struct call call = {0};
     for (unsigned size = 1; size <= LONGEST_CALL; size++) {
         struct cpu_instruction instruction;
         if (!module_decode(site->module, site->address + 1 - size, &instruction)) continue;
         if (instruction.operation != CPU_CALL || instruction.size != size) continue;
         if (instruction.target)
-            readings.target = instruction.target;
+            call.target = instruction.target;
         else
-            readings.indirect = true;
+            call.is_indirect = true;
     }
-    return readings;
-}
-
-bool calls_anything(const struct site *site)
-{
-    struct call_readings readings = read_call(site);
-    return readings.indirect || readings.target;
-}
-
-bool calls_directly(const struct site *site, struct callee callee)
-{
-    return site->module == callee.module && read_call(site).target == callee.start;
+    return call;
 }
 
 struct tail_calls {
@@ -69,15 +52,13 @@ static bool list_tail_calls(struct module *module, uint64_t address, struct tail
     return true;
 }
 
-bool calls_perhaps(const struct site *site, struct callee callee)
+bool calls_may_reach(struct module *module, struct call call, struct callee callee)
 {
-    struct call_readings readings = read_call(site);
-    if (readings.indirect) return true;
-    struct tail_calls calls = {.targets = {readings.target}, .count = readings.target != 0};
+    if (call.is_indirect) return true;
+    struct tail_calls calls = {.targets = {call.target}, .count = call.target != 0};
     for (size_t i = 0; i < calls.count; i++) {
-        if (site->module == callee.module && module_function_start(callee.module, calls.targets[i]) == callee.start)
-            return true;
-        if (!list_tail_calls(site->module, calls.targets[i], &calls)) return true;
+        if (module == callee.module && module_function_start(module, calls.targets[i]) == callee.start) return true;
+        if (!list_tail_calls(module, calls.targets[i], &calls)) return true;
     }
     return false;
 }

@@ -9,12 +9,15 @@ struct callee {
     uint64_t start;
 };
 
-/* Whether a call of any kind ends at the site. */
-bool calls_anything(const struct site *site);
-/* Whether one ends there that is indirect, or that leads to `callee`, be it through a PLT or tail calls. */
-bool calls_perhaps(const struct site *site, struct callee callee);
-/* Whether one ends there that has `callee` as its target. */
-bool calls_directly(const struct site *site, struct callee callee);
+/* Code cannot be decoded backwards, so the bytes may allow both readings. With neither there is no call. */
+struct call {
+    bool is_indirect;
+    uint64_t target; /* of a direct call; else 0 */
+};
+
+struct call calls_ending_at(const struct site *site);
+/* Whether a call in `module` is indirect, or leads to `callee`, be it through a PLT or tail calls. */
+bool calls_may_reach(struct module *module, struct call call, struct callee callee);
 
 /* Whether direct calls are the only way into the function: nothing exports it, points to it or jumps to it. Slow. */
 bool calls_are_all_direct(struct callee callee);

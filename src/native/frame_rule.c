@@ -126,8 +126,22 @@ static bool is_popped(const struct stack_copy *stack, const struct registers *re
     return slot < stack->address && registers->values[REGISTER_SP] - slot <= cpu_red_zone;
 }
 
+/* Returns the saved registers that could not be restored. */
+static uint32_t restore_saved(const struct frame_rule *rule, const struct stack_copy *stack, uint64_t cfa,
+                              struct registers *restrict registers)
+{
+    uint32_t lost = 0;
+    for (size_t i = 0; i < rule->saved_count; i++) {
+        unsigned number = rule->saved_registers[i];
+        uint64_t slot = cfa + (uint64_t)rule->saved_offsets[i];
+        if (__builtin_expect(stack_copy_read(stack, slot, &registers->values[number]), true)) continue;
+        if (!is_popped(stack, registers, slot) || !(registers->known >> number & 1)) lost |= 1U << number;
+    }
+    return lost;
+}
+
 static enum step_result apply_offsets(const struct frame_rule *rule, const struct stack_copy *stack,
-                                      struct registers *registers, uint64_t *cfa)
+                                      struct registers *restrict registers, uint64_t *restrict cfa)
 {
     if (!(registers->known >> rule->cfa_register & 1)) return STEP_FAILED;
     uint64_t base = registers->values[rule->cfa_register] + (uint64_t)rule->cfa_offset;
@@ -138,16 +152,9 @@ static enum step_result apply_offsets(const struct frame_rule *rule, const struc
     *cfa = base;
     if (!stack_copy_read(stack, base - CPU_CALL_PUSHES, &registers->values[REGISTER_PC]))
         return base > stack->address + stack->size ? STEP_COPY_ENDED : STEP_FAILED;
-
-    uint64_t known = (registers->known & rule->known_unchanged) | rule->known_saved;
-    for (size_t i = 0; i < rule->saved_count; i++) {
-        unsigned number = rule->saved_registers[i];
-        uint64_t slot = base + (uint64_t)rule->saved_offsets[i];
-        if (stack_copy_read(stack, slot, &registers->values[number])) continue;
-        if (!is_popped(stack, registers, slot) || !(registers->known >> number & 1)) known &= ~(1U << number);
-    }
+    uint32_t restored = rule->known_saved & ~restore_saved(rule, stack, base, registers);
     registers->values[REGISTER_SP] = base;
-    registers->known = known | 1U << REGISTER_SP | 1U << REGISTER_PC;
+    registers->known = (registers->known & rule->known_unchanged) | restored | 1U << REGISTER_SP | 1U << REGISTER_PC;
     return STEP_DONE;
 }
 
@@ -168,8 +175,9 @@ static enum step_result restore_register(Dwarf_Frame *frame, const struct expres
                                                                                                       : STEP_FAILED;
 }
 
-static enum step_result apply_expressions(Dwarf_Frame *frame, const struct stack_copy *stack,
-                                          struct registers *registers, uint64_t *cfa)
+/* Not inlined, so that the common case does not pay for its large frame. */
+static __attribute__((noinline)) enum step_result apply_expressions(Dwarf_Frame *frame, const struct stack_copy *stack,
+                                                                    struct registers *registers, uint64_t *cfa)
 {
     struct expression_input input = {.stack = stack, .registers = registers};
     Dwarf_Op *operations;

@@ -16,6 +16,14 @@ struct site_inferences {
     struct callee last_callee; /* that the call at this site was found to lead to */
 };
 
+void site_study(struct site_cache *cache)
+{
+    cache->rule = frame_rule_at(cache->site.module, cache->site.address);
+    cache->call = calls_ending_at(&cache->site);
+    cache->is_return = cache->call.is_indirect || cache->call.target || cache->rule.is_signal;
+    cache->is_studied = cache->is_return || cache->site.module->file; /* a JIT compiler may put a call here yet */
+}
+
 static struct site_inferences *inferences_of(struct site *site)
 {
     struct site_cache *cache = (struct site_cache *)site;
@@ -68,9 +76,9 @@ enum frame_size site_frame_size(struct site *site, struct frame_pointer_distance
 bool site_may_return_to(struct site *site, struct site *caller)
 {
     struct callee function, *last = &inferences_of(caller)->last_callee;
-    if (!site_function(site, &function) || site_rule(caller)->is_signal) return true;
+    if (!site_function(site, &function) || site_facts(caller)->rule.is_signal) return true;
     if (last->module == function.module && last->start == function.start) return true;
-    if (!calls_perhaps(caller, function)) return false;
+    if (!calls_may_reach(caller->module, site_facts(caller)->call, function)) return false;
     *last = function;
     return true;
 }

@@ -8,27 +8,20 @@
 /* Every site is the start of one of these. */
 struct site_cache {
     struct site site;
-    bool has_rule, is_return;
+    bool is_studied;
+    bool is_return; /* a function can return to just after it */
     struct frame_rule rule;
+    struct call call;
     struct site_inferences *inferences; /* NULL while the rule has been enough */
 };
 
-static inline const struct frame_rule *site_rule(struct site *site)
-{
-    struct site_cache *cache = (struct site_cache *)site;
-    if (!cache->has_rule) {
-        cache->rule = frame_rule_at(site->module, site->address);
-        cache->has_rule = true;
-    }
-    return &cache->rule;
-}
+void site_study(struct site_cache *cache);
 
-/* Whether a function can return to just after the site. */
-static inline bool site_is_return(struct site *site)
+static inline const struct site_cache *site_facts(struct site *site)
 {
     struct site_cache *cache = (struct site_cache *)site;
-    if (!cache->is_return) cache->is_return = calls_anything(site) || site_rule(site)->is_signal;
-    return cache->is_return;
+    if (!cache->is_studied) site_study(cache);
+    return cache;
 }
 
 /* As epilogue_rule. `interrupted` says that the site is the next instruction, and not the end of a call. */

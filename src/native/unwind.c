@@ -28,8 +28,8 @@ static bool knows(const struct registers *registers, unsigned number)
 }
 
 /* Without STEP_DONE it spoils the cursor, and sets `cfa` only if the frame runs past the end of the copy. */
-static enum step_result follow_rule(const struct unwinder *unwinder, const struct frame_rule *rule,
-                                    struct cursor *cursor, uint64_t *cfa)
+static inline enum step_result follow_rule(const struct unwinder *unwinder, const struct frame_rule *rule,
+                                           struct cursor *cursor, uint64_t *cfa)
 {
     const uint64_t *values = cursor->registers.values;
     uint64_t sp = values[REGISTER_SP], end = sp;
@@ -46,7 +46,7 @@ static enum step_result follow_rule(const struct unwinder *unwinder, const struc
 
     cursor->interrupted = rule->is_signal;
     cursor->site = address_space_site(unwinder->space, values[REGISTER_PC] - !cursor->interrupted);
-    return cursor->site && (cursor->interrupted || site_is_return(cursor->site)) ? STEP_DONE : STEP_FAILED;
+    return cursor->site && (cursor->interrupted || site_facts(cursor->site)->is_return) ? STEP_DONE : STEP_FAILED;
 }
 
 static enum step_result try_rule(const struct unwinder *unwinder, const struct frame_rule *rule, struct cursor *cursor)
@@ -90,9 +90,8 @@ static enum step_result search_dynamic_frame(struct unwinder *unwinder, const st
     size_t found = 0;
     for (uint64_t distance = 0, cfa; found < 2 && distance < unwinder->stack->size; distance += sizeof(uint64_t)) {
         struct cursor caller = with_frame_pointer(callee, distance);
-        if (follow_rule(unwinder, rule, &caller, &cfa) == STEP_DONE && calls_directly(caller.site, function) &&
-            !found++)
-            *cursor = caller;
+        if (follow_rule(unwinder, rule, &caller, &cfa) != STEP_DONE || caller.site->module != function.module) continue;
+        if (site_facts(caller.site)->call.target == function.start && !found++) *cursor = caller;
     }
     if (!unwinder->sure_after_end) unwinder->sure_after_end = unwinder->frames->count;
     return found == 1 ? STEP_DONE : STEP_FAILED;
@@ -114,15 +113,35 @@ static bool lacks_frame_pointer(const struct frame_rule *rule, const struct curs
     return rule->cfa_register == REGISTER_FP && !knows(&cursor->registers, REGISTER_FP);
 }
 
-static enum step_result infer_step(struct unwinder *unwinder, const struct frame_rule *rule, struct cursor *cursor)
+static enum step_result follow_epilogue(struct unwinder *unwinder, struct cursor *cursor)
 {
-    if (!unwinder->sure_after_failure) unwinder->sure_after_failure = unwinder->frames->count;
-    if (rule->kind == RULE_NONE) rule = site_epilogue_rule(cursor->site, cursor->interrupted);
+    const struct frame_rule *rule = site_epilogue_rule(cursor->site, cursor->interrupted);
     if (rule->kind == RULE_NONE) return STEP_FAILED;
     if (lacks_frame_pointer(rule, cursor)) return recover_frame_pointer(unwinder, rule, cursor);
     enum step_result result = try_rule(unwinder, rule, cursor);
     /* A walk that strayed into the next function, or took a switch for a tail call, is out by a word. */
     return result == STEP_DONE && cursor->registers.values[REGISTER_SP] % CPU_STACK_ALIGNMENT ? STEP_FAILED : result;
+}
+
+/* Hand-written leaf functions often push registers and leave that out of their unwind record. */
+static bool may_have_wrong_record(const struct frame_rule *rule, const struct cursor *cursor)
+{
+    return cursor->interrupted && rule->kind == RULE_OFFSETS && rule->cfa_register == REGISTER_SP;
+}
+
+static enum step_result step(struct unwinder *unwinder, const struct frame_rule *rule, struct cursor *cursor)
+{
+    bool needs_frame_pointer = rule->kind != RULE_NONE && lacks_frame_pointer(rule, cursor);
+    if (rule->kind != RULE_NONE && !needs_frame_pointer) {
+        struct cursor before;
+        bool may_retry = may_have_wrong_record(rule, cursor);
+        if (may_retry) before = *cursor;
+        enum step_result result = follow_rule(unwinder, rule, cursor, &VEC_LAST(unwinder->frames).cfa);
+        if (result != STEP_FAILED || !may_retry) return result;
+        *cursor = before;
+    }
+    if (!unwinder->sure_after_failure) unwinder->sure_after_failure = unwinder->frames->count;
+    return needs_frame_pointer ? recover_frame_pointer(unwinder, rule, cursor) : follow_epilogue(unwinder, cursor);
 }
 
 static enum unwind_result give_up(const struct unwinder *unwinder, enum step_result result)
@@ -147,11 +166,9 @@ enum unwind_result unwind_stack(struct address_space *space, const struct regist
     for (;;) {
         uint64_t sp = cursor.registers.values[REGISTER_SP];
         VEC_PUSH(frames, (struct native_frame){cursor.site, sp, sp});
-        const struct frame_rule *rule = site_rule(cursor.site);
+        const struct frame_rule *rule = &site_facts(cursor.site)->rule;
         if (rule->kind == RULE_OUTERMOST) return UNWIND_COMPLETE;
-        enum step_result result = rule->kind == RULE_NONE || lacks_frame_pointer(rule, &cursor)
-                                      ? infer_step(&unwinder, rule, &cursor)
-                                      : follow_rule(&unwinder, rule, &cursor, &VEC_LAST(frames).cfa);
+        enum step_result result = step(&unwinder, rule, &cursor);
         if (result != STEP_DONE) return give_up(&unwinder, result);
         VEC_LAST(frames).cfa = cursor.registers.values[REGISTER_SP];
     }

@@ -51,14 +51,42 @@ uint64_t cpu_getter_global(struct cpu_code function)
     return offset + sizeof(int32_t) <= function.size ? relative_target(function, offset) : 0;
 }
 
+enum {
+    BLOCK = 64
+};
+
+/* `base` is what makes a displacement at `field` relative to `first`. */
+static bool refers(const uint8_t *field, uint32_t base, uint32_t first, uint32_t count)
+{
+    uint32_t value;
+    memcpy(&value, field, sizeof value);
+    return value + base < count || value - first < count;
+}
+
+/* The same for BLOCK fields in a row, four at a time. */
+static bool block_refers(const uint8_t *fields, uint32_t base, uint32_t first, uint32_t count)
+{
+    typedef uint32_t lanes __attribute__((vector_size(16)));
+    lanes hits = {0}, bases = (lanes){0, 4, 8, 12} + base;
+    for (uint32_t row = 0; row < BLOCK; row += sizeof(lanes)) {
+#pragma GCC unroll 4
+        for (uint32_t shift = 0; shift < sizeof(uint32_t); shift++) {
+            lanes values;
+            memcpy(&values, fields + row + shift, sizeof values);
+            hits |= (lanes)(values + bases + (row + shift) < count) | (lanes)(values - first < count);
+        }
+    }
+    return hits[0] | hits[1] | hits[2] | hits[3];
+}
+
 size_t cpu_find_reference(struct cpu_code code, size_t offset, uint64_t first, uint32_t count)
 {
-    uint32_t to_relative = (uint32_t)(code.address + CPU_REFERENCE_SIZE - first);
-    for (; offset + CPU_REFERENCE_SIZE <= code.size; offset++) {
-        uint32_t field;
-        memcpy(&field, code.bytes + offset, sizeof field);
-        if (field + to_relative + (uint32_t)offset < count || field - (uint32_t)first < count) return offset;
-    }
+    uint32_t base = (uint32_t)(code.address + CPU_REFERENCE_SIZE - first);
+    while (offset + BLOCK + CPU_REFERENCE_SIZE <= code.size &&
+           !block_refers(code.bytes + offset, base + (uint32_t)offset, (uint32_t)first, count))
+        offset += BLOCK;
+    for (; offset + CPU_REFERENCE_SIZE <= code.size; offset++)
+        if (refers(code.bytes + offset, base + (uint32_t)offset, (uint32_t)first, count)) return offset;
     return code.size;
 }
 
