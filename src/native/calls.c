@@ -1,6 +1,7 @@
 #include "native/calls.h"
 
 #include "native/elf_private.h"
+#include "native/frame_rule.h"
 #include "native/references.h"
 #include "util/alloc.h"
 
@@ -46,8 +47,11 @@ static bool list_tail_calls(struct module *module, uint64_t address, struct tail
     struct cpu_instruction instruction;
     for (uint64_t at = part.start; at < part.end && module_decode(module, at, &instruction); at += instruction.size) {
         if (instruction.operation != CPU_JUMP && instruction.operation != CPU_BRANCH) continue;
-        if (!instruction.target) return false;
-        if (!range_holds(part, instruction.target)) add_tail_call(calls, instruction.target);
+        if (instruction.target) {
+            if (!range_holds(part, instruction.target)) add_tail_call(calls, instruction.target);
+        } else if (!frame_rule_has_frame(module, at)) {
+            return false;
+        }
     }
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <string.h>
 
 #include "native/debug_file.h"
 #include "native/range_index.h"
@@ -29,10 +30,32 @@ struct debug_info {
     struct arena scopes;
 };
 
+static bool holds_strings(const char *section)
+{
+    return strstr(section, "debug_info") || strstr(section, "debug_line_str") ||
+           (strstr(section, "debug_str") && !strstr(section, "debug_str_offsets"));
+}
+
+/* libdw hands out, and itself reads, strings that run to the end of a section. The buffers are our own copies. */
+static void terminate_strings(Elf *elf)
+{
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0) return;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const Elf64_Shdr *header = elf64_getshdr(section);
+        const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
+        if (!name || !holds_strings(name)) continue;
+        Elf_Data *data = elf_getdata(section, NULL);
+        if (data && data->d_buf && data->d_size) ((char *)data->d_buf)[data->d_size - 1] = '\0';
+    }
+}
+
 static Dwarf *begin_dwarf(struct elf_file *file)
 {
     Elf *elf = file ? elf_file_libelf(file) : NULL;
-    return elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    if (dwarf) terminate_strings(elf);
+    return dwarf;
 }
 
 /* False if the DWARF needs a shared file that is missing. libdw would then open the path itself, unchecked. */
@@ -138,6 +161,7 @@ static struct scope *add_code_scope(struct unit_pass *pass, Dwarf_Die *die, stru
 }
 
 /* `in_code` says that the enclosing function has code: the calls in a discarded one have misleading addresses. */
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded */
 static void index_children(struct unit_pass *pass, Dwarf_Die *die, struct scope *parent, bool in_code, int depth)
 {
     Dwarf_Die child;

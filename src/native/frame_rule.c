@@ -120,6 +120,12 @@ struct frame_rule frame_rule_at(struct module *module, uint64_t address)
     return rule;
 }
 
+bool frame_rule_has_frame(struct module *module, uint64_t address)
+{
+    struct frame_rule rule = frame_rule_at(module, address);
+    return rule.kind == RULE_OFFSETS && (rule.cfa_register != REGISTER_SP || rule.cfa_offset != CPU_CALL_PUSHES);
+}
+
 /* An epilogue's rules still name the slots that it has popped, which the copy may lack. The register has the value. */
 static bool is_popped(const struct stack_copy *stack, const struct registers *registers, uint64_t slot)
 {
@@ -158,21 +164,27 @@ static enum step_result apply_offsets(const struct frame_rule *rule, const struc
     return STEP_DONE;
 }
 
+/* After a realigning function pops the frame pointer, GCC's rules still go through it, into the caller's frame. */
+static bool is_restored(const struct location *location, const struct expression_input *input)
+{
+    const struct registers *registers = input->registers;
+    int64_t offset;
+    if (is_cfa_offset(location, &offset)) return is_popped(input->stack, registers, input->cfa + (uint64_t)offset);
+    struct address_range frame = {registers->values[REGISTER_SP], input->cfa};
+    return location->operations[location->count - 1].atom == DW_OP_breg0 + REGISTER_FP &&
+           registers->known >> REGISTER_FP & 1 && !range_holds(frame, registers->values[REGISTER_FP]);
+}
+
 static enum step_result restore_register(Dwarf_Frame *frame, const struct expression_input *input, unsigned number,
                                          uint64_t *value)
 {
     struct location location;
     locate(frame, number, &location);
-    if (location.count) {
-        enum step_result result = expression_load(location.operations, location.count, input, value);
-        int64_t offset;
-        if (result == STEP_DONE || !is_cfa_offset(&location, &offset) ||
-            !is_popped(input->stack, input->registers, input->cfa + (uint64_t)offset))
-            return result;
-    }
+    if (location.count && !is_restored(&location, input))
+        return expression_load(location.operations, location.count, input, value);
     *value = number == REGISTER_SP ? input->cfa : input->registers->values[number];
-    return number == REGISTER_SP || (input->registers->known & cpu_preserved_registers) >> number & 1 ? STEP_DONE
-                                                                                                      : STEP_FAILED;
+    uint64_t known = (input->registers->known & cpu_preserved_registers) | 1U << REGISTER_SP;
+    return known >> number & 1 ? STEP_DONE : STEP_FAILED;
 }
 
 /* Not inlined, so that the common case does not pay for its large frame. */

@@ -41,6 +41,9 @@ enum step_result {
 /* From .eh_frame, else .debug_frame. */
 struct frame_rule frame_rule_at(struct module *module, uint64_t address);
 
+/* Whether the unwind record has more than a return address on the stack, so that a jump there is no tail call. */
+bool frame_rule_has_frame(struct module *module, uint64_t address);
+
 /* Notes in a RULE_OFFSETS where a register is saved. False if the rule cannot say so. */
 bool frame_rule_save(struct frame_rule *rule, unsigned number, int64_t offset);
 

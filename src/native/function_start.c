@@ -7,13 +7,6 @@
 #include "native/frame_rule.h"
 #include "native/references.h"
 
-static bool has_frame(struct module *module, uint64_t address)
-{
-    struct frame_rule rule = frame_rule_at(module, address);
-    return rule.kind == RULE_EXPRESSIONS ||
-           (rule.kind == RULE_OFFSETS && (rule.cfa_register != REGISTER_SP || rule.cfa_offset != CPU_CALL_PUSHES));
-}
-
 static bool is_jump(const struct cpu_instruction *instruction)
 {
     return instruction->target && instruction->operation != CPU_CALL;
@@ -23,8 +16,8 @@ static bool is_jump(const struct cpu_instruction *instruction)
 static uint64_t owner_by_jump(struct module *module, uint64_t jump, uint64_t other_end)
 {
     struct address_range other;
-    if (!has_frame(module, jump) || !module_part(module, other_end, &other)) return 0;
-    return other.start != other_end && !has_frame(module, other.start) ? other.start : 0;
+    if (!frame_rule_has_frame(module, jump) || !module_part(module, other_end, &other)) return 0;
+    return other.start != other_end && !frame_rule_has_frame(module, other.start) ? other.start : 0;
 }
 
 static uint64_t owner_by_jump_out(struct module *module, struct address_range part)
@@ -58,7 +51,7 @@ static uint64_t find_owner(struct module *module, struct address_range part)
         const struct symbol *owner = symbols_owner(module->symbols, symbol);
         return owner ? owner->range.start : 0;
     }
-    if (!has_frame(module, part.start)) return 0;
+    if (!frame_rule_has_frame(module, part.start)) return 0;
     uint64_t owner = owner_by_jump_out(module, part);
     return owner ? owner : owner_by_jump_in(module, part);
 }

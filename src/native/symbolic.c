@@ -52,14 +52,13 @@ static struct symbolic_value load(struct symbolic_state *state, struct symbolic_
     return address;
 }
 
-/* There is room only for what an epilogue could load back. */
+/* There is room only for the first few, which are the prologue's. */
 static void store(struct symbolic_state *state, struct symbolic_value address, struct symbolic_value value)
 {
     struct symbolic_store *stored = find_store(state, address);
-    bool matters = (cpu_preserved_registers | 1U << REGISTER_SP) >> value.root & 1;
     if (stored)
         stored->value = value;
-    else if (matters && address.root != ROOT_UNKNOWN && state->store_count < SYMBOLIC_MOST_STORES)
+    else if (value.root != ROOT_UNKNOWN && address.root != ROOT_UNKNOWN && state->store_count < SYMBOLIC_MOST_STORES)
         state->stores[state->store_count++] = (struct symbolic_store){address, value};
 }
 

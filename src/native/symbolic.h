@@ -7,7 +7,7 @@ enum {
     ROOT_UNKNOWN = CPU_NO_REGISTER,
     ROOT_ALIGNED, /* the stack pointer as the last CPU_ALIGN left it */
     SYMBOLIC_MOST_LOADS = 2,
-    SYMBOLIC_MOST_STORES = 12,
+    SYMBOLIC_MOST_STORES = 16,
 };
 
 /* With no load, root + offsets[0]. With one, the word there + offsets[1]; and so on. */

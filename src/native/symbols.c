@@ -22,12 +22,13 @@ static bool is_code(const struct elf_file *file, const Elf64_Sym *entry)
     return entry->st_shndx != SHN_UNDEF && entry->st_shndx != SHN_ABS && segment && segment->p_flags & PF_X;
 }
 
-/* Leading underscores count most, then being local, then length: read, __read, __libc_read, __GI___libc_read. */
+/* Leading underscores count most (read, __read), then the binding (strchr, index), then the length (open, open64). */
 static uint32_t obscurity(const Elf64_Sym *entry, const char *name)
 {
-    bool is_label = ELF64_ST_TYPE(entry->st_info) == STT_NOTYPE, is_local = ELF64_ST_BIND(entry->st_info) == STB_LOCAL;
+    uint32_t is_label = ELF64_ST_TYPE(entry->st_info) == STT_NOTYPE, binding = ELF64_ST_BIND(entry->st_info);
+    uint32_t weakness = binding == STB_LOCAL ? 2 : binding == STB_WEAK;
     size_t underscores = strspn(name, "_"), length = strcspn(name, "@");
-    return (uint32_t)is_label << 24 | MIN(underscores, 3) << 20 | (uint32_t)is_local << 16 | MIN(length, UINT16_MAX);
+    return is_label << 24 | MIN(underscores, 3) << 20 | weakness << 16 | MIN(length, UINT16_MAX);
 }
 
 /* A symbol without a size has that of the unwind record that starts with it. */
