@@ -43,10 +43,11 @@ static void vdso(void **build)
     struct child child = child_start(*build, "fixed");
     native_stack outer = {0}, frames = {0};
     while (child_is_in_vdso(&child)) child_step(&child);
-    for (; !child_is_in_vdso(&child); child_step(&child)) {
+    do {
         assert_int_equal(child_unwind(&child, &outer), UNWIND_COMPLETE);
         child_check(&child, &outer, true);
-    }
+        child_step(&child);
+    } while (!child_is_in_vdso(&child));
     for (; child_is_in_vdso(&child); child_step(&child)) {
         assert_int_equal(child_unwind(&child, &frames), UNWIND_COMPLETE);
         assert_true(frames.count > outer.count);
