@@ -1,0 +1,1 @@
+install_man('pyprof.1', 'pyprof-record.1')

@@ -51,7 +51,10 @@ struct layout {
     int32_t cframe_previous, cframe_frame; /* either may be at 0: see eval_style */
 
     int32_t frame_previous, frame_code, frame_instruction, frame_owner, frame_executing, frame_bytecode_copy;
+    int32_t frame_generator; /* only where a throw() can leave a generator's frame without a link to its caller */
     int32_t executing_value; /* of the byte at frame_executing, while an eval call runs the frame */
+    /* Or else the instruction at which a generator stands while it waits in `yield from` or `await`. */
+    int32_t parked_opcode, parked_opcode_quick, parked_argument_bits;
 
     int32_t code_name, code_file, code_lines, code_first_line, code_version;
     int32_t code_bytecode, code_first_traceable, code_bytecode_copies;

@@ -48,6 +48,7 @@ static struct thread *add_thread(struct activity *activity, pid_t tid)
     long inner = tid;
     if (activity->namespaced) proc_status_number(tid, "NSpid", &inner);
     thread->inner_tid = (pid_t)inner;
+    thread->stopped_syscall = -1;
     thread->moved = true;
     VEC_PUSH(&activity->threads, thread);
     map_put_pointer(&activity->by_tid, (uint64_t)tid, thread);

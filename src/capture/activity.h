@@ -24,6 +24,7 @@ struct thread {
     struct wait_reason wait; /* as of its last snapshot */
     bool wanted;             /* that snapshot passed the filters, and was sent */
     bool stopping;
+    long stopped_syscall;  /* that its last stop interrupted */
     unsigned broken_stops; /* in a row */
     int64_t rest_until;    /* not to be stopped before */
     page_list pages;

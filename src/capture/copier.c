@@ -1,6 +1,7 @@
 #include "capture/copier.h"
 
 #include <sys/param.h>
+#include <sys/syscall.h>
 
 #include "capture/naming.h"
 #include "cpython/code.h"
@@ -144,6 +145,7 @@ bool copier_copy_sleeper(struct copier *copier, struct target *target, struct th
 {
     struct task_block block;
     if (!task_read_block(&thread->task, &block)) return false;
+    if (block.syscall == SYS_restart_syscall && thread->stopped_syscall >= 0) block.syscall = thread->stopped_syscall;
     struct registers registers = {.known = 1U << REGISTER_SP | 1U << REGISTER_PC};
     registers.values[REGISTER_SP] = block.sp;
     registers.values[REGISTER_PC] = block.pc;

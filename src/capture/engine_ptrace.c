@@ -43,6 +43,7 @@ static bool copy_and_release(struct ptrace_engine *engine, const struct stop *st
     if (!trace_release(&stop->trace)) return false;
     int64_t end = clock_now();
 
+    thread->stopped_syscall = state->syscall;
     thread->rest_until = end + REST_PER_COPY * (end - start);
     ledger_excuse(&thread->ledger, end - start + MIN(start - stop->requested_at, SPIN_FOR) + SPIN_FOR / 2);
     if (poller->copier.snapshot.flags & SNAPSHOT_FRAMES_BROKEN && ++thread->broken_stops < MOST_BROKEN_STOPS)

@@ -7,8 +7,9 @@
 #include "util/alloc.h"
 
 enum {
-    READINGS = 3,
-    MOST_ATTEMPTS = 12
+    CALM_READINGS = 3,
+    RESTLESS_READINGS = 6, /* once two have differed, chance agreement is likelier too */
+    MOST_ATTEMPTS = 16
 };
 
 /* No stop brings a running thread's CPU clock up to date, so it waits for the scheduler's tick. */
@@ -53,7 +54,8 @@ static void copy_running(struct poller *poller, struct target *target, struct th
     engine->agreed.count = 0;
     engine->unstable = false;
     int readings = 0;
-    for (int attempt = 0; attempt < MOST_ATTEMPTS && readings < READINGS; attempt++) {
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        if (readings >= (engine->unstable ? RESTLESS_READINGS : CALM_READINGS)) break;
         if (!take_reading(copier, target, thread)) continue;
         if (readings++)
             keep_common_callers(engine, &copier->entries);

@@ -60,6 +60,14 @@ static int32_t instruction_index(const struct layout *layout, struct memory *mem
     return index_in(memory_word(memory, copies, (copy + 1) * (int64_t)sizeof(uint64_t)), units, pointer);
 }
 
+static bool is_parked(const struct layout *layout, struct memory *memory, uint64_t frame)
+{
+    uint16_t unit = MEMORY_FIELD(uint16_t, memory, memory_word(memory, frame, layout->frame_instruction), 0);
+    int32_t opcode = unit & UINT8_MAX, argument = unit >> 8;
+    return (opcode == layout->parked_opcode || opcode == layout->parked_opcode_quick) &&
+           (argument & layout->parked_argument_bits) == layout->parked_argument_bits;
+}
+
 static enum walk_step read_interpreter_frame(const struct layout *layout, struct memory *memory, uint64_t frame,
                                              struct snapshot_entry *entry)
 {
@@ -71,6 +79,7 @@ static enum walk_step read_interpreter_frame(const struct layout *layout, struct
     uint64_t code = memory_word(memory, frame, layout->frame_code) & ~(uint64_t)REFERENCE_TAG_BITS;
     int32_t index = instruction_index(layout, memory, frame, code);
     *entry = (struct snapshot_entry){.value = code, .instruction = index, .kind = ENTRY_FRAME};
+    if (owner == OWNER_GENERATOR && index >= 0 && is_parked(layout, memory, frame)) entry->kind = ENTRY_RESTING_FRAME;
     bool incomplete = owner != OWNER_GENERATOR && index != INSTRUCTION_UNKNOWN &&
                       index < MEMORY_FIELD(int32_t, memory, code, layout->code_first_traceable);
     return incomplete ? WALK_SKIPPED : WALK_ENTRY;
@@ -81,6 +90,9 @@ static enum walk_step read_frame_object(const struct layout *layout, struct memo
 {
     bool resting = layout->frame_executing &&
                    MEMORY_FIELD(int8_t, memory, frame, layout->frame_executing) != layout->executing_value;
+    if (resting && layout->frame_generator && memory_word(memory, frame, layout->frame_generator) &&
+        !memory_word(memory, frame, layout->frame_previous))
+        return WALK_BROKEN;
     *entry = (struct snapshot_entry){
         .value = memory_word(memory, frame, layout->frame_code),
         .instruction = MEMORY_FIELD(int32_t, memory, frame, layout->frame_instruction),

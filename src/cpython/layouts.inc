@@ -65,10 +65,10 @@
     .runtime_interpreters=32, .runtime_gil=352, .runtime_gil_holder=568, .interp_next=0, .interp_threads=8,
     .interp_gc=616, .interp_modules=856, .gil_size=208, .gc_collecting=200, .tstate_next=8, .tstate_interp=16,
     .tstate_pthread=176, .tstate_frame=24, .frame_previous=24, .frame_code=32, .frame_instruction=104,
-    .frame_executing=116, .executing_value=1, .code_name=112, .code_file=104, .code_lines=120, .code_first_line=40,
-    .object_type=8, .object_size=16, .type_name=24, .type_flags=168, .type_dict_offset=288, .bytes_data=32,
-    .string_length=16, .string_state=32, .string_kind_bit=2, .string_ascii_data=48, .string_compact_data=72,
-    .dict_keys=32, .dict_values=40, .keys_count=32, .keys_indices=40
+    .frame_executing=116, .frame_generator=96, .executing_value=1, .code_name=112, .code_file=104, .code_lines=120,
+    .code_first_line=40, .object_type=8, .object_size=16, .type_name=24, .type_flags=168, .type_dict_offset=288,
+    .bytes_data=32, .string_length=16, .string_state=32, .string_kind_bit=2, .string_ascii_data=48,
+    .string_compact_data=72, .dict_keys=32, .dict_values=40, .keys_count=32, .keys_indices=40
 }},
 /* 3.10.0 */
 {.fixed = {
@@ -76,10 +76,11 @@
     .runtime_interpreters=32, .runtime_gil=352, .runtime_gil_holder=568, .interp_next=0, .interp_threads=8,
     .interp_gc=616, .interp_modules=856, .gil_size=208, .gc_collecting=200, .tstate_next=8, .tstate_interp=16,
     .tstate_pthread=176, .tstate_frame=24, .tstate_cframe=48, .tstate_root_cframe=264, .cframe_previous=8,
-    .frame_previous=24, .frame_code=32, .frame_instruction=96, .frame_executing=108, .executing_value=0, .code_name=112,
-    .code_file=104, .code_lines=120, .code_first_line=40, .object_type=8, .object_size=16, .type_name=24,
-    .type_flags=168, .type_dict_offset=288, .bytes_data=32, .string_length=16, .string_state=32, .string_kind_bit=2,
-    .string_ascii_data=48, .string_compact_data=72, .dict_keys=32, .dict_values=40, .keys_count=32, .keys_indices=40
+    .frame_previous=24, .frame_code=32, .frame_instruction=96, .frame_executing=80, .frame_generator=88,
+    .executing_value=-1, .code_name=112, .code_file=104, .code_lines=120, .code_first_line=40, .object_type=8,
+    .object_size=16, .type_name=24, .type_flags=168, .type_dict_offset=288, .bytes_data=32, .string_length=16,
+    .string_state=32, .string_kind_bit=2, .string_ascii_data=48, .string_compact_data=72, .dict_keys=32,
+    .dict_values=40, .keys_count=32, .keys_indices=40
 }},
 /* 3.11.0 */
 {.fixed = {
@@ -88,11 +89,11 @@
     .interp_threads=16, .interp_gc=648, .interp_modules=888, .gil_size=208, .gc_collecting=200, .tstate_next=8,
     .tstate_interp=16, .tstate_pthread=152, .tstate_tid=160, .tstate_cframe=56, .tstate_root_cframe=336,
     .tstate_datastack_top=304, .tstate_datastack_limit=312, .cframe_previous=16, .cframe_frame=8, .frame_previous=48,
-    .frame_code=32, .frame_instruction=56, .frame_owner=69, .code_name=128, .code_file=112, .code_lines=136,
-    .code_first_line=72, .code_bytecode=184, .code_first_traceable=168, .object_type=8, .object_size=16, .type_name=24,
-    .type_flags=168, .type_dict_offset=288, .type_shared_keys=872, .bytes_data=32, .string_length=16, .string_state=32,
-    .string_kind_bit=2, .string_ascii_data=48, .string_compact_data=72, .dict_keys=32, .dict_values=40, .keys_count=24,
-    .keys_indices=32, .values_items=0, .managed_dict=-24
+    .frame_code=32, .frame_instruction=56, .frame_owner=69, .parked_opcode=86, .parked_opcode_quick=86, .code_name=128,
+    .code_file=112, .code_lines=136, .code_first_line=72, .code_bytecode=184, .code_first_traceable=168, .object_type=8,
+    .object_size=16, .type_name=24, .type_flags=168, .type_dict_offset=288, .type_shared_keys=872, .bytes_data=32,
+    .string_length=16, .string_state=32, .string_kind_bit=2, .string_ascii_data=48, .string_compact_data=72,
+    .dict_keys=32, .dict_values=40, .keys_count=24, .keys_indices=32, .values_items=0, .managed_dict=-24
 }},
 /* 3.12.0 */
 {.fixed = {
@@ -101,18 +102,20 @@
     .interp_gc=112, .interp_modules=944, .gil_size=208, .gil_holder=8, .gil_locked=16, .gc_collecting=200,
     .tstate_next=8, .tstate_interp=16, .tstate_pthread=136, .tstate_tid=144, .tstate_cframe=56, .tstate_root_cframe=272,
     .tstate_datastack_top=240, .tstate_datastack_limit=248, .cframe_previous=8, .cframe_frame=0, .frame_previous=8,
-    .frame_code=0, .frame_instruction=56, .frame_owner=70, .code_name=128, .code_file=112, .code_lines=136,
-    .code_first_line=68, .code_version=92, .code_bytecode=192, .code_first_traceable=176, .object_type=8,
-    .object_size=16, .type_name=24, .type_flags=168, .type_dict_offset=288, .type_shared_keys=880, .bytes_data=32,
-    .string_length=16, .string_state=32, .string_kind_bit=2, .string_ascii_data=40, .string_compact_data=56,
-    .dict_keys=32, .dict_values=40, .keys_count=24, .keys_indices=32, .values_items=0, .managed_dict=-24
+    .frame_code=0, .frame_instruction=56, .frame_owner=70, .parked_opcode=150, .parked_opcode_quick=150, .code_name=128,
+    .code_file=112, .code_lines=136, .code_first_line=68, .code_version=92, .code_bytecode=192,
+    .code_first_traceable=176, .object_type=8, .object_size=16, .type_name=24, .type_flags=168, .type_dict_offset=288,
+    .type_shared_keys=880, .bytes_data=32, .string_length=16, .string_state=32, .string_kind_bit=2,
+    .string_ascii_data=40, .string_compact_data=56, .dict_keys=32, .dict_values=40, .keys_count=24, .keys_indices=32,
+    .values_items=0, .managed_dict=-24
 }},
 /* 3.13.0 */
 {.fixed = {
     .version=0x030d0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
-    .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .code_version=92,
-    .code_first_traceable=184, .type_basic_size=32, .type_dict_offset=288, .type_shared_keys=880, .string_kind_bit=2,
-    .string_compact_data=56, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24
+    .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .parked_opcode=149,
+    .parked_opcode_quick=207, .parked_argument_bits=2, .code_version=92, .code_first_traceable=184, .type_basic_size=32,
+    .type_dict_offset=288, .type_shared_keys=880, .string_kind_bit=2, .string_compact_data=56, .keys_count=24,
+    .keys_indices=32, .values_items=8, .managed_dict=-24
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=112, .interp_gc=80, .interp_modules=88,
     .gc_collecting=576, .tstate_next=168, .tstate_interp=176, .tstate_pthread=192, .tstate_tid=200, .tstate_frame=184,
@@ -124,10 +127,10 @@
 /* 3.13.0t */
 {.fixed = {
     .version=0x030d0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
-    .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .code_version=108,
-    .code_first_traceable=200, .type_basic_size=48, .type_dict_offset=304, .type_shared_keys=896, .string_kind_bit=2,
-    .string_compact_data=72, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8, .free_threaded=1,
-    .tstate_attached=40
+    .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .parked_opcode=149,
+    .parked_opcode_quick=207, .parked_argument_bits=2, .code_version=108, .code_first_traceable=200,
+    .type_basic_size=48, .type_dict_offset=304, .type_shared_keys=896, .string_kind_bit=2, .string_compact_data=72,
+    .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8, .free_threaded=1, .tstate_attached=40
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=112, .interp_gc=80, .interp_modules=88,
     .gc_collecting=576, .tstate_next=168, .tstate_interp=176, .tstate_pthread=192, .tstate_tid=200, .tstate_frame=184,
@@ -139,9 +142,10 @@
 /* 3.14.0 */
 {.fixed = {
     .version=0x030e0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
-    .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .code_version=92,
-    .code_first_traceable=192, .type_basic_size=32, .type_dict_offset=288, .type_shared_keys=880, .string_kind_bit=2,
-    .string_compact_data=56, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24
+    .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .parked_opcode=128,
+    .parked_opcode_quick=196, .parked_argument_bits=2, .code_version=92, .code_first_traceable=192, .type_basic_size=32,
+    .type_dict_offset=288, .type_shared_keys=880, .string_kind_bit=2, .string_compact_data=56, .keys_count=24,
+    .keys_indices=32, .values_items=8, .managed_dict=-24
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=656, .tstate_next=192, .tstate_interp=200, .tstate_pthread=216, .tstate_tid=224, .tstate_frame=208,
@@ -153,10 +157,10 @@
 /* 3.14.0t */
 {.fixed = {
     .version=0x030e0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
-    .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .code_version=108,
-    .code_first_traceable=208, .type_basic_size=48, .type_dict_offset=304, .type_shared_keys=896, .string_kind_bit=8,
-    .string_compact_data=72, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8, .free_threaded=1,
-    .tstate_attached=44
+    .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .parked_opcode=128,
+    .parked_opcode_quick=196, .parked_argument_bits=2, .code_version=108, .code_first_traceable=208,
+    .type_basic_size=48, .type_dict_offset=304, .type_shared_keys=896, .string_kind_bit=8, .string_compact_data=72,
+    .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8, .free_threaded=1, .tstate_attached=44
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=656, .tstate_next=192, .tstate_interp=200, .tstate_pthread=216, .tstate_tid=224, .tstate_frame=208,
@@ -168,9 +172,10 @@
 /* 3.15.0 */
 {.fixed = {
     .version=0x030f0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
-    .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .code_version=92,
-    .code_first_traceable=192, .type_basic_size=32, .type_dict_offset=288, .type_shared_keys=888, .string_kind_bit=2,
-    .string_compact_data=56, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24
+    .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .parked_opcode=128,
+    .parked_opcode_quick=200, .parked_argument_bits=2, .code_version=92, .code_first_traceable=192, .type_basic_size=32,
+    .type_dict_offset=288, .type_shared_keys=888, .string_kind_bit=2, .string_compact_data=56, .keys_count=24,
+    .keys_indices=32, .values_items=8, .managed_dict=-24
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=760, .tstate_next=192, .tstate_interp=200, .tstate_pthread=240, .tstate_tid=248, .tstate_frame=208,
@@ -182,10 +187,10 @@
 /* 3.15.0t */
 {.fixed = {
     .version=0x030f0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
-    .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .code_version=108,
-    .code_first_traceable=208, .type_basic_size=48, .type_dict_offset=304, .type_shared_keys=904, .string_kind_bit=8,
-    .string_compact_data=72, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8, .free_threaded=1,
-    .tstate_attached=48
+    .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .parked_opcode=128,
+    .parked_opcode_quick=200, .parked_argument_bits=2, .code_version=108, .code_first_traceable=208,
+    .type_basic_size=48, .type_dict_offset=304, .type_shared_keys=904, .string_kind_bit=8, .string_compact_data=72,
+    .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8, .free_threaded=1, .tstate_attached=48
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=760, .tstate_next=192, .tstate_interp=200, .tstate_pthread=240, .tstate_tid=248, .tstate_frame=208,

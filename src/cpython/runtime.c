@@ -137,7 +137,7 @@ static bool describe(struct runtime *runtime, const struct binary *binary, struc
     *runtime = (struct runtime){0};
     if (!layout_pick(&runtime->layout, version, start, error)) return false;
     struct address_range unused;
-    if (elf_file_export(binary->file, "_Py_ForgetReference", &unused))
+    if (!layout_published_version(start) && elf_file_symbol(binary->file, "_Py_PrintReferences", &unused))
         return error_set(error, "this CPython was built with Py_TRACE_REFS, which changes every object; use a "
                                 "release build");
     if (!runtime->layout.runtime_interpreters)

@@ -69,11 +69,18 @@ static enum site_role role_in_interpreter(const struct interpreter *interpreter,
     return symbol && is_builtin(symbol) ? ROLE_BUILTIN : ROLE_INTERPRETER;
 }
 
-static enum site_role role_of_library(const char *path)
+static bool is_thread_local_access(const struct site *site)
+{
+    const char *symbol = module_symbol(site->module, site->address);
+    return symbol && strcmp(symbol, "__tls_get_addr") == 0;
+}
+
+static enum site_role role_in_library(const struct site *site)
 {
     static const char *const libc[] = {"libc.so", "libc-", "libpthread", "ld-musl", NULL};
     static const char *const glue[] = {"_ctypes.", "libffi.", "libffi-", "_cffi_backend.", "python2", "python3", NULL};
-    const char *name = text_base_name(path);
+    const char *name = text_base_name(module_path(site->module));
+    if (text_starts_with(name, "ld-linux") && is_thread_local_access(site)) return ROLE_GLUE;
     if (text_starts_with_any(name, libc)) return ROLE_LIBC;
     return text_starts_with_any(name, glue) || strcmp(name, "python") == 0 ? ROLE_GLUE : ROLE_LIBRARY;
 }
@@ -83,7 +90,7 @@ static struct site_note *note_of(struct native_names *names, struct site *site)
     if (site->note) return site->note;
     struct site_note *note = arena_alloc(&names->notes, sizeof *note);
     const struct interpreter *interpreter = map_get_pointer(&names->interpreters, (uintptr_t)site->module);
-    note->role = interpreter ? role_in_interpreter(interpreter, site) : role_of_library(module_path(site->module));
+    note->role = interpreter ? role_in_interpreter(interpreter, site) : role_in_library(site);
     site->note = note;
     return note;
 }

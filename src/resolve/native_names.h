@@ -7,7 +7,7 @@
 enum site_role {
     ROLE_LIBRARY,
     ROLE_LIBC,
-    ROLE_GLUE, /* ctypes, libffi and the python launcher */
+    ROLE_GLUE, /* ctypes, libffi, the python launcher, and access to thread-local variables */
     /* The rest lie in the interpreter. */
     ROLE_INTERPRETER,
     ROLE_BUILTIN, /* a function that Python code calls by name */

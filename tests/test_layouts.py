@@ -1,0 +1,47 @@
+"""The committed layouts match real headers, and a version without one is refused."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from harness import ROOT, ready, run
+
+
+def test_the_table_matches_the_headers(python):
+    command = [sys.executable, ROOT / "scripts/generate-layouts", "--check", python.include]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
+
+
+def fake_interpreter(folder, version):
+    """A program that exports what pyprof looks for."""
+    (folder / "fake.c").write_text(
+        f"""
+        #include <stdio.h>
+        const unsigned long Py_Version = {version:#x};
+        char _PyRuntime[4096] = "x";
+        void *PyInterpreterState_Head(void) {{ return 0; }}
+        int main(void) {{ puts("ready"); fflush(stdout); return getchar(); }}
+        """
+    )
+    subprocess.run([shutil.which("cc"), "-rdynamic", "-o", folder / "fake", folder / "fake.c"], check=True)
+    return folder / "fake"
+
+
+@pytest.mark.parametrize(
+    ("version", "message"),
+    [
+        (0x031001F0, r"CPython 3\.16\.1 is not supported"),
+        (0x040000F0, r"CPython 4\.0\.0 is not supported"),
+        (0x030C00B2, r"CPython 3\.12\.0b2 is a pre-release"),
+        (0x030D01F0, r"CPython 3\.13\.1 has damaged debug offsets"),
+    ],
+)
+def test_an_unknown_version_is_refused_by_name(tmp_path, version, message):
+    with ready(fake_interpreter(tmp_path, version)) as target:
+        result = run("record", "-p", target.pid, "-o", tmp_path / "out.svg")
+    assert result.returncode == 1
+    assert re.search(message, result.stderr), result.stderr
+    assert not (tmp_path / "out.svg").exists()

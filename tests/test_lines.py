@@ -1,0 +1,46 @@
+"""Frames and lines are those that the interpreter itself reports."""
+
+import ctypes
+import json
+import subprocess
+
+import pytest
+from harness import ROOT, WORKLOADS, compile_library, python_labels, ready, record
+
+LINE_FORMAT_SINCE = [(2, 7), (3, 6), (3, 10), (3, 11)]  # enum line_format
+
+
+@pytest.mark.parametrize("options", [(), ("--function",), ("--nolineno",), ("--engine", "read")], ids=" ".join)
+def test_frames_equal_the_interpreters_own(python, engine, options):
+    def label(name, file, line, first_line):
+        suffix = "" if "--nolineno" in options else f":{first_line if '--function' in options else line}"
+        return f"{name} ({file}{suffix})"
+
+    with ready(python.path, WORKLOADS / "parked.py") as target:
+        arguments = ["-p", target.pid, "-d", 0.1, "--idle", "--threads", "--full-filenames", "--engine", engine]
+        recorded = record(*arguments, *options)
+    expected = {name: tuple(label(*frame) for frame in frames) for name, frames in json.loads(target.greeting).items()}
+    seen = {stack[0].partition("): ")[2]: python_labels(stack) for stack in recorded.stacks}
+    assert seen.pop("MainThread")
+    assert seen == expected
+
+
+class LineTable(ctypes.Structure):
+    _fields_ = (("bytes", ctypes.c_char_p), ("size", ctypes.c_size_t), ("first", ctypes.c_int), ("form", ctypes.c_int))
+
+
+@pytest.fixture(scope="module")
+def find_line(tmp_path_factory):
+    output = tmp_path_factory.mktemp("lines") / "lines.so"
+    return ctypes.CDLL(
+        compile_library(ROOT / "src/cpython/lines.c", output, f"-I{ROOT}/src", f"-I{ROOT}/include")
+    ).line_table_find
+
+
+def test_every_instruction_of_real_modules_has_its_line(python, find_line):
+    tables = json.loads(subprocess.check_output([python.path, WORKLOADS / "line_tables.py"]))
+    form = sum(python.version >= since for since in LINE_FORMAT_SINCE) - 1
+    assert len(tables) > 300
+    for text, first_line, lines in tables:
+        table = ctypes.byref(LineTable(bytes.fromhex(text), len(text) // 2, first_line, form))
+        assert [find_line(table, instruction) for instruction in range(len(lines))] == lines

@@ -1,0 +1,59 @@
+"""Whatever the target calls things, the names come out right, as text."""
+
+import os
+import re
+import sys
+
+import pytest
+from harness import names, python_labels, record, record_at_least
+
+SPIN = "    end = time.time() + 0.05\n    while time.time() < end: pass\n"
+
+
+@pytest.mark.since(3, 5)
+def test_names_in_any_script(python, tmp_path):
+    functions = ["café", "функция", "関数", "𠜎𠜱"]  # one, two, two and four bytes a character
+    source = "import time\n" + "".join(f"def {name}():\n{SPIN}{name}()\n" for name in functions)
+    script = tmp_path / "données_数据.py"
+    script.write_text(source, encoding="utf-8")
+    recorded = record("-r", 1000, "--nolineno", "--", python.path, script, env=os.environ | {"LC_ALL": "C"})
+    assert {f"{name} ({script.name})" for name in functions} <= {label for stack in recorded.stacks for label in stack}
+
+
+def test_an_undecodable_path_with_control_characters(python, tmp_path):
+    script = tmp_path / os.fsdecode(b"caf\xe9\n\x1b[31m.py")
+    script.write_text(f"import time\ndef work():\n{SPIN}work()\n")
+    runner = "import sys; exec(compile(open(sys.argv[1]).read(), sys.argv[1], 'exec'))"
+    recorded = record("-r", 1000, "--nolineno", "--", python.path, "-c", runner, script)
+    assert any("work (caf\ufffd\ufffd\ufffd[31m.py)" in stack for stack in recorded.stacks), recorded
+    assert "\x1b" not in recorded.stderr
+
+
+def test_a_file_is_shown_with_its_packages(tmp_path):
+    (tmp_path / "outer" / "inner").mkdir(parents=True)
+    (tmp_path / "outer" / "__init__.py").touch()
+    (tmp_path / "outer" / "inner" / "__init__.py").touch()
+    (tmp_path / "outer" / "inner" / "job.py").write_text(f"import time\nif True:\n{SPIN}")
+    recorded = record("-r", 1000, "--nolineno", "--", sys.executable, "-c", "import outer.inner.job", cwd=tmp_path)
+    assert any("<module> (outer/inner/job.py)" in stack for stack in recorded.stacks), recorded
+
+
+CODE_CHURN = """
+import time
+def odd(): sum(range(3000))
+def even(): sum(range(3000))
+end, turn = time.time() + 0.5, 0
+while time.time() < end:
+    turn += 1
+    parity = "odd" if turn % 2 else "even"
+    scope = {"odd": odd, "even": even}
+    exec(compile("def %.3s_%06d(): %s()\\n%.3s_%06d()" % (parity, turn, parity, parity, turn), "<made>", "exec"), scope)
+    scope.clear()
+"""
+
+
+def test_code_at_a_reused_address_never_gets_an_old_name(python, engine):
+    recorded = record_at_least(2000, "-r", 5000, "--engine", engine, "--", python.path, "-c", CODE_CHURN)
+    calls = [names(python_labels(stack))[-2:] for stack in recorded.stacks if {"odd", "even"} & set(names(stack))]
+    assert len(calls) > 100
+    assert [call for call in calls if not re.fullmatch(call[1][:3] + r"_\d{6}", call[0])] == []
