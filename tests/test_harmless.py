@@ -163,6 +163,7 @@ print(set(results) == {199990000})
 def test_threads_that_come_and_go(python, engine):
     recorded = record("-r", 5000, "--engine", engine, "--", python.path, "-c", THREAD_STORM)
     assert recorded.stdout == "True\n"
+    assert recorded.share(lambda stack: "[unwind failed]" in stack) < 0.005, recorded.within("[unwind failed]")
     assert recorded.within("brief").share(lambda stack: "bootstrap" in stack[0]) > 0.99, recorded.within("brief")
 
 

@@ -9,7 +9,7 @@ from harness import FAILURE_MARKERS, ROOT, WORKLOADS, names, record, record_at_l
 SYSTEM_PYTHON = "/usr/bin/python3"
 SUITES = (
     "test_json test_re test_generators test_coroutines test_gc test_weakset test_zlib test_select test_epoll "
-    "test_queue test_exceptions test_contextlib_async test_decimal test_hashlib test_fork1"
+    "test_threading_local test_contextlib_async test_hashlib test_ctypes"
 )
 
 

@@ -38,7 +38,7 @@ static enum walk_step leave_cframe(struct frame_walk *walk, const struct layout 
 {
     *entry = (struct snapshot_entry){.value = walk->cframe, .kind = ENTRY_MARKER};
     uint64_t older = memory_word(memory, walk->cframe, layout->cframe_previous);
-    return older != walk->cframe && enter_cframe(walk, layout, memory, older) ? WALK_ENTRY : WALK_BROKEN;
+    return enter_cframe(walk, layout, memory, older) ? WALK_ENTRY : WALK_BROKEN;
 }
 
 static int32_t index_in(uint64_t bytecode, int64_t units, uint64_t pointer)
@@ -101,20 +101,27 @@ static enum walk_step read_frame_object(const struct layout *layout, struct memo
     return WALK_ENTRY;
 }
 
+/* Brent's test: the milestone moves up at each power of two. */
+static bool is_in_cycle(struct frame_walk *walk)
+{
+    if (walk->frame == walk->milestone_frame && walk->cframe == walk->milestone_cframe) return true;
+    walk->steps++;
+    if (walk->steps & (walk->steps - 1)) return false;
+    walk->milestone_frame = walk->frame;
+    walk->milestone_cframe = walk->cframe;
+    return false;
+}
+
 enum walk_step frame_walk_next(struct frame_walk *walk, const struct layout *layout, struct memory *memory,
                                struct snapshot_entry *entry)
 {
     uint64_t frame = walk->frame;
     bool in_cframe = walk->cframe != walk->root_cframe;
+    if (!frame && !in_cframe) return WALK_DONE;
+    if (is_in_cycle(walk)) return WALK_BROKEN;
     if (in_cframe && frame == walk->series_end) return leave_cframe(walk, layout, memory, entry);
-    if (!frame) return in_cframe ? WALK_BROKEN : WALK_DONE;
 
-    /* Brent's cycle test: the milestone moves up at each power of two. */
-    if (frame == walk->milestone) return WALK_BROKEN;
-    walk->steps++;
-    if (!(walk->steps & (walk->steps - 1))) walk->milestone = frame;
-
-    if (!memory_read(memory, frame + (uint64_t)layout->frame_previous, &walk->frame, sizeof walk->frame))
+    if (!frame || !memory_read(memory, frame + (uint64_t)layout->frame_previous, &walk->frame, sizeof walk->frame))
         return WALK_BROKEN;
     return layout->frame_owner ? read_interpreter_frame(layout, memory, frame, entry)
                                : read_frame_object(layout, memory, frame, entry);

@@ -8,8 +8,8 @@
 struct frame_walk {
     uint64_t frame;
     uint64_t cframe, root_cframe;
-    uint64_t series_end; /* the newest frame of the next older cframe */
-    uint64_t milestone;  /* a frame passed earlier: to meet it again is to be in a cycle */
+    uint64_t series_end;                        /* the newest frame of the next older cframe */
+    uint64_t milestone_frame, milestone_cframe; /* a place passed earlier: to meet it again is to be in a cycle */
     uint32_t steps;
 };
 

@@ -155,6 +155,14 @@ static enum unwind_result give_up(const struct unwinder *unwinder, enum step_res
     return UNWIND_FAILED;
 }
 
+/* A new thread starts in the middle of its creator's function, on an empty stack. No unwind record can say both. */
+static bool is_newborn(struct site *site, const struct registers *registers)
+{
+    if (site_facts(site)->rule.kind != RULE_NONE || !site->module->file) return false;
+    struct address_range before = {site->address - CPU_LONGEST_INSTRUCTION, site->address};
+    return cpu_returns_to_clone(elf_file_bytes(site->module->file, before), registers);
+}
+
 enum unwind_result unwind_stack(struct address_space *space, const struct registers *registers,
                                 const struct stack_copy *stack, native_stack *frames)
 {
@@ -163,11 +171,12 @@ enum unwind_result unwind_stack(struct address_space *space, const struct regist
     struct unwinder unwinder = {.space = space, .stack = stack, .frames = frames};
     struct cursor cursor = {*registers, address_space_site(space, registers->values[REGISTER_PC]), .interrupted = true};
     if (!cursor.site) return UNWIND_FAILED;
+    bool newborn = is_newborn(cursor.site, registers);
     for (;;) {
         uint64_t sp = cursor.registers.values[REGISTER_SP];
         VEC_PUSH(frames, (struct native_frame){cursor.site, sp, sp});
         const struct frame_rule *rule = &site_facts(cursor.site)->rule;
-        if (rule->kind == RULE_OUTERMOST) return UNWIND_COMPLETE;
+        if (rule->kind == RULE_OUTERMOST || newborn) return UNWIND_COMPLETE;
         enum step_result result = step(&unwinder, rule, &cursor);
         if (result != STEP_DONE) return give_up(&unwinder, result);
         VEC_LAST(frames).cfa = cursor.registers.values[REGISTER_SP];

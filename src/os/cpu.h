@@ -36,6 +36,9 @@ struct cpu_code {
 /* The address of the global that a function of the form `return global;` reads, or 0. */
 uint64_t cpu_getter_global(struct cpu_code function);
 
+/* Whether `code` ends in the system call that makes a thread, and these are the new thread's registers. */
+bool cpu_returns_to_clone(struct cpu_code code, const struct registers *registers);
+
 /* One bit for each register that a function hands back to its caller unchanged. */
 extern const uint32_t cpu_preserved_registers;
 extern const unsigned cpu_elf_machine;

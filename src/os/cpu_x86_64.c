@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/user.h>
 
 const unsigned cpu_pthread_tid_offset = 720;
@@ -37,6 +38,20 @@ static uint64_t relative_target(struct cpu_code code, size_t offset)
     int32_t displacement;
     memcpy(&displacement, code.bytes + offset, sizeof displacement);
     return code.address + offset + sizeof displacement + (uint64_t)(int64_t)displacement;
+}
+
+bool cpu_returns_to_clone(struct cpu_code code, const struct registers *registers)
+{
+    enum {
+        RAX = 0,
+        SIZE = 7
+    };
+    /* mov eax, NUMBER; syscall */
+    static const uint8_t calls[][SIZE] = {{0xb8, SYS_clone, 0, 0, 0, 0x0f, 0x05},
+                                          {0xb8, SYS_clone3 & 0xff, SYS_clone3 >> 8, 0, 0, 0x0f, 0x05}};
+    if (code.size < SIZE || !(registers->known >> RAX & 1) || registers->values[RAX]) return false;
+    const uint8_t *last = code.bytes + code.size - SIZE;
+    return memcmp(last, calls[0], SIZE) == 0 || memcmp(last, calls[1], SIZE) == 0;
 }
 
 uint64_t cpu_getter_global(struct cpu_code function)

@@ -1,0 +1,130 @@
+/* The readers of CPython's structures end, and stay in bounds, whatever the memory holds. */
+#include <string.h>
+
+#include "check.h"
+#include "cpython/code.h"
+#include "cpython/dict.h"
+#include "cpython/frames.h"
+#include "cpython/layout.h"
+#include "cpython/lines.h"
+#include "cpython/tstates.h"
+#include "util/alloc.h"
+
+enum {
+    BASE = 0x10000,
+    WORDS = 1024,
+    ROUNDS = 300,
+    NAME_LIMIT = 50
+};
+
+struct garbage {
+    struct memory memory;
+    uint64_t words[WORDS];
+};
+
+static bool read_garbage(struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    const struct garbage *garbage = (const struct garbage *)memory;
+    uint64_t offset = address - BASE;
+    if (offset > sizeof garbage->words || size > sizeof garbage->words - offset) return false;
+    memcpy(buffer, (const char *)garbage->words + offset, size);
+    return true;
+}
+
+static uint64_t random_pointer(uint64_t *seed)
+{
+    return BASE + random_below(seed, WORDS) * sizeof(uint64_t);
+}
+
+/* Mostly pointers into itself, so that walks get somewhere and often meet themselves. */
+static void fill(struct garbage *garbage, uint64_t *seed)
+{
+    garbage->memory.read = read_garbage;
+    for (size_t i = 0; i < WORDS; i++) {
+        uint64_t kind = random_below(seed, 10);
+        garbage->words[i] = kind == 0 ? random_word(seed) : kind == 1 ? random_below(seed, 64) : random_pointer(seed);
+    }
+}
+
+static void walk_frames(struct object_reader reader, uint64_t tstate)
+{
+    struct frame_walk walk;
+    struct snapshot_entry entry;
+    enum walk_step step = frame_walk_begin(&walk, reader.layout, reader.memory, tstate) ? WALK_ENTRY : WALK_BROKEN;
+    for (int steps = 0; step == WALK_ENTRY || step == WALK_SKIPPED; steps++) {
+        assert_in_range(steps, 0, 8 * WORDS);
+        step = frame_walk_next(&walk, reader.layout, reader.memory, &entry);
+    }
+}
+
+static void read_objects(struct object_reader reader, uint64_t object)
+{
+    byte_buffer bytes = {0};
+    if (!object_append_name(reader, object, NAME_LIMIT, &bytes)) assert_int_equal(bytes.count, 0);
+    assert_in_range(bytes.count, 0, 4 * NAME_LIMIT);
+    assert_int_equal(code_copy(reader, object, &bytes), 0);
+    assert_int_equal(dict_get_attribute(reader, object, "_name"), 0);
+    VEC_FREE(&bytes);
+}
+
+static void find_threads(struct object_reader reader, uint64_t head, uint64_t pthread)
+{
+    struct runtime runtime = {.layout = *reader.layout, .interpreters = head};
+    struct tstate_index index = {0};
+    struct tstate found[TSTATES_PER_THREAD];
+    size_t count = tstate_index_find(&index, &runtime, reader.memory, (struct thread_key){1, pthread}, found);
+    for (size_t i = 0; i < count; i++) assert_int_equal(found[i].pthread, pthread);
+    tstate_index_deinit(&index);
+}
+
+static void pick(struct layout *layout, uint32_t release, uint64_t *seed)
+{
+    uint32_t version = release << 16 | 0x09f0;
+    uint64_t published[LAYOUT_DEBUG_OFFSETS_SIZE / sizeof(uint64_t)] = {0};
+    if (release >= 0x30d) {
+        for (size_t i = 0; i < ARRAY_LENGTH(published); i++) published[i] = 8 * random_below(seed, 20);
+        memcpy(published, (char[]){'x', 'd', 'e', 'b', 'u', 'g', 'p', 'y'}, sizeof *published);
+        published[1] = version;
+        published[2] = random_below(seed, 2);
+    }
+    struct error error;
+    assert_true(layout_pick(layout, version, (const uint8_t *)published, &error));
+}
+
+static void every_reader_survives_on_every_layout(void **state)
+{
+    (void)state;
+    static const uint32_t releases[] = {0x207, 0x305, 0x306, 0x309, 0x30a, 0x30b, 0x30c, 0x30d, 0x30e, 0x30f};
+    uint64_t seed = 7;
+    for (size_t round = 0; round < ROUNDS * ARRAY_LENGTH(releases); round++) {
+        struct layout layout;
+        struct garbage garbage;
+        pick(&layout, releases[round % ARRAY_LENGTH(releases)], &seed);
+        fill(&garbage, &seed);
+        struct object_reader reader = {&layout, &garbage.memory};
+        for (int i = 0; i < 20; i++) {
+            walk_frames(reader, random_pointer(&seed));
+            read_objects(reader, random_pointer(&seed));
+        }
+        find_threads(reader, random_pointer(&seed), random_pointer(&seed));
+    }
+}
+
+static void any_line_table_gives_a_line_or_none(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 400000;) {
+        size_t size = random_below(&seed, 24);
+        AUTO_FREE uint8_t *bytes = alloc_zeroed(size, 1); /* exactly, so that the sanitizer sees an overrun */
+        for (size_t i = 0; i < size; i++) bytes[i] = (uint8_t)random_word(&seed);
+        struct line_table table = {bytes, size, (int32_t)random_word(&seed), random_below(&seed, LINES_LOCATIONS + 1)};
+        assert_true(line_table_find(&table, (int32_t)random_word(&seed) >> random_below(&seed, 32)) >= 0);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_reader_survives_on_every_layout),
+                                       cmocka_unit_test(any_line_table_gives_a_line_or_none)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
