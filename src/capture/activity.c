@@ -75,13 +75,14 @@ static void list_threads(struct activity *activity, int64_t now)
 
 bool activity_init(struct activity *activity, pid_t pid, bool newborn)
 {
-    *activity = (struct activity){.pid = pid, .directory = proc_open(pid, "task", O_PATH | O_DIRECTORY)};
+    *activity = (struct activity){.pid = pid, .directory = -1};
+    if (clock_getcpuclockid(pid, &activity->clock) == 0) activity->directory = proc_open(pid, "task", O_PATH | O_DIRECTORY);
     if (activity->directory < 0) return false;
     long inner = pid;
     activity->namespaced = proc_status_number(pid, "NSpid", &inner) && inner != pid;
     if (newborn) return true;
 
-    clock_process_cpu(pid, &activity->cpu_at_start);
+    clock_read(activity->clock, &activity->cpu_at_start);
     activity->cpu = activity->cpu_at_start;
     list_threads(activity, 0);
     VEC_EACH (thread, &activity->threads) (*thread)->ledger = (struct ledger){0};
@@ -137,7 +138,7 @@ bool activity_update(struct activity *activity, int64_t now, bool wakers_too, st
     /* The directory's link count follows the number of threads, and falls to 2 or less when the process is gone. */
     struct stat directory;
     if (fstat(activity->directory, &directory) != 0 || directory.st_nlink <= 2) return false;
-    clock_process_cpu(activity->pid, &activity->cpu);
+    clock_read(activity->clock, &activity->cpu);
     VEC_EACH (thread, &activity->threads)
         if (is_hot(*thread, now)) refresh(activity, *thread, now, wakers_too);
     sweep_if_due(activity, now);

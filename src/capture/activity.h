@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <time.h>
+
 #include "capture/ledger.h"
 #include "capture/page_cache.h"
 #include "capture/stream.h"
@@ -36,6 +38,7 @@ struct thread {
 struct activity {
     pid_t pid;
     int directory;
+    clockid_t clock; /* of all threads that it has or had; a running one's part lags by up to a scheduler tick */
     bool namespaced;
     VEC(struct thread *) threads;
     struct map by_tid;

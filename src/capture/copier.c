@@ -134,6 +134,7 @@ void copier_copy_all(struct copier *copier, struct target *target, struct thread
     /* A thread's descriptor sits right above its stack, whose mapping may have merged with the next. */
     if (!pthread && copier->runtime) pthread = copier->tstate.pthread;
     if (pthread > sp && pthread < stack.end) stack.end = pthread;
+    if (target->main_stack_start > sp && target->main_stack_start < stack.end) stack.end = target->main_stack_start;
 
     /* Even with native frames hidden, only the C stack tells which thread is in the garbage collector. */
     uint32_t flags = copier->snapshot.flags;

@@ -6,14 +6,13 @@
 #include "os/remote.h"
 #include "util/alloc.h"
 
-enum {
-    PAGE = 4096,
-    POOL_PAGES = 512
-};
+enum { PAGE = 4096, POOL_PAGES = 512 };
+/* Fetched on both sides of what was used, since a stack's end moves. */
+enum { MARGIN = 256 };
 
 struct cached_page {
-    uint64_t address;
-    bool used;
+    struct page_part held;
+    uint32_t used_start, used_end;
 };
 
 static uint8_t *bytes_of(const struct page_cache *cache, const struct cached_page *page)
@@ -23,42 +22,43 @@ static uint8_t *bytes_of(const struct page_cache *cache, const struct cached_pag
 
 static void forget(struct page_cache *cache)
 {
-    for (size_t i = 0; i < cache->count; i++) map_remove(&cache->by_address, cache->pages[i].address);
+    for (size_t i = 0; i < cache->count; i++) map_remove(&cache->by_address, cache->pages[i].held.address);
     cache->count = 0;
     cache->latest = NULL;
 }
 
-/* Enters the page whose bytes were read into the next free place. */
-static struct cached_page *admit(struct page_cache *cache, uint64_t address)
+static struct cached_page *admit(struct page_cache *cache, struct page_part held)
 {
+    if (cache->count == POOL_PAGES) forget(cache);
     struct cached_page *page = &cache->pages[cache->count++];
-    *page = (struct cached_page){.address = address};
-    map_put_pointer(&cache->by_address, address, page);
+    *page = (struct cached_page){.held = held, .used_start = PAGE};
+    map_put_pointer(&cache->by_address, held.address, page);
     return page;
 }
 
-static const uint8_t *fetch(struct page_cache *cache, uint64_t address)
+static const uint8_t *fetch(struct page_cache *cache, struct page_part wanted)
 {
-    if (cache->latest && cache->latest->address == address) return bytes_of(cache, cache->latest);
-    struct cached_page *page = map_get_pointer(&cache->by_address, address);
-    if (!page) {
-        if (cache->count == POOL_PAGES) forget(cache);
-        if (!address || remote_read(cache->tid, address, cache->pool + cache->count * PAGE, PAGE) != PAGE) return NULL;
-        page = admit(cache, address);
+    struct cached_page *page = cache->latest;
+    if (!page || page->held.address != wanted.address) page = map_get_pointer(&cache->by_address, wanted.address);
+    if (!page) page = admit(cache, (struct page_part){.address = wanted.address});
+    if (wanted.start < page->held.start || wanted.end > page->held.end) {
+        if (!wanted.address || remote_read(cache->tid, wanted.address, bytes_of(cache, page), PAGE) != PAGE) return NULL;
+        page->held = (struct page_part){wanted.address, 0, PAGE};
     }
-    page->used = true;
+    page->used_start = MIN(page->used_start, wanted.start);
+    page->used_end = MAX(page->used_end, wanted.end);
     cache->latest = page;
-    return bytes_of(cache, page);
+    return bytes_of(cache, page) + wanted.start;
 }
 
 static bool read_cached(struct memory *memory, uint64_t address, void *buffer, size_t size)
 {
     struct page_cache *cache = (struct page_cache *)memory;
     while (size) {
-        size_t offset = address % PAGE, length = MIN(size, PAGE - offset);
-        const uint8_t *bytes = fetch(cache, address - offset);
+        uint32_t offset = address % PAGE, length = (uint32_t)MIN(size, PAGE - offset);
+        const uint8_t *bytes = fetch(cache, (struct page_part){address - offset, offset, offset + length});
         if (!bytes) return false;
-        buffer = mempcpy(buffer, bytes + offset, length);
+        buffer = mempcpy(buffer, bytes, length);
         address += length;
         size -= length;
     }
@@ -81,20 +81,21 @@ void page_cache_deinit(struct page_cache *cache)
     map_deinit(&cache->by_address);
 }
 
-/* Neighbouring pages go in one range, which the kernel looks up once. */
+/* Parts that touch go in one range, which the kernel looks up once. */
 static void prefetch(struct page_cache *cache, const page_list *expected)
 {
     struct remote_range ranges[POOL_PAGES];
-    size_t count = 0;
+    size_t parts_before[POOL_PAGES + 1] = {0}, count = 0;
     for (size_t i = 0; i < expected->count; i++) {
-        if (i && expected->items[i] == expected->items[i - 1] + PAGE)
-            ranges[count - 1].size += PAGE;
-        else
-            ranges[count++] = (struct remote_range){expected->items[i], PAGE, cache->pool + i * PAGE};
+        struct page_part part = expected->items[i];
+        uint64_t address = part.address + part.start;
+        if (!count || ranges[count - 1].address + ranges[count - 1].size != address)
+            ranges[count++] = (struct remote_range){address, 0, cache->pool + i * PAGE + part.start};
+        ranges[count - 1].size += part.end - part.start;
+        parts_before[count] = i + 1;
     }
-    size_t arrived = remote_read_ranges(cache->tid, ranges, count);
-    for (size_t i = 0; i < arrived; i++)
-        for (size_t offset = 0; offset < ranges[i].size; offset += PAGE) admit(cache, ranges[i].address + offset);
+    size_t arrived = parts_before[remote_read_ranges(cache->tid, ranges, count)];
+    for (size_t i = 0; i < arrived; i++) admit(cache, expected->items[i]);
 }
 
 struct memory *page_cache_begin(struct page_cache *cache, pid_t tid, const page_list *expected)
@@ -107,14 +108,16 @@ struct memory *page_cache_begin(struct page_cache *cache, pid_t tid, const page_
 
 static int compare_addresses(const void *a, const void *b)
 {
-    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+    uint64_t left = ((const struct page_part *)a)->address, right = ((const struct page_part *)b)->address;
     return (left > right) - (left < right);
 }
 
 void page_cache_used(const struct page_cache *cache, page_list *used)
 {
     used->count = 0;
-    for (size_t i = 0; i < cache->count; i++)
-        if (cache->pages[i].used) VEC_PUSH(used, cache->pages[i].address);
+    for (const struct cached_page *page = cache->pages; page < cache->pages + cache->count; page++)
+        if (page->used_end)
+            VEC_PUSH(used, (struct page_part){page->held.address, MAX(page->used_start, MARGIN) - MARGIN,
+                                              MIN(page->used_end + MARGIN, PAGE)});
     if (used->count) qsort(used->items, used->count, sizeof *used->items, compare_addresses);
 }

@@ -10,7 +10,12 @@
 #include "util/map.h"
 #include "util/vec.h"
 
-typedef VEC(uint64_t) page_list;
+struct page_part {
+    uint64_t address;
+    uint32_t start, end; /* within the page */
+};
+
+typedef VEC(struct page_part) page_list;
 
 struct page_cache {
     struct memory memory;
@@ -27,5 +32,5 @@ void page_cache_deinit(struct page_cache *cache);
 
 /* Forgets everything, and reads through thread `tid` from now on. `expected` may be NULL. */
 struct memory *page_cache_begin(struct page_cache *cache, pid_t tid, const page_list *expected);
-/* Replaces `used` with the pages read since then. */
+/* Replaces `used` with the parts of pages read since then. */
 void page_cache_used(const struct page_cache *cache, page_list *used);

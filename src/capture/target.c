@@ -112,6 +112,7 @@ static void absorb_new_code(struct target *target, const struct maps *old)
 {
     announce_process(target);
     announce_maps(target);
+    target->main_stack_start = proc_main_stack_start(target->pid);
     drop_unloaded_runtimes(target);
     map_clear(&target->code_keys);
     bool first = true;

@@ -21,6 +21,7 @@ struct target {
     struct error refusal;
 
     struct maps maps;
+    uint64_t main_stack_start;
     int sizes_fd;
     uint64_t fingerprint;
     int64_t next_maps_check;

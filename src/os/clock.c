@@ -1,6 +1,6 @@
 #include "os/clock.h"
 
-static bool read_clock(clockid_t clock, int64_t *time)
+bool clock_read(clockid_t clock, int64_t *time)
 {
     struct timespec value;
     if (clock_gettime(clock, &value) != 0) return false;
@@ -11,7 +11,7 @@ static bool read_clock(clockid_t clock, int64_t *time)
 int64_t clock_now(void)
 {
     int64_t now = 0;
-    read_clock(CLOCK_MONOTONIC, &now);
+    clock_read(CLOCK_MONOTONIC, &now);
     return now;
 }
 
@@ -21,8 +21,4 @@ struct timespec clock_timespec(int64_t duration)
     return (struct timespec){.tv_sec = duration / SECOND, .tv_nsec = duration % SECOND};
 }
 
-bool clock_process_cpu(pid_t pid, int64_t *time)
-{
-    clockid_t clock;
-    return clock_getcpuclockid(pid, &clock) == 0 && read_clock(clock, time);
-}
+

@@ -59,6 +59,23 @@ bool proc_status_number(pid_t pid, const char *field, long *number)
     return last != NULL;
 }
 
+const char *proc_stat_field(const char *stat, int number)
+{
+    const char *space = strrchr(stat, ')'); /* the second field is a name, and can hold anything */
+    for (int field = 2; space && field < number; field++) space = strchr(space + 1, ' ');
+    return space ? space + 1 : NULL;
+}
+
+uint64_t proc_main_stack_start(pid_t pid)
+{
+    enum { START_STACK_FIELD = 28 };
+    char name[32];
+    snprintf(name, sizeof name, "task/%d/stat", pid); /* the process's own file sums over all threads */
+    AUTO_FREE char *stat = proc_read(pid, name, NULL);
+    const char *field = stat ? proc_stat_field(stat, START_STACK_FIELD) : NULL;
+    return field ? strtoull(field, NULL, 10) : 0;
+}
+
 char *proc_command(pid_t pid)
 {
     size_t size;

@@ -18,6 +18,10 @@ bool proc_reread(int fd, char *buffer, size_t size);
 
 /* The last number on a line of /proc/PID/status, such as "Tgid" or "NSpid". */
 bool proc_status_number(pid_t pid, const char *field, long *number);
+/* The text of a field of a stat file, counted as in proc(5), from 3 on; or NULL. */
+const char *proc_stat_field(const char *stat, int number);
+/* Where the main thread's frames end and its arguments begin, or 0. */
+uint64_t proc_main_stack_start(pid_t pid);
 /* The arguments joined by spaces, on the heap; "" if they cannot be read. */
 char *proc_command(pid_t pid);
 

@@ -47,13 +47,10 @@ enum task_state task_read_state(struct task *task, int *processor)
     };
     char text[1024];
     if (!read_file(task, &task->state_fd, "stat", text, sizeof text)) return TASK_DEAD;
-    const char *name_end = strrchr(text, ')');
-    if (!name_end || !name_end[1]) return TASK_DEAD;
-
-    const char *field = name_end + 1;
-    for (int number = STATE_FIELD; field && number < PROCESSOR_FIELD; number++) field = strchr(field + 1, ' ');
-    *processor = field ? (int)strtol(field, NULL, 10) : -1;
-    switch (name_end[2]) {
+    const char *last_cpu = proc_stat_field(text, PROCESSOR_FIELD);
+    if (!last_cpu) return TASK_DEAD;
+    *processor = (int)strtol(last_cpu, NULL, 10);
+    switch (*proc_stat_field(text, STATE_FIELD)) {
     case 'R': return TASK_RUNNING;
     case 'T':
     case 't': return TASK_STOPPED;
