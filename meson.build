@@ -16,7 +16,7 @@ includes = include_directories('include', 'src')
 
 subdir('src')
 
-pyprof = executable('pyprof', cli_sources, dependencies: [capture, resolve, export], install: true)
+pyprof = executable('pyprof', cli_sources, dependencies: [capture, resolve, export, top, dump, doctor], install: true)
 subdir('man')
 
 cmocka = dependency('cmocka', required: get_option('tests'))

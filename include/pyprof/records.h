@@ -15,6 +15,7 @@ enum record_type {
     RECORD_NAME,     /* struct record_task, then the thread's name */
     RECORD_SNAPSHOT, /* struct snapshot: the thread's stack from now on */
     RECORD_SAMPLE,   /* struct record_sample: weights for the thread's latest snapshot */
+    RECORD_TASK,     /* struct record_async_task, then its entries, innermost first, and then its name */
     RECORD_EXIT,     /* struct record_task; a tid of 0 is the whole process */
 };
 
@@ -71,4 +72,12 @@ struct record_sample {
     int64_t time; /* on the monotonic clock */
     struct sample_weights weights;
     struct wait_reason wait;
+};
+
+struct record_async_task {
+    struct record_task task; /* the thread of its loop, or else the main thread */
+    int64_t time;
+    struct sample_weights weights;
+    uint32_t flags; /* as in a snapshot */
+    uint32_t entry_count;
 };

@@ -4,15 +4,10 @@
 #include <sys/syscall.h>
 
 #include "capture/naming.h"
-#include "cpython/code.h"
-#include "cpython/frames.h"
+
 #include "os/cpu.h"
 #include "os/remote.h"
 #include "os/syscalls.h"
-
-enum {
-    MOST_REMEMBERED_CODE = 1 << 16
-};
 
 void copier_init(struct copier *copier, const struct capture_options *options)
 {
@@ -23,90 +18,35 @@ void copier_init(struct copier *copier, const struct capture_options *options)
 void copier_deinit(struct copier *copier)
 {
     page_cache_deinit(&copier->pages);
-    VEC_FREE(&copier->entries);
+    python_stack_deinit(&copier->python);
+    code_sender_deinit(&copier->code);
     VEC_FREE(&copier->stack);
-    VEC_FREE(&copier->scratch);
-    map_deinit(&copier->keys_by_address);
-    map_deinit(&copier->sent_code);
+    VEC_FREE(&copier->name);
 }
 
-static uint64_t send_code(struct copier *copier, struct target *target, struct object_reader reader, uint64_t address)
+/* Where a process has several runtimes, the first in which the thread has frames counts. */
+static struct target_runtime *copy_frames(struct copier *copier, struct target *target, struct thread_key key)
 {
-    uint64_t key = code_copy(reader, address, &copier->scratch);
-    if (!key || map_get(&copier->sent_code, key)) return key;
-    if (!stream_has_room(target->stream)) return 0;
-    STREAM_WRITE(target->stream, RECORD_CODE, STREAM_PART(key), {copier->scratch.items, copier->scratch.count});
-    map_put(&copier->sent_code, key, true);
-    return key;
-}
-
-static uint64_t code_key(struct copier *copier, struct target *target, struct object_reader reader, uint64_t address)
-{
-    uint64_t key = map_get(&copier->keys_by_address, address);
-    if (key) return key;
-    uint64_t identity = code_identity(reader, address);
-    if (identity) key = map_get(&target->code_keys, identity);
-    if (!key) key = send_code(copier, target, reader, address);
-    if (!key) return 0;
-
-    map_put(&copier->keys_by_address, address, key);
-    if (target->code_keys.count >= MOST_REMEMBERED_CODE) map_clear(&target->code_keys);
-    if (identity) map_put(&target->code_keys, identity, key);
-    return key;
-}
-
-/* Returns the flag that says why the walk ended early, or 0. */
-static uint32_t walk_frames(struct copier *copier, struct target *target, struct object_reader reader, uint64_t tstate)
-{
-    /* Each frame can bring a shim, a marker and a hidden frame with it. */
-    enum {
-        MOST_STEPS = 4 * COPIER_MOST_FRAMES
-    };
-    struct frame_walk walk;
-    if (!frame_walk_begin(&walk, reader.layout, reader.memory, tstate)) return SNAPSHOT_FRAMES_BROKEN;
-    for (size_t steps = 0, frames = 0; steps < MOST_STEPS; steps++) {
-        struct snapshot_entry entry;
-        enum walk_step step = frame_walk_next(&walk, reader.layout, reader.memory, &entry);
-        if (step == WALK_DONE) return 0;
-        if (step == WALK_BROKEN) return SNAPSHOT_FRAMES_BROKEN;
-        if (step == WALK_SKIPPED) continue;
-        if (entry.kind != ENTRY_MARKER) {
-            if (frames++ == COPIER_MOST_FRAMES) break;
-            entry.value = code_key(copier, target, reader, entry.value);
-        }
-        VEC_PUSH(&copier->entries, entry);
+    struct target_runtime *found = NULL;
+    python_stack_clear(&copier->python);
+    VEC_EACH (each, &target->runtimes) {
+        bool known = python_stack_copy(&copier->python, &each->runtime, &each->tstates, &copier->pages.memory, key);
+        found = known ? each : NULL;
+        if (copier->python.entries.count) break;
     }
-    return SNAPSHOT_FRAMES_CUT;
-}
-
-static void copy_runtime(struct copier *copier, struct target *target, struct target_runtime *runtime,
-                         struct thread_key key)
-{
-    struct object_reader reader = {&runtime->runtime.layout, &copier->pages.memory};
-    struct tstate states[TSTATES_PER_THREAD];
-    size_t count = tstate_index_find(&runtime->tstates, &runtime->runtime, reader.memory, key, states);
-    uint32_t *flags = &copier->snapshot.flags;
-    for (size_t i = 0; i < count && !(*flags & (SNAPSHOT_FRAMES_CUT | SNAPSHOT_FRAMES_BROKEN)); i++) {
-        if (!copier->entries.count) {
-            copier->runtime = runtime;
-            copier->tstate = states[i];
-            copier->snapshot.eval_style = (uint32_t)reader.layout->eval_style;
-        }
-        *flags |= tstate_flags(&runtime->runtime, reader.memory, &states[i]);
-        *flags |= walk_frames(copier, target, reader, states[i].address);
-    }
+    return found;
 }
 
 void copier_copy_python(struct copier *copier, struct target *target, struct thread *thread, uint64_t pthread)
 {
-    copier->snapshot = (struct snapshot){.pid = target->pid, .tid = thread->task.tid};
-    copier->entries.count = 0;
-    copier->runtime = NULL;
-    map_clear(&copier->keys_by_address);
-    page_cache_begin(&copier->pages, thread->task.tid, &thread->pages);
-    VEC_EACH (runtime, &target->runtimes)
-        if (!copier->entries.count)
-            copy_runtime(copier, target, runtime, (struct thread_key){thread->inner_tid, pthread});
+    struct memory *memory = page_cache_begin(&copier->pages, thread->task.tid, &thread->pages);
+    copier->runtime = copy_frames(copier, target, (struct thread_key){thread->inner_tid, pthread});
+    copier->snapshot = (struct snapshot){.pid = target->pid, .tid = thread->task.tid, .flags = copier->python.flags};
+    if (copier->runtime) {
+        const struct layout *layout = &copier->runtime->runtime.layout;
+        copier->snapshot.eval_style = (uint32_t)layout->eval_style;
+        code_sender_translate(&copier->code, target, (struct object_reader){layout, memory}, &copier->python.entries);
+    }
     page_cache_used(&copier->pages, &thread->pages);
 }
 
@@ -132,7 +72,7 @@ void copier_copy_all(struct copier *copier, struct target *target, struct thread
 
     copier_copy_python(copier, target, thread, pthread);
     /* A thread's descriptor sits right above its stack, whose mapping may have merged with the next. */
-    if (!pthread && copier->runtime) pthread = copier->tstate.pthread;
+    if (!pthread && copier->runtime) pthread = copier->python.tstate.pthread;
     if (pthread > sp && pthread < stack.end) stack.end = pthread;
     if (target->main_stack_start > sp && target->main_stack_start < stack.end) stack.end = target->main_stack_start;
 
@@ -155,7 +95,8 @@ bool copier_copy_sleeper(struct copier *copier, struct target *target, struct th
     thread->wait =
         thread->state == TASK_STOPPED ? (struct wait_reason){.kind = WAIT_STOPPED} : syscall_wait_reason(&block);
     if (thread->wait.kind == WAIT_LOCK && copier->runtime &&
-        tstate_gil_contains(&copier->runtime->runtime, &copier->pages.memory, &copier->tstate, block.arguments[0]))
+        tstate_gil_contains(&copier->runtime->runtime, &copier->pages.memory, &copier->python.tstate,
+                            block.arguments[0]))
         thread->wait.kind = WAIT_GIL;
 
     struct task_usage after;
@@ -172,10 +113,11 @@ static bool passes_filters(const struct copier *copier)
 void copier_send(struct copier *copier, struct target *target, struct thread *thread, int64_t now)
 {
     struct snapshot *snapshot = &copier->snapshot;
-    snapshot->entry_count = (uint32_t)copier->entries.count;
-    thread->wanted = passes_filters(copier) &&
-                     STREAM_WRITE(target->stream, RECORD_SNAPSHOT, STREAM_PART(*snapshot),
-                                  {copier->entries.items, copier->entries.count * sizeof *copier->entries.items},
-                                  {copier->stack.items, snapshot->stack_size});
+    snapshot->entry_count = (uint32_t)copier->python.entries.count;
+    thread->wanted =
+        passes_filters(copier) && STREAM_WRITE(target->stream, RECORD_SNAPSHOT, STREAM_PART(*snapshot),
+                                               {copier->python.entries.items,
+                                                copier->python.entries.count * sizeof *copier->python.entries.items},
+                                               {copier->stack.items, snapshot->stack_size});
     if (thread->wanted && copier->options->thread_names) naming_update(copier, target, thread, now);
 }

@@ -1,30 +1,22 @@
 /* Building one snapshot from a thread that stands still, or is hoped to, and sending it. */
 #pragma once
 
+#include "capture/code_sender.h"
 #include "capture/options.h"
-#include "capture/target.h"
-#include "cpython/objects.h"
 
-/* Past either limit a stack is cut, and marked. */
+/* Past this a stack is cut, and marked. */
 enum {
-    COPIER_MOST_FRAMES = 65536,
     COPIER_MOST_STACK_BYTES = 16 << 20
 };
-
-typedef VEC(struct snapshot_entry) entry_list;
 
 struct copier {
     const struct capture_options *options;
     struct page_cache pages;
+    struct code_sender code;
     struct snapshot snapshot;
-    entry_list entries;
-    byte_buffer stack;
-    struct target_runtime *runtime; /* with `tstate`, the thread's innermost; NULL if it runs no Python */
-    struct tstate tstate;
-
-    byte_buffer scratch;
-    struct map keys_by_address; /* within one snapshot */
-    struct map sent_code;
+    struct python_stack python;     /* with keys in place of the addresses of code */
+    struct target_runtime *runtime; /* NULL if the thread runs no Python */
+    byte_buffer stack, name;
 };
 
 void copier_init(struct copier *copier, const struct capture_options *options);

@@ -25,7 +25,7 @@ struct read_engine {
 static bool take_reading(struct copier *copier, struct target *target, struct thread *thread)
 {
     copier_copy_python(copier, target, thread, 0);
-    entry_list *entries = &copier->entries;
+    entry_list *entries = &copier->python.entries;
     size_t kept = 0;
     VEC_EACH (entry, entries)
         if (entry->kind != ENTRY_MARKER) entries->items[kept++] = *entry;
@@ -58,12 +58,12 @@ static void copy_running(struct poller *poller, struct target *target, struct th
         if (readings >= (engine->unstable ? RESTLESS_READINGS : CALM_READINGS)) break;
         if (!take_reading(copier, target, thread)) continue;
         if (readings++)
-            keep_common_callers(engine, &copier->entries);
+            keep_common_callers(engine, &copier->python.entries);
         else
-            engine->agreed = EXCHANGE(copier->entries, engine->agreed);
+            engine->agreed = EXCHANGE(copier->python.entries, engine->agreed);
     }
-    copier->entries = EXCHANGE(engine->agreed, copier->entries);
-    if (readings < 2) copier->entries.count = 0;
+    copier->python.entries = EXCHANGE(engine->agreed, copier->python.entries);
+    if (readings < 2) copier->python.entries.count = 0;
     copier->snapshot.flags &= ~(uint32_t)SNAPSHOT_FRAMES_BROKEN;
     if (engine->unstable || readings < 2) copier->snapshot.flags |= SNAPSHOT_UNSTABLE;
     poller_deliver(poller, target, thread);

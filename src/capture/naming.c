@@ -13,11 +13,12 @@ static bool append_python_name(struct copier *copier, const struct thread *threa
     struct target_runtime *runtime = copier->runtime;
     if (!runtime) return false;
     struct object_reader reader = {&runtime->runtime.layout, page_cache_begin(&copier->pages, thread->task.tid, NULL)};
-    if (runtime->named_interp != copier->tstate.interp || !runtime->name_registry) {
-        runtime->named_interp = copier->tstate.interp;
+    if (runtime->named_interp != copier->python.tstate.interp || !runtime->name_registry) {
+        runtime->named_interp = copier->python.tstate.interp;
         runtime->name_registry = thread_names_registry(reader, runtime->named_interp);
     }
-    return runtime->name_registry && thread_names_append(reader, runtime->name_registry, copier->tstate.pthread, name);
+    return runtime->name_registry &&
+           thread_names_append(reader, runtime->name_registry, copier->python.tstate.pthread, name);
 }
 
 /* A thread that was never named has the name of its process, which says nothing. */
@@ -36,7 +37,7 @@ void naming_update(struct copier *copier, struct target *target, struct thread *
     thread->naming_gap = MIN(2 * thread->naming_gap + MILLISECOND, SECOND);
     thread->next_naming = now + thread->naming_gap;
 
-    byte_buffer *name = &copier->scratch;
+    byte_buffer *name = &copier->name;
     name->count = 0;
     /* A thread leaves the threading module before it ends, and keeps the name that it had. */
     if (!append_python_name(copier, thread, name) && (thread->name_hash || !append_kernel_name(thread, name))) return;

@@ -15,6 +15,7 @@ struct capture_options {
     int64_t duration; /* nanoseconds; 0 for no limit */
     bool idle;        /* threads off the CPU too */
     bool gil;         /* only the holder of the GIL, on the CPU or off it */
+    bool tasks;       /* suspended asyncio tasks too */
     bool native, subprocesses, thread_names;
 };
 

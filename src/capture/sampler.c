@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "capture/engine.h"
+#include "capture/task_poller.h"
 #include "os/access.h"
 #include "os/clock.h"
 #include "os/proc.h"
@@ -27,6 +27,7 @@ struct sampler {
     struct family family;
     struct launch launch;
     void *engine;
+    struct task_poller *tasks;
     int channel, child_events;
     bool stop_requested;
     int64_t abandoned_at; /* when the channel closed */
@@ -127,6 +128,7 @@ static bool start(struct sampler *sampler, struct error *error)
     struct engine_context context = {options, &sampler->family, &sampler->status->counts, sampler->launch.pid};
     sampler->engine = options->engine->create(&context, error);
     if (!sampler->engine) return false;
+    if (options->tasks) sampler->tasks = task_poller_create(&context);
     sampler->status->started_at = clock_now();
     return options->pid || launch_release(&sampler->launch, options->launch.argv[0], error);
 }
@@ -141,6 +143,10 @@ static enum sampler_end sample(struct sampler *sampler)
         if (sampler->stop_requested) return END_REQUESTED;
         if (now >= end) return END_DURATION;
         int64_t next = options->engine->step(sampler->engine, now);
+        if (sampler->tasks) {
+            int64_t next_tasks = task_poller_step(sampler->tasks, now);
+            next = MIN(next, next_tasks);
+        }
         status->counts.target_cpu = family_cpu(&sampler->family);
         if (command_ended(sampler) || (options->pid && !sampler->family.targets.count)) return END_TARGET_EXITED;
         if (is_refused(&sampler->family, &status->error)) return END_FAILED;
@@ -180,6 +186,7 @@ void sampler_run(const struct capture_options *options, struct stream *stream, s
 
     linger(&sampler);
     if (sampler.engine) options->engine->destroy(sampler.engine);
+    if (sampler.tasks) task_poller_destroy(sampler.tasks);
     family_deinit(&sampler.family);
     if (sampler.launch.pid) launch_deinit(&sampler.launch);
 }

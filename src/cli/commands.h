@@ -8,3 +8,6 @@ enum {
 };
 
 int command_record(int argc, char **argv);
+int command_top(int argc, char **argv);
+int command_dump(int argc, char **argv);
+int command_doctor(int argc, char **argv);

@@ -25,18 +25,21 @@ static void print_flag(const struct flag *flag)
 static void print_help(const struct flag_table *table)
 {
     printf("%s\nOptions:\n", table->usage);
-    for (const struct flag *flag = table->flags; flag->name; flag++) print_flag(flag);
+    for (size_t group = 0; group < ARRAY_LENGTH(table->groups); group++)
+        for (const struct flag *flag = table->groups[group]; flag && flag->name; flag++) print_flag(flag);
     print_flag(&(struct flag){'h', "help", NULL, "show this help"});
     printf("\nMore in `man pyprof-%s`.\n", table->command);
 }
 
-static void describe_to_getopt(const struct flag *flags, struct option *options, char *letters)
+static void describe_to_getopt(const struct flag_table *table, struct option *options, char *letters)
 {
-    for (; flags->name; flags++) {
-        *options++ = (struct option){flags->name, flags->value ? required_argument : no_argument, NULL, flags->key};
-        if (flags->key >= FLAG_LONG_ONLY) continue;
-        *letters++ = (char)flags->key;
-        if (flags->value) *letters++ = ':';
+    for (size_t group = 0; group < ARRAY_LENGTH(table->groups); group++) {
+        for (const struct flag *flag = table->groups[group]; flag && flag->name; flag++) {
+            *options++ = (struct option){flag->name, flag->value ? required_argument : no_argument, NULL, flag->key};
+            if (flag->key >= FLAG_LONG_ONLY) continue;
+            *letters++ = (char)flag->key;
+            if (flag->value) *letters++ = ':';
+        }
     }
     *options = (struct option){"help", no_argument, NULL, 'h'};
     *letters = 'h';
@@ -47,7 +50,7 @@ enum flags_result flags_parse(const struct flag_table *table, int argc, char **a
 {
     struct option options[MOST_FLAGS] = {0};
     char letters[2 * MOST_FLAGS] = "+:";
-    describe_to_getopt(table->flags, options, letters + 2);
+    describe_to_getopt(table, options, letters + 2);
     for (int word = 1, key; (key = getopt_long(argc, argv, letters, options, NULL)) != -1; word = optind) {
         if (key == 'h') {
             print_help(table);

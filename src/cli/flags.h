@@ -21,7 +21,7 @@ struct flag {
 
 struct flag_table {
     const char *command, *usage;
-    const struct flag *flags; /* ends with a NULL name */
+    const struct flag *groups[2]; /* each ends with a NULL name; the second may be NULL */
     bool (*apply)(void *settings, int key, const char *value, struct error *error);
 };
 

@@ -13,6 +13,9 @@ static const struct command {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"record", "sample stacks, and write a flame graph or another format", command_record},
+    {"top", "show live which functions take the time", command_top},
+    {"dump", "show every thread's stack, now or in a core file", command_dump},
+    {"doctor", "check what works here, what does not, and the cure", command_doctor},
 };
 
 static void print_help(FILE *out)

@@ -26,7 +26,7 @@ struct recording {
 static void announce(const struct recording *recording)
 {
     const struct resolver *resolver = &recording->resolver;
-    const struct capture_options *options = &recording->options.capture;
+    const struct capture_options *options = &recording->options.sampling.capture;
     pid_t root = recording->session.capture.status->pid;
     char version[LAYOUT_NAME_SIZE];
     layout_name(resolver->version, resolver->free_threaded, version);
@@ -37,7 +37,8 @@ static void announce(const struct recording *recording)
 
 static void show_progress(const struct recording *recording, int64_t now)
 {
-    int64_t elapsed = now - recording->session.capture.status->started_at, limit = recording->options.capture.duration;
+    int64_t elapsed = now - recording->session.capture.status->started_at,
+            limit = recording->options.sampling.capture.duration;
     AUTO_FREE char *of_limit = limit ? alloc_printf(" of %g", (double)limit / (double)SECOND) : alloc_string("");
     fprintf(stderr, ERASE_LINE "pyprof: %" PRIu64 " samples, %.1f%s s",
             profile_total(&recording->profile, WEIGHT_SAMPLES), (double)elapsed / (double)SECOND, of_limit);
@@ -47,8 +48,8 @@ static void sample(struct recording *recording)
 {
     const struct record_options *options = &recording->options;
     /* A command that shares the terminal would write across the line. */
-    bool progress =
-        !options->hides_progress && isatty(STDERR_FILENO) && (options->capture.pid || options->captures_output);
+    bool progress = !options->hides_progress && isatty(STDERR_FILENO) &&
+                    (options->sampling.capture.pid || options->captures_output);
     int64_t next_progress = 0;
     for (bool more = true; more;) {
         more = session_pump(&recording->session);
@@ -64,7 +65,7 @@ static void sample(struct recording *recording)
 
 static void explain_emptiness(const struct recording *recording)
 {
-    const struct capture_options *options = &recording->options.capture;
+    const struct capture_options *options = &recording->options.sampling.capture;
     enum {
         FEW_PERIODS = 10
     };
@@ -104,7 +105,7 @@ static bool report(struct recording *recording)
     if (!recording->profile.entries.count) explain_emptiness(recording);
     summary_print_hottest(&recording->profile);
     bool written = write_outputs(recording);
-    summary_print_quality(&recording->profile, &recording->options.capture, &status->counts);
+    summary_print_quality(&recording->profile, &recording->options.sampling.capture, &status->counts);
     return written && !failed;
 }
 
@@ -132,17 +133,17 @@ static int see_command_out(struct recording *recording, bool succeeded)
 static bool prepare(struct recording *recording, struct error *error)
 {
     struct record_options *options = &recording->options;
-    recording->facts = (struct output_facts){.pid = options->capture.pid, .start = time(NULL)};
+    recording->facts = (struct output_facts){.pid = options->sampling.capture.pid, .start = time(NULL)};
     VEC_EACH (output, &options->outputs) {
         AUTO_FREE char *path = output_path(output->pattern, recording->facts);
         if (!output_check(path, error)) return false;
     }
-    if (options->captures_output && !options->capture.pid) {
+    if (options->captures_output && !options->sampling.capture.pid) {
         recording->command_output = tmpfile();
         if (!recording->command_output) return error_set(error, "--capture cannot create a temporary file: %m");
-        options->capture.launch.output_fd = fileno(recording->command_output);
+        options->sampling.capture.launch.output_fd = fileno(recording->command_output);
     }
-    return session_init(&recording->session, &options->capture, &recording->resolver, error);
+    return session_init(&recording->session, &options->sampling.capture, &recording->resolver, error);
 }
 
 static int run(struct recording *recording)
@@ -150,17 +151,19 @@ static int run(struct recording *recording)
     const struct record_options *options = &recording->options;
     struct profile *profile = &recording->profile;
     profile_init(profile);
-    profile->rate = options->capture.rate;
-    profile->clock = options->capture.idle || options->capture.gil ? WEIGHT_WALL : WEIGHT_CPU;
+    profile->rate = options->sampling.capture.rate;
+    profile->clock = options->sampling.capture.idle || options->sampling.capture.gil ? WEIGHT_WALL : WEIGHT_CPU;
     profile->keeps_timeline = options->needs_timeline;
-    resolver_init(&recording->resolver, profile, options->native, options->capture.thread_names);
+    resolver_init(&recording->resolver, profile, options->sampling.native, options->sampling.capture.thread_names);
 
     struct error error;
     int status = STATUS_FAILED;
     if (prepare(recording, &error)) {
         sample(recording);
         bool succeeded = report(recording);
-        status = !options->capture.pid ? see_command_out(recording, succeeded) : succeeded ? STATUS_OK : STATUS_FAILED;
+        status = !options->sampling.capture.pid ? see_command_out(recording, succeeded)
+                 : succeeded                    ? STATUS_OK
+                                                : STATUS_FAILED;
         session_deinit(&recording->session);
     } else {
         message_error("%s", error.message);

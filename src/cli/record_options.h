@@ -1,21 +1,18 @@
 /* The options of `pyprof record`. */
 #pragma once
 
-#include "capture/options.h"
-#include "cli/flags.h"
 #include "cli/output.h"
-#include "resolve/weaver.h"
+#include "cli/sampling_options.h"
 
 struct record_options {
-    struct capture_options capture;
+    struct sampling_options sampling;
     struct export_options export;
-    enum native_mode native;
     VEC(struct output) outputs;
     bool needs_timeline, keep_running, captures_output, hides_progress;
 
     /* As given; parsing turns them into the above. */
     const struct export_format *format;
-    bool nonblocking, function, nolineno;
+    bool function, nolineno;
     char *default_output;
 };
 

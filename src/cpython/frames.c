@@ -90,15 +90,19 @@ static enum walk_step read_frame_object(const struct layout *layout, struct memo
 {
     bool resting = layout->frame_executing &&
                    MEMORY_FIELD(int8_t, memory, frame, layout->frame_executing) != layout->executing_value;
-    if (resting && layout->frame_generator && memory_word(memory, frame, layout->frame_generator) &&
-        !memory_word(memory, frame, layout->frame_previous))
-        return WALK_BROKEN;
     *entry = (struct snapshot_entry){
         .value = memory_word(memory, frame, layout->frame_code),
         .instruction = MEMORY_FIELD(int32_t, memory, frame, layout->frame_instruction),
         .kind = resting ? ENTRY_RESTING_FRAME : ENTRY_FRAME,
     };
     return WALK_ENTRY;
+}
+
+enum walk_step frame_read(const struct layout *layout, struct memory *memory, uint64_t frame,
+                          struct snapshot_entry *entry)
+{
+    return layout->frame_owner ? read_interpreter_frame(layout, memory, frame, entry)
+                               : read_frame_object(layout, memory, frame, entry);
 }
 
 /* Brent's test: the milestone moves up at each power of two. */
@@ -123,6 +127,8 @@ enum walk_step frame_walk_next(struct frame_walk *walk, const struct layout *lay
 
     if (!frame || !memory_read(memory, frame + (uint64_t)layout->frame_previous, &walk->frame, sizeof walk->frame))
         return WALK_BROKEN;
-    return layout->frame_owner ? read_interpreter_frame(layout, memory, frame, entry)
-                               : read_frame_object(layout, memory, frame, entry);
+    enum walk_step step = frame_read(layout, memory, frame, entry);
+    bool unlinked = !walk->frame && step == WALK_ENTRY && entry->kind == ENTRY_RESTING_FRAME &&
+                    layout->frame_generator && memory_word(memory, frame, layout->frame_generator);
+    return unlinked ? WALK_BROKEN : step;
 }

@@ -20,6 +20,10 @@ enum walk_step {
     WALK_BROKEN, /* the links are unreadable or contradict each other, as for a moment during a call */
 };
 
+/* One frame, on any chain or none. */
+enum walk_step frame_read(const struct layout *layout, struct memory *memory, uint64_t frame,
+                          struct snapshot_entry *entry);
+
 /* Returns false if the thread state is broken from the start. */
 bool frame_walk_begin(struct frame_walk *walk, const struct layout *layout, struct memory *memory, uint64_t tstate);
 enum walk_step frame_walk_next(struct frame_walk *walk, const struct layout *layout, struct memory *memory,

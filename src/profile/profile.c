@@ -132,6 +132,6 @@ uint64_t profile_total(const struct profile *profile, enum weight weight)
 
 const char *profile_weight_name(enum weight weight)
 {
-    static const char *const names[WEIGHT_COUNT] = {"samples", "cpu", "wall"};
+    static const char *const names[WEIGHT_COUNT] = {"samples", "cpu", "wall", "gil"};
     return names[weight];
 }

@@ -17,6 +17,7 @@ enum weight {
     WEIGHT_SAMPLES,
     WEIGHT_CPU,  /* nanoseconds */
     WEIGHT_WALL, /* nanoseconds */
+    WEIGHT_GIL,  /* samples in which the thread held the GIL */
     WEIGHT_COUNT,
 };
 

@@ -1,5 +1,8 @@
 #include "resolve/markers.h"
 
+#include <ctype.h>
+#include <string.h>
+
 #include "os/syscalls.h"
 #include "util/alloc.h"
 
@@ -18,6 +21,7 @@ static uint32_t remember(struct markers *markers, uint64_t key, const struct fra
 uint32_t markers_frame(struct markers *markers, enum marker marker)
 {
     static const struct frame frames[] = {
+        [MARKER_AWAIT] = {.name = "[await]", .kind = FRAME_WAIT},
         [MARKER_GC] = {.name = "[gc]", .kind = FRAME_RUNTIME},
         [MARKER_INTERPRETER] = {.name = "[interpreter]", .kind = FRAME_RUNTIME},
         [MARKER_NATIVE_THREAD] = {.name = "[native thread]", .kind = FRAME_NATIVE},
@@ -50,4 +54,17 @@ uint32_t markers_wait_frame(struct markers *markers, struct wait_reason wait)
     if (number) return (uint32_t)number - 1;
     AUTO_FREE char *name = name_wait(wait);
     return remember(markers, key, &(struct frame){.name = name, .kind = FRAME_WAIT});
+}
+
+uint32_t markers_task_frame(struct markers *markers, const char *name, size_t size)
+{
+    static const char prefix[] = "Task-";
+    size_t digits = 0;
+    while (digits < size && isdigit((unsigned char)name[size - 1 - digits])) digits++;
+    bool numbered = digits && size - digits == strlen(prefix) && memcmp(name, prefix, strlen(prefix)) == 0;
+    uint64_t key = map_hash(name, numbered ? 0 : size, numbered);
+    uintptr_t number = map_get(&markers->frames, key);
+    if (number) return (uint32_t)number - 1;
+    AUTO_FREE char *label = numbered ? alloc_printf("task %sN", prefix) : alloc_printf("task %.*s", (int)size, name);
+    return remember(markers, key, &(struct frame){.name = label, .kind = FRAME_RUNTIME});
 }

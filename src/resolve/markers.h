@@ -5,6 +5,7 @@
 #include "pyprof/records.h"
 
 enum marker {
+    MARKER_AWAIT,
     MARKER_GC,
     MARKER_INTERPRETER,
     MARKER_NATIVE_THREAD,
@@ -22,3 +23,5 @@ struct markers {
 void markers_deinit(struct markers *markers);
 uint32_t markers_frame(struct markers *markers, enum marker marker);
 uint32_t markers_wait_frame(struct markers *markers, struct wait_reason wait);
+/* `task NAME`. The numbers in asyncio's default names become N, so that like tasks add up. */
+uint32_t markers_task_frame(struct markers *markers, const char *name, size_t size);

@@ -142,21 +142,38 @@ static void take_snapshot(struct resolver *resolver, const struct snapshot *snap
         weaver_weave(&resolver->weaver, process_of(resolver, snapshot->pid)->space, snapshot);
 }
 
+static struct profile_entry weigh(const struct live_thread *thread, uint32_t stack, struct sample_weights weights)
+{
+    return (struct profile_entry){
+        thread->id,
+        stack,
+        {[WEIGHT_SAMPLES] = weights.samples, [WEIGHT_CPU] = weights.cpu, [WEIGHT_WALL] = weights.wall}};
+}
+
+static void add(struct resolver *resolver, int64_t time, const struct profile_entry *entry)
+{
+    profile_add_sample(resolver->profile, time > resolver->origin ? (uint64_t)(time - resolver->origin) : 0, entry);
+}
+
 static void take_sample(struct resolver *resolver, const struct record_sample *sample)
 {
     const struct live_thread *thread = thread_of(resolver, sample->task);
-    struct profile_entry entry = {.thread = thread->id, .stack = thread->latest.stack};
-    entry.weights[WEIGHT_SAMPLES] = sample->weights.samples;
-    entry.weights[WEIGHT_CPU] = sample->weights.cpu;
-    entry.weights[WEIGHT_WALL] = sample->weights.wall;
-
+    struct profile_entry entry = weigh(thread, thread->latest.stack, sample->weights);
+    if (thread->latest.holds_gil) entry.weights[WEIGHT_GIL] = sample->weights.samples;
     struct wait_reason wait = sample->wait;
     if (wait.kind == WAIT_LOCK && thread->latest.takes_gil) wait.kind = WAIT_GIL;
     if (wait.kind != WAIT_NONE)
         entry.stack =
             profile_stack(resolver->profile, entry.stack, markers_wait_frame(&resolver->weaver.markers, wait));
-    int64_t time = sample->time - resolver->origin;
-    profile_add_sample(resolver->profile, time > 0 ? (uint64_t)time : 0, &entry);
+    add(resolver, sample->time, &entry);
+}
+
+static void take_task(struct resolver *resolver, const struct record *record)
+{
+    const struct record_async_task *task = (const void *)record->body;
+    struct profile_entry entry =
+        weigh(thread_of(resolver, task->task), weaver_weave_task(&resolver->weaver, record), task->weights);
+    add(resolver, task->time, &entry);
 }
 
 static void take_exit(struct resolver *resolver, const struct record_task *task)
@@ -183,6 +200,7 @@ void resolver_take(struct resolver *resolver, const struct record *record)
     case RECORD_NAME: take_name(resolver, record); break;
     case RECORD_SNAPSHOT: take_snapshot(resolver, body); break;
     case RECORD_SAMPLE: take_sample(resolver, body); break;
+    case RECORD_TASK: take_task(resolver, record); break;
     case RECORD_EXIT: take_exit(resolver, body); break;
     }
 }

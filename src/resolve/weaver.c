@@ -45,16 +45,20 @@ static enum site_role role_at(struct weaver *weaver, size_t index)
     return native_names_role(&weaver->native, weaver->natives.items[index].site);
 }
 
+static void push_python(struct weave *weave, pid_t pid, const struct snapshot_entry *entry)
+{
+    uint32_t frame;
+    if (python_names_frame(&weave->weaver->python, pid, entry, &frame))
+        push(weave, frame);
+    else
+        push_marker(weave, MARKER_UNREADABLE);
+}
+
 static void push_python_hosted_by(struct weave *weave, size_t host)
 {
-    struct weaver *weaver = weave->weaver;
-    while (weave->python_left && weaver->merge.frames.items[weave->python_left - 1].host == host) {
-        uint32_t frame;
-        const struct snapshot_entry *entry = weaver->merge.frames.items[--weave->python_left].entry;
-        if (python_names_frame(&weaver->python, weave->snapshot->pid, entry, &frame))
-            push(weave, frame);
-        else
-            push_marker(weave, MARKER_UNREADABLE);
+    const struct placed_frame *frames = weave->weaver->merge.frames.items;
+    while (weave->python_left && frames[weave->python_left - 1].host == host) {
+        push_python(weave, weave->snapshot->pid, frames[--weave->python_left].entry);
         weave->in_builtin = weave->in_gc = false;
     }
 }
@@ -175,5 +179,20 @@ struct woven weaver_weave(struct weaver *weaver, struct address_space *space, co
         push_python_hosted_by(&weave, weave.natives_left);
     }
     finish(&weave);
-    return (struct woven){weave.stack, !(snapshot->flags & SNAPSHOT_GIL_LOCATED) && takes_gil(weaver)};
+    return (struct woven){weave.stack, snapshot->flags & SNAPSHOT_HOLDS_GIL,
+                          !(snapshot->flags & SNAPSHOT_GIL_LOCATED) && takes_gil(weaver)};
+}
+
+uint32_t weaver_weave_task(struct weaver *weaver, const struct record *record)
+{
+    const struct record_async_task *task = (const void *)record->body;
+    const struct snapshot_entry *entries = (const struct snapshot_entry *)(task + 1);
+    const char *name = (const char *)(entries + task->entry_count);
+    struct weave weave = {.weaver = weaver, .stack = STACK_EMPTY};
+    push(&weave, markers_task_frame(&weaver->markers, name, record->size - (size_t)(name - (const char *)task)));
+    for (size_t i = task->entry_count; i--;) push_python(&weave, task->task.pid, &entries[i]);
+    if (task->flags & SNAPSHOT_FRAMES_CUT) push_marker(&weave, MARKER_TRUNCATED);
+    if (task->flags & SNAPSHOT_FRAMES_BROKEN) push_marker(&weave, MARKER_UNREADABLE);
+    push_marker(&weave, task->flags & SNAPSHOT_UNSTABLE ? MARKER_UNSTABLE : MARKER_AWAIT);
+    return weave.stack;
 }

@@ -24,6 +24,7 @@ struct weaver {
 
 struct woven {
     uint32_t stack;
+    bool holds_gil;
     bool takes_gil; /* if the thread waits for a lock, that lock is the GIL */
 };
 
@@ -31,3 +32,5 @@ void weaver_init(struct weaver *weaver, struct profile *profile, enum native_mod
 void weaver_deinit(struct weaver *weaver);
 
 struct woven weaver_weave(struct weaver *weaver, struct address_space *space, const struct snapshot *snapshot);
+/* The stack of a suspended task: its name, its await chain, and [await]. */
+uint32_t weaver_weave_task(struct weaver *weaver, const struct record *record);

@@ -1,3 +1,6 @@
 subdir('core')
 subdir('native')
 subdir('export')
+subdir('top')
+subdir('dump')
+subdir('objects')

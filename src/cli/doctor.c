@@ -1,0 +1,8 @@
+#include "cli/commands.h"
+
+int command_doctor(int argc, char **argv)
+{
+    (void)argc;
+    (void)argv;
+    return STATUS_FAILED;
+}

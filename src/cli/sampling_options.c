@@ -1,0 +1,93 @@
+#include "cli/sampling_options.h"
+
+#include <string.h>
+
+#include "capture/engine.h"
+#include "util/alloc.h"
+
+enum {
+    DEFAULT_RATE = 100,
+    HIGHEST_RATE = 100000
+};
+
+enum {
+    KEY_ENGINE = FLAG_LONG_ONLY,
+    KEY_NONBLOCKING,
+    KEY_NO_NATIVE,
+    KEY_NATIVE_ALL,
+    KEY_FULL_FILENAMES,
+    KEY_ASYNC,
+};
+
+const struct flag sampling_flags[] = {
+    {'p', "pid", "PID", "attach to this process"},
+    {'r', "rate", "HZ", "samples a second (default: 100)"},
+    {'i', "idle", NULL, "include waiting threads: wall time instead of CPU time"},
+    {'g', "gil", NULL, "only the thread that holds the GIL"},
+    {'s', "subprocesses", NULL, "include child processes"},
+    {KEY_ASYNC, "async", NULL, "include suspended asyncio tasks, with their await chains"},
+    {'n', "native", NULL, "show native frames, less the interpreter's plumbing (the default)"},
+    {KEY_NO_NATIVE, "no-native", NULL, "show no native frames"},
+    {KEY_NATIVE_ALL, "native-all", NULL, "show all native frames"},
+    {KEY_FULL_FILENAMES, "full-filenames", NULL, "label with whole paths"},
+    {KEY_ENGINE, "engine", "NAME", "auto, ptrace (exact; brief stops) or read (approximate; no stops)"},
+    {KEY_NONBLOCKING, "nonblocking", NULL, "never stop the target"},
+    {0},
+};
+
+void sampling_options_init(struct sampling_options *options)
+{
+    *options = (struct sampling_options){.capture = {.rate = DEFAULT_RATE, .launch.output_fd = -1}};
+}
+
+static bool choose_engine(struct capture_options *capture, const char *name, struct error *error)
+{
+    static const struct engine *const engines[] = {&engine_ptrace, &engine_read};
+    capture->engine = NULL;
+    for (size_t i = 0; i < ARRAY_LENGTH(engines); i++)
+        if (strcmp(name, engines[i]->name) == 0) capture->engine = engines[i];
+    return capture->engine || strcmp(name, "auto") == 0 ||
+           error_set(error, "there is no engine '%s'; use auto, ptrace or read", name);
+}
+
+static bool choose_rate(struct capture_options *capture, const char *value, struct error *error)
+{
+    long rate;
+    if (!flags_integer("--rate", value, 1, HIGHEST_RATE, &rate, error)) return false;
+    capture->rate = (uint32_t)rate;
+    return true;
+}
+
+bool sampling_options_apply(struct sampling_options *options, int key, const char *value, struct error *error)
+{
+    struct capture_options *capture = &options->capture;
+    switch (key) {
+    case 'p': return flags_pid(value, &capture->pid, error);
+    case 'r': return choose_rate(capture, value, error);
+    case KEY_ENGINE: return choose_engine(capture, value, error);
+    case 'i': capture->idle = true; break;
+    case 'g': capture->gil = true; break;
+    case 's': capture->subprocesses = true; break;
+    case KEY_ASYNC: capture->tasks = true; break;
+    case 'n': options->native = options->native == NATIVE_ALL ? NATIVE_ALL : NATIVE_DEFAULT; break;
+    case KEY_NO_NATIVE: options->native = NATIVE_NONE; break;
+    case KEY_NATIVE_ALL: options->native = NATIVE_ALL; break;
+    case KEY_FULL_FILENAMES: options->full_filenames = true; break;
+    case KEY_NONBLOCKING: options->nonblocking = true; break;
+    default: break;
+    }
+    return true;
+}
+
+bool sampling_options_settle(struct sampling_options *options, char **command, struct error *error)
+{
+    struct capture_options *capture = &options->capture;
+    if (!capture->pid && !*command)
+        return error_set(error, "say what to profile: -p PID, or a command such as -- python script.py");
+    if (options->nonblocking && capture->engine == &engine_ptrace)
+        return error_set(error, "the ptrace engine stops the target; use either it or --nonblocking");
+    capture->launch.argv = command;
+    capture->native = options->native != NATIVE_NONE;
+    if (!capture->engine) capture->engine = options->nonblocking ? &engine_read : &engine_ptrace;
+    return true;
+}

@@ -1,0 +1,26 @@
+/* The options that every command that samples takes. */
+#pragma once
+
+#include "capture/options.h"
+#include "cli/flags.h"
+#include "resolve/weaver.h"
+
+/* A command's own keys without a letter start here. */
+enum {
+    SAMPLING_KEYS_END = FLAG_LONG_ONLY + 32
+};
+
+struct sampling_options {
+    struct capture_options capture;
+    enum native_mode native;
+    bool full_filenames, nonblocking;
+    struct error why_not_bpf; /* if `auto` had to pass it over */
+};
+
+extern const struct flag sampling_flags[];
+
+void sampling_options_init(struct sampling_options *options);
+/* Takes any key of sampling_flags. */
+bool sampling_options_apply(struct sampling_options *options, int key, const char *value, struct error *error);
+/* Call after the last option, with the arguments that remain. A failure is wrong usage. */
+bool sampling_options_settle(struct sampling_options *options, char **command, struct error *error);

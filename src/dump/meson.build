@@ -1,0 +1,1 @@
+dump = declare_dependency()

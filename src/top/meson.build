@@ -1,0 +1,1 @@
+top = declare_dependency()
