@@ -15,13 +15,20 @@ struct engine {
     const char *name;
     bool exact; /* every stack that it gives is one that happened */
 
+    /* Whether this machine and user allow it, whatever the target. NULL if any do. */
+    bool (*probe)(struct error *error);
     /* The family holds its first process; a launched one has not started yet. Returns the engine's state, or NULL. */
     void *(*create)(const struct engine_context *context, struct error *error);
     /* Does what is due, and returns when to call again at the latest. A SIGCHLD brings an earlier call. */
     int64_t (*step)(void *state, int64_t now);
-    /* Called instead of step() once sampling is over. Returns whether it still has a hold on some thread. */
+    /* A descriptor that brings an earlier call too, by becoming readable. NULL if there is none. */
+    int (*alarm)(void *state);
+    /* Called instead of step() once sampling is over; the first call sends the last records. Returns whether it
+     * still has a hold on some thread. */
     bool (*wind_down)(void *state);
     void (*destroy)(void *state);
 };
 
 extern const struct engine engine_ptrace, engine_read;
+/* The best first. Ends with NULL. */
+extern const struct engine *const engines[];

@@ -144,4 +144,5 @@ static void destroy(void *state)
     free(engine);
 }
 
-const struct engine engine_ptrace = {"ptrace", true, create, step, wind_down, destroy};
+const struct engine engine_ptrace = {
+    .name = "ptrace", .exact = true, .create = create, .step = step, .wind_down = wind_down, .destroy = destroy};

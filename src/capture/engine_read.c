@@ -98,4 +98,5 @@ static void destroy(void *state)
     free(engine);
 }
 
-const struct engine engine_read = {"read", false, create, step, wind_down, destroy};
+const struct engine engine_read = {
+    .name = "read", .create = create, .step = step, .wind_down = wind_down, .destroy = destroy};

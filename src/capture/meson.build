@@ -1,7 +1,8 @@
 capture_uses = [cpython]
 capture = declare_dependency(
   link_with: static_library('capture',
-    'activity.c', 'capture.c', 'code_sender.c', 'copier.c', 'engine_ptrace.c', 'engine_read.c', 'family.c', 'ledger.c', 'naming.c',
+    'activity.c', 'capture.c', 'code_sender.c', 'copier.c', 'engine.c',
+    'engine_ptrace.c', 'engine_read.c', 'family.c', 'ledger.c', 'naming.c',
     'page_cache.c', 'poller.c', 'sampler.c', 'stream.c', 'target.c', 'task_poller.c',
     dependencies: capture_uses,
   ),

@@ -8,9 +8,9 @@
 struct engine;
 
 struct capture_options {
-    pid_t pid;                    /* the process to attach to, or 0 */
-    struct launch_options launch; /* otherwise */
-    const struct engine *engine;
+    pid_t pid;                              /* the process to attach to, or 0 */
+    struct launch_options launch;           /* otherwise */
+    const struct engine *engine, *fallback; /* the second, or NULL, is for when the first cannot run */
     uint32_t rate;
     int64_t duration; /* nanoseconds; 0 for no limit */
     bool idle;        /* threads off the CPU too */
@@ -20,6 +20,8 @@ struct capture_options {
 };
 
 struct capture_counts {
+    const struct engine *engine;   /* that ran */
+    struct error passed_over;      /* why that is the fallback */
     _Atomic uint64_t missed_ticks; /* the sampler came too late for them */
     _Atomic uint64_t overflowed;   /* the resolver was too far behind */
     _Atomic uint64_t denied;       /* a thread could not be stopped */

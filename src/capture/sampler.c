@@ -28,7 +28,7 @@ struct sampler {
     struct launch launch;
     void *engine;
     struct task_poller *tasks;
-    int channel, child_events;
+    int channel, child_events, alarm;
     bool stop_requested;
     int64_t abandoned_at; /* when the channel closed */
 };
@@ -47,7 +47,8 @@ static void enter_phase(struct sampler *sampler, enum sampler_phase phase)
 static void wait_until(struct sampler *sampler, int64_t deadline)
 {
     struct pollfd fds[] = {{sampler->abandoned_at ? -1 : sampler->channel, POLLIN, 0},
-                           {sampler->child_events, POLLIN, 0}};
+                           {sampler->child_events, POLLIN, 0},
+                           {sampler->alarm, POLLIN, 0}};
     struct timespec timeout = clock_timespec(deadline - clock_now());
     if (ppoll(fds, ARRAY_LENGTH(fds), &timeout, NULL) <= 0) return;
     if (fds[1].revents) trace_acknowledge();
@@ -116,6 +117,20 @@ static bool prepare_launch(struct sampler *sampler, struct error *error)
            error_set(error, "cannot read /proc/%d: %m; pyprof needs /proc to be mounted", sampler->launch.pid);
 }
 
+static bool create_engine(struct sampler *sampler, const struct engine_context *context, struct error *error)
+{
+    struct capture_counts *counts = context->counts;
+    counts->engine = sampler->options->engine;
+    sampler->engine = counts->engine->create(context, error);
+    if (!sampler->engine && sampler->options->fallback) {
+        counts->passed_over = *error;
+        counts->engine = sampler->options->fallback;
+        sampler->engine = counts->engine->create(context, error);
+    }
+    if (sampler->engine && counts->engine->alarm) sampler->alarm = counts->engine->alarm(sampler->engine);
+    return sampler->engine != NULL;
+}
+
 static bool start(struct sampler *sampler, struct error *error)
 {
     const struct capture_options *options = sampler->options;
@@ -126,8 +141,7 @@ static bool start(struct sampler *sampler, struct error *error)
     if (options->pid && !attach(sampler, error)) return false;
 
     struct engine_context context = {options, &sampler->family, &sampler->status->counts, sampler->launch.pid};
-    sampler->engine = options->engine->create(&context, error);
-    if (!sampler->engine) return false;
+    if (!create_engine(sampler, &context, error)) return false;
     if (options->tasks) sampler->tasks = task_poller_create(&context);
     sampler->status->started_at = clock_now();
     return options->pid || launch_release(&sampler->launch, options->launch.argv[0], error);
@@ -142,7 +156,7 @@ static enum sampler_end sample(struct sampler *sampler)
         int64_t now = clock_now();
         if (sampler->stop_requested) return END_REQUESTED;
         if (now >= end) return END_DURATION;
-        int64_t next = options->engine->step(sampler->engine, now);
+        int64_t next = status->counts.engine->step(sampler->engine, now);
         if (sampler->tasks) {
             int64_t next_tasks = task_poller_step(sampler->tasks, now);
             next = MIN(next, next_tasks);
@@ -158,7 +172,7 @@ static enum sampler_end sample(struct sampler *sampler)
 static void linger(struct sampler *sampler)
 {
     for (;;) {
-        bool holding = sampler->engine && sampler->options->engine->wind_down(sampler->engine);
+        bool holding = sampler->engine && sampler->status->counts.engine->wind_down(sampler->engine);
         command_ended(sampler);
         int64_t now = clock_now();
         if (sampler->abandoned_at && (!holding || now - sampler->abandoned_at > WIND_DOWN_PATIENCE)) return;
@@ -175,17 +189,21 @@ void sampler_run(const struct capture_options *options, struct stream *stream, s
                               .status = status,
                               .family = {.stream = stream, .subprocesses = options->subprocesses},
                               .channel = channel,
-                              .child_events = child_events};
+                              .child_events = child_events,
+                              .alarm = -1};
     status->end = END_FAILED;
     if (start(&sampler, &status->error)) {
         enter_phase(&sampler, SAMPLER_SAMPLING);
         status->end = sample(&sampler);
+        sampler.alarm = -1;
+        status->counts.engine->wind_down(sampler.engine);
+        status->counts.target_cpu = family_cpu(&sampler.family);
     }
     status->finished_at = clock_now();
     enter_phase(&sampler, SAMPLER_FINISHED);
 
     linger(&sampler);
-    if (sampler.engine) options->engine->destroy(sampler.engine);
+    if (sampler.engine) status->counts.engine->destroy(sampler.engine);
     if (sampler.tasks) task_poller_destroy(sampler.tasks);
     family_deinit(&sampler.family);
     if (sampler.launch.pid) launch_deinit(&sampler.launch);

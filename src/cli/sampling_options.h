@@ -14,7 +14,6 @@ struct sampling_options {
     struct capture_options capture;
     enum native_mode native;
     bool full_filenames, nonblocking;
-    struct error why_not_bpf; /* if `auto` had to pass it over */
 };
 
 extern const struct flag sampling_flags[];

@@ -3,17 +3,8 @@
 
 #include "cpython/memory.h"
 #include "native/elf_file.h"
-#include "pyprof/layout.h"
+#include "pyprof/runtime.h"
 #include "util/error.h"
-
-/* Addresses are the process's. Those other than `interpreters` are 0 where the version or the file lacks them. */
-struct runtime {
-    struct layout layout;
-    uint64_t interpreters; /* of the pointer to the newest interpreter */
-    uint64_t gil_holder;   /* of the pointer to the thread state that holds the one GIL */
-    uint64_t gil;
-    uint64_t gc_collecting;
-};
 
 enum runtime_search {
     RUNTIME_ABSENT,
