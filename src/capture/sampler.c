@@ -9,7 +9,6 @@
 #include "capture/task_poller.h"
 #include "os/access.h"
 #include "os/clock.h"
-#include "os/proc.h"
 #include "os/self.h"
 #include "os/signals.h"
 #include "os/trace.h"
@@ -102,19 +101,15 @@ static bool attach(struct sampler *sampler, struct error *error)
         if (now > deadline || sampler->stop_requested) break;
         wait_until(sampler, now + 5 * MILLISECOND);
     }
-    AUTO_FREE char *command = proc_command(pid);
-    return error_set(error,
-                     "neither process %d (%.200s) nor its children run a 64-bit CPython; `pgrep -a python` "
-                     "lists candidates",
-                     pid, command);
+    return access_explain_no_python(pid, error);
 }
 
 static bool prepare_launch(struct sampler *sampler, struct error *error)
 {
-    if (!launch_prepare(&sampler->launch, &sampler->options->launch, error)) return false;
+    if (!access_check_proc(error) || !launch_prepare(&sampler->launch, &sampler->options->launch, error)) return false;
     sampler->status->pid = sampler->launch.pid;
     return family_add(&sampler->family, sampler->launch.pid, 0, true) ||
-           error_set(error, "cannot read /proc/%d: %m; pyprof needs /proc to be mounted", sampler->launch.pid);
+           error_set(error, "cannot read /proc/%d: %m", sampler->launch.pid);
 }
 
 static bool create_engine(struct sampler *sampler, const struct engine_context *context, struct error *error)

@@ -5,8 +5,23 @@
 
 #include "util/error.h"
 
+/* Checks that /proc is there, and numbers processes as our system calls do. */
+bool access_check_proc(struct error *error);
+
+/* Checks that this user may attach to a process of theirs that pyprof did not start. */
+bool access_check_yama(struct error *error);
+
+/* Whether this process may read those of other users. */
+bool access_is_privileged(void);
+
 /* Checks that the process exists and that its memory can be read. Turns a thread's id into its process's. */
 bool access_check(pid_t *pid, struct error *error);
+
+/*
+ * For a process in which, and in whose descendants, no CPython was found: says what it is instead, such as PyPy or a
+ * 32-bit program, or which descendant could not be read. Always returns false.
+ */
+bool access_explain_no_python(pid_t pid, struct error *error);
 
 /* Checks that no debugger holds it. */
 bool access_check_untraced(pid_t pid, struct error *error);
