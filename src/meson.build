@@ -1,3 +1,5 @@
+embed = generator(find_program('embed.sh'), arguments: '@INPUT@', output: '@PLAINNAME@.c', capture: true)
+
 # Each folder is a library that names the folders it may use.
 subdir('util')
 subdir('os')

@@ -1,10 +1,12 @@
 """Runs a test that takes `python` on every interpreter found, and one that takes `engine` on every exact engine."""
 
+import functools
 import os
+import re
 
 import interpreters
 import pytest
-from harness import EXACT_ENGINES, WORKLOADS, compile_library
+from harness import EXACT_ENGINES, WORKLOADS, compile_library, run
 
 # Under the sanitizers one interpreter for each way of laying out frames is enough.
 SANITIZED_RELEASES = {"2.7", "3.8", "3.10", "3.11", "3.12", "3.14t", "3.15"}
@@ -13,6 +15,7 @@ SANITIZED_RELEASES = {"2.7", "3.8", "3.10", "3.11", "3.12", "3.14t", "3.15"}
 def pytest_configure(config):
     config.addinivalue_line("markers", "since(major, minor): the oldest release that the test's target runs on")
     config.addinivalue_line("markers", "releases(*names): the only releases that the test is about")
+    config.addinivalue_line("markers", "bpf: needs the bpf engine")
     config.option.reportchars += "s"
     # Under sudo pyprof starts commands as the calling user, who cannot reach the tests' files.
     os.environ.pop("SUDO_UID", None)
@@ -31,6 +34,19 @@ def pytest_generate_tests(metafunc):
     elif os.environ.get("PYPROF_SANITIZED"):
         found = [python for python in found if python.release in SANITIZED_RELEASES]
     metafunc.parametrize("python", found, ids=lambda python: python.id)
+
+
+@functools.cache
+def why_no_bpf():
+    """Only a lack of privileges, of a kernel feature or of the engine itself excuses its tests."""
+    result = run("record", "--engine", "bpf", "-o", os.devnull, "--", "true")
+    return result.stderr.strip() if re.search("bpf needs|this kernel has no|built without bpf", result.stderr) else None
+
+
+def pytest_runtest_setup(item):
+    on_bpf = hasattr(item, "callspec") and item.callspec.params.get("engine") == "bpf"
+    if (on_bpf or item.get_closest_marker("bpf")) and why_no_bpf():
+        pytest.skip(why_no_bpf())
 
 
 def pytest_terminal_summary(terminalreporter):

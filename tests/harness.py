@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PYPROF = os.environ.get("PYPROF") or str(ROOT / "build" / "pyprof")
 WORKLOADS = ROOT / "tests" / "workloads"
-EXACT_ENGINES = ["ptrace"]
+EXACT_ENGINES = ["bpf", "ptrace"]
 FAILURE_MARKERS = {"[truncated]", "[unreadable]", "[unstable]", "[unwind failed]"}
 PATIENCE = 120  # seconds: far more than anything needs, so that a hang fails instead of blocking
 

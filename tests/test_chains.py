@@ -10,7 +10,7 @@ from harness import WORKLOADS, python_labels, record, record_at_least, started, 
 def judge(python, tmp_path, samples, *options):
     with started(python.path, WORKLOADS / "chains.py", 1000) as target:
         wait_until(lambda: record("-p", target.pid, "-d", 0.02, "-r", 1000).within("a1").total)
-        recorded = record_at_least(samples, "-p", target.pid, "-d", 0.5, "-r", 20000, *options)
+        recorded = record_at_least(samples, "-p", target.pid, "-d", 0.5, "-r", 10000, *options)
     (tmp_path / "chains.txt").write_text(recorded.raw())
     command = [sys.executable, WORKLOADS / "judge_chains.py", tmp_path / "chains.txt"]
     return recorded, subprocess.run(command, capture_output=True, text=True, check=False)

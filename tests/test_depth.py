@@ -1,8 +1,9 @@
-"""Deep stacks are whole, and past the limit they are cut and marked."""
+"""Deep stacks are whole, and past the engine's limit they are cut and marked."""
 
 import pytest
 from harness import FAILURE_MARKERS, names, ready, record_at_least
 
+MOST_FRAMES = {"ptrace": 65536, "bpf": 1024}
 DEEP = """
 import sys, threading
 sys.setrecursionlimit(10 ** 6)
@@ -16,24 +17,23 @@ threading.Thread(target=down, args=(int(sys.argv[1]),)).start()
 """
 
 
-def record_depth(python, depth):
+def record_depth(python, engine, depth):
     with ready(python.path, "-c", DEEP, depth) as target:
-        return record_at_least(3, "-p", target.pid, "-d", 0.15, "--nolineno", "--engine", "ptrace").within("bottom")
-
-
-def test_ten_thousand_frames_are_whole(python):
-    recorded = record_depth(python, 10000)
+        recorded = record_at_least(3, "-p", target.pid, "-d", 0.1, "--nolineno", "--engine", engine).within("bottom")
     assert recorded.total
-    for stack in recorded.stacks:
-        assert names(stack).count("down") == 10000
+    return recorded.stacks
+
+
+def test_deep_stacks_are_whole(python, engine):
+    depth = min(10000, MOST_FRAMES[engine] - 10)
+    for stack in record_depth(python, engine, depth):
+        assert names(stack).count("down") == depth
         assert "bootstrap" in stack[0]
         assert not FAILURE_MARKERS & set(stack)
 
 
 @pytest.mark.releases("2.7", "3.10", "3.12", "3.15")
-def test_past_the_limit_the_newest_frames_are_kept(python):
-    recorded = record_depth(python, 70000)
-    assert recorded.total
-    for stack in recorded.stacks:
+def test_past_the_limit_the_newest_frames_are_kept(python, engine):
+    for stack in record_depth(python, engine, MOST_FRAMES[engine] + 500):
         assert stack[0] == "[truncated]"
-        assert names(stack).count("down") == 65536 - 1
+        assert names(stack).count("down") == MOST_FRAMES[engine] - 1

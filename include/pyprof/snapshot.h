@@ -1,6 +1,7 @@
 /* What an engine copies from one thread at one moment. Nothing in it has been unwound or named yet. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "pyprof/registers.h"
@@ -31,14 +32,22 @@ enum snapshot_flag {
     SNAPSHOT_STACK_CUT = 1 << 6,     /* the C stack goes on past the copy */
     SNAPSHOT_UNSTABLE = 1 << 7,      /* newer Python frames changed while they were read */
     SNAPSHOT_GIL_LOCATED = 1 << 8,   /* a wait for the GIL is told from other locks by its address */
+    SNAPSHOT_IN_KERNEL = 1 << 9,
 };
 
 struct snapshot {
     int32_t pid, tid;
     uint32_t flags;
     uint32_t eval_style;
-    uint32_t entry_count, stack_size;
+    uint32_t entry_count, stack_size, kernel_count;
     uint64_t stack_address;
     struct registers registers; /* none is known if no C stack was copied */
-    /* Then the entries, innermost first, and then the C stack's bytes. */
+    /* Then the entries, the C stack's bytes, and the kernel's 64-bit return addresses. Both lists are innermost first.
+     */
 };
+
+/* Only the C stack tells which thread is in the garbage collector, so it is needed even with native frames hidden. */
+static inline bool snapshot_may_be_collecting(uint32_t flags)
+{
+    return flags & SNAPSHOT_GC_RUNNING || (flags & SNAPSHOT_PYTHON_THREAD && !(flags & SNAPSHOT_GC_IDLE));
+}

@@ -76,7 +76,8 @@ static void list_threads(struct activity *activity, int64_t now)
 bool activity_init(struct activity *activity, pid_t pid, bool newborn)
 {
     *activity = (struct activity){.pid = pid, .directory = -1};
-    if (clock_getcpuclockid(pid, &activity->clock) == 0) activity->directory = proc_open(pid, "task", O_PATH | O_DIRECTORY);
+    if (clock_getcpuclockid(pid, &activity->clock) == 0)
+        activity->directory = proc_open(pid, "task", O_PATH | O_DIRECTORY);
     if (activity->directory < 0) return false;
     long inner = pid;
     activity->namespaced = proc_status_number(pid, "NSpid", &inner) && inner != pid;
@@ -116,7 +117,7 @@ static void sweep_if_due(struct activity *activity, int64_t now)
     activity->last_sweep = now;
 }
 
-static bool remove_dead(struct activity *activity, struct stream *stream)
+bool activity_remove_dead(struct activity *activity, struct stream *stream)
 {
     size_t kept = 0;
     VEC_EACH (slot, &activity->threads) {
@@ -133,25 +134,48 @@ static bool remove_dead(struct activity *activity, struct stream *stream)
     return EXCHANGE(activity->threads.count, kept) != kept;
 }
 
+/* The directory's link count follows the number of threads, and falls to 2 or less when the process is gone. */
+static size_t count_threads(const struct activity *activity)
+{
+    struct stat directory;
+    return fstat(activity->directory, &directory) == 0 && directory.st_nlink > 2 ? directory.st_nlink - 2 : 0;
+}
+
+bool activity_update_clock(struct activity *activity)
+{
+    return count_threads(activity) && clock_read(activity->clock, &activity->cpu);
+}
+
 bool activity_update(struct activity *activity, int64_t now, bool wakers_too, struct stream *stream)
 {
-    /* The directory's link count follows the number of threads, and falls to 2 or less when the process is gone. */
-    struct stat directory;
-    if (fstat(activity->directory, &directory) != 0 || directory.st_nlink <= 2) return false;
+    size_t count = count_threads(activity);
+    if (!count) return false;
     clock_read(activity->clock, &activity->cpu);
     VEC_EACH (thread, &activity->threads)
         if (is_hot(*thread, now)) refresh(activity, *thread, now, wakers_too);
     sweep_if_due(activity, now);
 
-    if (remove_dead(activity, stream) || directory.st_nlink - 2 != activity->listed || !activity->threads.count) {
+    if (activity_remove_dead(activity, stream) || count != activity->listed || !activity->threads.count) {
         list_threads(activity, now);
-        remove_dead(activity, stream);
+        activity_remove_dead(activity, stream);
     }
     /* During an exec the old leader is dead a moment before its successor takes its id. */
-    return activity->threads.count || directory.st_nlink - 2 > 1;
+    return activity->threads.count || count > 1;
 }
 
 struct thread *activity_thread(const struct activity *activity, pid_t tid)
 {
     return map_get_pointer(&activity->by_tid, (uint64_t)tid);
+}
+
+struct thread *activity_adopt(struct activity *activity, pid_t tid)
+{
+    struct thread *thread = activity_thread(activity, tid);
+    return thread ? thread : add_thread(activity, tid);
+}
+
+bool activity_has_run(struct thread *thread)
+{
+    struct task_usage usage;
+    return !task_read_usage(&thread->task, &usage) || usage.slices != thread->usage.slices;
 }

@@ -26,9 +26,9 @@ struct thread {
     struct wait_reason wait; /* as of its last snapshot */
     bool wanted;             /* that snapshot passed the filters, and was sent */
     bool stopping;
-    long stopped_syscall;  /* that its last stop interrupted */
-    unsigned broken_stops; /* in a row */
-    int64_t rest_until;    /* not to be stopped before */
+    long stopped_syscall;   /* that its last stop interrupted */
+    unsigned broken_copies; /* in a row */
+    int64_t rest_until;     /* not to be stopped before */
     page_list pages;
 
     uint64_t name_hash;
@@ -62,3 +62,13 @@ bool activity_update(struct activity *activity, int64_t now, bool wakers_too, st
 void activity_refresh(struct activity *activity, struct thread *thread, int64_t now);
 
 struct thread *activity_thread(const struct activity *activity, pid_t tid);
+/* Whether the thread has been put on a CPU since it was last asked about. */
+bool activity_has_run(struct thread *thread);
+
+/* For an engine that learns of threads by itself, in place of activity_update(). */
+
+/* Returns false once the process is gone. */
+bool activity_update_clock(struct activity *activity);
+struct thread *activity_adopt(struct activity *activity, pid_t tid);
+/* Announces and drops the threads whose state is TASK_DEAD. Returns whether there were any. */
+bool activity_remove_dead(struct activity *activity, struct stream *stream);

@@ -13,7 +13,7 @@ void code_sender_deinit(struct code_sender *sender)
     map_deinit(&sender->sent);
 }
 
-static uint64_t send_code(struct code_sender *sender, struct stream *stream, struct object_reader reader,
+uint64_t code_sender_send(struct code_sender *sender, struct stream *stream, struct object_reader reader,
                           uint64_t address)
 {
     uint64_t key = code_copy(reader, address, &sender->copy);
@@ -30,7 +30,7 @@ static uint64_t key_of(struct code_sender *sender, struct target *target, struct
     if (key) return key;
     uint64_t identity = code_identity(reader, address);
     if (identity) key = map_get(&target->code_keys, identity);
-    if (!key) key = send_code(sender, target->stream, reader, address);
+    if (!key) key = code_sender_send(sender, target->stream, reader, address);
     if (!key) return 0;
 
     map_put(&sender->keys_by_address, address, key);

@@ -42,6 +42,7 @@ void copier_copy_python(struct copier *copier, struct target *target, struct thr
     struct memory *memory = page_cache_begin(&copier->pages, thread->task.tid, &thread->pages);
     copier->runtime = copy_frames(copier, target, (struct thread_key){thread->inner_tid, pthread});
     copier->snapshot = (struct snapshot){.pid = target->pid, .tid = thread->task.tid, .flags = copier->python.flags};
+    copier->tail = (struct stream_part){0};
     if (copier->runtime) {
         const struct layout *layout = &copier->runtime->runtime.layout;
         copier->snapshot.eval_style = (uint32_t)layout->eval_style;
@@ -59,6 +60,7 @@ static void copy_stack(struct copier *copier, pid_t tid, const struct registers 
     snapshot->registers = *registers;
     snapshot->stack_address = stack.start;
     snapshot->stack_size = (uint32_t)remote_read(tid, stack.start, copier->stack.items, size);
+    copier->tail = (struct stream_part){copier->stack.items, snapshot->stack_size};
 }
 
 void copier_copy_all(struct copier *copier, struct target *target, struct thread *thread,
@@ -76,10 +78,8 @@ void copier_copy_all(struct copier *copier, struct target *target, struct thread
     if (pthread > sp && pthread < stack.end) stack.end = pthread;
     if (target->main_stack_start > sp && target->main_stack_start < stack.end) stack.end = target->main_stack_start;
 
-    /* Even with native frames hidden, only the C stack tells which thread is in the garbage collector. */
-    uint32_t flags = copier->snapshot.flags;
-    bool may_collect = flags & SNAPSHOT_GC_RUNNING || (flags & SNAPSHOT_PYTHON_THREAD && !(flags & SNAPSHOT_GC_IDLE));
-    if (copier->options->native || may_collect) copy_stack(copier, thread->task.tid, registers, stack);
+    if (copier->options->native || snapshot_may_be_collecting(copier->snapshot.flags))
+        copy_stack(copier, thread->task.tid, registers, stack);
 }
 
 bool copier_copy_sleeper(struct copier *copier, struct target *target, struct thread *thread)
@@ -99,8 +99,7 @@ bool copier_copy_sleeper(struct copier *copier, struct target *target, struct th
                             block.arguments[0]))
         thread->wait.kind = WAIT_GIL;
 
-    struct task_usage after;
-    return task_read_usage(&thread->task, &after) && after.slices == thread->usage.slices;
+    return !activity_has_run(thread);
 }
 
 static bool passes_filters(const struct copier *copier)
@@ -118,6 +117,6 @@ void copier_send(struct copier *copier, struct target *target, struct thread *th
         passes_filters(copier) && STREAM_WRITE(target->stream, RECORD_SNAPSHOT, STREAM_PART(*snapshot),
                                                {copier->python.entries.items,
                                                 copier->python.entries.count * sizeof *copier->python.entries.items},
-                                               {copier->stack.items, snapshot->stack_size});
+                                               copier->tail);
     if (thread->wanted && copier->options->thread_names) naming_update(copier, target, thread, now);
 }

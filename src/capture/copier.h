@@ -16,6 +16,7 @@ struct copier {
     struct snapshot snapshot;
     struct python_stack python;     /* with keys in place of the addresses of code */
     struct target_runtime *runtime; /* NULL if the thread runs no Python */
+    struct stream_part tail;        /* what follows the entries */
     byte_buffer stack, name;
 };
 

@@ -29,6 +29,10 @@ struct engine {
     void (*destroy)(void *state);
 };
 
-extern const struct engine engine_ptrace, engine_read;
+enum {
+    ENGINE_BPF_HIGHEST_RATE = 10000
+};
+
+extern const struct engine engine_bpf, engine_ptrace, engine_read;
 /* The best first. Ends with NULL. */
 extern const struct engine *const engines[];

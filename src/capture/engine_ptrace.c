@@ -16,10 +16,6 @@
 enum {
     REST_PER_COPY = 3
 };
-/* Frames contradict each other for a few instructions of a call. Only if that lasts is the damage real. */
-enum {
-    MOST_BROKEN_STOPS = 3
-};
 
 struct stop {
     struct trace trace;
@@ -46,10 +42,8 @@ static bool copy_and_release(struct ptrace_engine *engine, const struct stop *st
     thread->stopped_syscall = state->syscall;
     thread->rest_until = end + REST_PER_COPY * (end - start);
     ledger_excuse(&thread->ledger, end - start + MIN(start - stop->requested_at, SPIN_FOR) + SPIN_FOR / 2);
-    if (poller->copier.snapshot.flags & SNAPSHOT_FRAMES_BROKEN && ++thread->broken_stops < MOST_BROKEN_STOPS)
-        return true;
-    thread->broken_stops = 0;
-    poller_deliver(poller, target, thread);
+    if (state->syscall >= 0) poller->copier.snapshot.flags |= SNAPSHOT_IN_KERNEL;
+    poller_deliver(poller, target, thread, poller->tick.time);
     return true;
 }
 
@@ -91,11 +85,11 @@ static bool request_stop(struct ptrace_engine *engine, const struct stop *stop, 
     return request == TRACE_REQUESTED;
 }
 
-static void copy_running(struct poller *poller, struct target *target, struct thread *thread)
+static void sample_runner(struct poller *poller, struct target *target, struct thread *thread)
 {
     struct ptrace_engine *engine = (struct ptrace_engine *)poller;
     int64_t now = clock_now();
-    if (thread->stopping || now < thread->rest_until) return;
+    if (!poller_book(poller, thread) || thread->stopping || now < thread->rest_until) return;
     struct stop stop = {
         .trace = {.pid = target->pid, .tid = thread->task.tid, .own_child = target->pid == poller->context.own_child},
         .requested_tid = thread->task.tid,
@@ -116,7 +110,7 @@ static void *create(const struct engine_context *context, struct error *error)
     if (!context->own_child && !access_check_untraced(context->family->targets.items[0]->pid, error)) return NULL;
     struct ptrace_engine *engine = alloc_zeroed(1, sizeof *engine);
     poller_init(&engine->poller, context);
-    engine->poller.copy_running = copy_running;
+    engine->poller.sample_runner = sample_runner;
     engine->sampling = true;
     return engine;
 }

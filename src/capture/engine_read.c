@@ -47,10 +47,11 @@ static void keep_common_callers(struct read_engine *engine, const entry_list *re
     for (size_t i = 0; ours && i < agreed->count; i++) agreed->items[i] = agreed->items[i + ours];
 }
 
-static void copy_running(struct poller *poller, struct target *target, struct thread *thread)
+static void sample_runner(struct poller *poller, struct target *target, struct thread *thread)
 {
     struct read_engine *engine = (struct read_engine *)poller;
     struct copier *copier = &poller->copier;
+    if (!poller_book(poller, thread)) return;
     engine->agreed.count = 0;
     engine->unstable = false;
     int readings = 0;
@@ -66,7 +67,7 @@ static void copy_running(struct poller *poller, struct target *target, struct th
     if (readings < 2) copier->python.entries.count = 0;
     copier->snapshot.flags &= ~(uint32_t)SNAPSHOT_FRAMES_BROKEN;
     if (engine->unstable || readings < 2) copier->snapshot.flags |= SNAPSHOT_UNSTABLE;
-    poller_deliver(poller, target, thread);
+    poller_deliver(poller, target, thread, poller->tick.time);
 }
 
 static void *create(const struct engine_context *context, struct error *error)
@@ -74,7 +75,7 @@ static void *create(const struct engine_context *context, struct error *error)
     (void)error;
     struct read_engine *engine = alloc_zeroed(1, sizeof *engine);
     poller_init(&engine->poller, context);
-    engine->poller.copy_running = copy_running;
+    engine->poller.sample_runner = sample_runner;
     engine->poller.tick.lag = LONGEST_SCHEDULER_TICK;
     return engine;
 }

@@ -12,13 +12,23 @@ void family_deinit(struct family *family)
     map_deinit(&family->by_pid);
 }
 
-struct target *family_add(struct family *family, pid_t pid, pid_t parent, bool newborn)
+static struct target *add(struct family *family, pid_t pid, pid_t parent, bool newborn)
 {
-    struct target *target = target_create(pid, parent, newborn, family->stream);
-    if (!target) return NULL;
+    struct target *target = target_create(pid, family_find(family, parent), newborn, family->stream);
     VEC_PUSH(&family->targets, target);
     map_put_pointer(&family->by_pid, (uint64_t)pid, target);
     return target;
+}
+
+struct target *family_add(struct family *family, pid_t pid, pid_t parent, bool newborn)
+{
+    struct target *target = add(family, pid, parent, newborn);
+    return target->seems_gone ? NULL : target;
+}
+
+struct target *family_add_fork(struct family *family, pid_t pid, pid_t parent)
+{
+    return add(family, pid, parent, true);
 }
 
 struct target *family_find(const struct family *family, pid_t pid)
@@ -29,6 +39,22 @@ struct target *family_find(const struct family *family, pid_t pid)
 static int64_t cpu_of(const struct target *target)
 {
     return target->runtimes.count ? target->activity.cpu - target->activity.cpu_at_start : 0;
+}
+
+static void forget(struct family *family, struct target *target)
+{
+    family->departed_cpu += cpu_of(target);
+    map_remove(&family->by_pid, (uint64_t)target->pid);
+    target_destroy(target);
+}
+
+void family_remove(struct family *family, struct target *target)
+{
+    size_t kept = 0;
+    VEC_EACH (each, &family->targets)
+        if (*each != target) family->targets.items[kept++] = *each;
+    family->targets.count = kept;
+    forget(family, target);
 }
 
 static bool ran_since(const struct target *target, int64_t time)
@@ -56,18 +82,24 @@ void family_update(struct family *family, int64_t now, bool wakers_too)
     for (size_t i = 0; i < family->targets.count; i++) { /* the list grows meanwhile */
         struct target *target = family->targets.items[i];
         if (!activity_update(&target->activity, now, wakers_too, family->stream)) {
-            family->departed_cpu += cpu_of(target);
-            map_remove(&family->by_pid, (uint64_t)target->pid);
-            target_destroy(target);
+            forget(family, target);
             continue;
         }
         family->targets.items[kept++] = target;
-        if (!target->maps.mappings.count || ran_since(target, now)) target_check_maps(target, now);
+        if (!target->next_maps_check || ran_since(target, now)) target_check_maps(target, now);
         if (searching && (family->subprocesses || (!target->runtimes.count && !target->refused)))
             adopt_children(family, target);
     }
     family->targets.count = kept;
     if (searching) family->last_search = now;
+}
+
+void family_restart(struct family *family, int64_t now)
+{
+    family->last_search = 0;
+    family_update(family, now, false);
+    family->departed_cpu = 0;
+    VEC_EACH (target, &family->targets) (*target)->activity.cpu_at_start = (*target)->activity.cpu;
 }
 
 int64_t family_cpu(const struct family *family)

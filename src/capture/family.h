@@ -16,10 +16,16 @@ void family_deinit(struct family *family);
 
 /* NULL if the process is gone. */
 struct target *family_add(struct family *family, pid_t pid, pid_t parent, bool newborn);
+/* The same for a process just born, which is added even if it is gone: its samples may be yet to come. */
+struct target *family_add_fork(struct family *family, pid_t pid, pid_t parent);
+void family_remove(struct family *family, struct target *target);
 struct target *family_find(const struct family *family, pid_t pid);
 
 /* Brings every process up to date, adds new ones and drops those that ended. `wakers_too` is activity_update()'s. */
 void family_update(struct family *family, int64_t now, bool wakers_too);
+
+/* The same, but looks at every thread for children, and counts CPU time from now. */
+void family_restart(struct family *family, int64_t now);
 
 /* The CPU time that the processes with an interpreter have used while they were followed. */
 int64_t family_cpu(const struct family *family);

@@ -16,7 +16,7 @@ struct capture_options {
     bool idle;        /* threads off the CPU too */
     bool gil;         /* only the holder of the GIL, on the CPU or off it */
     bool tasks;       /* suspended asyncio tasks too */
-    bool native, subprocesses, thread_names;
+    bool native, kernel, subprocesses, thread_names;
 };
 
 struct capture_counts {
@@ -25,5 +25,9 @@ struct capture_counts {
     _Atomic uint64_t missed_ticks; /* the sampler came too late for them */
     _Atomic uint64_t overflowed;   /* the resolver was too far behind */
     _Atomic uint64_t denied;       /* a thread could not be stopped */
+    _Atomic uint64_t rested;       /* left out, because samples were taking too much of a CPU */
+    _Atomic uint64_t throttles;    /* times that the kernel paused a clock */
+    _Atomic uint64_t unreadable_pages;
+    _Atomic uint64_t unfollowed; /* processes */
     _Atomic int64_t target_cpu;
 };

@@ -24,27 +24,33 @@ void poller_deinit(struct poller *poller)
     copier_deinit(&poller->copier);
 }
 
-static bool counts_waiting(const struct poller *poller)
+bool poller_counts_waiting(const struct poller *poller)
 {
     return poller->context.options->idle || poller->context.options->gil;
 }
 
-static void settle(struct poller *poller, const struct thread *thread, struct sample_weights *due,
+static void settle(struct poller *poller, const struct thread *thread, int64_t time, struct sample_weights *due,
                    struct wait_reason wait)
 {
     struct record_sample sample = {
-        {thread->task.pid, thread->task.tid}, poller->tick.time, EXCHANGE(*due, (struct sample_weights){0}), wait};
+        {thread->task.pid, thread->task.tid}, time, EXCHANGE(*due, (struct sample_weights){0}), wait};
     if (!sample.weights.samples || !thread->wanted) return;
     if (!STREAM_WRITE(poller->context.family->stream, RECORD_SAMPLE, STREAM_PART(sample)))
         poller->context.counts->overflowed += sample.weights.samples;
 }
 
-void poller_deliver(struct poller *poller, struct target *target, struct thread *thread)
+void poller_deliver(struct poller *poller, struct target *target, struct thread *thread, int64_t time)
 {
-    copier_send(&poller->copier, target, thread, poller->tick.time);
+    /* Frames contradict each other for a few instructions of a call. Only if that lasts is the damage real. */
+    enum {
+        MOST_BROKEN_COPIES = 3
+    };
     thread->moved = true;
-    settle(poller, thread, &thread->ledger.on_cpu, (struct wait_reason){.kind = WAIT_NONE});
-    settle(poller, thread, &thread->ledger.off_cpu, (struct wait_reason){.kind = WAIT_RUNNABLE});
+    if (poller->copier.snapshot.flags & SNAPSHOT_FRAMES_BROKEN && ++thread->broken_copies < MOST_BROKEN_COPIES) return;
+    thread->broken_copies = 0;
+    copier_send(&poller->copier, target, thread, time);
+    settle(poller, thread, time, &thread->ledger.on_cpu, (struct wait_reason){.kind = WAIT_NONE});
+    settle(poller, thread, time, &thread->ledger.off_cpu, (struct wait_reason){.kind = WAIT_RUNNABLE});
 }
 
 /* Returns false if the thread moved while it was copied. One that has not moved since its snapshot needs no other. */
@@ -56,17 +62,15 @@ static bool sample_sleeper(struct poller *poller, struct target *target, struct 
         thread->moved = false;
     }
     struct sample_weights due = {.samples = 1, .wall = (uint64_t)poller->tick.interval};
-    settle(poller, thread, &due, thread->wait);
+    settle(poller, thread, poller->tick.time, &due, thread->wait);
     return true;
 }
 
-static void sample_runner(struct poller *poller, struct target *target, struct thread *thread)
+bool poller_book(struct poller *poller, struct thread *thread)
 {
-    if (!ledger_book_on_cpu(&thread->ledger, &poller->tick)) {
-        if (!counts_waiting(poller)) return;
-        ledger_book_off_cpu(&thread->ledger, &poller->tick);
-    }
-    poller->copy_running(poller, target, thread);
+    if (ledger_book_on_cpu(&thread->ledger, &poller->tick)) return true;
+    if (poller_counts_waiting(poller)) ledger_book_off_cpu(&thread->ledger, &poller->tick);
+    return poller_counts_waiting(poller);
 }
 
 static void sample_thread(struct poller *poller, struct target *target, struct thread *thread)
@@ -77,10 +81,11 @@ static void sample_thread(struct poller *poller, struct target *target, struct t
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         /* A thread in our own stop has not left the stack in which it was last seen running. */
         if (thread->state == TASK_RUNNING || (thread->stopping && thread->state == TASK_STOPPED)) {
-            sample_runner(poller, target, thread);
+            poller->sample_runner(poller, target, thread);
             return;
         }
-        if (thread->state == TASK_DEAD || !counts_waiting(poller) || sample_sleeper(poller, target, thread)) return;
+        if (thread->state == TASK_DEAD || !poller_counts_waiting(poller) || sample_sleeper(poller, target, thread))
+            return;
         activity_refresh(&target->activity, thread, poller->tick.time);
     }
 }
@@ -92,7 +97,7 @@ static void run_tick(struct poller *poller)
         poller->context.counts->overflowed++;
         return;
     }
-    family_update(family, poller->tick.time, counts_waiting(poller));
+    family_update(family, poller->tick.time, poller_counts_waiting(poller));
     VEC_EACH (target, &family->targets) {
         if (!(*target)->runtimes.count) continue;
         VEC_EACH (thread, &(*target)->activity.threads) sample_thread(poller, *target, *thread);

@@ -13,8 +13,8 @@ struct poller {
     struct tick tick;
     int64_t next_tick;
     unsigned short random[3];
-    /* Copies the thread, now or later, and then calls poller_deliver(). What is due stays due until it does. */
-    void (*copy_running)(struct poller *poller, struct target *target, struct thread *thread);
+    /* Books what a running thread is owed, copies it now or later, and then calls poller_deliver(). */
+    void (*sample_runner)(struct poller *poller, struct target *target, struct thread *thread);
 };
 
 void poller_init(struct poller *poller, const struct engine_context *context);
@@ -23,5 +23,9 @@ void poller_deinit(struct poller *poller);
 /* Runs a tick if one is due, and returns the time of the next. */
 int64_t poller_step(struct poller *poller, int64_t now);
 
-/* Sends the copier's snapshot of a running thread, with all that is due to it. */
-void poller_deliver(struct poller *poller, struct target *target, struct thread *thread);
+/* Whether threads count while they are off the CPU. */
+bool poller_counts_waiting(const struct poller *poller);
+/* Books this tick to a thread that shows as running. Returns whether it is owed a sample for it. */
+bool poller_book(struct poller *poller, struct thread *thread);
+/* Sends the copier's snapshot of a running thread, with all that is due to it. What is not sent stays due. */
+void poller_deliver(struct poller *poller, struct target *target, struct thread *thread, int64_t time);

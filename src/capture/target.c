@@ -116,6 +116,7 @@ static void absorb_new_code(struct target *target, const struct maps *old)
     drop_unloaded_runtimes(target);
     map_clear(&target->code_keys);
     bool first = true;
+    target->refused = target->refused && has_all_code(&target->maps, old);
     VEC_EACH (mapping, &target->maps.mappings) {
         if (!mapping->executable || !mapping->inode) continue;
         if (!has_code(old, mapping)) look_for_runtime(target, mapping, first);
@@ -123,7 +124,7 @@ static void absorb_new_code(struct target *target, const struct maps *old)
     }
 }
 
-static void read_maps(struct target *target)
+void target_read_maps(struct target *target)
 {
     int64_t start = clock_now();
     struct maps fresh = {0};
@@ -153,24 +154,35 @@ static uint64_t read_fingerprint(const struct target *target)
 void target_check_maps(struct target *target, int64_t now)
 {
     uint64_t fingerprint = read_fingerprint(target);
-    if (EXCHANGE(target->fingerprint, fingerprint) != fingerprint || now >= target->next_maps_check) read_maps(target);
+    if (EXCHANGE(target->fingerprint, fingerprint) != fingerprint || now >= target->next_maps_check)
+        target_read_maps(target);
 }
 
 const struct mapping *target_mapping(struct target *target, uint64_t address)
 {
-    if (!maps_find(&target->maps, address)) read_maps(target);
+    if (!maps_find(&target->maps, address)) target_read_maps(target);
     return maps_find(&target->maps, address);
 }
 
-struct target *target_create(pid_t pid, pid_t parent, bool newborn, struct stream *stream)
+/* A child starts with its parent's code. If it has called exec since, the first look at its mappings shows that. */
+static void inherit(struct target *target, const struct target *parent)
+{
+    VEC_EACH (mapping, &parent->maps.mappings)
+        if (mapping->executable) maps_append(&target->maps, mapping);
+    VEC_EACH (each, &parent->runtimes)
+        VEC_PUSH(&target->runtimes, (struct target_runtime){.runtime = each->runtime, .code = each->code});
+    target->main_stack_start = parent->main_stack_start;
+    target->refused = parent->refused;
+    target->refusal = parent->refusal;
+}
+
+struct target *target_create(pid_t pid, const struct target *parent, bool newborn, struct stream *stream)
 {
     struct target *target = alloc_zeroed(1, sizeof *target);
-    *target = (struct target){.pid = pid, .parent = parent, .stream = stream};
-    if (!activity_init(&target->activity, pid, newborn)) {
-        free(target);
-        return NULL;
-    }
+    *target = (struct target){.pid = pid, .parent = parent ? parent->pid : 0, .stream = stream};
+    target->seems_gone = !activity_init(&target->activity, pid, newborn);
     target->sizes_fd = proc_open(pid, "statm", O_RDONLY);
+    if (parent) inherit(target, parent);
     announce_process(target);
     return target;
 }

@@ -17,6 +17,7 @@ struct target {
     struct stream *stream;
     struct activity activity;
     VEC(struct target_runtime) runtimes;
+    bool seems_gone;
     bool refused; /* it holds an interpreter that cannot be read; `refusal` says why */
     struct error refusal;
 
@@ -29,10 +30,11 @@ struct target {
     struct map code_keys; /* by code_identity() */
 };
 
-/* NULL if the process is gone. */
-struct target *target_create(pid_t pid, pid_t parent, bool newborn, struct stream *stream);
+/* `parent` may be NULL. If the process is gone already, `seems_gone` says so. */
+struct target *target_create(pid_t pid, const struct target *parent, bool newborn, struct stream *stream);
 void target_destroy(struct target *target);
 
+void target_read_maps(struct target *target);
 /* Reads the mappings again if they may have changed. A look costs about a microsecond. */
 void target_check_maps(struct target *target, int64_t now);
 /* The mapping that holds `address`, after reading them again if none did. Any call may replace the runtimes. */

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "capture/engine.h"
-#include "util/alloc.h"
 
 enum {
     DEFAULT_RATE = 100,
@@ -17,6 +16,7 @@ enum {
     KEY_NATIVE_ALL,
     KEY_FULL_FILENAMES,
     KEY_ASYNC,
+    KEY_KERNEL,
 };
 
 const struct flag sampling_flags[] = {
@@ -29,8 +29,9 @@ const struct flag sampling_flags[] = {
     {'n', "native", NULL, "show native frames, less the interpreter's plumbing (the default)"},
     {KEY_NO_NATIVE, "no-native", NULL, "show no native frames"},
     {KEY_NATIVE_ALL, "native-all", NULL, "show all native frames"},
+    {KEY_KERNEL, "kernel", NULL, "show the kernel's frames too (bpf only)"},
     {KEY_FULL_FILENAMES, "full-filenames", NULL, "label with whole paths"},
-    {KEY_ENGINE, "engine", "NAME", "auto, ptrace (exact; brief stops) or read (approximate; no stops)"},
+    {KEY_ENGINE, "engine", "NAME", "auto, bpf (exact), ptrace (exact; brief stops) or read (approximate)"},
     {KEY_NONBLOCKING, "nonblocking", NULL, "never stop the target"},
     {0},
 };
@@ -42,12 +43,11 @@ void sampling_options_init(struct sampling_options *options)
 
 static bool choose_engine(struct capture_options *capture, const char *name, struct error *error)
 {
-    static const struct engine *const engines[] = {&engine_ptrace, &engine_read};
     capture->engine = NULL;
-    for (size_t i = 0; i < ARRAY_LENGTH(engines); i++)
-        if (strcmp(name, engines[i]->name) == 0) capture->engine = engines[i];
+    for (const struct engine *const *engine = engines; *engine; engine++)
+        if (strcmp(name, (*engine)->name) == 0) capture->engine = *engine;
     return capture->engine || strcmp(name, "auto") == 0 ||
-           error_set(error, "there is no engine '%s'; use auto, ptrace or read", name);
+           error_set(error, "there is no engine '%s'; use auto, bpf, ptrace or read", name);
 }
 
 static bool choose_rate(struct capture_options *capture, const char *value, struct error *error)
@@ -68,6 +68,7 @@ bool sampling_options_apply(struct sampling_options *options, int key, const cha
     case 'i': capture->idle = true; break;
     case 'g': capture->gil = true; break;
     case 's': capture->subprocesses = true; break;
+    case KEY_KERNEL: capture->kernel = true; break;
     case KEY_ASYNC: capture->tasks = true; break;
     case 'n': options->native = options->native == NATIVE_ALL ? NATIVE_ALL : NATIVE_DEFAULT; break;
     case KEY_NO_NATIVE: options->native = NATIVE_NONE; break;
@@ -86,8 +87,11 @@ bool sampling_options_settle(struct sampling_options *options, char **command, s
         return error_set(error, "say what to profile: -p PID, or a command such as -- python script.py");
     if (options->nonblocking && capture->engine == &engine_ptrace)
         return error_set(error, "the ptrace engine stops the target; use either it or --nonblocking");
+    if (capture->kernel && capture->engine && capture->engine != &engine_bpf)
+        return error_set(error, "only the bpf engine sees the kernel's frames; use either --kernel or this engine");
     capture->launch.argv = command;
     capture->native = options->native != NATIVE_NONE;
-    if (!capture->engine) capture->engine = options->nonblocking ? &engine_read : &engine_ptrace;
+    if (!capture->engine && !capture->kernel) capture->fallback = options->nonblocking ? &engine_read : &engine_ptrace;
+    if (!capture->engine) capture->engine = &engine_bpf;
     return true;
 }

@@ -1,6 +1,7 @@
 #include "cli/summary.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "capture/engine.h"
@@ -67,6 +68,21 @@ static void print_spot(const struct hot_spot *spot, uint64_t total)
                  called ? caller : "");
 }
 
+static void print_split(const struct profile *profile)
+{
+    static const char *const names[TIME_KIND_COUNT] = {
+        "Python", "native", "system", "garbage collection", "waiting for the GIL", "I/O", "other waits"};
+    double total = 0;
+    for (int kind = 0; kind < TIME_KIND_COUNT; kind++) total += (double)profile->split[kind];
+    if (!total) return;
+    char line[256];
+    size_t length = 0;
+    for (int kind = 0; kind < (profile->clock == WEIGHT_WALL ? TIME_KIND_COUNT : TIME_GIL); kind++)
+        length += (size_t)snprintf(line + length, sizeof line - length, "%s%.0f%% %s", kind ? ", " : "",
+                                   percent((double)profile->split[kind], total), names[kind]);
+    message_note("time: %s", line);
+}
+
 void summary_print_hottest(const struct profile *profile)
 {
     AUTO_FREE struct digest *digests = digest_stacks(profile);
@@ -85,6 +101,7 @@ void summary_print_hottest(const struct profile *profile)
     for (size_t i = 0; i < MIN(numbers.count, HOTTEST_SHOWN); i++)
         print_spot(&spots[i], profile_total(profile, WEIGHT_SAMPLES));
     map_deinit(&numbers);
+    print_split(profile);
 }
 
 static uint64_t count_marked(const struct profile *profile)
@@ -102,8 +119,24 @@ static void explain_losses(const struct profile *profile, const struct capture_c
     if ((double)counts->missed_ticks > notable)
         message_note("%" PRIu64 " ticks were missed: the rate is too high for this target, or the machine is busy",
                      counts->missed_ticks);
+    if ((double)counts->rested > notable)
+        message_note("%" PRIu64 " were left out so as not to slow the target: its stacks are too large for this rate",
+                     counts->rested);
+    if (counts->throttles)
+        message_note("the kernel throttled sampling %" PRIu64 " times; lower --rate, or raise "
+                     "kernel.perf_event_max_sample_rate",
+                     counts->throttles);
+    if (counts->unreadable_pages)
+        message_note("%" PRIu64
+                     " pages of stack were not in memory (unused, or swapped out); any stack that needed one "
+                     "is marked",
+                     counts->unreadable_pages);
+    if (counts->unfollowed)
+        message_note("%" PRIu64 " processes were not sampled: too many ran at once; try --engine ptrace",
+                     counts->unfollowed);
     if (counts->overflowed)
-        message_note("%" PRIu64 " were lost because pyprof fell behind, or was suspended", counts->overflowed);
+        message_note("%" PRIu64 " were lost because a buffer overflowed: pyprof fell behind, or was suspended",
+                     counts->overflowed);
     if ((double)counts->denied > notable)
         message_note("%" PRIu64 " were lost because a thread could not be stopped: another tracer held it, or it "
                      "changed its user; try --engine read",
@@ -114,10 +147,11 @@ void summary_print_quality(const struct profile *profile, const struct capture_o
                            const struct capture_counts *counts)
 {
     uint64_t samples = profile_total(profile, WEIGHT_SAMPLES), marked = count_marked(profile);
-    message_note("engine %s%s: %" PRIu64 " samples in %.2f s, %" PRIu64 " lost", options->engine->name,
-                 options->engine->exact ? "" : " (approximate: a stack may not have happened)", samples,
+    message_note("engine %s%s: %" PRIu64 " samples in %.2f s, %" PRIu64 " lost", counts->engine->name,
+                 counts->engine->exact ? "" : " (approximate: a stack may not have happened)", samples,
                  (double)profile->duration / (double)SECOND,
-                 counts->missed_ticks + counts->overflowed + counts->denied);
+                 counts->missed_ticks + counts->overflowed + counts->denied + counts->rested);
+    if (counts->engine != options->engine) message_note("not bpf, because %s", counts->passed_over.message);
     explain_losses(profile, counts);
     if (marked)
         message_note("%.1f%% of the samples are incomplete, and marked so in square brackets",

@@ -6,7 +6,7 @@ enum {
 };
 enum {
     REFERENCE_TAG_BITS = 3,
-    CODE_UNIT = 2
+    LOG2_CODE_UNIT = 1
 };
 
 static bool enter_cframe(struct frame_walk *walk, const struct layout *layout, struct memory *memory, uint64_t cframe)
@@ -43,7 +43,7 @@ static enum walk_step leave_cframe(struct frame_walk *walk, const struct layout 
 
 static int32_t index_in(uint64_t bytecode, int64_t units, uint64_t pointer)
 {
-    int64_t index = (int64_t)(pointer - bytecode) / CODE_UNIT;
+    int64_t index = (int64_t)(pointer - bytecode) >> LOG2_CODE_UNIT;
     return index >= -1 && index <= units && index < INT32_MAX ? (int32_t)index : INSTRUCTION_UNKNOWN;
 }
 

@@ -1,4 +1,5 @@
-/* Walking one thread state's frames, a step at a time. It allocates nothing, and the caller bounds the steps. */
+/* Walking one thread state's frames, a step at a time. It allocates nothing, and the caller bounds the steps.
+ * The BPF program compiles this too. */
 #pragma once
 
 #include "cpython/memory.h"

@@ -1,7 +1,7 @@
 cpython_uses = [native]
 cpython = declare_dependency(
   link_with: static_library('cpython',
-    'code.c', 'dict.c', 'frames.c', 'layout.c', 'lines.c', 'objects.c', 'runtime.c', 'stack.c', 'thread_names.c', 'tstates.c',
+    'code.c', 'dict.c', 'frames.c', 'layout.c', 'lines.c', 'objects.c', 'runtime.c', 'stack.c', 'thread_names.c', 'tstate.c', 'tstates.c',
     dependencies: cpython_uses,
   ),
   dependencies: cpython_uses,

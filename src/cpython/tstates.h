@@ -1,18 +1,13 @@
-/* Which thread states belong to an OS thread, and what they say of it. */
+/* Which thread states belong to an OS thread. */
 #pragma once
 
 #include "cpython/runtime.h"
+#include "cpython/tstate.h"
 #include "util/vec.h"
 
 /* A thread has one state in each interpreter that it has entered. */
 enum {
     TSTATES_PER_THREAD = 8
-};
-
-struct tstate {
-    uint64_t address, interp, pthread;
-    int32_t tid;          /* from the C library, in the target's PID namespace */
-    int32_t recorded_tid; /* CPython's own copy, which a fork can leave stale; 0 in older versions */
 };
 
 /* Every thread state of one runtime, kept so that a sample need not walk the whole list. All zeros is empty. */
@@ -31,9 +26,3 @@ struct thread_key {
 size_t tstate_index_find(struct tstate_index *index, const struct runtime *runtime, struct memory *memory,
                          struct thread_key key, struct tstate found[TSTATES_PER_THREAD]);
 void tstate_index_deinit(struct tstate_index *index);
-
-/* The SNAPSHOT_ flags for the GIL and the garbage collector. Without a GIL, a thread holds it while it runs Python. */
-uint32_t tstate_flags(const struct runtime *runtime, struct memory *memory, const struct tstate *state);
-/* Whether `address` lies in the GIL that this state must take. */
-bool tstate_gil_contains(const struct runtime *runtime, struct memory *memory, const struct tstate *state,
-                         uint64_t address);

@@ -1,5 +1,3 @@
-embed = generator(find_program('embed.sh'), arguments: '@INPUT@', output: '@PLAINNAME@.c', capture: true)
-
 export_uses = [profile, dependency('libcjson')]
 export_sources = [
   'export.c',

@@ -1,7 +1,8 @@
 os_uses = [util]
 os = declare_dependency(
   link_with: static_library('os',
-    'access.c', 'clock.c', 'cpu_' + host_machine.cpu_family() + '.c', 'launch.c', 'maps.c', 'proc.c', 'remote.c',
+    'access.c', 'clock.c', 'cpu_' + host_machine.cpu_family() + '.c', 'cpu_clock.c',
+    'kernel_symbols.c', 'launch.c', 'maps.c', 'proc.c', 'remote.c',
     'self.c', 'signals.c', 'spawn.c', 'syscalls.c', 'task.c', 'trace.c', 'witness.c',
     dependencies: os_uses,
   ),

@@ -16,12 +16,11 @@ int proc_open(pid_t pid, const char *name, int flags)
     return open(path, flags | O_CLOEXEC);
 }
 
-char *proc_read(pid_t pid, const char *name, size_t *size)
+char *proc_read_all(int fd, size_t *size)
 {
     enum {
         CHUNK = 4096
     };
-    AUTO_CLOSE int fd = proc_open(pid, name, O_RDONLY);
     if (fd < 0) return NULL;
     VEC(char) text = {0};
     ssize_t got = 0;
@@ -37,6 +36,12 @@ char *proc_read(pid_t pid, const char *name, size_t *size)
     text.items[text.count] = '\0';
     if (size) *size = text.count;
     return text.items;
+}
+
+char *proc_read(pid_t pid, const char *name, size_t *size)
+{
+    AUTO_CLOSE int fd = proc_open(pid, name, O_RDONLY);
+    return proc_read_all(fd, size);
 }
 
 bool proc_reread(int fd, char *buffer, size_t size)
@@ -68,7 +73,9 @@ const char *proc_stat_field(const char *stat, int number)
 
 uint64_t proc_main_stack_start(pid_t pid)
 {
-    enum { START_STACK_FIELD = 28 };
+    enum {
+        START_STACK_FIELD = 28
+    };
     char name[32];
     snprintf(name, sizeof name, "task/%d/stat", pid); /* the process's own file sums over all threads */
     AUTO_FREE char *stat = proc_read(pid, name, NULL);

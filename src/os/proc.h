@@ -13,6 +13,8 @@ typedef VEC(pid_t) pid_list;
 int proc_open(pid_t pid, const char *name, int flags);
 /* All of /proc/PID/NAME, on the heap, with a zero byte after it. `size` may be NULL. */
 char *proc_read(pid_t pid, const char *name, size_t *size);
+/* The same for a descriptor, which may be -1. */
+char *proc_read_all(int fd, size_t *size);
 /* Reads a small /proc file that is kept open, as a string. */
 bool proc_reread(int fd, char *buffer, size_t size);
 

@@ -75,11 +75,23 @@ struct profile_span {
     struct profile_entry entry;
 };
 
+enum time_kind {
+    TIME_PYTHON,
+    TIME_NATIVE,
+    TIME_SYSTEM,
+    TIME_GC,
+    TIME_GIL,
+    TIME_IO,
+    TIME_OTHER_WAIT,
+    TIME_KIND_COUNT,
+};
+
 struct profile {
     uint64_t duration; /* nanoseconds */
     uint32_t rate;     /* samples asked for each second */
     enum weight clock; /* the time that was sampled: WEIGHT_CPU or WEIGHT_WALL */
     bool keeps_timeline;
+    uint64_t split[TIME_KIND_COUNT]; /* the samples of threads, by what they were doing */
 
     VEC(struct frame) frames;
     VEC(struct stack) stacks;

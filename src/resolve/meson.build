@@ -1,7 +1,7 @@
 resolve_uses = [cpython, profile]
 resolve = declare_dependency(
   link_with: static_library('resolve',
-    'markers.c', 'merge.c', 'native_names.c', 'python_names.c', 'resolver.c', 'weaver.c',
+    'kernel_names.c', 'markers.c', 'merge.c', 'native_names.c', 'python_names.c', 'resolver.c', 'weaver.c',
     dependencies: resolve_uses,
   ),
   dependencies: resolve_uses,

@@ -13,8 +13,10 @@ struct live_process {
     int32_t pid, parent;
     char *command;
     uint32_t id, all_threads;
+    struct maps code; /* for its children to inherit */
     struct address_space *space;
-    struct map threads; /* by tid */
+    bool space_outdated; /* most children call exec or end before their first sample */
+    struct map threads;  /* by tid */
 };
 
 struct live_thread {
@@ -33,6 +35,7 @@ static void destroy_process(struct live_process *process)
 {
     MAP_EACH (slot, &process->threads) free(slot->pointer);
     map_deinit(&process->threads);
+    maps_deinit(&process->code);
     address_space_destroy(process->space);
     free(process->command);
     free(process);
@@ -95,12 +98,23 @@ static struct live_thread *thread_of(struct resolver *resolver, struct record_ta
     return thread;
 }
 
+static void inherit(struct live_process *process, const struct live_process *parent)
+{
+    process->command = alloc_string(parent->command);
+    VEC_EACH (mapping, &parent->code.mappings) maps_append(&process->code, mapping);
+    process->space_outdated = true;
+}
+
 static void take_process(struct resolver *resolver, const struct record *record)
 {
     const struct record_process *body = (const void *)record->body;
     struct live_process *process = process_of(resolver, body->pid);
     process->parent = body->parent;
-    free(EXCHANGE(process->command, alloc_check(strndup((const char *)(body + 1), record->size - sizeof *body))));
+    const struct live_process *parent = map_get_pointer(&resolver->processes, (uint64_t)body->parent);
+    if (!process->command && parent) inherit(process, parent);
+    size_t size = record->size - sizeof *body;
+    if (size || !process->command)
+        free(EXCHANGE(process->command, alloc_check(strndup((const char *)(body + 1), size))));
     if (process->id != NOT_ENTERED)
         resolver->profile->processes.items[process->id].command = profile_string(resolver->profile, process->command);
 }
@@ -111,10 +125,19 @@ static void take_mapping(struct resolver *resolver, const struct record_mapping 
                                                        .executable = true, .path = (const char *)(body + 1)});
 }
 
+static struct address_space *space_of(struct live_process *process)
+{
+    if (EXCHANGE(process->space_outdated, false)) address_space_update(process->space, &process->code);
+    return process->space;
+}
+
 static void take_maps_end(struct resolver *resolver, const struct record_task *task)
 {
-    address_space_update(process_of(resolver, task->pid)->space, &resolver->incoming);
-    maps_deinit(&resolver->incoming);
+    struct live_process *process = process_of(resolver, task->pid);
+    maps_deinit(&process->code);
+    process->code = EXCHANGE(resolver->incoming, (struct maps){0});
+    process->space_outdated = true;
+    space_of(process); /* opens the files while they exist */
 }
 
 static void take_runtime(struct resolver *resolver, const struct record_runtime *body)
@@ -139,7 +162,7 @@ static void take_name(struct resolver *resolver, const struct record *record)
 static void take_snapshot(struct resolver *resolver, const struct snapshot *snapshot)
 {
     thread_of(resolver, (struct record_task){snapshot->pid, snapshot->tid})->latest =
-        weaver_weave(&resolver->weaver, process_of(resolver, snapshot->pid)->space, snapshot);
+        weaver_weave(&resolver->weaver, space_of(process_of(resolver, snapshot->pid)), snapshot);
 }
 
 static struct profile_entry weigh(const struct live_thread *thread, uint32_t stack, struct sample_weights weights)
@@ -155,6 +178,16 @@ static void add(struct resolver *resolver, int64_t time, const struct profile_en
     profile_add_sample(resolver->profile, time > resolver->origin ? (uint64_t)(time - resolver->origin) : 0, entry);
 }
 
+static enum time_kind kind_of_time(const struct woven *woven, struct wait_reason wait)
+{
+    switch (wait.kind) {
+    case WAIT_NONE: return woven->work;
+    case WAIT_GIL: return TIME_GIL;
+    case WAIT_IO: return TIME_IO;
+    default: return TIME_OTHER_WAIT;
+    }
+}
+
 static void take_sample(struct resolver *resolver, const struct record_sample *sample)
 {
     const struct live_thread *thread = thread_of(resolver, sample->task);
@@ -165,6 +198,7 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
     if (wait.kind != WAIT_NONE)
         entry.stack =
             profile_stack(resolver->profile, entry.stack, markers_wait_frame(&resolver->weaver.markers, wait));
+    resolver->profile->split[kind_of_time(&thread->latest, wait)] += sample->weights.samples;
     add(resolver, sample->time, &entry);
 }
 

@@ -1,5 +1,7 @@
 #include "resolve/weaver.h"
 
+#include <string.h>
+
 /* One stack in the making, from its root on. */
 struct weave {
     struct weaver *weaver;
@@ -8,8 +10,9 @@ struct weave {
     size_t python_left, natives_left;
     bool gap; /* something is missing between the Python frames without a host and the native frames */
     enum marker gap_marker;
-    bool in_builtin, in_gc; /* since the last Python frame */
+    bool in_builtin, in_library, in_gc; /* since the last Python frame */
     bool in_interpreter;
+    bool lacks_python; /* the thread is in the eval loop, but its state was not found */
 };
 
 void weaver_init(struct weaver *weaver, struct profile *profile, enum native_mode mode)
@@ -18,6 +21,7 @@ void weaver_init(struct weaver *weaver, struct profile *profile, enum native_mod
                               .mode = mode,
                               .python.profile = profile,
                               .native = {.profile = profile, .interpreter_lines = mode == NATIVE_ALL},
+                              .kernel.profile = profile,
                               .markers.profile = profile};
 }
 
@@ -25,6 +29,7 @@ void weaver_deinit(struct weaver *weaver)
 {
     python_names_deinit(&weaver->python);
     native_names_deinit(&weaver->native);
+    kernel_names_deinit(&weaver->kernel);
     markers_deinit(&weaver->markers);
     merge_deinit(&weaver->merge);
     VEC_FREE(&weaver->natives);
@@ -59,7 +64,7 @@ static void push_python_hosted_by(struct weave *weave, size_t host)
     const struct placed_frame *frames = weave->weaver->merge.frames.items;
     while (weave->python_left && frames[weave->python_left - 1].host == host) {
         push_python(weave, weave->snapshot->pid, frames[--weave->python_left].entry);
-        weave->in_builtin = weave->in_gc = false;
+        weave->in_builtin = weave->in_library = weave->in_gc = false;
     }
 }
 
@@ -81,6 +86,7 @@ static void push_native(struct weave *weave, size_t index)
         weave->in_gc = true;
         push_marker(weave, MARKER_GC);
     }
+    weave->in_library |= role == ROLE_LIBRARY || role == ROLE_BUILTIN;
     if (!is_shown(weave, role)) return;
     weave->in_builtin = role == ROLE_BUILTIN;
     struct site_frames named = native_names_frames(&weaver->native, weaver->natives.items[index].site);
@@ -122,6 +128,7 @@ static void plan(struct weave *weave, enum unwind_result unwound)
         if (role_at(weaver, i) == ROLE_EVAL) VEC_PUSH(&merge->evals, i);
     size_t below_python = merge->evals.count ? merge->evals.items[0] : weaver->natives.count;
 
+    weave->lacks_python = merge->evals.count && !(snapshot->flags & SNAPSHOT_PYTHON_THREAD);
     bool merged = merge_place(merge);
     weave->python_left = merge->frames.count;
     weave->natives_left = weaver->natives.count;
@@ -162,7 +169,30 @@ static void finish(struct weave *weave)
     if (weave->stack == STACK_EMPTY)
         push_marker(weave, flags & SNAPSHOT_PYTHON_THREAD ? MARKER_INTERPRETER : MARKER_NATIVE_THREAD);
     /* Without a C stack, the holder of the GIL is the likely collector. Only an approximate engine comes here. */
-    if (!weave->snapshot->registers.known && (flags & collecting) == collecting) push_marker(weave, MARKER_GC);
+    if (!weave->snapshot->registers.known && (flags & collecting) == collecting) {
+        weave->in_gc = true;
+        push_marker(weave, MARKER_GC);
+    }
+}
+
+static void push_kernel(struct weave *weave)
+{
+    const struct snapshot *snapshot = weave->snapshot;
+    const char *addresses =
+        (const char *)(snapshot + 1) + snapshot->entry_count * sizeof(struct snapshot_entry) + snapshot->stack_size;
+    for (size_t i = snapshot->kernel_count; i--;) {
+        uint64_t address;
+        memcpy(&address, addresses + i * sizeof address, sizeof address);
+        push(weave, kernel_names_frame(&weave->weaver->kernel, address - (i > 0))); /* a caller's is after its call */
+    }
+}
+
+static enum time_kind kind_of_work(const struct weave *weave)
+{
+    uint32_t flags = weave->snapshot->flags;
+    if (flags & SNAPSHOT_IN_KERNEL) return TIME_SYSTEM;
+    if (weave->in_gc) return TIME_GC;
+    return weave->in_library || !(flags & SNAPSHOT_HOLDS_GIL) ? TIME_NATIVE : TIME_PYTHON;
 }
 
 struct woven weaver_weave(struct weaver *weaver, struct address_space *space, const struct snapshot *snapshot)
@@ -171,7 +201,7 @@ struct woven weaver_weave(struct weaver *weaver, struct address_space *space, co
     plan(&weave, unwind(weaver, space, snapshot));
 
     if (snapshot->flags & SNAPSHOT_FRAMES_CUT) push_marker(&weave, MARKER_TRUNCATED);
-    if (snapshot->flags & SNAPSHOT_FRAMES_BROKEN) push_marker(&weave, MARKER_UNREADABLE);
+    if (snapshot->flags & SNAPSHOT_FRAMES_BROKEN || weave.lacks_python) push_marker(&weave, MARKER_UNREADABLE);
     push_python_hosted_by(&weave, HOST_UNKNOWN);
     if (weave.gap && weaver->mode != NATIVE_NONE) push_marker(&weave, weave.gap_marker);
     while (weave.natives_left--) {
@@ -179,7 +209,8 @@ struct woven weaver_weave(struct weaver *weaver, struct address_space *space, co
         push_python_hosted_by(&weave, weave.natives_left);
     }
     finish(&weave);
-    return (struct woven){weave.stack, snapshot->flags & SNAPSHOT_HOLDS_GIL,
+    push_kernel(&weave);
+    return (struct woven){weave.stack, kind_of_work(&weave), snapshot->flags & SNAPSHOT_HOLDS_GIL,
                           !(snapshot->flags & SNAPSHOT_GIL_LOCATED) && takes_gil(weaver)};
 }
 

@@ -1,6 +1,7 @@
 /* From one snapshot to one stack of the profile: unwinding, merging, and choosing what to show. */
 #pragma once
 
+#include "resolve/kernel_names.h"
 #include "resolve/markers.h"
 #include "resolve/merge.h"
 #include "resolve/native_names.h"
@@ -17,6 +18,7 @@ struct weaver {
     enum native_mode mode;
     struct python_names python;
     struct native_names native;
+    struct kernel_names kernel;
     struct markers markers;
     native_stack natives;
     struct merge merge;
@@ -24,6 +26,7 @@ struct weaver {
 
 struct woven {
     uint32_t stack;
+    enum time_kind work; /* if the thread is on a CPU */
     bool holds_gil;
     bool takes_gil; /* if the thread waits for a lock, that lock is the GIL */
 };

@@ -1,0 +1,82 @@
+/* What the BPF program and the bpf engine share. Every pid and tid is in pyprof's own PID namespace. */
+#pragma once
+
+#include "pyprof/runtime.h"
+#include "pyprof/snapshot.h"
+
+enum {
+    BPF_MOST_FRAMES = 1024,
+    BPF_MOST_STACK_BYTES = 1 << 20,
+    BPF_MOST_KERNEL_FRAMES = 64,
+    BPF_MOST_RUNTIMES = 2,
+    BPF_MOST_PROCESSES = 2048,
+    BPF_SHIPPED_SLOTS = 1 << 16,
+};
+
+/* The one value of the map `shared`, which the engine maps into its memory. */
+struct bpf_shared {
+    uint32_t pid_namespace; /* its inode number */
+    uint32_t keep_below;    /* a tick counts if a random 32-bit number is below this */
+    uint32_t stack_limit, ring_size;
+    uint32_t native, kernel, subprocesses, thread_names;
+
+    uint64_t overflowed;       /* samples for which the ring had no room */
+    uint64_t rested;           /* samples left out because the one before took long */
+    uint64_t unreadable_pages; /* not in memory, where BPF cannot fault them in */
+    uint64_t unfollowed;       /* processes past BPF_MOST_PROCESSES */
+
+    uint64_t shipped[BPF_SHIPPED_SLOTS]; /* fingerprints of code that was sent, each in the slot of its low bits */
+};
+
+/* The values of the map `processes`. A child inherits its parent's, and an exec empties it. */
+struct bpf_process {
+    uint64_t code_pages; /* as last seen by the program */
+    uint32_t runtime_count;
+    struct runtime runtimes[BPF_MOST_RUNTIMES];
+};
+
+/* The values of the map `switches`: how each thread last left a CPU. */
+struct bpf_switch {
+    int64_t time;
+    uint64_t slices; /* as in schedstat: while that says the same, the thread has not been back */
+    uint64_t pthread;
+    struct registers registers;
+};
+
+enum bpf_event_type {
+    EVENT_SAMPLE,
+    EVENT_CODE,
+    EVENT_FORK, /* `tid` is the parent's pid, and `runtime` how many it had */
+    EVENT_EXEC,
+    EVENT_MAPS, /* the amount of mapped code has changed */
+    EVENT_THREAD_EXIT,
+    EVENT_PROCESS_EXIT, /* `value` is all its CPU time */
+};
+
+struct bpf_event {
+    uint32_t type;
+    int32_t pid, tid;
+    uint32_t runtime; /* an index, for samples and code */
+    int64_t value;    /* a sample's time */
+};
+
+/* The snapshot's other parts follow. A frame's value is the fingerprint of its code. */
+struct bpf_sample {
+    struct bpf_event event;
+    uint64_t interp, pthread;
+    struct snapshot snapshot;
+};
+
+enum {
+    BPF_CODE_PARTS = 4
+};
+
+/* A code object, its name, its file name and its line table, as raw memory. The parts' bytes follow in order. */
+struct bpf_code {
+    struct bpf_event event;
+    uint64_t fingerprint;
+    struct bpf_code_part {
+        uint64_t address;
+        uint32_t size, is_whole;
+    } parts[BPF_CODE_PARTS];
+};

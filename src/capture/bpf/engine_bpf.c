@@ -1,0 +1,176 @@
+/*
+ * The engine that never stops the target. The BPF program samples the threads that are on a CPU. For wall time the
+ * poller adds those that are not, which stand still by themselves.
+ */
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <sys/param.h>
+
+#include "capture/bpf/program.h"
+#include "capture/bpf/roster.h"
+#include "capture/bpf/shipments.h"
+#include "capture/poller.h"
+#include "os/clock.h"
+#include "util/alloc.h"
+
+/* The program wakes the engine sooner when the ring fills, or something cannot wait. */
+#define DRAIN_GAP (40 * MILLISECOND)
+/* A thread that left its CPU less than this before a tick made way for the sampler itself. */
+#define OWN_WAKING (150 * MICROSECOND)
+
+struct bpf_engine {
+    struct poller poller;
+    struct program program;
+    struct roster roster;
+    struct shipments shipments;
+    struct ring_buffer *ring;
+    uint64_t overflowed; /* as last read from the program */
+    bool stopped;
+};
+
+static void fill_copier(struct bpf_engine *engine, struct target *target, const struct bpf_sample *sample)
+{
+    struct copier *copier = &engine->poller.copier;
+    const struct snapshot *snapshot = &sample->snapshot;
+    const struct snapshot_entry *entries = (const struct snapshot_entry *)(sample + 1);
+    copier->snapshot = *snapshot;
+    copier->tail = (struct stream_part){entries + snapshot->entry_count,
+                                        snapshot->stack_size + snapshot->kernel_count * sizeof(uint64_t)};
+    bool has_runtime = snapshot->flags & SNAPSHOT_PYTHON_THREAD && sample->event.runtime < target->runtimes.count;
+    copier->runtime = has_runtime ? &target->runtimes.items[sample->event.runtime] : NULL;
+    python_stack_clear(&copier->python);
+    copier->python.tstate = (struct tstate){.interp = sample->interp, .pthread = sample->pthread};
+    for (size_t i = 0; i < snapshot->entry_count; i++) {
+        struct snapshot_entry entry = entries[i];
+        if (entry.kind != ENTRY_MARKER) entry.value = shipments_key(&engine->shipments, entry.value);
+        VEC_PUSH(&copier->python.entries, entry);
+    }
+}
+
+static void take_sample(struct bpf_engine *engine, struct target *target, const struct bpf_sample *sample)
+{
+    struct poller *poller = &engine->poller;
+    if (!stream_has_room(target->stream)) {
+        poller->context.counts->overflowed++;
+        return;
+    }
+    struct thread *thread = activity_adopt(&target->activity, sample->event.tid);
+    struct sample_weights *due = &thread->ledger.on_cpu;
+    due->samples++;
+    due->cpu += (uint64_t)poller->tick.period;
+    due->wall += (uint64_t)poller->tick.period;
+    fill_copier(engine, target, sample);
+    poller_deliver(poller, target, thread, sample->event.value);
+}
+
+static int take_event(void *state, void *bytes, size_t size)
+{
+    (void)size;
+    struct bpf_engine *engine = state;
+    const struct bpf_event *event = bytes;
+    struct target *target = family_find(engine->roster.family, event->pid);
+    if (event->type != EVENT_SAMPLE && event->type != EVENT_CODE)
+        roster_take(&engine->roster, event);
+    else if (target && event->type == EVENT_SAMPLE)
+        take_sample(engine, target, bytes);
+    else if (target && event->runtime < target->runtimes.count)
+        shipments_receive(&engine->shipments, target, &target->runtimes.items[event->runtime].runtime, bytes);
+    return 0;
+}
+
+static void drain(struct bpf_engine *engine)
+{
+    ring_buffer__consume(engine->ring);
+    struct capture_counts *counts = engine->poller.context.counts;
+    const struct bpf_shared *shared = engine->program.shared;
+    uint64_t overflowed = shared->overflowed;
+    counts->overflowed += overflowed - EXCHANGE(engine->overflowed, overflowed);
+    counts->rested = shared->rested;
+    counts->unreadable_pages = shared->unreadable_pages;
+    counts->unfollowed = shared->unfollowed;
+    counts->throttles += program_take_throttles(&engine->program);
+}
+
+/* A thread that shows as running is the program's to sample, unless it is only waiting for a CPU. */
+static void sample_runner(struct poller *poller, struct target *target, struct thread *thread)
+{
+    struct bpf_engine *engine = (struct bpf_engine *)poller;
+    struct bpf_switch left;
+    if (bpf_map_lookup_elem(engine->program.switches, &thread->task.tid, &left) != 0 ||
+        left.slices != thread->usage.slices || left.time > poller->tick.time - OWN_WAKING)
+        return;
+    copier_copy_all(&poller->copier, target, thread, &left.registers, left.pthread);
+    if (activity_has_run(thread)) return;
+    ledger_book_off_cpu(&thread->ledger, &poller->tick);
+    poller_deliver(poller, target, thread, poller->tick.time);
+}
+
+static void destroy(void *state)
+{
+    struct bpf_engine *engine = state;
+    ring_buffer__free(engine->ring);
+    shipments_deinit(&engine->shipments);
+    roster_deinit(&engine->roster);
+    program_deinit(&engine->program);
+    poller_deinit(&engine->poller);
+    free(engine);
+}
+
+static bool start(struct bpf_engine *engine, const struct engine_context *context, struct error *error)
+{
+    if (!program_init(&engine->program, context->options, error)) return false;
+    engine->ring = ring_buffer__new(engine->program.ring, take_event, engine, NULL);
+    if (!engine->ring) return error_set(error, "cannot map the BPF ring: %m; use --engine ptrace");
+    poller_init(&engine->poller, context);
+    engine->poller.sample_runner = sample_runner;
+    engine->roster = (struct roster){.family = context->family, .map = engine->program.processes};
+    engine->shipments = (struct shipments){
+        .shared = engine->program.shared, .family = context->family, .sender = &engine->poller.copier.code};
+
+    /* The program follows the forks of a process from the moment that it knows it. Earlier ones are searched for. */
+    roster_update(&engine->roster, clock_now());
+    if (!context->own_child) family_restart(context->family, clock_now());
+    roster_update(&engine->roster, clock_now());
+    return true;
+}
+
+static void *create(const struct engine_context *context, struct error *error)
+{
+    struct bpf_engine *engine = alloc_zeroed(1, sizeof *engine);
+    if (start(engine, context, error)) return engine;
+    destroy(engine);
+    return NULL;
+}
+
+static int64_t step(void *state, int64_t now)
+{
+    struct bpf_engine *engine = state;
+    drain(engine);
+    int64_t next = poller_counts_waiting(&engine->poller) ? poller_step(&engine->poller, now) : now + DRAIN_GAP;
+    int64_t next_update = roster_update(&engine->roster, now);
+    return MIN(MIN(next, next_update), now + DRAIN_GAP);
+}
+
+static int alarm_of(void *state)
+{
+    return ((struct bpf_engine *)state)->program.ring;
+}
+
+static bool wind_down(void *state)
+{
+    struct bpf_engine *engine = state;
+    if (EXCHANGE(engine->stopped, true)) return false;
+    program_stop(&engine->program);
+    drain(engine);
+    VEC_EACH (target, &engine->roster.family->targets) activity_update_clock(&(*target)->activity);
+    return false;
+}
+
+const struct engine engine_bpf = {.name = "bpf",
+                                  .exact = true,
+                                  .probe = program_probe,
+                                  .create = create,
+                                  .step = step,
+                                  .alarm = alarm_of,
+                                  .wind_down = wind_down,
+                                  .destroy = destroy};

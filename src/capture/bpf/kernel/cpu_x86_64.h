@@ -1,0 +1,34 @@
+/* All of the BPF program that depends on the CPU. */
+#pragma once
+
+#include <asm/ptrace.h>
+
+#include "capture/bpf/kernel/task.h"
+#include "pyprof/registers.h"
+
+enum {
+    RED_ZONE = 128
+};
+
+/* The context of a perf event starts with the registers that it interrupted. */
+static __always_inline bool cpu_was_in_kernel(const struct pt_regs *interrupted)
+{
+    return (interrupted->cs & 3) == 0;
+}
+
+static __always_inline uint64_t cpu_pthread(struct task_struct *task)
+{
+    return BPF_CORE_READ(task, thread.fsbase);
+}
+
+/* As they were when the current task last left user mode. */
+static __noinline void cpu_read_user_registers(struct registers *registers)
+{
+    struct pt_regs user;
+    bpf_probe_read_kernel(&user, sizeof user, (const void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+    uint64_t *to = registers->values;
+    to[0] = user.rax, to[1] = user.rdx, to[2] = user.rcx, to[3] = user.rbx, to[4] = user.rsi, to[5] = user.rdi;
+    to[6] = user.rbp, to[7] = user.rsp, to[8] = user.r8, to[9] = user.r9, to[10] = user.r10, to[11] = user.r11;
+    to[12] = user.r12, to[13] = user.r13, to[14] = user.r14, to[15] = user.r15, to[16] = user.rip;
+    registers->known = (1U << REGISTER_COUNT) - 1;
+}

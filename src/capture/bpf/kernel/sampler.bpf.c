@@ -1,0 +1,222 @@
+/*
+ * The BPF program. A clock on each CPU interrupts whatever runs there. If that is a thread of a followed process, the
+ * program copies its snapshot then and there, on the thread itself: nothing can move, and nothing has to be stopped.
+ */
+#include "capture/bpf/kernel/task.h"
+
+/* A BPF object is one translation unit, and the verifier follows inlined code best. */
+#pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
+#include "cpython/frames.c" /* NOLINT(bugprone-suspicious-include) */
+#include "cpython/tstate.c" /* NOLINT(bugprone-suspicious-include) */
+#pragma clang attribute pop
+
+#include "capture/bpf/kernel/cpu_x86_64.h"
+#include "capture/bpf/kernel/python.h"
+
+/* The kernel lets only a program with a GPL-compatible licence read memory. */
+char licence[] SEC("license") = "Dual MIT/GPL";
+
+/* A sample that took longer than this is followed by a rest, so that samples take at most a quarter of a CPU. */
+enum {
+    LONG_SAMPLE_NS = 40000,
+    REST_PER_SAMPLE = 3
+};
+
+static __always_inline struct bpf_shared *get_shared(void)
+{
+    return bpf_map_lookup_elem(&shared, &(uint32_t){0});
+}
+
+static __always_inline struct bpf_process *process_of(struct task_struct *task, const struct bpf_shared *settings,
+                                                      struct bpf_event *event)
+{
+    event->pid = task_id_in(BPF_CORE_READ(task, group_leader), settings->pid_namespace);
+    struct bpf_process *process = bpf_map_lookup_elem(&processes, &event->pid);
+    if (process) event->tid = task_id_in(task, settings->pid_namespace);
+    return process;
+}
+
+static __always_inline void send_event(struct bpf_event *event, enum bpf_event_type type, bool wakes)
+{
+    event->type = type;
+    bpf_ringbuf_output(&ring, event, sizeof *event, ring_wake_flag(wakes));
+}
+
+/* A stack ends at the main thread's first frame, or at the thread's descriptor. */
+static __always_inline void plan_stack(const struct job *job, struct task_struct *task)
+{
+    enum {
+        LARGEST_STACK = 1 << 30,
+        FOREIGN_STACK_GUESS = 64 << 10
+    };
+    struct snapshot *snapshot = &job->scratch->sample.snapshot;
+    cpu_read_user_registers(&snapshot->registers);
+    snapshot->stack_address = snapshot->registers.values[REGISTER_SP] - RED_ZONE;
+    uint64_t size = BPF_CORE_READ(task, mm, start_stack) - snapshot->stack_address;
+    uint64_t to_descriptor = job->scratch->sample.pthread - snapshot->stack_address;
+    if (to_descriptor < size) size = to_descriptor;
+    if (size > LARGEST_STACK) size = FOREIGN_STACK_GUESS;
+    if (size > job->shared->stack_limit) {
+        size = job->shared->stack_limit;
+        snapshot->flags |= SNAPSHOT_STACK_CUT;
+    }
+    snapshot->stack_size = (uint32_t)size;
+}
+
+static __noinline void send_sample(const struct job *job)
+{
+    struct scratch *scratch = job->scratch;
+    const struct snapshot *snapshot = &scratch->sample.snapshot;
+    uint64_t head = sizeof scratch->sample + snapshot->entry_count * sizeof *scratch->entries;
+    uint64_t tail = snapshot->kernel_count * sizeof *scratch->kernel_frames;
+    barrier_var(head);
+    barrier_var(tail);
+    if (head > sizeof scratch->sample + sizeof scratch->entries || tail > sizeof scratch->kernel_frames) return;
+    uint32_t size = (uint32_t)(head + tail) + snapshot->stack_size + PAGE;
+    if (!ring_has_room(job->shared, size)) {
+        __sync_fetch_and_add(&job->shared->overflowed, 1);
+        return;
+    }
+    uint64_t backlog = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+    struct bpf_dynptr record;
+    if (bpf_ringbuf_reserve_dynptr(&ring, size, 0, &record) != 0) {
+        bpf_ringbuf_discard_dynptr(&record, BPF_RB_NO_WAKEUP);
+        __sync_fetch_and_add(&job->shared->overflowed, 1);
+        return;
+    }
+    bpf_dynptr_write(&record, 0, &scratch->sample, head, 0);
+    bpf_dynptr_write(&record, head + snapshot->stack_size, scratch->kernel_frames, tail, 0);
+    uint32_t unreadable = ring_copy_user(&record, head, snapshot->stack_address, snapshot->stack_size);
+    if (unreadable) __sync_fetch_and_add(&job->shared->unreadable_pages, unreadable);
+    bpf_ringbuf_submit_dynptr(&record, ring_wake_flag(scratch->wakes || backlog > job->shared->ring_size / 4));
+}
+
+static long runtime_turn(uint32_t index, const struct job *outer)
+{
+    struct bpf_sample *sample = &outer->scratch->sample;
+    const struct bpf_process *process = bpf_map_lookup_elem(&processes, &sample->event.pid);
+    if (!process || index >= process->runtime_count || sample->snapshot.entry_count) return true;
+    uint64_t at = index;
+    barrier_var(at);
+    if (at >= BPF_MOST_RUNTIMES) return true;
+    sample->event.runtime = index;
+    sample->snapshot.flags = 0;
+    python_copy(&(struct job){outer->shared, outer->scratch, &process->runtimes[at]});
+    return false;
+}
+
+static __always_inline void take_sample(struct pt_regs *context, const struct job *job, struct task_struct *task)
+{
+    struct scratch *scratch = job->scratch;
+    struct snapshot *snapshot = &scratch->sample.snapshot;
+    __builtin_memset(snapshot, 0, sizeof *snapshot);
+    snapshot->pid = scratch->sample.event.pid;
+    snapshot->tid = scratch->sample.event.tid;
+    scratch->sample.pthread = cpu_pthread(task);
+    scratch->process_key = mix((uint64_t)snapshot->pid, BPF_CORE_READ(task, mm, start_stack));
+    scratch->wakes = false;
+    bpf_loop(BPF_MOST_RUNTIMES, runtime_turn, (void *)job, 0);
+
+    if (job->shared->native || snapshot_may_be_collecting(snapshot->flags)) plan_stack(job, task);
+    if (cpu_was_in_kernel(context)) {
+        snapshot->flags |= SNAPSHOT_IN_KERNEL;
+        long size =
+            job->shared->kernel ? bpf_get_stack(context, scratch->kernel_frames, sizeof scratch->kernel_frames, 0) : 0;
+        snapshot->kernel_count = size > 0 ? (uint32_t)size / sizeof *scratch->kernel_frames : 0;
+    }
+    send_sample(job);
+}
+
+SEC("perf_event")
+int on_tick(struct pt_regs *context)
+{
+    struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+    struct job job = {get_shared(), bpf_map_lookup_elem(&scratches, &(uint32_t){bpf_get_smp_processor_id()}), NULL};
+    struct bpf_event event = {0};
+    if (!job.shared || !job.scratch) return 0;
+    struct bpf_process *process = process_of(task, job.shared, &event);
+    uint64_t code_pages = process ? BPF_CORE_READ(task, mm, exec_vm) : 0;
+    if (!process || !code_pages) return 0; /* the second in the middle of an exec or an exit */
+    if (code_pages != process->code_pages) {
+        process->code_pages = code_pages;
+        send_event(&event, EVENT_MAPS, true);
+    }
+    if (!process->runtime_count || bpf_get_prandom_u32() >= job.shared->keep_below) return 0;
+
+    event.type = EVENT_SAMPLE;
+    event.value = (int64_t)bpf_ktime_get_ns();
+    if (event.value < job.scratch->rest_until) {
+        __sync_fetch_and_add(&job.shared->rested, 1);
+        return 0;
+    }
+    job.scratch->sample.event = event;
+    take_sample(context, &job, task);
+    int64_t end = (int64_t)bpf_ktime_get_ns(), took = end - event.value;
+    if (took > LONG_SAMPLE_NS) job.scratch->rest_until = end + REST_PER_SAMPLE * (took - LONG_SAMPLE_NS);
+    return 0;
+}
+
+SEC("raw_tracepoint/sched_process_fork")
+int on_fork(struct bpf_raw_tracepoint_args *context)
+{
+    struct task_struct *child = (struct task_struct *)context->args[1];
+    struct bpf_shared *settings = get_shared();
+    struct bpf_event event = {0};
+    if (!settings || BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid)) return 0;
+    struct bpf_process *parent = process_of((struct task_struct *)context->args[0], settings, &event);
+    if (!parent || (parent->runtime_count && !settings->subprocesses)) return 0;
+    event.runtime = parent->runtime_count;
+    event.tid = event.pid;
+    event.pid = task_id_in(child, settings->pid_namespace);
+    if (bpf_map_update_elem(&processes, &event.pid, parent, BPF_ANY) == 0)
+        send_event(&event, EVENT_FORK, false);
+    else
+        __sync_fetch_and_add(&settings->unfollowed, 1);
+    return 0;
+}
+
+SEC("raw_tracepoint/sched_process_exec")
+int on_exec(struct bpf_raw_tracepoint_args *context)
+{
+    struct bpf_shared *settings = get_shared();
+    struct bpf_event event = {0};
+    struct bpf_process *process =
+        settings ? process_of((struct task_struct *)context->args[0], settings, &event) : NULL;
+    if (!process) return 0;
+    process->runtime_count = 0;
+    send_event(&event, EVENT_EXEC, true);
+    return 0;
+}
+
+SEC("raw_tracepoint/sched_process_exit")
+int on_exit(struct bpf_raw_tracepoint_args *context)
+{
+    struct task_struct *task = (struct task_struct *)context->args[0];
+    struct bpf_shared *settings = get_shared();
+    struct bpf_event event = {0};
+    if (!settings || !process_of(task, settings, &event)) return 0;
+    if (BPF_CORE_READ(task, signal, live.counter)) {
+        send_event(&event, EVENT_THREAD_EXIT, false);
+    } else if (bpf_map_delete_elem(&processes, &event.pid) == 0) {
+        event.value =
+            (int64_t)(BPF_CORE_READ(task, signal, sum_sched_runtime) + BPF_CORE_READ(task, se.sum_exec_runtime));
+        send_event(&event, EVENT_PROCESS_EXIT, false);
+    }
+    return 0;
+}
+
+/* Only for wall time. /proc cannot tell where a thread stands while it waits for a CPU. */
+SEC("raw_tracepoint/sched_switch")
+int on_switch(struct bpf_raw_tracepoint_args *context)
+{
+    struct task_struct *task = (struct task_struct *)context->args[1];
+    struct bpf_shared *settings = get_shared();
+    struct bpf_event event = {0};
+    if (!settings || !process_of(task, settings, &event)) return 0;
+    struct bpf_switch left = {.time = (int64_t)bpf_ktime_get_ns(),
+                              .slices = BPF_CORE_READ(task, sched_info.pcount),
+                              .pthread = cpu_pthread(task)};
+    cpu_read_user_registers(&left.registers);
+    bpf_map_update_elem(&switches, &event.tid, &left, BPF_ANY);
+    return 0;
+}

@@ -1,0 +1,25 @@
+libbpf = dependency('libbpf', version: '>=1.0', required: get_option('bpf'))
+clang = find_program('clang', native: true, required: get_option('bpf'))
+
+if libbpf.found() and clang.found()
+  # -g gives the type information by which libbpf fits the program to the running kernel.
+  bpf_object = custom_target('sampler.bpf.o',
+    input: 'kernel/sampler.bpf.c',
+    output: 'sampler.bpf.o',
+    depfile: 'sampler.bpf.d',
+    command: [
+      clang, '-target', 'bpf', '-mcpu=v3', '-std=gnu11', '-O2', '-g', '-ffreestanding', '-Wall', '-Wextra',
+      get_option('werror') ? ['-Werror'] : [],
+      '-D__TARGET_ARCH_x86', '-fdebug-prefix-map=' + meson.project_source_root() + '=.', '-fdebug-compilation-dir=.',
+      '-I', meson.project_source_root() / 'include', '-I', meson.project_source_root() / 'src',
+      '-idirafter', libbpf.get_variable('includedir'),
+      '-idirafter', '/usr/include' / host_machine.cpu_family() + '-linux-gnu',
+      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+    ],
+  )
+  bpf_uses = [libbpf]
+  bpf_sources = [files('engine_bpf.c', 'program.c', 'roster.c', 'shipments.c'), embed.process(bpf_object)]
+else
+  bpf_uses = []
+  bpf_sources = files('absent.c')
+endif

@@ -1,0 +1,200 @@
+#include "capture/bpf/program.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "capture/engine.h"
+#include "os/clock.h"
+#include "util/alloc.h"
+
+#define PRIVILEGE_CURE "run pyprof with sudo, or use --engine ptrace"
+
+extern const char embedded_sampler_bpf_o[];
+extern const unsigned long embedded_sampler_bpf_o_size;
+
+enum {
+    MOST_SWITCHED_THREADS = 8192,
+    TYPICAL_SAMPLE = 32 << 10
+};
+
+static bool check_permissions(struct error *error)
+{
+    AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_LRU_HASH, NULL, sizeof(int), sizeof(int), 1, NULL);
+    if (map < 0 && errno == ENOSYS) return error_set(error, "this kernel has no BPF; use --engine ptrace");
+    struct cpu_clock clock;
+    bool has_clock = cpu_clock_open(&clock, sched_getcpu(), SECOND);
+    if (has_clock) cpu_clock_close(&clock);
+    if (!has_clock && errno != EACCES && errno != EPERM)
+        return error_set(error, "this kernel has no perf clock (%m); use --engine ptrace");
+    if (map >= 0 && has_clock) return true;
+    const char *missing = has_clock  ? "the capability CAP_BPF"
+                          : map >= 0 ? "the capability CAP_PERFMON"
+                                     : "the capabilities CAP_BPF and CAP_PERFMON";
+    return error_set(error, "bpf needs %s; %s", missing,
+                     geteuid() ? PRIVILEGE_CURE : "in a container, add them with --cap-add, or use --engine ptrace");
+}
+
+bool program_probe(struct error *error)
+{
+    static const struct {
+        enum bpf_func_id helper;
+        const char *name, *since;
+    } features[] = {
+        {BPF_FUNC_task_pt_regs, "bpf_task_pt_regs", "5.15"},
+        {BPF_FUNC_loop, "bpf_loop", "5.17"},
+        {BPF_FUNC_ringbuf_reserve_dynptr, "bpf_ringbuf_reserve_dynptr", "5.19"},
+    };
+    libbpf_set_print(getenv("PYPROF_BPF_LOG") ? libbpf_set_print(NULL) : NULL);
+    if (!check_permissions(error)) return false;
+    if (access("/sys/kernel/btf/vmlinux", R_OK) != 0)
+        return error_set(error, "bpf needs /sys/kernel/btf/vmlinux (CONFIG_DEBUG_INFO_BTF); use --engine ptrace");
+    for (size_t i = 0; i < ARRAY_LENGTH(features); i++)
+        if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, features[i].helper, NULL) != 1)
+            return error_set(error, "bpf needs the helper %s, from Linux %s on; use --engine ptrace", features[i].name,
+                             features[i].since);
+    return true;
+}
+
+/* Room for a tenth of a second. A larger ring would take longer to set up, and push more out of the caches. */
+static uint32_t ring_size_for(uint32_t rate)
+{
+    enum {
+        SMALLEST = 8 << 20,
+        LARGEST = 256 << 20
+    };
+    uint64_t wanted = (uint64_t)rate * (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) * TYPICAL_SAMPLE / 10;
+    uint32_t size = SMALLEST;
+    while (size < wanted && size < LARGEST) size *= 2;
+    return size;
+}
+
+/* The copy runs with interrupts off, so it gets a budget of bytes a second. */
+static uint32_t stack_limit_for(uint32_t rate)
+{
+    enum {
+        BYTES_A_SECOND = 1 << 30
+    };
+    return MIN(BYTES_A_SECOND / rate, BPF_MOST_STACK_BYTES);
+}
+
+static int map_named(const struct program *program, const char *name)
+{
+    return bpf_object__find_map_fd_by_name(program->object, name);
+}
+
+static void resize(struct program *program, const char *name, uint32_t entries)
+{
+    bpf_map__set_max_entries(bpf_object__find_map_by_name(program->object, name), entries);
+}
+
+static bool load(struct program *program, const struct capture_options *options, struct error *error)
+{
+    bool wall = options->idle || options->gil;
+    program->object = bpf_object__open_mem(embedded_sampler_bpf_o, embedded_sampler_bpf_o_size, NULL);
+    if (!program->object) return error_set(error, "libbpf cannot open pyprof's program: %m; use --engine ptrace");
+    resize(program, "scratches", (uint32_t)libbpf_num_possible_cpus());
+    resize(program, "switches", wall ? MOST_SWITCHED_THREADS : 1);
+    resize(program, "ring", ring_size_for(options->rate));
+    bpf_program__set_autoload(bpf_object__find_program_by_name(program->object, "on_switch"), wall);
+    if (bpf_object__load(program->object) != 0)
+        return error_set(error, "the kernel refused the BPF program: %m; PYPROF_BPF_LOG=1 shows why, and --engine "
+                                "ptrace does without it");
+    program->processes = map_named(program, "processes");
+    program->switches = map_named(program, "switches");
+    program->ring = map_named(program, "ring");
+    void *shared =
+        mmap(NULL, sizeof *program->shared, PROT_READ | PROT_WRITE, MAP_SHARED, map_named(program, "shared"), 0);
+    if (shared == MAP_FAILED) return error_set(error, "cannot map a BPF map: %m; use --engine ptrace");
+    program->shared = shared;
+    return true;
+}
+
+static bool configure(struct bpf_shared *shared, const struct capture_options *options, struct error *error)
+{
+    struct stat namespace;
+    if (stat("/proc/self/ns/pid", &namespace) != 0) return error_set(error, "cannot read /proc/self/ns/pid: %m");
+    shared->pid_namespace = (uint32_t) namespace.st_ino;
+    shared->stack_limit = stack_limit_for(options->rate);
+    shared->ring_size = ring_size_for(options->rate);
+    shared->native = options->native;
+    shared->kernel = options->kernel;
+    shared->subprocesses = options->subprocesses;
+    shared->thread_names = options->thread_names;
+    return true;
+}
+
+static bool attach_tracepoints(struct program *program, struct error *error)
+{
+    for (struct bpf_program *each = NULL; (each = bpf_object__next_program(program->object, each));) {
+        if (bpf_program__type(each) != BPF_PROG_TYPE_RAW_TRACEPOINT || !bpf_program__autoload(each)) continue;
+        struct bpf_link *link = bpf_program__attach(each);
+        if (!link)
+            return error_set(error, "cannot attach to %s: %m; use --engine ptrace", bpf_program__section_name(each));
+        VEC_PUSH(&program->links, link);
+    }
+    return true;
+}
+
+/*
+ * A round period would keep step with the target's own timers, and to re-arm the clock for jitter loses ticks. So the
+ * clock runs some percent fast, by an amount drawn for each run, and the program drops the excess at random.
+ */
+static bool start_clocks(struct program *program, uint32_t rate, struct error *error)
+{
+    uint16_t chance = (uint16_t)clock_now();
+    double kept = 0.93 + 0.03 * chance / UINT16_MAX;
+    program->shared->keep_below = (uint32_t)(kept * UINT32_MAX);
+    int handler = bpf_program__fd(bpf_object__find_program_by_name(program->object, "on_tick"));
+    for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
+        struct cpu_clock clock;
+        if (!cpu_clock_open(&clock, cpu, (int64_t)(kept * (double)SECOND / rate))) {
+            if (errno == ENODEV) continue; /* offline */
+            return error_set(error, "cannot open a perf clock on CPU %d: %m; use --engine ptrace", cpu);
+        }
+        VEC_PUSH(&program->clocks, clock);
+        if (!cpu_clock_start(&clock, handler))
+            return error_set(error, "cannot start a perf clock: %m; use --engine ptrace");
+    }
+    return true;
+}
+
+bool program_init(struct program *program, const struct capture_options *options, struct error *error)
+{
+    *program = (struct program){0};
+    if (options->rate > ENGINE_BPF_HIGHEST_RATE)
+        return error_set(error,
+                         "bpf takes at most %d samples a second, since its clocks interrupt every CPU; lower "
+                         "--rate",
+                         ENGINE_BPF_HIGHEST_RATE);
+    return program_probe(error) && load(program, options, error) && configure(program->shared, options, error) &&
+           attach_tracepoints(program, error) && start_clocks(program, options->rate, error);
+}
+
+void program_stop(struct program *program)
+{
+    VEC_EACH (clock, &program->clocks) cpu_clock_stop(clock);
+}
+
+uint64_t program_take_throttles(struct program *program)
+{
+    uint64_t throttles = 0;
+    VEC_EACH (clock, &program->clocks) throttles += cpu_clock_take_throttles(clock);
+    return throttles;
+}
+
+void program_deinit(struct program *program)
+{
+    VEC_EACH (clock, &program->clocks) cpu_clock_close(clock);
+    VEC_EACH (link, &program->links) bpf_link__destroy(*link);
+    VEC_FREE(&program->clocks);
+    VEC_FREE(&program->links);
+    if (program->shared) munmap(program->shared, sizeof *program->shared);
+    bpf_object__close(program->object);
+}

@@ -1,0 +1,27 @@
+/* Loading the BPF program and starting its clocks. All of it hangs on descriptors, so it goes when the process does. */
+#pragma once
+
+#include "capture/options.h"
+#include "os/cpu_clock.h"
+#include "pyprof/bpf.h"
+#include "util/vec.h"
+
+struct program {
+    struct bpf_object *object;
+    struct bpf_shared *shared;
+    int processes, switches, ring; /* the maps */
+    VEC(struct bpf_link *) links;
+    VEC(struct cpu_clock) clocks;
+};
+
+/* Checks permissions and the kernel's features, and names the first that is missing. */
+bool program_probe(struct error *error);
+
+/* On failure the program needs program_deinit() all the same. */
+bool program_init(struct program *program, const struct capture_options *options, struct error *error);
+void program_deinit(struct program *program);
+
+/* Stops the clocks. */
+void program_stop(struct program *program);
+/* How often since the last call the kernel has paused a clock for interrupting too much. */
+uint64_t program_take_throttles(struct program *program);

@@ -1,0 +1,61 @@
+#include "os/cpu_clock.h"
+
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "util/alloc.h"
+
+/* A page of header and a power of two of data. The program keeps samples out, so only notices of throttling come. */
+static size_t mapped_size(void)
+{
+    return 5 * (size_t)getpagesize();
+}
+
+bool cpu_clock_open(struct cpu_clock *clock, int cpu, int64_t period)
+{
+    struct perf_event_attr attributes = {.size = sizeof attributes,
+                                         .type = PERF_TYPE_SOFTWARE,
+                                         .config = PERF_COUNT_SW_CPU_CLOCK,
+                                         .sample_period = (uint64_t)period,
+                                         .disabled = 1,
+                                         .exclude_idle = 1};
+    AUTO_CLOSE int fd = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0) return false;
+    void *notices = mmap(NULL, mapped_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (notices == MAP_FAILED) return false;
+    *clock = (struct cpu_clock){TAKE_FD(fd), notices};
+    return true;
+}
+
+void cpu_clock_close(struct cpu_clock *clock)
+{
+    munmap(clock->notices, mapped_size());
+    cleanup_close(&clock->fd);
+}
+
+bool cpu_clock_start(const struct cpu_clock *clock, int program)
+{
+    return ioctl(clock->fd, PERF_EVENT_IOC_SET_BPF, program) == 0 && ioctl(clock->fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
+}
+
+void cpu_clock_stop(const struct cpu_clock *clock)
+{
+    ioctl(clock->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+uint64_t cpu_clock_take_throttles(const struct cpu_clock *clock)
+{
+    struct perf_event_mmap_page *page = clock->notices;
+    const char *data = (const char *)page + page->data_offset;
+    uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE), throttles = 0;
+    for (uint64_t tail = page->data_tail; tail < head;) {
+        const struct perf_event_header *notice = (const void *)(data + tail % page->data_size);
+        throttles += notice->type == PERF_RECORD_THROTTLE;
+        tail += notice->size;
+    }
+    __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
+    return throttles;
+}

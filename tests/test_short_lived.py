@@ -1,0 +1,56 @@
+"""Threads, processes and libraries that come late and go soon get their time."""
+
+import sys
+
+import pytest
+from harness import FAILURE_MARKERS, WORKLOADS, compile_library, names, record, record_at_least
+
+
+@pytest.mark.parametrize("kind", ["threads", "forks"])
+def test_500_of_3_ms_each_at_the_default_rate(engine, kind):
+    command = [sys.executable, WORKLOADS / "brief.py", kind]
+    runs = [record("-s", "--weight", "cpu", "--engine", engine, "--", *command) for _ in range(2)]
+    seen = sum(run.within("burn").total for run in runs) / 1e9
+    assert seen == pytest.approx(sum(float(run.stdout) for run in runs), rel=0.25)
+
+
+BRIEF_PROGRAM = """
+import time
+def burn():
+    end = time.time() + 0.04
+    while time.time() < end: pass
+burn()
+"""
+
+
+def test_programs_that_live_50_ms(python, engine):
+    loop = 'for turn in 1 2 3 4 5 6; do "$@"; done'
+    command = ["sh", "-c", loop, "sh", python.path, "-S", "-c", BRIEF_PROGRAM]
+    recorded = record("-s", "-r", 1000, "--engine", engine, "--", *command)
+    assert len({stack[1] for stack in recorded.within("burn").stacks}) >= 5, recorded
+    assert recorded.share(lambda stack: bool(FAILURE_MARKERS & set(stack))) < 0.05, recorded
+
+
+LOADS_LATE = """
+import ctypes, sys, time, _ctypes
+for path in sys.argv[1:]:
+    library = ctypes.CDLL(path)
+    end = time.time() + 0.3
+    while time.time() < end: library.entry(200000)
+    _ctypes.dlclose(library._handle)
+    time.sleep(0.05)
+"""
+
+
+def test_libraries_loaded_later_and_replaced_at_the_same_address(engine, tmp_path):
+    libraries = []
+    for name in "first", "other":
+        source = tmp_path / f"{name}.c"
+        source.write_text(
+            f"__attribute__((noinline)) void {name}(volatile int n) {{ while (n) n--; }}\n"
+            f"void entry(int n) {{ {name}(n); }}"
+        )
+        libraries.append(compile_library(source, tmp_path / f"{name}.so"))
+    recorded = record_at_least(400, "-r", 1000, "--engine", engine, "--", sys.executable, "-c", LOADS_LATE, *libraries)
+    in_entry = recorded.within("entry")
+    assert in_entry.share(lambda stack: names(stack) == ("<module>", "entry", "other")) == pytest.approx(0.5, abs=0.2)
