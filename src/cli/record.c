@@ -20,7 +20,6 @@ struct recording {
     struct profile profile;
     struct resolver resolver;
     struct session session;
-    FILE *command_output; /* with --capture */
 };
 
 static void announce(const struct recording *recording)
@@ -109,27 +108,6 @@ static bool report(struct recording *recording)
     return written && !failed;
 }
 
-static void show_command_output(FILE *output)
-{
-    char buffer[BUFSIZ];
-    rewind(output);
-    for (size_t size; (size = fread(buffer, 1, sizeof buffer, output));) fwrite(buffer, 1, size, stderr);
-}
-
-static int see_command_out(struct recording *recording, bool succeeded)
-{
-    struct session *session = &recording->session;
-    const struct sampler_status *status = session->capture.status;
-    if (!status->started_at) return STATUS_FAILED; /* it was never let go */
-    if (status->end == END_DURATION && !recording->options.keep_running && status->command_status < 0) {
-        session_end_command(session);
-        return succeeded ? STATUS_OK : STATUS_FAILED;
-    }
-    int command_status = session_await_command(session);
-    if (command_status > 0 && recording->command_output) show_command_output(recording->command_output);
-    return command_status > 0 ? command_status : succeeded && command_status == 0 ? STATUS_OK : STATUS_FAILED;
-}
-
 static bool prepare(struct recording *recording, struct error *error)
 {
     struct record_options *options = &recording->options;
@@ -138,12 +116,8 @@ static bool prepare(struct recording *recording, struct error *error)
         AUTO_FREE char *path = output_path(output->pattern, recording->facts);
         if (!output_check(path, error)) return false;
     }
-    if (options->captures_output && !options->sampling.capture.pid) {
-        recording->command_output = tmpfile();
-        if (!recording->command_output) return error_set(error, "--capture cannot create a temporary file: %m");
-        options->sampling.capture.launch.output_fd = fileno(recording->command_output);
-    }
-    return session_init(&recording->session, &options->sampling.capture, &recording->resolver, error);
+    return session_init(&recording->session, &options->sampling.capture, options->captures_output, &recording->resolver,
+                        error);
 }
 
 static int run(struct recording *recording)
@@ -161,14 +135,12 @@ static int run(struct recording *recording)
     if (prepare(recording, &error)) {
         sample(recording);
         bool succeeded = report(recording);
-        status = !options->sampling.capture.pid ? see_command_out(recording, succeeded)
-                 : succeeded                    ? STATUS_OK
-                                                : STATUS_FAILED;
+        bool ends_command = recording->session.capture.status->end == END_DURATION && !options->keep_running;
+        status = session_finish(&recording->session, ends_command ? FAREWELL_END : FAREWELL_AWAIT, succeeded);
         session_deinit(&recording->session);
     } else {
         message_error("%s", error.message);
     }
-    if (recording->command_output) fclose(recording->command_output);
     resolver_deinit(&recording->resolver);
     profile_deinit(profile);
     return status;

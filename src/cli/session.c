@@ -1,9 +1,10 @@
 #include "cli/session.h"
 
-#include <poll.h>
+#include <fcntl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "cli/commands.h"
 #include "os/clock.h"
 #include "util/alloc.h"
 
@@ -39,22 +40,46 @@ static int take_over_signals(struct capture_options *options)
     return signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-bool session_init(struct session *session, struct capture_options *options, struct resolver *resolver,
-                  struct error *error)
+static bool capture_output(struct session *session, struct launch_options *launch, struct error *error)
 {
-    *session = (struct session){.resolver = resolver, .signals = take_over_signals(options)};
-    if ((options->pid || witness_init(&session->witness, error)) && capture_init(&session->capture, options, error))
-        return true;
+    session->command_output = tmpfile();
+    if (!session->command_output)
+        return error_set(error, "cannot create a temporary file for the command's output: %m");
+    launch->output_fd = fileno(session->command_output);
+    fcntl(launch->output_fd, F_SETFD, FD_CLOEXEC);
+    return true;
+}
+
+static void release(struct session *session)
+{
     witness_deinit(&session->witness);
     cleanup_close(&session->signals);
+    if (session->command_output) fclose(session->command_output);
+}
+
+bool session_init(struct session *session, struct capture_options *options, bool captures_output,
+                  struct resolver *resolver, struct error *error)
+{
+    *session = (struct session){.resolver = resolver, .signals = take_over_signals(options), .watched.fd = -1};
+    bool ready = options->pid || (witness_init(&session->witness, error) &&
+                                  (!captures_output || capture_output(session, &options->launch, error)));
+    if (ready && capture_init(&session->capture, options, error)) return true;
+    release(session);
     return false;
 }
 
 void session_deinit(struct session *session)
 {
     capture_deinit(&session->capture);
-    witness_deinit(&session->witness);
-    cleanup_close(&session->signals);
+    release(session);
+}
+
+void session_stop(struct session *session)
+{
+    if (session->stop_requested_at) return;
+    session->stop_requested_at = clock_now();
+    session->watched.fd = -1;
+    capture_request_stop(&session->capture);
 }
 
 static bool command_runs(const struct session *session)
@@ -67,9 +92,9 @@ static void take_signal(struct session *session)
 {
     struct signalfd_siginfo received;
     if (read(session->signals, &received, sizeof received) != sizeof received) return;
-    if (received.ssi_signo != SIGUSR2 && !session->stop_requested_at) {
-        session->stop_requested_at = clock_now();
-        capture_request_stop(&session->capture);
+    if (received.ssi_signo != SIGUSR2) {
+        session->signalled = true;
+        session_stop(session);
     }
     if (command_runs(session))
         witness_pass_on(&session->witness, (int)received.ssi_signo, session->capture.status->pid);
@@ -79,10 +104,12 @@ static void wait_for_event(struct session *session, int timeout_ms)
 {
     /* A signal waits until there is a command to pass it on to. */
     bool launching = session->witness.pid && session->capture.status->phase == SAMPLER_STARTING;
-    struct pollfd fds[] = {{session->capture.channel, POLLIN, 0}, {launching ? -1 : session->signals, POLLIN, 0}};
+    struct pollfd fds[] = {
+        {session->capture.channel, POLLIN, 0}, {launching ? -1 : session->signals, POLLIN, 0}, session->watched};
     if (poll(fds, ARRAY_LENGTH(fds), timeout_ms) <= 0) return;
     if (fds[0].revents) capture_acknowledge(&session->capture);
     if (fds[1].revents) take_signal(session);
+    if (fds[2].revents & (POLLHUP | POLLERR | POLLNVAL)) session_stop(session);
 }
 
 /* Returns whether it emptied the stream. It stops in time for signals to be seen, however fast records come. */
@@ -115,22 +142,43 @@ bool session_pump(struct session *session)
     return true;
 }
 
-int session_await_command(struct session *session)
+static void allow_grace(struct session *session)
 {
-    while (command_runs(session)) wait_for_event(session, -1);
-    return session->capture.status->command_status;
-}
-
-static void signal_and_wait(struct session *session, int signal)
-{
-    if (!command_runs(session)) return;
-    kill(session->capture.status->pid, signal);
     for (int64_t end = clock_now() + GRACE_PERIOD; command_runs(session) && clock_now() < end;)
         wait_for_event(session, PUMP_MS);
 }
 
-void session_end_command(struct session *session)
+static void end_command(struct session *session)
 {
-    signal_and_wait(session, SIGTERM);
-    signal_and_wait(session, SIGKILL);
+    static const int signals[] = {SIGTERM, SIGKILL};
+    for (size_t i = 0; i < ARRAY_LENGTH(signals) && command_runs(session); i++) {
+        kill(session->capture.status->pid, signals[i]);
+        allow_grace(session);
+    }
+}
+
+static void show_command_output(FILE *output)
+{
+    char buffer[BUFSIZ];
+    rewind(output);
+    for (size_t size; (size = fread(buffer, 1, sizeof buffer, output));) fwrite(buffer, 1, size, stderr);
+}
+
+int session_finish(struct session *session, enum farewell farewell, bool succeeded)
+{
+    const struct sampler_status *status = session->capture.status;
+    int own_status = succeeded ? STATUS_OK : STATUS_FAILED;
+    session->watched.fd = -1;
+    if (!session->witness.pid) return own_status;
+    if (!status->started_at) return STATUS_FAILED; /* it was never let go */
+
+    bool cut_short = farewell == FAREWELL_END && status->command_status < 0;
+    if (farewell == FAREWELL_HURRY) allow_grace(session);
+    if (farewell != FAREWELL_AWAIT) end_command(session);
+    if (cut_short) return own_status;
+    while (command_runs(session)) wait_for_event(session, -1);
+
+    int command_status = status->command_status; /* -1 if it was lost */
+    if (command_status > 0 && session->command_output) show_command_output(session->command_output);
+    return command_status > 0 ? command_status : command_status == 0 ? own_status : STATUS_FAILED;
 }

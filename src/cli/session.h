@@ -1,6 +1,9 @@
 /* One capture from start to end: feeding the resolver, taking signals, and seeing a launched command out. */
 #pragma once
 
+#include <poll.h>
+#include <stdio.h>
+
 #include "capture/capture.h"
 #include "os/witness.h"
 #include "resolve/resolver.h"
@@ -9,19 +12,32 @@ struct session {
     struct capture capture;
     struct resolver *resolver;
     struct witness witness; /* only with a launched command */
+    FILE *command_output;   /* if that is captured */
     int signals;
     int64_t stop_requested_at;
+    bool signalled;
+    struct pollfd watched; /* the caller's, or -1: its events cut a wait short, and its hanging up ends the sampling */
 };
 
-/* From here on, the signals that would end pyprof end the sampling instead, and are passed on to a launched command. */
-bool session_init(struct session *session, struct capture_options *options, struct resolver *resolver,
-                  struct error *error);
+/* What becomes of a launched command that still runs when the sampling is over. */
+enum farewell {
+    FAREWELL_AWAIT, /* its status is pyprof's */
+    FAREWELL_HURRY, /* the same, but it is ended if it outlasts a grace period */
+    FAREWELL_END,   /* SIGTERM, and after a grace period SIGKILL; no failure of its own */
+};
+
+/*
+ * From here on, the signals that would end pyprof end the sampling instead, and are passed on to a launched command.
+ * With `captures_output` that command gets no input, and its output is shown only if it fails.
+ */
+bool session_init(struct session *session, struct capture_options *options, bool captures_output,
+                  struct resolver *resolver, struct error *error);
 void session_deinit(struct session *session);
 
 /* Waits a moment, and resolves what has been captured. Returns false once sampling is over and all is resolved. */
 bool session_pump(struct session *session);
+/* Asks the sampling to end. Go on pumping. */
+void session_stop(struct session *session);
 
-/* Waits for the launched command and returns its status, or -1 if that was lost. */
-int session_await_command(struct session *session);
-/* Sends it SIGTERM, and after a grace period SIGKILL. */
-void session_end_command(struct session *session);
+/* Sees a launched command out, and returns pyprof's exit status. */
+int session_finish(struct session *session, enum farewell farewell, bool succeeded);

@@ -1,8 +1,263 @@
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "capture/engine.h"
 #include "cli/commands.h"
+#include "cli/message.h"
+#include "cli/output.h"
+#include "cli/sampling_options.h"
+#include "cli/session.h"
+#include "cpython/layout.h"
+#include "os/clock.h"
+#include "os/proc.h"
+#include "top/plain.h"
+#include "top/screen.h"
+#include "util/alloc.h"
+
+/* So that a new screen, or one just reset, does not stay empty for a whole delay. */
+#define FIRST_PERIOD (250 * MILLISECOND)
+
+enum {
+    KEY_DELAY = SAMPLING_KEYS_END
+};
+
+enum {
+    PLAIN_ROWS = 40,
+    PARTING_ROWS = 15
+};
+
+struct top {
+    struct sampling_options sampling;
+    int64_t delay;
+
+    struct profile profile;
+    struct resolver resolver;
+    struct session session;
+    struct view view;
+    char version[LAYOUT_NAME_SIZE];
+    int64_t next_refresh;
+    bool output_failed;
+};
+
+static bool apply(void *settings, int key, const char *value, struct error *error)
+{
+    struct top *top = settings;
+    return key == KEY_DELAY ? flags_seconds("--delay", value, &top->delay, error)
+                            : sampling_options_apply(&top->sampling, key, value, error);
+}
+
+static enum flags_result parse(struct top *top, int argc, char **argv, struct error *error)
+{
+    static const struct flag flags[] = {{KEY_DELAY, "delay", "SECONDS", "refresh at this period (default: 1)"}, {0}};
+    static const struct flag_table table = {
+        "top",
+        "Usage: pyprof top [OPTION]... -p PID\n"
+        "       pyprof top [OPTION]... -- COMMAND [ARGUMENT]...\n\n"
+        "Shows live which Python and native functions take the time. Press ? for the keys, and q to quit.\n"
+        "If the output is not a terminal, prints a plain table at each refresh.\n",
+        {sampling_flags, flags},
+        apply,
+    };
+    sampling_options_init(&top->sampling);
+    top->delay = SECOND;
+    char **command;
+    enum flags_result result = flags_parse(&table, argc, argv, top, &command, error);
+    return result == FLAGS_PARSED && !sampling_options_settle(&top->sampling, command, error) ? FLAGS_WRONG : result;
+}
+
+static void note_target(struct top *top)
+{
+    const struct resolver *resolver = &top->resolver;
+    struct view_facts *facts = &top->view.facts;
+    pid_t pid = resolver->version && !facts->subprocesses ? resolver->first_python : top->session.capture.status->pid;
+    if (!top->sampling.capture.pid) facts->command = profile_string(&top->profile, *top->sampling.capture.launch.argv);
+    VEC_EACH (process, &top->profile.processes)
+        if (process->pid == pid) facts->command = process->command;
+    if (resolver->version) layout_name(resolver->version, resolver->free_threaded, top->version);
+    facts->version = top->version;
+}
+
+static void note_quality(struct view_facts *facts, const struct capture_counts *counts)
+{
+    uint64_t missed = counts->missed_ticks, overflowed = counts->overflowed, denied = counts->denied;
+    facts->approximate = counts->engine && !counts->engine->exact;
+    facts->lost = missed + overflowed + denied;
+    facts->loss_cause = missed >= MAX(overflowed, denied) ? "ticks missed"
+                        : overflowed >= denied            ? "pyprof fell behind"
+                                                          : "threads could not be stopped";
+}
+
+static void end_period(struct top *top)
+{
+    const struct sampler_status *status = top->session.capture.status;
+    int64_t now = status->phase == SAMPLER_FINISHED ? status->finished_at : clock_now();
+    note_target(top);
+    note_quality(&top->view.facts, &status->counts);
+    tally_advance(&top->view.tally, (uint64_t)(now - status->started_at));
+    top->next_refresh = now + top->delay;
+}
+
+static bool refresh_if_due(struct top *top)
+{
+    if (top->view.paused || top->session.stop_requested_at || clock_now() < top->next_refresh) return false;
+    end_period(top);
+    view_rebuild(&top->view);
+    return true;
+}
+
+static void start_afresh(struct top *top)
+{
+    top->view.paused = false;
+    top->next_refresh = clock_now() + MIN(top->delay, FIRST_PERIOD);
+    view_rebuild(&top->view);
+}
+
+static void reset(struct top *top)
+{
+    end_period(top);
+    tally_reset(&top->view.tally);
+    start_afresh(top);
+}
+
+/* Returns what to tell the user. The messages of writing stay on the terminal, behind the screen. */
+static char *write_excerpt(const struct top *top, const struct profile *excerpt)
+{
+    struct output_facts facts = {top->session.capture.status->pid, time(NULL)};
+    AUTO_FREE char *graph = output_path("%p-%t.svg", facts);
+    AUTO_FREE char *stacks = output_path("%p-%t.txt", facts);
+    struct error error;
+    if (!excerpt->entries.count) return alloc_string("Nothing to save yet");
+    if (!output_check(graph, &error)) return alloc_printf("Not saved: cannot write in the current folder: %m");
+
+    AUTO_FREE char *title = proc_command(getpid());
+    struct export_options options = {.labels.full_filenames = top->sampling.full_filenames,
+                                     .processes = top->sampling.capture.subprocesses,
+                                     .title = title};
+    screen_leave();
+    bool written = output_write(graph, export_format_for_path(graph), excerpt, &options) &&
+                   output_write(stacks, export_format_for_path(stacks), excerpt, &options);
+    return written ? alloc_printf("Saved %s and %s", graph, stacks) : alloc_string("Not saved: quit to see why");
+}
+
+static void save(struct top *top)
+{
+    struct profile excerpt = tally_excerpt(&top->view.tally, top->view.scope, top->view.counting);
+    view_notify(&top->view, write_excerpt(top, &excerpt));
+    VEC_FREE(&excerpt.entries);
+}
+
+static void serve(struct top *top, enum request request)
+{
+    switch (request) {
+    case REQUEST_NONE: break;
+    case REQUEST_REFRESH: top->next_refresh = MIN(top->next_refresh, clock_now() + FIRST_PERIOD); break;
+    case REQUEST_RESET: reset(top); break;
+    case REQUEST_SAVE: save(top); break;
+    case REQUEST_QUIT: session_stop(&top->session); break;
+    }
+}
+
+static void show_screen(struct top *top, struct top_screen *screen)
+{
+    top->session.watched = (struct pollfd){fileno(screen->keyboard), POLLIN, 0};
+    note_target(top);
+    start_afresh(top);
+    do {
+        serve(top, screen_take_keys(screen, &top->view));
+        screen->stale |= refresh_if_due(top);
+        screen_update(screen, &top->view);
+    } while (!top->session.stop_requested_at && session_pump(&top->session));
+    top->session.watched.fd = -1;
+}
+
+static void print_table(struct top *top, size_t rows)
+{
+    if (top->output_failed || plain_print(stdout, &top->view, rows)) return;
+    top->output_failed = errno != EPIPE; /* or else the reader has seen enough */
+    if (top->output_failed) message_error("cannot write the table: %s", strerror(errno));
+    session_stop(&top->session);
+}
+
+static void show_tables(struct top *top)
+{
+    top->session.watched = (struct pollfd){.fd = STDOUT_FILENO};
+    top->next_refresh = clock_now() + top->delay;
+    while (session_pump(&top->session))
+        if (refresh_if_due(top)) print_table(top, PLAIN_ROWS);
+}
+
+/* The screen is gone, so this is all that a short program leaves. */
+static void print_whole_run(struct top *top, size_t rows)
+{
+    end_period(top);
+    tally_widen(&top->view.tally);
+    top->view.here = (struct visit){.page = PAGE_TABLE};
+    *top->view.filter = '\0';
+    view_rebuild(&top->view);
+    if (top->resolver.version) print_table(top, rows);
+}
+
+static void show(struct top *top)
+{
+    const struct sampler_status *status = top->session.capture.status;
+    while (status->phase == SAMPLER_STARTING) session_pump(&top->session);
+    struct top_screen screen;
+    if (status->phase == SAMPLER_SAMPLING && screen_init(&screen)) {
+        show_screen(top, &screen);
+        screen_deinit(&screen);
+        while (session_pump(&top->session)) continue;
+    } else {
+        show_tables(top);
+    }
+    if (status->end == END_FAILED) message_error("%s", status->error.message);
+    if (status->end != END_TARGET_EXITED || top->session.stop_requested_at) return;
+    print_whole_run(top, isatty(STDOUT_FILENO) ? PARTING_ROWS : PLAIN_ROWS);
+    message_note("process %d ended%s", status->pid, top->resolver.version ? "" : "; no CPython was seen in it");
+}
+
+/* The header needs every thread's waits, so all is sampled, and --idle and --gil only choose what the table counts. */
+static void prepare(struct top *top)
+{
+    struct capture_options *capture = &top->sampling.capture;
+    profile_init(&top->profile);
+    top->profile.rate = capture->rate;
+    top->profile.clock = WEIGHT_WALL;
+    resolver_init(&top->resolver, &top->profile, top->sampling.native, true);
+    view_init(&top->view, &top->profile);
+    top->view.counting = capture->gil ? COUNT_GIL : capture->idle ? COUNT_ALL : COUNT_ON_CPU;
+    top->view.full_filenames = top->sampling.full_filenames;
+    top->view.facts.subprocesses = capture->subprocesses;
+    capture->idle = capture->thread_names = true;
+    capture->gil = false;
+}
+
+static int run(struct top *top)
+{
+    struct session *session = &top->session;
+    struct error error;
+    int status = STATUS_FAILED;
+    prepare(top);
+    if (session_init(session, &top->sampling.capture, true, &top->resolver, &error)) {
+        show(top);
+        bool succeeded = session->capture.status->end != END_FAILED && !top->output_failed;
+        status = session_finish(session, session->signalled ? FAREWELL_HURRY : FAREWELL_END, succeeded);
+        session_deinit(session);
+    } else {
+        message_error("%s", error.message);
+    }
+    view_deinit(&top->view);
+    resolver_deinit(&top->resolver);
+    profile_deinit(&top->profile);
+    return status;
+}
 
 int command_top(int argc, char **argv)
 {
-    (void)argc;
-    (void)argv;
-    return STATUS_FAILED;
+    struct top top = {0};
+    struct error error;
+    enum flags_result parsed = parse(&top, argc, argv, &error);
+    if (parsed == FLAGS_WRONG) message_error("%s (see `pyprof top --help`)", error.message);
+    return parsed == FLAGS_PARSED ? run(&top) : parsed == FLAGS_WRONG ? STATUS_USAGE : STATUS_OK;
 }

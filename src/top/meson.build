@@ -1,1 +1,6 @@
-top = declare_dependency()
+top_uses = [profile, dependency('ncursesw')]
+top_sources = ['draw.c', 'header.c', 'keys.c', 'pages.c', 'plain.c', 'ranking.c', 'rows.c', 'screen.c', 'tally.c', 'view.c']
+top = declare_dependency(
+  link_with: static_library('top', top_sources, dependencies: top_uses),
+  dependencies: top_uses,
+)
