@@ -36,6 +36,14 @@ enum values_style {
     VALUES_INLINE,  /* after the object */
 };
 
+/* How a generator that waits in `await` or `yield from` is told from one at a plain `yield`. */
+enum await_style {
+    AWAIT_UNSUPPORTED,
+    AWAIT_BY_OPCODE, /* its next instruction is await_opcode */
+    AWAIT_BY_RESUME, /* the argument of its next instruction says so */
+    AWAIT_BY_STATE,  /* its state lies between state_yielded and state_running */
+};
+
 struct layout {
     int32_t version; /* as PY_VERSION_HEX */
     int32_t free_threaded;
@@ -60,9 +68,26 @@ struct layout {
     int32_t code_bytecode, code_first_traceable, code_bytecode_copies;
 
     int32_t object_type, object_size;
-    int32_t type_name, type_flags, type_basic_size, type_dict_offset, type_shared_keys;
+    int32_t type_name, type_flags, type_basic_size, type_base, type_dict_offset, type_shared_keys;
     int32_t bytes_data;
     /* Without these, names are byte strings. string_kind_bit counts from string_state; compact and ascii follow it. */
     int32_t string_length, string_state, string_kind_bit, string_ascii_data, string_compact_data;
     int32_t dict_mask, dict_keys, dict_values, keys_count, keys_indices, values_items, managed_dict;
+
+    int32_t object_body;                      /* the first field after the header: a float's value, a cell's content */
+    int32_t integer_digits, integer_tag_bits; /* without tag bits, the count of digits carries the sign */
+    int32_t wide_string_data;                 /* where names are byte strings */
+    int32_t tuple_items, list_items, set_mask, set_table, set_entry_key;
+
+    int32_t frame_locals, code_flags, code_argument_count, code_keyword_count;
+    int32_t code_local_names, code_local_kinds, code_cell_names, code_free_names;
+
+    int32_t generator_frame;              /* a pointer to a frame object, or else the frame itself */
+    int32_t generator_state, frame_state; /* one of the two; its values rise in the order below */
+    int32_t state_created, state_yielded, state_running;
+    int32_t await_style, await_opcode, code_instructions;
+    int32_t await_slot; /* of the awaited object, counted from the top of the value stack */
+    /* A pointer to the top, or else a depth from the base, which without a pointer of its own is frame_locals. */
+    int32_t frame_stack_top, frame_stack_depth, frame_stack_base;
+    int32_t tstate_tasks, interp_tasks; /* heads of circular lists of asyncio's C tasks */
 };

@@ -7,10 +7,6 @@
 #include "util/alloc.h"
 
 enum {
-    TYPE_IS_BYTES = 1 << 27,
-    TYPE_IS_UNICODE = 1 << 28
-};
-enum {
     LONGEST_TYPE_NAME = 32,
     LONGEST_UTF8 = 4
 };
@@ -21,7 +17,7 @@ struct characters {
     unsigned width;
 };
 
-static bool type_has_flag(struct object_reader reader, uint64_t object, uint64_t flag)
+bool object_has_flag(struct object_reader reader, uint64_t object, enum type_flag flag)
 {
     uint64_t type = memory_word(reader.memory, object, reader.layout->object_type);
     return memory_word(reader.memory, type, reader.layout->type_flags) & flag;
@@ -41,7 +37,7 @@ static bool locate_bytes(struct object_reader reader, uint64_t object, struct ch
 {
     *found = (struct characters){.address = object + (uint64_t)reader.layout->bytes_data,
                                  .count = memory_word(reader.memory, object, reader.layout->object_size)};
-    return type_has_flag(reader, object, TYPE_IS_BYTES);
+    return object_has_flag(reader, object, TYPE_IS_BYTES);
 }
 
 static bool locate_name(struct object_reader reader, uint64_t object, struct characters *found)
@@ -52,8 +48,13 @@ static bool locate_name(struct object_reader reader, uint64_t object, struct cha
         ASCII = 16
     };
     const struct layout *layout = reader.layout;
-    if (!layout->string_state) return locate_bytes(reader, object, found);
-    if (!type_has_flag(reader, object, TYPE_IS_UNICODE)) return false;
+    if (!object_has_flag(reader, object, TYPE_IS_UNICODE))
+        return !layout->string_state && locate_bytes(reader, object, found);
+    if (!layout->string_state) { /* Linux distributions build Python 2 with four bytes a character */
+        *found = (struct characters){memory_word(reader.memory, object, layout->wide_string_data),
+                                     memory_word(reader.memory, object, layout->object_body), sizeof(ucs4_t)};
+        return true;
+    }
 
     uint32_t state = MEMORY_FIELD(uint32_t, reader.memory, object, layout->string_state) >> layout->string_kind_bit;
     found->count = memory_word(reader.memory, object, layout->string_length);
@@ -123,4 +124,35 @@ bool object_name_equals(struct object_reader reader, uint64_t object, const char
     size_t size = strlen(ascii);
     return locate_name(reader, object, &name) && !name.width && name.count == size && size <= sizeof text &&
            memory_read(reader.memory, name.address, text, size) && memcmp(text, ascii, size) == 0;
+}
+
+uint64_t object_body(struct object_reader reader, uint64_t object)
+{
+    return memory_word(reader.memory, object, reader.layout->object_body);
+}
+
+bool object_read_integer(struct object_reader reader, uint64_t object, struct integer *integer)
+{
+    enum {
+        SIGN_BITS = 3,
+        SIGN_NEGATIVE = 2
+    };
+    if (!object_has_flag(reader, object, TYPE_IS_LONG)) return false;
+    uint64_t size = object_body(reader, object);
+    int32_t tag_bits = reader.layout->integer_tag_bits;
+    integer->negative = tag_bits ? (size & SIGN_BITS) == SIGN_NEGATIVE : (int64_t)size < 0;
+    integer->count = tag_bits ? size >> tag_bits : integer->negative ? -size : size;
+    return integer->count > INTEGER_MOST_DIGITS ||
+           memory_read(reader.memory, object + (uint64_t)reader.layout->integer_digits, integer->digits,
+                       integer->count * sizeof *integer->digits);
+}
+
+uint64_t object_unsigned(struct object_reader reader, uint64_t object)
+{
+    struct integer integer;
+    uint64_t value = 0;
+    if (!object_read_integer(reader, object, &integer) || integer.negative || integer.count > INTEGER_MOST_DIGITS)
+        return 0;
+    while (integer.count--) value = value << INTEGER_DIGIT_BITS | integer.digits[integer.count];
+    return value;
 }

@@ -12,6 +12,38 @@ struct object_reader {
 
 typedef VEC(uint8_t) byte_buffer;
 
+enum type_flag {
+    TYPE_IS_HEAP = 1 << 9,
+    TYPE_IS_LONG = 1 << 24,
+    TYPE_IS_LIST = 1 << 25,
+    TYPE_IS_TUPLE = 1 << 26,
+    TYPE_IS_BYTES = 1 << 27,
+    TYPE_IS_UNICODE = 1 << 28,
+    TYPE_IS_DICT = 1 << 29,
+};
+
+/* The low bits of a slot in a frame. With all of them set, the rest is an integer and no address. */
+enum {
+    OBJECT_TAG_BITS = 3
+};
+enum {
+    INTEGER_DIGIT_BITS = 30,
+    INTEGER_MOST_DIGITS = 64
+};
+
+struct integer {
+    bool negative;
+    uint64_t count; /* above INTEGER_MOST_DIGITS, none is read */
+    uint32_t digits[INTEGER_MOST_DIGITS];
+};
+
+bool object_has_flag(struct object_reader reader, uint64_t object, enum type_flag flag);
+/* The first word after the header. */
+uint64_t object_body(struct object_reader reader, uint64_t object);
+bool object_read_integer(struct object_reader reader, uint64_t object, struct integer *integer);
+/* The low 64 bits of an integer that is not negative, and 0 for anything else. */
+uint64_t object_unsigned(struct object_reader reader, uint64_t object);
+
 bool object_type_is(struct object_reader reader, uint64_t object, const char *type_name);
 
 /* Both append at most `limit` elements, and leave `out` as it was if the object is of another type or unreadable. */
