@@ -25,7 +25,11 @@ bool object_has_flag(struct object_reader reader, uint64_t object, enum type_fla
 
 bool object_type_is(struct object_reader reader, uint64_t object, const char *type_name)
 {
-    uint64_t type = memory_word(reader.memory, object, reader.layout->object_type);
+    return object_type_named(reader, memory_word(reader.memory, object, reader.layout->object_type), type_name);
+}
+
+bool object_type_named(struct object_reader reader, uint64_t type, const char *type_name)
+{
     char name[LONGEST_TYPE_NAME];
     size_t size = strlen(type_name) + 1;
     return size <= sizeof name &&

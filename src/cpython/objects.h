@@ -45,6 +45,8 @@ bool object_read_integer(struct object_reader reader, uint64_t object, struct in
 uint64_t object_unsigned(struct object_reader reader, uint64_t object);
 
 bool object_type_is(struct object_reader reader, uint64_t object, const char *type_name);
+/* The same, of the type itself. */
+bool object_type_named(struct object_reader reader, uint64_t type, const char *type_name);
 
 /* Both append at most `limit` elements, and leave `out` as it was if the object is of another type or unreadable. */
 bool object_append_bytes(struct object_reader reader, uint64_t object, size_t limit, byte_buffer *out);

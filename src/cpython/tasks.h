@@ -1,8 +1,8 @@
 /* The asyncio tasks that are suspended, with what each awaits. The target may run meanwhile. */
 #pragma once
 
-#include "cpython/objects.h"
 #include "cpython/stack.h"
+#include "cpython/task_registry.h"
 
 struct async_task {
     uint64_t address;
@@ -20,7 +20,23 @@ struct task_finder;
 struct task_finder *task_finder_create(void);
 void task_finder_destroy(struct task_finder *finder);
 
-/* Replaces `tasks`, for every interpreter. Returns false, with none, for a version that is too old: before 3.8. */
+/* False for a version that is too old: before 3.8. */
+bool tasks_supported(const struct layout *layout);
+
+/*
+ * A task is read until several readings agree, which proves nothing if they come from a cache. Where `memory` is one,
+ * give the finder the function that empties it.
+ */
+void task_finder_refresh_with(struct task_finder *finder, void (*refresh)(struct memory *memory));
+
+/* Replaces `tasks`, for every interpreter. Returns false, with none, unless tasks_supported(). */
 bool task_finder_list(struct task_finder *finder, const struct runtime *runtime, struct memory *memory,
                       task_list *tasks);
+
+/* The same in parts: the addresses of all tasks, and then, replacing `tasks`, the suspended ones among a few. */
+void task_finder_locate(struct task_finder *finder, const struct runtime *runtime, struct memory *memory,
+                        address_list *addresses);
+void task_finder_read(struct task_finder *finder, struct object_reader reader, const uint64_t *addresses, size_t count,
+                      task_list *tasks);
+
 void task_list_free(task_list *tasks);

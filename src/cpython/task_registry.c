@@ -1,0 +1,169 @@
+#include "cpython/task_registry.h"
+
+#include "cpython/dict.h"
+#include "cpython/sequence.h"
+
+enum {
+    WORD = sizeof(uint64_t),
+    MOST_TASKS = 1 << 20,
+    MOST_INTERPRETERS = 1024,
+    MOST_STATES = 1 << 16
+};
+enum {
+    MOST_BASES = 16,
+    LARGEST_TASK = 512
+};
+/* In words from the context. */
+enum {
+    COROUTINE_FIELD = -2,
+    NAME_FIELD = -1,
+    LINK_FIELD = 1
+};
+
+/* The size of a C task if the object is one, of a subclass too, and else 0. */
+static uint64_t c_task_size(struct object_reader reader, uint64_t object)
+{
+    uint64_t type = memory_word(reader.memory, object, reader.layout->object_type);
+    for (int i = 0; type && i < MOST_BASES; i++) {
+        if (object_type_named(reader, type, "_asyncio.Task"))
+            return memory_word(reader.memory, type, reader.layout->type_basic_size);
+        type = memory_word(reader.memory, type, reader.layout->type_base);
+    }
+    return 0;
+}
+
+static bool is_context(struct object_reader reader, uint64_t object)
+{
+    return object_type_is(reader, object, "_contextvars.Context") || object_type_is(reader, object, "Context");
+}
+
+/* From the end, since the first callback has a context too. A task that is not yet initialised teaches nothing. */
+static void learn_struct(struct task_registry *registry, struct object_reader reader, uint64_t task, uint64_t size)
+{
+    if (size > LARGEST_TASK) return;
+    for (uint64_t offset = size - WORD; offset > size / 2 && offset < size; offset -= WORD) {
+        if (!is_context(reader, memory_word(reader.memory, task, offset))) continue;
+        registry->context_offset = offset;
+        return;
+    }
+}
+
+struct task_parts task_registry_parts(struct task_registry *registry, struct object_reader reader, uint64_t task)
+{
+    uint64_t size = c_task_size(reader, task);
+    if (!size)
+        return (struct task_parts){dict_get_attribute(reader, task, "_coro"), dict_get_attribute(reader, task, "_name"),
+                                   dict_get_attribute(reader, task, "_loop")};
+    if (!registry->context_offset) learn_struct(registry, reader, task, size);
+    if (!registry->context_offset) return (struct task_parts){0};
+    uint64_t context = task + registry->context_offset;
+    return (struct task_parts){memory_word(reader.memory, context, (int64_t)COROUTINE_FIELD * WORD),
+                               memory_word(reader.memory, context, (int64_t)NAME_FIELD * WORD),
+                               object_body(reader, task)};
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+    return (left > right) - (left < right);
+}
+
+/* Neighbours share pages, so this order is the cheapest to read. What changed under us may have been seen twice. */
+static void sort_unique(address_list *list)
+{
+    size_t kept = 0;
+    if (list->count) qsort(list->items, list->count, sizeof *list->items, compare_addresses);
+    VEC_EACH (address, list)
+        if (!kept || *address != list->items[kept - 1]) list->items[kept++] = *address;
+    list->count = kept;
+}
+
+static void append_weak_set(struct object_reader reader, uint64_t weak_set, address_list *tasks)
+{
+    uint64_t set = dict_get_attribute(reader, weak_set, "data");
+    if (!object_type_is(reader, set, "set")) return;
+    address_list references = {0};
+    struct sequence members = sequence_of_set(reader, set);
+    for (uint64_t member; tasks->count + references.count < MOST_TASKS && sequence_next(&members, &member);)
+        VEC_PUSH(&references, member);
+    sort_unique(&references);
+    VEC_EACH (reference, &references) VEC_PUSH(tasks, object_body(reader, *reference));
+    VEC_FREE(&references);
+}
+
+/* Tries each place that a link may have in a task. */
+static void learn_from_link(struct task_registry *registry, struct object_reader reader, uint64_t link)
+{
+    uint64_t context = link - (uint64_t)LINK_FIELD * WORD;
+    if (!is_context(reader, memory_word(reader.memory, context, 0))) return;
+    for (uint64_t offset = WORD; offset < LARGEST_TASK && !registry->context_offset; offset += WORD)
+        if (c_task_size(reader, context - offset) > offset) registry->context_offset = offset;
+}
+
+/* A link is a pointer to the next and one to the previous. A task that ends under us is unlinked, and ends the walk. */
+static bool append_links(struct task_registry *registry, struct object_reader reader, uint64_t head, int64_t direction,
+                         address_list *tasks)
+{
+    uint64_t link = memory_word(reader.memory, head, direction), milestone = 0;
+    for (size_t steps = 1; link && link != head && link != milestone && tasks->count < MOST_TASKS; steps++) {
+        if (!registry->context_offset) learn_from_link(registry, reader, link);
+        uint64_t task = link - (uint64_t)LINK_FIELD * WORD - registry->context_offset;
+        if (!registry->context_offset || !c_task_size(reader, task)) break;
+        VEC_PUSH(tasks, task);
+        if (!(steps & (steps - 1))) milestone = link;
+        link = memory_word(reader.memory, link, direction);
+    }
+    return link == head;
+}
+
+static void append_ring(struct task_registry *registry, struct object_reader reader, uint64_t head, address_list *tasks)
+{
+    if (!append_links(registry, reader, head, 0, tasks)) append_links(registry, reader, head, WORD, tasks);
+}
+
+static void append_rings(struct task_registry *registry, struct object_reader reader, uint64_t interp,
+                         address_list *tasks)
+{
+    const struct layout *layout = reader.layout;
+    append_ring(registry, reader, interp + (uint64_t)layout->interp_tasks, tasks);
+    uint64_t tstate = memory_word(reader.memory, interp, layout->interp_threads);
+    for (int i = 0; i < MOST_STATES && memory_word(reader.memory, tstate, layout->tstate_interp) == interp; i++) {
+        append_ring(registry, reader, tstate + (uint64_t)layout->tstate_tasks, tasks);
+        tstate = memory_word(reader.memory, tstate, layout->tstate_next);
+    }
+}
+
+/* The weak set of tasks, or 0 while asyncio is not imported. Looking through the modules is slow, so it is kept. */
+static uint64_t weak_set_of(struct task_registry *registry, struct object_reader reader, uint64_t interp)
+{
+    uint64_t weak_set = map_get(&registry->weak_sets, interp);
+    if (weak_set && object_type_is(reader, weak_set, "WeakSet")) return weak_set;
+    uint64_t modules = memory_word(reader.memory, interp, reader.layout->interp_modules);
+    uint64_t module = dict_get(reader, modules, "asyncio.tasks");
+    if (!module) return 0;
+    weak_set = dict_get_attribute(reader, module, "_scheduled_tasks");
+    if (!weak_set) weak_set = dict_get_attribute(reader, module, "_all_tasks");
+    /* The module's last lines may replace the set with that of the C extension. */
+    if (weak_set && dict_get(reader, modules, "asyncio.unix_events")) map_put(&registry->weak_sets, interp, weak_set);
+    return weak_set;
+}
+
+void task_registry_list(struct task_registry *registry, const struct runtime *runtime, struct memory *memory,
+                        address_list *tasks)
+{
+    struct object_reader reader = {&runtime->layout, memory};
+    tasks->count = 0;
+    uint64_t interp = memory_word(memory, runtime->interpreters, 0);
+    for (int i = 0; interp && i < MOST_INTERPRETERS; i++) {
+        uint64_t weak_set = weak_set_of(registry, reader, interp);
+        if (weak_set) append_weak_set(reader, weak_set, tasks);
+        if (weak_set && runtime->layout.tstate_tasks) append_rings(registry, reader, interp, tasks);
+        interp = memory_word(memory, interp, runtime->layout.interp_next);
+    }
+    sort_unique(tasks);
+}
+
+void task_registry_deinit(struct task_registry *registry)
+{
+    map_deinit(&registry->weak_sets);
+}

@@ -1,0 +1,31 @@
+/*
+ * Where asyncio keeps its tasks, and where a task keeps its parts.
+ *
+ * The struct of the C task is in no header and changes with most releases, so it is learnt from the target: in every
+ * version the coroutine, the name and the context follow each other, and a context is known by its type.
+ */
+#pragma once
+
+#include "cpython/objects.h"
+#include "pyprof/runtime.h"
+#include "util/map.h"
+
+typedef VEC(uint64_t) address_list;
+
+/* For one runtime. All zeros is ready. */
+struct task_registry {
+    struct map weak_sets;    /* by interpreter */
+    uint64_t context_offset; /* in a C task; 0 until one has shown it */
+};
+
+struct task_parts {
+    uint64_t coroutine, name, loop;
+};
+
+void task_registry_deinit(struct task_registry *registry);
+
+/* Replaces `tasks` with those of every interpreter, in order of address. Some may have ended, or be garbage by now. */
+void task_registry_list(struct task_registry *registry, const struct runtime *runtime, struct memory *memory,
+                        address_list *tasks);
+/* A part that cannot be found is 0. */
+struct task_parts task_registry_parts(struct task_registry *registry, struct object_reader reader, uint64_t task);

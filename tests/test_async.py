@@ -1,0 +1,53 @@
+"""Suspended asyncio tasks show with the await chains that they really have."""
+
+import collections
+import json
+import re
+import sys
+
+import pytest
+from harness import WORKLOADS, names, python_labels, ready, record, record_at_least
+
+
+def folded(name):
+    return re.sub(r"^Task-\d+$", "Task-N", name)
+
+
+def place(label):
+    name, line = re.fullmatch(r"(?:.*\.)?(\w+) \(.*:(\d+)\)", label).groups()
+    return name, int(line)
+
+
+def task_stacks(recorded):
+    return {stack: n for stack, n in recorded.stacks.items() if any(label.startswith("task ") for label in stack)}
+
+
+@pytest.mark.since(3, 8)
+def test_record_shows_each_suspended_task_under_its_thread(python):
+    with ready(python.path, WORKLOADS / "awaiting.py") as target:
+        recorded = record_at_least(1, "--async", "--threads", "-d", 0.1, "-r", 200, "-p", target.pid)
+    expected = {
+        (task["tid"], "task " + folded(task["name"]), tuple(map(tuple, task["chain"])), "[await]")
+        for task in json.loads(target.greeting)
+    }
+    found = {
+        (int(re.search(r"\d+", stack[0])[0]), stack[1], tuple(map(place, stack[2:-1])), stack[-1])
+        for stack in task_stacks(recorded)
+    }
+    assert found == expected
+
+
+@pytest.mark.since(3, 8)
+def test_a_restless_task_never_shows_a_chain_that_it_did_not_have(python):
+    with ready(python.path, WORKLOADS / "restless_tasks.py", 3, 0) as target:
+        recorded = record_at_least(1000, "--async", "--nolineno", "-d", 0.2, "-r", 2000, "-p", target.pid)
+    chains = collections.Counter()
+    for stack, weight in task_stacks(recorded).items():
+        if "a" in names(stack):
+            chains[names(python_labels(stack)), stack[-1]] += weight
+    assert chains
+    assert set(chains) <= {
+        (("a",), "[unstable]"),
+        (("a", "a1", "a11", "sleep", "__sleep0"), "[await]"),
+        (("a", "a2", "a21", "sleep", "__sleep0"), "[await]"),
+    }
