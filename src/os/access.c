@@ -24,7 +24,7 @@ enum {
     MOST_RELATIVES = 1024
 };
 
-bool access_check_proc(struct error *error)
+static bool check_proc(struct error *error)
 {
     char self[16] = "";
     if (readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid()) return true;
@@ -34,7 +34,7 @@ bool access_check_proc(struct error *error)
                             "`unshare --mount-proc` and `nsenter --mount` do");
 }
 
-bool access_is_privileged(void)
+static bool is_privileged(void)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
@@ -49,6 +49,12 @@ static const char *how_to_gain_privilege(void)
                        "securityContext.capabilities.add in Kubernetes)";
 }
 
+bool access_check_privilege(struct error *error)
+{
+    return is_privileged() ||
+           error_set(error, "can attach only to this user's processes; for others, %s", how_to_gain_privilege());
+}
+
 bool access_check_yama(struct error *error)
 {
     char text[16];
@@ -57,24 +63,35 @@ bool access_check_yama(struct error *error)
     if (scope == YAMA_NO_ATTACH)
         return error_set(error, "kernel.yama.ptrace_scope is 3, which forbids reading any process; lower it in "
                                 "/etc/sysctl.d, and reboot");
-    if (!scope || access_is_privileged()) return true;
+    if (!scope || is_privileged()) return true;
     return error_set(error, "kernel.yama.ptrace_scope is %ld, which forbids attaching to a process; %s%s", scope,
                      scope == YAMA_DESCENDANTS_ONLY ? "let pyprof launch the program, or else " : "",
                      how_to_gain_privilege());
 }
 
+static bool is_denied(pid_t pid)
+{
+    /* Permission is checked before the address. */
+    char byte;
+    return !remote_read(pid, 0, &byte, 1) && errno == EPERM;
+}
+
 static bool explain_denial(pid_t pid, struct error *error)
 {
+    /* No check of permissions keeps a process from itself. */
+    if (is_denied(getpid()))
+        return error_set(error, "a seccomp filter forbids process_vm_readv, by which pyprof reads a process; in a "
+                                "container, add the capability SYS_PTRACE (docker run --cap-add SYS_PTRACE)");
     long owner = getuid();
     proc_status_number(pid, "Uid", &owner);
-    if (owner != getuid() && !access_is_privileged())
+    if (owner != getuid() && !is_privileged())
         return error_set(error, "process %d belongs to another user (uid %ld); %s", pid, owner,
                          how_to_gain_privilege());
     if (!access_check_yama(error)) return false;
-    if (access_is_privileged())
+    if (is_privileged())
         return error_set(error,
                          "no permission to read process %d, even with the capability SYS_PTRACE; run pyprof "
-                         "outside the user namespace, or the seccomp, AppArmor or SELinux policy, that confines it",
+                         "outside the user namespace, or the AppArmor or SELinux policy, that confines it",
                          pid);
     return error_set(error,
                      "no permission to read process %d, which has changed its ids, has more capabilities than "
@@ -110,16 +127,9 @@ static bool check_has_memory(pid_t pid, struct error *error)
                      pid, parent);
 }
 
-static bool is_denied(pid_t pid)
-{
-    /* Permission is checked before the address. */
-    char byte;
-    return !remote_read(pid, 0, &byte, 1) && errno == EPERM;
-}
-
 bool access_check(pid_t *pid, struct error *error)
 {
-    if (!access_check_proc(error)) return false;
+    if (!check_proc(error)) return false;
     long process;
     if (!proc_status_number(*pid, "Tgid", &process)) return explain_absence(*pid, error);
     *pid = (pid_t)process;

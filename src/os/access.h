@@ -5,14 +5,11 @@
 
 #include "util/error.h"
 
-/* Checks that /proc is there, and numbers processes as our system calls do. */
-bool access_check_proc(struct error *error);
-
 /* Checks that this user may attach to a process of theirs that pyprof did not start. */
 bool access_check_yama(struct error *error);
 
-/* Whether this process may read those of other users. */
-bool access_is_privileged(void);
+/* Checks that this user may read the processes of others. */
+bool access_check_privilege(struct error *error);
 
 /* Checks that the process exists and that its memory can be read. Turns a thread's id into its process's. */
 bool access_check(pid_t *pid, struct error *error);

@@ -1,7 +1,10 @@
 #include "resolve/python_names.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cpython/code.h"
@@ -38,6 +41,15 @@ void python_names_add(struct python_names *names, const struct record *record)
     map_put_pointer(&names->codes, record->body[0], code);
 }
 
+/* The target chooses the path and its links, which must not lead out of its root. */
+static bool exists_under(int base, const char *path, bool base_is_root)
+{
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+                           .resolve = base_is_root ? RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS : RESOLVE_NO_SYMLINKS};
+    AUTO_CLOSE int fd = (int)syscall(SYS_openat2, base, path, &how, sizeof how);
+    return fd >= 0 || (errno == ENOSYS && faccessat(base, path, F_OK, 0) == 0); /* before Linux 5.6 */
+}
+
 /* The base name, and each enclosing directory that is a package. */
 static const char *shorten(pid_t pid, const char *path)
 {
@@ -50,7 +62,7 @@ static const char *shorten(pid_t pid, const char *path)
     for (const char *slash = strrchr(relative, '/'); slash;
          slash = memrchr(relative, '/', (size_t)(slash - relative))) {
         AUTO_FREE char *marker = alloc_printf("%.*s/__init__.py", (int)(slash - relative), relative);
-        if (faccessat(base, marker, F_OK, 0) != 0) return slash + 1;
+        if (!exists_under(base, marker, absolute)) return slash + 1;
     }
     return relative;
 }

@@ -1,0 +1,94 @@
+#include "capture/family.h"
+#include "cpython/layout.h"
+#include "doctor/doctor.h"
+#include "doctor/finding.h"
+#include "doctor/libraries.h"
+#include "os/access.h"
+#include "os/clock.h"
+#include "os/proc.h"
+#include "util/alloc.h"
+
+/* Nobody reads the records, and those that do not fit are dropped. */
+enum {
+    STREAM_CAPACITY = 1 << 16
+};
+
+static void print_runtimes(FILE *out, const struct target *target)
+{
+    VEC_EACH (runtime, &target->runtimes) {
+        const struct layout *layout = &runtime->runtime.layout;
+        char version[LAYOUT_NAME_SIZE];
+        layout_name((uint32_t)layout->version, layout->free_threaded, version);
+        finding_print(out, FINDING_OK, "CPython %s%s in %s", version, layout->free_threaded ? " (free-threaded)" : "",
+                      maps_find(&target->maps, runtime->code.start)->path);
+    }
+}
+
+static void examine_interpreter(FILE *out, const struct target *target)
+{
+    print_runtimes(out, target);
+    if (target->refused) finding_print(out, FINDING_FAILURE, "%s", target->refusal.message);
+    struct error error;
+    if (target->runtimes.count && !access_check_untraced(target->pid, &error))
+        finding_print(out, FINDING_LIMIT, "%s", error.message);
+}
+
+static void print_heading(FILE *out, const char *role, pid_t pid)
+{
+    AUTO_FREE char *command = proc_command(pid);
+    finding_print(out, FINDING_HEADING, "%s %d%s%.200s", role, pid, *command ? ": " : "", command);
+}
+
+static void print_relation(FILE *out, const struct target *root, size_t pythons)
+{
+    if (root->runtimes.count)
+        finding_print(out, FINDING_LIMIT, "descendants that run CPython: %zu; --subprocesses includes them", pythons);
+    else if (root->refused)
+        finding_print(out, FINDING_LIMIT, "descendants that run CPython: %zu; name one with --pid", pythons);
+    else
+        finding_print(out, FINDING_OK, "no interpreter itself, so pyprof follows its descendants that run CPython: %zu",
+                      pythons);
+}
+
+static bool examine_family(FILE *out, const struct family *family, const struct target *root, struct error *error)
+{
+    size_t pythons = 0, refused = 0;
+    VEC_EACH (target, &family->targets) {
+        pythons += *target != root && (*target)->runtimes.count;
+        refused += (*target)->refused;
+    }
+    if (!root->runtimes.count && !pythons && !refused) return access_explain_no_python(root->pid, error);
+
+    examine_interpreter(out, root);
+    if (pythons) print_relation(out, root, pythons);
+    VEC_EACH (target, &family->targets) {
+        if (*target == root || (!(*target)->runtimes.count && !(*target)->refused)) continue;
+        print_heading(out, "Descendant", (*target)->pid);
+        examine_interpreter(out, *target);
+    }
+    if (root->runtimes.count || pythons) libraries_examine(out, family);
+    return root->runtimes.count || (pythons && !root->refused);
+}
+
+/* Leaves `error` alone if it has printed the reason. */
+static bool examine_readable(FILE *out, pid_t pid, struct error *error)
+{
+    struct family family = {.stream = stream_create(STREAM_CAPACITY), .subprocesses = true};
+    family_add(&family, pid, 0, false);
+    family_update(&family, clock_now(), false);
+    const struct target *root = family_find(&family, pid);
+    bool works = root ? examine_family(out, &family, root, error) : error_set(error, "process %d has ended", pid);
+    family_deinit(&family);
+    stream_destroy(family.stream);
+    return works;
+}
+
+bool doctor_examine_process(FILE *out, pid_t pid)
+{
+    struct error error = {""};
+    bool readable = access_check(&pid, &error);
+    print_heading(out, "Process", pid);
+    bool works = readable && examine_readable(out, pid, &error);
+    if (*error.message) finding_print(out, FINDING_FAILURE, "%s", error.message);
+    return works;
+}

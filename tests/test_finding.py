@@ -1,0 +1,313 @@
+"""record finds the interpreter wherever it is: in a child, behind a launcher, in a container, in a deleted file."""
+
+import os
+import re
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import interpreters
+import pytest
+from confinement import (
+    NEW_PID_NAMESPACE,
+    NOBODY,
+    SYSTEM_PYTHON,
+    after_mounting,
+    compile_program,
+    needs_root,
+    public_folder,
+    run_command,
+)
+from harness import (
+    PATIENCE,
+    PYPROF,
+    WORKLOADS,
+    Recording,
+    children,
+    is_free,
+    names,
+    parse_raw,
+    python_labels,
+    ready,
+    record,
+    recording,
+    run,
+    started,
+    thread_states,
+    thread_statuses,
+    wait_until,
+)
+
+BUSY = WORKLOADS / "busy.py"
+FAST = ("-r", 500)
+SECONDS = 0.15  # of CPU time, so that a loaded machine gives as many samples
+SPINNING = ("<module>", "spin", "busy_app")
+
+
+def reported_pids(output):
+    return {name: int(pid) for name, pid in re.findall(r"^(\w+) (\d+)$", output, re.MULTILINE)}
+
+
+def python_stacks(profile, function):
+    return {names(python_labels(stack)) for stack in profile.within(function).stacks}
+
+
+def sampled_pids(profile, function):
+    """The innermost process of each stack that holds the function."""
+    return {int(re.findall(r"(?:^|;)process (\d+):", ";".join(s))[-1]) for s in profile.within(function).stacks}
+
+
+def assert_spins(profile):
+    """The Python stack is whole, and native frames are named too."""
+    assert python_stacks(profile, "busy_app") == {SPINNING}, profile.stderr
+    assert profile.within("busy_app").share(lambda stack: "__libc_start_main" in names(stack)) > 0.9
+
+
+def attach(pid, engine, pyprof=(PYPROF,)):
+    """Records until the target, which a loaded machine may starve, has been seen at work."""
+    for _ in range(50):
+        options = ("--engine", engine, "--native-all", "--full-filenames", "-d", 0.1, "-f", "raw", "-o", "-")
+        result = run_command(*pyprof, "record", *FAST, *options, "-p", pid)
+        assert result.returncode == 0, result.stderr
+        profile = Recording(parse_raw(result.stdout), stderr=result.stderr)
+        if profile.within("busy_app").total >= 10:
+            break
+    return profile
+
+
+def tool(name):
+    path = interpreters.ENVIRONMENTS / name / "bin" / name
+    if not path.exists():
+        pytest.skip(f"needs `scripts/install-environment {name} {name} {name}`")
+    return path
+
+
+def library_of(python):
+    (library,) = Path(python.path).parent.parent.glob(f"lib/libpython{python.release}*.so.1.0")
+    return library
+
+
+def shared_pythons():
+    """One interpreter of each release that has a libpython beside it."""
+    found = {p.release: p for p in interpreters.find() if list(Path(p.path).parent.parent.glob("lib/libpy*.so.1.0"))}
+    if len(found) < 2:
+        pytest.skip("needs two releases built with --enable-shared, as by pyenv")
+    return list(found.values())
+
+
+@pytest.mark.parametrize("way", ["os.fork", "exec", "shells", "fork", "spawn", "forkserver"])
+def test_subprocesses_are_followed(engine, way):
+    profile = record("--engine", engine, *FAST, "-s", "--", sys.executable, WORKLOADS / "offspring.py", way)
+    pids = reported_pids(profile.stdout)
+    assert sampled_pids(profile, "busy_parent") == {pids["parent"]}
+    assert sampled_pids(profile, "busy_child") == {pids["child"]}
+
+
+def test_children_of_python_are_left_out_unless_asked_for(engine):
+    profile = record("--engine", engine, *FAST, "--", sys.executable, WORKLOADS / "offspring.py", "exec")
+    assert profile.within("busy_parent").total
+    assert not profile.within("busy_child").total
+
+
+@pytest.mark.releases("2.7", "3.14t")
+def test_an_exec_into_another_release(engine, python):
+    code = "import busy, os, sys; busy.spin('before', sys.argv[-1]); os.execv(sys.argv[1], sys.argv[1:])"
+    command = (sys.executable, "-Bc", code, python.path, BUSY, "app", SECONDS)
+    profile = record("--engine", engine, *FAST, "--", *command, cwd=WORKLOADS)
+    assert python_stacks(profile, "busy_before") == {("<module>", "spin", "busy_before")}
+    assert python_stacks(profile, "busy_app") == {SPINNING}
+
+
+def record_launcher(engine, *command, **options):
+    """Checks that record names the process with the interpreter, and returns whether that was a descendant."""
+    profile = record("--engine", engine, *FAST, "--", *command, "app", SECONDS, **options)
+    assert python_stacks(profile, "busy_app") == {SPINNING}
+    assert f"sampling process {reported_pids(profile.stdout)['app']} (CPython " in profile.stderr
+    return "started by" in profile.stderr
+
+
+def test_a_shell_script(engine, tmp_path):
+    (tmp_path / "app").write_text(f'#!/bin/sh\nsleep 0.05\n"{sys.executable}" "{BUSY}" "$@"\ntrue\n')
+    (tmp_path / "app").chmod(0o755)
+    assert record_launcher(engine, "./app", cwd=tmp_path)
+
+
+def test_the_shim_of_pyenv(engine):
+    managed = [Path(python.path) for python in interpreters.find() if python.origin == "pyenv"]
+    if not managed:
+        pytest.skip("needs pyenv with an interpreter installed")
+    version = managed[-1].parents[1]
+    shim = version.parents[1] / "shims" / "python"
+    assert not record_launcher(engine, shim, BUSY, env=os.environ | {"PYENV_VERSION": version.name})
+
+
+def test_uv_run(engine, tmp_path):
+    uv = (tool("uv"), "run", "--offline", "--no-config", "--no-project", "--cache-dir", tmp_path)
+    assert record_launcher(engine, *uv, "--python", sys.executable, BUSY, cwd=tmp_path)
+
+
+@pytest.fixture(scope="module")
+def frozen_app(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("frozen")
+    environment = os.environ | {"PYINSTALLER_CONFIG_DIR": str(folder), "PYINSTALLER_ZLIB_COMPRESSION_LEVEL": "0"}
+    built = run_command(tool("pyinstaller"), "--onefile", "--name", "app", BUSY, cwd=folder, env=environment)
+    assert built.returncode == 0, built.stderr
+    return folder / "dist" / "app"
+
+
+def test_a_pyinstaller_program(engine, frozen_app):
+    assert record_launcher(engine, "./app", cwd=frozen_app.parent)
+
+
+def test_attaching_to_a_launcher(engine):
+    with ready("sh", "-c", '"$@"; true', "sh", sys.executable, BUSY, "app") as shell:
+        profile = attach(shell.pid, engine)
+    assert_spins(profile)
+    assert re.search(rf"process {reported_pids(shell.greeting)['app']} .*started by {shell.pid}", profile.stderr)
+
+
+@pytest.fixture(scope="module")
+def embedder(tmp_path_factory):
+    return compile_program("embedder.c", tmp_path_factory.mktemp("embedder") / "embedder", "-pthread", "-ldl")
+
+
+@pytest.mark.parametrize("count", [1, 2], ids=["one", "two"])
+def test_interpreters_loaded_late(engine, embedder, tmp_path, count):
+    arguments = []
+    for number, python in enumerate(shared_pythons()[-count:]):
+        code = f"import sys; sys.dont_write_bytecode = 1; sys.path.append({str(WORKLOADS)!r}); import busy\n"
+        arguments += [library_of(python), code + f"busy.spin('in{number}', {2 * SECONDS})"]
+    output = tmp_path / "out.txt"
+    command = (PYPROF, "record", "--engine", engine, *FAST, "-o", output, "--", embedder, *arguments)
+    # An embedded interpreter would take its library from the python3 on the PATH.
+    with ready(*command, env=os.environ | {"PATH": str(tmp_path)}) as pyprof:
+        pyprof.communicate("\n", timeout=PATIENCE)
+    assert pyprof.returncode == 0
+    profile = Recording(parse_raw(output.read_text()))
+    for name in (f"busy_in{number}" for number in range(count)):
+        assert python_stacks(profile, name) == {("<module>", "spin", name)}
+        assert profile.within(name).share(lambda stack: "host_interpreter" in names(stack)) > 0.9
+
+
+@pytest.mark.releases("3.8", "3.12", "3.14", "3.14t")
+def test_a_subinterpreter(engine, python):
+    profile = record("--engine", engine, *FAST, "--", python.path, "-B", WORKLOADS / "subinterpreter.py", SECONDS)
+    assert {stack[-4:] for stack in python_stacks(profile, "busy_inner")} == {
+        ("enter", "<module>", "spin", "busy_inner")
+    }
+    assert python_stacks(profile, "busy_outer") == {("<module>", "spin", "busy_outer")}
+
+
+def private_copy(folder):
+    """A script that puts the interpreter where only its own mount namespace has it."""
+    return f"mount -t tmpfs none {folder}; cp {SYSTEM_PYTHON} {folder}/python; cp {BUSY} {folder}"
+
+
+@needs_root
+def test_other_mount_and_pid_namespaces(engine, tmp_path):
+    (tmp_path / "python").write_text("another file by the same name")
+    container = (*after_mounting(private_copy(tmp_path)), *NEW_PID_NAMESPACE)
+    with ready(*container, tmp_path / "python", tmp_path / "busy.py", "app") as outer:
+        assert outer.greeting == "app 1\n"
+        assert_spins(attach(children(outer.pid)[0], engine))
+
+
+def jail(folder):
+    mounts = f"mount -t tmpfs none {folder}; cd {folder}; mkdir usr; mount --rbind /usr usr; ln -s usr/* ."
+    return after_mounting(f"{mounts}; cp {SYSTEM_PYTHON} python; mkdir jailed; cp {BUSY} jailed")
+
+
+@needs_root
+def test_a_chroot(engine, tmp_path):
+    with ready(*jail(tmp_path), "chroot", tmp_path, "/python", "/jailed/busy.py", "app") as target:
+        assert_spins(attach(target.pid, engine))
+
+
+@needs_root
+@pytest.mark.parametrize(
+    ("link", "label"), [("/jailed/busy.py", "jailed/busy.py"), (BUSY, "busy.py")], ids=["in", "out"]
+)
+def test_a_link_in_a_chroot_is_followed_only_within_it(tmp_path, link, label):
+    script = f"ln -s {link} jailed/__init__.py; exec chroot . /python /jailed/busy.py app"
+    with ready(*jail(tmp_path), "sh", "-c", script) as target:
+        assert f"spin ({label}:" in record("-p", target.pid, "--idle", "-d", 0.3).raw()
+
+
+@needs_root
+def test_pyprof_inside_a_pid_namespace(engine):
+    options = ("--engine", engine, *FAST, "--native-all", "-f", "raw", "-o", "-")
+    result = run_command(*NEW_PID_NAMESPACE, PYPROF, "record", *options, "--", sys.executable, BUSY, "app", SECONDS)
+    assert result.returncode == 0, result.stderr
+    assert_spins(Recording(parse_raw(result.stdout.partition("\n")[2]), stderr=result.stderr))
+
+
+def spoil(path, how):
+    path.unlink()
+    if how == "replaced":
+        shutil.copy("/bin/sh", path)
+
+
+def copy_interpreter(folder, part):
+    """Returns the copied file, and the command that runs Python from it."""
+    if part == "binary":
+        copy = Path(shutil.copy(SYSTEM_PYTHON, folder / "python"))
+        return copy, [copy]
+    library = Path(shutil.copy(next(Path("/usr/lib").glob("*/libpython3.*.so.1.0")), folder))
+    (folder / "main.c").write_text(
+        "int Py_BytesMain(int, char **); int main(int n, char **v) { return Py_BytesMain(n, v); }"
+    )
+    return library, [compile_program(folder / "main.c", folder / "python", library, f"-Wl,-rpath,{folder}")]
+
+
+@pytest.mark.parametrize("how", ["deleted", "replaced"])
+@pytest.mark.parametrize("part", ["binary", "library"])
+def test_a_file_that_is_gone(engine, tmp_path, part, how):
+    copy, python = copy_interpreter(tmp_path, part)
+    with ready(*python, BUSY, "app") as target:
+        spoil(copy, how)
+        assert f"{copy} (deleted)" in Path(f"/proc/{target.pid}/maps").read_text()
+        assert_spins(attach(target.pid, engine))
+
+
+@needs_root
+@pytest.mark.parametrize("how", ["deleted", "replaced"])
+@pytest.mark.parametrize("part", ["binary", "library"])
+def test_a_file_that_is_gone_without_privileges(part, how):
+    with public_folder() as folder:
+        copy, python = copy_interpreter(folder, part)
+        with ready(*NOBODY, *python, folder / "busy.py", "app") as target:
+            spoil(copy, how)
+            assert_spins(attach(target.pid, "auto", pyprof=(*NOBODY, folder / "pyprof")))
+
+
+def blocked_python():
+    return ready(sys.executable, "-c", "import os\ndef blocked(): os.write(1, b'\\n'); os.read(0, 1)\nblocked()")
+
+
+def test_a_stopped_target_is_read_and_stays_stopped(engine, tmp_path):
+    with blocked_python() as target:
+        target.send_signal(signal.SIGSTOP)
+        wait_until(lambda: thread_states(target.pid) == {"T"})
+        profile = record("--engine", engine, "-p", target.pid, "--idle", "-d", 0.3)
+        assert python_stacks(profile, "blocked") == {("<module>", "blocked")}
+        with recording("--engine", engine, "-p", target.pid, "-o", tmp_path / "out.txt"):
+            assert thread_states(target.pid) == {"T"}
+            target.send_signal(signal.SIGCONT)
+            target.communicate("\n", timeout=PATIENCE)
+    assert target.returncode == 0
+
+
+@pytest.mark.parametrize("choice", ["auto", "read"])
+def test_a_target_that_gdb_holds(choice):
+    with blocked_python() as target, started("gdb", "-nx", "-q", "--readnever", "-p", target.pid) as gdb:
+        wait_until(lambda: thread_states(target.pid) == {"t"})
+        profile = record("--engine", choice, "-p", target.pid, "--idle", "-d", 0.3)
+        assert python_stacks(profile, "blocked") == {("<module>", "blocked")}
+        assert thread_statuses(target.pid)[0]["TracerPid"] == str(gdb.pid)
+
+        refused = run("record", "--engine", "ptrace", "-p", target.pid, "-d", 0.3, "-o", "/dev/null")
+        assert refused.returncode == 1
+        assert re.search(rf"traced by process {gdb.pid}.*--engine read", refused.stderr)
+        gdb.communicate("detach\nquit\n", timeout=PATIENCE)
+        assert is_free(target.pid)
