@@ -20,6 +20,7 @@ from confinement import (
     run_command,
 )
 from harness import (
+    EXACT_ENGINES,
     PATIENCE,
     PYPROF,
     WORKLOADS,
@@ -144,6 +145,8 @@ def test_the_shim_of_pyenv(engine):
 
 def test_uv_run(engine, tmp_path):
     uv = (tool("uv"), "run", "--offline", "--no-config", "--no-project", "--cache-dir", tmp_path)
+    # The first run also starts Python to ask it about itself.
+    assert run_command(*uv, "--python", sys.executable, BUSY, "app", 0, cwd=tmp_path).returncode == 0
     assert record_launcher(engine, *uv, "--python", sys.executable, BUSY, cwd=tmp_path)
 
 
@@ -298,7 +301,7 @@ def test_a_stopped_target_is_read_and_stays_stopped(engine, tmp_path):
     assert target.returncode == 0
 
 
-@pytest.mark.parametrize("choice", ["auto", "read"])
+@pytest.mark.parametrize("choice", sorted({*EXACT_ENGINES, "read"} - {"ptrace"}))
 def test_a_target_that_gdb_holds(choice):
     with blocked_python() as target, started("gdb", "-nx", "-q", "--readnever", "-p", target.pid) as gdb:
         wait_until(lambda: thread_states(target.pid) == {"t"})

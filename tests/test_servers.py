@@ -12,8 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness import PATIENCE, WORKLOADS, Recording, children, names, parse_raw, python_labels, recording, started
 
-CLIENTS = 4
-# Each takes 5 ms of CPU time, so that at 100 Hz the chance of missing a worker is about one in a million.
+# Each takes 5 ms of CPU time, so that at 100 Hz a worker is due ten samples or more.
 REQUESTS_PER_WORKER = 20
 
 
@@ -49,7 +48,7 @@ def request(port):
 def load(port, workers):
     """Sends requests until each worker has had its share, and returns how many each answered."""
     answered = collections.Counter()
-    with ThreadPoolExecutor(max(CLIENTS, workers)) as clients:
+    with ThreadPoolExecutor(workers) as clients:
         for _ in range(100):
             answered.update(clients.map(request, [port] * 4 * workers))
             if len(answered) == workers and min(answered.values()) >= REQUESTS_PER_WORKER:

@@ -108,7 +108,7 @@ static bool prepare_launch(struct sampler *sampler, struct error *error)
 {
     if (!launch_prepare(&sampler->launch, &sampler->options->launch, error)) return false;
     sampler->status->pid = sampler->launch.pid;
-    if (!access_check(&sampler->status->pid, error)) return false;
+    if (!access_check_child(sampler->launch.pid, error)) return false;
     return family_add(&sampler->family, sampler->launch.pid, 0, true) ||
            error_set(error, "cannot read /proc/%d: %m", sampler->launch.pid);
 }

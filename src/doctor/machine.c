@@ -15,7 +15,7 @@ static bool can_read_own_child(struct error *error)
     if (!spawn_with_channel(&child, &channel, error)) return false;
     char byte;
     if (!child) _exit(read(channel, &byte, 1) != 0);
-    bool readable = access_check(&child, error);
+    bool readable = access_check_child(child, error);
     close(channel);
     waitpid(child, NULL, 0);
     return readable;

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -134,6 +135,13 @@ bool access_check(pid_t *pid, struct error *error)
     if (!proc_status_number(*pid, "Tgid", &process)) return explain_absence(*pid, error);
     *pid = (pid_t)process;
     return check_has_memory(*pid, error) && (!is_denied(*pid) || explain_denial(*pid, error));
+}
+
+bool access_check_child(pid_t child, struct error *error)
+{
+    /* File capabilities make pyprof not dumpable, and its child too until the exec. */
+    pid_t examined = prctl(PR_GET_DUMPABLE) == 1 ? child : getpid();
+    return access_check(&examined, error);
 }
 
 static bool is_32_bit(pid_t pid)

@@ -14,6 +14,9 @@ bool access_check_privilege(struct error *error);
 /* Checks that the process exists and that its memory can be read. Turns a thread's id into its process's. */
 bool access_check(pid_t *pid, struct error *error);
 
+/* Checks that a child which has not called exec yet will be readable. */
+bool access_check_child(pid_t child, struct error *error);
+
 /*
  * For a process in which, and in whose descendants, no CPython was found: says what it is instead, such as PyPy or a
  * 32-bit program, or which descendant could not be read. Always returns false.

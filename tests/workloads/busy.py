@@ -11,11 +11,11 @@ def busy_%s(seconds):
 """
 
 
-def spin(name, seconds=None):
+def spin(name, seconds="inf"):
     scope = {"os": os}
     exec(compile(SOURCE % name, "<busy>", "exec"), scope)
     os.write(1, ("%s %d\n" % (name, os.getpid())).encode())
-    scope["busy_" + name](float(seconds or "inf"))
+    scope["busy_" + name](float(seconds))
 
 
 if __name__ == "__main__":
