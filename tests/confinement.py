@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+
 from harness import PATIENCE, PYPROF, WORKLOADS
 
 SYSTEM_PYTHON = "/usr/bin/python3"

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+
 from confinement import NOBODY, SYSTEM_PYTHON, fake_python, needs_root, public_folder, run_command, with_yama
 from harness import EXACT_ENGINES, WORKLOADS, children, compile_library, ready, run, started, thread_states, wait_until
 

@@ -7,8 +7,9 @@ import signal
 import sys
 from pathlib import Path
 
-import interpreters
 import pytest
+
+import interpreters
 from confinement import (
     NEW_PID_NAMESPACE,
     NOBODY,

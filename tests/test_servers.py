@@ -10,6 +10,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from harness import PATIENCE, WORKLOADS, Recording, children, names, parse_raw, python_labels, recording, started
 
 # Each takes 5 ms of CPU time, so that at 100 Hz a worker is due ten samples or more.
