@@ -1,6 +1,8 @@
 #include "cli/session.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -142,6 +144,17 @@ bool session_pump(struct session *session)
     return true;
 }
 
+bool session_print(const struct session *session, const char *text)
+{
+    struct pollfd fds[] = {{STDOUT_FILENO, POLLOUT, 0}, {session->signals, POLLIN, 0}};
+    while (*text && poll(fds, ARRAY_LENGTH(fds), -1) > 0 && fds[0].revents) {
+        ssize_t written = write(STDOUT_FILENO, text, strnlen(text, PIPE_BUF)); /* more than that could block */
+        if (written < 0) return false;
+        text += written;
+    }
+    return true;
+}
+
 static void allow_grace(struct session *session)
 {
     for (int64_t end = clock_now() + GRACE_PERIOD; command_runs(session) && clock_now() < end;)
@@ -172,10 +185,11 @@ int session_finish(struct session *session, enum farewell farewell, bool succeed
     if (!session->witness.pid) return own_status;
     if (!status->started_at) return STATUS_FAILED; /* it was never let go */
 
-    bool cut_short = farewell == FAREWELL_END && status->command_status < 0;
     if (farewell == FAREWELL_HURRY) allow_grace(session);
-    if (farewell != FAREWELL_AWAIT) end_command(session);
-    if (cut_short) return own_status;
+    if (farewell != FAREWELL_AWAIT && status->command_status < 0) {
+        end_command(session);
+        return own_status;
+    }
     while (command_runs(session)) wait_for_event(session, -1);
 
     int command_status = status->command_status; /* -1 if it was lost */

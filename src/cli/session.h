@@ -22,8 +22,8 @@ struct session {
 /* What becomes of a launched command that still runs when the sampling is over. */
 enum farewell {
     FAREWELL_AWAIT, /* its status is pyprof's */
-    FAREWELL_HURRY, /* the same, but it is ended if it outlasts a grace period */
-    FAREWELL_END,   /* SIGTERM, and after a grace period SIGKILL; no failure of its own */
+    FAREWELL_HURRY, /* the same for a grace period, and then the next */
+    FAREWELL_END,   /* SIGTERM, and after a grace period SIGKILL; its status does not count */
 };
 
 /*
@@ -38,6 +38,10 @@ void session_deinit(struct session *session);
 bool session_pump(struct session *session);
 /* Asks the sampling to end. Go on pumping. */
 void session_stop(struct session *session);
+
+/* Writes to stdout. A signal cuts short the wait for a reader that has stalled. Returns false, with errno, on failure.
+ */
+bool session_print(const struct session *session, const char *text);
 
 /* Sees a launched command out, and returns pyprof's exit status. */
 int session_finish(struct session *session, enum farewell farewell, bool succeeded);

@@ -25,7 +25,8 @@ enum {
 
 enum {
     PLAIN_ROWS = 40,
-    PARTING_ROWS = 15
+    PARTING_ROWS = 15,
+    FEWEST_TO_JUDGE = 100 /* attempts, before a share of them is called lost */
 };
 
 struct top {
@@ -79,14 +80,25 @@ static void note_target(struct top *top)
     facts->version = top->version;
 }
 
-static void note_quality(struct view_facts *facts, const struct capture_counts *counts)
+static double share_of(uint64_t lost, double attempts)
 {
-    uint64_t missed = counts->missed_ticks, overflowed = counts->overflowed, denied = counts->denied;
+    return attempts >= FEWEST_TO_JUDGE ? (double)lost / attempts : 0;
+}
+
+/* Names the greatest loss. A tick is missed for all threads at once, so its share is of the ticks. */
+static void note_quality(struct top *top, int64_t elapsed)
+{
+    const struct capture_counts *counts = &top->session.capture.status->counts;
+    double ticks = (double)elapsed / (double)SECOND * top->profile.rate;
+    double samples = (double)(profile_total(&top->profile, WEIGHT_SAMPLES) + counts->overflowed + counts->denied);
+    const struct loss losses[] = {{share_of(counts->missed_ticks, ticks), "ticks missed"},
+                                  {share_of(counts->overflowed, samples), "pyprof fell behind"},
+                                  {share_of(counts->denied, samples), "threads could not be stopped"}};
+    struct view_facts *facts = &top->view.facts;
     facts->approximate = counts->engine && !counts->engine->exact;
-    facts->lost = missed + overflowed + denied;
-    facts->loss_cause = missed >= MAX(overflowed, denied) ? "ticks missed"
-                        : overflowed >= denied            ? "pyprof fell behind"
-                                                          : "threads could not be stopped";
+    facts->loss = losses[0];
+    for (size_t i = 1; i < ARRAY_LENGTH(losses); i++)
+        if (losses[i].share > facts->loss.share) facts->loss = losses[i];
 }
 
 static void end_period(struct top *top)
@@ -94,7 +106,7 @@ static void end_period(struct top *top)
     const struct sampler_status *status = top->session.capture.status;
     int64_t now = status->phase == SAMPLER_FINISHED ? status->finished_at : clock_now();
     note_target(top);
-    note_quality(&top->view.facts, &status->counts);
+    note_quality(top, now - status->started_at);
     tally_advance(&top->view.tally, (uint64_t)(now - status->started_at));
     top->next_refresh = now + top->delay;
 }
@@ -174,7 +186,8 @@ static void show_screen(struct top *top, struct top_screen *screen)
 
 static void print_table(struct top *top, size_t rows)
 {
-    if (top->output_failed || plain_print(stdout, &top->view, rows)) return;
+    AUTO_FREE char *table = plain_table(&top->view, rows);
+    if (session_print(&top->session, table)) return;
     top->output_failed = errno != EPIPE; /* or else the reader has seen enough */
     if (top->output_failed) message_error("cannot write the table: %s", strerror(errno));
     session_stop(&top->session);
@@ -214,7 +227,8 @@ static void show(struct top *top)
     if (status->end == END_FAILED) message_error("%s", status->error.message);
     if (status->end != END_TARGET_EXITED || top->session.stop_requested_at) return;
     print_whole_run(top, isatty(STDOUT_FILENO) ? PARTING_ROWS : PLAIN_ROWS);
-    message_note("process %d ended%s", status->pid, top->resolver.version ? "" : "; no CPython was seen in it");
+    message_note("process %d ended%s", status->pid,
+                 top->resolver.version ? "; the last table covers the whole run" : "; no CPython was seen in it");
 }
 
 /* The header needs every thread's waits, so all is sampled, and --idle and --gil only choose what the table counts. */
@@ -242,7 +256,8 @@ static int run(struct top *top)
     if (session_init(session, &top->sampling.capture, true, &top->resolver, &error)) {
         show(top);
         bool succeeded = session->capture.status->end != END_FAILED && !top->output_failed;
-        status = session_finish(session, session->signalled ? FAREWELL_HURRY : FAREWELL_END, succeeded);
+        bool dismissed = session->stop_requested_at && !session->signalled;
+        status = session_finish(session, dismissed ? FAREWELL_END : FAREWELL_HURRY, succeeded);
         session_deinit(session);
     } else {
         message_error("%s", error.message);

@@ -12,7 +12,7 @@ struct wait_share {
 };
 
 struct shares {
-    uint64_t samples, all_samples;
+    uint64_t samples;
     uint64_t gil, active;
     struct map threads, processes; /* those seen in the last period */
     VEC(struct wait_share) waits;
@@ -40,7 +40,6 @@ static void gather(const struct view *view, struct shares *shares)
     const struct tally *tally = &view->tally;
     for (size_t i = 0; i < tally_count(tally); i++) {
         struct usage usage = tally_usage(tally, i);
-        shares->all_samples += tally->latest.entries.items[i].weights[WEIGHT_SAMPLES];
         if (!tally_in_scope(tally, usage.thread, view->scope)) continue;
         shares->samples += usage.samples.sum;
         if (usage.task || !usage.samples.recent) continue;
@@ -72,10 +71,8 @@ static void print_samples(FILE *out, const struct view *view, const struct share
     static const char *const countings[] = {
         [COUNT_ON_CPU] = "on the CPU", [COUNT_ALL] = "on the CPU or waiting", [COUNT_GIL] = "holding the GIL"};
     const struct view_facts *facts = &view->facts;
-    uint64_t attempts = shares->all_samples + facts->lost;
     fprintf(out, "Total Samples %" PRIu64, shares->samples);
-    if (attempts >= 100 && facts->lost * 100 >= attempts)
-        fprintf(out, ", Error Rate %.2f%% (%s)", 100 * (double)facts->lost / (double)attempts, facts->loss_cause);
+    if (facts->loss.share >= 0.01) fprintf(out, ", Error Rate %.2f%% (%s)", 100 * facts->loss.share, facts->loss.cause);
     if (facts->approximate) fputs(", approximate", out);
     fprintf(out, "; counting time %s", countings[view->counting]);
 

@@ -42,8 +42,10 @@ static void build_table(struct view *view, const struct ranking *ranking)
         [COUNT_ALL] = "No samples yet.",
         [COUNT_GIL] = "No thread has held the GIL yet.",
     };
-    if (!add_group(view, ranking, view->by_line ? GROUP_LINES : GROUP_FUNCTIONS, view->order))
-        add_text(view, ROW_TEXT, *view->filter ? "Nothing matches the filter." : reasons[view->counting]);
+    if (add_group(view, ranking, view->by_line ? GROUP_LINES : GROUP_FUNCTIONS, view->order)) return;
+    bool begun = view->tally.latest.time > view->tally.first.time;
+    add_text(view, ROW_TEXT,
+             *view->filter ? "Nothing matches the filter." : reasons[begun ? view->counting : COUNT_ALL]);
 }
 
 static void build_function(struct view *view, const struct ranking *ranking)

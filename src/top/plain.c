@@ -1,6 +1,9 @@
 #include "top/plain.h"
 
+#include <stdio.h>
+
 #include "top/pages.h"
+#include "util/alloc.h"
 
 static void print_row(FILE *out, const struct view *view, const struct row *row)
 {
@@ -12,8 +15,11 @@ static void print_row(FILE *out, const struct view *view, const struct row *row)
     fprintf(out, "  %s\n", row->label);
 }
 
-bool plain_print(FILE *out, const struct view *view, size_t limit)
+char *plain_table(const struct view *view, size_t limit)
 {
+    char *table = NULL;
+    size_t size;
+    FILE *out = alloc_check(open_memstream(&table, &size));
     for (int line = 0; line < HEADER_LINES; line++) fprintf(out, "%s\n", view->header[line]);
     fputc('\n', out);
     for (int column = 0; column < COLUMN_COUNT; column++) fprintf(out, "%*s", CELL_WIDTH, pages_title(view, column));
@@ -22,5 +28,6 @@ bool plain_print(FILE *out, const struct view *view, size_t limit)
     if (view->rows.count > limit)
         fprintf(out, "%*s  and %zu more\n", COLUMN_COUNT * CELL_WIDTH, "", view->rows.count - limit);
     fputc('\n', out);
-    return fflush(out) == 0 && !ferror(out);
+    fclose(out);
+    return alloc_check(table);
 }

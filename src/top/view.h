@@ -19,13 +19,17 @@ struct visit {
     uint64_t followed; /* the key of the row that the cursor stays on, or 0 to stay at the top */
 };
 
+struct loss {
+    double share; /* of the samples that should have been taken */
+    const char *cause;
+};
+
 /* What only the sampling knows. The strings are text as in a profile, and borrowed. */
 struct view_facts {
     const char *command;
     const char *version; /* "" until an interpreter is found */
     bool subprocesses, approximate;
-    uint64_t lost;
-    const char *loss_cause;
+    struct loss loss;
 };
 
 enum {
