@@ -154,8 +154,13 @@ def test_uv_run(engine, tmp_path):
 @pytest.fixture(scope="module")
 def frozen_app(tmp_path_factory):
     folder = tmp_path_factory.mktemp("frozen")
-    environment = os.environ | {"PYINSTALLER_CONFIG_DIR": str(folder), "PYINSTALLER_ZLIB_COMPRESSION_LEVEL": "0"}
-    built = run_command(tool("pyinstaller"), "--onefile", "--name", "app", BUSY, cwd=folder, env=environment)
+    environment = os.environ | {"PYINSTALLER_CONFIG_DIR": str(folder)}
+    # A one-file program, less the compression and the unused modules that take most of the time to build it.
+    (folder / "app.spec").write_text(
+        f"a = Analysis([{str(BUSY)!r}], excludes=['argparse', 'doctest', 'inspect', 'pickle', 'tracemalloc'])\n"
+        "EXE(PYZ(a.pure), a.scripts, a.binaries, a.datas, name='app', cdict={})\n"
+    )
+    built = run_command(tool("pyinstaller"), "app.spec", cwd=folder, env=environment)
     assert built.returncode == 0, built.stderr
     return folder / "dist" / "app"
 
