@@ -39,6 +39,8 @@ class Column:
     def cell(self, runs: list[Figures]) -> str:
         if not runs:
             return "failed"
+        if self.figure not in runs[0]:
+            return ""
         texts = [f"{value:,.{self.digits}f}" for value in self.ranked(runs)]
         return f"{texts[0]} ({texts[-1]})" if len(texts) > 1 else texts[0]
 

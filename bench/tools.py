@@ -112,14 +112,15 @@ TACHYON = Program(
 )
 
 TOOLS = (
-    Tool(PYPROF, "--engine ptrace", "overhead threads waker stacks shares interrupted startup memory"),
-    Tool(PYPROF, "--engine ptrace --no-native", "overhead"),
-    Tool(PYPROF, "--engine read", "overhead waker stacks shares"),
+    Tool(PYPROF, "--engine bpf", "overhead default fast threads crowd waker stacks shares interrupted startup memory"),
+    Tool(PYPROF, "--engine bpf --idle", "wall"),
+    Tool(PYPROF, "--engine ptrace", "overhead default threads waker stacks shares interrupted startup memory"),
+    Tool(PYPROF, "--engine read", "overhead waker stacks"),
     Tool(PY_SPY, "", "overhead threads waker stacks shares interrupted"),
     Tool(PY_SPY, "--native", "overhead"),
-    Tool(PY_SPY, "--nonblocking", "overhead stacks"),
+    Tool(PY_SPY, "--nonblocking", "stacks"),
     Tool(AUSTIN, "", "overhead threads waker stacks shares"),
     Tool(TACHYON, "", "overhead threads waker stacks shares"),
     # In CPU mode it takes the threads that it has stopped for idle, and records nothing.
-    Tool(TACHYON, "--blocking --mode wall", "overhead stacks interrupted"),
+    Tool(TACHYON, "--blocking --mode wall", "stacks interrupted"),
 )

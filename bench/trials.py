@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import empty_event
 from processes import Child, RunError
 from tools import ROOT, Stack, Tool, python
 
@@ -23,6 +24,7 @@ START_UP = 0.3  # time for the other workloads to reach their loop
 @dataclass
 class Recording:
     printed: str  # by the target
+    said: str  # by the profiler
     stacks: list[Stack]
     cpu: float  # the profiler's, in seconds, not counting the target's opening sleep
 
@@ -71,11 +73,11 @@ def record(tool: Tool, script: Path, *arguments: float, rate: int = RATE, sleeps
             time.sleep(max(work_begins - time.monotonic(), 0))
             cpu_before = profiler.cpu_so_far()
             printed = target.finish()
-            profiler.finish()
+            said = profiler.finish()
         stacks = tool.program.read(output) if output.exists() else []
     if not stacks:
         raise RunError("no samples")
-    return Recording(printed, stacks, profiler.total_cpu - cpu_before)
+    return Recording(printed, said, stacks, profiler.total_cpu - cpu_before)
 
 
 def unprofiled(release: str, seconds: int, idle_threads: int) -> Figures:
@@ -83,12 +85,23 @@ def unprofiled(release: str, seconds: int, idle_threads: int) -> Figures:
         return percentages(target.finish())
 
 
-def overhead(tool: Tool, seconds: int, idle_threads: int) -> Figures:
-    recording = record(tool, WORKLOADS / "pauses.py", seconds, 30, idle_threads, sleeps_first=True)
+def interrupts_alone(release: str, seconds: int, idle_threads: int, rate: int) -> Figures:
+    with (
+        start(release, WORKLOADS / "pauses.py", seconds, 30, idle_threads) as target,
+        empty_event.ticking(target.pid, rate),
+    ):
+        return percentages(target.finish())
+
+
+def overhead(tool: Tool, seconds: int, idle_threads: int, rate: int) -> Figures:
+    recording = record(tool, WORKLOADS / "pauses.py", seconds, 30, idle_threads, rate=rate, sleeps_first=True)
     samples = count(recording.within("spin"))
     if not samples:
         raise RunError("no sample in spin")
-    return {**percentages(recording.printed), "cpu": 1e6 * recording.cpu / samples, "rate": samples / seconds}
+    figures = {"cpu": 1e6 * recording.cpu / samples, "core": 100 * recording.cpu / seconds, "rate": samples / seconds}
+    if summary := re.search(r"(\d+) samples in .*, (\d+) lost", recording.said):
+        figures["dropped"] = 100 * int(summary[2]) / (int(summary[1]) + int(summary[2]))
+    return percentages(recording.printed) | figures
 
 
 def waker(tool: Tool, seconds: int, idle_threads: int) -> Figures:

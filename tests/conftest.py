@@ -3,9 +3,11 @@
 import functools
 import os
 import re
+import signal
+
+import pytest
 
 import interpreters
-import pytest
 from harness import EXACT_ENGINES, WORKLOADS, compile_library, run
 
 # Under the sanitizers one interpreter for each way of laying out frames is enough.
@@ -19,6 +21,9 @@ def pytest_configure(config):
     config.option.reportchars += "s"
     # Under sudo pyprof starts commands as the calling user, who cannot reach the tests' files.
     os.environ.pop("SUDO_UID", None)
+    # A shell starts a background job with these ignored, and every target would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 def pytest_generate_tests(metafunc):

@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+
 from harness import (
     PATIENCE,
     PYPROF,

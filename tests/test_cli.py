@@ -10,6 +10,7 @@ import subprocess
 import sys
 
 import pytest
+
 from harness import PATIENCE, ROOT, parse_raw, ready, record, recording, run, started
 
 WORK = ("--", sys.executable, "-c", "print('ran'); sum(range(10 ** 7))")

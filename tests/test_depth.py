@@ -1,6 +1,7 @@
 """Deep stacks are whole, and past the engine's limit they are cut and marked."""
 
 import pytest
+
 from harness import FAILURE_MARKERS, names, ready, record_at_least
 
 MOST_FRAMES = {"ptrace": 65536, "bpf": 1024}

@@ -1,6 +1,7 @@
 """Time in the garbage collector shows as [gc], on the thread that collects."""
 
 import pytest
+
 from harness import names, python_labels, record_at_least
 
 COLLECTS = """

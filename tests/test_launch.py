@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+
 from harness import PATIENCE, PYPROF, parse_raw, record, recording, run, started, thread_states, wait_until
 
 SPINS = "print('ready', flush=True)\nwhile True: pass"
@@ -103,7 +104,7 @@ def test_keep_running_waits_for_the_command(output):
 
 
 def test_the_command_outlives_a_killed_pyprof(engine, output):
-    script = "print('ready', flush=True)\nimport select, sys\nwhile not select.select([0], [], [], 0)[0]: pass\nprint('done')"
+    script = "import select\nprint(flush=True)\nwhile not select.select([0], [], [], 0)[0]: pass\nprint('done')"
     with recording("-r", 5000, "--engine", engine, "-o", output, "--", sys.executable, "-c", script) as pyprof:
         pyprof.stdout.readline()
         pyprof.kill()

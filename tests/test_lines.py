@@ -5,6 +5,7 @@ import json
 import subprocess
 
 import pytest
+
 from harness import ROOT, WORKLOADS, compile_library, python_labels, ready, record
 
 LINE_FORMAT_SINCE = [(2, 7), (3, 6), (3, 10), (3, 11)]  # enum line_format

@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+
 from harness import FAILURE_MARKERS, WORKLOADS, names, ready, record, record_at_least
 
 WAITERS = ("sleeps", "locks", "reads", "polls")

@@ -5,6 +5,7 @@ import re
 import sys
 
 import pytest
+
 from harness import names, python_labels, record, record_at_least
 
 SPIN = "    end = time.time() + 0.05\n    while time.time() < end: pass\n"

@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+
 from harness import FAILURE_MARKERS, ROOT, WORKLOADS, names, record, record_at_least
 
 SYSTEM_PYTHON = "/usr/bin/python3"

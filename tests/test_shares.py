@@ -5,6 +5,7 @@ import statistics
 import sys
 
 import pytest
+
 from harness import WORKLOADS, names, record, record_at_least
 
 

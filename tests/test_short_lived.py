@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+
 from harness import FAILURE_MARKERS, WORKLOADS, compile_library, names, record, record_at_least
 
 

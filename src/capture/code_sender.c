@@ -26,17 +26,17 @@ uint64_t code_sender_send(struct code_sender *sender, struct stream *stream, str
 
 static uint64_t key_of(struct code_sender *sender, struct target *target, struct object_reader reader, uint64_t address)
 {
-    uint64_t key = map_get(&sender->keys_by_address, address);
-    if (key) return key;
+    uint64_t found = map_get(&sender->keys_by_address, address);
+    if (found) return found;
     uint64_t identity = code_identity(reader, address);
-    if (identity) key = map_get(&target->code_keys, identity);
-    if (!key) key = code_sender_send(sender, target->stream, reader, address);
-    if (!key) return 0;
+    if (identity) found = map_get(&target->code_keys, identity);
+    if (!found) found = code_sender_send(sender, target->stream, reader, address);
+    if (!found) return 0;
 
-    map_put(&sender->keys_by_address, address, key);
+    map_put(&sender->keys_by_address, address, found);
     if (target->code_keys.count >= MOST_REMEMBERED_CODE) map_clear(&target->code_keys);
-    if (identity) map_put(&target->code_keys, identity, key);
-    return key;
+    if (identity) map_put(&target->code_keys, identity, found);
+    return found;
 }
 
 void code_sender_translate(struct code_sender *sender, struct target *target, struct object_reader reader,

@@ -106,6 +106,11 @@ struct memory *page_cache_begin(struct page_cache *cache, pid_t tid, const page_
     return &cache->memory;
 }
 
+void page_cache_refresh(struct memory *memory)
+{
+    forget((struct page_cache *)memory);
+}
+
 static int compare_addresses(const void *a, const void *b)
 {
     uint64_t left = ((const struct page_part *)a)->address, right = ((const struct page_part *)b)->address;

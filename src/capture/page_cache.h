@@ -32,5 +32,7 @@ void page_cache_deinit(struct page_cache *cache);
 
 /* Forgets everything, and reads through thread `tid` from now on. `expected` may be NULL. */
 struct memory *page_cache_begin(struct page_cache *cache, pid_t tid, const page_list *expected);
+/* Forgets everything, so that what is read next is fresh. `memory` is a page cache's. */
+void page_cache_refresh(struct memory *memory);
 /* Replaces `used` with the parts of pages read since then. */
 void page_cache_used(const struct page_cache *cache, page_list *used);

@@ -63,7 +63,7 @@ static int32_t instruction_index(const struct layout *layout, struct memory *mem
 static bool is_parked(const struct layout *layout, struct memory *memory, uint64_t frame)
 {
     uint16_t unit = MEMORY_FIELD(uint16_t, memory, memory_word(memory, frame, layout->frame_instruction), 0);
-    int32_t opcode = unit & UINT8_MAX, argument = unit >> 8;
+    int32_t opcode = (uint8_t)unit, argument = unit >> 8;
     return (opcode == layout->parked_opcode || opcode == layout->parked_opcode_quick) &&
            (argument & layout->parked_argument_bits) == layout->parked_argument_bits;
 }

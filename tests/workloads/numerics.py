@@ -12,7 +12,8 @@ def multiply():
 
 
 def decompose():
-    return linalg.svd(matrix)[1].sum() + linalg.eigvalsh(matrix + matrix.T).max() + linalg.solve(matrix, matrix[0]).sum()
+    spectra = linalg.svd(matrix)[1].sum() + linalg.eigvalsh(matrix + matrix.T).max()
+    return spectra + linalg.solve(matrix, matrix[0]).sum()
 
 
 def transform():
@@ -20,7 +21,8 @@ def transform():
 
 
 def call_back():
-    path = integrate.odeint(lambda y, _: [y[1], 3 * (1 - y[0] ** 2) * y[1] - y[0]], [2, 0], numpy.linspace(0, 900, 9000))
+    times = numpy.linspace(0, 900, 9000)
+    path = integrate.odeint(lambda y, _: [y[1], 3 * (1 - y[0] ** 2) * y[1] - y[0]], [2, 0], times)
     return path.max() + optimize.minimize(optimize.rosen, numpy.zeros(40), method="L-BFGS-B").fun
 
 
