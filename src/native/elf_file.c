@@ -103,6 +103,23 @@ bool elf_file_bias(const struct elf_file *file, const struct mapping *mapping, u
     return false;
 }
 
+/* What lies beyond the head counts as equal. */
+static bool head_holds(const struct elf_file *file, const uint8_t *head, size_t size, uint64_t offset, uint64_t length)
+{
+    uint8_t own[PAGE];
+    if (offset >= size) return true;
+    length = MIN(MIN(length, sizeof own), size - offset);
+    return pread(file->fd, own, length, (off_t)offset) == (ssize_t)length && memcmp(own, head + offset, length) == 0;
+}
+
+bool elf_file_is_build(const struct elf_file *file, const uint8_t *head, size_t size)
+{
+    VEC_EACH (segment, &file->segments)
+        if (segment->p_type == PT_NOTE && !head_holds(file, head, size, segment->p_offset, segment->p_filesz))
+            return false;
+    return head_holds(file, head, size, file->header.e_phoff, file->segments.count * sizeof(Elf64_Phdr));
+}
+
 bool elf_file_section(struct elf_file *file, const char *name, struct address_range *range)
 {
     Elf *elf = elf_file_libelf(file);

@@ -24,6 +24,9 @@ void elf_file_close(struct elf_file *file);
 /* What to add to an address in the file to get the address in the process, given an executable mapping of it. */
 bool elf_file_bias(const struct elf_file *file, const struct mapping *mapping, uint64_t *bias);
 
+/* Whether `head`, the first bytes of a file, holds this one's segment table and notes, the build id among them. */
+bool elf_file_is_build(const struct elf_file *file, const uint8_t *head, size_t size);
+
 /* A symbol that the file defines. The first looks in the dynamic table alone and is quick; the second in all. */
 bool elf_file_export(struct elf_file *file, const char *name, struct address_range *range);
 bool elf_file_symbol(struct elf_file *file, const char *name, struct address_range *range);

@@ -117,6 +117,12 @@ const char *module_symbol(struct module *module, uint64_t address)
     return name ? arena_copy(&module->strings, name, strlen(name)) : NULL;
 }
 
+bool module_symbol_is_global(struct module *module, uint64_t address)
+{
+    const struct symbol *symbol = module->file ? naming_symbol(module, address) : NULL;
+    return symbol && !symbol->unit;
+}
+
 size_t module_functions(struct module *module, uint64_t address, struct native_function *functions, size_t capacity)
 {
     if (!module->file || !capacity) return 0;

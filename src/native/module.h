@@ -20,6 +20,8 @@ struct elf_file *module_file(struct module *module);
 
 /* The name of the physical function at `address`, as in native_function, or NULL. Reads no DWARF. */
 const char *module_symbol(struct module *module, uint64_t address);
+/* Whether that function has a name that other source files can link to. */
+bool module_symbol_is_global(struct module *module, uint64_t address);
 
 /*
  * The physical function at `address` and the calls inlined there, outermost first. Returns how many it stored: 0 for

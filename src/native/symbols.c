@@ -9,8 +9,15 @@
 #include "native/unwind_record.h"
 #include "util/alloc.h"
 
+/* Sorting costs as much as this many searches of the whole list, and a dump makes fewer. */
+enum {
+    SEARCHES_BEFORE_INDEX = 256
+};
+
 struct symbols {
-    VEC(struct symbol) list; /* of two that cover an address, the better comes later */
+    VEC(struct symbol) list;
+    size_t searches;
+    VEC(const struct symbol *) sorted; /* of two that cover an address, the better comes later */
     struct range_index index;
 };
 
@@ -55,7 +62,7 @@ static void add_table(struct symbols *symbols, struct elf_file *file, const stru
 
 static int compare_symbols(const void *first, const void *second)
 {
-    const struct symbol *a = first, *b = second;
+    const struct symbol *a = *(const struct symbol *const *)first, *b = *(const struct symbol *const *)second;
     if (a->range.start != b->range.start) return a->range.start < b->range.start ? -1 : 1;
     if (a->obscurity != b->obscurity) return a->obscurity > b->obscurity ? -1 : 1;
     return strcmp(b->name, a->name);
@@ -66,10 +73,8 @@ struct symbols *symbols_create(struct elf_file *file)
     struct symbols *symbols = alloc_zeroed(1, sizeof *symbols);
     struct symbol_table tables[ELF_SYMBOL_TABLES];
     elf_symbol_tables(file, tables);
+    VEC_RESERVE(&symbols->list, tables[0].count + tables[1].count);
     for (size_t i = 0; i < ELF_SYMBOL_TABLES; i++) add_table(symbols, file, &tables[i]);
-    if (symbols->list.count) qsort(symbols->list.items, symbols->list.count, sizeof(struct symbol), compare_symbols);
-    for (size_t i = 0; i < symbols->list.count; i++) range_index_add(&symbols->index, symbols->list.items[i].range, i);
-    range_index_sort(&symbols->index);
     return symbols;
 }
 
@@ -77,14 +82,38 @@ void symbols_destroy(struct symbols *symbols)
 {
     if (!symbols) return;
     VEC_FREE(&symbols->list);
+    VEC_FREE(&symbols->sorted);
     range_index_deinit(&symbols->index);
     free(symbols);
 }
 
-const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
+static void build_index(struct symbols *symbols)
 {
+    VEC_EACH (symbol, &symbols->list) VEC_PUSH(&symbols->sorted, symbol);
+    if (!symbols->sorted.count) return;
+    qsort(symbols->sorted.items, symbols->sorted.count, sizeof(struct symbol *), compare_symbols);
+    for (size_t i = 0; i < symbols->sorted.count; i++)
+        range_index_add(&symbols->index, symbols->sorted.items[i]->range, i);
+    range_index_sort(&symbols->index);
+}
+
+static const struct symbol *search_list(const struct symbols *symbols, uint64_t address)
+{
+    const struct symbol *best = NULL;
+    for (size_t i = 0; i < symbols->list.count; i++) {
+        const struct symbol *symbol = &symbols->list.items[i];
+        bool covers = address - symbol->range.start < symbol->range.end - symbol->range.start;
+        if (covers && (!best || compare_symbols(&symbol, &best) >= 0)) best = symbol;
+    }
+    return best;
+}
+
+const struct symbol *symbols_find(struct symbols *symbols, uint64_t address)
+{
+    if (++symbols->searches < SEARCHES_BEFORE_INDEX) return search_list(symbols, address);
+    if (symbols->searches == SEARCHES_BEFORE_INDEX) build_index(symbols);
     size_t number;
-    return range_index_find(&symbols->index, address, &number) ? &symbols->list.items[number] : NULL;
+    return range_index_find(&symbols->index, address, &number) ? symbols->sorted.items[number] : NULL;
 }
 
 const struct symbol *symbols_owner(const struct symbols *symbols, const struct symbol *part)

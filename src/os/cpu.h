@@ -15,7 +15,13 @@ struct cpu_state {
     uint64_t pthread;    /* the thread's pthread_t */
     long syscall;        /* the call that it is leaving, or -1 */
     long syscall_result; /* only with a call */
+    uint64_t syscall_arguments[6];
 };
+
+/* From the registers as ptrace gives them and a core file keeps them: an elf_gregset_t. */
+struct cpu_state cpu_saved_state(const void *saved);
+/* Whether the thread was taken out of a wait in a system call. */
+bool cpu_was_waiting(const struct cpu_state *state);
 
 bool cpu_read_state(pid_t tid, struct cpu_state *state);
 bool cpu_set_syscall_result(pid_t tid, long result);

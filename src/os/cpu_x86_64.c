@@ -1,6 +1,7 @@
 #include "os/cpu.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/ptrace.h>
@@ -12,18 +13,37 @@ const unsigned cpu_red_zone = 128;
 const uint32_t cpu_preserved_registers = 1U << 3 | 1U << REGISTER_FP | 0xfU << 12; /* rbx, rbp, r12 to r15 */
 const unsigned cpu_elf_machine = EM_X86_64;
 
-bool cpu_read_state(pid_t tid, struct cpu_state *state)
+struct cpu_state cpu_saved_state(const void *saved)
 {
     struct user_regs_struct user;
-    if (ptrace(PTRACE_GETREGS, tid, NULL, &user) != 0) return false;
-    *state = (struct cpu_state){
+    memcpy(&user, saved, sizeof user);
+    return (struct cpu_state){
         .registers.values = {user.rax, user.rdx, user.rcx, user.rbx, user.rsi, user.rdi, user.rbp, user.rsp, user.r8,
                              user.r9, user.r10, user.r11, user.r12, user.r13, user.r14, user.r15, user.rip},
         .registers.known = (1U << REGISTER_COUNT) - 1,
         .pthread = user.fs_base,
         .syscall = (long)user.orig_rax,
         .syscall_result = (long)user.rax,
+        .syscall_arguments = {user.rdi, user.rsi, user.rdx, user.r10, user.r8, user.r9},
     };
+}
+
+bool cpu_was_waiting(const struct cpu_state *state)
+{
+    /* The kernel's own codes for a call that is to be started again. */
+    enum {
+        ERESTARTSYS = 512,
+        ERESTART_RESTARTBLOCK = 516
+    };
+    long result = state->syscall_result;
+    return state->syscall >= 0 && (result == -EINTR || (result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK));
+}
+
+bool cpu_read_state(pid_t tid, struct cpu_state *state)
+{
+    struct user_regs_struct user;
+    if (ptrace(PTRACE_GETREGS, tid, NULL, &user) != 0) return false;
+    *state = cpu_saved_state(&user);
     return true;
 }
 

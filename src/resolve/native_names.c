@@ -15,10 +15,13 @@ struct interpreter {
     uint64_t eval;
     uint64_t collectors[MOST_COLLECTORS];
     size_t collector_count;
+    bool collectors_sought;
+    bool embedded; /* linked into a program that has functions of its own */
 };
 
 struct site_note {
     enum site_role role;
+    bool checked_for_collector;
     struct site_frames named;
 };
 
@@ -37,9 +40,8 @@ void native_names_add_interpreter(struct native_names *names, struct module *mod
     /* Where both exist, the second only forwards to the first. */
     if (elf_file_symbol(file, "_PyEval_EvalFrameDefault", &eval) || elf_file_symbol(file, "PyEval_EvalFrameEx", &eval))
         interpreter->eval = eval.start;
-    /* The collector's name changes between versions and is lost to stripping. Its debug message is not. */
-    interpreter->collector_count =
-        module_functions_using(module, "gc: collecting generation", interpreter->collectors, MOST_COLLECTORS);
+    static const char *const own_files[] = {"python", "libpython", NULL};
+    interpreter->embedded = !text_starts_with_any(text_base_name(module_path(module)), own_files);
     map_put_pointer(&names->interpreters, (uintptr_t)module, interpreter);
 }
 
@@ -60,11 +62,13 @@ static enum site_role role_in_interpreter(const struct interpreter *interpreter,
 {
     static const char *const gil_takers[] = {"PyEval_RestoreThread", "PyEval_AcquireThread", "PyEval_AcquireLock",
                                              NULL};
-    uint64_t start = module_function_start(site->module, site->address);
-    if (start == interpreter->eval) return ROLE_EVAL;
-    for (size_t i = 0; i < interpreter->collector_count; i++)
-        if (start == interpreter->collectors[i]) return ROLE_COLLECTOR;
+    /* CPython gives all its global names these prefixes. Whose a static function is, nothing tells. */
+    static const char *const reserved[] = {"Py", "_Py", NULL};
+    if (module_function_start(site->module, site->address) == interpreter->eval) return ROLE_EVAL;
     const char *symbol = module_symbol(site->module, site->address);
+    if (symbol && interpreter->embedded && !text_starts_with_any(symbol, reserved) &&
+        module_symbol_is_global(site->module, site->address))
+        return ROLE_LIBRARY;
     if (symbol && text_starts_with_any(symbol, gil_takers)) return ROLE_GIL;
     return symbol && is_builtin(symbol) ? ROLE_BUILTIN : ROLE_INTERPRETER;
 }
@@ -95,9 +99,25 @@ static struct site_note *note_of(struct native_names *names, struct site *site)
     return note;
 }
 
+/* The collector's name changes between versions and is lost to stripping. Its debug message is not. */
+static bool is_collector(struct interpreter *interpreter, const struct site *site)
+{
+    if (!EXCHANGE(interpreter->collectors_sought, true))
+        interpreter->collector_count =
+            module_functions_using(site->module, "gc: collecting generation", interpreter->collectors, MOST_COLLECTORS);
+    uint64_t start = module_function_start(site->module, site->address);
+    for (size_t i = 0; i < interpreter->collector_count; i++)
+        if (start == interpreter->collectors[i]) return true;
+    return false;
+}
+
 enum site_role native_names_role(struct native_names *names, struct site *site)
 {
-    return note_of(names, site)->role;
+    struct site_note *note = note_of(names, site);
+    if (note->role == ROLE_INTERPRETER && !names->collector_idle && !EXCHANGE(note->checked_for_collector, true) &&
+        is_collector(map_get_pointer(&names->interpreters, (uintptr_t)site->module), site))
+        note->role = ROLE_COLLECTOR;
+    return note->role;
 }
 
 static uint32_t nameless_frame(struct profile *profile, const struct site *site)
@@ -128,10 +148,10 @@ struct site_frames native_names_frames(struct native_names *names, struct site *
 
     struct native_function functions[MOST_INLINED];
     size_t count = 1;
-    if (note->role == ROLE_BUILTIN && !names->interpreter_lines)
-        functions[0] = (struct native_function){.name = module_symbol(site->module, site->address)};
-    else
-        count = module_functions(site->module, site->address, functions, MOST_INLINED);
+    /* The C library's debug information takes longer to unpack than a whole dump does. */
+    bool by_symbol = (note->role == ROLE_BUILTIN || note->role == ROLE_LIBC) && !names->interpreter_lines;
+    functions[0] = (struct native_function){.name = by_symbol ? module_symbol(site->module, site->address) : NULL};
+    if (!functions[0].name) count = module_functions(site->module, site->address, functions, MOST_INLINED);
 
     uint32_t *frames = arena_alloc(&names->notes, (count ? count : 1) * sizeof *frames);
     for (size_t i = 0; i < count; i++) frames[i] = named_frame(names->profile, site, &functions[i]);

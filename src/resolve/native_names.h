@@ -23,7 +23,8 @@ struct site_frames {
 
 struct native_names {
     struct profile *profile;
-    bool interpreter_lines; /* read the interpreter's debug information too */
+    bool interpreter_lines; /* read the debug information of the interpreter and the C library too */
+    bool collector_idle;    /* in the stack at hand, which spares a search of the whole interpreter for it */
     struct arena notes;
     struct map interpreters; /* by module */
 };
