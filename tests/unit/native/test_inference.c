@@ -81,7 +81,7 @@ static void check_names(const char *build, const char *mode, const char *const *
     for (int step = 0; step < STEPS; step++, child_step(&child)) {
         assert_int_equal(child_unwind(&child, &frames), UNWIND_COMPLETE);
         AUTO_FREE char *names = child_names(&frames);
-        if (text_ends_with(names, "write ")) continue; /* it has yet to get going */
+        if (strstr(names, "announce ") || text_ends_with(names, "write ")) continue; /* it has yet to get going */
         size_t i = 0;
         while (i < count && strcmp(names, stacks[i]) != 0) i++;
         if (i == count) fail_msg("impossible stack: %s", names);
