@@ -135,6 +135,14 @@ def test_a_shell_script(engine, tmp_path):
     assert record_launcher(engine, "./app", cwd=tmp_path)
 
 
+def test_each_python_of_a_launcher_is_named(engine):
+    script = f'"$0" "$1" one {SECONDS} & "$0" "$1" two {SECONDS}; wait'
+    profile = record("--engine", engine, *FAST, "--", "sh", "-c", script, sys.executable, BUSY)
+    announced = re.findall(r"sampling process (\d+)", profile.stderr)
+    assert sorted(map(int, announced)) == sorted(reported_pids(profile.stdout).values())
+    assert profile.within("busy_one").total and profile.within("busy_two").total
+
+
 def test_the_shim_of_pyenv(engine):
     managed = [Path(python.path) for python in interpreters.find() if python.origin == "pyenv"]
     if not managed:

@@ -29,9 +29,22 @@ static void announce(const struct recording *recording)
     pid_t root = recording->session.capture.status->pid;
     char version[LAYOUT_NAME_SIZE];
     layout_name(resolver->version, resolver->free_threaded, version);
-    AUTO_FREE char *descent = resolver->first_python == root ? alloc_string("") : alloc_printf(", started by %d", root);
-    message_note("sampling process %d (CPython %s%s) %" PRIu32 " times a second; Ctrl-C stops", resolver->first_python,
+    AUTO_FREE char *descent = resolver->pythons[0] == root ? alloc_string("") : alloc_printf(", started by %d", root);
+    message_note("sampling process %d (CPython %s%s) %" PRIu32 " times a second; Ctrl-C stops", resolver->pythons[0],
                  version, descent, options->rate);
+}
+
+/* A launcher may start several. With --subprocesses, the profile itself names each. */
+static void announce_others(const struct recording *recording, size_t *announced, bool progress)
+{
+    const struct resolver *resolver = &recording->resolver;
+    if (recording->options.sampling.capture.subprocesses) return;
+    while (*announced < resolver->python_count) {
+        if (progress) fputs(ERASE_LINE, stderr);
+        pid_t pid = resolver->pythons[(*announced)++];
+        message_note("also sampling process %d%s", pid,
+                     *announced == RESOLVER_LISTED_PYTHONS ? ", and any more; --subprocesses tells them apart" : "");
+    }
 }
 
 static void show_progress(const struct recording *recording, int64_t now)
@@ -50,10 +63,12 @@ static void sample(struct recording *recording)
     bool progress = !options->hides_progress && isatty(STDERR_FILENO) &&
                     (options->sampling.capture.pid || options->captures_output);
     int64_t next_progress = 0;
+    size_t announced = 1;
     for (bool more = true; more;) {
         more = session_pump(&recording->session);
         if (!recording->resolver.version) continue;
         if (!next_progress) announce(recording);
+        announce_others(recording, &announced, progress);
         int64_t now = clock_now();
         if (now < next_progress) continue;
         next_progress = now + PROGRESS_PERIOD;

@@ -72,7 +72,7 @@ static void note_target(struct top *top)
 {
     const struct resolver *resolver = &top->resolver;
     struct view_facts *facts = &top->view.facts;
-    pid_t pid = resolver->version && !facts->subprocesses ? resolver->first_python : top->session.capture.status->pid;
+    pid_t pid = resolver->version && !facts->subprocesses ? resolver->pythons[0] : top->session.capture.status->pid;
     if (!top->sampling.capture.pid) facts->command = profile_string(&top->profile, *top->sampling.capture.launch.argv);
     VEC_EACH (process, &top->profile.processes)
         if (process->pid == pid) facts->command = process->command;

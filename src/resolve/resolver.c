@@ -140,14 +140,21 @@ static void take_maps_end(struct resolver *resolver, const struct record_task *t
     space_of(process); /* opens the files while they exist */
 }
 
+static void list_python(struct resolver *resolver, pid_t pid)
+{
+    for (size_t i = 0; i < resolver->python_count; i++)
+        if (resolver->pythons[i] == pid) return;
+    if (resolver->python_count < RESOLVER_LISTED_PYTHONS) resolver->pythons[resolver->python_count++] = pid;
+}
+
 static void take_runtime(struct resolver *resolver, const struct record_runtime *body)
 {
     struct site *site = address_space_site(process_of(resolver, body->pid)->space, body->code);
     if (site) native_names_add_interpreter(&resolver->weaver.native, site->module);
+    list_python(resolver, body->pid);
     if (resolver->version) return;
     resolver->version = body->version;
     resolver->free_threaded = body->free_threaded;
-    resolver->first_python = body->pid;
 }
 
 static void take_name(struct resolver *resolver, const struct record *record)

@@ -3,13 +3,18 @@
 
 #include "resolve/weaver.h"
 
+enum {
+    RESOLVER_LISTED_PYTHONS = 8
+};
+
 struct resolver {
     struct profile *profile;
     bool separate_threads;
     int64_t origin;   /* the time at which the profile begins */
     uint32_t version; /* of the first interpreter seen, or 0 */
     bool free_threaded;
-    pid_t first_python; /* its process */
+    pid_t pythons[RESOLVER_LISTED_PYTHONS]; /* the first few processes with an interpreter */
+    size_t python_count;
 
     struct weaver weaver;
     struct module_set *modules;
