@@ -1,14 +1,19 @@
 #include "resolve/merge.h"
 
+#include <sys/param.h>
+
+#include "util/alloc.h"
+
 /* Markers rise with age, so the search goes on from `*cursor`. */
-static size_t host_of_marker(const native_stack *natives, size_t *cursor, uint64_t marker)
+static size_t host_of_marker(const struct merge *merge, size_t *cursor, uint64_t marker)
 {
-    for (size_t index = *cursor; index < natives->count; index++) {
+    const native_stack *natives = merge->natives;
+    for (size_t index = *cursor; index < merge->native_count; index++) {
         if (marker < natives->items[index].sp || marker >= natives->items[index].cfa) continue;
         *cursor = index;
         return index;
     }
-    *cursor = natives->count;
+    *cursor = merge->native_count;
     return HOST_UNKNOWN;
 }
 
@@ -31,7 +36,7 @@ static void place_by_marker(struct merge *merge)
                 merge->frames.items[placed++].host = merge->frames.items[seen - 1].host;
             seen++;
         } else if (placed < seen) {
-            size_t host = host_of_marker(merge->natives, &cursor, merge->entries[i].value);
+            size_t host = host_of_marker(merge, &cursor, merge->entries[i].value);
             while (placed < seen) merge->frames.items[placed++].host = host;
         }
     }
@@ -43,7 +48,7 @@ static void list_marked_evals(struct merge *merge)
     merge->evals.count = 0;
     for (size_t i = 0; i < merge->entry_count; i++)
         if (merge->entries[i].kind == ENTRY_MARKER)
-            VEC_PUSH(&merge->evals, host_of_marker(merge->natives, &cursor, merge->entries[i].value));
+            VEC_PUSH(&merge->evals, host_of_marker(merge, &cursor, merge->entries[i].value));
 }
 
 /* Without `resting_too`, a resting frame goes with the next newer one, and is dropped if there is none. */
@@ -62,12 +67,13 @@ static void pair_from(struct merge *merge, size_t eval, bool resting_too)
 /* The newest eval call has no frame while it starts and while it ends, so there may be one call too many. */
 static bool place_by_order(struct merge *merge)
 {
-    if (merge->style == EVAL_CFRAME_LIST) list_marked_evals(merge);
     if (!merge->entries_whole || (merge->style == EVAL_UNMARKED && !merge->natives_whole)) {
         pair_from(merge, 0, true);
         return true;
     }
     size_t calls = merge->evals.count, all = merge->frames.count, running = 0;
+    /* A greenlet has a cframe of its own, which is in no eval call. */
+    while (merge->in_greenlet && calls && merge->evals.items[calls - 1] >= merge->native_count) calls--;
     VEC_EACH (frame, &merge->frames) running += frame->entry->kind == ENTRY_FRAME;
     bool resting_too = calls >= all;
     size_t spare = calls - (resting_too ? all : running);
@@ -76,7 +82,7 @@ static bool place_by_order(struct merge *merge)
     return true;
 }
 
-bool merge_place(struct merge *merge)
+static bool place(struct merge *merge)
 {
     list_frames(merge);
     bool placed = true;
@@ -91,8 +97,35 @@ bool merge_place(struct merge *merge)
     return false;
 }
 
+/* The greenlet was started by the newest call out of its library within which all the Python frames fit. */
+static bool place_in_greenlet(struct merge *merge)
+{
+    enum {
+        MOST_TRIED = 16
+    };
+    bool natives_whole = EXCHANGE(merge->natives_whole, true);
+    merge->in_greenlet = true;
+    for (size_t i = 0; merge->entries_whole && i < MIN(merge->switchers.count, MOST_TRIED); i++) {
+        merge->native_count = merge->switchers.items[i];
+        if (merge->native_count && place(merge)) return true;
+    }
+    merge->natives_whole = natives_whole;
+    merge->in_greenlet = false;
+    return false;
+}
+
+bool merge_place(struct merge *merge)
+{
+    merge->native_count = merge->natives->count;
+    if (merge->style == EVAL_CFRAME_LIST) list_marked_evals(merge);
+    if (place_in_greenlet(merge)) return true;
+    merge->native_count = merge->natives->count;
+    return place(merge);
+}
+
 void merge_deinit(struct merge *merge)
 {
+    VEC_FREE(&merge->switchers);
     VEC_FREE(&merge->evals);
     VEC_FREE(&merge->frames);
 }

@@ -3,6 +3,9 @@
  *
  * Where the interpreter leaves a marker in each eval call's C frame, the native frame that spans that address is the
  * one, and no name is involved. Older versions make one eval call for each frame, so the two are paired in order.
+ *
+ * A greenlet's Python frames end at its own root. The C stack goes on, with what is left of the greenlet that started
+ * it or with parts of others, and none of that has called it.
  */
 #pragma once
 
@@ -28,8 +31,11 @@ struct merge {
     bool entries_whole;
     const native_stack *natives;
     bool natives_whole;
-    index_list evals; /* the native frames of the eval function; read only for EVAL_UNMARKED, and overwritten */
+    index_list evals;     /* the native frames of the eval function; read only for EVAL_UNMARKED, and overwritten */
+    index_list switchers; /* the native frames of the greenlet library */
     /* Out: */
+    size_t native_count; /* how many native frames belong to the stack */
+    bool in_greenlet;    /* they end at its root, and natives_whole has been set */
     VEC(struct placed_frame) frames;
 };
 
