@@ -1,8 +1,117 @@
+#include "dump/dump.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include "cli/commands.h"
+#include "cli/flags.h"
+#include "cli/message.h"
+#include "util/alloc.h"
+
+enum {
+    CHARACTERS_PER_LOCALS_FLAG = 128,
+    USUAL_WIDTH = 80,
+    FIRST_WITH_TASKS = 0x03080000
+};
+
+enum {
+    KEY_NONBLOCKING = FLAG_LONG_ONLY,
+    KEY_NO_NATIVE,
+    KEY_NATIVE_ALL,
+    KEY_FULL_FILENAMES,
+    KEY_ASYNC,
+};
+
+static const struct flag flags[] = {
+    {'p', "pid", "PID", "dump this process"},
+    {'c', "core", "FILE", "dump this core file, from the kernel or gcore"},
+    {'l', "locals", NULL, "show local variables; repeat it for longer values"},
+    {'j', "json", NULL, "print JSON"},
+    {'s', "subprocesses", NULL, "include child processes"},
+    {KEY_ASYNC, "async", NULL, "include suspended asyncio tasks, with their await chains"},
+    {'n', "native", NULL, "show native frames, less the interpreter's plumbing (the default)"},
+    {KEY_NO_NATIVE, "no-native", NULL, "show no native frames"},
+    {KEY_NATIVE_ALL, "native-all", NULL, "show all native frames"},
+    {KEY_FULL_FILENAMES, "full-filenames", NULL, "label with whole paths"},
+    {KEY_NONBLOCKING, "nonblocking", NULL, "never stop the target"},
+    {0},
+};
+
+struct settings {
+    struct dump_options options;
+    struct label_style style;
+    pid_t pid;
+    const char *core;
+    bool json;
+};
+
+static bool apply(void *context, int key, const char *value, struct error *error)
+{
+    struct settings *settings = context;
+    struct dump_options *options = &settings->options;
+    switch (key) {
+    case 'p': return flags_pid(value, &settings->pid, error);
+    case 'c': settings->core = value; break;
+    case 'l': options->repr_budget += CHARACTERS_PER_LOCALS_FLAG; break;
+    case 'j': settings->json = true; break;
+    case 's': options->subprocesses = true; break;
+    case KEY_ASYNC: options->tasks = true; break;
+    case 'n': options->native = options->native == NATIVE_ALL ? NATIVE_ALL : NATIVE_DEFAULT; break;
+    case KEY_NO_NATIVE: options->native = NATIVE_NONE; break;
+    case KEY_NATIVE_ALL: options->native = NATIVE_ALL; break;
+    case KEY_FULL_FILENAMES: settings->style.full_filenames = true; break;
+    case KEY_NONBLOCKING: options->nonblocking = true; break;
+    default: break;
+    }
+    return true;
+}
+
+static enum flags_result parse(struct settings *settings, int argc, char **argv, struct error *error)
+{
+    static const struct flag_table table = {.command = "dump",
+                                            .usage = "Usage: pyprof dump [OPTION]... -p PID\n       pyprof dump "
+                                                     "[OPTION]... --core FILE\n\nPrints the stack of every thread.\n",
+                                            .groups = {flags},
+                                            .apply = apply};
+    char **rest;
+    enum flags_result parsed = flags_parse(&table, argc, argv, settings, &rest, error);
+    if (parsed != FLAGS_PARSED || (!*rest && (settings->pid || settings->core))) return parsed;
+    error_set(error, "say what to dump, and nothing else: -p PID or --core FILE");
+    return FLAGS_WRONG;
+}
+
+static bool print(const struct dump *dump, const struct settings *settings, struct error *error)
+{
+    VEC_EACH (process, &dump->processes)
+        if (settings->options.tasks && process->version < FIRST_WITH_TASKS)
+            message_note("process %d runs Python %s, and --async needs 3.8", process->pid, process->version_name);
+    struct winsize window;
+    int width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : USUAL_WIDTH;
+    if (settings->json)
+        dump_print_json(dump, settings->style, stdout);
+    else
+        dump_print_text(dump, settings->style, width, stdout);
+    return (fflush(stdout) == 0 && !ferror(stdout)) || error_set(error, "cannot write the dump: %m");
+}
+
+static int run(const struct settings *settings)
+{
+    struct error error;
+    CLEANUP(dump_deinit) struct dump dump;
+    dump_init(&dump, &settings->options);
+    bool taken = settings->core ? dump_core(&dump, settings->core, &settings->options, &error)
+                                : dump_live(&dump, settings->pid, &settings->options, &error);
+    VEC_EACH (warning, &dump.warnings) message_note("%s", *warning);
+    if (taken && print(&dump, settings, &error)) return STATUS_OK;
+    message_error("%s", error.message);
+    return STATUS_FAILED;
+}
 
 int command_dump(int argc, char **argv)
 {
-    (void)argc;
-    (void)argv;
-    return STATUS_FAILED;
+    struct settings settings = {0};
+    struct error error;
+    enum flags_result parsed = parse(&settings, argc, argv, &error);
+    if (parsed == FLAGS_WRONG) message_error("%s (see `pyprof dump --help`)", error.message);
+    return parsed == FLAGS_PARSED ? run(&settings) : parsed == FLAGS_WRONG ? STATUS_USAGE : STATUS_OK;
 }

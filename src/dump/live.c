@@ -1,0 +1,230 @@
+/*
+ * Dumping a live process. It is a capture whose engine takes each thread once, so finding the interpreter, and keeping
+ * the tracer out of the terminal's reach, are the sampler's work.
+ */
+#include <limits.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "capture/capture.h"
+#include "capture/poller.h"
+#include "dump/dump.h"
+#include "dump/sender.h"
+#include "os/clock.h"
+#include "os/signals.h"
+#include "os/trace.h"
+#include "util/alloc.h"
+
+/* A thread stops once it has a CPU and leaves the kernel. */
+#define STOP_PATIENCE (2 * SECOND)
+#define SILENCE_PATIENCE (15 * SECOND)
+
+struct request {
+    struct capture_options capture; /* first: the engine is handed this */
+    const struct dump_options *options;
+};
+
+struct stop {
+    struct trace trace;
+    struct thread *thread; /* NULL once it is only to be let go */
+};
+
+struct dumper {
+    struct poller *reader; /* the read engine, for running threads that may not or cannot be stopped */
+    struct sender sender;
+    struct target *target;
+    VEC(struct stop) pending;
+};
+
+static void send_thread(struct dumper *dumper, struct thread *thread, struct wait_reason wait)
+{
+    copier_send(dumper->sender.copier, dumper->target, thread, clock_now());
+    sender_finish_thread(&dumper->sender, dumper->target, thread, wait);
+}
+
+/* Its variables are left out: the frames may be gone by the time they are read. */
+static void read_running(struct dumper *dumper, struct thread *thread)
+{
+    dumper->reader->sample_runner(dumper->reader, dumper->target, thread);
+    sender_finish_thread(&dumper->sender, dumper->target, thread, (struct wait_reason){.kind = WAIT_NONE});
+}
+
+/* Returns false if the thread moved meanwhile. */
+static bool dump_sleeper(struct dumper *dumper, struct thread *thread)
+{
+    if (!copier_copy_sleeper(dumper->sender.copier, dumper->target, thread)) return false;
+    sender_inspect(&dumper->sender);
+    if (dumper->sender.options->repr_budget && activity_has_run(thread)) {
+        sender_forget(&dumper->sender);
+        return false;
+    }
+    send_thread(dumper, thread, thread->wait);
+    return true;
+}
+
+static void request_stop(struct dumper *dumper, struct thread *thread)
+{
+    struct stop stop = {{.pid = dumper->target->pid, .tid = thread->task.tid}, thread};
+    if (!dumper->sender.options->nonblocking && trace_interrupt(&stop.trace, dumper->pending.count > 0) == TRACE_REQUESTED)
+        VEC_PUSH(&dumper->pending, stop);
+}
+
+/* Returns whether the stop is over and done with. */
+static bool attend(struct dumper *dumper, struct stop *stop)
+{
+    enum trace_event event = trace_poll(&stop->trace, true);
+    if (event != TRACE_STOPPED) return event == TRACE_GONE;
+    struct thread *thread = TAKE(stop->thread);
+    if (!thread || thread->task.tid != stop->trace.tid) return trace_release(&stop->trace);
+    const struct cpu_state *state = &stop->trace.state;
+    copier_copy_all(dumper->sender.copier, dumper->target, thread, &state->registers, state->pthread);
+    sender_inspect(&dumper->sender);
+    bool released = trace_release(&stop->trace);
+    /* Frames contradict each other for a few instructions of a call. */
+    enum {
+        MOST_BROKEN_STOPS = 3
+    };
+    if (released && dumper->sender.copier->snapshot.flags & SNAPSHOT_FRAMES_BROKEN &&
+        ++thread->broken_copies < MOST_BROKEN_STOPS) {
+        sender_forget(&dumper->sender);
+        return true;
+    }
+    send_thread(dumper, thread, (struct wait_reason){.kind = WAIT_NONE});
+    thread->moved = false;
+    return released;
+}
+
+/* Returns whether some thread is still to be copied. */
+static bool attend_pending(struct dumper *dumper)
+{
+    size_t kept = 0;
+    bool awaited = false;
+    VEC_EACH (stop, &dumper->pending) {
+        if (attend(dumper, stop)) continue;
+        awaited = awaited || stop->thread;
+        dumper->pending.items[kept++] = *stop;
+    }
+    dumper->pending.count = kept;
+    return awaited;
+}
+
+static void await_stops(struct dumper *dumper)
+{
+    for (int64_t deadline = clock_now() + STOP_PATIENCE; attend_pending(dumper) && clock_now() < deadline;)
+        signals_take(SIGCHLD, 10 * MILLISECOND);
+    VEC_EACH (stop, &dumper->pending) stop->thread = NULL;
+}
+
+/* One try at each thread that is still to be sent, which is what `moved` says here. */
+static void dump_threads(struct dumper *dumper)
+{
+    struct activity *activity = &dumper->target->activity;
+    VEC_EACH (slot, &activity->threads) {
+        struct thread *thread = *slot;
+        if (!thread->moved) continue;
+        if (thread->state == TASK_RUNNING) activity_refresh(activity, thread, clock_now());
+        if (thread->state == TASK_DEAD) {
+            thread->moved = false;
+        } else if (thread->state == TASK_RUNNING) {
+            request_stop(dumper, thread);
+        } else if (dump_sleeper(dumper, thread)) {
+            thread->moved = false;
+        } else {
+            activity_refresh(activity, thread, clock_now());
+        }
+        if (dumper->pending.count) trace_acknowledge();
+        attend_pending(dumper);
+    }
+    await_stops(dumper);
+}
+
+static void dump_process(struct dumper *dumper, struct target *target)
+{
+    enum {
+        ATTEMPTS = 5
+    };
+    char executable[PATH_MAX] = "";
+    AUTO_FREE char *link = alloc_printf("/proc/%d/exe", target->pid);
+    if (readlink(link, executable, sizeof executable - 1) < 0) executable[0] = '\0';
+    dumper->target = target;
+    sender_begin_process(&dumper->sender, target, executable);
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) dump_threads(dumper);
+
+    pid_t living = target->pid;
+    VEC_EACH (thread, &target->activity.threads) {
+        if ((*thread)->state == TASK_DEAD) continue;
+        if ((*thread)->moved) read_running(dumper, *thread);
+        if (!activity_thread(&target->activity, living)) living = (*thread)->task.tid;
+    }
+    sender_end_process(&dumper->sender, target, page_cache_begin(&dumper->sender.copier->pages, living, NULL));
+}
+
+static void *create(const struct engine_context *context, struct error *error)
+{
+    struct poller *reader = engine_read.create(context, error);
+    if (!reader) return NULL;
+    struct dumper *dumper = alloc_zeroed(1, sizeof *dumper);
+    const struct request *request = (const struct request *)context->options;
+    *dumper = (struct dumper){.reader = reader, .sender = {.options = request->options, .copier = &reader->copier}};
+    VEC_EACH (target, &context->family->targets)
+        if ((*target)->runtimes.count) dump_process(dumper, *target);
+    context->counts->overflowed = dumper->sender.lost;
+    return dumper;
+}
+
+static int64_t step(void *state, int64_t now)
+{
+    (void)state;
+    return now;
+}
+
+static bool wind_down(void *state)
+{
+    struct dumper *dumper = state;
+    attend_pending(dumper);
+    return dumper->pending.count > 0;
+}
+
+static void destroy(void *state)
+{
+    struct dumper *dumper = state;
+    sender_deinit(&dumper->sender);
+    engine_read.destroy(dumper->reader);
+    VEC_FREE(&dumper->pending);
+    free(dumper);
+}
+
+static const struct engine engine_dump = {
+    .name = "dump", .create = create, .step = step, .wind_down = wind_down, .destroy = destroy};
+
+/* Naming goes on here while the sampler copies. */
+static void receive(struct dump *dump, struct capture *capture)
+{
+    for (int64_t heard_at = clock_now(); capture->status->phase != SAMPLER_FINISHED;) {
+        if (dump_take_records(dump, capture->stream))
+            heard_at = clock_now();
+        else if (clock_now() - heard_at > SILENCE_PATIENCE)
+            capture_abandon(capture);
+        else if (poll(&(struct pollfd){capture->channel, POLLIN, 0}, 1, 1) == 1)
+            capture_acknowledge(capture);
+    }
+    dump_take_records(dump, capture->stream);
+}
+
+bool dump_live(struct dump *dump, pid_t pid, const struct dump_options *options, struct error *error)
+{
+    struct request request = {sender_capture_options(options), options};
+    request.capture.pid = pid;
+    request.capture.engine = &engine_dump;
+    request.capture.duration = 1; /* all is done once the engine exists */
+    signal(SIGCHLD, SIG_DFL);     /* were it ignored, no stop would be announced */
+    struct capture capture;
+    if (!capture_init(&capture, &request.capture, error)) return false;
+    receive(dump, &capture);
+    dump_finish(dump, capture.status->counts.overflowed);
+    bool failed = capture.status->end == END_FAILED;
+    if (failed) *error = capture.status->error;
+    capture_deinit(&capture);
+    return !failed && (dump->processes.count ||
+                       error_set(error, "process %d has no Python thread: it is starting or has ended", pid));
+}

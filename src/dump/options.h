@@ -1,0 +1,14 @@
+/* What to put in a dump. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "resolve/weaver.h"
+
+struct dump_options {
+    enum native_mode native;
+    size_t repr_budget; /* characters for each local variable; 0 for no variables */
+    bool tasks, subprocesses, nonblocking;
+};
