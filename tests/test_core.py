@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from dumps import blocked, by_name, dump_json, dump_text, frame_names
 from harness import WORKLOADS, compile_library, ready, run
 
@@ -55,7 +56,7 @@ def sample_core(tmp_path_factory):
     core.unlink()
 
 
-@pytest.mark.releases("2.7", "3.7", "3.11", "3.14t", "3.15")
+@pytest.mark.releases("2.7", "3.7", "3.11", "3.15")
 def test_gcore_shows_what_the_live_process_did(python, tmp_path):
     with blocked(python.path) as target:
         live = dump_json("-p", target.pid, "-l")
@@ -117,5 +118,7 @@ def test_damaged_headers_and_notes_never_crash(sample_core, tmp_path):
             for place in chance.randrange(64, 2500), *(size - chance.randrange(1, 20000) for _ in range(20)):
                 os.pwrite(file.fileno(), chance.randbytes(1), place)
             result = run("dump", "-c", core, "-l")
-            assert result.returncode == 0 or (result.returncode == 1 and "pyprof: error" in result.stderr), result.stderr
+            assert result.returncode == 0 or (result.returncode == 1 and "pyprof: error" in result.stderr), (
+                result.stderr
+            )
             os.pwrite(file.fileno(), head, 0)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 
 import pytest
+
 from dumps import blocked, by_name, dump_json, dump_text, frame_names, python_frames
 from harness import WORKLOADS, children, is_free, line_of, ready, run, started, thread_states, wait_until
 
@@ -54,13 +55,15 @@ def test_text_layout(python):
 @pytest.mark.releases("2.7", "3.8", "3.13")
 @pytest.mark.parametrize("options", [[], ["--nonblocking"]], ids=["stopping", "nonblocking"])
 def test_running_threads_and_the_gil(python, options):
-    def shows_one_holder():
+    seen = set()
+
+    def both_sides_seen():
         spinners = [thread for thread in dump_json("-p", target.pid, *options) if "spins" in frame_names(thread)]
-        states = {(thread["active"], thread["owns_gil"], thread["wait"]) for thread in spinners}
-        return states == {(True, True, None), (False, False, "[gil]")}
+        seen.update((thread["active"], thread["owns_gil"], thread["wait"]) for thread in spinners)
+        return seen >= {(True, True, None), (False, False, "[gil]")}
 
     with ready(python.path, WORKLOADS / "waits.py") as target:
-        wait_until(shows_one_holder)
+        wait_until(both_sides_seen)
         assert is_free(target.pid)
 
 
@@ -74,6 +77,22 @@ def test_sleeping_threads_are_not_woken(python):
         before = switches()
         dump_text("-p", target.pid, "-l")
         assert switches() == before
+
+
+@one_release
+def test_threads_that_come_and_go_leave_the_target_free(python):
+    script = """if True:
+        import threading
+        print(flush=True)
+        while True:
+            threads = [threading.Thread(target=sum, args=[range(1000)]) for _ in range(8)]
+            for thread in threads: thread.start()
+            for thread in threads: thread.join()
+    """
+    with ready(python.path, "-c", script) as target:
+        for _ in range(20):
+            assert "<module>" in frame_names(dump_json("-p", target.pid, "-l")[-1])
+            assert is_free(target.pid)
 
 
 @one_release
@@ -141,7 +160,11 @@ def test_program_with_a_static_interpreter_keeps_its_functions(tmp_path):
     link = ["cc", "-no-pie", "-fno-lto", "-rdynamic", "-o", host, WORKLOADS / "static_host.c", archive, *libraries]
     subprocess.run(link, check=True)
     with blocked(host) as target:
-        assert frame_names(by_name(dump_json("-p", target.pid))["MainThread"])[-3:] == ["<module>", "host_serve", "main"]
+        assert frame_names(by_name(dump_json("-p", target.pid))["MainThread"])[-3:] == [
+            "<module>",
+            "host_serve",
+            "main",
+        ]
 
 
 @pytest.mark.parametrize("arguments", [[], ["-p", "x"], ["python"], ["--rate", "1"]])

@@ -5,8 +5,9 @@ import re
 import subprocess
 
 import pytest
+
 from dumps import blocked, dump_json, dump_text, python_frames
-from harness import PATIENCE, parse_raw, record
+from harness import PATIENCE, parse_raw, record_at_least
 from interpreters import ENVIRONMENTS
 
 PY_SPY = ENVIRONMENTS / "py-spy" / "bin" / "py-spy"
@@ -27,7 +28,9 @@ def unqualified(text):
 
 
 def essence(frame):
-    variables = [(v["name"], v["addr"], v["arg"], re.sub("x{100,}", "xxx", v["repr"])) for v in frame["locals"]]
+    variables = [
+        (v["name"], v["addr"], v["arg"], re.sub(r'x{100,}\.\.\."?', "cut", v["repr"])) for v in frame["locals"]
+    ]
     return unqualified(frame["name"]), frame["filename"], frame["short_filename"], frame["line"], variables
 
 
@@ -54,6 +57,6 @@ def test_raw_labels_agree_but_for_the_waits(python, tmp_path):
     output = tmp_path / "theirs.txt"
     with blocked(python.path) as target:
         options = ["-p", target.pid, "--idle", "--threads", "--subprocesses", "-f", "raw"]
-        with subprocess.Popen([PY_SPY, "record", *map(str, options), "-d1", "-r10", "-o", output, "--nonblocking"]):
-            ours = record(*options, "--no-native", "-d", "0.5").stacks
+        ours = record_at_least(3, *options, "--no-native", "-d", "0.1").stacks
+        py_spy("record", *options, "-d1", "-r10", "-o", output)
     assert {tuple(map(unqualified, stack[:-1])) for stack in ours} == set(parse_raw(output.read_text()))

@@ -142,7 +142,7 @@ static bool examine(struct autopsy *autopsy, struct error *error)
         dump_take_records(dump, target->stream);
     }
     dump->processes.items[0].pid = core->pid;
-    sender_end_process(&autopsy->sender, target, &autopsy->memory.memory);
+    sender_end_process(&autopsy->sender, target, CORE_NO_PROCESS);
     dump_take_records(dump, target->stream);
     dump_finish(dump, autopsy->sender.lost);
     return dump->processes.count || error_set(error, "%s holds no Python thread", dump->core);

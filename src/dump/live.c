@@ -65,7 +65,8 @@ static bool dump_sleeper(struct dumper *dumper, struct thread *thread)
 static void request_stop(struct dumper *dumper, struct thread *thread)
 {
     struct stop stop = {{.pid = dumper->target->pid, .tid = thread->task.tid}, thread};
-    if (!dumper->sender.options->nonblocking && trace_interrupt(&stop.trace, dumper->pending.count > 0) == TRACE_REQUESTED)
+    if (!dumper->sender.options->nonblocking &&
+        trace_interrupt(&stop.trace, dumper->pending.count > 0) == TRACE_REQUESTED)
         VEC_PUSH(&dumper->pending, stop);
 }
 
@@ -156,7 +157,7 @@ static void dump_process(struct dumper *dumper, struct target *target)
         if ((*thread)->moved) read_running(dumper, *thread);
         if (!activity_thread(&target->activity, living)) living = (*thread)->task.tid;
     }
-    sender_end_process(&dumper->sender, target, page_cache_begin(&dumper->sender.copier->pages, living, NULL));
+    sender_end_process(&dumper->sender, target, living);
 }
 
 static void *create(const struct engine_context *context, struct error *error)

@@ -107,11 +107,13 @@ static void send_task(struct sender *sender, struct target *target, struct objec
     sender_forget(sender);
 }
 
-void sender_end_process(struct sender *sender, struct target *target, struct memory *memory)
+void sender_end_process(struct sender *sender, struct target *target, pid_t reader)
 {
     if (!sender->options->tasks) return;
+    struct memory *memory = page_cache_begin(&sender->copier->pages, reader, NULL);
     VEC_EACH (each, &target->runtimes) {
         struct task_finder *finder = task_finder_create();
+        task_finder_refresh_with(finder, page_cache_refresh);
         task_list tasks = {0};
         task_finder_list(finder, &each->runtime, memory, &tasks);
         VEC_EACH (task, &tasks) send_task(sender, target, (struct object_reader){&each->runtime.layout, memory}, task);

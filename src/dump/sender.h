@@ -32,5 +32,5 @@ void sender_finish_thread(struct sender *sender, struct target *target, const st
                           struct wait_reason wait);
 /* Drops the notes of a thread that moved. */
 void sender_forget(struct sender *sender);
-/* Sends the suspended asyncio tasks, if they were asked for. */
-void sender_end_process(struct sender *sender, struct target *target, struct memory *memory);
+/* Sends the suspended asyncio tasks, if they were asked for. `reader` is any living thread. */
+void sender_end_process(struct sender *sender, struct target *target, pid_t reader);
