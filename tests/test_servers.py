@@ -13,8 +13,8 @@ import pytest
 
 from harness import PATIENCE, WORKLOADS, Recording, children, names, parse_raw, python_labels, recording, started
 
-# Each takes 5 ms of CPU time, so that at 100 Hz a worker is due ten samples or more.
-REQUESTS_PER_WORKER = 20
+# These are the costly ones in webapp.py, which at 100 Hz are due a sample each.
+REQUESTS_PER_WORKER = 15
 
 
 def gunicorn(listener, workers):

@@ -1,17 +1,25 @@
-"""A WSGI application that computes for a few milliseconds, and answers with its process id."""
+"""A WSGI application that answers with its process id. Each worker computes for its first requests, and then waits."""
 
+import itertools
 import os
 import time
 
+COSTLY_REQUESTS = 15
+SECONDS = 0.01
+served = itertools.count()
+
 
 def render():
-    end = time.process_time() + 0.005
+    end = time.process_time() + SECONDS
     while time.process_time() < end:
         sum(range(2000))
-    return str(os.getpid()).encode()
 
 
 def application(environ, start_response):
-    body = render()
+    if next(served) < COSTLY_REQUESTS:
+        render()
+    else:
+        time.sleep(5 * SECONDS)
+    body = str(os.getpid()).encode()
     start_response("200 OK", [("Content-Length", str(len(body)))])
     return [body]
