@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifndef __bpf__ /* the BPF program brings its own */
 struct memory {
     /* All or nothing. */
     bool (*read)(struct memory *memory, uint64_t address, void *buffer, size_t size);
@@ -12,13 +13,9 @@ struct memory {
 
 static inline bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size)
 {
-#ifdef __bpf__ /* which runs on the target's own thread */
-    (void)memory;
-    return bpf_probe_read_user(buffer, (uint32_t)size, (const void *)address) == 0;
-#else
     return memory->read(memory, address, buffer, size);
-#endif
 }
+#endif
 
 /* The field at `offset` from `base`, for callers to whom an unreadable field and 0 mean the same. */
 #define MEMORY_FIELD(type, memory, base, offset)                                               \

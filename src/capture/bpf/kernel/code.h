@@ -18,21 +18,24 @@ static __always_inline uint64_t mix(uint64_t hash, uint64_t word)
 }
 
 /* From the start of a bytes object to the end of its data. */
-static __always_inline uint64_t bytes_extent(const struct layout *layout, uint64_t object)
+static __always_inline uint64_t bytes_extent(const struct job *job, uint64_t object)
 {
-    return (uint64_t)layout->bytes_data + memory_word(NULL, object, layout->object_size);
+    const struct layout *layout = &job->runtime->layout;
+    return (uint64_t)layout->bytes_data + memory_word(memory_of(job), object, layout->object_size);
 }
 
-static __always_inline uint64_t name_extent(const struct layout *layout, uint64_t object)
+static __always_inline uint64_t name_extent(const struct job *job, uint64_t object)
 {
+    const struct layout *layout = &job->runtime->layout;
     enum {
         KIND = 7,
         ASCII = 16
     };
-    if (!layout->string_state) return bytes_extent(layout, object);
-    uint32_t state = MEMORY_FIELD(uint32_t, NULL, object, layout->string_state) >> (layout->string_kind_bit & 31);
+    if (!layout->string_state) return bytes_extent(job, object);
+    uint32_t state =
+        MEMORY_FIELD(uint32_t, memory_of(job), object, layout->string_state) >> (layout->string_kind_bit & 31);
     uint64_t header = (uint64_t)(state & ASCII ? layout->string_ascii_data : layout->string_compact_data);
-    return header + memory_word(NULL, object, layout->string_length) * (state & KIND);
+    return header + memory_word(memory_of(job), object, layout->string_length) * (state & KIND);
 }
 
 /* Of the last bytes of an object's data, as many as fit the window. */
@@ -53,7 +56,7 @@ static __always_inline uint64_t hash_name(const struct job *job, uint64_t hash, 
 {
     const struct layout *layout = &job->runtime->layout;
     uint64_t data = object + (uint64_t)(layout->string_state ? layout->string_ascii_data : layout->bytes_data);
-    return hash_tail(job->scratch, hash, data, object + name_extent(layout, object));
+    return hash_tail(job->scratch, hash, data, object + name_extent(job, object));
 }
 
 static __always_inline void note_part(struct bpf_code_part *part, uint64_t address, uint64_t size)
@@ -69,12 +72,13 @@ static __noinline bool ship_code(const struct job *job, uint64_t code, uint64_t 
     header->event = job->scratch->sample.event;
     header->event.type = EVENT_CODE;
     header->fingerprint = fingerprint;
-    uint64_t name = memory_word(NULL, code, layout->code_name), file = memory_word(NULL, code, layout->code_file);
-    uint64_t lines = memory_word(NULL, code, layout->code_lines);
+    uint64_t name = memory_word(memory_of(job), code, layout->code_name),
+             file = memory_word(memory_of(job), code, layout->code_file);
+    uint64_t lines = memory_word(memory_of(job), code, layout->code_lines);
     note_part(&header->parts[0], code, CODE_STRUCT_SIZE);
-    note_part(&header->parts[1], name, name_extent(layout, name));
-    note_part(&header->parts[2], file, name_extent(layout, file));
-    note_part(&header->parts[3], lines, bytes_extent(layout, lines));
+    note_part(&header->parts[1], name, name_extent(job, name));
+    note_part(&header->parts[2], file, name_extent(job, file));
+    note_part(&header->parts[3], lines, bytes_extent(job, lines));
 
     uint32_t size = sizeof *header + PAGE, offset = sizeof *header;
     for (int i = 0; i < BPF_CODE_PARTS; i++) size += header->parts[i].size;
@@ -98,15 +102,16 @@ static __noinline bool ship_code(const struct job *job, uint64_t code, uint64_t 
 static __noinline uint64_t fingerprint_of(const struct job *job, uint64_t code)
 {
     const struct layout *layout = &job->runtime->layout;
-    uint64_t name = memory_word(NULL, code, layout->code_name), file = memory_word(NULL, code, layout->code_file);
+    uint64_t name = memory_word(memory_of(job), code, layout->code_name),
+             file = memory_word(memory_of(job), code, layout->code_file);
     uint64_t hash = mix(mix(mix(job->scratch->process_key, code), name), file);
-    uint32_t version = layout->code_version ? MEMORY_FIELD(uint32_t, NULL, code, layout->code_version) : 0;
+    uint32_t version = layout->code_version ? MEMORY_FIELD(uint32_t, memory_of(job), code, layout->code_version) : 0;
     if (version) return mix(hash, version);
 
-    uint64_t lines = memory_word(NULL, code, layout->code_lines);
-    hash = mix(hash, MEMORY_FIELD(uint32_t, NULL, code, layout->code_first_line));
+    uint64_t lines = memory_word(memory_of(job), code, layout->code_lines);
+    hash = mix(hash, MEMORY_FIELD(uint32_t, memory_of(job), code, layout->code_first_line));
     hash = hash_name(job, hash_name(job, hash, name), file);
-    return hash_tail(job->scratch, hash, lines + (uint64_t)layout->bytes_data, lines + bytes_extent(layout, lines));
+    return hash_tail(job->scratch, hash, lines + (uint64_t)layout->bytes_data, lines + bytes_extent(job, lines));
 }
 
 static __always_inline uint64_t code_announce(const struct job *job, uint64_t code)

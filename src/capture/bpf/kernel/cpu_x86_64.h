@@ -18,7 +18,7 @@ static __always_inline bool cpu_was_in_kernel(const struct pt_regs *interrupted)
 
 static __always_inline uint64_t cpu_pthread(struct task_struct *task)
 {
-    return BPF_CORE_READ(task, thread.fsbase);
+    return task->thread.fsbase;
 }
 
 /* As they were when the current task last left user mode. */

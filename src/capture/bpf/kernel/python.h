@@ -21,7 +21,7 @@ static long walk_turn(uint32_t turn, const struct job *job)
     uint64_t count = snapshot->entry_count;
     if (count >= MOST_ENTRIES) return true;
     struct snapshot_entry *entry = &scratch->entries[count];
-    enum walk_step step = frame_walk_next(&scratch->walk, &job->runtime->layout, NULL, entry);
+    enum walk_step step = frame_walk_next(&scratch->walk, &job->runtime->layout, memory_of(job), entry);
     if (step == WALK_SKIPPED) return false;
     if (step != WALK_ENTRY) {
         snapshot->flags &= ~(uint32_t)SNAPSHOT_FRAMES_CUT;
@@ -46,15 +46,16 @@ static long name_turn(uint32_t index, const struct job *job)
 static __noinline bool is_ours(const struct job *job, uint64_t tstate)
 {
     const struct layout *layout = &job->runtime->layout;
-    return memory_word(NULL, tstate, layout->tstate_pthread) == job->scratch->sample.pthread &&
-           memory_word(NULL, tstate, layout->tstate_interp) == job->scratch->interp;
+    return memory_word(memory_of(job), tstate, layout->tstate_pthread) == job->scratch->sample.pthread &&
+           memory_word(memory_of(job), tstate, layout->tstate_interp) == job->scratch->interp;
 }
 
 /* Returns whether there are frames to walk, or should be. */
 static __noinline bool begin_walk(const struct job *job, uint64_t tstate)
 {
     struct scratch *scratch = job->scratch;
-    if (!frame_walk_begin(&scratch->walk, &job->runtime->layout, NULL, tstate)) scratch->walk.frame = UINT64_MAX;
+    if (!frame_walk_begin(&scratch->walk, &job->runtime->layout, memory_of(job), tstate))
+        scratch->walk.frame = UINT64_MAX;
     return scratch->walk.frame != 0;
 }
 
@@ -70,7 +71,7 @@ static long scan_turn(uint32_t turn, const struct job *job)
         scratch->tstate.address = tstate;
         if (begin_walk(job, tstate)) return true;
     }
-    scratch->cursor = memory_word(NULL, tstate, job->runtime->layout.tstate_next);
+    scratch->cursor = memory_word(memory_of(job), tstate, job->runtime->layout.tstate_next);
     return false;
 }
 
@@ -85,10 +86,10 @@ static __always_inline void find_tstate(const struct job *job)
     if (scratch->tstate.address && is_ours(job, scratch->tstate.address) && begin_walk(job, scratch->tstate.address))
         return;
 
-    scratch->cursor = memory_word(NULL, scratch->interp, layout->interp_threads);
+    scratch->cursor = memory_word(memory_of(job), scratch->interp, layout->interp_threads);
     struct tstate_hint fresh = {
-        .head = mix(mix(scratch->cursor, memory_word(NULL, scratch->cursor, layout->tstate_pthread)),
-                    memory_word(NULL, scratch->cursor, layout->tstate_next))};
+        .head = mix(mix(scratch->cursor, memory_word(memory_of(job), scratch->cursor, layout->tstate_pthread)),
+                    memory_word(memory_of(job), scratch->cursor, layout->tstate_next))};
     scratch->tstate.address = 0;
     if (hint && !hint->address && hint->head == fresh.head) fresh.misses = hint->misses;
     if (fresh.misses >= MISSES_TO_TRUST) return;
@@ -103,7 +104,7 @@ static __always_inline void find_tstate(const struct job *job)
 
 static __noinline uint32_t flags_of(const struct job *job)
 {
-    return tstate_flags(job->runtime, NULL, &job->scratch->tstate);
+    return tstate_flags(job->runtime, memory_of(job), &job->scratch->tstate);
 }
 
 static long interpreter_turn(uint32_t turn, const struct job *job)
@@ -119,7 +120,7 @@ static long interpreter_turn(uint32_t turn, const struct job *job)
         snapshot->flags |= flags_of(job) | SNAPSHOT_FRAMES_CUT; /* until the walk reaches an end */
         bpf_loop(4 * BPF_MOST_FRAMES, walk_turn, (void *)job, 0);
     }
-    scratch->interp = memory_word(NULL, scratch->interp, job->runtime->layout.interp_next);
+    scratch->interp = memory_word(memory_of(job), scratch->interp, job->runtime->layout.interp_next);
     return false;
 }
 
@@ -129,9 +130,10 @@ static __always_inline void python_copy(const struct job *job)
     struct scratch *scratch = job->scratch;
     struct snapshot *snapshot = &scratch->sample.snapshot;
     snapshot->eval_style = (uint32_t)job->runtime->layout.eval_style;
+    memory_forget(&scratch->memory);
     scratch->frames = 0;
     scratch->last_code = scratch->last_fingerprint = 0;
-    scratch->interp = memory_word(NULL, job->runtime->interpreters, 0);
+    scratch->interp = memory_word(memory_of(job), job->runtime->interpreters, 0);
     bpf_loop(MOST_INTERPRETERS, interpreter_turn, (void *)job, 0);
     bpf_loop(snapshot->entry_count, name_turn, (void *)job, 0);
 }

@@ -2,7 +2,7 @@
  * The BPF program. A clock on each CPU interrupts whatever runs there. If that is a thread of a followed process, the
  * program copies its snapshot then and there, on the thread itself: nothing can move, and nothing has to be stopped.
  */
-#include "capture/bpf/kernel/task.h"
+#include "capture/bpf/kernel/user_memory.h"
 
 /* A BPF object is one translation unit, and the verifier follows inlined code best. */
 #pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
@@ -27,12 +27,17 @@ static __always_inline struct bpf_shared *get_shared(void)
     return bpf_map_lookup_elem(&shared, &(uint32_t){0});
 }
 
-static __always_inline struct bpf_process *process_of(struct task_struct *task, const struct bpf_shared *settings,
-                                                      struct bpf_event *event)
+/* NULL unless the current task's process is followed. Sets the event's ids. */
+static __always_inline struct bpf_process *current_process(const struct bpf_shared *settings, struct bpf_event *event)
 {
-    event->pid = task_id_in(BPF_CORE_READ(task, group_leader), settings->pid_namespace);
+    enum {
+        FIRST_PID_NAMESPACE = 0xeffffffcU
+    }; /* PROC_PID_INIT_INO */
+    struct task_struct *task = bpf_get_current_task_btf();
+    bool nested = settings->pid_namespace != FIRST_PID_NAMESPACE;
+    event->pid = nested ? task_id_in(task->group_leader, settings->pid_namespace) : task->tgid;
     struct bpf_process *process = bpf_map_lookup_elem(&processes, &event->pid);
-    if (process) event->tid = task_id_in(task, settings->pid_namespace);
+    if (process) event->tid = nested ? task_id_in(task, settings->pid_namespace) : task->pid;
     return process;
 }
 
@@ -52,7 +57,7 @@ static __always_inline void plan_stack(const struct job *job, struct task_struct
     struct snapshot *snapshot = &job->scratch->sample.snapshot;
     cpu_read_user_registers(&snapshot->registers);
     snapshot->stack_address = snapshot->registers.values[REGISTER_SP] - RED_ZONE;
-    uint64_t size = BPF_CORE_READ(task, mm, start_stack) - snapshot->stack_address;
+    uint64_t size = task->mm->start_stack - snapshot->stack_address;
     uint64_t to_descriptor = job->scratch->sample.pthread - snapshot->stack_address;
     if (to_descriptor < size) size = to_descriptor;
     if (size > LARGEST_STACK) size = FOREIGN_STACK_GUESS;
@@ -113,7 +118,7 @@ static __always_inline void take_sample(struct pt_regs *context, const struct jo
     snapshot->pid = scratch->sample.event.pid;
     snapshot->tid = scratch->sample.event.tid;
     scratch->sample.pthread = cpu_pthread(task);
-    scratch->process_key = mix((uint64_t)snapshot->pid, BPF_CORE_READ(task, mm, start_stack));
+    scratch->process_key = mix((uint64_t)snapshot->pid, task->mm->start_stack);
     scratch->wakes = false;
     bpf_loop(BPF_MOST_RUNTIMES, runtime_turn, (void *)job, 0);
 
@@ -130,12 +135,12 @@ static __always_inline void take_sample(struct pt_regs *context, const struct jo
 SEC("perf_event")
 int on_tick(struct pt_regs *context)
 {
-    struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+    struct task_struct *task = bpf_get_current_task_btf();
     struct job job = {get_shared(), bpf_map_lookup_elem(&scratches, &(uint32_t){bpf_get_smp_processor_id()}), NULL};
     struct bpf_event event = {0};
     if (!job.shared || !job.scratch) return 0;
-    struct bpf_process *process = process_of(task, job.shared, &event);
-    uint64_t code_pages = process ? BPF_CORE_READ(task, mm, exec_vm) : 0;
+    struct bpf_process *process = current_process(job.shared, &event);
+    uint64_t code_pages = process ? task->mm->exec_vm : 0;
     if (!process || !code_pages) return 0; /* the second in the middle of an exec or an exit */
     if (code_pages != process->code_pages) {
         process->code_pages = code_pages;
@@ -163,7 +168,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
     struct bpf_shared *settings = get_shared();
     struct bpf_event event = {0};
     if (!settings || BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid)) return 0;
-    struct bpf_process *parent = process_of((struct task_struct *)context->args[0], settings, &event);
+    struct bpf_process *parent = current_process(settings, &event);
     if (!parent || (parent->runtime_count && !settings->subprocesses)) return 0;
     event.runtime = parent->runtime_count;
     event.tid = event.pid;
@@ -176,12 +181,11 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 }
 
 SEC("raw_tracepoint/sched_process_exec")
-int on_exec(struct bpf_raw_tracepoint_args *context)
+int on_exec(void)
 {
     struct bpf_shared *settings = get_shared();
     struct bpf_event event = {0};
-    struct bpf_process *process =
-        settings ? process_of((struct task_struct *)context->args[0], settings, &event) : NULL;
+    struct bpf_process *process = settings ? current_process(settings, &event) : NULL;
     if (!process) return 0;
     process->runtime_count = 0;
     send_event(&event, EVENT_EXEC, true);
@@ -189,17 +193,16 @@ int on_exec(struct bpf_raw_tracepoint_args *context)
 }
 
 SEC("raw_tracepoint/sched_process_exit")
-int on_exit(struct bpf_raw_tracepoint_args *context)
+int on_exit(void)
 {
-    struct task_struct *task = (struct task_struct *)context->args[0];
+    struct task_struct *task = bpf_get_current_task_btf();
     struct bpf_shared *settings = get_shared();
     struct bpf_event event = {0};
-    if (!settings || !process_of(task, settings, &event)) return 0;
-    if (BPF_CORE_READ(task, signal, live.counter)) {
+    if (!settings || !current_process(settings, &event)) return 0;
+    if (task->signal->live.counter) {
         send_event(&event, EVENT_THREAD_EXIT, false);
     } else if (bpf_map_delete_elem(&processes, &event.pid) == 0) {
-        event.value =
-            (int64_t)(BPF_CORE_READ(task, signal, sum_sched_runtime) + BPF_CORE_READ(task, se.sum_exec_runtime));
+        event.value = (int64_t)(task->signal->sum_sched_runtime + task->se.sum_exec_runtime);
         send_event(&event, EVENT_PROCESS_EXIT, false);
     }
     return 0;
@@ -207,15 +210,14 @@ int on_exit(struct bpf_raw_tracepoint_args *context)
 
 /* Only for wall time. /proc cannot tell where a thread stands while it waits for a CPU. */
 SEC("raw_tracepoint/sched_switch")
-int on_switch(struct bpf_raw_tracepoint_args *context)
+int on_switch(void)
 {
-    struct task_struct *task = (struct task_struct *)context->args[1];
+    struct task_struct *task = bpf_get_current_task_btf();
     struct bpf_shared *settings = get_shared();
     struct bpf_event event = {0};
-    if (!settings || !process_of(task, settings, &event)) return 0;
-    struct bpf_switch left = {.time = (int64_t)bpf_ktime_get_ns(),
-                              .slices = BPF_CORE_READ(task, sched_info.pcount),
-                              .pthread = cpu_pthread(task)};
+    if (!settings || !current_process(settings, &event)) return 0;
+    struct bpf_switch left = {
+        .time = (int64_t)bpf_ktime_get_ns(), .slices = task->sched_info.pcount, .pthread = cpu_pthread(task)};
     cpu_read_user_registers(&left.registers);
     bpf_map_update_elem(&switches, &event.tid, &left, BPF_ANY);
     return 0;

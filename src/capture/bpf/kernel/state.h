@@ -1,7 +1,7 @@
 /* The program's maps, and writing to its ring. */
 #pragma once
 
-#include "capture/bpf/kernel/task.h"
+#include "capture/bpf/kernel/user_memory.h"
 #include "cpython/frames.h"
 #include "cpython/tstate.h"
 #include "pyprof/bpf.h"
@@ -14,6 +14,7 @@ enum {
 
 /* One for each CPU. Whatever lasts from one turn of a loop to the next is here, which keeps verification short. */
 struct scratch {
+    struct memory memory;
     int64_t rest_until;
     uint64_t process_key; /* differs between processes, and between one process's programs */
     struct tstate tstate;
@@ -34,6 +35,11 @@ struct job {
     struct scratch *scratch;
     const struct runtime *runtime;
 };
+
+static __always_inline struct memory *memory_of(const struct job *job)
+{
+    return &job->scratch->memory;
+}
 
 struct tstate_key {
     uint64_t interp;

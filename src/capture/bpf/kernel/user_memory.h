@@ -1,0 +1,42 @@
+/*
+ * The memory reader of cpython/memory.h, inside the BPF program. A call into the kernel costs as much for one word as
+ * for a block, and a frame has six words to read, so blocks are kept for the length of one sample.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "capture/bpf/kernel/task.h"
+
+enum {
+    BLOCK_SIZE = 256,
+    BLOCK_COUNT = 16
+};
+
+struct memory {
+    uint64_t addresses[BLOCK_COUNT];
+    uint8_t blocks[BLOCK_COUNT * BLOCK_SIZE + sizeof(uint64_t)];
+};
+
+static __always_inline void memory_forget(struct memory *memory)
+{
+    __builtin_memset(memory->addresses, 0xff, sizeof memory->addresses);
+}
+
+/* For one aligned field. */
+static __always_inline bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    uint64_t start = address & ~(uint64_t)(BLOCK_SIZE - 1), slot = address / BLOCK_SIZE % BLOCK_COUNT;
+    barrier_var(slot);
+    slot %= BLOCK_COUNT; /* again, in a form that the verifier sees */
+    if (memory->addresses[slot] != start) {
+        bool readable =
+            start && bpf_probe_read_user(memory->blocks + slot * BLOCK_SIZE, BLOCK_SIZE, (const void *)start) == 0;
+        memory->addresses[slot] = readable ? start : UINT64_MAX;
+        if (!readable) return false;
+    }
+    __builtin_memcpy(buffer,
+                     __builtin_assume_aligned(memory->blocks + address % (BLOCK_COUNT * BLOCK_SIZE), sizeof(uint64_t)),
+                     size);
+    return true;
+}
