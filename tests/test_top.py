@@ -326,6 +326,18 @@ def test_plain_tables_until_the_reader_goes(target):
         assert top.wait(PATIENCE) == 0
 
 
+def test_suspended_tasks_count_without_idle():
+    program = """import asyncio
+async def fetch(): await asyncio.sleep(1000)
+async def main(): await asyncio.gather(*(asyncio.create_task(fetch(), name="fetcher") for _ in range(3)))
+asyncio.run(main())"""
+    with in_terminal(*TOP, "--async", "--", sys.executable, "-c", program) as top:
+        top.expect(TITLES)
+        top.press("/fetch", ENTER)
+        top.until(lambda: 250 < rows(top.text).get("fetch (<string>)", [0] * 4)[1] < 350)
+        top.expect("task fetcher", "Threads: 1")
+
+
 def test_a_stalled_reader_does_not_keep_signals_out():
     with chain("f" * 900, "g" * 900, "h" * 900, "i" * 900, "j" * 900) as target:
         reader, writer = os.pipe()

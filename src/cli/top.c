@@ -108,14 +108,16 @@ static void end_period(struct top *top)
     note_target(top);
     note_quality(top, now - status->started_at);
     tally_advance(&top->view.tally, (uint64_t)(now - status->started_at));
-    top->next_refresh = now + top->delay;
 }
 
 static bool refresh_if_due(struct top *top)
 {
-    if (top->view.paused || top->session.stop_requested_at || clock_now() < top->next_refresh) return false;
+    int64_t start = clock_now();
+    if (top->view.paused || top->session.stop_requested_at || start < top->next_refresh) return false;
     end_period(top);
     view_rebuild(&top->view);
+    /* However large the profile, refreshing leaves most of the time to the keys and the samples. */
+    top->next_refresh = start + MAX(top->delay, 4 * (clock_now() - start));
     return true;
 }
 

@@ -10,11 +10,11 @@ struct ranked_stack {
 struct walk {
     const struct ranking *ranking;
     enum grouping grouping;
-    uint64_t subject;
+    const bool *subject_frames;
     row_list *rows;
-    struct map numbers;       /* by key: the row's index plus one */
-    uint32_t *frame_numbers;  /* the same by frame, which spares the hashing */
-    VEC(uint32_t) open_calls; /* by row: how often it is on the path from the root */
+    struct map numbers;      /* by key: the row's index plus one */
+    uint32_t *frame_numbers; /* the same by frame, which spares the hashing */
+    uint32_t *open_calls;    /* by row: how often it is on the path from the root */
 };
 
 void ranking_init(struct ranking *ranking, const struct tally *tally, struct scope scope, enum counting counting)
@@ -48,11 +48,17 @@ static uint64_t key_of(const struct frame *frame, uint64_t seed)
     return map_hash(strings, sizeof strings, seed);
 }
 
+static bool *mark_function(const struct profile *profile, uint32_t frame)
+{
+    bool *marks = alloc_zeroed(profile->frames.count, sizeof *marks);
+    uint64_t key = key_of(&profile->frames.items[frame], 0);
+    for (size_t id = 0; id < profile->frames.count; id++) marks[id] = key_of(&profile->frames.items[id], 0) == key;
+    return marks;
+}
+
 static bool is_subject(const struct walk *walk, uint32_t stack)
 {
-    const struct profile *profile = walk->ranking->profile;
-    return stack != STACK_EMPTY &&
-           key_of(&profile->frames.items[profile->stacks.items[stack].frame], 0) == walk->subject;
+    return stack != STACK_EMPTY && walk->subject_frames[walk->ranking->profile->stacks.items[stack].frame];
 }
 
 /* The stack whose newest frame names the row in which `stack` counts, or the empty one for none. */
@@ -76,7 +82,6 @@ static uint32_t number_frame(struct walk *walk, uint32_t id)
     if (!map_get(&walk->numbers, key)) {
         VEC_PUSH(walk->rows, (struct row){.kind = ROW_FRAME, .key = key, .frame = id});
         map_put(&walk->numbers, key, walk->rows->count);
-        while (walk->open_calls.count < walk->rows->count) VEC_PUSH(&walk->open_calls, 0);
     }
     return (uint32_t)map_get(&walk->numbers, key);
 }
@@ -97,7 +102,7 @@ static void enter(struct walk *walk, uint32_t stack)
     if (!number) return;
     struct row *row = &walk->rows->items[number - 1];
     amount_add(&row->own, walk->ranking->stacks[stack].own);
-    if (walk->open_calls.items[number - 1]++ == 0) amount_add(&row->total, walk->ranking->stacks[stack].total);
+    if (walk->open_calls[number - 1]++ == 0) amount_add(&row->total, walk->ranking->stacks[stack].total);
 }
 
 /* Leaves the stack, and each ancestor that has no child left. Returns the next stack to enter. */
@@ -105,7 +110,7 @@ static uint32_t leave(struct walk *walk, uint32_t stack)
 {
     for (; stack != STACK_EMPTY; stack = walk->ranking->profile->stacks.items[stack].parent) {
         uint32_t number = number_stack(walk, stack), sibling = walk->ranking->stacks[stack].next_sibling;
-        if (number) walk->open_calls.items[number - 1]--;
+        if (number) walk->open_calls[number - 1]--;
         if (sibling != STACK_EMPTY) return sibling;
     }
     return STACK_EMPTY;
@@ -117,14 +122,14 @@ void ranking_group(const struct ranking *ranking, enum grouping grouping, uint32
     if (stack == STACK_EMPTY) return;
     const struct profile *profile = ranking->profile;
     AUTO_FREE uint32_t *frame_numbers = alloc_zeroed(profile->frames.count, sizeof *frame_numbers);
-    struct walk walk = {ranking, grouping, key_of(&profile->frames.items[subject], 0), rows,
-                        .frame_numbers = frame_numbers};
-    VEC_RESERVE(&walk.open_calls, rows->count + 1);
+    AUTO_FREE uint32_t *open_calls = alloc_zeroed(rows->count + profile->frames.count, sizeof *open_calls);
+    AUTO_FREE bool *subject_frames = mark_function(profile, subject);
+    struct walk walk = {
+        ranking, grouping, subject_frames, rows, .frame_numbers = frame_numbers, .open_calls = open_calls};
     while (stack != STACK_EMPTY) {
         enter(&walk, stack);
         uint32_t child = ranking->stacks[stack].first_child;
         stack = child != STACK_EMPTY ? child : leave(&walk, stack);
     }
     map_deinit(&walk.numbers);
-    VEC_FREE(&walk.open_calls);
 }
