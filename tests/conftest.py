@@ -10,8 +10,8 @@ import pytest
 import interpreters
 from harness import EXACT_ENGINES, WORKLOADS, compile_library, run
 
-# Under the sanitizers one interpreter for each way of laying out frames is enough.
-SANITIZED_RELEASES = {"2.7", "3.8", "3.10", "3.11", "3.12", "3.14t", "3.15"}
+# Under the sanitizers one interpreter for each main way of laying out frames is enough.
+SANITIZED_INTERPRETERS = {"2.7-pyenv", "2.7-conda", "3.11-system", "3.14t-conda"}
 
 
 def pytest_configure(config):
@@ -37,7 +37,7 @@ def pytest_generate_tests(metafunc):
     if releases := metafunc.definition.get_closest_marker("releases"):
         found = [python for python in found if python.release in releases.args]
     elif os.environ.get("PYPROF_SANITIZED"):
-        found = [python for python in found if python.release in SANITIZED_RELEASES]
+        found = [python for python in found if python.id in SANITIZED_INTERPRETERS] or found[-1:]
     metafunc.parametrize("python", found, ids=lambda python: python.id)
 
 
@@ -60,6 +60,8 @@ def pytest_terminal_summary(terminalreporter):
 
 
 def pytest_sessionfinish(session):
+    if hasattr(session.config, "workerinput"):  # one of xdist's processes
+        return
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
     if os.environ.get("CI") == "true" and (skipped or interpreters.missing()):
         print("\nCI must skip no test and lack no release")

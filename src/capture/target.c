@@ -24,11 +24,15 @@ static bool read_directly(struct memory *memory, uint64_t address, void *buffer,
 }
 
 /* A leader that has exited before its threads no longer shows the process's memory. */
-static pid_t live_thread(const struct target *target)
+static bool read_through_any_thread(struct target *target, struct maps *maps)
 {
-    const struct activity *activity = &target->activity;
-    bool leader_gone = activity->threads.count && !activity_thread(activity, target->pid);
-    return leader_gone ? activity->threads.items[0]->task.tid : target->pid;
+    target->reader = target->pid;
+    if (maps_read(maps, target->reader)) return true;
+    VEC_EACH (thread, &target->activity.threads) {
+        target->reader = (*thread)->task.tid;
+        if (target->reader != target->pid && maps_read(maps, target->reader)) return true;
+    }
+    return false;
 }
 
 static void announce_process(struct target *target)
@@ -91,7 +95,7 @@ static void add_runtime(struct target *target, const struct runtime *runtime, co
 
 static void look_for_runtime(struct target *target, const struct mapping *code, bool is_program)
 {
-    struct direct_memory direct = {{read_directly}, live_thread(target)};
+    struct direct_memory direct = {{read_directly}, target->reader};
     struct elf_file *file = elf_file_open(direct.tid, code);
     if (!file) return;
     uint64_t bias;
@@ -128,7 +132,7 @@ void target_read_maps(struct target *target)
 {
     int64_t start = clock_now();
     struct maps fresh = {0};
-    bool readable = maps_read(&fresh, live_thread(target));
+    bool readable = read_through_any_thread(target, &fresh);
     int64_t end = clock_now();
     target->next_maps_check = end + (end - start < MILLISECOND ? end - start : MILLISECOND) * REST_PER_MAPS_READ;
     if (!readable) return;

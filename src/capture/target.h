@@ -22,6 +22,7 @@ struct target {
     struct error refusal;
 
     struct maps maps;
+    pid_t reader; /* the thread through which they were read */
     uint64_t main_stack_start;
     int sizes_fd;
     uint64_t fingerprint;

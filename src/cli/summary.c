@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "capture/engine.h"
@@ -151,7 +152,8 @@ void summary_print_quality(const struct profile *profile, const struct capture_o
                  counts->engine->exact ? "" : " (approximate: a stack may not have happened)", samples,
                  (double)profile->duration / (double)SECOND,
                  counts->missed_ticks + counts->overflowed + counts->denied + counts->rested);
-    if (counts->engine != options->engine) message_note("not bpf, because %s", counts->passed_over.message);
+    const char *cause = counts->passed_over.message; /* its cure follows a semicolon, and has been applied */
+    if (counts->engine != options->engine) message_note("not bpf, because %.*s", (int)strcspn(cause, ";"), cause);
     explain_losses(profile, counts);
     if (marked)
         message_note("%.1f%% of the samples are incomplete, and marked so in square brackets",

@@ -85,6 +85,7 @@ static enum site_role role_in_library(const struct site *site)
     static const char *const glue[] = {"_ctypes.", "libffi.", "libffi-", "_cffi_backend.", "python2", "python3", NULL};
     const char *name = text_base_name(module_path(site->module));
     if (text_starts_with(name, "ld-linux") && is_thread_local_access(site)) return ROLE_GLUE;
+    if (text_starts_with(name, "_greenlet.") || text_starts_with(name, "greenlet.")) return ROLE_GREENLET;
     if (text_starts_with_any(name, libc)) return ROLE_LIBC;
     return text_starts_with_any(name, glue) || strcmp(name, "python") == 0 ? ROLE_GLUE : ROLE_LIBRARY;
 }

@@ -6,6 +6,7 @@
 
 enum site_role {
     ROLE_LIBRARY,
+    ROLE_GREENLET, /* a library like any other, but a stack may start in it */
     ROLE_LIBC,
     ROLE_GLUE, /* ctypes, libffi, the python launcher, and access to thread-local variables */
     /* The rest lie in the interpreter. */

@@ -28,6 +28,7 @@ void python_names_deinit(struct python_names *names)
 
 void python_names_add(struct python_names *names, const struct record *record)
 {
+    if (map_get(&names->codes, record->body[0])) return; /* each sender sends it once */
     const struct code_header *header = (const struct code_header *)(record->body + 1);
     const char *name = (const char *)(header + 1), *path = name + header->name_size;
     struct code *code = arena_alloc(&names->copies, sizeof *code);

@@ -71,7 +71,7 @@ static void push_python_hosted_by(struct weave *weave, size_t host)
 static bool is_shown(const struct weave *weave, enum site_role role)
 {
     if (weave->weaver->mode != NATIVE_DEFAULT) return weave->weaver->mode == NATIVE_ALL;
-    return role == ROLE_LIBRARY || role == ROLE_LIBC || (role == ROLE_BUILTIN && !weave->in_builtin);
+    return role <= ROLE_LIBC || (role == ROLE_BUILTIN && !weave->in_builtin);
 }
 
 static void push_native(struct weave *weave, size_t index)
@@ -86,7 +86,7 @@ static void push_native(struct weave *weave, size_t index)
         weave->in_gc = true;
         push_marker(weave, MARKER_GC);
     }
-    weave->in_library |= role == ROLE_LIBRARY || role == ROLE_BUILTIN;
+    weave->in_library |= role < ROLE_LIBC || role == ROLE_BUILTIN;
     if (!is_shown(weave, role)) return;
     weave->in_builtin = role == ROLE_BUILTIN;
     struct site_frames named = native_names_frames(&weaver->native, weaver->natives.items[index].site);
@@ -123,15 +123,18 @@ static void plan(struct weave *weave, enum unwind_result unwound)
     merge->entries_whole = !(snapshot->flags & (SNAPSHOT_FRAMES_CUT | SNAPSHOT_FRAMES_BROKEN));
     merge->natives = &weaver->natives;
     merge->natives_whole = unwound == UNWIND_COMPLETE;
-    merge->evals.count = 0;
-    for (size_t i = 0; i < weaver->natives.count; i++)
-        if (role_at(weaver, i) == ROLE_EVAL) VEC_PUSH(&merge->evals, i);
+    merge->evals.count = merge->switchers.count = 0;
+    for (size_t i = 0; i < weaver->natives.count; i++) {
+        enum site_role role = role_at(weaver, i);
+        if (role == ROLE_EVAL) VEC_PUSH(&merge->evals, i);
+        if (role == ROLE_GREENLET) VEC_PUSH(&merge->switchers, i);
+    }
     size_t below_python = merge->evals.count ? merge->evals.items[0] : weaver->natives.count;
 
     weave->lacks_python = merge->evals.count && !(snapshot->flags & SNAPSHOT_PYTHON_THREAD);
     bool merged = merge_place(merge);
     weave->python_left = merge->frames.count;
-    weave->natives_left = weaver->natives.count;
+    weave->natives_left = merge->native_count;
     weave->gap = snapshot->registers.known && (!merged || !merge->natives_whole);
     weave->gap_marker =
         unwound == UNWIND_COPY_ENDED && snapshot->flags & SNAPSHOT_STACK_CUT ? MARKER_TRUNCATED : MARKER_UNWIND_FAILED;
@@ -141,7 +144,7 @@ static void plan(struct weave *weave, enum unwind_result unwound)
         weave->natives_left = below_python;
         VEC_EACH (frame, &merge->frames)
             if (frame->host != HOST_UNKNOWN) weave->natives_left = frame->host + 1;
-    } else if (merge->natives_whole && weaver->mode != NATIVE_ALL && weaver->natives.count) {
+    } else if (merge->natives_whole && !merge->in_greenlet && weaver->mode != NATIVE_ALL && weaver->natives.count) {
         weave->natives_left = count_without_start_up(weaver);
     }
 }
