@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import dump
 import trials
 from tables import Column, Goal, Results, interleave
 from tools import Tool
@@ -71,6 +72,8 @@ IMPOSSIBLE = Column("impossible", "Impossible, %", 2)
 MARKED = Column("marked", "Marked or frameless, %", 2)
 EINTR = Column("errors", "EINTR errors")
 WALL = Column("wall", "Whole run, ms")
+DUMP_ONE = Column("one", "One thread, ms", 1)
+DUMP_MANY = Column("many", "200 threads, ms", 1)
 GROWTH = Column("growth", "Ratio", 2)
 
 SECTIONS = (
@@ -195,5 +198,14 @@ SECTIONS = (
         once(partial(trials.memory, short=1, long=10)),
         (Column("short", "1 s, MiB", 1), Column("long", "10 s, MiB", 1), GROWTH),
         tuple(Goal(engine, GROWTH, 1.1) for engine in EXACT),
+    ),
+    Section(
+        "dump",
+        "Dump",
+        "`dump -p PID` on a blocked process, from exec to exit; each run is the median of nine. pyprof shows native"
+        " frames by default, and py-spy does not.",
+        repeated(dump.dump_times),
+        (DUMP_ONE, DUMP_MANY),
+        (Goal("pyprof", DUMP_ONE, 1, against="py-spy"), Goal("pyprof", DUMP_MANY, 0.5, against="py-spy")),
     ),
 )

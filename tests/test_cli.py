@@ -48,15 +48,16 @@ def test_wrong_usage(arguments, message, tmp_path):
     assert message in result.stderr
 
 
-def test_the_man_page_has_every_option_of_the_help():
-    page = subprocess.run(
-        ["man", "--warnings", "-l", ROOT / "man/pyprof-record.1"], capture_output=True, text=True, check=True
-    )
+@pytest.mark.parametrize("command", ["record", "top", "dump", "doctor"])
+def test_the_man_page_has_every_option_of_the_help(command):
+    source = ROOT / f"man/pyprof-{command}.1"
+    page = subprocess.run(["man", "--warnings", "-l", source], capture_output=True, text=True, check=True)
     assert page.stderr == ""
-    listed = r"^ +(?:-\w, )?(--[a-z-]+)"
-    in_help = set(re.findall(listed, run("record", "--help").stdout, re.MULTILINE))
-    assert len(in_help) > 20
-    assert set(re.findall(listed, page.stdout.partition("\nOPTIONS\n")[2], re.MULTILINE)) == in_help
+    listed = r"^ {2,7}(?:-\w, )?(--[a-z-]+)"
+    in_help = set(re.findall(listed, run(command, "--help").stdout, re.MULTILINE))
+    assert "--pid" in in_help
+    options = re.search(r"^OPTIONS$(.*?)^\S", page.stdout, re.MULTILINE | re.DOTALL)[1]
+    assert set(re.findall(listed, options, re.MULTILINE)) == in_help
 
 
 def test_py_spys_spellings(spinner, tmp_path):
