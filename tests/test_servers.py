@@ -49,7 +49,7 @@ def request(port):
 def load(port, workers):
     """Sends requests until each worker has had its share, and returns how many each answered."""
     answered = collections.Counter()
-    with ThreadPoolExecutor(workers) as clients:
+    with ThreadPoolExecutor(2 * workers) as clients:
         for _ in range(100):
             answered.update(clients.map(request, [port] * 4 * workers))
             if len(answered) == workers and min(answered.values()) >= REQUESTS_PER_WORKER:
