@@ -3,7 +3,6 @@
 import collections
 import json
 import re
-import sys
 
 import pytest
 from harness import WORKLOADS, names, python_labels, ready, record, record_at_least
@@ -51,3 +50,15 @@ def test_a_restless_task_never_shows_a_chain_that_it_did_not_have(python):
         (("a", "a1", "a11", "sleep", "__sleep0"), "[await]"),
         (("a", "a2", "a21", "sleep", "__sleep0"), "[await]"),
     }
+
+
+@pytest.mark.releases("3.11", "3.14")
+def test_ten_thousand_tasks_are_all_counted_and_threads_are_still_sampled(python):
+    waiting = 10000
+    with ready(python.path, WORKLOADS / "restless_tasks.py", 0, waiting) as target:
+        for seconds in 0.5, 2, 8:  # until a tick has been through all tasks
+            recorded = record("--async", "--idle", "-d", seconds, "-p", target.pid)
+            if recorded.within("idle").total >= waiting and recorded.within("<module>").total:
+                break
+    assert recorded.within("idle").total >= waiting
+    assert recorded.within("<module>").total > 0

@@ -2,11 +2,15 @@
 #include <string.h>
 
 #include "check.h"
+#include "cpython/awaits.h"
 #include "cpython/code.h"
 #include "cpython/dict.h"
 #include "cpython/frames.h"
 #include "cpython/layout.h"
 #include "cpython/lines.h"
+#include "cpython/locals.h"
+#include "cpython/repr.h"
+#include "cpython/tasks.h"
 #include "cpython/tstates.h"
 #include "util/alloc.h"
 
@@ -77,6 +81,52 @@ static void find_threads(struct object_reader reader, uint64_t head, uint64_t pt
     tstate_index_deinit(&index);
 }
 
+/* Plants the names of types, each where many types point, so that the readers get past their checks. */
+static void name_types(struct garbage *garbage, const struct layout *layout, uint64_t *seed)
+{
+    static const char names[][16] = {"code", "cell", "frame", "coroutine", "set", "float", "Context", "_asyncio.Task"};
+    enum {
+        NAME_WORDS = sizeof names / sizeof(uint64_t),
+        SPACING = 40
+    };
+    memcpy(garbage->words, names, sizeof names);
+    for (size_t i = NAME_WORDS; i < WORDS; i++) {
+        size_t type = NAME_WORDS + SPACING * random_below(seed, ARRAY_LENGTH(names));
+        if (random_below(seed, 2)) garbage->words[i] = BASE + type * sizeof(uint64_t);
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+        garbage->words[NAME_WORDS + SPACING * i + (size_t)layout->type_name / sizeof(uint64_t)] =
+            BASE + i * sizeof *names;
+}
+
+static void read_values(struct object_reader reader, uint64_t object)
+{
+    AUTO_FREE char *repr = repr_of(reader, object, NAME_LIMIT);
+    size_t characters = 0;
+    for (const char *byte = repr; *byte; byte++) characters += (*byte & 0xc0) != 0x80;
+    assert_in_range(characters, 1, NAME_LIMIT);
+    local_list locals = {0};
+    locals_read(reader, object, NAME_LIMIT, &locals);
+    VEC_EACH (local, &locals) assert_true(local->name && *local->repr);
+    locals_free(&locals);
+}
+
+static void read_tasks(struct object_reader reader, uint64_t object)
+{
+    struct runtime runtime = {.layout = *reader.layout, .interpreters = object};
+    struct task_finder *finder = task_finder_create();
+    task_list tasks = {0};
+    if (task_finder_list(finder, &runtime, reader.memory, &tasks)) {
+        struct python_stack chain = {0};
+        if (awaits_read(reader, object, &chain) == AWAITS_SUSPENDED) assert_true(chain.entries.count);
+        python_stack_deinit(&chain);
+        task_finder_read(finder, reader, &object, 1, &tasks);
+    }
+    VEC_EACH (task, &tasks) assert_true(task->chain.entries.count);
+    task_list_free(&tasks);
+    task_finder_destroy(finder);
+}
+
 static void pick(struct layout *layout, uint32_t release, uint64_t *seed)
 {
     uint32_t version = release << 16 | 0x09f0;
@@ -107,6 +157,9 @@ static void every_reader_survives_on_every_layout(void **state)
             read_objects(reader, random_pointer(&seed));
         }
         find_threads(reader, random_pointer(&seed), random_pointer(&seed));
+        name_types(&garbage, &layout, &seed);
+        read_values(reader, random_pointer(&seed));
+        read_tasks(reader, random_pointer(&seed));
     }
 }
 

@@ -1,0 +1,54 @@
+"""`dump --locals` shows what the variables hold, within a budget."""
+
+import json
+import sys
+
+from harness import WORKLOADS, ready, run
+
+
+def locals_by_function(*command, **options):
+    with ready(*command, **options) as target:
+        result = run("dump", "--locals", "--json", "-p", target.pid)
+    assert result.returncode == 0, result.stderr
+    frames = [frame for thread in json.loads(result.stdout) for frame in thread["frames"]]
+    return {frame["name"].rpartition(".")[2]: frame["locals"] for frame in frames}
+
+
+def reprs(variables):
+    return {variable["name"]: variable["repr"] for variable in variables}
+
+
+def test_values_arguments_and_closures(python):
+    found = locals_by_function(python.path, WORKLOADS / "variables.py")
+    address = {variable["name"]: variable["addr"] for variable in found["holder"]}["impostor"]
+    assert reprs(found["holder"]) == {
+        "integers": str([0, 1, -1, 2**30, -(2**63), 10**30]),
+        "enormous": "(+bigint, -bigint)",
+        "constants": "(True, False, None)",
+        "reals": "[0.1, -2.0, 1e+100, 0.30000000000000004, -inf, nan]",
+        "strings": r'["", "a\"\\\n\x1b", "é", "関", "𠜎"]',
+        "octets": "b" * (python.version >= (3,)) + r'"a\x00\xff"',
+        "containers": '[(), (1,), [], {}, {"key": {1: (2, 3)}}]',
+        "collections_": "[set(), {4}, frozenset({7}), (1, 2)]",
+        "cycle": "[1, [...]]",
+        "ring": '{"self": {...}}',
+        "deep": "[" * 33 + "..." + "]" * 33,
+        "long_list": str(list(range(100)))[:125] + "...",
+        "long_text": '"' + "é" * 124 + "...",
+        "impostor": f"<float at {address:#x}>",
+    }
+    assert {(each["name"], each["repr"], each["arg"]) for each in found["closures"] if each["name"] != "inner"} == {
+        ("plain", "1", True),
+        ("captured", '"changed"', True),
+        ("rest", "(2,)", True),
+        ("named", '{"three": 3}', True),
+        ("shared", "[1]", False),
+    }
+    assert reprs(found["inner"]) == {"captured": '"changed"', "shared": "[1]"}
+
+
+def test_numpy_scalars():
+    scalars = "bool_(1), int8(-128), uint16(65535), int32(-5), uint64(2**64 - 1), float32(0.3), float64(2.5)"
+    program = f"from numpy import *; import variables; variables.hold(scalars=[{scalars}])"
+    found = locals_by_function(sys.executable, "-Bc", program, cwd=WORKLOADS)
+    assert reprs(found["holder"]) == {"scalars": "[True, -128, 65535, -5, 18446744073709551615, 0.3, 2.5]"}
