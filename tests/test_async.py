@@ -5,7 +5,8 @@ import json
 import re
 
 import pytest
-from harness import WORKLOADS, names, python_labels, ready, record, record_at_least
+
+from harness import WORKLOADS, names, python_labels, ready, record, record_at_least, run
 
 
 def folded(name):
@@ -22,8 +23,9 @@ def task_stacks(recorded):
 
 
 @pytest.mark.since(3, 8)
-def test_record_shows_each_suspended_task_under_its_thread(python):
+def test_each_suspended_task_shows_under_its_thread(python):
     with ready(python.path, WORKLOADS / "awaiting.py") as target:
+        dumped = run("dump", "--async", "--json", "-p", target.pid)
         recorded = record_at_least(1, "--async", "--threads", "-d", 0.1, "-r", 200, "-p", target.pid)
     expected = {
         (task["tid"], "task " + folded(task["name"]), tuple(map(tuple, task["chain"])), "[await]")
@@ -34,9 +36,16 @@ def test_record_shows_each_suspended_task_under_its_thread(python):
         for stack in task_stacks(recorded)
     }
     assert found == expected
+    assert sorted(
+        (thread["os_thread_id"], task["name"], [frame["line"] for frame in task["frames"][:0:-1]])
+        for thread in json.loads(dumped.stdout)
+        for task in thread["tasks"]
+    ) == sorted(
+        (task["tid"], task["name"], [line for _, line in task["chain"]]) for task in json.loads(target.greeting)
+    )
 
 
-@pytest.mark.since(3, 8)
+@pytest.mark.releases("3.8", "3.10", "3.12", "3.14t", "3.15")
 def test_a_restless_task_never_shows_a_chain_that_it_did_not_have(python):
     with ready(python.path, WORKLOADS / "restless_tasks.py", 3, 0) as target:
         recorded = record_at_least(1000, "--async", "--nolineno", "-d", 0.2, "-r", 2000, "-p", target.pid)

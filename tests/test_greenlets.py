@@ -4,6 +4,7 @@ import re
 import sys
 
 import pytest
+
 from harness import FAILURE_MARKERS, WORKLOADS, names, python_labels, ready, record_at_least
 
 pytest.importorskip("gevent", reason="needs gevent, which brings greenlet")

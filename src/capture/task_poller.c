@@ -73,12 +73,6 @@ void task_poller_destroy(struct task_poller *poller)
     free(poller);
 }
 
-static void refresh_pages(struct memory *memory)
-{
-    struct page_cache *cache = (struct page_cache *)memory;
-    page_cache_begin(cache, cache->tid, NULL);
-}
-
 static const struct runtime *runtime_of(const struct target *target, const struct source *source)
 {
     if (!target) return NULL;
@@ -93,7 +87,7 @@ static void add_source(struct task_poller *poller, pid_t pid, const struct runti
         if (source->pid == pid && source->interpreters == runtime->interpreters) return;
     VEC_PUSH(&poller->sources,
              (struct source){.pid = pid, .interpreters = runtime->interpreters, .finder = task_finder_create()});
-    task_finder_refresh_with(VEC_LAST(&poller->sources).finder, refresh_pages);
+    task_finder_refresh_with(VEC_LAST(&poller->sources).finder, page_cache_refresh);
 }
 
 static void update_sources(struct task_poller *poller)

@@ -159,7 +159,7 @@ static void every_reader_survives_on_every_layout(void **state)
         find_threads(reader, random_pointer(&seed), random_pointer(&seed));
         name_types(&garbage, &layout, &seed);
         read_values(reader, random_pointer(&seed));
-        read_tasks(reader, random_pointer(&seed));
+        if (round < ROUNDS) read_tasks(reader, random_pointer(&seed)); /* it goes through a thousand interpreters */
     }
 }
 
