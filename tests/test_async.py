@@ -27,9 +27,9 @@ def test_each_suspended_task_shows_under_its_thread(python):
     with ready(python.path, WORKLOADS / "awaiting.py") as target:
         dumped = run("dump", "--async", "--json", "-p", target.pid)
         recorded = record_at_least(1, "--async", "--threads", "-d", 0.1, "-r", 200, "-p", target.pid)
+    tasks = json.loads(target.greeting)
     expected = {
-        (task["tid"], "task " + folded(task["name"]), tuple(map(tuple, task["chain"])), "[await]")
-        for task in json.loads(target.greeting)
+        (task["tid"], "task " + folded(task["name"]), tuple(map(tuple, task["chain"])), "[await]") for task in tasks
     }
     found = {
         (int(re.search(r"\d+", stack[0])[0]), stack[1], tuple(map(place, stack[2:-1])), stack[-1])
@@ -40,9 +40,7 @@ def test_each_suspended_task_shows_under_its_thread(python):
         (thread["os_thread_id"], task["name"], [frame["line"] for frame in task["frames"][:0:-1]])
         for thread in json.loads(dumped.stdout)
         for task in thread["tasks"]
-    ) == sorted(
-        (task["tid"], task["name"], [line for _, line in task["chain"]]) for task in json.loads(target.greeting)
-    )
+    ) == sorted((task["tid"], task["name"], [line for _, line in task["chain"]]) for task in tasks)
 
 
 @pytest.mark.releases("3.8", "3.10", "3.12", "3.14t", "3.15")

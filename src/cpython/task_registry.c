@@ -42,7 +42,7 @@ static void learn_struct(struct task_registry *registry, struct object_reader re
 {
     if (size > LARGEST_TASK) return;
     for (uint64_t offset = size - WORD; offset > size / 2 && offset < size; offset -= WORD) {
-        if (!is_context(reader, memory_word(reader.memory, task, offset))) continue;
+        if (!is_context(reader, memory_word(reader.memory, task + offset, 0))) continue;
         registry->context_offset = offset;
         return;
     }
