@@ -298,6 +298,27 @@ def test_a_file_that_is_gone_without_privileges(part, how):
             assert_spins(attach(target.pid, "auto", pyprof=(*NOBODY, folder / "pyprof")))
 
 
+@needs_root
+def test_every_release_is_recognised_from_memory_alone(python):
+    """Without privileges a deleted file is rebuilt from memory, and then has no sections."""
+    prefix = Path(python.path).parent.parent
+    with public_folder() as folder:
+        (folder / "lib").mkdir()
+        (folder / "home").mkdir()
+        originals = {folder / "python": python.path} | {folder / "lib" / p.name: p for p in prefix.glob("lib/libpy*.0")}
+        for copy, original in originals.items():
+            shutil.copy(original, copy)
+        # The interpreter may be installed where only root can reach it.
+        variables = (f"PYTHONHOME={folder}/home", f"LD_LIBRARY_PATH={folder}/lib")
+        command = (*after_mounting(f"mount --bind {prefix} {folder}/home"), *NOBODY, "env", *variables)
+        with ready(*command, folder / "python", "-S", folder / "busy.py", "app") as target:
+            for copy in originals:
+                copy.unlink()
+            profile = attach(target.pid, "auto", pyprof=(*NOBODY, folder / "pyprof"))
+    assert python_stacks(profile, "busy_app") == {SPINNING}
+    assert "CPython {}.{}.{}".format(*python.version) in profile.stderr
+
+
 def blocked_python():
     return ready(sys.executable, "-c", "import os\ndef blocked(): os.write(1, b'\\n'); os.read(0, 1)\nblocked()")
 

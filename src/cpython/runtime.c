@@ -53,11 +53,18 @@ static bool parse_micro(const char *text, uint32_t *low)
     return micro <= 0xff && (!*end || strcmp(end, "+") == 0);
 }
 
+/* A file that was rebuilt from memory has no sections, but an exported table shows which segment holds constants. */
+static struct cpu_code constants_of(struct elf_file *file)
+{
+    struct address_range range;
+    bool found = elf_file_section(file, ".rodata", &range) || (elf_file_export(file, "_Py_ctype_table", &range) &&
+                                                               elf_file_segment_range(file, range.start, &range));
+    return found ? elf_file_bytes(file, range) : (struct cpu_code){0};
+}
+
 static uint32_t find_version_string(struct elf_file *file, unsigned major, unsigned minor)
 {
-    struct address_range section;
-    if (!elf_file_section(file, ".rodata", &section)) section = (struct address_range){0};
-    struct cpu_code data = elf_file_bytes(file, section);
+    struct cpu_code data = constants_of(file);
     char prefix[16];
     size_t length = (size_t)snprintf(prefix, sizeof prefix, "%u.%u.", major, minor);
     for (size_t at = 0; at < data.size;) {

@@ -91,6 +91,13 @@ const Elf64_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t addr
     return NULL;
 }
 
+bool elf_file_segment_range(const struct elf_file *file, uint64_t address, struct address_range *range)
+{
+    const Elf64_Phdr *segment = elf_file_segment_at(file, address);
+    if (segment) *range = (struct address_range){segment->p_vaddr, segment->p_vaddr + segment->p_filesz};
+    return segment != NULL;
+}
+
 bool elf_file_bias(const struct elf_file *file, const struct mapping *mapping, uint64_t *bias)
 {
     uint64_t mapped_end = mapping->offset + (mapping->end - mapping->start);

@@ -31,6 +31,8 @@ bool elf_file_is_build(const struct elf_file *file, const uint8_t *head, size_t 
 bool elf_file_export(struct elf_file *file, const char *name, struct address_range *range);
 bool elf_file_symbol(struct elf_file *file, const char *name, struct address_range *range);
 bool elf_file_section(struct elf_file *file, const char *name, struct address_range *range);
+/* What the file holds of the loaded segment around `address`. */
+bool elf_file_segment_range(const struct elf_file *file, uint64_t address, struct address_range *range);
 /* NULL if it has none. */
 const char *elf_file_soname(struct elf_file *file);
 
