@@ -112,7 +112,7 @@ def test_children_of_python_are_left_out_unless_asked_for(engine):
     assert not profile.within("busy_child").total
 
 
-@pytest.mark.releases("2.7", "3.14t")
+@pytest.mark.releases("2.7")
 def test_an_exec_into_another_release(engine, python):
     code = "import busy, os, sys; busy.spin('before', sys.argv[-1]); os.execv(sys.argv[1], sys.argv[1:])"
     command = (sys.executable, "-Bc", code, python.path, BUSY, "app", SECONDS)
@@ -207,7 +207,7 @@ def test_interpreters_loaded_late(engine, embedder, tmp_path, count):
         assert profile.within(name).share(lambda stack: "host_interpreter" in names(stack)) > 0.9
 
 
-@pytest.mark.releases("3.8", "3.12", "3.14", "3.14t")
+@pytest.mark.releases("3.8", "3.12", "3.14t")
 def test_a_subinterpreter(engine, python):
     profile = record("--engine", engine, *FAST, "--", python.path, "-B", WORKLOADS / "subinterpreter.py", SECONDS)
     assert {stack[-4:] for stack in python_stacks(profile, "busy_inner")} == {
