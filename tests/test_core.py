@@ -23,14 +23,14 @@ def gcore(pid, folder):
     return core
 
 
-def kernel_core(target, folder):
+def kernel_core(target, folder, crash):
     """Kills a target that was started in `folder`."""
     pattern = Path("/proc/sys/kernel/core_pattern").read_text()
     most = resource.getrlimit(resource.RLIMIT_CORE)[1]
     if not pattern.startswith("core") or most == 0:
         pytest.skip("this machine does not write core files to the working directory")
     resource.prlimit(target.pid, resource.RLIMIT_CORE, (most, most))
-    target.send_signal(signal.SIGABRT)
+    crash()
     target.wait()
     (core,) = folder.glob("core*")
     return core
@@ -68,7 +68,7 @@ def test_gcore_shows_what_the_live_process_did(python, tmp_path):
 def test_kernel_core_shows_the_same_and_the_signal(python, tmp_path):
     with blocked(python.path, cwd=tmp_path) as target:
         live = dump_json("-p", target.pid, "-l")
-        core = kernel_core(target, tmp_path)
+        core = kernel_core(target, tmp_path, lambda: target.send_signal(signal.SIGABRT))
     assert dump_json("-c", core, "-l") == live
     text = dump_text("-c", core)
     assert text.startswith(f"Signal 6: {core}\nProcess {target.pid}: ")
@@ -122,3 +122,14 @@ def test_damaged_headers_and_notes_never_crash(sample_core, tmp_path):
                 result.stderr
             )
             os.pwrite(file.fileno(), head, 0)
+
+
+@pytest.mark.releases("3.8")
+def test_stack_overflow_keeps_the_python_frames(python, tmp_path):
+    script = "import sys\nsys.setrecursionlimit(10**7)\ndef again(_): again(0)\nprint(flush=True)\nagain(input())"
+    with ready(python.path, "-c", script, cwd=tmp_path) as target:
+        core = kernel_core(target, tmp_path, lambda: print(file=target.stdin, flush=True))
+    (thread,) = dump_json("-c", core)
+    assert thread["owns_gil"]
+    assert frame_names(thread).count("again") > 1000
+    assert frame_names(thread)[-1] == "<module>"

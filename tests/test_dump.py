@@ -96,6 +96,14 @@ def test_threads_that_come_and_go_leave_the_target_free(python):
 
 
 @one_release
+def test_no_system_call_is_interrupted(python):
+    with started(python.path, WORKLOADS / "interrupted.py", 1.5) as target:
+        while target.poll() is None:
+            run("dump", "-p", target.pid)
+        assert target.stdout.read() == "0 interrupted\n"
+
+
+@one_release
 def test_stopped_target_stays_stopped(python):
     with ready(python.path, WORKLOADS / "waits.py") as target:
         target.send_signal(signal.SIGSTOP)

@@ -116,23 +116,23 @@ static void await_stops(struct dumper *dumper)
     VEC_EACH (stop, &dumper->pending) stop->thread = NULL;
 }
 
+static void try_thread(struct dumper *dumper, struct thread *thread)
+{
+    struct activity *activity = &dumper->target->activity;
+    if (thread->state == TASK_RUNNING) activity_refresh(activity, thread, clock_now());
+    if (thread->state == TASK_RUNNING)
+        request_stop(dumper, thread);
+    else if (thread->state == TASK_DEAD || dump_sleeper(dumper, thread))
+        thread->moved = false;
+    else
+        activity_refresh(activity, thread, clock_now());
+}
+
 /* One try at each thread that is still to be sent, which is what `moved` says here. */
 static void dump_threads(struct dumper *dumper)
 {
-    struct activity *activity = &dumper->target->activity;
-    VEC_EACH (slot, &activity->threads) {
-        struct thread *thread = *slot;
-        if (!thread->moved) continue;
-        if (thread->state == TASK_RUNNING) activity_refresh(activity, thread, clock_now());
-        if (thread->state == TASK_DEAD) {
-            thread->moved = false;
-        } else if (thread->state == TASK_RUNNING) {
-            request_stop(dumper, thread);
-        } else if (dump_sleeper(dumper, thread)) {
-            thread->moved = false;
-        } else {
-            activity_refresh(activity, thread, clock_now());
-        }
+    VEC_EACH (thread, &dumper->target->activity.threads) {
+        if ((*thread)->moved) try_thread(dumper, *thread);
         if (dumper->pending.count) trace_acknowledge();
         attend_pending(dumper);
     }

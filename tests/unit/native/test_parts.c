@@ -38,6 +38,23 @@ static void users_of_a_string(void **name)
     module_destroy(stripped);
 }
 
+/* A new table is searched as a list, and a much used one by its index. */
+static void list_and_index_agree(void **name)
+{
+    struct module *module = fixture_open(*name);
+    struct symbols *used = module_symbols(module);
+    struct address_range text;
+    assert_true(elf_file_section(module_file(module), ".text", &text));
+    for (int search = 0; search < 1000; search++) symbols_find(used, 0);
+    for (uint64_t address = text.start; address <= text.end; address++) {
+        struct symbols *fresh = symbols_create(module_file(module));
+        const struct symbol *listed = symbols_find(fresh, address), *indexed = symbols_find(used, address);
+        assert_string_equal(listed ? listed->name : "", indexed ? indexed->name : "");
+        symbols_destroy(fresh);
+    }
+    module_destroy(module);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -45,6 +62,7 @@ int main(void)
         TEST_WITH(cold_parts_join_their_function, "parts-fixed"),
         TEST_WITH(users_of_a_string, "parts-pie"),
         TEST_WITH(users_of_a_string, "parts-fixed"),
+        TEST_WITH(list_and_index_agree, "parts-pie"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
