@@ -1,4 +1,4 @@
-"""Threads that wait in known places with known variables; argv[1] adds idle ones. Prints a line, ends with its input."""
+"""Threads that wait in known places with known variables. Prints a line, and ends with its input."""
 import os
 import sys
 import threading
@@ -15,6 +15,7 @@ def locks(count, label):
     long_text = "x" * 200
     arrived.release()
     lock.acquire()
+    return ratio, nothing, flag, items, pair, table, long_text
 
 
 def reads(size):
@@ -35,8 +36,6 @@ def start(name, target, *arguments):
 
 start("locker", locks, 42, "label")
 start("reader", descend, 3)
-for number in range(int(sys.argv[1]) if sys.argv[1:] else 0):
-    start("idle-%d" % number, descend, 8)
 print("ready")
 sys.stdout.flush()
 os.read(0, 1)
