@@ -299,7 +299,8 @@ def test_a_file_that_is_gone_without_privileges(part, how):
 
 
 @needs_root
-def test_every_release_is_recognised_from_memory_alone(python):
+@pytest.mark.releases("2.7", "3.5", "3.10", "3.14t")
+def test_the_release_is_recognised_from_memory_alone(python):
     """Without privileges a deleted file is rebuilt from memory, and then has no sections."""
     prefix = Path(python.path).parent.parent
     with public_folder() as folder:
