@@ -8,6 +8,7 @@
 
 #include "capture/capture.h"
 #include "capture/poller.h"
+#include "cpython/thread_names.h"
 #include "dump/dump.h"
 #include "dump/sender.h"
 #include "os/clock.h"
@@ -34,10 +35,34 @@ struct dumper {
     struct sender sender;
     struct target *target;
     VEC(struct stop) pending;
+    page_list likely_pages;
+    struct page_cache name_pages; /* kept for a whole process: all names lie on much the same pages */
+    uint64_t named_interp, name_registry;
 };
+
+/* A short cut. Where it fails, copier_send() looks for a name afresh. */
+static void send_name(struct dumper *dumper, struct thread *thread)
+{
+    struct copier *copier = dumper->sender.copier;
+    if (!copier->runtime) return;
+    const struct tstate *state = &copier->python.tstate;
+    struct object_reader reader = {&copier->runtime->runtime.layout, &dumper->name_pages.memory};
+    if (EXCHANGE(dumper->named_interp, state->interp) != state->interp) {
+        page_cache_begin(&dumper->name_pages, thread->task.tid, NULL);
+        dumper->name_registry = thread_names_registry(reader, state->interp);
+    }
+    copier->name.count = 0;
+    if (!dumper->name_registry || !thread_names_append(reader, dumper->name_registry, state->pthread, &copier->name))
+        return;
+    struct record_task task = {dumper->target->pid, thread->task.tid};
+    STREAM_WRITE(dumper->target->stream, RECORD_NAME, STREAM_PART(task), {copier->name.items, copier->name.count});
+    thread->next_naming = INT64_MAX;
+}
 
 static void send_thread(struct dumper *dumper, struct thread *thread, struct wait_reason wait)
 {
+
+    send_name(dumper, thread);
     copier_send(dumper->sender.copier, dumper->target, thread, clock_now());
     sender_finish_thread(&dumper->sender, dumper->target, thread, wait);
 }
@@ -52,7 +77,11 @@ static void read_running(struct dumper *dumper, struct thread *thread)
 /* Returns false if the thread moved meanwhile. */
 static bool dump_sleeper(struct dumper *dumper, struct thread *thread)
 {
-    if (!copier_copy_sleeper(dumper->sender.copier, dumper->target, thread)) return false;
+    /* Threads mostly wait in the same code, so the pages that the last one needed are fetched in one go. */
+    thread->pages = EXCHANGE(dumper->likely_pages, thread->pages);
+    bool still = copier_copy_sleeper(dumper->sender.copier, dumper->target, thread);
+    thread->pages = EXCHANGE(dumper->likely_pages, thread->pages);
+    if (!still) return false;
     sender_inspect(&dumper->sender);
     if (dumper->sender.options->repr_budget && activity_has_run(thread)) {
         sender_forget(&dumper->sender);
@@ -148,6 +177,7 @@ static void dump_process(struct dumper *dumper, struct target *target)
     AUTO_FREE char *link = alloc_printf("/proc/%d/exe", target->pid);
     if (readlink(link, executable, sizeof executable - 1) < 0) executable[0] = '\0';
     dumper->target = target;
+    dumper->named_interp = 0;
     sender_begin_process(&dumper->sender, target, executable);
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) dump_threads(dumper);
 
@@ -167,6 +197,7 @@ static void *create(const struct engine_context *context, struct error *error)
     struct dumper *dumper = alloc_zeroed(1, sizeof *dumper);
     const struct request *request = (const struct request *)context->options;
     *dumper = (struct dumper){.reader = reader, .sender = {.options = request->options, .copier = &reader->copier}};
+    page_cache_init(&dumper->name_pages);
     VEC_EACH (target, &context->family->targets)
         if ((*target)->runtimes.count) dump_process(dumper, *target);
     context->counts->overflowed = dumper->sender.lost;
@@ -192,6 +223,8 @@ static void destroy(void *state)
     sender_deinit(&dumper->sender);
     engine_read.destroy(dumper->reader);
     VEC_FREE(&dumper->pending);
+    VEC_FREE(&dumper->likely_pages);
+    page_cache_deinit(&dumper->name_pages);
     free(dumper);
 }
 
