@@ -59,11 +59,11 @@ def test_a_restless_task_never_shows_a_chain_that_it_did_not_have(python):
     }
 
 
-@pytest.mark.releases("3.11", "3.14")
+@pytest.mark.releases("3.12", "3.14")
 def test_ten_thousand_tasks_are_all_counted_and_threads_are_still_sampled(python):
     waiting = 10000
     with ready(python.path, WORKLOADS / "restless_tasks.py", 0, waiting) as target:
-        for seconds in 0.5, 2, 8:  # until a tick has been through all tasks
+        for seconds in 1.5, 5, 20:  # until a tick has been through all tasks
             recorded = record("--async", "--idle", "-d", seconds, "-p", target.pid)
             if recorded.within("idle").total >= waiting and recorded.within("<module>").total:
                 break

@@ -13,7 +13,7 @@
 #include "util/alloc.h"
 
 enum {
-    BATCH = 32,
+    BATCH = 16,
     REST_PER_WORK = 3
 };
 /* Of a longer delay before a tick, the rest stays unexplained. */

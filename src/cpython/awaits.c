@@ -65,7 +65,6 @@ static bool is_awaiting(struct object_reader reader, uint64_t frame, int32_t sta
 {
     const struct layout *layout = reader.layout;
     if (layout->await_style == AWAIT_BY_STATE) return state > layout->state_yielded;
-    if (state != layout->state_yielded || entry->instruction < 0) return false;
     if (layout->await_style == AWAIT_BY_RESUME) {
         uint64_t next = memory_word(reader.memory, frame, layout->frame_instruction) + CODE_UNIT;
         return MEMORY_FIELD(uint8_t, reader.memory, next, 1) & RESUME_AFTER_DELEGATION;
@@ -85,12 +84,17 @@ static uint64_t stack_top(struct object_reader reader, uint64_t frame)
     return base + (uint64_t)MEMORY_FIELD(uint32_t, reader.memory, frame, layout->frame_stack_depth) * WORD;
 }
 
+static bool has_started(const struct layout *layout, int32_t state, const struct snapshot_entry *entry)
+{
+    return state >= layout->state_yielded && entry->instruction >= 0;
+}
+
 /* Appends the generator's frame if it is suspended, and replaces it with the one that it awaits, or 0. */
 static enum await_outcome follow(struct object_reader reader, uint64_t *generator, struct python_stack *chain)
 {
     const struct layout *layout = reader.layout;
-    uint64_t frame = frame_of(reader, *generator);
-    int32_t state = state_of(reader, EXCHANGE(*generator, 0), frame);
+    uint64_t object = EXCHANGE(*generator, 0), frame = frame_of(reader, object);
+    int32_t state = state_of(reader, object, frame);
     if (!frame || state < layout->state_created || state > layout->state_running) return AWAITS_NOTHING;
     if (state == layout->state_running) return AWAITS_RUNNING;
 
@@ -99,11 +103,15 @@ static enum await_outcome follow(struct object_reader reader, uint64_t *generato
         return AWAITS_NOTHING;
     VEC_PUSH(&chain->entries, entry);
     VEC_PUSH(&chain->addresses, frame);
-    if (is_awaiting(reader, frame, state, &entry)) {
-        uint64_t slot = memory_word(reader.memory, stack_top(reader, frame), -(int64_t)layout->await_slot * WORD);
-        *generator = unwrap(reader, slot & ~(uint64_t)OBJECT_TAG_BITS);
-    }
-    return AWAITS_SUSPENDED;
+    /* To await is to start, and a coroutine has no other way to be suspended. */
+    if (!has_started(layout, state, &entry)) return chain->entries.count == 1 ? AWAITS_SUSPENDED : AWAITS_TORN;
+    if (!is_awaiting(reader, frame, state, &entry))
+        return object_type_is(reader, object, "coroutine") ? AWAITS_TORN : AWAITS_SUSPENDED;
+
+    uint64_t awaited = memory_word(reader.memory, stack_top(reader, frame), -(int64_t)layout->await_slot * WORD) &
+                       ~(uint64_t)OBJECT_TAG_BITS;
+    *generator = unwrap(reader, awaited);
+    return memory_word(reader.memory, awaited, layout->object_type) ? AWAITS_SUSPENDED : AWAITS_TORN;
 }
 
 static void reverse(struct python_stack *chain)
@@ -122,7 +130,7 @@ enum await_outcome awaits_read(struct object_reader reader, uint64_t coroutine, 
     enum await_outcome outcome = generator ? follow(reader, &generator, chain) : AWAITS_NOTHING;
     while (generator && chain->entries.count < MOST_LINKS) {
         enum await_outcome inner = follow(reader, &generator, chain);
-        if (inner == AWAITS_RUNNING) outcome = AWAITS_TORN;
+        if (inner == AWAITS_RUNNING || inner == AWAITS_TORN) outcome = AWAITS_TORN;
         if (inner == AWAITS_NOTHING) chain->flags |= SNAPSHOT_FRAMES_BROKEN;
     }
     if (generator) chain->flags |= SNAPSHOT_FRAMES_CUT;

@@ -6,7 +6,7 @@
 
 enum await_outcome {
     AWAITS_SUSPENDED,
-    AWAITS_TORN, /* it is suspended, but something that it awaits is not: it moved meanwhile */
+    AWAITS_TORN, /* it is suspended, but the rest contradicts that: it moved meanwhile */
     AWAITS_RUNNING,
     AWAITS_NOTHING, /* it has ended, or has no frame of the interpreter's */
 };

@@ -35,7 +35,7 @@ static void append_variables(struct object_reader reader, uint64_t frame, uint64
     if (!object_has_flag(reader, tuple, TYPE_IS_TUPLE)) return;
     struct sequence names = sequence_of_tuple(reader, tuple);
     for (uint64_t name; variables->count < MOST_VARIABLES && sequence_next(&names, &name);) {
-        uint64_t value = memory_word(reader.memory, slots, variables->count * sizeof value);
+        uint64_t value = memory_word(reader.memory, slots + variables->count * sizeof value, 0);
         VEC_PUSH(variables, (struct variable){name, value, in_cell});
     }
 }
@@ -45,7 +45,8 @@ static void mark_cells(struct object_reader reader, uint64_t code, variable_list
     byte_buffer kinds = {0};
     object_append_bytes(reader, memory_word(reader.memory, code, reader.layout->code_local_kinds), variables->count,
                         &kinds);
-    for (size_t i = 0; i < kinds.count; i++) variables->items[i].in_cell = kinds.items[i] & (KIND_CELL | KIND_FREE);
+    for (size_t i = 0; i < variables->count && i < kinds.count; i++)
+        variables->items[i].in_cell = kinds.items[i] & (KIND_CELL | KIND_FREE);
     VEC_FREE(&kinds);
 }
 

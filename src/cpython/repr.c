@@ -78,7 +78,7 @@ static void put(struct repr *repr, const char *text)
 static void put_escaped(struct repr *repr, uint8_t byte, bool ascii_only)
 {
     static const char special[] = "\"\\\n\r\t", letters[] = "\"\\nrt";
-    const char *found = memchr(special, byte, strlen(special));
+    const char *found = byte ? strchr(special, byte) : NULL;
     char text[sizeof "\\xff"] = {(char)byte};
     if (found)
         snprintf(text, sizeof text, "\\%c", letters[found - special]);

@@ -8,9 +8,9 @@
 #include "util/alloc.h"
 
 enum {
-    CALM_READINGS = 3,
-    RESTLESS_READINGS = 5, /* once two have differed, chance agreement is likelier too */
-    MOST_READINGS = 10,
+    /* A busy task goes round in step with our readings, and then a few of them can be torn in the same way. */
+    AGREEING_READINGS = 10,
+    MOST_READINGS = 16,
     LONGEST_NAME = 256
 };
 
@@ -74,7 +74,7 @@ static struct candidate read_first(struct task_finder *finder, struct object_rea
     enum await_outcome outcome = awaits_read(reader, parts.coroutine, &candidate.task.chain);
     candidate.gone = outcome == AWAITS_RUNNING || outcome == AWAITS_NOTHING;
     if (candidate.gone) return candidate;
-    candidate.readings_needed = outcome == AWAITS_TORN ? RESTLESS_READINGS : CALM_READINGS - 1;
+    candidate.readings_needed = AGREEING_READINGS - (outcome == AWAITS_SUSPENDED);
     candidate.task.pthread = thread_of_loop(finder, reader, parts.loop);
     append_name(reader, parts.name, &candidate.task.name);
     return candidate;
@@ -97,7 +97,7 @@ static void read_again(struct task_finder *finder, struct object_reader reader, 
         candidate->readings_needed--;
         return;
     }
-    candidate->readings_needed = RESTLESS_READINGS;
+    candidate->readings_needed = AGREEING_READINGS - suspended;
     /* With another function at its root, the coroutine has ended and its address is in use again. */
     candidate->gone = outcome == AWAITS_NOTHING ||
                       (reading->entries.count && VEC_LAST(&reading->entries).value != VEC_LAST(&chain->entries).value);
@@ -119,13 +119,13 @@ static void free_task(struct async_task *task)
     python_stack_deinit(&task->chain);
 }
 
-/* Returns whether any candidate needed it. */
+/* Returns whether there was any candidate that can still settle. */
 static bool read_all_again(struct task_finder *finder, struct object_reader reader, struct candidate *candidates,
-                           size_t count)
+                           size_t count, int readings_left)
 {
     bool any = false;
     for (struct candidate *each = candidates; each < candidates + count; each++) {
-        if (each->gone || !each->readings_needed) continue;
+        if (each->gone || !each->readings_needed || each->readings_needed > readings_left) continue;
         if (!EXCHANGE(any, true) && finder->refresh) finder->refresh(reader.memory);
         read_again(finder, reader, each);
     }
@@ -140,7 +140,7 @@ void task_finder_read(struct task_finder *finder, struct object_reader reader, c
     finder->loop = finder->loop_thread = 0;
     AUTO_FREE struct candidate *candidates = alloc_zeroed(count, sizeof *candidates);
     for (size_t i = 0; i < count; i++) candidates[i] = read_first(finder, reader, addresses[i]);
-    for (int readings = 1; readings < MOST_READINGS && read_all_again(finder, reader, candidates, count);) readings++;
+    for (int left = MOST_READINGS - 1; read_all_again(finder, reader, candidates, count, left);) left--;
     for (struct candidate *each = candidates; each < candidates + count; each++) {
         if (each->gone) {
             free_task(&each->task);
