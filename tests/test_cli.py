@@ -11,7 +11,7 @@ import sys
 
 import pytest
 
-from harness import PATIENCE, ROOT, parse_raw, ready, record, recording, run, started
+from harness import PATIENCE, PYPROF, ROOT, parse_raw, ready, record, recording, run, started, wait_until
 
 WORK = ("--", sys.executable, "-c", "print('ran'); sum(range(10 ** 7))")
 
@@ -144,3 +144,18 @@ def test_processes_that_cannot_be_profiled(tmp_path):
 def test_an_idle_target_gets_a_hint():
     with ready(sys.executable, "-c", "import os; os.write(1, b'\\n'); os.read(0, 1)") as target:
         assert "--idle shows where it waits" in record("-p", target.pid, "-d", 0.3).stderr
+
+
+def test_a_descriptors_file_is_added_to_and_not_replaced(spinner, tmp_path):
+    (tmp_path / "log").write_text("earlier\n")
+    with (tmp_path / "log").open("a") as log:
+        command = [PYPROF, "record", "-p", str(spinner.pid), "-d", "0.2", "-f", "raw", "-o", "/dev/stderr"]
+        subprocess.run(command, stderr=log, timeout=PATIENCE, check=True)
+    assert re.match(r"earlier\n.*\n<module> ", (tmp_path / "log").read_text(), re.DOTALL)
+
+
+def test_waiting_for_a_pipes_reader_can_be_given_up(spinner, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with recording("-p", spinner.pid, "-d", 0.1, "-o", tmp_path / "pipe") as pyprof:
+        wait_until(lambda: pyprof.terminate() or pyprof.poll() is not None)
+    assert pyprof.returncode == -signal.SIGTERM

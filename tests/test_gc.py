@@ -24,10 +24,10 @@ def spin(seconds):
     end = time.time() + seconds
     while time.time() < end: pass
 def bystander(): spin(0.3)
-def finalize(_): spin(0.3)
+def last_rites(_): spin(0.3)
 cycle = Cycle()
 cycle.self = cycle
-watcher = weakref.ref(cycle, finalize)
+watcher = weakref.ref(cycle, last_rites)
 del cycle
 threading.Thread(target=bystander).start()
 gc.collect()
@@ -52,6 +52,6 @@ def test_a_finalizer_runs_below_the_marker_and_other_threads_are_not_blamed(pyth
     assert recorded.within("bystander").share(lambda stack: "[gc]" in stack) == 0
     orders = {
         tuple(name for name in names(stack) if name == "[gc]" or name in names(python_labels(stack)))[:3]
-        for stack in recorded.within("finalize").stacks
+        for stack in recorded.within("last_rites").stacks
     }
-    assert orders == {("<module>", "[gc]", "finalize")}
+    assert orders == {("<module>", "[gc]", "last_rites")}

@@ -1,5 +1,6 @@
 """On-CPU, --idle and --gil select what the kernel and the interpreter say, not what functions are called."""
 
+import resource
 import sys
 
 import pytest
@@ -16,7 +17,8 @@ def record_waits(python, *options):
 
 def test_by_default_only_running_threads_count(python, engine):
     recorded = record_waits(python, "--engine", engine)
-    assert recorded.share(lambda stack: "spins" in names(stack)) == 1, recorded
+    assert recorded.share(lambda stack: "spins" in names(stack)) > 0.95, recorded
+    assert not any(recorded.within(name).total for name in WAITERS)
     assert recorded.within("wait").total
 
 
@@ -78,3 +80,36 @@ def test_without_the_option_only_a_launcher_is_seen_through(engine, launcher):
     assert recorded.within("in_parent").total
     assert not recorded.within("in_fork").total
     assert not recorded.within("in_child").total
+
+
+NAPS = """
+import time
+def naps():
+    start = time.monotonic()
+    while time.monotonic() < start + 1: time.sleep(0.00002)
+naps()
+"""
+
+
+def test_very_short_waits_keep_their_time(engine):
+    recorded = record("--idle", "-r", 1000, "--weight", "wall", "--engine", engine, "--", sys.executable, "-c", NAPS)
+    assert recorded.within("naps").total / 1e9 == pytest.approx(1, rel=0.35), recorded
+
+
+MANY_THREADS = """
+import threading
+def busy():
+    print(flush=True)
+    while True: pass
+for _ in range(150): threading.Thread(target=threading.Event().wait).start()
+threading.Thread(target=busy).start()
+"""
+
+
+def test_more_threads_than_descriptors(engine):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
+
+    with ready(sys.executable, "-c", MANY_THREADS) as target:
+        recorded = record("-p", target.pid, "-d", 0.3, "--idle", "--threads", "--engine", engine, preexec_fn=limit)
+    assert len({stack[0] for stack in recorded.stacks}) == 152

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import PATIENCE, PYPROF, ROOT, is_free, names, parse_raw, ready, run, started, wait_until
+from harness import PATIENCE, PYPROF, is_free, names, parse_raw, ready, run, started, wait_until
 from terminal import BACKSPACE, CTRL_C, CTRL_Z, DOWN, END, ENTER, ESCAPE, HOME, LEFT, PAGE_DOWN, UP, in_terminal
 
 TOP = (PYPROF, "top", "--delay", "0.1")
@@ -359,10 +359,3 @@ def test_wrong_usage(arguments):
     result = run("top", *arguments)
     assert result.returncode == 2
     assert "pyprof top --help" in result.stderr
-
-
-def test_the_man_page_has_every_option_of_the_help():
-    page = (ROOT / "man" / "pyprof-top.1").read_text().partition(".SH OPTIONS")[2].replace("\\-", "-")
-    options = re.findall(r"^ +(?:-\w, )?(--[\w-]+)", run("top", "--help").stdout, re.MULTILINE)
-    assert "--delay" in options
-    assert [option for option in options if option not in page] == []

@@ -16,12 +16,13 @@ enum {
 /* The one value of the map `shared`, which the engine maps into its memory. */
 struct bpf_shared {
     uint32_t pid_namespace; /* its inode number */
-    uint32_t keep_below;    /* a tick counts if a random 32-bit number is below this */
+    int32_t sampler;
+    uint32_t keep_below; /* a tick counts if a random 32-bit number is below this */
     uint32_t stack_limit, ring_size;
     uint32_t native, kernel, subprocesses, thread_names;
 
-    uint64_t overflowed;       /* samples for which the ring had no room */
-    uint64_t rested;           /* samples left out because the one before took long */
+    uint64_t overflowed; /* samples for which the ring had no room */
+
     uint64_t unreadable_pages; /* not in memory, where BPF cannot fault them in */
     uint64_t unfollowed;       /* processes past BPF_MOST_PROCESSES */
 
@@ -40,13 +41,15 @@ struct bpf_switch {
     int64_t time;
     uint64_t slices; /* as in schedstat: while that says the same, the thread has not been back */
     uint64_t pthread;
+    uint64_t for_sampler; /* pyprof itself took the CPU */
     struct registers registers;
 };
 
 enum bpf_event_type {
     EVENT_SAMPLE,
     EVENT_CODE,
-    EVENT_FORK, /* `tid` is the parent's pid, and `runtime` how many it had */
+    EVENT_RESTED, /* a tick without a sample */
+    EVENT_FORK,   /* `tid` is the parent's pid, and `runtime` how many it had */
     EVENT_EXEC,
     EVENT_MAPS, /* the amount of mapped code has changed */
     EVENT_THREAD_EXIT,
@@ -64,6 +67,8 @@ struct bpf_event {
 struct bpf_sample {
     struct bpf_event event;
     uint64_t interp, pthread;
+    uint64_t code_pages;   /* that the process had mapped */
+    uint64_t interpreters; /* in which the thread had frames */
     struct snapshot snapshot;
 };
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "os/clock.h"
 #include "os/proc.h"
@@ -48,7 +49,7 @@ static struct thread *add_thread(struct activity *activity, pid_t tid)
     long inner = tid;
     if (activity->namespaced) proc_status_number(tid, "NSpid", &inner);
     thread->inner_tid = (pid_t)inner;
-    thread->stopped_syscall = -1;
+
     thread->moved = true;
     VEC_PUSH(&activity->threads, thread);
     map_put_pointer(&activity->by_tid, (uint64_t)tid, thread);
@@ -178,4 +179,12 @@ bool activity_has_run(struct thread *thread)
 {
     struct task_usage usage;
     return !task_read_usage(&thread->task, &usage) || usage.slices != thread->usage.slices;
+}
+
+void activity_note_call(struct thread *thread, struct task_block *call)
+{
+    const struct task_block *last = &thread->last_call;
+    if (call->syscall == SYS_restart_syscall && call->sp == last->sp && call->pc == last->pc)
+        call->syscall = last->syscall;
+    thread->last_call = *call;
 }

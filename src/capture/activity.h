@@ -26,9 +26,9 @@ struct thread {
     struct wait_reason wait; /* as of its last snapshot */
     bool wanted;             /* that snapshot passed the filters, and was sent */
     bool stopping;
-    long stopped_syscall;   /* that its last stop interrupted */
-    unsigned broken_copies; /* in a row */
-    int64_t rest_until;     /* not to be stopped before */
+    struct task_block last_call; /* the system call in which it was last seen */
+    unsigned broken_copies;      /* in a row */
+    int64_t rest_until;          /* not to be stopped before */
     page_list pages;
 
     uint64_t name_hash;
@@ -62,6 +62,8 @@ bool activity_update(struct activity *activity, int64_t now, bool wakers_too, st
 void activity_refresh(struct activity *activity, struct thread *thread, int64_t now);
 
 struct thread *activity_thread(const struct activity *activity, pid_t tid);
+/* Notes the call that a thread is in. If a stop made it a restart_syscall, turns it back into the call seen there. */
+void activity_note_call(struct thread *thread, struct task_block *call);
 /* Whether the thread has been put on a CPU since it was last asked about. */
 bool activity_has_run(struct thread *thread);
 

@@ -1,7 +1,6 @@
 #include "capture/copier.h"
 
 #include <sys/param.h>
-#include <sys/syscall.h>
 
 #include "capture/naming.h"
 
@@ -67,6 +66,7 @@ void copier_copy_all(struct copier *copier, struct target *target, struct thread
                      const struct registers *registers, uint64_t pthread)
 {
     uint64_t sp = registers->values[REGISTER_SP];
+    if (thread->state == TASK_RUNNING || thread->stopping) target_recheck_maps(target);
     target_mapping(target, registers->values[REGISTER_PC]); /* an exec shows here, before any frame is read */
     const struct mapping *mapping = target_mapping(target, sp);
     struct address_range stack = {sp, sp};
@@ -86,7 +86,7 @@ bool copier_copy_sleeper(struct copier *copier, struct target *target, struct th
 {
     struct task_block block;
     if (!task_read_block(&thread->task, &block)) return false;
-    if (block.syscall == SYS_restart_syscall && thread->stopped_syscall >= 0) block.syscall = thread->stopped_syscall;
+    activity_note_call(thread, &block);
     struct registers registers = {.known = 1U << REGISTER_SP | 1U << REGISTER_PC};
     registers.values[REGISTER_SP] = block.sp;
     registers.values[REGISTER_PC] = block.pc;

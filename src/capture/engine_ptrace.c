@@ -39,7 +39,11 @@ static bool copy_and_release(struct ptrace_engine *engine, const struct stop *st
     if (!trace_release(&stop->trace)) return false;
     int64_t end = clock_now();
 
-    thread->stopped_syscall = state->syscall;
+    const uint64_t *registers = state->registers.values;
+    if (state->syscall >= 0)
+        activity_note_call(thread, &(struct task_block){.syscall = state->syscall,
+                                                        .sp = registers[REGISTER_SP],
+                                                        .pc = registers[REGISTER_PC]});
     thread->rest_until = end + REST_PER_COPY * (end - start);
     ledger_excuse(&thread->ledger, end - start + MIN(start - stop->requested_at, SPIN_FOR) + SPIN_FOR / 2);
     if (state->syscall >= 0) poller->copier.snapshot.flags |= SNAPSHOT_IN_KERNEL;
@@ -79,8 +83,8 @@ static bool request_stop(struct ptrace_engine *engine, const struct stop *stop, 
         request = trace_interrupt(&stop->trace, engine->pending.count > 0);
     }
     if (request == TRACE_DENIED) {
-        engine->poller.context.counts->denied += thread->ledger.on_cpu.samples + thread->ledger.off_cpu.samples;
-        thread->ledger.on_cpu = thread->ledger.off_cpu = (struct sample_weights){0};
+        engine->poller.context.counts->denied += thread->ledger.on_cpu.samples + thread->ledger.runnable.samples;
+        thread->ledger.on_cpu = thread->ledger.runnable = (struct sample_weights){0};
     }
     return request == TRACE_REQUESTED;
 }

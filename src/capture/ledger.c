@@ -44,8 +44,8 @@ bool ledger_book_on_cpu(struct ledger *ledger, const struct tick *tick)
     return true;
 }
 
-void ledger_book_off_cpu(struct ledger *ledger, const struct tick *tick)
+void ledger_book_wait(struct sample_weights *due, const struct tick *tick)
 {
-    ledger->off_cpu.samples++;
-    ledger->off_cpu.wall += (uint64_t)tick->interval;
+    due->samples++;
+    due->wall += (uint64_t)tick->interval;
 }

@@ -14,7 +14,7 @@ struct ledger {
     int64_t credit; /* CPU time used, less a period for each sample */
     int64_t owed;   /* CPU time used, less the weights given */
     uint64_t samples;
-    struct sample_weights on_cpu, off_cpu; /* due, until the thread's stack is known */
+    struct sample_weights on_cpu, runnable, asleep; /* due, until the thread's stack is known */
 };
 
 struct tick {
@@ -30,4 +30,4 @@ void ledger_excuse(struct ledger *ledger, int64_t time);
 
 /* Books a tick at which the thread was seen running, if its CPU time allows. */
 bool ledger_book_on_cpu(struct ledger *ledger, const struct tick *tick);
-void ledger_book_off_cpu(struct ledger *ledger, const struct tick *tick);
+void ledger_book_wait(struct sample_weights *due, const struct tick *tick);

@@ -50,7 +50,7 @@ void poller_deliver(struct poller *poller, struct target *target, struct thread 
     thread->broken_copies = 0;
     copier_send(&poller->copier, target, thread, time);
     settle(poller, thread, time, &thread->ledger.on_cpu, (struct wait_reason){.kind = WAIT_NONE});
-    settle(poller, thread, time, &thread->ledger.off_cpu, (struct wait_reason){.kind = WAIT_RUNNABLE});
+    settle(poller, thread, time, &thread->ledger.runnable, (struct wait_reason){.kind = WAIT_RUNNABLE});
 }
 
 /* Returns false if the thread moved while it was copied. One that has not moved since its snapshot needs no other. */
@@ -61,32 +61,33 @@ static bool sample_sleeper(struct poller *poller, struct target *target, struct 
         copier_send(&poller->copier, target, thread, poller->tick.time);
         thread->moved = false;
     }
-    struct sample_weights due = {.samples = 1, .wall = (uint64_t)poller->tick.interval};
-    settle(poller, thread, poller->tick.time, &due, thread->wait);
+    settle(poller, thread, poller->tick.time, &thread->ledger.asleep, thread->wait);
     return true;
 }
 
 bool poller_book(struct poller *poller, struct thread *thread)
 {
     if (ledger_book_on_cpu(&thread->ledger, &poller->tick)) return true;
-    if (poller_counts_waiting(poller)) ledger_book_off_cpu(&thread->ledger, &poller->tick);
+    if (poller_counts_waiting(poller)) ledger_book_wait(&thread->ledger.runnable, &poller->tick);
     return poller_counts_waiting(poller);
 }
 
 static void sample_thread(struct poller *poller, struct target *target, struct thread *thread)
 {
     enum {
-        ATTEMPTS = 4
+        ATTEMPTS = 3
     };
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        /* A thread in our own stop has not left the stack in which it was last seen running. */
-        if (thread->state == TASK_RUNNING || (thread->stopping && thread->state == TASK_STOPPED)) {
-            poller->sample_runner(poller, target, thread);
-            return;
-        }
-        if (thread->state == TASK_DEAD || !poller_counts_waiting(poller) || sample_sleeper(poller, target, thread))
-            return;
+    /* A thread in our own stop has not left the stack in which it was last seen running. */
+    if (thread->state == TASK_RUNNING || (thread->stopping && thread->state == TASK_STOPPED)) {
+        poller->sample_runner(poller, target, thread);
+        return;
+    }
+    if (thread->state == TASK_DEAD || !poller_counts_waiting(poller)) return;
+    /* If it wakes before it is copied, the tick goes to the next wait that is seen. */
+    ledger_book_wait(&thread->ledger.asleep, &poller->tick);
+    for (int attempt = 0; attempt < ATTEMPTS && !sample_sleeper(poller, target, thread); attempt++) {
         activity_refresh(&target->activity, thread, poller->tick.time);
+        if (thread->state != TASK_BLOCKED) return;
     }
 }
 

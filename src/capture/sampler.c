@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "capture/task_poller.h"
+#include "cpython/tasks.h"
 #include "os/access.h"
 #include "os/clock.h"
 #include "os/self.h"
@@ -86,6 +87,22 @@ static bool is_refused(const struct family *family, struct error *error)
     return false;
 }
 
+static bool lacks_tasks(const struct sampler *sampler, struct error *error)
+{
+    const struct target *too_old = NULL;
+    if (!sampler->options->tasks) return false;
+    VEC_EACH (target, &sampler->family.targets) {
+        VEC_EACH (each, &(*target)->runtimes) {
+            if (tasks_supported(&each->runtime.layout)) return false;
+            too_old = *target;
+        }
+    }
+    return too_old &&
+           !error_set(error,
+                      "--async needs CPython 3.8 or later, and process %d runs an older one; leave the option out",
+                      too_old->pid);
+}
+
 static bool attach(struct sampler *sampler, struct error *error)
 {
     struct family *family = &sampler->family;
@@ -96,7 +113,7 @@ static bool attach(struct sampler *sampler, struct error *error)
     for (int64_t now = clock_now(), deadline = now + INTERPRETER_PATIENCE;; now = clock_now()) {
         family_update(family, now, false);
         if (!family_find(family, pid)) return error_set(error, "process %d has ended", pid);
-        if (has_interpreter(family)) return true;
+        if (has_interpreter(family)) return !lacks_tasks(sampler, error);
         if (is_refused(family, error)) return false;
         if (now > deadline || sampler->stop_requested) break;
         wait_until(sampler, now + 5 * MILLISECOND);
@@ -159,7 +176,7 @@ static enum sampler_end sample(struct sampler *sampler)
         }
         status->counts.target_cpu = family_cpu(&sampler->family);
         if (command_ended(sampler) || (options->pid && !sampler->family.targets.count)) return END_TARGET_EXITED;
-        if (is_refused(&sampler->family, &status->error)) return END_FAILED;
+        if (is_refused(&sampler->family, &status->error) || lacks_tasks(sampler, &status->error)) return END_FAILED;
         wait_until(sampler, MIN(next, end));
     }
 }

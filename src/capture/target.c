@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "os/clock.h"
 #include "os/proc.h"
@@ -112,13 +113,38 @@ static void look_for_runtime(struct target *target, const struct mapping *code, 
     }
 }
 
+/* As the kernel counts them, in mm->exec_vm. */
+static uint64_t count_code_pages(const struct maps *maps)
+{
+    uint64_t bytes = 0;
+    VEC_EACH (mapping, &maps->mappings)
+        if (mapping->executable && !mapping->writable && strcmp(mapping->path, "[vsyscall]") != 0)
+            bytes += mapping->end - mapping->start;
+    return bytes / (uint64_t)getpagesize();
+}
+
+/* Without address randomisation, an exec can leave the mappings as they were. It does end the old memory file. */
+static void forget_code_after_exec(struct target *target, bool certain)
+{
+    char byte;
+    if (!certain && (!target->code_keys.count || pread(target->memory_fd, &byte, 1, 0) != 0)) return;
+    map_clear(&target->code_keys);
+    cleanup_close(&target->memory_fd);
+    target->memory_fd = proc_open(target->pid, "mem", O_RDONLY);
+}
+
 static void absorb_new_code(struct target *target, const struct maps *old)
 {
     announce_process(target);
     announce_maps(target);
-    target->main_stack_start = proc_main_stack_start(target->pid);
+    uint64_t stack_start = proc_main_stack_start(target->pid);
+    if (EXCHANGE(target->main_stack_start, stack_start) != stack_start)
+        target->unloaded_at = 0; /* an exec */
+    else if (!has_all_code(&target->maps, old))
+        target->unloaded_at = clock_now();
     drop_unloaded_runtimes(target);
-    map_clear(&target->code_keys);
+    forget_code_after_exec(target, true);
+
     bool first = true;
     target->refused = target->refused && has_all_code(&target->maps, old);
     VEC_EACH (mapping, &target->maps.mappings) {
@@ -137,6 +163,7 @@ void target_read_maps(struct target *target)
     target->next_maps_check = end + (end - start < MILLISECOND ? end - start : MILLISECOND) * REST_PER_MAPS_READ;
     if (!readable) return;
     struct maps old = EXCHANGE(target->maps, fresh);
+    target->code_pages = count_code_pages(&target->maps);
     if (!has_all_code(&old, &target->maps) || !has_all_code(&target->maps, &old)) absorb_new_code(target, &old);
     maps_deinit(&old);
 }
@@ -157,9 +184,15 @@ static uint64_t read_fingerprint(const struct target *target)
 
 void target_check_maps(struct target *target, int64_t now)
 {
+    forget_code_after_exec(target, target->memory_fd < 0);
     uint64_t fingerprint = read_fingerprint(target);
     if (EXCHANGE(target->fingerprint, fingerprint) != fingerprint || now >= target->next_maps_check)
         target_read_maps(target);
+}
+
+void target_recheck_maps(struct target *target)
+{
+    if (target->unloaded_at && clock_now() - target->unloaded_at < SECOND) target_read_maps(target);
 }
 
 const struct mapping *target_mapping(struct target *target, uint64_t address)
@@ -183,7 +216,7 @@ static void inherit(struct target *target, const struct target *parent)
 struct target *target_create(pid_t pid, const struct target *parent, bool newborn, struct stream *stream)
 {
     struct target *target = alloc_zeroed(1, sizeof *target);
-    *target = (struct target){.pid = pid, .parent = parent ? parent->pid : 0, .stream = stream};
+    *target = (struct target){.pid = pid, .parent = parent ? parent->pid : 0, .stream = stream, .memory_fd = -1};
     target->seems_gone = !activity_init(&target->activity, pid, newborn);
     target->sizes_fd = proc_open(pid, "statm", O_RDONLY);
     if (parent) inherit(target, parent);
@@ -201,5 +234,6 @@ void target_destroy(struct target *target)
     maps_deinit(&target->maps);
     map_deinit(&target->code_keys);
     cleanup_close(&target->sizes_fd);
+    cleanup_close(&target->memory_fd);
     free(target);
 }

@@ -24,7 +24,9 @@ struct target {
     struct maps maps;
     pid_t reader; /* the thread through which they were read */
     uint64_t main_stack_start;
-    int sizes_fd;
+    uint64_t code_pages;
+    int64_t unloaded_at; /* when it was last seen to have unloaded some code, or 0 */
+    int sizes_fd, memory_fd;
     uint64_t fingerprint;
     int64_t next_maps_check;
     uint64_t command_hash;
@@ -38,5 +40,7 @@ void target_destroy(struct target *target);
 void target_read_maps(struct target *target);
 /* Reads the mappings again if they may have changed. A look costs about a microsecond. */
 void target_check_maps(struct target *target, int64_t now);
+/* Reads them again if libraries have been coming and going. For the moment at which a thread stands still. */
+void target_recheck_maps(struct target *target);
 /* The mapping that holds `address`, after reading them again if none did. Any call may replace the runtimes. */
 const struct mapping *target_mapping(struct target *target, uint64_t address);

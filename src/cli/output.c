@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/message.h"
+#include "os/signals.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -53,9 +54,24 @@ char *output_path(const char *pattern, struct output_facts facts)
     return alloc_check(path);
 }
 
-static bool is_stdout(const char *path)
+/* The descriptor that a path stands for, or -1. Its file, perhaps a log, must be added to and not replaced. */
+static int descriptor_of(const char *path)
 {
-    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0) return STDERR_FILENO;
+    bool numbered = text_starts_with(path, "/dev/fd/") || text_starts_with(path, "/proc/self/fd/");
+    return numbered && access(path, F_OK) == 0 ? (int)strtol(text_base_name(path), NULL, 10) : -1;
+}
+
+/* A named pipe waits for its reader, and the user must be able to give up. */
+static int open_special(const char *path)
+{
+    sigset_t endings = signals_only(SIGINT), before;
+    sigaddset(&endings, SIGTERM);
+    sigprocmask(SIG_UNBLOCK, &endings, &before);
+    int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return fd;
 }
 
 /* A pipe or a device cannot be replaced by renaming. */
@@ -98,7 +114,7 @@ static bool can_write(const char *path)
 
 bool output_check(const char *path, struct error *error)
 {
-    if (is_stdout(path) || can_write(path)) return true;
+    if (descriptor_of(path) >= 0 || can_write(path)) return true;
     return error_set(error, "cannot write '%s': %m; %s", path,
                      errno == ENOENT ? "create its folder first" : "choose another file with -o");
 }
@@ -160,11 +176,12 @@ bool output_write(const char *path, const struct export_format *format, const st
                   const struct export_options *options)
 {
     struct document document = {format, profile, options};
-    bool written = is_stdout(path)    ? write_to(dup(STDOUT_FILENO), &document)
-                   : is_special(path) ? write_to(open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY), &document)
+    int descriptor = descriptor_of(path);
+    bool written = descriptor >= 0    ? write_to(dup(descriptor), &document)
+                   : is_special(path) ? write_to(open_special(path), &document)
                                       : replace_file(path, &document);
     if (written) {
-        message_note("wrote %s (%s)", is_stdout(path) ? "to stdout" : path, format->name);
+        message_note("wrote %s (%s)", descriptor == STDOUT_FILENO ? "to stdout" : path, format->name);
     } else if (errno == EPIPE) { /* the reader has seen enough */
         return true;
     } else {

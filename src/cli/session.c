@@ -31,12 +31,12 @@ static int take_over_signals(struct capture_options *options)
     sigaddset(&taken, SIGTERM);
     sigaddset(&taken, SIGQUIT);
     if (!is_ignored(SIGHUP)) sigaddset(&taken, SIGHUP); /* unless under nohup */
+    if (!options->pid) sigaddset(&taken, SIGUSR1);
     if (!options->pid) sigaddset(&taken, SIGUSR2);
 
     sigset_t blocked = taken;
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
-    sigaddset(&blocked, SIGUSR1); /* sent to the job, it is meant for the command */
     sigprocmask(SIG_BLOCK, &blocked, &options->launch.signal_mask);
     options->launch.ignores_sigchld = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
     return signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -94,7 +94,7 @@ static void take_signal(struct session *session)
 {
     struct signalfd_siginfo received;
     if (read(session->signals, &received, sizeof received) != sizeof received) return;
-    if (received.ssi_signo != SIGUSR2) {
+    if (received.ssi_signo != SIGUSR1 && received.ssi_signo != SIGUSR2) {
         session->signalled = true;
         session_stop(session);
     }

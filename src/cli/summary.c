@@ -113,15 +113,18 @@ static uint64_t count_marked(const struct profile *profile)
     return marked;
 }
 
+#define SKEW "; counts of samples may be skewed, and --weight cpu or wall makes up for that"
+
 /* Each cause is explained only where it matters. */
 static void explain_losses(const struct profile *profile, const struct capture_counts *counts)
 {
     const double notable = 0.05 * (double)profile->rate * (double)profile->duration / (double)SECOND + 5;
     if ((double)counts->missed_ticks > notable)
-        message_note("%" PRIu64 " ticks were missed: the rate is too high for this target, or the machine is busy",
+        message_note("%" PRIu64 " ticks were missed: the rate is too high for this target, or the machine is busy" SKEW,
                      counts->missed_ticks);
     if ((double)counts->rested > notable)
-        message_note("%" PRIu64 " were left out so as not to slow the target: its stacks are too large for this rate",
+        message_note("%" PRIu64
+                     " were left out so as not to slow the target: its stacks are too large for this rate" SKEW,
                      counts->rested);
     if (counts->throttles)
         message_note("the kernel throttled sampling %" PRIu64 " times; lower --rate, or raise "

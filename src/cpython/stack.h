@@ -22,5 +22,7 @@ struct python_stack {
 /* Replaces the stack. Returns whether the thread has a state in this runtime. */
 bool python_stack_copy(struct python_stack *stack, const struct runtime *runtime, struct tstate_index *index,
                        struct memory *memory, struct thread_key key);
+/* Puts the frames of several interpreters, listed newest interpreter first, in the order of their calls. */
+void python_stack_order(struct python_stack *stack, enum eval_style style, unsigned interpreters);
 void python_stack_clear(struct python_stack *stack);
 void python_stack_deinit(struct python_stack *stack);

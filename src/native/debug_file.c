@@ -16,6 +16,9 @@ enum {
     LONGEST_BUILD_ID = 64
 };
 
+/* The target could offer a sparse file of any size. */
+static const off_t largest_checksummed_file = INT64_C(1) << 32;
+
 /* What makes a file the right one: its build id if there is one here, else its checksum. */
 struct identity {
     const uint8_t *id;
@@ -43,7 +46,7 @@ static struct identity build_id(struct elf_file *file)
 
 static bool has_identity(struct elf_file *file, struct identity wanted)
 {
-    if (!wanted.id) return checksum(file->fd) == wanted.crc;
+    if (!wanted.id) return file->status.st_size <= largest_checksummed_file && checksum(file->fd) == wanted.crc;
     struct identity found = build_id(file);
     return found.id && found.id_size == wanted.id_size && memcmp(found.id, wanted.id, wanted.id_size) == 0;
 }
@@ -82,7 +85,7 @@ static struct elf_file *open_by_link(struct elf_file *file)
 {
     struct identity wanted = {0};
     const char *name = dwelf_elf_gnu_debuglink(elf_file_libelf(file), &wanted.crc);
-    if (!name) return NULL;
+    if (!name || strchr(name, '/')) return NULL;
     struct elf_file *found = open_near(file, "", "", name, wanted);
     if (!found) found = open_near(file, "", ".debug/", name, wanted);
     return found ? found : open_near(file, DEBUG_ROOT, "", name, wanted);

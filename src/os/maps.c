@@ -24,6 +24,7 @@ static bool parse_line(char *line, struct mapping *mapping)
     mapping->start = take_number(&line, 16);
     mapping->end = take_number(&line, 16);
     if (strnlen(line, 5) < 5) return false;
+    mapping->writable = line[1] == 'w';
     mapping->executable = line[2] == 'x';
     line += 5;
     mapping->offset = take_number(&line, 16);

@@ -11,7 +11,7 @@
 struct mapping {
     uint64_t start, end, offset;
     uint64_t device, inode; /* the inode is 0 without a file */
-    bool executable;
+    bool executable, writable;
     const char *path; /* as the kernel gives it, less " (deleted)": a path, a name such as [vdso], or "" */
 };
 

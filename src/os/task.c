@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "os/proc.h"
 #include "util/alloc.h"
@@ -19,14 +20,22 @@ void task_deinit(struct task *task)
     cleanup_close(&task->state_fd);
 }
 
-static bool read_file(const struct task *task, int *fd, const char *name, char *buffer, size_t size)
+/* Half of the descriptors are left for other files. */
+static bool may_keep(int fd)
 {
-    if (*fd < 0) {
-        char path[48];
-        snprintf(path, sizeof path, "task/%d/%s", task->tid, name);
-        *fd = proc_open(task->pid, path, O_RDONLY);
-    }
-    return proc_reread(*fd, buffer, size);
+    struct rlimit files;
+    return getrlimit(RLIMIT_NOFILE, &files) == 0 && (rlim_t)fd < files.rlim_cur / 2;
+}
+
+static bool read_file(const struct task *task, int *kept, const char *name, char *buffer, size_t size)
+{
+    if (kept && *kept >= 0) return proc_reread(*kept, buffer, size);
+    char path[48];
+    snprintf(path, sizeof path, "task/%d/%s", task->tid, name);
+    AUTO_CLOSE int fd = proc_open(task->pid, path, O_RDONLY);
+    if (!proc_reread(fd, buffer, size)) return false;
+    if (kept && may_keep(fd)) *kept = TAKE_FD(fd);
+    return true;
 }
 
 bool task_read_usage(struct task *task, struct task_usage *usage)
@@ -64,8 +73,7 @@ enum task_state task_read_state(struct task *task, int *processor)
 bool task_read_block(const struct task *task, struct task_block *block)
 {
     char text[256], *cursor = text;
-    AUTO_CLOSE int fd = -1;
-    if (!read_file(task, &fd, "syscall", text, sizeof text) || text[0] == 'r') return false;
+    if (!read_file(task, NULL, "syscall", text, sizeof text) || text[0] == 'r') return false;
     *block = (struct task_block){.syscall = strtol(cursor, &cursor, 10)};
     for (size_t i = 0; block->syscall >= 0 && i < ARRAY_LENGTH(block->arguments); i++)
         block->arguments[i] = strtoull(cursor, &cursor, 16);

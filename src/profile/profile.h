@@ -91,7 +91,7 @@ struct profile {
     uint32_t rate;     /* samples asked for each second */
     enum weight clock; /* the time that was sampled: WEIGHT_CPU or WEIGHT_WALL */
     bool keeps_timeline;
-    uint64_t split[TIME_KIND_COUNT]; /* the samples of threads, by what they were doing */
+    uint64_t split[TIME_KIND_COUNT]; /* the wall time of threads, by what they were doing */
 
     VEC(struct frame) frames;
     VEC(struct stack) stacks;

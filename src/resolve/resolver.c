@@ -205,7 +205,7 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
     if (wait.kind != WAIT_NONE)
         entry.stack =
             profile_stack(resolver->profile, entry.stack, markers_wait_frame(&resolver->weaver.markers, wait));
-    resolver->profile->split[kind_of_time(&thread->latest, wait)] += sample->weights.samples;
+    resolver->profile->split[kind_of_time(&thread->latest, wait)] += sample->weights.wall;
     add(resolver, sample->time, &entry);
 }
 

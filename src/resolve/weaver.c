@@ -201,6 +201,7 @@ static enum time_kind kind_of_work(const struct weave *weave)
 struct woven weaver_weave(struct weaver *weaver, struct address_space *space, const struct snapshot *snapshot)
 {
     struct weave weave = {.weaver = weaver, .snapshot = snapshot, .stack = STACK_EMPTY};
+    weaver->native.collector_idle = snapshot->flags & SNAPSHOT_GC_IDLE;
     plan(&weave, unwind(weaver, space, snapshot));
 
     if (snapshot->flags & SNAPSHOT_FRAMES_CUT) push_marker(&weave, MARKER_TRUNCATED);

@@ -15,8 +15,8 @@
 
 /* The program wakes the engine sooner when the ring fills, or something cannot wait. */
 #define DRAIN_GAP (40 * MILLISECOND)
-/* A thread that left its CPU less than this before a tick made way for the sampler itself. */
-#define OWN_WAKING (150 * MICROSECOND)
+/* A thread that left its CPU less than this before a tick, for the sampler, would be running without it. */
+#define OWN_WAKING (500 * MICROSECOND)
 
 struct bpf_engine {
     struct poller poller;
@@ -45,6 +45,23 @@ static void fill_copier(struct bpf_engine *engine, struct target *target, const 
         if (entry.kind != ENTRY_MARKER) entry.value = shipments_key(&engine->shipments, entry.value);
         VEC_PUSH(&copier->python.entries, entry);
     }
+    python_stack_order(&copier->python, snapshot->eval_style, (unsigned)sample->interpreters);
+    copier->snapshot.flags |= copier->python.flags;
+}
+
+static struct thread *book_tick(struct poller *poller, struct target *target, const struct bpf_event *event)
+{
+    struct thread *thread = activity_adopt(&target->activity, event->tid);
+    thread->ledger.on_cpu.cpu += (uint64_t)poller->tick.period;
+    thread->ledger.on_cpu.wall += (uint64_t)poller->tick.period;
+    return thread;
+}
+
+/* The mappings are read after the sample. Where libraries come and go, they could name one that was not there. */
+static bool has_code_of(struct target *target, const struct bpf_sample *sample)
+{
+    if (target->unloaded_at && target->code_pages != sample->code_pages) target_read_maps(target);
+    return !target->unloaded_at || target->code_pages == sample->code_pages;
 }
 
 static void take_sample(struct bpf_engine *engine, struct target *target, const struct bpf_sample *sample)
@@ -54,12 +71,11 @@ static void take_sample(struct bpf_engine *engine, struct target *target, const 
         poller->context.counts->overflowed++;
         return;
     }
-    struct thread *thread = activity_adopt(&target->activity, sample->event.tid);
-    struct sample_weights *due = &thread->ledger.on_cpu;
-    due->samples++;
-    due->cpu += (uint64_t)poller->tick.period;
-    due->wall += (uint64_t)poller->tick.period;
+    struct thread *thread = book_tick(poller, target, &sample->event);
+    thread->ledger.on_cpu.samples++;
+    bool mapped_alike = has_code_of(target, sample);
     fill_copier(engine, target, sample);
+    if (!mapped_alike) poller->copier.snapshot.registers.values[REGISTER_PC] = 0; /* so the unwind fails */
     poller_deliver(poller, target, thread, sample->event.value);
 }
 
@@ -69,12 +85,20 @@ static int take_event(void *state, void *bytes, size_t size)
     struct bpf_engine *engine = state;
     const struct bpf_event *event = bytes;
     struct target *target = family_find(engine->roster.family, event->pid);
-    if (event->type != EVENT_SAMPLE && event->type != EVENT_CODE)
-        roster_take(&engine->roster, event);
-    else if (target && event->type == EVENT_SAMPLE)
-        take_sample(engine, target, bytes);
-    else if (target && event->runtime < target->runtimes.count)
-        shipments_receive(&engine->shipments, target, &target->runtimes.items[event->runtime].runtime, bytes);
+    switch (event->type) {
+    case EVENT_SAMPLE:
+        if (target) take_sample(engine, target, bytes);
+        break;
+    case EVENT_RESTED: /* its time goes with the thread's next sample */
+        engine->poller.context.counts->rested++;
+        if (target) book_tick(&engine->poller, target, event);
+        break;
+    case EVENT_CODE:
+        if (target && event->runtime < target->runtimes.count)
+            shipments_receive(&engine->shipments, target, &target->runtimes.items[event->runtime].runtime, bytes);
+        break;
+    default: roster_take(&engine->roster, event);
+    }
     return 0;
 }
 
@@ -85,7 +109,7 @@ static void drain(struct bpf_engine *engine)
     const struct bpf_shared *shared = engine->program.shared;
     uint64_t overflowed = shared->overflowed;
     counts->overflowed += overflowed - EXCHANGE(engine->overflowed, overflowed);
-    counts->rested = shared->rested;
+
     counts->unreadable_pages = shared->unreadable_pages;
     counts->unfollowed = shared->unfollowed;
     counts->throttles += program_take_throttles(&engine->program);
@@ -97,12 +121,11 @@ static void sample_runner(struct poller *poller, struct target *target, struct t
     struct bpf_engine *engine = (struct bpf_engine *)poller;
     struct bpf_switch left;
     if (bpf_map_lookup_elem(engine->program.switches, &thread->task.tid, &left) != 0 ||
-        left.slices != thread->usage.slices || left.time > poller->tick.time - OWN_WAKING)
+        left.slices != thread->usage.slices || left.time > poller->tick.time - (left.for_sampler ? OWN_WAKING : 0))
         return;
+    ledger_book_wait(&thread->ledger.runnable, &poller->tick);
     copier_copy_all(&poller->copier, target, thread, &left.registers, left.pthread);
-    if (activity_has_run(thread)) return;
-    ledger_book_off_cpu(&thread->ledger, &poller->tick);
-    poller_deliver(poller, target, thread, poller->tick.time);
+    if (!activity_has_run(thread)) poller_deliver(poller, target, thread, poller->tick.time);
 }
 
 static void destroy(void *state)

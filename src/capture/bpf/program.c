@@ -121,6 +121,7 @@ static bool configure(struct bpf_shared *shared, const struct capture_options *o
     struct stat namespace;
     if (stat("/proc/self/ns/pid", &namespace) != 0) return error_set(error, "cannot read /proc/self/ns/pid: %m");
     shared->pid_namespace = (uint32_t) namespace.st_ino;
+    shared->sampler = getpid();
     shared->stack_limit = stack_limit_for(options->rate);
     shared->ring_size = ring_size_for(options->rate);
     shared->native = options->native;
@@ -180,6 +181,7 @@ bool program_init(struct program *program, const struct capture_options *options
 void program_stop(struct program *program)
 {
     VEC_EACH (clock, &program->clocks) cpu_clock_stop(clock);
+    while (program->links.count) bpf_link__destroy(program->links.items[--program->links.count]);
 }
 
 uint64_t program_take_throttles(struct program *program)
@@ -191,8 +193,8 @@ uint64_t program_take_throttles(struct program *program)
 
 void program_deinit(struct program *program)
 {
+    program_stop(program);
     VEC_EACH (clock, &program->clocks) cpu_clock_close(clock);
-    VEC_EACH (link, &program->links) bpf_link__destroy(*link);
     VEC_FREE(&program->clocks);
     VEC_FREE(&program->links);
     if (program->shared) munmap(program->shared, sizeof *program->shared);

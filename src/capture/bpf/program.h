@@ -21,7 +21,7 @@ bool program_probe(struct error *error);
 bool program_init(struct program *program, const struct capture_options *options, struct error *error);
 void program_deinit(struct program *program);
 
-/* Stops the clocks. */
+/* Stops the clocks, and leaves the tracepoints. */
 void program_stop(struct program *program);
 /* How often since the last call the kernel has paused a clock for interrupting too much. */
 uint64_t program_take_throttles(struct program *program);

@@ -49,6 +49,7 @@ static void take_exec(struct roster *roster, struct target *target)
         if ((*thread)->task.tid != target->pid) (*thread)->state = TASK_DEAD;
     map_put(&roster->told, (uint64_t)target->pid, 1);
     target_read_maps(target);
+
     VEC_PUSH(&roster->young, (struct young_program){.pid = target->pid, .since = clock_now()});
 }
 

@@ -20,7 +20,7 @@ struct roster {
 
 void roster_deinit(struct roster *roster);
 
-/* Takes any event but samples and code. */
+/* Takes the events that concern processes and threads. */
 void roster_take(struct roster *roster, const struct bpf_event *event);
 /* Tells the program of new processes and interpreters. Returns when to call again. */
 int64_t roster_update(struct roster *roster, int64_t now);

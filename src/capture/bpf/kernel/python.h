@@ -68,6 +68,7 @@ static long scan_turn(uint32_t turn, const struct job *job)
     if (!tstate) return true;
     scratch->visited++;
     if (is_ours(job, tstate)) {
+        if (!scratch->newest) scratch->newest = tstate;
         scratch->tstate.address = tstate;
         if (begin_walk(job, tstate)) return true;
     }
@@ -95,9 +96,9 @@ static __always_inline void find_tstate(const struct job *job)
     if (fresh.misses >= MISSES_TO_TRUST) return;
     if (!hint) scratch->wakes |= job->shared->thread_names; /* to be named while it lives */
 
-    scratch->visited = 0;
+    scratch->visited = scratch->newest = 0;
     bpf_loop(MOST_STATES, scan_turn, (void *)job, 0);
-    fresh.address = scratch->tstate.address;
+    fresh.address = scratch->newest; /* an older one may be that of a dead thread with the same pthread_t */
     fresh.misses += scratch->visited > CHEAP_TO_SCAN;
     bpf_map_update_elem(&tstate_hints, &key, &fresh, BPF_ANY);
 }
@@ -118,6 +119,7 @@ static long interpreter_turn(uint32_t turn, const struct job *job)
         scratch->tstate.interp = scratch->interp;
         if (!snapshot->entry_count) scratch->sample.interp = scratch->interp;
         snapshot->flags |= flags_of(job) | SNAPSHOT_FRAMES_CUT; /* until the walk reaches an end */
+        scratch->sample.interpreters += scratch->walk.frame != 0;
         bpf_loop(4 * BPF_MOST_FRAMES, walk_turn, (void *)job, 0);
     }
     scratch->interp = memory_word(memory_of(job), scratch->interp, job->runtime->layout.interp_next);
@@ -131,7 +133,7 @@ static __always_inline void python_copy(const struct job *job)
     struct snapshot *snapshot = &scratch->sample.snapshot;
     snapshot->eval_style = (uint32_t)job->runtime->layout.eval_style;
     memory_forget(&scratch->memory);
-    scratch->frames = 0;
+    scratch->frames = scratch->sample.interpreters = 0;
     scratch->last_code = scratch->last_fingerprint = 0;
     scratch->interp = memory_word(memory_of(job), job->runtime->interpreters, 0);
     bpf_loop(MOST_INTERPRETERS, interpreter_turn, (void *)job, 0);

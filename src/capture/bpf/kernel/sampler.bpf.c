@@ -118,7 +118,7 @@ static __always_inline void take_sample(struct pt_regs *context, const struct jo
     snapshot->pid = scratch->sample.event.pid;
     snapshot->tid = scratch->sample.event.tid;
     scratch->sample.pthread = cpu_pthread(task);
-    scratch->process_key = mix((uint64_t)snapshot->pid, task->mm->start_stack);
+    scratch->process_key = mix(mix((uint64_t)snapshot->pid, task->self_exec_id), task->group_leader->start_time);
     scratch->wakes = false;
     bpf_loop(BPF_MOST_RUNTIMES, runtime_turn, (void *)job, 0);
 
@@ -151,10 +151,11 @@ int on_tick(struct pt_regs *context)
     event.type = EVENT_SAMPLE;
     event.value = (int64_t)bpf_ktime_get_ns();
     if (event.value < job.scratch->rest_until) {
-        __sync_fetch_and_add(&job.shared->rested, 1);
+        if (ring_has_room(job.shared, 0)) send_event(&event, EVENT_RESTED, false);
         return 0;
     }
     job.scratch->sample.event = event;
+    job.scratch->sample.code_pages = code_pages;
     take_sample(context, &job, task);
     int64_t end = (int64_t)bpf_ktime_get_ns(), took = end - event.value;
     if (took > LONG_SAMPLE_NS) job.scratch->rest_until = end + REST_PER_SAMPLE * (took - LONG_SAMPLE_NS);
@@ -210,14 +211,17 @@ int on_exit(void)
 
 /* Only for wall time. /proc cannot tell where a thread stands while it waits for a CPU. */
 SEC("raw_tracepoint/sched_switch")
-int on_switch(void)
+int on_switch(struct bpf_raw_tracepoint_args *context)
 {
+    struct task_struct *next = (struct task_struct *)context->args[2];
     struct task_struct *task = bpf_get_current_task_btf();
     struct bpf_shared *settings = get_shared();
     struct bpf_event event = {0};
     if (!settings || !current_process(settings, &event)) return 0;
-    struct bpf_switch left = {
-        .time = (int64_t)bpf_ktime_get_ns(), .slices = task->sched_info.pcount, .pthread = cpu_pthread(task)};
+    struct bpf_switch left = {.time = (int64_t)bpf_ktime_get_ns(),
+                              .slices = task->sched_info.pcount,
+                              .pthread = cpu_pthread(task),
+                              .for_sampler = task_id_in(next, settings->pid_namespace) == settings->sampler};
     cpu_read_user_registers(&left.registers);
     bpf_map_update_elem(&switches, &event.tid, &left, BPF_ANY);
     return 0;

@@ -18,7 +18,7 @@ struct scratch {
     int64_t rest_until;
     uint64_t process_key; /* differs between processes, and between one process's programs */
     struct tstate tstate;
-    uint64_t interp, cursor;
+    uint64_t interp, cursor, newest;
     uint32_t frames, visited, wakes;
     struct frame_walk walk;
     uint64_t last_code, last_fingerprint;

@@ -44,6 +44,7 @@ struct thread_struct {
 };
 struct task_struct {
     int pid, tgid;
+    unsigned long long self_exec_id, start_time;
     struct task_struct *group_leader;
     struct pid *thread_pid;
     struct mm_struct *mm;

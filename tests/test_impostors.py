@@ -1,0 +1,90 @@
+"""What only looks like a thread's stack, or like its code, must not be taken for it."""
+
+import sys
+
+import pytest
+
+from harness import compile_library, names, python_labels, record, record_at_least, run
+
+FORKS = """
+import os, threading, time
+def parent_only(): time.sleep(1000)
+def child_work(): sum(range(100000))
+thread = threading.Thread(target=parent_only)
+thread.daemon = True
+thread.start(); time.sleep(0.05)
+if os.fork() == 0:
+    for _ in range(150):
+        thread = threading.Thread(target=child_work); thread.start(); thread.join(); time.sleep(0.0005)
+else:
+    os.wait()
+os._exit(0)
+"""
+
+
+@pytest.mark.releases("2.7", "3.8")
+def test_a_forks_new_thread_does_not_get_the_frames_of_a_dead_one(python, engine):
+    recorded = record_at_least(300, "-s", "-r", 3000, "--engine", engine, "--", python.path, "-c", FORKS)
+    assert recorded.within("child_work").share(lambda stack: "parent_only" in names(stack)) == 0
+    assert recorded.share(lambda stack: "child_work" in names(stack)) > 0.3, recorded
+
+
+NESTS = r"""
+import _interpreters
+older, newer = _interpreters.create(), _interpreters.create()
+inner = "def inner(): sum(range(20000000))\ninner()"
+outer = "import _interpreters\ndef outer(): _interpreters.run_string(%d, %r)\nouter()" % (older, inner)
+_interpreters.run_string(newer, outer)
+"""
+
+
+@pytest.mark.releases("3.13", "3.15")
+def test_nested_interpreters_stand_in_the_order_of_their_calls(python, engine):
+    recorded = record("-r", 1000, "--engine", engine, "--", python.path, "-c", NESTS).within("inner")
+    assert {names(python_labels(stack)) for stack in recorded.stacks} == {
+        ("<module>", "<module>", "outer", "<module>", "inner")
+    }
+    assert not recorded.within("[unwind failed]").total
+
+
+EXECS = """
+import os, sys
+turn = int(sys.argv[1])
+exec("def %s(): sum(range(10000000))\\n%s()" % (("aaaa bbbb cccc".split()[turn],) * 2))
+if turn < 2: os.execv(sys.executable, [sys.executable, "-c", sys.argv[2], str(turn + 1), sys.argv[2]])
+"""
+
+
+@pytest.mark.releases("3.10", "3.12")
+def test_an_exec_without_address_randomisation_brings_new_names(python, engine):
+    recorded = record("-r", 500, "--engine", engine, "--", "setarch", "-R", python.path, "-c", EXECS, 0, EXECS)
+    assert all(recorded.within(name).total for name in ("aaaa", "bbbb", "cccc")), recorded
+
+
+SWAPS = """
+import ctypes, _ctypes, sys, time
+def use(path):
+    library = ctypes.CDLL(path); library.entry(200000); _ctypes.dlclose(library._handle)
+def with_small(): use(sys.argv[1])
+def with_large(): use(sys.argv[2])
+end = time.time() + 1
+while time.time() < end: with_small(); with_large()
+"""
+
+
+def test_libraries_that_take_turns_keep_their_own_names(engine, tmp_path):
+    libraries = []
+    for name, padding in ("small", 1), ("large", 5000):
+        (tmp_path / f"{name}.c").write_text(
+            f'void entry(volatile int n) {{ while (n) n--; }}\nvoid pad(void) {{ asm(".skip {padding}"); }}'
+        )
+        libraries.append(compile_library(tmp_path / f"{name}.c", tmp_path / f"{name}.so"))
+    recorded = record("-r", 1000, "--engine", engine, "--", sys.executable, "-c", SWAPS, *libraries)
+    for caller, stranger in ("with_small", "(large."), ("with_large", "(small."):
+        assert recorded.within(caller).share(lambda stack, stranger=stranger: stranger in stack[-1]) < 0.02, recorded
+
+
+@pytest.mark.releases("3.7")
+def test_async_on_an_old_version_is_refused_rather_than_empty(python, tmp_path):
+    result = run("record", "--async", "-o", tmp_path / "out.txt", "--", python.path, "-c", "sum(range(10 ** 7))")
+    assert (result.returncode, "--async needs CPython 3.8" in result.stderr) == (1, True)
