@@ -6,9 +6,14 @@
 #include "os/remote.h"
 #include "util/alloc.h"
 
-enum { PAGE = 4096, POOL_PAGES = 512 };
+enum {
+    PAGE = 4096,
+    POOL_PAGES = 512
+};
 /* Fetched on both sides of what was used, since a stack's end moves. */
-enum { MARGIN = 256 };
+enum {
+    MARGIN = 256
+};
 
 struct cached_page {
     struct page_part held;
@@ -42,7 +47,8 @@ static const uint8_t *fetch(struct page_cache *cache, struct page_part wanted)
     if (!page || page->held.address != wanted.address) page = map_get_pointer(&cache->by_address, wanted.address);
     if (!page) page = admit(cache, (struct page_part){.address = wanted.address});
     if (wanted.start < page->held.start || wanted.end > page->held.end) {
-        if (!wanted.address || remote_read(cache->tid, wanted.address, bytes_of(cache, page), PAGE) != PAGE) return NULL;
+        if (!wanted.address || remote_read(cache->tid, wanted.address, bytes_of(cache, page), PAGE) != PAGE)
+            return NULL;
         page->held = (struct page_part){wanted.address, 0, PAGE};
     }
     page->used_start = MIN(page->used_start, wanted.start);

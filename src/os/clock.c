@@ -20,5 +20,3 @@ struct timespec clock_timespec(int64_t duration)
     if (duration < 0) duration = 0;
     return (struct timespec){.tv_sec = duration / SECOND, .tv_nsec = duration % SECOND};
 }
-
-

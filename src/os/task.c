@@ -29,12 +29,12 @@ static bool may_keep(int fd)
 
 static bool read_file(const struct task *task, int *kept, const char *name, char *buffer, size_t size)
 {
-    if (kept && *kept >= 0) return proc_reread(*kept, buffer, size);
+    if (*kept >= 0) return proc_reread(*kept, buffer, size);
     char path[48];
     snprintf(path, sizeof path, "task/%d/%s", task->tid, name);
     AUTO_CLOSE int fd = proc_open(task->pid, path, O_RDONLY);
     if (!proc_reread(fd, buffer, size)) return false;
-    if (kept && may_keep(fd)) *kept = TAKE_FD(fd);
+    if (may_keep(fd)) *kept = TAKE_FD(fd);
     return true;
 }
 
@@ -73,7 +73,8 @@ enum task_state task_read_state(struct task *task, int *processor)
 bool task_read_block(const struct task *task, struct task_block *block)
 {
     char text[256], *cursor = text;
-    if (!read_file(task, NULL, "syscall", text, sizeof text) || text[0] == 'r') return false;
+    AUTO_CLOSE int fd = -1;
+    if (!read_file(task, &fd, "syscall", text, sizeof text) || text[0] == 'r') return false;
     *block = (struct task_block){.syscall = strtol(cursor, &cursor, 10)};
     for (size_t i = 0; block->syscall >= 0 && i < ARRAY_LENGTH(block->arguments); i++)
         block->arguments[i] = strtoull(cursor, &cursor, 16);

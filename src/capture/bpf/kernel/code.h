@@ -91,7 +91,7 @@ static __noinline bool ship_code(const struct job *job, uint64_t code, uint64_t 
 #pragma unroll
     for (int i = 0; i < BPF_CODE_PARTS; i++) {
         struct bpf_code_part *part = &header->parts[i];
-        part->is_whole = ring_copy_user(&record, offset, part->address, part->size) == 0;
+        part->is_whole = ring_copy_user(job, &record, offset, part->address, part->size) == 0;
         offset += part->size;
     }
     bpf_dynptr_write(&record, 0, header, sizeof *header, 0);

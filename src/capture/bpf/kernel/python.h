@@ -13,7 +13,7 @@ enum {
     CHEAP_TO_SCAN = 4
 };
 
-static long walk_turn(uint32_t turn, const struct job *job)
+static __always_inline bool frame_step(const struct job *job, uint32_t turn)
 {
     (void)turn;
     struct scratch *scratch = job->scratch;
@@ -32,8 +32,9 @@ static long walk_turn(uint32_t turn, const struct job *job)
     snapshot->entry_count++;
     return false;
 }
+VERIFIED_ONCE(walk_turn, frame_step)
 
-static long name_turn(uint32_t index, const struct job *job)
+static __always_inline bool name_step(const struct job *job, uint32_t index)
 {
     uint64_t at = index;
     barrier_var(at);
@@ -42,6 +43,7 @@ static long name_turn(uint32_t index, const struct job *job)
     if (entry->kind != ENTRY_MARKER) entry->value = code_announce(job, entry->value);
     return false;
 }
+VERIFIED_ONCE(name_turn, name_step)
 
 static __noinline bool is_ours(const struct job *job, uint64_t tstate)
 {
@@ -60,7 +62,7 @@ static __noinline bool begin_walk(const struct job *job, uint64_t tstate)
 }
 
 /* A state that its thread has not taken up yet bears its creator's id, but has no frames. */
-static long scan_turn(uint32_t turn, const struct job *job)
+static __always_inline bool scan_step(const struct job *job, uint32_t turn)
 {
     (void)turn;
     struct scratch *scratch = job->scratch;
@@ -75,6 +77,7 @@ static long scan_turn(uint32_t turn, const struct job *job)
     scratch->cursor = memory_word(memory_of(job), tstate, job->runtime->layout.tstate_next);
     return false;
 }
+VERIFIED_ONCE(scan_turn, scan_step)
 
 /* Sets the scratch space's `tstate.address` to the thread's state in its `interp`, or to 0. */
 static __always_inline void find_tstate(const struct job *job)
@@ -108,7 +111,7 @@ static __noinline uint32_t flags_of(const struct job *job)
     return tstate_flags(job->runtime, memory_of(job), &job->scratch->tstate);
 }
 
-static long interpreter_turn(uint32_t turn, const struct job *job)
+static __always_inline bool interpreter_step(const struct job *job, uint32_t turn)
 {
     (void)turn;
     struct scratch *scratch = job->scratch;
@@ -125,6 +128,7 @@ static long interpreter_turn(uint32_t turn, const struct job *job)
     scratch->interp = memory_word(memory_of(job), scratch->interp, job->runtime->layout.interp_next);
     return false;
 }
+VERIFIED_ONCE(interpreter_turn, interpreter_step)
 
 /* Fills in the scratch space's entries and its snapshot's flags. */
 static __always_inline void python_copy(const struct job *job)

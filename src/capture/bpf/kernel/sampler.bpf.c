@@ -91,7 +91,7 @@ static __noinline void send_sample(const struct job *job)
     }
     bpf_dynptr_write(&record, 0, &scratch->sample, head, 0);
     bpf_dynptr_write(&record, head + snapshot->stack_size, scratch->kernel_frames, tail, 0);
-    uint32_t unreadable = ring_copy_user(&record, head, snapshot->stack_address, snapshot->stack_size);
+    uint32_t unreadable = ring_copy_user(job, &record, head, snapshot->stack_address, snapshot->stack_size);
     if (unreadable) __sync_fetch_and_add(&job->shared->unreadable_pages, unreadable);
     bpf_ringbuf_submit_dynptr(&record, ring_wake_flag(scratch->wakes || backlog > job->shared->ring_size / 4));
 }

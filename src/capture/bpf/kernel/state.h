@@ -12,6 +12,11 @@ enum {
     WINDOW_WORDS = 16
 };
 
+struct copy_cursor {
+    uint64_t address, left;
+    uint32_t offset, unreadable;
+};
+
 /* One for each CPU. Whatever lasts from one turn of a loop to the next is here, which keeps verification short. */
 struct scratch {
     struct memory memory;
@@ -21,6 +26,7 @@ struct scratch {
     uint64_t interp, cursor, newest;
     uint32_t frames, visited, wakes;
     struct frame_walk walk;
+    struct copy_cursor copy;
     uint64_t last_code, last_fingerprint;
     uint64_t window[WINDOW_WORDS];
     struct bpf_code code;
@@ -40,6 +46,22 @@ static __always_inline struct memory *memory_of(const struct job *job)
 {
     return &job->scratch->memory;
 }
+
+/*
+ * Defines a callback for bpf_loop that runs `body` through a global function. The kernel verifies one of those
+ * once, but a static one again for every state of every loop around it, and pyprof cannot start until it has.
+ */
+#define VERIFIED_ONCE(name, body)                                                                                     \
+    __noinline int name##_global(struct bpf_shared *settings, struct scratch *scratch, const struct runtime *runtime, \
+                                 uint32_t index)                                                                      \
+    {                                                                                                                 \
+        barrier_var(index); /* or the compiler leaves an unused argument unset */                                     \
+        return !settings || !scratch || !runtime || body(&(struct job){settings, scratch, runtime}, index);           \
+    }                                                                                                                 \
+    static long name(uint32_t index, const struct job *job)                                                           \
+    {                                                                                                                 \
+        return name##_global(job->shared, job->scratch, job->runtime, index) != 0;                                    \
+    }
 
 struct tstate_key {
     uint64_t interp;
@@ -83,40 +105,36 @@ static __always_inline bool ring_has_room(const struct bpf_shared *settings, uin
     return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) + size < settings->ring_size - settings->ring_size / 8;
 }
 
-struct user_copy {
+struct ring_copy {
     struct bpf_dynptr *record;
-    uint64_t address, end;
-    uint32_t offset, unreadable;
+    struct copy_cursor *cursor;
 };
 
-static __always_inline bool ring_copy_page(struct user_copy *copy)
-{
-    if (copy->address >= copy->end) return false;
-    uint64_t size = PAGE - copy->address % PAGE;
-    if (size > copy->end - copy->address) size = copy->end - copy->address;
-    void *to = bpf_dynptr_data(copy->record, copy->offset, PAGE);
-    barrier_var(size);
-    if (!to || size > PAGE) return false;
-    copy->unreadable += bpf_probe_read_user(to, size, (const void *)copy->address) != 0;
-    copy->address += size;
-    copy->offset += size;
-    return true;
-}
-
-static long ring_copy_turn(uint32_t turn, struct user_copy *copy)
+static long ring_copy_turn(uint32_t turn, const struct ring_copy *copy)
 {
     (void)turn;
-    return !ring_copy_page(copy);
+    struct copy_cursor *cursor = copy->cursor;
+    uint64_t size = PAGE - cursor->address % PAGE;
+    if (size > cursor->left) size = cursor->left;
+    void *to = bpf_dynptr_data(copy->record, cursor->offset, PAGE);
+    barrier_var(size);
+    if (!to || size > PAGE) return true;
+    cursor->unreadable += bpf_probe_read_user(to, size, (const void *)cursor->address) != 0;
+    cursor->address += size;
+    cursor->offset += size;
+    cursor->left -= size;
+    return !cursor->left;
 }
 
 /*
  * Copies the target's memory into a record, which needs a spare page at its end. Pages that are not in memory become
  * zeros; returns how many.
  */
-static __always_inline uint32_t ring_copy_user(struct bpf_dynptr *record, uint32_t offset, uint64_t address,
-                                               uint32_t size)
+static __always_inline uint32_t ring_copy_user(const struct job *job, struct bpf_dynptr *record, uint32_t offset,
+                                               uint64_t address, uint32_t size)
 {
-    struct user_copy copy = {record, address, address + size, offset, 0};
-    bpf_loop(size / PAGE + 2, ring_copy_turn, &copy, 0);
-    return copy.unreadable;
+    struct ring_copy copy = {record, &job->scratch->copy};
+    *copy.cursor = (struct copy_cursor){address, size, offset, 0};
+    bpf_loop(BPF_MOST_STACK_BYTES / PAGE + 1, ring_copy_turn, &copy, 0);
+    return copy.cursor->unreadable;
 }
