@@ -271,7 +271,10 @@ def test_narrow_frames_appear_on_zooming(driver, tmp_path):
 
 
 def test_a_deep_stack_is_drawn_a_window_at_a_time(driver, tmp_path):
-    page = Page(driver, Recording(tmp_path, "import sys; sys.setrecursionlimit(20000); descend(10000, 0.5)"))
+    page = Page(
+        driver,
+        Recording(tmp_path, "import sys; sys.setrecursionlimit(20000); descend(10000, 0.5)", "--engine", "ptrace"),
+    )
     assert page.find("#rows").size["height"] > 10000 * page.box("all")["height"]
     assert "spin" not in page.names()
     page.type("/", "^spin ", Keys.ENTER)

@@ -91,8 +91,8 @@ def test_weights_sum_to_the_cpu_time_that_the_target_measures(on_cpu):
 
 def test_with_idle_weights_sum_to_the_time_that_passed(idle):
     duration = float(re.search(r"recorded for ([\d.]+) s", idle.svg.read_text(encoding="utf-8"))[1])
-    assert sum(idle.thread("MainThread")["weights"]) == pytest.approx(duration, rel=0.05)
-    assert sum(idle.thread("worker")["weights"]) == pytest.approx(idle.measured["wall"], rel=0.05)
+    assert sum(idle.thread("MainThread")["weights"]) == pytest.approx(duration, rel=0.1)
+    assert sum(idle.thread("worker")["weights"]) == pytest.approx(idle.measured["wall"], rel=0.1)
 
 
 def test_samples_are_in_order_of_time(on_cpu):

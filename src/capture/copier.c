@@ -26,10 +26,18 @@ void copier_deinit(struct copier *copier)
 /* Where a process has several runtimes, the first in which the thread has frames counts. */
 static struct target_runtime *copy_frames(struct copier *copier, struct target *target, struct thread_key key)
 {
+    enum {
+        RETRIES = 8
+    };
+    struct memory *memory = &copier->pages.memory;
     struct target_runtime *found = NULL;
     python_stack_clear(&copier->python);
     VEC_EACH (each, &target->runtimes) {
-        bool known = python_stack_copy(&copier->python, &each->runtime, &each->tstates, &copier->pages.memory, key);
+        bool known = python_stack_copy(&copier->python, &each->runtime, &each->tstates, memory, key);
+        for (int retry = 0; !known && each->tstates.torn && retry < RETRIES; retry++) {
+            page_cache_refresh(memory);
+            known = python_stack_copy(&copier->python, &each->runtime, &each->tstates, memory, key);
+        }
         found = known ? each : NULL;
         if (copier->python.entries.count) break;
     }

@@ -208,11 +208,11 @@ void sampler_run(const struct capture_options *options, struct stream *stream, s
     if (start(&sampler, &status->error)) {
         enter_phase(&sampler, SAMPLER_SAMPLING);
         status->end = sample(&sampler);
+        status->finished_at = clock_now();
         sampler.alarm = -1;
         status->counts.engine->wind_down(sampler.engine);
         status->counts.target_cpu = family_cpu(&sampler.family);
     }
-    status->finished_at = clock_now();
     enter_phase(&sampler, SAMPLER_FINISHED);
 
     linger(&sampler);

@@ -51,6 +51,7 @@ static bool scan_interpreter(struct tstate_index *index, const struct layout *la
         address = memory_word(memory, address, layout->tstate_next);
     }
     map_deinit(&seen);
+    index->torn |= address != 0;
     return settled && !address;
 }
 
@@ -58,6 +59,7 @@ static void scan(struct tstate_index *index, const struct runtime *runtime, stru
 {
     index->states.count = 0;
     index->settled = true;
+    index->torn = false;
     uint64_t interp = memory_word(memory, runtime->interpreters, 0);
     for (int i = 0; interp && i < MOST_INTERPRETERS; i++) {
         index->settled &= scan_interpreter(index, &runtime->layout, memory, interp);
@@ -97,7 +99,7 @@ size_t tstate_index_find(struct tstate_index *index, const struct runtime *runti
                          struct thread_key key, struct tstate found[TSTATES_PER_THREAD])
 {
     uint64_t heads = hash_heads(runtime, memory);
-    if (heads == index->heads) {
+    if (heads == index->heads && !index->torn) {
         size_t count = collect(index, &runtime->layout, memory, key, found);
         if (count || !may_be_outdated(index, memory)) return count;
     }

@@ -14,6 +14,7 @@ enum {
 struct tstate_index {
     VEC(struct tstate) states;
     uint64_t heads; /* a hash of each list's newest members, which every addition changes */
+    bool torn;      /* a list changed under the last scan, which may have missed some */
     bool settled;   /* the lists were read whole, and each state had been taken up by its thread */
 };
 
