@@ -130,11 +130,6 @@ static void explain_losses(const struct profile *profile, const struct capture_c
         message_note("the kernel throttled sampling %" PRIu64 " times; lower --rate, or raise "
                      "kernel.perf_event_max_sample_rate",
                      counts->throttles);
-    if (counts->unreadable_pages)
-        message_note("%" PRIu64
-                     " pages of stack were not in memory (unused, or swapped out); any stack that needed one "
-                     "is marked",
-                     counts->unreadable_pages);
     if (counts->unfollowed)
         message_note("%" PRIu64 " processes were not sampled: too many ran at once; try --engine ptrace",
                      counts->unfollowed);
@@ -161,6 +156,9 @@ void summary_print_quality(const struct profile *profile, const struct capture_o
     if (marked)
         message_note("%.1f%% of the samples are incomplete, and marked so in square brackets",
                      percent((double)marked, (double)samples));
+    if (marked && counts->unreadable_pages) /* a stack that needed one is marked */
+        message_note("%" PRIu64 " pages of stack were not in memory: never used, or swapped out",
+                     counts->unreadable_pages);
     if (samples && counts->target_cpu >= MILLISECOND)
         message_note("the samples explain %.0f%% of the target's %.2f s of CPU time",
                      MIN(percent((double)profile_total(profile, WEIGHT_CPU), (double)counts->target_cpu), 100),

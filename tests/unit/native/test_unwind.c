@@ -42,7 +42,6 @@ static void vdso(void **build)
 {
     struct child child = child_start(*build, "fixed");
     native_stack outer = {0}, frames = {0};
-    while (child_is_in_vdso(&child)) child_step(&child);
     do {
         assert_int_equal(child_unwind(&child, &outer), UNWIND_COMPLETE);
         child_check(&child, &outer, true);
