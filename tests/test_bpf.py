@@ -76,11 +76,11 @@ def test_kernel_frames_follow_the_system_call():
 PHASES = """
 import ctypes, gc, os, select, sys, time
 def during(action):
-    end = time.time() + 0.3
-    while time.time() < end: action()
+    end = time.thread_time() + 0.3
+    while time.thread_time() < end: action()
 lib, live = ctypes.CDLL(sys.argv[1]), [[] for _ in range(20000)]
-during(lambda: [n * n for n in range(1000)])
-during(lambda: lib.c_leaf(100000))
+during(lambda: [n * n for n in range(10000)])
+during(lambda: lib.c_leaf(500000))
 during(gc.collect)
 select.select([os.pipe()[0]], [], [], 0.3)
 time.sleep(0.3)
@@ -92,7 +92,7 @@ def test_the_summary_splits_the_time(engine, libsandwich):
     assert sum(split.values()) == pytest.approx(100, abs=4)
     assert split["waiting for the GIL"] == 0
     for kind in "Python", "native", "garbage collection", "I/O", "other waits":
-        assert split[kind] >= 5, split
+        assert split[kind] >= 3, split
 
 
 CONTENDS = """

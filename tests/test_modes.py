@@ -31,8 +31,22 @@ def test_idle_ends_each_waiting_stack_in_what_it_waits_for(python, engine):
     assert not any(FAILURE_MARKERS & set(stack) for stack in recorded.stacks), recorded
     assert "read" in names(next(iter(recorded.within("reads").stacks)))
 
-    for_gil = recorded.within("spins").share(lambda stack: stack[-1] == "[gil]")
-    assert for_gil == 0 if python.free_threaded else for_gil > 0.01, recorded.within("spins")
+
+GIL_WAITER = """
+import ctypes, sys, threading, time
+def wants_it():
+    while True: time.sleep(0.001)
+threading.Thread(target=wants_it).start()
+print("ready"); sys.stdout.flush()
+while True: ctypes.PyDLL(None).sleep(1000)
+"""
+
+
+def test_waiting_for_the_gil_is_told_from_other_locks(python, engine):
+    with ready(python.path, "-c", GIL_WAITER) as target:
+        recorded = record_at_least(100, "-p", target.pid, "-d", 0.15, "-r", 500, "--idle", "--engine", engine)
+    for_gil = recorded.within("wants_it").share(lambda stack: stack[-1] == "[gil]")
+    assert for_gil == 0 if python.free_threaded else for_gil > 0.3, recorded
 
 
 GIL_HOLDERS = """

@@ -44,7 +44,7 @@ def test_an_import_names_the_modules(engine):
         1500, "-r", 5000, "--nolineno", "--engine", engine, "--", SYSTEM_PYTHON, "-c", "import numpy"
     )
     modules = {label for stack in recorded.stacks for label in stack if label.startswith("<module>")}
-    for module in "__init__", "lib/__init__", "linalg/__init__", "random/__init__", "ma/core":
+    for module in "__init__", "lib/__init__", "core/__init__", "random/__init__", "ma/core":
         assert f"<module> (numpy/{module}.py)" in modules
     assert recorded.share(is_marked) < 0.005
 

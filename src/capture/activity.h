@@ -33,6 +33,7 @@ struct thread {
 
     uint64_t name_hash;
     int64_t next_naming, naming_gap;
+    bool naming_put_off; /* at its last snapshot */
 };
 
 struct activity {

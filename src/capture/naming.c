@@ -33,7 +33,8 @@ static bool append_kernel_name(const struct thread *thread, byte_buffer *name)
 
 void naming_update(struct copier *copier, struct target *target, struct thread *thread, int64_t now)
 {
-    if (now < thread->next_naming) return;
+    thread->naming_put_off = now < thread->next_naming;
+    if (thread->naming_put_off) return;
     thread->naming_gap = MIN(2 * thread->naming_gap + MILLISECOND, SECOND);
     thread->next_naming = now + thread->naming_gap;
 

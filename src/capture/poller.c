@@ -56,7 +56,7 @@ void poller_deliver(struct poller *poller, struct target *target, struct thread 
 /* Returns false if the thread moved while it was copied. One that has not moved since its snapshot needs no other. */
 static bool sample_sleeper(struct poller *poller, struct target *target, struct thread *thread)
 {
-    if (thread->moved) {
+    if (thread->moved || (thread->naming_put_off && thread->wanted && poller->tick.time >= thread->next_naming)) {
         if (!copier_copy_sleeper(&poller->copier, target, thread)) return false;
         copier_send(&poller->copier, target, thread, poller->tick.time);
         thread->moved = false;
