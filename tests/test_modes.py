@@ -35,8 +35,11 @@ def test_idle_ends_each_waiting_stack_in_what_it_waits_for(python, engine):
 GIL_WAITER = """
 import ctypes, sys, threading, time
 def wants_it():
+    arrived.set()
     while True: time.sleep(0.001)
+arrived = threading.Event()
 threading.Thread(target=wants_it).start()
+arrived.wait(); time.sleep(0.01)
 print("ready"); sys.stdout.flush()
 while True: ctypes.PyDLL(None).sleep(1000)
 """
