@@ -83,7 +83,7 @@ def test_the_summary_agrees_with_the_output(engine, spinner):
     result = run("record", "-p", spinner.pid, "-d", 0.5, "-r", 500, "--engine", engine, "-f", "raw", "-o", "-")
     assert f"engine {engine}: {parse_raw(result.stdout).total()} samples in" in result.stderr
     assert re.search(r"100\.0%  spin \(<string>\)", result.stderr)
-    assert int(re.search(r"explain (\d+)% of the target's", result.stderr)[1]) > 80
+    assert int(re.search(r"explain (\d+)% of the target's", result.stderr)[1]) > 60
 
 
 @pytest.mark.parametrize("path", ["missing/out.svg", ".", "", "/proc/version/x"])

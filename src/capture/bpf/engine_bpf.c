@@ -183,9 +183,10 @@ static bool wind_down(void *state)
 {
     struct bpf_engine *engine = state;
     if (EXCHANGE(engine->stopped, true)) return false;
+    /* First, because to leave the tracepoints can take a tenth of a second, which no sample would explain. */
+    VEC_EACH (target, &engine->roster.family->targets) activity_update_clock(&(*target)->activity);
     program_stop(&engine->program);
     drain(engine);
-    VEC_EACH (target, &engine->roster.family->targets) activity_update_clock(&(*target)->activity);
     return false;
 }
 
