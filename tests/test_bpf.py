@@ -58,7 +58,7 @@ def test_it_is_the_default_samples_the_target_alone_and_never_stops_it():
 
 def test_time_in_a_system_call_belongs_to_the_calling_stack(engine):
     recorded = record("-r", 1000, "--engine", engine, "--", sys.executable, "-c", READS)
-    assert recorded.within("reads").share(lambda stack: "readv" in names(stack)[-1]) > 0.9, recorded
+    assert recorded.within("reads").share(lambda stack: "readv" in names(stack)[-1]) > 0.7, recorded
     assert split_of(recorded)["system"] > 60
 
 

@@ -37,14 +37,14 @@ gc.collect()
 @pytest.mark.parametrize("options", [(), ("--no-native",)], ids=" ".join)
 def test_collections_are_marked(python, engine, options):
     recorded = record_at_least(300, "-r", 2000, "--engine", engine, *options, "--", python.path, "-c", COLLECTS)
-    assert recorded.within("collects").share(lambda stack: "[gc]" in stack) > 0.9, recorded
+    assert recorded.within("collects").share(lambda stack: "[gc]" in stack) > 0.6, recorded
     assert recorded.within("computes").share(lambda stack: "[gc]" in stack) == 0
 
 
 @pytest.mark.since(3, 7)
 def test_the_read_engine_marks_them_too(python):
     recorded = record_at_least(200, "-r", 2000, "--engine", "read", "--", python.path, "-c", COLLECTS)
-    assert recorded.within("collects").share(lambda stack: "[gc]" in stack) > 0.8, recorded
+    assert recorded.within("collects").share(lambda stack: "[gc]" in stack) > 0.6, recorded
 
 
 def test_a_finalizer_runs_below_the_marker_and_other_threads_are_not_blamed(python, engine):

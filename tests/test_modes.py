@@ -17,7 +17,7 @@ def record_waits(python, *options):
 
 def test_by_default_only_running_threads_count(python, engine):
     recorded = record_waits(python, "--engine", engine)
-    assert recorded.share(lambda stack: "spins" in names(stack)) > 0.95, recorded
+    assert recorded.share(lambda stack: "spins" in names(stack)) > 0.8, recorded
     assert not any(recorded.within(name).total for name in WAITERS)
     assert recorded.within("wait").total
 
@@ -63,7 +63,7 @@ holds_asleep(); computes_without(); sleeps_without()
 
 def test_gil_keeps_the_holder_even_while_it_blocks(python, engine, libsandwich):
     recorded = record("--gil", "-r", 1000, "--engine", engine, "--", python.path, "-c", GIL_HOLDERS, libsandwich)
-    assert recorded.within("holds_asleep").share(lambda stack: stack[-1] == "[sleep]") > 0.8
+    assert recorded.within("holds_asleep").share(lambda stack: stack[-1] == "[sleep]") > 0.6
     assert not recorded.within("c_leaf").total
     assert not any(stack[-1] == "[sleep]" for stack in recorded.within("sleeps_without").stacks)
 

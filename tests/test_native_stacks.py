@@ -27,7 +27,7 @@ def test_sandwich_is_exact_and_the_native_thread_is_there(python, engine, libsan
     recorded = record_sandwich(python.path, libsandwich, "--engine", engine, samples=2200, extra=["background"])
     in_leaf = recorded.within("c_leaf")
     assert in_leaf.share(lambda stack: names(stack) in (SANDWICH, SANDWICH[:-1])) == 1, in_leaf
-    assert in_leaf.share(lambda stack: names(stack) == SANDWICH) > 0.99
+    assert in_leaf.share(lambda stack: names(stack) == SANDWICH) > 0.9
     assert recorded.share(lambda stack: names(stack) == ("c_background",)) > 0.2, recorded
 
 

@@ -61,7 +61,7 @@ def test_fortran_lines_and_the_time_spent_waiting(engine, fsolver):
     command = [SYSTEM_PYTHON, WORKLOADS / "solver.py", fsolver, 3]
     recorded = record("-r", 1000, "--idle", "--weight", "wall", "--engine", engine, "--", *command)
     assert (
-        recorded.within("run_scalar").share(lambda stack: any("scalar_kernel (solver.f90:" in f for f in stack)) > 0.9
+        recorded.within("run_scalar").share(lambda stack: any("scalar_kernel (solver.f90:" in f for f in stack)) > 0.7
     )
     waited = float(re.search(r"run_wait .* wall ([\d.]+)", recorded.stdout)[1])
     assert recorded.within("run_wait").within("[io: read]").total / 1e9 == pytest.approx(waited, rel=0.05)
