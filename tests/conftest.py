@@ -38,7 +38,8 @@ def pytest_generate_tests(metafunc):
         found = [python for python in found if python.release in releases.args]
     elif os.environ.get("PYPROF_SANITIZED"):
         found = [python for python in found if python.id in SANITIZED_INTERPRETERS] or found[-1:]
-    metafunc.parametrize("python", found, ids=lambda python: python.id)
+    lacking = pytest.param(None, id="lacking", marks=pytest.mark.skip("no such release: scripts/install-interpreters"))
+    metafunc.parametrize("python", [pytest.param(python, id=python.id) for python in found] or [lacking])
 
 
 @functools.cache
