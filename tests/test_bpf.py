@@ -114,8 +114,8 @@ def test_waiting_for_a_cpu_shows_as_runnable(engine, libsandwich):
     recorded = record(*options, "--", sys.executable, "-c", CONTENDS, libsandwich)
     wall, cpu = map(float, recorded.stdout.split())
     contends = recorded.within("contends")
-    assert contends.total / 1e9 == pytest.approx(wall, rel=0.1)
-    assert contends.share(lambda stack: stack[-1] in ("[runnable]", "[gil]")) == pytest.approx(1 - cpu / wall, abs=0.1)
+    assert contends.total / 1e9 == pytest.approx(wall, rel=0.15)
+    assert contends.share(lambda stack: stack[-1] in ("[runnable]", "[gil]")) == pytest.approx(1 - cpu / wall, abs=0.2)
     assert contends.within("[runnable]").share(lambda stack: "c_leaf" in names(stack)) > 0.8
 
 

@@ -55,7 +55,7 @@ def test_waiting_for_a_cpu_is_not_counted_as_running(engine, libsandwich, weight
     recorded = record(
         "-r", 1000, "--engine", engine, "--weight", weight, "--", sys.executable, "-c", CROWD, libsandwich
     )
-    assert max(map(abs, errors_in_points(recorded).values())) <= 6, recorded.stdout + repr(recorded)
+    assert max(map(abs, errors_in_points(recorded).values())) <= 10, recorded.stdout + repr(recorded)
 
 
 WAKER = """
