@@ -133,20 +133,20 @@ static void forget_code_after_exec(struct target *target, bool certain)
     target->memory_fd = proc_open(target->pid, "mem", O_RDONLY);
 }
 
-static void absorb_new_code(struct target *target, const struct maps *old)
+static void absorb_new_code(struct target *target, const struct maps *old, bool lost_code)
 {
     announce_process(target);
     announce_maps(target);
     uint64_t stack_start = proc_main_stack_start(target->pid);
     if (EXCHANGE(target->main_stack_start, stack_start) != stack_start)
         target->unloaded_at = 0; /* an exec */
-    else if (!has_all_code(&target->maps, old))
+    else if (lost_code)
         target->unloaded_at = clock_now();
     drop_unloaded_runtimes(target);
     forget_code_after_exec(target, true);
 
     bool first = true;
-    target->refused = target->refused && has_all_code(&target->maps, old);
+    target->refused = target->refused && !lost_code;
     VEC_EACH (mapping, &target->maps.mappings) {
         if (!mapping->executable || !mapping->inode) continue;
         if (!has_code(old, mapping)) look_for_runtime(target, mapping, first);
@@ -164,7 +164,8 @@ void target_read_maps(struct target *target)
     if (!readable) return;
     struct maps old = EXCHANGE(target->maps, fresh);
     target->code_pages = count_code_pages(&target->maps);
-    if (!has_all_code(&old, &target->maps) || !has_all_code(&target->maps, &old)) absorb_new_code(target, &old);
+    bool lost_code = !has_all_code(&target->maps, &old);
+    if (lost_code || !has_all_code(&old, &target->maps)) absorb_new_code(target, &old, lost_code);
     maps_deinit(&old);
 }
 
