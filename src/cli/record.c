@@ -141,7 +141,7 @@ static int run(struct recording *recording)
     struct profile *profile = &recording->profile;
     profile_init(profile);
     profile->rate = options->sampling.capture.rate;
-    profile->clock = options->sampling.capture.idle || options->sampling.capture.gil ? WEIGHT_WALL : WEIGHT_CPU;
+    profile->cost = options->sampling.capture.idle || options->sampling.capture.gil ? WEIGHT_WALL : WEIGHT_CPU;
     profile->keeps_timeline = options->needs_timeline;
     resolver_init(&recording->resolver, profile, options->sampling.native, options->sampling.capture.thread_names);
 

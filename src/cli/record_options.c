@@ -35,8 +35,8 @@ static bool choose_format(struct record_options *options, const char *name, stru
 
 static bool choose_weight(struct export_options *export, const char *name, struct error *error)
 {
-    for (export->weight = 0; export->weight < WEIGHT_COUNT; export->weight++)
-        if (strcmp(name, profile_weight_name(export->weight)) == 0) return (export->weight_chosen = true);
+    for (export->weight = 0; export->weight < TIMED_WEIGHT_COUNT; export->weight++)
+        if (strcmp(name, weight_name(export->weight)) == 0) return (export->weight_chosen = true);
     return error_set(error, "record has no weight '%s'; use samples, cpu, wall or gil", name);
 }
 

@@ -78,7 +78,7 @@ static void print_split(const struct profile *profile)
     if (!total) return;
     char line[256];
     size_t length = 0;
-    for (int kind = 0; kind < (profile->clock == WEIGHT_WALL ? TIME_KIND_COUNT : TIME_GIL); kind++)
+    for (int kind = 0; kind < (profile->cost == WEIGHT_WALL ? TIME_KIND_COUNT : TIME_GIL); kind++)
         length += (size_t)snprintf(line + length, sizeof line - length, "%s%.0f%% %s", kind ? ", " : "",
                                    percent((double)profile->split[kind], total), names[kind]);
     message_note("time: %s", line);

@@ -239,7 +239,7 @@ static void prepare(struct top *top)
     struct capture_options *capture = &top->sampling.capture;
     profile_init(&top->profile);
     top->profile.rate = capture->rate;
-    top->profile.clock = WEIGHT_WALL;
+    top->profile.cost = WEIGHT_WALL;
     resolver_init(&top->resolver, &top->profile, top->sampling.native, true);
     view_init(&top->view, &top->profile);
     top->view.counting = capture->gil ? COUNT_GIL : capture->idle ? COUNT_ALL : COUNT_ON_CPU;

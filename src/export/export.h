@@ -6,13 +6,23 @@
 #include "profile/label.h"
 #include "profile/profile.h"
 
+/* What a table has a row for. */
+enum export_rows {
+    ROWS_FUNCTIONS,
+    ROWS_LINES,
+    ROWS_TREE,
+};
+
 struct export_options {
     struct label_style labels;
     enum weight weight;
-    bool weight_chosen; /* if not, a format that counts in time takes the profile's clock */
+    bool weight_chosen; /* if not, a format that ranks, or counts in time, takes the profile's cost */
     bool threads;       /* a frame for the thread at the root of each stack */
     bool processes;     /* and before it, one for its process and for each ancestor */
-    const char *title;  /* any bytes */
+    bool callers;       /* stacks run from the function that was measured to its callers */
+    enum export_rows rows;
+    size_t limit;      /* the most rows that a table shows; 0 leaves that to the format */
+    const char *title; /* any bytes */
 };
 
 struct export_format {

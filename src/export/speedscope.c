@@ -15,7 +15,7 @@
 struct track {
     char *name;
     uint64_t total, cpu;
-    VEC(const struct profile_entry *) samples;
+    VEC(const struct profile_span *) samples;
 };
 
 struct writer {
@@ -56,11 +56,11 @@ static struct track *split_timeline(const struct profile *profile, enum weight w
 {
     struct track *tracks = alloc_zeroed(profile->threads.count, sizeof *tracks);
     VEC_EACH (span, &profile->timeline) {
-        if (!span->entry.weights[weight]) continue;
-        struct track *track = &tracks[span->entry.thread];
-        track->total += span->entry.weights[weight];
-        track->cpu += span->entry.weights[WEIGHT_CPU];
-        VEC_PUSH(&track->samples, &span->entry);
+        if (!span->weights[weight]) continue;
+        struct track *track = &tracks[span->thread];
+        track->total += span->weights[weight];
+        track->cpu += span->weights[WEIGHT_CPU];
+        VEC_PUSH(&track->samples, span);
     }
     return tracks;
 }
@@ -177,7 +177,7 @@ void speedscope_write(FILE *out, const struct profile *profile, const struct exp
     struct writer writer = {
         .out = out,
         .profile = profile,
-        .weight = options->weight_chosen ? options->weight : profile->clock,
+        .weight = options->weight_chosen ? options->weight : profile->cost,
         .table = {.profile = profile, .style = {.line = options->labels.line, .full_filenames = true}},
     };
     AUTO_FREE char *title = export_title(options);

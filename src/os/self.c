@@ -2,12 +2,15 @@
 
 #include <sched.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "os/clock.h"
+#include "util/alloc.h"
+#include "util/text.h"
 
 void self_detach(const char *name)
 {
@@ -38,4 +41,16 @@ void self_prepare_to_sample(void)
     if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
+}
+
+char *self_companion(const char *name)
+{
+    static const char *const folders[] = {"", "../libexec/pyprof/"};
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    for (size_t i = 0; self && i < ARRAY_LENGTH(folders); i++) {
+        AUTO_FREE char *path = alloc_printf("%.*s%s%s", (int)(text_base_name(self) - self), self, folders[i], name);
+        char *found = realpath(path, NULL);
+        if (found) return found;
+    }
+    return NULL;
 }

@@ -1,7 +1,13 @@
-/* Setting up the calling process for sampling. Each step does what the system allows, and none can fail. */
+/* The calling process: setting it up for sampling, as far as the system allows, and finding its files. */
 #pragma once
 
 /* Leaves the terminal's session, so that neither Ctrl-Z nor a signal to the job reaches it, and takes a new name. */
 void self_detach(const char *name);
 /* Asks to be woken on time, and for as many descriptors as allowed. */
 void self_prepare_to_sample(void);
+
+/*
+ * The path, on the heap, of a file that comes with pyprof: beside it in a build folder, or in its private folder once
+ * installed. Returns NULL if it is in neither.
+ */
+char *self_companion(const char *name);

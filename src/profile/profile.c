@@ -12,7 +12,8 @@ static uint64_t pair(uint32_t high, uint32_t low)
 
 void profile_init(struct profile *profile)
 {
-    *profile = (struct profile){.clock = WEIGHT_CPU};
+    *profile = (struct profile){.weights = TIMED_WEIGHTS, .cost = WEIGHT_CPU};
+    profile->title = profile_string(profile, "");
     VEC_PUSH(&profile->stacks, (struct stack){0});
 }
 
@@ -24,7 +25,11 @@ void profile_deinit(struct profile *profile)
     VEC_FREE(&profile->threads);
     VEC_FREE(&profile->entries);
     VEC_FREE(&profile->timeline);
+    VEC_FREE(&profile->source);
+    VEC_FREE(&profile->memory);
+    VEC_FREE(&profile->notes);
     arena_deinit(&profile->strings);
+    map_deinit(&profile->source_index);
     map_deinit(&profile->string_index);
     map_deinit(&profile->frame_index);
     map_deinit(&profile->stack_index);
@@ -84,7 +89,8 @@ uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t frame)
 
 uint32_t profile_add_process(struct profile *profile, int32_t pid, uint32_t parent, const char *command)
 {
-    VEC_PUSH(&profile->processes, (struct profile_process){pid, parent, profile_string(profile, command)});
+    VEC_PUSH(&profile->processes, (struct profile_process){pid, parent, profile_string(profile, command),
+                                                           profile_string(profile, ""), RANK_NONE});
     return (uint32_t)profile->processes.count - 1;
 }
 
@@ -94,20 +100,20 @@ uint32_t profile_add_thread(struct profile *profile, uint32_t process, int32_t t
     return (uint32_t)profile->threads.count - 1;
 }
 
-static void add_weights(struct profile_entry *sum, const struct profile_entry *sample)
+static void add_weights(uint64_t *sums, const uint64_t *weights, int count)
 {
-    for (int weight = 0; weight < WEIGHT_COUNT; weight++) sum->weights[weight] += sample->weights[weight];
+    for (int weight = 0; weight < count; weight++) sums[weight] += weights[weight];
 }
 
 static void extend_timeline(struct profile *profile, uint64_t time, const struct profile_entry *sample)
 {
     uintptr_t number = map_get(&profile->last_span, sample->thread);
-    if (number && profile->timeline.items[number - 1].entry.stack == sample->stack) {
-        add_weights(&profile->timeline.items[number - 1].entry, sample);
-        return;
+    if (!number || profile->timeline.items[number - 1].stack != sample->stack) {
+        VEC_PUSH(&profile->timeline, (struct profile_span){time, sample->thread, sample->stack, {0}});
+        number = profile->timeline.count;
+        map_put(&profile->last_span, sample->thread, number);
     }
-    VEC_PUSH(&profile->timeline, (struct profile_span){.start = time, .entry = *sample});
-    map_put(&profile->last_span, sample->thread, profile->timeline.count);
+    add_weights(profile->timeline.items[number - 1].weights, sample->weights, TIMED_WEIGHT_COUNT);
 }
 
 void profile_add_sample(struct profile *profile, uint64_t time, const struct profile_entry *sample)
@@ -115,12 +121,48 @@ void profile_add_sample(struct profile *profile, uint64_t time, const struct pro
     uint64_t key = pair(sample->thread, sample->stack);
     uintptr_t number = map_get(&profile->entry_index, key);
     if (number) {
-        add_weights(&profile->entries.items[number - 1], sample);
+        add_weights(profile->entries.items[number - 1].weights, sample->weights, WEIGHT_COUNT);
     } else {
         VEC_PUSH(&profile->entries, *sample);
         map_put(&profile->entry_index, key, profile->entries.count);
     }
-    if (profile->keeps_timeline) extend_timeline(profile, time, sample);
+    if (profile->keeps_timeline && time != TIME_NONE) extend_timeline(profile, time, sample);
+    if (profile->listener) profile->listener(profile->listener_context, time, sample);
+}
+
+void profile_add_note(struct profile *profile, const char *note)
+{
+    note = profile_string(profile, note);
+    VEC_EACH (known, &profile->notes)
+        if (*known == note) return;
+    VEC_PUSH(&profile->notes, note);
+}
+
+static const struct source_line *find_source(const struct profile *profile, const char *file, int32_t number,
+                                             uint64_t *key)
+{
+    *key = map_hash(&file, sizeof file, (uint32_t)number);
+    for (uintptr_t found; (found = map_get(&profile->source_index, *key)); ++*key) {
+        const struct source_line *line = &profile->source.items[found - 1];
+        if (line->file == file && line->number == number) return line;
+    }
+    return NULL;
+}
+
+void profile_add_source(struct profile *profile, const struct source_line *line)
+{
+    const char *file = profile_string(profile, line->file);
+    uint64_t key;
+    if (find_source(profile, file, line->number, &key)) return;
+    VEC_PUSH(&profile->source, (struct source_line){file, line->number, profile_string(profile, line->text)});
+    map_put(&profile->source_index, key, profile->source.count);
+}
+
+const char *profile_source(const struct profile *profile, const char *file, int32_t number)
+{
+    uint64_t key;
+    const struct source_line *line = find_source(profile, file, number, &key);
+    return line ? line->text : NULL;
 }
 
 uint64_t profile_total(const struct profile *profile, enum weight weight)
@@ -130,8 +172,7 @@ uint64_t profile_total(const struct profile *profile, enum weight weight)
     return total;
 }
 
-const char *profile_weight_name(enum weight weight)
+bool profile_has(const struct profile *profile, enum weight weight)
 {
-    static const char *const names[WEIGHT_COUNT] = {"samples", "cpu", "wall", "gil"};
-    return names[weight];
+    return profile->weights & WEIGHT_BIT(weight);
 }

@@ -9,17 +9,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "profile/weight.h"
 #include "util/arena.h"
 #include "util/map.h"
 #include "util/vec.h"
-
-enum weight {
-    WEIGHT_SAMPLES,
-    WEIGHT_CPU,  /* nanoseconds */
-    WEIGHT_WALL, /* nanoseconds */
-    WEIGHT_GIL,  /* samples in which the thread held the GIL */
-    WEIGHT_COUNT,
-};
 
 enum frame_kind {
     FRAME_PYTHON,
@@ -51,10 +44,15 @@ struct stack {
 enum {
     PROCESS_NONE = UINT32_MAX
 };
+enum {
+    RANK_NONE = -1
+};
 struct profile_process {
     int32_t pid;
     uint32_t parent; /* a smaller process id, or PROCESS_NONE */
     const char *command;
+    const char *host; /* "" if unknown */
+    int32_t rank;     /* in an MPI job, or RANK_NONE */
 };
 
 struct profile_thread {
@@ -72,7 +70,22 @@ struct profile_entry {
 /* Consecutive samples of one thread in one stack. */
 struct profile_span {
     uint64_t start; /* nanoseconds since the recording began */
-    struct profile_entry entry;
+    uint32_t thread, stack;
+    uint64_t weights[TIMED_WEIGHT_COUNT];
+};
+
+/* One line near a frame's. Tabs have become spaces. */
+struct source_line {
+    const char *file; /* as in the frames */
+    int32_t number;
+    const char *text;
+};
+
+/* The bytes that a process had allocated and not freed at a moment. */
+struct memory_reading {
+    uint64_t time; /* nanoseconds since the recording began */
+    uint32_t process;
+    uint64_t bytes;
 };
 
 enum time_kind {
@@ -87,9 +100,12 @@ enum time_kind {
 };
 
 struct profile {
-    uint64_t duration; /* nanoseconds */
-    uint32_t rate;     /* samples asked for each second */
-    enum weight clock; /* the time that was sampled: WEIGHT_CPU or WEIGHT_WALL */
+    const char *title;  /* the command that measured it, or "" */
+    int64_t start;      /* nanoseconds since 1970, or 0 */
+    uint64_t duration;  /* nanoseconds */
+    uint32_t rate;      /* samples asked for each second, or 0 */
+    weight_set weights; /* those that were measured; at first TIMED_WEIGHTS */
+    enum weight cost;   /* the one that tables rank by: for samples, the time that was sampled, CPU or wall */
     bool keeps_timeline;
     uint64_t split[TIME_KIND_COUNT]; /* the wall time of threads, by what they were doing */
 
@@ -100,8 +116,16 @@ struct profile {
     VEC(struct profile_entry) entries;
     VEC(struct profile_span) timeline; /* each thread's spans in order of time; empty unless keeps_timeline */
 
+    VEC(struct source_line) source;    /* in no order */
+    VEC(struct memory_reading) memory; /* each process's in order of time */
+    VEC(const char *) notes;           /* what a reader must know about the measurement, a sentence each */
+
+    /* If set, it is told of each sample as it is added. */
+    void (*listener)(void *context, uint64_t time, const struct profile_entry *sample);
+    void *listener_context;
+
     struct arena strings;
-    struct map string_index, frame_index, stack_index, entry_index, last_span;
+    struct map string_index, frame_index, stack_index, entry_index, source_index, last_span;
 };
 
 void profile_init(struct profile *profile);
@@ -117,8 +141,16 @@ uint32_t profile_frame(struct profile *profile, const struct frame *frame);
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t frame);
 uint32_t profile_add_process(struct profile *profile, int32_t pid, uint32_t parent, const char *command);
 uint32_t profile_add_thread(struct profile *profile, uint32_t process, int32_t tid, const char *name);
+/* Adds to the thread's entry for that stack. A weight that has no moment, a total for one, takes TIME_NONE. */
+#define TIME_NONE UINT64_MAX
 void profile_add_sample(struct profile *profile, uint64_t time, const struct profile_entry *sample);
+/* A repeated note is dropped. */
+void profile_add_note(struct profile *profile, const char *note);
+
+/* The first text given for a line stays. */
+void profile_add_source(struct profile *profile, const struct source_line *line);
+/* `file` must be interned. Returns NULL if the profile lacks the line. */
+const char *profile_source(const struct profile *profile, const char *file, int32_t number);
 
 uint64_t profile_total(const struct profile *profile, enum weight weight);
-/* As on the command line. */
-const char *profile_weight_name(enum weight weight);
+bool profile_has(const struct profile *profile, enum weight weight);

@@ -137,7 +137,7 @@ struct profile tally_excerpt(const struct tally *tally, struct scope scope, enum
     struct profile excerpt = *tally->profile;
     excerpt.entries = (__typeof__(excerpt.entries)){0};
     excerpt.duration = tally->latest.time - tally->first.time;
-    excerpt.clock = counting == COUNT_ON_CPU ? WEIGHT_CPU : WEIGHT_WALL;
+    excerpt.cost = counting == COUNT_ON_CPU ? WEIGHT_CPU : WEIGHT_WALL;
     for (size_t i = 0; i < tally_count(tally); i++) {
         struct usage usage = tally_usage(tally, i);
         struct profile_entry entry = {.thread = usage.thread, .stack = usage.stack};

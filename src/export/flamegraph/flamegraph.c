@@ -33,7 +33,7 @@ static void write_about(FILE *out, const struct graph *graph)
     cJSON *about = alloc_check(cJSON_CreateObject());
     alloc_check(cJSON_AddStringToObject(about, "title", graph->title));
     alloc_check(cJSON_AddStringToObject(about, "summary", graph->summary));
-    alloc_check(cJSON_AddStringToObject(about, "weight", profile_weight_name(graph->weight)));
+    alloc_check(cJSON_AddStringToObject(about, "weight", weight_name(graph->weight)));
     cJSON *legend = alloc_check(cJSON_AddObjectToObject(about, "legend"));
     VEC_EACH (key, &graph->legend) alloc_check(cJSON_AddStringToObject(legend, key->kind, key->text));
     fputs("<metadata id=\"about\">", out);

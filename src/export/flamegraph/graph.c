@@ -55,7 +55,7 @@ static char *summarise(const struct graph *graph, const struct profile *profile)
 {
     uint64_t total = graph->tree.nodes.items[CALL_TREE_ROOT].total;
     if (!total) return alloc_string("No samples were recorded.");
-    enum weight clock = graph->weight == WEIGHT_SAMPLES ? profile->clock : graph->weight;
+    enum weight clock = graph->weight == WEIGHT_SAMPLES ? profile->cost : graph->weight;
     AUTO_FREE char *amount = graph_amount(graph, total);
     AUTO_FREE char *duration = format_time(profile->duration);
     return alloc_printf("%s of %s time · recorded for %s at %" PRIu32 " Hz", amount,

@@ -50,7 +50,7 @@ static void add_random_sample(struct profile *profile, uint64_t time, unsigned *
     sample.stack = below(seed, profile->stacks.count);
     for (uint32_t calls = below(seed, 4); calls; calls--)
         sample.stack = profile_stack(profile, sample.stack, random_frame(profile, seed));
-    for (int weight = 0; weight < WEIGHT_COUNT; weight++)
+    for (int weight = 0; weight < TIMED_WEIGHT_COUNT; weight++)
         sample.weights[weight] = below(seed, 4) ? below(seed, RAND_MAX) : 0;
     profile_add_sample(profile, time, &sample);
 }
@@ -72,7 +72,7 @@ struct export_options fixture_random_options(unsigned seed)
     struct export_options options = {.title = random_name(&seed)};
     options.labels.line = below(&seed, LABEL_NO_LINE + 1);
     options.labels.full_filenames = below(&seed, 2);
-    options.weight = below(&seed, WEIGHT_COUNT);
+    options.weight = below(&seed, TIMED_WEIGHT_COUNT);
     options.weight_chosen = below(&seed, 2);
     options.threads = below(&seed, 2);
     options.processes = below(&seed, 2);

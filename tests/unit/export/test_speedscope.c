@@ -65,7 +65,7 @@ static void the_thread_with_most_cpu_time_is_active(void **state)
 {
     (void)state;
     AUTO_PROFILE profile = fixture_empty();
-    profile.clock = WEIGHT_WALL;
+    profile.cost = WEIGHT_WALL;
     uint32_t sleeper = profile_add_thread(&profile, 0, 9, "sleeper"), stack = fixture_call(&profile, 0, "f", 1);
     fixture_sample(&profile, 0, stack, 5);
     profile_add_sample(&profile, 0, &(struct profile_entry){sleeper, stack, {[WEIGHT_WALL] = 99ULL * MILLISECOND}});
@@ -106,7 +106,7 @@ static void random_profiles_conserve_weight(void **state)
         uint64_t total = 0;
         for (const cJSON *track = field(file, "profiles")->child; track; track = track->next)
             total += checked_total(track, frame_count);
-        assert_int_equal(total, profile_total(&profile, options.weight_chosen ? options.weight : profile.clock));
+        assert_int_equal(total, profile_total(&profile, options.weight_chosen ? options.weight : profile.cost));
     }
 }
 

@@ -1,0 +1,43 @@
+/* The options of every command that ends in a profile, and writing what they ask for. */
+#pragma once
+
+#include "cli/flags.h"
+#include "cli/output.h"
+
+/* The keys of output_flags without a letter. */
+enum {
+    OUTPUT_KEYS = FLAG_LONG_ONLY + 256
+};
+
+struct outputs {
+    VEC(struct output) files;
+    struct export_options export; /* a command sets `processes` itself */
+    bool needs_timeline, without_source;
+
+    /* As given; settling turns them into the above. */
+    const struct export_format *format;
+    bool function, nolineno;
+    char *default_pattern;
+};
+
+/* -o -f -t -F --nolineno --full-filenames --weight --by --callers --limit --no-source */
+extern const struct flag output_flags[];
+
+/* All zeros is the initial state. */
+void outputs_deinit(struct outputs *outputs);
+/* Takes any key of output_flags. */
+bool outputs_apply(struct outputs *outputs, int key, const char *value, struct error *error);
+
+/*
+ * Call after the last option. With no -o, the output is `STEM.EXTENSION`, or stdout if `stem` is NULL; with no -f
+ * either, it is in `usual_format`. `weights` are those that the profile will hold. A failure is wrong usage.
+ */
+bool outputs_settle(struct outputs *outputs, const char *stem, const char *usual_format, weight_set weights,
+                    struct error *error);
+/* `PID-TIME` or `PROGRAM-TIME` as a pattern, on the heap. */
+char *outputs_stem(pid_t pid, char *const *command);
+
+/* Call before measuring: whether every file could be written now. */
+bool outputs_check(const struct outputs *outputs, struct output_facts facts, struct error *error);
+/* Says on stderr what it wrote, and what it could not. */
+bool outputs_write(const struct outputs *outputs, struct output_facts facts, const struct profile *profile);

@@ -1,0 +1,55 @@
+/* What a stack can be weighed by. Files hold weights by name, so a new one is a row here and one in weight.c. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum weight {
+    WEIGHT_SAMPLES,
+    WEIGHT_CPU,
+    WEIGHT_WALL,
+    WEIGHT_GIL, /* samples in which the thread held the GIL */
+
+    /* Samples of a native function, by the instruction that it was at. The rest are at none of these. */
+    WEIGHT_VECTOR,
+    WEIGHT_SCALAR,
+    WEIGHT_MEMORY,
+
+    WEIGHT_CALLS, /* how often the stack's last frame was entered from the rest of it */
+
+    WEIGHT_ALLOCATED,
+    WEIGHT_ALLOCATIONS,
+    WEIGHT_PEAK, /* live when the process had the most */
+    WEIGHT_LEAKED,
+
+    WEIGHT_INSTRUCTIONS,
+    WEIGHT_READS,
+    WEIGHT_WRITES,
+
+    WEIGHT_COUNT,
+};
+
+/* The first so many are kept in the timeline. */
+#define TIMED_WEIGHT_COUNT (WEIGHT_GIL + 1)
+
+/* A set of weights. */
+typedef uint32_t weight_set;
+#define WEIGHT_BIT(weight) ((weight_set)1 << (weight))
+#define TIMED_WEIGHTS (WEIGHT_BIT(TIMED_WEIGHT_COUNT) - 1)
+#define INSTRUCTION_KIND_WEIGHTS (WEIGHT_BIT(WEIGHT_VECTOR) | WEIGHT_BIT(WEIGHT_SCALAR) | WEIGHT_BIT(WEIGHT_MEMORY))
+
+enum unit {
+    UNIT_COUNT,
+    UNIT_NANOSECONDS,
+    UNIT_BYTES,
+};
+
+/* As on the command line. */
+const char *weight_name(enum weight weight);
+bool weight_named(const char *name, enum weight *weight);
+enum unit weight_unit(enum weight weight);
+
+/* The one that a format with a single weight takes by default. The set must not be empty. */
+enum weight weight_default(weight_set weights);
+/* `samples, cpu or wall`, on the heap. */
+char *weight_list(weight_set weights);
