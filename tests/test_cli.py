@@ -11,7 +11,7 @@ import sys
 
 import pytest
 
-from harness import PATIENCE, PYPROF, ROOT, parse_raw, ready, record, recording, run, started, wait_until
+from harness import PATIENCE, PYPROF, parse_raw, ready, record, recording, run, started, wait_until
 
 WORK = ("--", sys.executable, "-c", "print('ran'); sum(range(10 ** 7))")
 
@@ -35,7 +35,7 @@ def spinner():
         (("record", "-d", "10s", *WORK), "number of seconds"),
         (("record", "-d", "nan", *WORK), "number of seconds"),
         (("record", "-f", "png", *WORK), "no format 'png'"),
-        (("record", "-o", "x.pstats", *WORK), "extension"),
+        (("record", "--by", "colour", *WORK), "function, line or tree"),
         (("record", "--engine", "steam", *WORK), "no engine 'steam'"),
         (("record", "--weight", "leaked", *WORK), "no weight 'leaked'"),
         (("record", "-F", "--nolineno", *WORK), "either"),
@@ -46,18 +46,6 @@ def test_wrong_usage(arguments, message, tmp_path):
     result = run(*arguments, cwd=tmp_path)
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
-
-
-@pytest.mark.parametrize("command", ["record", "top", "dump", "doctor"])
-def test_the_man_page_has_every_option_of_the_help(command):
-    source = ROOT / f"man/pyprof-{command}.1"
-    page = subprocess.run(["man", "--warnings", "-l", source], capture_output=True, text=True, check=True)
-    assert page.stderr == ""
-    listed = r"^ {2,7}(?:-\w, )?(--[a-z-]+)"
-    in_help = set(re.findall(listed, run(command, "--help").stdout, re.MULTILINE))
-    assert "--pid" in in_help
-    options = re.search(r"^OPTIONS$(.*?)^\S", page.stdout, re.MULTILINE | re.DOTALL)[1]
-    assert set(re.findall(listed, options, re.MULTILINE)) == in_help
 
 
 def test_py_spys_spellings(spinner, tmp_path):

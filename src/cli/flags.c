@@ -4,22 +4,28 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "os/clock.h"
 #include "util/alloc.h"
 
 enum {
-    MOST_FLAGS = 48
+    MOST_FLAGS = 64,
+    HELP_COLUMN = 26,
 };
 
 static void print_flag(const struct flag *flag)
 {
     AUTO_FREE char *long_form = alloc_printf("--%s %s", flag->name, flag->value ? flag->value : "");
     if (flag->key < FLAG_LONG_ONLY)
-        printf("  -%c, %-20s%s\n", flag->key, long_form, flag->help);
+        printf("  -%c, %-20s", flag->key, long_form);
     else
-        printf("      %-20s%s\n", long_form, flag->help);
+        printf("      %-20s", long_form);
+    const char *help = flag->help;
+    for (const char *end; (end = strchr(help, '\n')); help = end + 1)
+        printf("%.*s\n%*s", (int)(end - help), help, HELP_COLUMN, "");
+    puts(help);
 }
 
 static void print_help(const struct flag_table *table)
@@ -45,11 +51,12 @@ static void describe_to_getopt(const struct flag_table *table, struct option *op
     *letters = 'h';
 }
 
-enum flags_result flags_parse(const struct flag_table *table, int argc, char **argv, void *settings, char ***rest,
-                              struct error *error)
+/* `order` is getopt's: + stops at the first argument that is no option, and - hands each over in turn. */
+static enum flags_result parse(const struct flag_table *table, char order, int argc, char **argv, void *settings,
+                               struct error *error)
 {
     struct option options[MOST_FLAGS] = {0};
-    char letters[2 * MOST_FLAGS] = "+:";
+    char letters[2 * MOST_FLAGS] = {order, ':'};
     describe_to_getopt(table, options, letters + 2);
     for (int word = 1, key; (key = getopt_long(argc, argv, letters, options, NULL)) != -1; word = optind) {
         if (key == 'h') {
@@ -63,8 +70,31 @@ enum flags_result flags_parse(const struct flag_table *table, int argc, char **a
                                     : table->apply(settings, key, value, error);
         if (!applied) return FLAGS_WRONG;
     }
-    *rest = argv + optind;
     return FLAGS_PARSED;
+}
+
+enum flags_result flags_parse(const struct flag_table *table, int argc, char **argv, void *settings, char ***rest,
+                              struct error *error)
+{
+    enum flags_result result = parse(table, '+', argc, argv, settings, error);
+    *rest = argv + optind;
+    return result;
+}
+
+enum flags_result flags_parse_files(const struct flag_table *table, int argc, char **argv, void *settings,
+                                    struct error *error)
+{
+    enum flags_result result = parse(table, '-', argc, argv, settings, error);
+    for (int word = optind; result == FLAGS_PARSED && word < argc; word++) /* those after -- */
+        if (!table->apply(settings, FLAG_FILE, argv[word], error)) result = FLAGS_WRONG;
+    return result;
+}
+
+bool flags_have(const struct flag *group, int key)
+{
+    for (; group->name; group++)
+        if (group->key == key) return true;
+    return false;
 }
 
 bool flags_integer(const char *option, const char *value, long least, long most, long *number, struct error *error)

@@ -11,6 +11,9 @@
 enum {
     FLAG_LONG_ONLY = 256
 };
+enum {
+    FLAG_FILE = 1
+};
 
 struct flag {
     int key;
@@ -21,7 +24,7 @@ struct flag {
 
 struct flag_table {
     const char *command, *usage;
-    const struct flag *groups[2]; /* each ends with a NULL name; the second may be NULL */
+    const struct flag *groups[4]; /* each ends with a NULL name; those not needed are NULL */
     bool (*apply)(void *settings, int key, const char *value, struct error *error);
 };
 
@@ -34,6 +37,12 @@ enum flags_result {
 /* Stops at `--` or the first argument that is no option, and points `rest` there. */
 enum flags_result flags_parse(const struct flag_table *table, int argc, char **argv, void *settings, char ***rest,
                               struct error *error);
+
+/* The same for a command that takes files: they may stand anywhere, and each is applied with the key FLAG_FILE. */
+enum flags_result flags_parse_files(const struct flag_table *table, int argc, char **argv, void *settings,
+                                    struct error *error);
+
+bool flags_have(const struct flag *group, int key);
 
 bool flags_integer(const char *option, const char *value, long least, long most, long *number, struct error *error);
 bool flags_pid(const char *value, pid_t *pid, struct error *error);

@@ -5,6 +5,7 @@ cli_sources = files(
   'main.c',
   'message.c',
   'output.c',
+  'outputs.c',
   'record.c',
   'record_options.c',
   'sampling_options.c',

@@ -12,10 +12,12 @@ enum {
 struct outputs {
     VEC(struct output) files;
     struct export_options export; /* a command sets `processes` itself */
-    bool needs_timeline, without_source;
+    bool needs_timeline;
+    bool without_source; /* asked for, or no format shows it */
 
     /* As given; settling turns them into the above. */
     const struct export_format *format;
+    const char *weight;
     bool function, nolineno;
     char *default_pattern;
 };
@@ -34,6 +36,8 @@ bool outputs_apply(struct outputs *outputs, int key, const char *value, struct e
  */
 bool outputs_settle(struct outputs *outputs, const char *stem, const char *usual_format, weight_set weights,
                     struct error *error);
+/* The last step of that, again, for a command that learns the weights only from its input. */
+bool outputs_settle_weight(struct outputs *outputs, weight_set weights, struct error *error);
 /* `PID-TIME` or `PROGRAM-TIME` as a pattern, on the heap. */
 char *outputs_stem(pid_t pid, char *const *command);
 

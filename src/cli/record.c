@@ -8,7 +8,7 @@
 #include "cli/summary.h"
 #include "cpython/layout.h"
 #include "os/clock.h"
-#include "os/proc.h"
+#include "resolve/sources.h"
 #include "util/alloc.h"
 
 #define PROGRESS_PERIOD (200 * MILLISECOND)
@@ -94,19 +94,6 @@ static void explain_emptiness(const struct recording *recording)
         message_note("no samples: the target hardly used the CPU; --idle shows where it waits");
 }
 
-static bool write_outputs(struct recording *recording)
-{
-    struct export_options export = recording->options.export;
-    AUTO_FREE char *title = proc_command(getpid());
-    export.title = title;
-    bool written = true;
-    VEC_EACH (output, &recording->options.outputs) {
-        AUTO_FREE char *path = output_path(output->pattern, recording->facts);
-        written &= output_write(path, output->format, &recording->profile, &export);
-    }
-    return written;
-}
-
 static bool report(struct recording *recording)
 {
     const struct sampler_status *status = recording->session.capture.status;
@@ -118,7 +105,9 @@ static bool report(struct recording *recording)
     recording->facts.pid = status->pid;
     if (!recording->profile.entries.count) explain_emptiness(recording);
     summary_print_hottest(&recording->profile);
-    bool written = write_outputs(recording);
+    if (!recording->options.outputs.without_source)
+        sources_collect(&recording->profile, 0, recording->resolver.pythons[0]);
+    bool written = outputs_write(&recording->options.outputs, recording->facts, &recording->profile);
     summary_print_quality(&recording->profile, &recording->options.sampling.capture, &status->counts);
     return written && !failed;
 }
@@ -127,11 +116,8 @@ static bool prepare(struct recording *recording, struct error *error)
 {
     struct record_options *options = &recording->options;
     recording->facts = (struct output_facts){.pid = options->sampling.capture.pid, .start = time(NULL)};
-    VEC_EACH (output, &options->outputs) {
-        AUTO_FREE char *path = output_path(output->pattern, recording->facts);
-        if (!output_check(path, error)) return false;
-    }
-    return session_init(&recording->session, &options->sampling.capture, options->captures_output, &recording->resolver,
+    return outputs_check(&options->outputs, recording->facts, error) &&
+           session_init(&recording->session, &options->sampling.capture, options->captures_output, &recording->resolver,
                         error);
 }
 
@@ -142,7 +128,8 @@ static int run(struct recording *recording)
     profile_init(profile);
     profile->rate = options->sampling.capture.rate;
     profile->cost = options->sampling.capture.idle || options->sampling.capture.gil ? WEIGHT_WALL : WEIGHT_CPU;
-    profile->keeps_timeline = options->needs_timeline;
+    profile->keeps_timeline = options->outputs.needs_timeline;
+    profile->weights = options->weights;
     resolver_init(&recording->resolver, profile, options->sampling.native, options->sampling.capture.thread_names);
 
     struct error error;

@@ -14,7 +14,6 @@ enum {
     KEY_NONBLOCKING,
     KEY_NO_NATIVE,
     KEY_NATIVE_ALL,
-    KEY_FULL_FILENAMES,
     KEY_ASYNC,
     KEY_KERNEL,
 };
@@ -30,7 +29,6 @@ const struct flag sampling_flags[] = {
     {KEY_NO_NATIVE, "no-native", NULL, "show no native frames"},
     {KEY_NATIVE_ALL, "native-all", NULL, "show all native frames"},
     {KEY_KERNEL, "kernel", NULL, "show the kernel's frames too (bpf only)"},
-    {KEY_FULL_FILENAMES, "full-filenames", NULL, "label with whole paths"},
     {KEY_ENGINE, "engine", "NAME", "auto, bpf (exact), ptrace (exact; brief stops) or read (approximate)"},
     {KEY_NONBLOCKING, "nonblocking", NULL, "never stop the target"},
     {0},
@@ -73,7 +71,6 @@ bool sampling_options_apply(struct sampling_options *options, int key, const cha
     case 'n': options->native = options->native == NATIVE_ALL ? NATIVE_ALL : NATIVE_DEFAULT; break;
     case KEY_NO_NATIVE: options->native = NATIVE_NONE; break;
     case KEY_NATIVE_ALL: options->native = NATIVE_ALL; break;
-    case KEY_FULL_FILENAMES: options->full_filenames = true; break;
     case KEY_NONBLOCKING: options->nonblocking = true; break;
     default: break;
     }

@@ -13,7 +13,7 @@ enum {
 struct sampling_options {
     struct capture_options capture;
     enum native_mode native;
-    bool full_filenames, nonblocking;
+    bool nonblocking;
 };
 
 extern const struct flag sampling_flags[];

@@ -20,7 +20,8 @@
 #define FIRST_PERIOD (250 * MILLISECOND)
 
 enum {
-    KEY_DELAY = SAMPLING_KEYS_END
+    KEY_DELAY = SAMPLING_KEYS_END,
+    KEY_FULL_FILENAMES,
 };
 
 enum {
@@ -32,6 +33,7 @@ enum {
 struct top {
     struct sampling_options sampling;
     int64_t delay;
+    bool full_filenames;
 
     struct profile profile;
     struct resolver resolver;
@@ -45,13 +47,18 @@ struct top {
 static bool apply(void *settings, int key, const char *value, struct error *error)
 {
     struct top *top = settings;
+    if (key == KEY_FULL_FILENAMES) return (top->full_filenames = true);
     return key == KEY_DELAY ? flags_seconds("--delay", value, &top->delay, error)
                             : sampling_options_apply(&top->sampling, key, value, error);
 }
 
 static enum flags_result parse(struct top *top, int argc, char **argv, struct error *error)
 {
-    static const struct flag flags[] = {{KEY_DELAY, "delay", "SECONDS", "refresh at this period (default: 1)"}, {0}};
+    static const struct flag flags[] = {
+        {KEY_DELAY, "delay", "SECONDS", "refresh at this period (default: 1)"},
+        {KEY_FULL_FILENAMES, "full-filenames", NULL, "label with whole paths"},
+        {0},
+    };
     static const struct flag_table table = {
         "top",
         "Usage: pyprof top [OPTION]... -p PID\n"
@@ -146,9 +153,8 @@ static char *write_excerpt(const struct top *top, const struct profile *excerpt)
     if (!output_check(graph, &error)) return alloc_printf("Not saved: cannot write in the current folder: %m");
 
     AUTO_FREE char *title = proc_command(getpid());
-    struct export_options options = {.labels.full_filenames = top->sampling.full_filenames,
-                                     .processes = top->sampling.capture.subprocesses,
-                                     .title = title};
+    struct export_options options = {
+        .labels.full_filenames = top->full_filenames, .processes = top->sampling.capture.subprocesses, .title = title};
     screen_leave();
     bool written = output_write(graph, export_format_for_path(graph), excerpt, &options) &&
                    output_write(stacks, export_format_for_path(stacks), excerpt, &options);
@@ -243,7 +249,7 @@ static void prepare(struct top *top)
     resolver_init(&top->resolver, &top->profile, top->sampling.native, true);
     view_init(&top->view, &top->profile);
     top->view.counting = capture->gil ? COUNT_GIL : capture->idle ? COUNT_ALL : COUNT_ON_CPU;
-    top->view.full_filenames = top->sampling.full_filenames;
+    top->view.full_filenames = top->full_filenames;
     top->view.facts.subprocesses = capture->subprocesses;
     capture->idle = capture->thread_names = true;
     capture->gil = false;

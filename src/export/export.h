@@ -29,6 +29,7 @@ struct export_format {
     const char *name;      /* as after -f */
     const char *extension; /* with its dot */
     bool needs_timeline;   /* and with it, threads told apart and named */
+    bool shows_source;
     /* Errors show in the stream's error flag. */
     void (*write)(FILE *out, const struct profile *profile, const struct export_options *options);
 };

@@ -138,6 +138,20 @@ void profile_add_note(struct profile *profile, const char *note)
     VEC_PUSH(&profile->notes, note);
 }
 
+struct line_range profile_source_range(const struct frame *frame)
+{
+    enum {
+        SHORT_FUNCTION = 40,
+        AROUND = 3,
+    };
+    int32_t line = frame->line;
+    if (!*frame->file || line <= 0 || line >= INT32_MAX - AROUND) return (struct line_range){0};
+    /* A module's own lines are where settings and secrets stand. */
+    if (strcmp(frame->name, "<module>") == 0) return (struct line_range){line, line + 1};
+    bool whole = frame->first_line > 0 && frame->first_line <= line && line - frame->first_line <= SHORT_FUNCTION;
+    return (struct line_range){whole ? frame->first_line : line > AROUND ? line - AROUND : 1, line + AROUND + 1};
+}
+
 static const struct source_line *find_source(const struct profile *profile, const char *file, int32_t number,
                                              uint64_t *key)
 {

@@ -147,6 +147,11 @@ void profile_add_sample(struct profile *profile, uint64_t time, const struct pro
 /* A repeated note is dropped. */
 void profile_add_note(struct profile *profile, const char *note);
 
+/* The lines that a profile keeps for a frame: its function's so far, if that is short, else a few before and after. */
+struct line_range {
+    int32_t first, end;
+};
+struct line_range profile_source_range(const struct frame *frame);
 /* The first text given for a line stays. */
 void profile_add_source(struct profile *profile, const struct source_line *line);
 /* `file` must be interned. Returns NULL if the profile lacks the line. */

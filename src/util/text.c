@@ -50,3 +50,9 @@ const char *text_base_name(const char *path)
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
+
+char *text_skip_mark(char *text)
+{
+    static const char mark[] = u8"\uFEFF";
+    return text_starts_with(text, mark) ? text + strlen(mark) : text;
+}

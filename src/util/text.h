@@ -14,5 +14,7 @@ bool text_starts_with(const char *text, const char *prefix);
 /* `prefixes` ends with NULL. */
 bool text_starts_with_any(const char *text, const char *const *prefixes);
 bool text_ends_with(const char *text, const char *suffix);
+/* What follows a UTF-8 byte-order mark, if the text begins with one. */
+char *text_skip_mark(char *text);
 /* What follows the last slash. */
 const char *text_base_name(const char *path);

@@ -1,0 +1,155 @@
+#include "cli/outputs.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "os/proc.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+enum {
+    KEY_WEIGHT = OUTPUT_KEYS,
+    KEY_NOLINENO,
+    KEY_FULL_FILENAMES,
+    KEY_BY,
+    KEY_CALLERS,
+    KEY_LIMIT,
+    KEY_NO_SOURCE,
+};
+
+const struct flag output_flags[] = {
+    {'o', "output", "FILE", "write here; may be repeated; - is stdout; %p %h %r %t: pid, host, rank, time"},
+    {'f', "format", "FORMAT",
+     "flamegraph (.svg), html, pyprof, text, speedscope (.json), raw (.txt), callgrind,\n"
+     "pprof (.pb.gz), pstats, csv or chrometrace; default: by extension"},
+    {KEY_WEIGHT, "weight", "NAME", "what to show, in a format that holds one weight"},
+    {'t', "threads", NULL, "show each thread, with its name, at the root of its stacks"},
+    {'F', "function", NULL, "label with each function's first line"},
+    {KEY_NOLINENO, "nolineno", NULL, "label without lines"},
+    {KEY_FULL_FILENAMES, "full-filenames", NULL, "label with whole paths"},
+    {KEY_BY, "by", "ROWS", "a table has a row for each function (the default) or line, or is a tree"},
+    {KEY_CALLERS, "callers", NULL, "turn the stacks around: each function first, then its callers"},
+    {KEY_LIMIT, "limit", "N", "the most rows in a table"},
+    {KEY_NO_SOURCE, "no-source", NULL, "leave the lines of source code out of the output"},
+    {0},
+};
+
+void outputs_deinit(struct outputs *outputs)
+{
+    VEC_FREE(&outputs->files);
+    free(outputs->default_pattern);
+}
+
+static bool choose_format(struct outputs *outputs, const char *name, struct error *error)
+{
+    outputs->format = export_format_named(name);
+    if (outputs->format) return true;
+    AUTO_FREE char *names = alloc_string(export_formats->name);
+    for (const struct export_format *format = export_formats + 1; format->name; format++)
+        free(EXCHANGE(names, alloc_printf("%s%s%s", names, format[1].name ? ", " : " or ", format->name)));
+    return error_set(error, "there is no format '%s'; use %s", name, names);
+}
+
+static bool choose_rows(struct export_options *export, const char *name, struct error *error)
+{
+    static const char *const names[] = {[ROWS_FUNCTIONS] = "function", [ROWS_LINES] = "line", [ROWS_TREE] = "tree"};
+    for (export->rows = 0; export->rows < ARRAY_LENGTH(names); export->rows++)
+        if (strcmp(name, names[export->rows]) == 0) return true;
+    return error_set(error, "--by takes function, line or tree, not '%s'", name);
+}
+
+static bool choose_limit(struct export_options *export, const char *value, struct error *error)
+{
+    long limit;
+    if (!flags_integer("--limit", value, 1, INT_MAX, &limit, error)) return false;
+    export->limit = (size_t)limit;
+    return true;
+}
+
+bool outputs_apply(struct outputs *outputs, int key, const char *value, struct error *error)
+{
+    switch (key) {
+    case 'f': return choose_format(outputs, value, error);
+    case KEY_BY: return choose_rows(&outputs->export, value, error);
+    case KEY_LIMIT: return choose_limit(&outputs->export, value, error);
+    case 'o': VEC_PUSH(&outputs->files, (struct output){.pattern = value}); break;
+    case KEY_WEIGHT: outputs->weight = value; break;
+    case 't': outputs->export.threads = true; break;
+    case 'F': outputs->function = true; break;
+    case KEY_NOLINENO: outputs->nolineno = true; break;
+    case KEY_FULL_FILENAMES: outputs->export.labels.full_filenames = true; break;
+    case KEY_CALLERS: outputs->export.callers = true; break;
+    case KEY_NO_SOURCE: outputs->without_source = true; break;
+    default: break;
+    }
+    return true;
+}
+
+bool outputs_settle_weight(struct outputs *outputs, weight_set weights, struct error *error)
+{
+    struct export_options *export = &outputs->export;
+    export->weight = weight_default(weights);
+    export->weight_chosen = outputs->weight;
+    if (!outputs->weight) return true;
+    if (weight_named(outputs->weight, &export->weight) && (weights & WEIGHT_BIT(export->weight))) return true;
+    AUTO_FREE char *list = weight_list(weights);
+    return error_set(error, "this profile has no weight '%s'; use %s", outputs->weight, list);
+}
+
+static void add_default_file(struct outputs *outputs, const char *stem, const struct export_format *usual)
+{
+    if (!outputs->format) outputs->format = usual;
+    const char *extension = outputs->format->extension;
+    /* A terminal is no place for the other formats. */
+    bool prints = !stem || strcmp(outputs->format->name, "text") == 0;
+    outputs->default_pattern = prints ? alloc_string("-") : alloc_printf("%s%s", stem, extension ? extension : ".json");
+    VEC_PUSH(&outputs->files, (struct output){.pattern = outputs->default_pattern});
+}
+
+bool outputs_settle(struct outputs *outputs, const char *stem, const char *usual_format, weight_set weights,
+                    struct error *error)
+{
+    if (outputs->function && outputs->nolineno) return error_set(error, "use either --function or --nolineno");
+    if (outputs->function) outputs->export.labels.line = LABEL_FIRST_LINE;
+    if (outputs->nolineno) outputs->export.labels.line = LABEL_NO_LINE;
+
+    const struct export_format *usual = export_format_named(usual_format);
+    if (!outputs->files.count) add_default_file(outputs, stem, usual);
+    bool shows_source = false;
+    VEC_EACH (file, &outputs->files) {
+        file->format = outputs->format ? outputs->format : export_format_for_path(file->pattern);
+        if (!file->format) file->format = usual;
+        outputs->needs_timeline |= file->format->needs_timeline;
+        shows_source |= file->format->shows_source;
+    }
+    outputs->without_source |= !shows_source;
+    return outputs_settle_weight(outputs, weights, error);
+}
+
+char *outputs_stem(pid_t pid, char *const *command)
+{
+    return pid ? alloc_string("%p-%t") : alloc_printf("%s-%%t", text_base_name(command[0]));
+}
+
+bool outputs_check(const struct outputs *outputs, struct output_facts facts, struct error *error)
+{
+    VEC_EACH (file, &outputs->files) {
+        AUTO_FREE char *path = output_path(file->pattern, facts);
+        if (!output_check(path, error)) return false;
+    }
+    return true;
+}
+
+bool outputs_write(const struct outputs *outputs, struct output_facts facts, const struct profile *profile)
+{
+    struct export_options export = outputs->export;
+    AUTO_FREE char *command = proc_command(getpid());
+    export.title = *profile->title ? profile->title : command;
+    bool written = true;
+    VEC_EACH (file, &outputs->files) {
+        AUTO_FREE char *path = output_path(file->pattern, facts);
+        written &= output_write(path, file->format, profile, &export);
+    }
+    return written;
+}

@@ -1,0 +1,31 @@
+"""The man pages against the help."""
+
+import re
+import subprocess
+
+import pytest
+
+from harness import ROOT, run
+
+COMMANDS = re.findall(r"^  ([a-z]+) ", run("--help").stdout.partition("Options:")[0], re.MULTILINE)
+
+
+def section(command, heading):
+    source = ROOT / f"man/pyprof-{command}.1"
+    page = subprocess.run(["man", "--warnings", "-l", source], capture_output=True, text=True, check=True)
+    assert page.stderr == ""
+    return re.search(rf"^{heading}$(.*?)^\S", page.stdout, re.MULTILINE | re.DOTALL)[1]
+
+
+def options_in(text):
+    return set(re.findall(r"^ {2,7}(?:-\w, )?(--[a-z-]+)", text, re.MULTILINE))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_man_page_has_every_option_of_the_help(command):
+    in_help = options_in(run(command, "--help").stdout)
+    assert "--help" in in_help
+    text = section(command, "OPTIONS")
+    if re.search(r"OUTPUT\s+OPTIONS", text):
+        text += section("report", "OUTPUT OPTIONS")
+    assert options_in(text) == in_help
