@@ -90,4 +90,11 @@ struct layout {
     /* A pointer to the top, or else a depth from the base, which without a pointer of its own is frame_locals. */
     int32_t frame_stack_top, frame_stack_depth, frame_stack_base;
     int32_t tstate_tasks, interp_tasks; /* heads of circular lists of asyncio's C tasks */
+
+    int32_t tstate_profile, tstate_trace; /* the C functions behind sys.setprofile() and sys.settrace() */
+    int32_t tstate_tracing;               /* only where those are the cheapest hooks */
+    int32_t tstate_use_tracing;           /* or else it is the first member of the cframe */
+    int32_t interp_evaluator;             /* only where replacing it leaves the eval loop as it is */
+    int32_t type_methods;
+    int32_t builtin_vectorcall; /* only with sys.monitoring */
 };

@@ -5,10 +5,11 @@
     .interp_next=0, .interp_threads=8, .interp_modules=16, .tstate_next=0, .tstate_interp=8, .tstate_pthread=144,
     .tstate_frame=16, .frame_previous=24, .frame_code=32, .frame_instruction=120, .code_name=88, .code_file=80,
     .code_lines=104, .code_first_line=96, .object_type=8, .object_size=16, .type_name=24, .type_flags=168,
-    .type_dict_offset=288, .bytes_data=36, .dict_mask=32, .dict_keys=40, .object_body=16, .integer_digits=24,
-    .wide_string_data=24, .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=8,
-    .frame_locals=376, .code_flags=28, .code_argument_count=16, .code_local_names=56, .code_cell_names=72,
-    .code_free_names=64
+    .type_base=256, .type_dict_offset=288, .bytes_data=36, .dict_mask=32, .dict_keys=40, .object_body=16,
+    .integer_digits=24, .wide_string_data=24, .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40,
+    .set_entry_key=8, .frame_locals=376, .code_flags=28, .code_argument_count=16, .code_local_names=56,
+    .code_cell_names=72, .code_free_names=64, .tstate_profile=40, .tstate_trace=48, .tstate_tracing=28,
+    .tstate_use_tracing=32, .type_methods=232
 }},
 /* 3.5.0 */
 {.fixed = {
@@ -16,11 +17,12 @@
     .interp_next=0, .interp_threads=8, .interp_modules=16, .tstate_next=8, .tstate_interp=16, .tstate_pthread=152,
     .tstate_frame=24, .frame_previous=24, .frame_code=32, .frame_instruction=120, .frame_executing=132,
     .executing_value=1, .code_name=104, .code_file=96, .code_lines=120, .code_first_line=112, .object_type=8,
-    .object_size=16, .type_name=24, .type_flags=168, .type_dict_offset=288, .bytes_data=32, .string_length=16,
-    .string_state=32, .string_kind_bit=2, .string_ascii_data=48, .string_compact_data=72, .dict_keys=24,
-    .dict_values=32, .keys_count=8, .keys_indices=32, .object_body=16, .integer_digits=24, .tuple_items=24,
-    .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_locals=376, .code_flags=32,
-    .code_argument_count=16, .code_keyword_count=20, .code_local_names=64, .code_cell_names=80, .code_free_names=72
+    .object_size=16, .type_name=24, .type_flags=168, .type_base=256, .type_dict_offset=288, .bytes_data=32,
+    .string_length=16, .string_state=32, .string_kind_bit=2, .string_ascii_data=48, .string_compact_data=72,
+    .dict_keys=24, .dict_values=32, .keys_count=8, .keys_indices=32, .object_body=16, .integer_digits=24,
+    .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_locals=376, .code_flags=32,
+    .code_argument_count=16, .code_keyword_count=20, .code_local_names=64, .code_cell_names=80, .code_free_names=72,
+    .tstate_profile=48, .tstate_trace=56, .tstate_tracing=40, .tstate_use_tracing=44, .type_methods=232
 }},
 /* 3.6.0 */
 {.fixed = {
@@ -28,24 +30,27 @@
     .interp_threads=8, .interp_modules=16, .tstate_next=8, .tstate_interp=16, .tstate_pthread=152, .tstate_frame=24,
     .frame_previous=24, .frame_code=32, .frame_instruction=120, .frame_executing=132, .executing_value=1,
     .code_name=104, .code_file=96, .code_lines=112, .code_first_line=36, .object_type=8, .object_size=16, .type_name=24,
-    .type_flags=168, .type_dict_offset=288, .bytes_data=32, .string_length=16, .string_state=32, .string_kind_bit=2,
-    .string_ascii_data=48, .string_compact_data=72, .dict_keys=32, .dict_values=40, .keys_count=32, .keys_indices=40,
-    .object_body=16, .integer_digits=24, .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0,
-    .frame_locals=376, .code_flags=32, .code_argument_count=16, .code_keyword_count=20, .code_local_names=64,
-    .code_cell_names=80, .code_free_names=72
+    .type_flags=168, .type_base=256, .type_dict_offset=288, .bytes_data=32, .string_length=16, .string_state=32,
+    .string_kind_bit=2, .string_ascii_data=48, .string_compact_data=72, .dict_keys=32, .dict_values=40, .keys_count=32,
+    .keys_indices=40, .object_body=16, .integer_digits=24, .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40,
+    .set_entry_key=0, .frame_locals=376, .code_flags=32, .code_argument_count=16, .code_keyword_count=20,
+    .code_local_names=64, .code_cell_names=80, .code_free_names=72, .tstate_profile=48, .tstate_trace=56,
+    .tstate_tracing=40, .tstate_use_tracing=44, .interp_evaluator=112, .type_methods=232
 }},
 /* 3.7.0 */
 {.fixed = {
     .version=0x03070000, .eval_style=EVAL_UNMARKED, .line_format=LINES_LNOTAB, .dict_style=DICT_COMPACT,
     .runtime_interpreters=24, .runtime_gil=1176, .runtime_gil_holder=1392, .runtime_gc=312, .interp_next=0,
-    .interp_threads=8, .interp_modules=40, .gil_size=208, .gc_collecting=232, .tstate_next=8, .tstate_interp=16,
+    .interp_threads=8, .interp_modules=40, .gil_size=208, .gc_collecting=312, .tstate_next=8, .tstate_interp=16,
     .tstate_pthread=176, .tstate_frame=24, .frame_previous=24, .frame_code=32, .frame_instruction=104,
     .frame_executing=116, .executing_value=1, .code_name=104, .code_file=96, .code_lines=112, .code_first_line=36,
-    .object_type=8, .object_size=16, .type_name=24, .type_flags=168, .type_dict_offset=288, .bytes_data=32,
-    .string_length=16, .string_state=32, .string_kind_bit=2, .string_ascii_data=48, .string_compact_data=72,
-    .dict_keys=32, .dict_values=40, .keys_count=32, .keys_indices=40, .object_body=16, .integer_digits=24,
-    .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_locals=360, .code_flags=32,
-    .code_argument_count=16, .code_keyword_count=20, .code_local_names=64, .code_cell_names=80, .code_free_names=72
+    .object_type=8, .object_size=16, .type_name=24, .type_flags=168, .type_base=256, .type_dict_offset=288,
+    .bytes_data=32, .string_length=16, .string_state=32, .string_kind_bit=2, .string_ascii_data=48,
+    .string_compact_data=72, .dict_keys=32, .dict_values=40, .keys_count=32, .keys_indices=40, .object_body=16,
+    .integer_digits=24, .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0,
+    .frame_locals=360, .code_flags=32, .code_argument_count=16, .code_keyword_count=20, .code_local_names=64,
+    .code_cell_names=80, .code_free_names=72, .tstate_profile=56, .tstate_trace=64, .tstate_tracing=44,
+    .tstate_use_tracing=48, .interp_evaluator=464, .type_methods=232
 }},
 /* 3.7.4 */
 {.fixed = {
@@ -54,11 +59,13 @@
     .interp_threads=8, .interp_modules=40, .gil_size=208, .gc_collecting=312, .tstate_next=8, .tstate_interp=16,
     .tstate_pthread=176, .tstate_frame=24, .frame_previous=24, .frame_code=32, .frame_instruction=104,
     .frame_executing=116, .executing_value=1, .code_name=104, .code_file=96, .code_lines=112, .code_first_line=36,
-    .object_type=8, .object_size=16, .type_name=24, .type_flags=168, .type_dict_offset=288, .bytes_data=32,
-    .string_length=16, .string_state=32, .string_kind_bit=2, .string_ascii_data=48, .string_compact_data=72,
-    .dict_keys=32, .dict_values=40, .keys_count=32, .keys_indices=40, .object_body=16, .integer_digits=24,
-    .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_locals=360, .code_flags=32,
-    .code_argument_count=16, .code_keyword_count=20, .code_local_names=64, .code_cell_names=80, .code_free_names=72
+    .object_type=8, .object_size=16, .type_name=24, .type_flags=168, .type_base=256, .type_dict_offset=288,
+    .bytes_data=32, .string_length=16, .string_state=32, .string_kind_bit=2, .string_ascii_data=48,
+    .string_compact_data=72, .dict_keys=32, .dict_values=40, .keys_count=32, .keys_indices=40, .object_body=16,
+    .integer_digits=24, .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0,
+    .frame_locals=360, .code_flags=32, .code_argument_count=16, .code_keyword_count=20, .code_local_names=64,
+    .code_cell_names=80, .code_free_names=72, .tstate_profile=56, .tstate_trace=64, .tstate_tracing=44,
+    .tstate_use_tracing=48, .interp_evaluator=464, .type_methods=232
 }},
 /* 3.8.0 */
 {.fixed = {
@@ -73,7 +80,9 @@
     .object_body=16, .integer_digits=24, .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0,
     .frame_locals=360, .code_flags=36, .code_argument_count=16, .code_keyword_count=24, .code_local_names=72,
     .code_cell_names=88, .code_free_names=80, .generator_frame=16, .generator_state=24, .state_running=1,
-    .await_style=AWAIT_BY_OPCODE, .await_opcode=72, .await_slot=1, .code_instructions=48, .frame_stack_top=72
+    .await_style=AWAIT_BY_OPCODE, .await_opcode=72, .await_slot=1, .code_instructions=48, .frame_stack_top=72,
+    .tstate_profile=56, .tstate_trace=64, .tstate_tracing=44, .tstate_use_tracing=48, .interp_evaluator=568,
+    .type_methods=232
 }},
 /* 3.9.0 */
 {.fixed = {
@@ -88,7 +97,9 @@
     .object_body=16, .integer_digits=24, .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0,
     .frame_locals=360, .code_flags=36, .code_argument_count=16, .code_keyword_count=24, .code_local_names=72,
     .code_cell_names=88, .code_free_names=80, .generator_frame=16, .generator_state=24, .state_running=1,
-    .await_style=AWAIT_BY_OPCODE, .await_opcode=72, .await_slot=1, .code_instructions=48, .frame_stack_top=72
+    .await_style=AWAIT_BY_OPCODE, .await_opcode=72, .await_slot=1, .code_instructions=48, .frame_stack_top=72,
+    .tstate_profile=56, .tstate_trace=64, .tstate_tracing=44, .tstate_use_tracing=48, .interp_evaluator=1400,
+    .type_methods=232
 }},
 /* 3.10.0 */
 {.fixed = {
@@ -105,7 +116,8 @@
     .frame_locals=352, .code_flags=36, .code_argument_count=16, .code_keyword_count=24, .code_local_names=72,
     .code_cell_names=88, .code_free_names=80, .generator_frame=16, .frame_state=108, .state_created=-2,
     .state_yielded=-1, .state_running=0, .await_style=AWAIT_BY_OPCODE, .await_opcode=72, .await_slot=1,
-    .code_instructions=48, .frame_stack_base=64, .frame_stack_depth=80
+    .code_instructions=48, .frame_stack_base=64, .frame_stack_depth=80, .tstate_profile=56, .tstate_trace=64,
+    .tstate_tracing=44, .interp_evaluator=1368, .type_methods=232
 }},
 /* 3.11.0 */
 {.fixed = {
@@ -123,7 +135,7 @@
     .set_mask=32, .set_table=40, .set_entry_key=0, .frame_locals=72, .code_flags=48, .code_argument_count=56,
     .code_keyword_count=64, .code_local_names=96, .code_local_kinds=104, .generator_frame=80, .generator_state=75,
     .state_created=-2, .state_yielded=-1, .state_running=0, .await_style=AWAIT_BY_RESUME, .await_slot=1,
-    .frame_stack_depth=64
+    .frame_stack_depth=64, .tstate_profile=64, .tstate_trace=72, .tstate_tracing=44, .type_methods=232
 }},
 /* 3.12.0 */
 {.fixed = {
@@ -141,7 +153,8 @@
     .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_locals=72, .code_flags=48,
     .code_argument_count=52, .code_keyword_count=60, .code_local_names=96, .code_local_kinds=104, .generator_frame=72,
     .generator_state=67, .state_created=-2, .state_yielded=-1, .state_running=0, .await_style=AWAIT_BY_RESUME,
-    .await_slot=1, .frame_stack_depth=64
+    .await_slot=1, .frame_stack_depth=64, .tstate_profile=64, .tstate_trace=72, .type_methods=232,
+    .builtin_vectorcall=48
 }},
 /* 3.13.0 */
 {.fixed = {
@@ -152,7 +165,8 @@
     .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24, .object_body=16, .integer_digits=24,
     .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0, .code_flags=48, .code_argument_count=52,
     .code_keyword_count=60, .generator_frame=72, .generator_state=67, .state_created=-3, .state_yielded=-2,
-    .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1, .frame_stack_depth=64
+    .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1, .frame_stack_depth=64, .tstate_profile=80,
+    .tstate_trace=88, .type_methods=232, .builtin_vectorcall=48
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=112, .interp_gc=80, .interp_modules=88,
     .gc_collecting=576, .tstate_next=168, .tstate_interp=176, .tstate_pthread=192, .tstate_tid=200, .tstate_frame=184,
@@ -171,7 +185,8 @@
     .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0, .code_flags=64,
     .code_argument_count=68, .code_keyword_count=76, .generator_frame=88, .generator_state=83, .state_created=-3,
     .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1, .frame_stack_depth=64,
-    .free_threaded=1, .tstate_attached=40
+    .tstate_profile=80, .tstate_trace=88, .type_methods=248, .builtin_vectorcall=64, .free_threaded=1,
+    .tstate_attached=40
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=112, .interp_gc=80, .interp_modules=88,
     .gc_collecting=576, .tstate_next=168, .tstate_interp=176, .tstate_pthread=192, .tstate_tid=200, .tstate_frame=184,
@@ -189,7 +204,8 @@
     .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24, .object_body=16, .integer_digits=24,
     .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0, .code_flags=48, .code_argument_count=52,
     .code_keyword_count=60, .generator_frame=72, .generator_state=67, .state_created=-3, .state_yielded=-2,
-    .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1, .tstate_tasks=880, .interp_tasks=10880
+    .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1, .tstate_tasks=880, .interp_tasks=10880,
+    .tstate_profile=80, .tstate_trace=88, .type_methods=232, .builtin_vectorcall=48
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=656, .tstate_next=192, .tstate_interp=200, .tstate_pthread=216, .tstate_tid=224, .tstate_frame=208,
@@ -209,7 +225,8 @@
     .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0, .code_flags=64,
     .code_argument_count=68, .code_keyword_count=76, .generator_frame=88, .generator_state=83, .state_created=-3,
     .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1, .tstate_tasks=880,
-    .interp_tasks=17632, .free_threaded=1, .tstate_attached=44
+    .interp_tasks=17632, .tstate_profile=80, .tstate_trace=88, .type_methods=248, .builtin_vectorcall=64,
+    .free_threaded=1, .tstate_attached=44
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=656, .tstate_next=192, .tstate_interp=200, .tstate_pthread=216, .tstate_tid=224, .tstate_frame=208,
@@ -228,7 +245,8 @@
     .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24, .object_body=16, .integer_digits=24,
     .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0, .code_flags=48, .code_argument_count=52,
     .code_keyword_count=60, .generator_frame=72, .generator_state=67, .state_created=0, .state_yielded=1,
-    .state_running=4, .await_style=AWAIT_BY_STATE, .await_slot=2, .tstate_tasks=1048, .interp_tasks=10856
+    .state_running=4, .await_style=AWAIT_BY_STATE, .await_slot=2, .tstate_tasks=1048, .interp_tasks=10856,
+    .tstate_profile=104, .tstate_trace=112, .type_methods=232, .builtin_vectorcall=48
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=760, .tstate_next=192, .tstate_interp=200, .tstate_pthread=240, .tstate_tid=248, .tstate_frame=208,
@@ -248,7 +266,8 @@
     .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0, .code_flags=64,
     .code_argument_count=68, .code_keyword_count=76, .generator_frame=88, .generator_state=83, .state_created=0,
     .state_yielded=1, .state_running=4, .await_style=AWAIT_BY_STATE, .await_slot=2, .tstate_tasks=1048,
-    .interp_tasks=17568, .free_threaded=1, .tstate_attached=48
+    .interp_tasks=17568, .tstate_profile=104, .tstate_trace=112, .type_methods=248, .builtin_vectorcall=64,
+    .free_threaded=1, .tstate_attached=48
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=760, .tstate_next=192, .tstate_interp=200, .tstate_pthread=240, .tstate_tid=248, .tstate_frame=208,
