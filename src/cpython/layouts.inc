@@ -41,7 +41,7 @@
 {.fixed = {
     .version=0x03070000, .eval_style=EVAL_UNMARKED, .line_format=LINES_LNOTAB, .dict_style=DICT_COMPACT,
     .runtime_interpreters=24, .runtime_gil=1176, .runtime_gil_holder=1392, .runtime_gc=312, .interp_next=0,
-    .interp_threads=8, .interp_modules=40, .gil_size=208, .gc_collecting=312, .tstate_next=8, .tstate_interp=16,
+    .interp_threads=8, .interp_modules=40, .gil_size=208, .gc_collecting=232, .tstate_next=8, .tstate_interp=16,
     .tstate_pthread=176, .tstate_frame=24, .frame_previous=24, .frame_code=32, .frame_instruction=104,
     .frame_executing=116, .executing_value=1, .code_name=104, .code_file=96, .code_lines=112, .code_first_line=36,
     .object_type=8, .object_size=16, .type_name=24, .type_flags=168, .type_base=256, .type_dict_offset=288,
