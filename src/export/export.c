@@ -1,15 +1,19 @@
 #include "export/export.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
 #include "export/formats.h"
+#include "profile/amount.h"
+#include "util/alloc.h"
 #include "util/text.h"
 
 const struct export_format export_formats[] = {
     {.name = "flamegraph", .extension = ".svg", .write = flamegraph_write},
     {.name = "speedscope", .extension = ".json", .needs_timeline = true, .write = speedscope_write},
     {.name = "raw", .extension = ".txt", .write = raw_write},
+    {.name = "text", .extension = "", .write = text_write},
     {0},
 };
 
@@ -25,7 +29,7 @@ const struct export_format *export_format_for_path(const char *path)
     size_t length = strlen(path);
     for (const struct export_format *format = export_formats; format->name; format++) {
         size_t tail = strlen(format->extension);
-        if (length >= tail && strcasecmp(path + length - tail, format->extension) == 0) return format;
+        if (tail && length >= tail && strcasecmp(path + length - tail, format->extension) == 0) return format;
     }
     return NULL;
 }
@@ -37,8 +41,23 @@ void export_call_tree(struct call_tree *tree, const struct profile *profile, con
         .weight = options->weight,
         .threads = options->threads,
         .processes = options->processes,
+        .callers = options->callers,
     };
     call_tree_init(tree, profile, &tree_options);
+}
+
+enum weight export_cost(const struct profile *profile, const struct export_options *options)
+{
+    return options->weight_chosen ? options->weight : profile->cost;
+}
+
+char *export_period(const struct profile *profile)
+{
+    struct amount duration = amount_in(UNIT_NANOSECONDS, profile->duration);
+    if (!profile->duration)
+        return profile->rate ? alloc_printf("recorded at %" PRIu32 " Hz", profile->rate) : alloc_string("");
+    if (!profile->rate) return alloc_printf("recorded for %s", duration.text);
+    return alloc_printf("recorded for %s at %" PRIu32 " Hz", duration.text, profile->rate);
 }
 
 char *export_title(const struct export_options *options)

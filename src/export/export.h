@@ -27,7 +27,7 @@ struct export_options {
 
 struct export_format {
     const char *name;      /* as after -f */
-    const char *extension; /* with its dot */
+    const char *extension; /* with its dot, or "" if only -f can choose it */
     bool needs_timeline;   /* and with it, threads told apart and named */
     bool shows_source;
     /* Errors show in the stream's error flag. */

@@ -7,6 +7,10 @@ export_sources = [
   'flamegraph/graph.c',
   'flamegraph/picture.c',
   'flamegraph/xml.c',
+  'text/functions.c',
+  'text/heading.c',
+  'text/table.c',
+  'text/text.c',
   embed.process('flamegraph/viewer.css', 'flamegraph/viewer.js', 'flamegraph/viewer.xhtml'),
 ]
 export = declare_dependency(

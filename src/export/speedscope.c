@@ -11,17 +11,24 @@
 #include "profile/place.h"
 #include "util/alloc.h"
 
+struct sample {
+    uint32_t stack;
+    uint64_t weight;
+};
+
 /* One thread, which speedscope calls a profile. */
 struct track {
     char *name;
+    uint32_t thread;
     uint64_t total, cpu;
-    VEC(const struct profile_span *) samples;
+    VEC(struct sample) samples;
 };
 
 struct writer {
     FILE *out;
     const struct profile *profile;
     enum weight weight;
+    bool callers;
     struct label_table table;
     VEC(struct track) tracks;
     VEC(uint32_t) stack;
@@ -48,19 +55,34 @@ static int compare_tracks(const void *left, const void *right)
     int order = strverscmp(a->name, b->name);
     if (order) return order;
     /* A thread id can be used again: the earlier thread comes first. */
-    return (a->samples.items[0] > b->samples.items[0]) - (a->samples.items[0] < b->samples.items[0]);
+    return COMPARE(a->thread, b->thread);
+}
+
+/* Whether the timeline holds all of the weight. A merged profile can have it for some threads and not for others. */
+static bool is_in_timeline(const struct profile *profile, enum weight weight)
+{
+    if (weight >= TIMED_WEIGHT_COUNT) return false;
+    uint64_t total = 0;
+    VEC_EACH (span, &profile->timeline) total += span->weights[weight];
+    return total == profile_total(profile, weight);
+}
+
+static void add_sample(struct track *track, uint32_t stack, const uint64_t *weights, enum weight weight)
+{
+    if (!weights[weight]) return;
+    track->total += weights[weight];
+    track->cpu += weights[WEIGHT_CPU];
+    VEC_PUSH(&track->samples, (struct sample){stack, weights[weight]});
 }
 
 /* A track for each thread, by its id. Those without weight stay empty. */
-static struct track *split_timeline(const struct profile *profile, enum weight weight)
+static struct track *split_by_thread(const struct profile *profile, enum weight weight)
 {
     struct track *tracks = alloc_zeroed(profile->threads.count, sizeof *tracks);
-    VEC_EACH (span, &profile->timeline) {
-        if (!span->weights[weight]) continue;
-        struct track *track = &tracks[span->thread];
-        track->total += span->weights[weight];
-        track->cpu += span->weights[WEIGHT_CPU];
-        VEC_PUSH(&track->samples, span);
+    if (is_in_timeline(profile, weight)) {
+        VEC_EACH (span, &profile->timeline) add_sample(&tracks[span->thread], span->stack, span->weights, weight);
+    } else {
+        VEC_EACH (entry, &profile->entries) add_sample(&tracks[entry->thread], entry->stack, entry->weights, weight);
     }
     return tracks;
 }
@@ -68,9 +90,10 @@ static struct track *split_timeline(const struct profile *profile, enum weight w
 static void collect_tracks(struct writer *writer, bool with_process)
 {
     const struct profile *profile = writer->profile;
-    AUTO_FREE struct track *tracks = split_timeline(profile, writer->weight);
-    for (size_t thread = 0; thread < profile->threads.count; thread++) {
+    AUTO_FREE struct track *tracks = split_by_thread(profile, writer->weight);
+    for (uint32_t thread = 0; thread < profile->threads.count; thread++) {
         if (!tracks[thread].total) continue;
+        tracks[thread].thread = thread;
         tracks[thread].name = track_name(profile, &profile->threads.items[thread], with_process);
         VEC_PUSH(&writer->tracks, tracks[thread]);
     }
@@ -91,7 +114,7 @@ static size_t busiest_track(const struct writer *writer)
 static void write_weight(const struct writer *writer, uint64_t weight)
 {
     const uint64_t second = 1000000000;
-    if (writer->weight == WEIGHT_SAMPLES)
+    if (weight_unit(writer->weight) != UNIT_NANOSECONDS)
         fprintf(writer->out, "%" PRIu64, weight);
     else
         fprintf(writer->out, "%" PRIu64 ".%09" PRIu64, weight / second, weight % second);
@@ -102,30 +125,31 @@ static void write_stack(struct writer *writer, uint32_t stack)
     const struct stack *stacks = writer->profile->stacks.items;
     for (; stack != STACK_EMPTY; stack = stacks[stack].parent) VEC_PUSH(&writer->stack, stacks[stack].frame);
     fputc('[', writer->out);
-    while (writer->stack.count) {
-        uint32_t label = label_table_frame(&writer->table, writer->stack.items[--writer->stack.count]);
-        fprintf(writer->out, "%" PRIu32 "%s", label, writer->stack.count ? "," : "");
+    for (size_t index = 0, depth = EXCHANGE(writer->stack.count, 0); index < depth; index++) {
+        uint32_t frame = writer->stack.items[writer->callers ? index : depth - 1 - index];
+        fprintf(writer->out, "%s%" PRIu32, index ? "," : "", label_table_frame(&writer->table, frame));
     }
     fputc(']', writer->out);
 }
 
 static void write_track(struct writer *writer, const struct track *track)
 {
+    static const char *const units[] = {[UNIT_COUNT] = "none", [UNIT_NANOSECONDS] = "seconds", [UNIT_BYTES] = "bytes"};
     FILE *out = writer->out;
     fputs("\n{\"type\":\"sampled\",\"name\":", out);
     write_json(out, cJSON_CreateString(track->name));
-    fprintf(out, ",\"unit\":\"%s\"", writer->weight == WEIGHT_SAMPLES ? "none" : "seconds");
+    fprintf(out, ",\"unit\":\"%s\"", units[weight_unit(writer->weight)]);
     fputs(",\"startValue\":0,\"endValue\":", out);
     write_weight(writer, track->total);
     fputs(",\"samples\":[", out);
     for (size_t index = 0; index < track->samples.count; index++) {
         if (index) fputc(',', out);
-        write_stack(writer, track->samples.items[index]->stack);
+        write_stack(writer, track->samples.items[index].stack);
     }
     fputs("],\"weights\":[", out);
     for (size_t index = 0; index < track->samples.count; index++) {
         if (index) fputc(',', out);
-        write_weight(writer, track->samples.items[index]->weights[writer->weight]);
+        write_weight(writer, track->samples.items[index].weight);
     }
     fputs("]}", out);
 }
@@ -177,7 +201,8 @@ void speedscope_write(FILE *out, const struct profile *profile, const struct exp
     struct writer writer = {
         .out = out,
         .profile = profile,
-        .weight = options->weight_chosen ? options->weight : profile->cost,
+        .weight = export_cost(profile, options),
+        .callers = options->callers,
         .table = {.profile = profile, .style = {.line = options->labels.line, .full_filenames = true}},
     };
     AUTO_FREE char *title = export_title(options);

@@ -69,13 +69,27 @@ static uint32_t stack_node(struct builder *builder, uint32_t top, uint32_t stack
     return node;
 }
 
+/* The self weight lies where the chain of callers ends. */
+static uint32_t inverted_node(struct builder *builder, uint32_t top, uint32_t stack)
+{
+    uint64_t key = pair(top, stack);
+    uint32_t node = (uint32_t)map_get(&builder->stacks, key);
+    if (node != CALL_TREE_ROOT) return node;
+    const struct stack *stacks = builder->profile->stacks.items;
+    for (node = top; stack != STACK_EMPTY; stack = stacks[stack].parent)
+        node = child_node(builder, node, label_table_frame(&builder->tree->table, stacks[stack].frame));
+    if (node != CALL_TREE_ROOT) map_put(&builder->stacks, key, node);
+    return node;
+}
+
 static void add_entries(struct call_tree *tree, const struct profile *profile, const struct call_tree_options *options)
 {
     struct builder builder = {.tree = tree, .profile = profile, .options = options};
     VEC_EACH (entry, &profile->entries) {
         uint64_t weight = entry->weights[options->weight];
         if (!weight) continue;
-        uint32_t node = stack_node(&builder, thread_node(&builder, entry->thread), entry->stack);
+        uint32_t top = thread_node(&builder, entry->thread);
+        uint32_t node = (options->callers ? inverted_node : stack_node)(&builder, top, entry->stack);
         tree->nodes.items[node].self += weight;
         tree->nodes.items[node].total += weight;
     }

@@ -13,6 +13,7 @@ struct call_tree_options {
     enum weight weight;
     bool threads;   /* a node for the thread above each stack */
     bool processes; /* and above it, one for its process and for each ancestor */
+    bool callers;   /* below those, each stack runs from its last frame to its first */
 };
 
 /* The root is always there. It has no parent and no label, and its self weight is that of the empty stacks. */

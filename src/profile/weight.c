@@ -43,6 +43,13 @@ enum unit weight_unit(enum weight weight)
     return table[weight].unit;
 }
 
+const char *unit_name(enum unit unit)
+{
+    static const char *const names[] = {
+        [UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes"};
+    return names[unit];
+}
+
 enum weight weight_default(weight_set weights)
 {
     static const enum weight preferred[] = {WEIGHT_SAMPLES, WEIGHT_INSTRUCTIONS, WEIGHT_CALLS, WEIGHT_ALLOCATED};
@@ -60,4 +67,14 @@ char *weight_list(weight_set weights)
         free(EXCHANGE(list, alloc_printf("%s%s%s", list, joint, table[weight].name)));
     }
     return list;
+}
+
+void weights_add(uint64_t *restrict sums, const uint64_t *restrict weights)
+{
+    for (int weight = 0; weight < WEIGHT_COUNT; weight++) sums[weight] += weights[weight];
+}
+
+void weights_subtract(uint64_t *restrict sums, const uint64_t *restrict weights)
+{
+    for (int weight = 0; weight < WEIGHT_COUNT; weight++) sums[weight] -= weights[weight];
 }

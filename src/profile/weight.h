@@ -48,8 +48,14 @@ enum unit {
 const char *weight_name(enum weight weight);
 bool weight_named(const char *name, enum weight *weight);
 enum unit weight_unit(enum weight weight);
+/* `count`, `nanoseconds` or `bytes`. */
+const char *unit_name(enum unit unit);
 
 /* The one that a format with a single weight takes by default. The set must not be empty. */
 enum weight weight_default(weight_set weights);
 /* `samples, cpu or wall`, on the heap. */
 char *weight_list(weight_set weights);
+
+/* Both take arrays of WEIGHT_COUNT. */
+void weights_add(uint64_t *restrict sums, const uint64_t *restrict weights);
+void weights_subtract(uint64_t *restrict sums, const uint64_t *restrict weights);

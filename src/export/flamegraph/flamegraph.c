@@ -8,6 +8,7 @@
 
 #include "export/flamegraph/picture.h"
 #include "export/flamegraph/xml.h"
+#include "profile/amount.h"
 #include "util/alloc.h"
 
 /* Made by embed.sh. */
@@ -34,6 +35,9 @@ static void write_about(FILE *out, const struct graph *graph)
     alloc_check(cJSON_AddStringToObject(about, "title", graph->title));
     alloc_check(cJSON_AddStringToObject(about, "summary", graph->summary));
     alloc_check(cJSON_AddStringToObject(about, "weight", weight_name(graph->weight)));
+    alloc_check(cJSON_AddStringToObject(about, "unit", unit_name(weight_unit(graph->weight))));
+    if (amount_noun(graph->weight)) alloc_check(cJSON_AddStringToObject(about, "noun", amount_noun(graph->weight)));
+    alloc_check(cJSON_AddBoolToObject(about, "callers", graph->callers));
     cJSON *legend = alloc_check(cJSON_AddObjectToObject(about, "legend"));
     VEC_EACH (key, &graph->legend) alloc_check(cJSON_AddStringToObject(legend, key->kind, key->text));
     fputs("<metadata id=\"about\">", out);

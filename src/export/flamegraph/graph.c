@@ -1,8 +1,8 @@
 #include "export/flamegraph/graph.h"
 
-#include <inttypes.h>
 #include <string.h>
 
+#include "profile/amount.h"
 #include "profile/place.h"
 #include "util/alloc.h"
 
@@ -17,19 +17,6 @@ static const struct {
     [FRAME_KERNEL] = {"kernel", "Kernel"}, [FRAME_RUNTIME] = {"runtime", "Runtime"},
     [FRAME_WAIT] = {"waiting", "Waiting"}, [FRAME_FAILURE] = {"failure", "Incomplete"},
 };
-
-static char *format_time(uint64_t nanoseconds)
-{
-    if (nanoseconds >= 1000000000) return alloc_printf("%.2f s", (double)nanoseconds / 1e9);
-    if (nanoseconds >= 1000000) return alloc_printf("%.2f ms", (double)nanoseconds / 1e6);
-    return alloc_printf("%.2f µs", (double)nanoseconds / 1e3);
-}
-
-char *graph_amount(const struct graph *graph, uint64_t weight)
-{
-    if (graph->weight != WEIGHT_SAMPLES) return format_time(weight);
-    return alloc_printf("%" PRIu64 " sample%s", weight, weight == 1 ? "" : "s");
-}
 
 double graph_percent(const struct graph *graph, uint64_t weight)
 {
@@ -51,15 +38,28 @@ struct graph_label graph_label(const struct graph *graph, const struct label *la
     };
 }
 
+static char *describe_total(const struct profile *profile, enum weight weight, uint64_t total)
+{
+    struct amount amount = amount_named(weight, total);
+    if (weight == WEIGHT_SAMPLES && weight_unit(profile->cost) == UNIT_NANOSECONDS) weight = profile->cost;
+    if (weight_unit(weight) != UNIT_COUNT) return alloc_printf("%s of %s", amount.text, amount_subject(weight));
+    return total == 1 ? alloc_string(amount.text)
+                      : alloc_printf("%s %s", amount_of(weight, total).text, amount_subject(weight));
+}
+
 static char *summarise(const struct graph *graph, const struct profile *profile)
 {
     uint64_t total = graph->tree.nodes.items[CALL_TREE_ROOT].total;
-    if (!total) return alloc_string("No samples were recorded.");
-    enum weight clock = graph->weight == WEIGHT_SAMPLES ? profile->cost : graph->weight;
-    AUTO_FREE char *amount = graph_amount(graph, total);
-    AUTO_FREE char *duration = format_time(profile->duration);
-    return alloc_printf("%s of %s time · recorded for %s at %" PRIu32 " Hz", amount,
-                        clock == WEIGHT_CPU ? "CPU" : "wall", duration, profile->rate);
+    if (!total && graph->weight == WEIGHT_SAMPLES) return alloc_string("No samples were recorded.");
+    if (!total) return alloc_printf("The profile has no %s.", amount_subject(graph->weight));
+    AUTO_FREE char *amount = describe_total(profile, graph->weight, total);
+    AUTO_FREE char *period = export_period(profile);
+    return alloc_printf("%s%s%s%s", amount, *period ? " · " : "", period, graph->callers ? " · callers below" : "");
+}
+
+static const struct frame *frame_of(const struct graph *graph, const struct call_node *node)
+{
+    return node->depth ? call_tree_label(&graph->tree, node)->frame : NULL;
 }
 
 /* Each kind comes with its share of the self weight, which says at a glance where the time goes. */
@@ -68,10 +68,13 @@ static void fill_legend(struct graph *graph)
     bool occurs[ARRAY_LENGTH(kinds)] = {0};
     uint64_t self[ARRAY_LENGTH(kinds)] = {0};
     VEC_EACH (node, &graph->tree.nodes) {
-        const struct frame *frame = node->depth ? call_tree_label(&graph->tree, node)->frame : NULL;
+        const struct frame *frame = frame_of(graph, node);
         if (!frame) continue;
         occurs[frame->kind] = true;
-        self[frame->kind] += node->self;
+        if (!graph->callers)
+            self[frame->kind] += node->self;
+        else if (!frame_of(graph, &graph->tree.nodes.items[node->parent]))
+            self[frame->kind] += node->total;
     }
     for (size_t kind = 0; kind < ARRAY_LENGTH(kinds); kind++) {
         if (!occurs[kind]) continue;
@@ -83,7 +86,7 @@ static void fill_legend(struct graph *graph)
 
 void graph_init(struct graph *graph, const struct profile *profile, const struct export_options *options)
 {
-    *graph = (struct graph){.weight = options->weight, .title = export_title(options)};
+    *graph = (struct graph){.weight = options->weight, .callers = options->callers, .title = export_title(options)};
     export_call_tree(&graph->tree, profile, options);
     graph->summary = summarise(graph, profile);
     fill_legend(graph);

@@ -11,6 +11,7 @@ struct graph_key {
 struct graph {
     struct call_tree tree;
     enum weight weight;
+    bool callers;
     char *title, *summary;
     VEC(struct graph_key) legend; /* the kinds of frame that occur */
 };
@@ -28,6 +29,4 @@ void graph_deinit(struct graph *graph);
 
 /* A NULL label is the root's. */
 struct graph_label graph_label(const struct graph *graph, const struct label *label);
-/* `12 samples` or `1.20 s`, on the heap. */
-char *graph_amount(const struct graph *graph, uint64_t weight);
 double graph_percent(const struct graph *graph, uint64_t weight);

@@ -5,7 +5,7 @@
 #include <uniwidth.h>
 
 #include "export/flamegraph/xml.h"
-#include "util/alloc.h"
+#include "profile/amount.h"
 
 /* In pixels, but for MAX_ROWS. */
 enum {
@@ -116,10 +116,9 @@ static void write_text(FILE *out, struct box box, const struct graph_label *labe
 
 static void write_tooltip(FILE *out, const struct graph *graph, const char *text, uint64_t total)
 {
-    AUTO_FREE char *amount = graph_amount(graph, total);
     fputs("<title>", out);
     xml_write_text(out, text);
-    fprintf(out, ": %s, %.2f%%</title>", amount, graph_percent(graph, total));
+    fprintf(out, ": %s, %.2f%%</title>", amount_named(graph->weight, total).text, graph_percent(graph, total));
 }
 
 static void write_frame(FILE *out, const struct graph *graph, const struct call_node *node, struct box box)

@@ -147,10 +147,17 @@ function labelElement(className, label) {
   return html("div", className, html("span", "name", label.name), html("span", "place", label.place));
 }
 
-function formatAmount(weight, unit) {
-  if (unit === "samples") return `${weight} sample${weight === 1 ? "" : "s"}`;
-  if (weight >= 1e9) return `${(weight / 1e9).toFixed(2)} s`;
-  return weight >= 1e6 ? `${(weight / 1e6).toFixed(2)} ms` : `${(weight / 1e3).toFixed(2)} µs`;
+// Each of the units is a thousand of the one before.
+function formatScaled(weight, units, decimals) {
+  let step = 0;
+  while (step < units.length - 1 && Number((weight / 1000 ** step).toFixed(decimals)) >= 1000) step++;
+  return `${(weight / 1000 ** step).toFixed(step ? decimals : 0)} ${units[step]}`;
+}
+
+function formatAmount(weight, { unit, noun }) {
+  if (unit === "bytes") return formatScaled(weight, ["B", "kB", "MB", "GB", "TB"], 1);
+  if (unit === "nanoseconds") return weight ? formatScaled(weight, ["ns", "µs", "ms", "s"], 2) : "0 s";
+  return weight.toLocaleString("en-US") + (noun ? ` ${noun}${weight === 1 ? "" : "s"}` : "");
 }
 
 function formatShare(part, whole) {
@@ -161,7 +168,7 @@ function formatShare(part, whole) {
 class Viewer {
   constructor(about, tree) {
     this.tree = tree;
-    this.unit = about.weight;
+    this.about = about;
     this.search = null;
     byId("title").textContent = byId("title").title = about.title;
     byId("summary").textContent = about.summary;
@@ -275,7 +282,8 @@ class Viewer {
 
   describeFrame(node) {
     const label = this.tree.label(node);
-    const weights = [this.weightRow("Total", this.tree.total(node)), this.weightRow("Self", this.tree.self(node))];
+    const weights = [this.weightRow("Total", this.tree.total(node))];
+    if (!this.about.callers) weights.push(this.weightRow("Self", this.tree.self(node)));
     return [labelElement("", label), html("div", "path", label.path), html("table", "", ...weights)];
   }
 
@@ -289,7 +297,7 @@ class Viewer {
   }
 
   weightRow(heading, weight) {
-    const cells = [formatAmount(weight, this.unit), formatShare(weight, this.tree.total(0))];
+    const cells = [formatAmount(weight, this.about), formatShare(weight, this.tree.total(0))];
     return html("tr", "", html("th", "", heading), ...cells.map((cell) => html("td", "", cell)));
   }
 
@@ -302,7 +310,7 @@ class Viewer {
 
   describeMatches(weight) {
     if (!weight) return "No match";
-    return `Matched ${formatShare(weight, this.tree.total(0))} (${formatAmount(weight, this.unit)})`;
+    return `Matched ${formatShare(weight, this.tree.total(0))} (${formatAmount(weight, this.about)})`;
   }
 
   visitNextMatch() {

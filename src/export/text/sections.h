@@ -1,0 +1,30 @@
+/* The text report is a series of sections. A new one is a file here, and a row in text.c. */
+#pragma once
+
+#include "export/formats.h"
+#include "export/text/table.h"
+#include "profile/amount.h"
+#include "profile/functions.h"
+
+struct text_report {
+    FILE *out;
+    const struct profile *profile;
+    const struct export_options *options;
+    enum weight weight;              /* what tables rank by */
+    size_t limit;                    /* the most rows in the main table; never 0 */
+    struct function_table functions; /* by function; with edges if the profile counts calls */
+    uint32_t *ranking;               /* its rows, by their self weight */
+};
+
+/* A section writes nothing for a profile that it has nothing to say about. */
+void text_heading(const struct text_report *report);
+void text_functions(const struct text_report *report);
+
+/* Writes an empty line, the title and the table, unless the table has no rows. */
+void text_section(const struct text_report *report, const struct table *table, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+/* `name (file:line)` with the line where the function starts, or where the frame is. On the heap. */
+char *text_function_label(const struct text_report *report, const struct frame *frame);
+char *text_line_label(const struct text_report *report, const struct frame *frame);
+/* The frame's line of source without its indentation, or "". */
+const char *text_source(const struct text_report *report, const struct frame *frame);
