@@ -1,0 +1,11 @@
+# An agent runs inside the target, so it is never sanitized, and it binds its symbols before any hook can run.
+agent_link = declare_dependency(
+  sources: files(),
+  include_directories: includes,
+  compile_args: ['-fno-sanitize=all'],
+  link_args: ['-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete'],
+  dependencies: [dependency('threads'), cc.find_library('dl')],
+)
+
+# Each kind's folder adds its name and sources. The top folder builds them, so that they lie beside the program.
+agents = {}

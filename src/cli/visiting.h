@@ -1,0 +1,43 @@
+/* The target options and the run, from start to exit status, of every command that works through an agent. */
+#pragma once
+
+#include <time.h>
+
+#include "cli/flags.h"
+#include "visit/plan.h"
+
+/* The keys of visiting_flags without a letter. A command's own start at FLAG_LONG_ONLY. */
+enum {
+    VISITING_KEYS = FLAG_LONG_ONLY + 128
+};
+
+/* All zeros is the initial state. */
+struct visiting_options {
+    pid_t pid;
+    char *const *command;
+    int64_t duration;
+    bool subprocesses, keep_running, ignores_seccomp;
+};
+
+/* -p -d -s --keep-running --ignore-seccomp */
+extern const struct flag visiting_flags[];
+
+bool visiting_takes(int key);
+/* Takes any key of visiting_flags. */
+bool visiting_apply(struct visiting_options *options, int key, const char *value, struct error *error);
+/* Call after the last option, with the arguments that remain. A failure is wrong usage. */
+bool visiting_settle(struct visiting_options *options, char **command, struct error *error);
+
+struct visiting_result {
+    pid_t pid; /* of the target, or of the command */
+    time_t start;
+    int64_t started_at, duration; /* nanoseconds, on the monotonic clock */
+};
+
+/*
+ * Launches or attaches, and goes on until the target ends, -d runs out or a signal comes. Once every guest is gone it
+ * calls `report`, which writes the outputs and returns whether it could; but not if no agent ever started. It prints
+ * its own errors, sees a launched command out, and returns pyprof's exit status.
+ */
+int visiting_run(const struct visiting_options *options, const struct visit_plan *plan,
+                 bool (*report)(void *context, const struct visiting_result *result));

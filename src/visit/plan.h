@@ -1,0 +1,38 @@
+/* What a command that works through an agent asks for, and what it is told of each process. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "pyprof/runtime.h"
+
+/* A process with an agent in it. After an exec, the same id can arrive again as another. */
+struct guest {
+    pid_t pid, parent;               /* as pyprof sees them; the parent is the nearest guest above it, or 0 */
+    const struct guest *forked_from; /* only during arrived(): the guest whose memory it began with, or NULL */
+    const char *command;
+    struct runtime runtime;
+    uint64_t interpreter_code; /* an address in the executable mapping that holds the interpreter */
+    void *body;                /* writable, of the plan's size, and not to be trusted */
+    int64_t arrived_at;        /* on the monotonic clock */
+    bool ended;                /* in gone(): it exited, died or called exec, rather than being left to run on */
+    void *data;                /* the command's own */
+};
+
+struct visit_plan {
+    const char *agent; /* "calls" stands for the companion file pyprof-calls.so */
+    size_t body_size;
+    const void *settings; /* copied to each header; at most AGENT_SETTINGS_SIZE bytes */
+    size_t settings_size;
+    bool needs_gil; /* to start and to stop */
+
+    void *context;
+    /* Before the agent starts, while the process is alive. A launched or forked one waits for this: be quick. */
+    void (*arrived)(void *context, struct guest *guest);
+    /* Every 20 ms or so; may be NULL. Returns whether it has more to do at once. */
+    bool (*tick)(void *context, struct guest *guest);
+    /* Once for each that arrived, and the last look at its body. A hook that was under way may still be writing. */
+    void (*gone)(void *context, struct guest *guest);
+};
