@@ -2,26 +2,12 @@
 
 #include <string.h>
 #include <sys/param.h>
-#include <unistr.h>
 
-#include "util/alloc.h"
+#include "cpython/strings.h"
 
 enum {
-    LONGEST_TYPE_NAME = 32,
-    LONGEST_UTF8 = 4
+    LONGEST_TYPE_NAME = 32
 };
-
-/* Where a name's characters are. A width of 0 stands for bytes in no known encoding. */
-struct characters {
-    uint64_t address, count;
-    unsigned width;
-};
-
-bool object_has_flag(struct object_reader reader, uint64_t object, enum type_flag flag)
-{
-    uint64_t type = memory_word(reader.memory, object, reader.layout->object_type);
-    return memory_word(reader.memory, type, reader.layout->type_flags) & flag;
-}
 
 bool object_type_is(struct object_reader reader, uint64_t object, const char *type_name)
 {
@@ -37,88 +23,27 @@ bool object_type_named(struct object_reader reader, uint64_t type, const char *t
            memcmp(name, type_name, size) == 0;
 }
 
-static bool locate_bytes(struct object_reader reader, uint64_t object, struct characters *found)
+static bool append(struct memory *memory, struct characters characters, size_t limit, byte_buffer *out)
 {
-    *found = (struct characters){.address = object + (uint64_t)reader.layout->bytes_data,
-                                 .count = memory_word(reader.memory, object, reader.layout->object_size)};
-    return object_has_flag(reader, object, TYPE_IS_BYTES);
-}
-
-static bool locate_name(struct object_reader reader, uint64_t object, struct characters *found)
-{
-    enum {
-        KIND = 7,
-        COMPACT = 8,
-        ASCII = 16
-    };
-    const struct layout *layout = reader.layout;
-    if (!object_has_flag(reader, object, TYPE_IS_UNICODE))
-        return !layout->string_state && locate_bytes(reader, object, found);
-    if (!layout->string_state) { /* Linux distributions build Python 2 with four bytes a character */
-        *found = (struct characters){memory_word(reader.memory, object, layout->wide_string_data),
-                                     memory_word(reader.memory, object, layout->object_body), sizeof(ucs4_t)};
-        return true;
-    }
-
-    uint32_t state = MEMORY_FIELD(uint32_t, reader.memory, object, layout->string_state) >> layout->string_kind_bit;
-    found->count = memory_word(reader.memory, object, layout->string_length);
-    found->width = state & KIND;
-    /* A subclass of str is not compact: it has a pointer where the characters would be. */
-    found->address = !(state & COMPACT) ? memory_word(reader.memory, object, layout->string_compact_data)
-                     : state & ASCII    ? object + (uint64_t)layout->string_ascii_data
-                                        : object + (uint64_t)layout->string_compact_data;
-    if (found->width != 1 && found->width != 2 && found->width != 4) return false;
-    if (state & ASCII) found->width = 0;
-    return true;
-}
-
-static bool append_raw(struct memory *memory, uint64_t address, size_t size, byte_buffer *out)
-{
+    characters.count = MIN(characters.count, limit);
+    size_t size = characters.count * (characters.width ? STRING_LONGEST_CHARACTER : 1);
     if (!size) return true;
     VEC_RESERVE(out, out->count + size);
-    if (!memory_read(memory, address, out->items + out->count, size)) return false;
+    if (!strings_copy(memory, characters, out->items + out->count, &size)) return false;
     out->count += size;
     return true;
-}
-
-static void append_character(byte_buffer *out, ucs4_t character)
-{
-    enum {
-        FIRST_ESCAPED_BYTE = 0xdc80,
-        LAST_ESCAPED_BYTE = 0xdcff,
-        NEVER_UTF8 = 0xff
-    };
-    VEC_RESERVE(out, out->count + LONGEST_UTF8);
-    int size = u8_uctomb(out->items + out->count, character, LONGEST_UTF8);
-    if (size > 0)
-        out->count += (size_t)size;
-    else
-        VEC_PUSH(out, character >= FIRST_ESCAPED_BYTE && character <= LAST_ESCAPED_BYTE ? (uint8_t)character
-                                                                                        : (uint8_t)NEVER_UTF8);
 }
 
 bool object_append_bytes(struct object_reader reader, uint64_t object, size_t limit, byte_buffer *out)
 {
     struct characters bytes;
-    return locate_bytes(reader, object, &bytes) &&
-           append_raw(reader.memory, bytes.address, MIN(bytes.count, limit), out);
+    return strings_locate_bytes(reader, object, &bytes) && append(reader.memory, bytes, limit, out);
 }
 
 bool object_append_name(struct object_reader reader, uint64_t object, size_t limit, byte_buffer *out)
 {
     struct characters name;
-    if (!locate_name(reader, object, &name)) return false;
-    size_t count = MIN(name.count, limit);
-    if (!name.width) return append_raw(reader.memory, name.address, count, out);
-
-    AUTO_FREE uint8_t *units = alloc_zeroed(count, name.width);
-    if (!memory_read(reader.memory, name.address, units, count * name.width)) return false;
-    for (size_t i = 0; i < count; i++) {
-        ucs4_t character = 0;
-        memcpy(&character, units + i * name.width, name.width); /* little-endian */
-        append_character(out, character);
-    }
-    return true;
+    return strings_locate_name(reader, object, &name) && append(reader.memory, name, limit, out);
 }
 
 bool object_name_equals(struct object_reader reader, uint64_t object, const char *ascii)
@@ -126,7 +51,7 @@ bool object_name_equals(struct object_reader reader, uint64_t object, const char
     struct characters name;
     char text[64];
     size_t size = strlen(ascii);
-    return locate_name(reader, object, &name) && !name.width && name.count == size && size <= sizeof text &&
+    return strings_locate_name(reader, object, &name) && !name.width && name.count == size && size <= sizeof text &&
            memory_read(reader.memory, name.address, text, size) && memcmp(text, ascii, size) == 0;
 }
 

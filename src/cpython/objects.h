@@ -37,7 +37,12 @@ struct integer {
     uint32_t digits[INTEGER_MOST_DIGITS];
 };
 
-bool object_has_flag(struct object_reader reader, uint64_t object, enum type_flag flag);
+static inline bool object_has_flag(struct object_reader reader, uint64_t object, enum type_flag flag)
+{
+    uint64_t type = memory_word(reader.memory, object, reader.layout->object_type);
+    return memory_word(reader.memory, type, reader.layout->type_flags) & flag;
+}
+
 /* The first word after the header. */
 uint64_t object_body(struct object_reader reader, uint64_t object);
 bool object_read_integer(struct object_reader reader, uint64_t object, struct integer *integer);

@@ -73,9 +73,16 @@ static const char *short_file(struct python_names *names, pid_t pid, const char 
     uint64_t key = (uintptr_t)profile_string(names->profile, path);
     const char *known = map_get_pointer(&names->short_files, key);
     if (known) return known;
-    const char *shortened = shorten(pid, path);
+    const char *shortened = profile_string(names->profile, shorten(pid, path));
     map_put(&names->short_files, key, (uintptr_t)shortened);
     return shortened;
+}
+
+uint32_t python_names_intern(struct python_names *names, pid_t pid, struct frame frame)
+{
+    frame.short_file = short_file(names, pid, frame.file);
+    frame.kind = FRAME_PYTHON;
+    return profile_frame(names->profile, &frame);
 }
 
 bool python_names_frame(struct python_names *names, pid_t pid, const struct snapshot_entry *entry, uint32_t *frame)
@@ -87,11 +94,9 @@ bool python_names_frame(struct python_names *names, pid_t pid, const struct snap
     if (!number) {
         struct frame named = {.name = code->name,
                               .file = code->path,
-                              .short_file = short_file(names, pid, code->path),
                               .line = line_table_find(&code->lines, entry->instruction),
-                              .first_line = code->lines.first_line,
-                              .kind = FRAME_PYTHON};
-        number = profile_frame(names->profile, &named) + 1;
+                              .first_line = code->lines.first_line};
+        number = python_names_intern(names, pid, named) + 1;
         map_put(&names->frames, key, number);
     }
     *frame = (uint32_t)number - 1;

@@ -21,3 +21,5 @@ void python_names_add(struct python_names *names, const struct record *record);
 
 /* `pid` is the process in whose file system the code's file lies. Returns false if the code is unknown. */
 bool python_names_frame(struct python_names *names, pid_t pid, const struct snapshot_entry *entry, uint32_t *frame);
+/* The same for a frame that has its name, file and lines already. */
+uint32_t python_names_intern(struct python_names *names, pid_t pid, struct frame frame);
