@@ -14,6 +14,7 @@ const struct export_format export_formats[] = {
     {.name = "speedscope", .extension = ".json", .needs_timeline = true, .write = speedscope_write},
     {.name = "raw", .extension = ".txt", .write = raw_write},
     {.name = "text", .extension = "", .write = text_write},
+    {.name = "html", .extension = ".html", .needs_timeline = true, .shows_source = true, .write = html_write},
     {0},
 };
 

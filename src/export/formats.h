@@ -5,6 +5,7 @@
 #include "profile/call_tree.h"
 
 void flamegraph_write(FILE *out, const struct profile *profile, const struct export_options *options);
+void html_write(FILE *out, const struct profile *profile, const struct export_options *options);
 void raw_write(FILE *out, const struct profile *profile, const struct export_options *options);
 void speedscope_write(FILE *out, const struct profile *profile, const struct export_options *options);
 void text_write(FILE *out, const struct profile *profile, const struct export_options *options);

@@ -13,6 +13,7 @@ export_sources = [
   'text/text.c',
   embed.process('flamegraph/viewer.css', 'flamegraph/viewer.js', 'flamegraph/viewer.xhtml'),
 ]
+subdir('html')
 export = declare_dependency(
   link_with: static_library('export', export_sources, dependencies: export_uses),
   dependencies: export_uses,

@@ -1,0 +1,25 @@
+/* Sums of weights by lane, slice of time and item, which is a stack or a kind of frame. */
+#pragma once
+
+#include "export/html/json.h"
+#include "profile/profile.h"
+
+struct grid_key {
+    uint16_t lane, slice;
+    uint32_t item;
+};
+
+/* Set `weights`, and leave the rest zero. */
+struct grid {
+    weight_set weights;
+    struct map rows;    /* from a key to the end of its sums */
+    VEC(uint64_t) sums; /* for each row, those of `weights` in order */
+};
+
+void grid_deinit(struct grid *grid);
+
+/* `weights` is indexed by enum weight, and need not go beyond those that the grid has. */
+void grid_add(struct grid *grid, struct grid_key key, const uint64_t *weights);
+
+/* Writes the columns as members of the open object, in order of key, with each sum divided by `divisor`. */
+void grid_write(const struct grid *grid, struct json *json, uint64_t divisor);

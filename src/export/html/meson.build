@@ -1,0 +1,33 @@
+export_uses += [dependency('zlib'), cc.find_library('resolv')] # the latter for base64
+export_sources += files(
+  'about.c',
+  'code.c',
+  'grid.c',
+  'html.c',
+  'json.c',
+  'lanes.c',
+  'memory.c',
+  'stacks.c',
+  'timeline.c',
+)
+export_sources += embed.process(files(
+  'page/body.html',
+  'page/details.js',
+  'page/dom.js',
+  'page/flame.js',
+  'page/flame_painter.js',
+  'page/flame_tree.js',
+  'page/head.html',
+  'page/header.js',
+  'page/layout.css',
+  'page/main.js',
+  'page/memory.js',
+  'page/mix.js',
+  'page/profile.js',
+  'page/source.js',
+  'page/table.js',
+  'page/tables.css',
+  'page/theme.css',
+  'page/timeline.js',
+  'page/words.js',
+))

@@ -1,0 +1,69 @@
+// The live memory of each process over time.
+"use strict";
+
+const MEMORY_HEIGHT = 150;
+const MEMORY_HEADROOM = 8;
+const SERIES_COLOURS = ["accent", "scalar", "vector", "memory", "match", "runtime", "python", "narrow"];
+
+class MemoryPlot {
+  constructor({ memory, about }) {
+    this.series = memory.series.map((series, index) => ({ ...series, colour: SERIES_COLOURS[index] }));
+    this.duration = Math.max(about.duration, ...this.series.map(({ time }) => time.at(-1)), 1);
+    const peak = Math.max(...this.series.flatMap(({ bytes }) => bytes));
+    this.gridStep = roundStep(peak / 4);
+    this.top = Math.max(Math.ceil(peak / this.gridStep), 1) * this.gridStep;
+    this.canvas = byId("memory-canvas");
+    this.describe(peak, memory.processes);
+    this.canvas.addEventListener("pointermove", (event) => this.hover(event));
+    this.canvas.addEventListener("pointerleave", () => (tooltip.hide(), this.draw()));
+    byId("memory").hidden = false;
+    this.draw();
+  }
+
+  describe(peak, processes) {
+    const { length } = this.series;
+    const part = processes > length ? ` These are the ${length} largest of ${formatCount(processes)} processes.` : "";
+    const end = length === 1 ? `, and ${formatBytes(this.series[0].bytes.at(-1))} at the end` : " in one process";
+    byId("memory-hint").textContent = `At most ${formatBytes(peak)}${end}.${part}`;
+    if (length > 1) byId("memory-legend").append(...this.series.map(({ colour, name }) => legendItem(colour, name)));
+  }
+
+  x(time) { return (time / this.duration) * this.canvas.clientWidth; }
+  y(bytes) { return MEMORY_HEIGHT - 1 - (bytes / this.top) * (MEMORY_HEIGHT - 1 - MEMORY_HEADROOM); }
+
+  draw() {
+    const context = blankCanvas(this.canvas, MEMORY_HEIGHT);
+    const colour = themeColours();
+    byId("memory-scale").replaceChildren();
+    context.fillStyle = colour("rule");
+    for (let bytes = 0; bytes <= this.top; bytes += this.gridStep) {
+      context.fillRect(0, Math.round(this.y(bytes)), this.canvas.clientWidth, 1);
+      byId("memory-scale").append(styled(html("span", "", formatBytes(bytes)), { top: `${this.y(bytes)}px` }));
+    }
+    for (const series of this.series) this.drawSeries(context, series, colour(series.colour));
+    drawTimeAxis(byId("memory-axis"), this.duration, this.canvas.clientWidth);
+  }
+
+  drawSeries(context, { time, bytes }, colour) {
+    const scale = this.x(1);
+    const path = new Path2D();
+    path.moveTo(time[0] * scale, this.y(0));
+    time.forEach((moment, index) => path.lineTo(moment * scale, this.y(bytes[index])));
+    Object.assign(context, { strokeStyle: colour, fillStyle: colour, lineWidth: 1.5, lineJoin: "round", globalAlpha: 1 });
+    context.stroke(path);
+    path.lineTo(time.at(-1) * scale, this.y(0));
+    context.globalAlpha = 0.14 / this.series.length;
+    context.fill(path);
+    context.globalAlpha = 1;
+  }
+
+  hover(event) {
+    const { x } = pointIn(this.canvas, event);
+    const moment = (x / this.canvas.clientWidth) * this.duration;
+    const alive = this.series.filter(({ time }) => time[0] <= moment && moment <= time.at(-1));
+    const rows = alive.map(({ name, time, bytes }) => [name, formatBytes(bytes[time.findLastIndex((t) => t <= moment)])]);
+    this.draw();
+    Object.assign(this.canvas.getContext("2d"), { fillStyle: themeColours()("narrow") }).fillRect(x, 0, 1, MEMORY_HEIGHT);
+    tooltip.show(event, [html("b", "", formatMoment(moment, this.duration / 1000)), tooltip.table(rows)]);
+  }
+}
