@@ -43,6 +43,7 @@ void data_write_about(struct page_data *data)
     AUTO_FREE char *title = export_title(data->options);
     json_open(json, "about", '{');
     json_string(json, "title", title);
+    json_string(json, "command", data->profile->processes.count ? data->profile->processes.items[0].command : "");
     json_string(json, "version", PYPROF_VERSION);
     json_string(json, "weight", weight_name(export_cost(data->profile, data->options)));
     json_boolean(json, "inverted", data->options->callers);

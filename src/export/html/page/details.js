@@ -49,7 +49,10 @@ class Details {
     const { functions } = this.profile;
     const { total } = this.choice.weighing.group(functions.length, functionOfStack);
     const calls = this.choice.wholeRun("calls")?.group(functions.length, functionOfStack).self;
-    return this.list(title, total, (id) => [functions[id], functions[id].place, calls?.[id]]);
+    return this.list(title, total, (id) => {
+      const count = calls?.[id] ? html("span", "hint", counted(calls[id], "call")) : "";
+      return [functions[id], functionLabel(functions[id]), count];
+    });
   }
 
   // The nearest lines of Python above code that is not Python.
@@ -63,18 +66,22 @@ class Details {
     }
     const frameOfStack = (stack) => (profile.functionOf[stack] === fn.id ? nearest[stack] : -1);
     const { total } = this.choice.weighing.group(profile.frames.line.length, frameOfStack);
-    return this.list("Reached from Python at", total, (frame) => [profile.functionAt(frame), profile.placeAt(frame)]);
+    return this.list("Reached from Python at", total, (frame) => {
+      const label = functionLabel(profile.functionAt(frame), profile.placeAt(frame));
+      label.append(html("code", "hint", profile.textAt(frame)));
+      return [profile.functionAt(frame), label];
+    });
   }
 
-  // `describe` gives the function, the place and perhaps the number of calls for an index of `totals`.
+  // `describe` gives the function to go to, and the elements to show, for an index of `totals`.
   list(title, totals, describe) {
     const { weight, byFunction } = this.choice.weighing;
     const present = [...totals.keys()].filter((index) => totals[index]).sort((a, b) => totals[b] - totals[a]);
     if (!present.length) return [];
     const rows = present.slice(0, MAX_RELATIVES).map((index) => {
-      const [fn, place, calls] = describe(index);
+      const [fn, ...elements] = describe(index);
       const bar = amountBar(totals[index], byFunction.total[this.choice.fn.id], weight);
-      return button(() => this.choice.select(fn), bar, functionLabel(fn, place), calls ? html("span", "hint", counted(calls, "call")) : "");
+      return button(() => this.choice.select(fn), bar, ...elements);
     });
     const rest = present.length - rows.length;
     return [html("div", "", html("h3", "", title), ...rows, rest ? html("p", "hint", `and ${formatCount(rest)} more`) : "")];

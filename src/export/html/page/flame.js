@@ -2,11 +2,13 @@
 "use strict";
 
 const MAGNIFICATION = 24;
+const SPARE_ROWS = 4;
 
 class Flame {
   constructor(profile, choice) {
     Object.assign(this, { profile, choice, scroller: byId("flame-scroller"), canvas: byId("flame-canvas") });
     this.switches = { invert: profile.about.inverted, "by-line": false };
+    this.rowsInWindow = 0;
     choice.on("scope", () => this.build(this.view?.node));
     choice.on("fn", () => this.paint());
     this.listen();
@@ -41,7 +43,6 @@ class Flame {
     this.tree = new (this.switches.invert ? CallerTree : CalleeTree)(this.choice.weighing, this.switches["by-line"]);
     this.scroller.hidden = !this.tree.root.total;
     byId("flame-blank").hidden = !this.scroller.hidden;
-    this.leastRows = 0;
     this.showLegend();
     this.match(byId("search").value);
     this.zoomTo(zoomed ? this.tree.counterpart(zoomed) : this.tree.root);
@@ -53,7 +54,8 @@ class Flame {
     for (const { id, kind } of this.profile.functions) {
       if (byFunction.total[id]) kinds.set(kind, (kinds.get(kind) ?? 0) + byFunction.self[id]);
     }
-    const item = (kind, index) => kinds.has(kind) && legendItem(kind, `${KIND_NAMES[index]} ${formatShare(kinds.get(kind), sum)}`);
+    const share = (kind) => (kinds.get(kind) ? ` ${formatShare(kinds.get(kind), sum)}` : "");
+    const item = (kind, index) => kinds.has(kind) && legendItem(kind, KIND_NAMES[index] + share(kind));
     byId("flame-legend").replaceChildren(...KINDS.map(item).filter(Boolean));
   }
 
@@ -79,16 +81,22 @@ class Flame {
   }
 
   draw() {
-    // The number of rows decides whether a scroll bar takes some of the width. Zooming never shrinks the graph: the
-    // page would move under the pointer.
+    // The number of rows decides whether a scroll bar takes some of the width.
     do {
       this.width = this.scroller.clientWidth;
       this.rows = this.tree.layOut(this.view, this.width);
-      this.leastRows = Math.max(this.leastRows, this.rows.length);
-      byId("flame-rows").style.height = `${this.leastRows * ROW_HEIGHT}px`;
-      this.canvas.style.height = 0;
+      this.fitHeight();
     } while (this.scroller.clientWidth < this.width);
     this.paint();
+  }
+
+  // Makes room for the rows that have text. The room never shrinks, or the page would move under the pointer.
+  fitHeight() {
+    const legible = this.rows.findLastIndex((row) => row.some((box) => box.node && box.right - box.left > MIN_TEXT_WIDTH));
+    this.rowsInWindow = Math.max(this.rowsInWindow, Math.min(legible + SPARE_ROWS, this.rows.length));
+    this.scroller.style.height = `${this.rowsInWindow * ROW_HEIGHT}px`;
+    byId("flame-rows").style.height = `${Math.max(this.rows.length * ROW_HEIGHT, this.scroller.clientHeight)}px`;
+    this.canvas.style.height = 0;
   }
 
   paint() {
@@ -134,12 +142,12 @@ class Flame {
 
   describe(node) {
     if (!node.parent) return [html("b", "", "all"), this.amounts([["Total", node.total]])];
-    const [fn, frame, { file, line }] = [this.tree.fn(node), this.tree.frame(node), this.profile.frames];
-    const text = this.tree.byLine && this.profile.sourceLine(file[frame], line[frame]);
+    const fn = this.tree.fn(node);
+    const text = this.tree.byLine && this.profile.textAt(this.tree.frame(node));
     return [
       functionLabel(fn, this.tree.place(node)),
       html("div", "hint", fn.path),
-      text ? html("code", "", text.trim()) : "",
+      text ? html("code", "", text) : "",
       this.amounts([["Total", node.total], ["Self", this.tree.self(node)]]),
     ];
   }

@@ -31,8 +31,10 @@ function showSplit(split) {
 }
 
 function showHeader(profile) {
-  const { title, split, notes, version } = profile.about;
-  byId("title").textContent = title;
+  const { title, command, split, notes, version } = profile.about;
+  byId("title").textContent = command || title;
+  byId("subtitle").textContent = byId("subtitle").title = title;
+  byId("subtitle").hidden = !command || command === title;
   byId("maker").textContent = `Written by pyprof ${version}. This file holds all that it needs, and loads nothing.`;
   for (const note of notes) byId("notes").append(html("li", "", note));
   showFacts(profile);
@@ -44,7 +46,8 @@ class ScopeBar {
     Object.assign(this, { profile, choice });
     for (const weight of profile.about.weights) {
       const { title, meaning } = wordsFor(weight);
-      byId("weights").append(titled(button(() => choice.setScope({ weight }), title), meaning));
+      const hidden = INSTRUCTION_KINDS.includes(weight.name) && !profile.entries.weights[weight.name].some(Boolean);
+      byId("weights").append(Object.assign(button(() => choice.setScope({ weight }), title), { title: meaning, hidden }));
     }
     byId("weights").hidden = profile.about.weights.length < 2;
     choice.on("scope", () => this.show());

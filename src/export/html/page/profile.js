@@ -47,6 +47,8 @@ class Profile {
     return line ? `${this.files[this.frames.file[frame]].name}:${line}` : this.functionAt(frame).place;
   }
 
+  textAt(frame) { return this.sourceLine(this.frames.file[frame], this.frames.line[frame])?.trim() ?? ""; }
+
   // Undefined if the profile lacks the line.
   sourceLine(fileId, line) {
     const file = this.files[fileId];

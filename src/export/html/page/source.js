@@ -22,14 +22,30 @@ function highlighter(path) {
   return (text) => text.split(pattern).flatMap((part, index) => (part ? [html("span", classes[index % 4], part)] : []));
 }
 
+function dedented(texts) {
+  const indent = Math.min(...texts.map((text) => text.search(/\S/)).filter((column) => column >= 0));
+  return texts.map((text) => text.slice(indent));
+}
+
 class SourceView {
   constructor(profile, choice) {
     Object.assign(this, { profile, choice });
     this.findLines();
     const sumLines = (weighing) => weighing.group(this.lines.length, (stack) => this.lineOfFrame[profile.frameOf[stack]]);
     this.sums = sumLines(choice.weighing);
-    this.mix = choice.fn.kind === "native" && instructionMix(choice, (weighing) => sumLines(weighing).self);
-    if (this.mix && !this.lines.some(({ id }) => this.mix(id))) this.mix = null;
+    this.columns = this.chooseColumns(instructionMix(choice, (weighing) => sumLines(weighing).self));
+  }
+
+  // From each title to a function that makes a line's cell. Those that would say nothing leave their room to the code.
+  chooseColumns(mix) {
+    const { weight, sum } = this.choice.weighing;
+    const { self, total } = this.sums;
+    const callsOthers = total.some((value, id) => value !== self[id]);
+    return {
+      ...(self.some(Boolean) && { Self: (id) => amountBar(self[id], sum, weight) }),
+      ...(callsOthers && { Total: (id) => amountBar(total[id], sum, weight) }),
+      ...(mix && this.lines.some(({ id }) => mix(id)) && { Instructions: (id) => mixBar(mix(id)) }),
+    };
   }
 
   // The distinct lines of the function's frames.
@@ -75,11 +91,13 @@ class SourceView {
     const { name, path, source } = this.profile.files[file];
     const ids = new Map(hot.map(({ number, id }) => [number, id]));
     const highlight = highlighter(path);
-    const titles = ["Self", "Total", ...(this.mix ? ["Instructions"] : []), "Line"];
+    const titles = [...Object.keys(this.columns), "Line"];
+    const numbers = this.lineNumbers(file, hot);
+    const texts = dedented(numbers.map((number) => this.profile.sourceLine(file, number) ?? ""));
     const rows = [html("tr", "", ...titles.map((title) => html("th", "", title)), html("th", "wide", name))];
-    this.lineNumbers(file, hot).forEach((number, index, numbers) => {
+    numbers.forEach((number, index) => {
       if (source.length && index && numbers[index - 1] < number - 1) rows.push(this.gap(titles.length));
-      rows.push(this.row(number, ids.get(number), highlight(this.profile.sourceLine(file, number) ?? "")));
+      rows.push(this.row(number, ids.get(number), highlight(texts[index])));
     });
     return [html("table", "", ...rows), source.length ? "" : html("p", "hint", "The profile lacks this file's text.")];
   }
@@ -90,11 +108,8 @@ class SourceView {
 
   // A line without weight has no `id`.
   row(number, id, code) {
-    const { weight, sum } = this.choice.weighing;
-    const { self, total } = this.sums;
-    const figures = [amountBar(self[id], sum, weight), amountBar(total[id], sum, weight)];
-    if (this.mix) figures.push(mixBar(this.mix(id)));
-    const cells = [...figures.map((figure) => html("td", "", figure)), html("td", "number", number)];
+    const { total } = this.sums;
+    const cells = [...Object.values(this.columns).map((cell) => html("td", "", cell(id))), html("td", "number", number)];
     const row = html("tr", total[id] === this.hottest ? "hottest" : "", ...cells, html("td", "wide", html("code", "", ...code)));
     return total[id] ? styled(row, { "--warmth": `${4 + (26 * total[id]) / this.hottest}%` }) : row;
   }

@@ -74,7 +74,9 @@ class Timeline {
     const [room, base] = [this.height - 3, (lane + 1) * this.height - 1];
     const columns = Array.from({ length: fills.length / KINDS.length }, (_, column) =>
       fills.subarray(column * KINDS.length, (column + 1) * KINDS.length));
-    const fullest = Math.max(1000, ...columns.map((column) => column.reduce((sum, fill) => sum + fill)));
+    // One thread fills a column, but for samples that came together. Several can fill it many times over.
+    const sums = columns.map((column) => column.reduce((sum, fill) => sum + fill));
+    const full = this.profile.lanes[lane].threads > 1 ? Math.max(1000, ...sums) : 1000;
     context.fillStyle = colour("hover");
     context.fillRect(0, base - room, this.plot.clientWidth, room);
     columns.forEach((column, index) => {
@@ -83,8 +85,8 @@ class Timeline {
       column.forEach((fill, kind) => {
         if (!fill) return;
         context.fillStyle = colour(KINDS[kind]);
-        top -= (room * fill) / fullest;
-        context.fillRect(left, top, Math.round((index + 1) * columnWidth) - left, (room * fill) / fullest);
+        const height = (room * fill) / Math.max(full, sums[index]);
+        context.fillRect(left, (top -= height), Math.round((index + 1) * columnWidth) - left, height);
       });
     });
   }

@@ -58,7 +58,7 @@ function formatShare(part, whole) {
 function amountBar(value, whole, weight) {
   if (!value) return html("span", "amount");
   const texts = [html("span", "value", formatAmount(value, weight)), html("span", "share", formatShare(value, whole))];
-  return titled(styled(html("span", "amount", ...texts), { "--fill": `${(100 * value) / whole}%` }), exactly(value, weight));
+  return titled(styled(html("span", "amount", ...texts), { "--fill": value / whole }), exactly(value, weight));
 }
 
 const exactly = (value, { unit }) => formatCount(value) + { count: "", nanoseconds: " ns", bytes: " bytes" }[unit];
