@@ -105,10 +105,18 @@ static void add_weights(uint64_t *sums, const uint64_t *weights, int count)
     for (int weight = 0; weight < count; weight++) sums[weight] += weights[weight];
 }
 
+/* A thread that went unsampled for a while was elsewhere, though it came back to the same stack. */
+static bool continues(const struct profile *profile, const struct profile_span *span, uint64_t time, uint32_t stack)
+{
+    const uint64_t second = 1000000000, jitter_periods = 3;
+    if (span->stack != stack) return false;
+    return !profile->rate || time <= span->start + span->weights[WEIGHT_WALL] + jitter_periods * second / profile->rate;
+}
+
 static void extend_timeline(struct profile *profile, uint64_t time, const struct profile_entry *sample)
 {
     uintptr_t number = map_get(&profile->last_span, sample->thread);
-    if (!number || profile->timeline.items[number - 1].stack != sample->stack) {
+    if (!number || !continues(profile, &profile->timeline.items[number - 1], time, sample->stack)) {
         VEC_PUSH(&profile->timeline, (struct profile_span){time, sample->thread, sample->stack, {0}});
         number = profile->timeline.count;
         map_put(&profile->last_span, sample->thread, number);

@@ -67,7 +67,7 @@ struct profile_entry {
     uint64_t weights[WEIGHT_COUNT];
 };
 
-/* Consecutive samples of one thread in one stack. */
+/* Consecutive samples of one thread in one stack, with no pause between them: it lasts for about its wall time. */
 struct profile_span {
     uint64_t start; /* nanoseconds since the recording began */
     uint32_t thread, stack;
