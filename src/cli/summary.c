@@ -71,8 +71,6 @@ static void print_spot(const struct hot_spot *spot, uint64_t total)
 
 static void print_split(const struct profile *profile)
 {
-    static const char *const names[TIME_KIND_COUNT] = {
-        "Python", "native", "system", "garbage collection", "waiting for the GIL", "I/O", "other waits"};
     double total = 0;
     for (int kind = 0; kind < TIME_KIND_COUNT; kind++) total += (double)profile->split[kind];
     if (!total) return;
@@ -80,7 +78,7 @@ static void print_split(const struct profile *profile)
     size_t length = 0;
     for (int kind = 0; kind < (profile->cost == WEIGHT_WALL ? TIME_KIND_COUNT : TIME_GIL); kind++)
         length += (size_t)snprintf(line + length, sizeof line - length, "%s%.0f%% %s", kind ? ", " : "",
-                                   percent((double)profile->split[kind], total), names[kind]);
+                                   percent((double)profile->split[kind], total), time_kind_name(kind));
     message_note("time: %s", line);
 }
 

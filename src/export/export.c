@@ -13,7 +13,12 @@ const struct export_format export_formats[] = {
     {.name = "flamegraph", .extension = ".svg", .write = flamegraph_write},
     {.name = "speedscope", .extension = ".json", .needs_timeline = true, .write = speedscope_write},
     {.name = "raw", .extension = ".txt", .write = raw_write},
-    {.name = "text", .extension = "", .write = text_write},
+    {.name = "text", .extension = "", .shows_source = true, .write = text_write},
+    {.name = "csv", .extension = ".csv", .shows_source = true, .write = csv_write},
+    {.name = "callgrind", .extension = ".callgrind", .write = callgrind_write},
+    {.name = "pprof", .extension = ".pb.gz", .write = pprof_write},
+    {.name = "pstats", .extension = ".pstats", .write = pstats_write},
+    {.name = "chrometrace", .extension = ".json", .needs_timeline = true, .write = chrometrace_write},
     {.name = "html", .extension = ".html", .needs_timeline = true, .shows_source = true, .write = html_write},
     {0},
 };
@@ -50,6 +55,27 @@ void export_call_tree(struct call_tree *tree, const struct profile *profile, con
 enum weight export_cost(const struct profile *profile, const struct export_options *options)
 {
     return options->weight_chosen ? options->weight : profile->cost;
+}
+
+bool export_has_timeline(const struct profile *profile, enum weight weight)
+{
+    if (weight >= TIMED_WEIGHT_COUNT) return false;
+    uint64_t total = 0;
+    VEC_EACH (span, &profile->timeline) total += span->weights[weight];
+    return total == profile_total(profile, weight);
+}
+
+uint64_t export_calls(const struct profile *profile, const struct function_cost *cost)
+{
+    if (profile_has(profile, WEIGHT_CALLS)) return cost->self[WEIGHT_CALLS];
+    return cost->total[profile_has(profile, WEIGHT_ALLOCATIONS) ? WEIGHT_ALLOCATIONS : WEIGHT_SAMPLES];
+}
+
+char *export_json(cJSON *json)
+{
+    char *text = alloc_check(cJSON_PrintUnformatted(json));
+    cJSON_Delete(json);
+    return text;
 }
 
 char *export_period(const struct profile *profile)

@@ -37,6 +37,6 @@ struct export_format {
 /* The default comes first. Ends with a NULL name. */
 extern const struct export_format export_formats[];
 
-/* Both ignore case, and return NULL for no match. */
+/* Both ignore case, and return the first match, or NULL. */
 const struct export_format *export_format_named(const char *name);
 const struct export_format *export_format_for_path(const char *path);

@@ -1,9 +1,20 @@
 /* The writers behind export_formats, and what they share. */
 #pragma once
 
+#include <cJSON.h>
+
 #include "export/export.h"
 #include "profile/call_tree.h"
+#include "profile/functions.h"
 
+/* What a table of functions calls the weight of empty stacks. */
+#define EXPORT_NO_FRAMES "[no frames]"
+
+void callgrind_write(FILE *out, const struct profile *profile, const struct export_options *options);
+void chrometrace_write(FILE *out, const struct profile *profile, const struct export_options *options);
+void csv_write(FILE *out, const struct profile *profile, const struct export_options *options);
+void pprof_write(FILE *out, const struct profile *profile, const struct export_options *options);
+void pstats_write(FILE *out, const struct profile *profile, const struct export_options *options);
 void flamegraph_write(FILE *out, const struct profile *profile, const struct export_options *options);
 void html_write(FILE *out, const struct profile *profile, const struct export_options *options);
 void raw_write(FILE *out, const struct profile *profile, const struct export_options *options);
@@ -14,6 +25,12 @@ void text_write(FILE *out, const struct profile *profile, const struct export_op
 enum weight export_cost(const struct profile *profile, const struct export_options *options);
 /* Initialises `tree` as the options ask. */
 void export_call_tree(struct call_tree *tree, const struct profile *profile, const struct export_options *options);
+/* Whether the timeline holds all of a weight. A merged profile can have one for some threads and not for others. */
+bool export_has_timeline(const struct profile *profile, enum weight weight);
+/* For a format that must state a count of calls: where none were counted, the allocations or samples beneath. */
+uint64_t export_calls(const struct profile *profile, const struct function_cost *cost);
+/* Takes ownership of `json`, and returns its text on the heap. */
+char *export_json(cJSON *json);
 /* `recorded for 1.20 s at 100 Hz`, or as much of that as is known, on the heap. */
 char *export_period(const struct profile *profile);
 /* The title as valid text, on the heap. */

@@ -32,14 +32,14 @@ struct writer {
     struct label_table table;
     VEC(struct track) tracks;
     VEC(uint32_t) stack;
+    const char **stack_texts; /* by stack: a long timeline repeats each many times */
+    struct arena arena;
 };
 
-/* Takes ownership of `json`. */
-static void write_json(FILE *out, cJSON *json)
+static void write_string(FILE *out, const char *string)
 {
-    AUTO_FREE char *text = alloc_check(cJSON_PrintUnformatted(json));
+    AUTO_FREE char *text = export_json(cJSON_CreateString(string));
     fputs(text, out);
-    cJSON_Delete(json);
 }
 
 static char *track_name(const struct profile *profile, const struct profile_thread *thread, bool with_process)
@@ -58,15 +58,6 @@ static int compare_tracks(const void *left, const void *right)
     return COMPARE(a->thread, b->thread);
 }
 
-/* Whether the timeline holds all of the weight. A merged profile can have it for some threads and not for others. */
-static bool is_in_timeline(const struct profile *profile, enum weight weight)
-{
-    if (weight >= TIMED_WEIGHT_COUNT) return false;
-    uint64_t total = 0;
-    VEC_EACH (span, &profile->timeline) total += span->weights[weight];
-    return total == profile_total(profile, weight);
-}
-
 static void add_sample(struct track *track, uint32_t stack, const uint64_t *weights, enum weight weight)
 {
     if (!weights[weight]) return;
@@ -79,7 +70,7 @@ static void add_sample(struct track *track, uint32_t stack, const uint64_t *weig
 static struct track *split_by_thread(const struct profile *profile, enum weight weight)
 {
     struct track *tracks = alloc_zeroed(profile->threads.count, sizeof *tracks);
-    if (is_in_timeline(profile, weight)) {
+    if (export_has_timeline(profile, weight)) {
         VEC_EACH (span, &profile->timeline) add_sample(&tracks[span->thread], span->stack, span->weights, weight);
     } else {
         VEC_EACH (entry, &profile->entries) add_sample(&tracks[entry->thread], entry->stack, entry->weights, weight);
@@ -120,15 +111,25 @@ static void write_weight(const struct writer *writer, uint64_t weight)
         fprintf(writer->out, "%" PRIu64 ".%09" PRIu64, weight / second, weight % second);
 }
 
-static void write_stack(struct writer *writer, uint32_t stack)
+static const char *render_stack(struct writer *writer, uint32_t stack)
 {
     const struct stack *stacks = writer->profile->stacks.items;
     for (; stack != STACK_EMPTY; stack = stacks[stack].parent) VEC_PUSH(&writer->stack, stacks[stack].frame);
-    fputc('[', writer->out);
-    for (size_t index = 0, depth = EXCHANGE(writer->stack.count, 0); index < depth; index++) {
+    size_t depth = EXCHANGE(writer->stack.count, 0);
+    AUTO_FREE char *text = alloc_zeroed(depth + 1, sizeof ",4294967295");
+    char *end = text;
+    for (size_t index = 0; index < depth; index++) {
         uint32_t frame = writer->stack.items[writer->callers ? index : depth - 1 - index];
-        fprintf(writer->out, "%s%" PRIu32, index ? "," : "", label_table_frame(&writer->table, frame));
+        end += sprintf(end, "%s%" PRIu32, index ? "," : "", label_table_frame(&writer->table, frame));
     }
+    return arena_copy(&writer->arena, text, (size_t)(end - text));
+}
+
+static void write_stack(struct writer *writer, uint32_t stack)
+{
+    if (!writer->stack_texts[stack]) writer->stack_texts[stack] = render_stack(writer, stack);
+    fputc('[', writer->out);
+    fputs(writer->stack_texts[stack], writer->out);
     fputc(']', writer->out);
 }
 
@@ -137,7 +138,7 @@ static void write_track(struct writer *writer, const struct track *track)
     static const char *const units[] = {[UNIT_COUNT] = "none", [UNIT_NANOSECONDS] = "seconds", [UNIT_BYTES] = "bytes"};
     FILE *out = writer->out;
     fputs("\n{\"type\":\"sampled\",\"name\":", out);
-    write_json(out, cJSON_CreateString(track->name));
+    write_string(out, track->name);
     fprintf(out, ",\"unit\":\"%s\"", units[weight_unit(writer->weight)]);
     fputs(",\"startValue\":0,\"endValue\":", out);
     write_weight(writer, track->total);
@@ -170,7 +171,7 @@ static void write_file(struct writer *writer, const char *title)
     FILE *out = writer->out;
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\"", out);
     fputs(",\"exporter\":\"pyprof@" PYPROF_VERSION "\",\"name\":", out);
-    write_json(out, cJSON_CreateString(title));
+    write_string(out, title);
     fprintf(out, ",\"activeProfileIndex\":%zu,\"profiles\":[", busiest_track(writer));
     VEC_EACH (track, &writer->tracks) {
         if (track != writer->tracks.items) fputc(',', out);
@@ -179,7 +180,8 @@ static void write_file(struct writer *writer, const char *title)
     fputs("],\n\"shared\":{\"frames\":[", out);
     VEC_EACH (label, &writer->table.labels) {
         if (label != writer->table.labels.items) fputc(',', out);
-        write_json(out, frame_json(label->frame, writer->table.style));
+        AUTO_FREE char *frame = export_json(frame_json(label->frame, writer->table.style));
+        fputs(frame, out);
     }
     fputs("]}}\n", out);
 }
@@ -192,6 +194,8 @@ static void writer_deinit(struct writer *writer)
     }
     VEC_FREE(&writer->tracks);
     VEC_FREE(&writer->stack);
+    free(writer->stack_texts);
+    arena_deinit(&writer->arena);
     label_table_deinit(&writer->table);
 }
 
@@ -203,6 +207,7 @@ void speedscope_write(FILE *out, const struct profile *profile, const struct exp
         .profile = profile,
         .weight = export_cost(profile, options),
         .callers = options->callers,
+        .stack_texts = alloc_zeroed(profile->stacks.count, sizeof *writer.stack_texts),
         .table = {.profile = profile, .style = {.line = options->labels.line, .full_filenames = true}},
     };
     AUTO_FREE char *title = export_title(options);

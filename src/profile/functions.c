@@ -128,8 +128,11 @@ void function_table_init(struct function_table *table, const struct profile *pro
     stack_walk_init(&builder.walk, profile);
     VEC_EACH (entry, &profile->entries) {
         weights_add(table->totals, entry->weights);
+        if (entry->stack == STACK_EMPTY) weights_add(table->frameless.self, entry->weights);
         stack_walk_add(&builder.walk, entry);
     }
+    weights_add(table->frameless.total, table->frameless.self);
+    table->frameless.primitive_calls = table->frameless.self[WEIGHT_CALLS];
     walk_stacks(&builder);
     if (table->edges.count) qsort(table->edges.items, table->edges.count, sizeof *table->edges.items, compare_edges);
 }

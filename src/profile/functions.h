@@ -44,6 +44,7 @@ struct function_table {
     VEC(struct function_edge) edges; /* sorted by caller, callee and line */
     uint32_t *row_of_frame;          /* by the frame's id: a row, or FUNCTION_NONE */
     uint64_t totals[WEIGHT_COUNT];   /* of the profile, so with the weights of empty stacks */
+    struct function_cost frameless;  /* those weights alone */
 };
 
 /* The profile must not change while the table lives. */

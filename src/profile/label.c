@@ -22,3 +22,19 @@ char *label_process(const struct profile_process *process)
 {
     return alloc_printf("process %" PRId32 ":\"%s\"", process->pid, process->command);
 }
+
+const char *frame_kind_name(enum frame_kind kind)
+{
+    static const char *const names[] = {
+        [FRAME_PYTHON] = "python",   [FRAME_NATIVE] = "native", [FRAME_KERNEL] = "kernel",
+        [FRAME_RUNTIME] = "runtime", [FRAME_WAIT] = "waiting",  [FRAME_FAILURE] = "failure",
+    };
+    return names[kind];
+}
+
+const char *time_kind_name(enum time_kind kind)
+{
+    static const char *const names[TIME_KIND_COUNT] = {
+        "Python", "native", "system", "garbage collection", "waiting for the GIL", "I/O", "other waits"};
+    return names[kind];
+}

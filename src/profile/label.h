@@ -1,4 +1,4 @@
-/* What frames, threads and processes are called in every output. Each function returns a heap string. */
+/* What frames, threads and processes are called in every output. Each label_ function returns a heap string. */
 #pragma once
 
 #include "profile/profile.h"
@@ -20,3 +20,8 @@ char *label_frame(const struct frame *frame, struct label_style style);
 char *label_thread(const struct profile_thread *thread);
 /* `process PID:"COMMAND"`. */
 char *label_process(const struct profile_process *process);
+
+/* `python`, `native`, `waiting` and so on. */
+const char *frame_kind_name(enum frame_kind kind);
+/* As in the middle of a sentence: `Python`, `garbage collection`. */
+const char *time_kind_name(enum time_kind kind);

@@ -16,13 +16,20 @@ void stack_walk_init(struct stack_walk *walk, const struct profile *profile)
         .profile = profile,
         .nodes = alloc_zeroed(profile->stacks.count, sizeof *walk->nodes),
         .next_entry = alloc_zeroed(profile->entries.count + 1, sizeof *walk->next_entry),
+        .first_of_thread = alloc_zeroed(profile->threads.count, sizeof *walk->first_of_thread),
+        .next_of_thread = alloc_zeroed(profile->entries.count + 1, sizeof *walk->next_of_thread),
     };
+    for (uint32_t number = 1; number <= profile->entries.count; number++)
+        walk->next_of_thread[number] =
+            EXCHANGE(walk->first_of_thread[profile->entries.items[number - 1].thread], number);
 }
 
 void stack_walk_deinit(struct stack_walk *walk)
 {
     free(walk->nodes);
     free(walk->next_entry);
+    free(walk->first_of_thread);
+    free(walk->next_of_thread);
 }
 
 static bool is_chosen(const struct walk_node *node)
@@ -42,6 +49,12 @@ void stack_walk_add(struct stack_walk *walk, const struct profile_entry *entry)
         walk->nodes[stack].next_sibling = EXCHANGE(walk->nodes[parent].first_child, stack);
         stack = parent;
     }
+}
+
+void stack_walk_add_thread(struct stack_walk *walk, uint32_t thread)
+{
+    for (uint32_t number = walk->first_of_thread[thread]; number; number = walk->next_of_thread[number])
+        stack_walk_add(walk, &walk->profile->entries.items[number - 1]);
 }
 
 static void take_entries(struct stack_walk *walk)

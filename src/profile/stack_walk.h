@@ -16,7 +16,7 @@ struct stack_walk {
 
     const struct profile *profile;
     struct walk_node *nodes;
-    uint32_t *next_entry;
+    uint32_t *next_entry, *first_of_thread, *next_of_thread;
 };
 
 /* The profile must not change while the walk lives. */
@@ -25,5 +25,7 @@ void stack_walk_deinit(struct stack_walk *walk);
 
 /* Chooses one of the profile's entries, at most once for each walk. */
 void stack_walk_add(struct stack_walk *walk, const struct profile_entry *entry);
+/* Chooses all entries of a thread. */
+void stack_walk_add_thread(struct stack_walk *walk, uint32_t thread);
 /* Takes a step. After it has returned false, entries can be added for the next walk. */
 bool stack_walk_next(struct stack_walk *walk);

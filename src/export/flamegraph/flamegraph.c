@@ -24,9 +24,8 @@ static void write_element(FILE *out, const char *name, const char *text)
 /* Takes ownership of `json`. */
 static void write_json(FILE *out, cJSON *json)
 {
-    AUTO_FREE char *text = alloc_check(cJSON_PrintUnformatted(json));
+    AUTO_FREE char *text = export_json(json);
     xml_write_text(out, text);
-    cJSON_Delete(json);
 }
 
 static void write_about(FILE *out, const struct graph *graph)

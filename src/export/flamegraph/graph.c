@@ -10,12 +10,9 @@ enum {
     SHADES = 4
 };
 
-static const struct {
-    const char *class, *name;
-} kinds[] = {
-    [FRAME_PYTHON] = {"python", "Python"}, [FRAME_NATIVE] = {"native", "Native"},
-    [FRAME_KERNEL] = {"kernel", "Kernel"}, [FRAME_RUNTIME] = {"runtime", "Runtime"},
-    [FRAME_WAIT] = {"waiting", "Waiting"}, [FRAME_FAILURE] = {"failure", "Incomplete"},
+static const char *const legend_names[] = {
+    [FRAME_PYTHON] = "Python",   [FRAME_NATIVE] = "Native", [FRAME_KERNEL] = "Kernel",
+    [FRAME_RUNTIME] = "Runtime", [FRAME_WAIT] = "Waiting",  [FRAME_FAILURE] = "Incomplete",
 };
 
 double graph_percent(const struct graph *graph, uint64_t weight)
@@ -33,7 +30,7 @@ struct graph_label graph_label(const struct graph *graph, const struct label *la
         .name_size = name_size,
         .path = label->several_paths ? "Several files have this name; --full-filenames tells them apart."
                                      : place_of(label->frame, graph->tree.table.style).path,
-        .kind = kinds[label->frame->kind].class,
+        .kind = frame_kind_name(label->frame->kind),
         .shade = (unsigned)(map_hash(text, name_size, 0) % SHADES),
     };
 }
@@ -65,8 +62,8 @@ static const struct frame *frame_of(const struct graph *graph, const struct call
 /* Each kind comes with its share of the self weight, which says at a glance where the time goes. */
 static void fill_legend(struct graph *graph)
 {
-    bool occurs[ARRAY_LENGTH(kinds)] = {0};
-    uint64_t self[ARRAY_LENGTH(kinds)] = {0};
+    bool occurs[ARRAY_LENGTH(legend_names)] = {0};
+    uint64_t self[ARRAY_LENGTH(legend_names)] = {0};
     VEC_EACH (node, &graph->tree.nodes) {
         const struct frame *frame = frame_of(graph, node);
         if (!frame) continue;
@@ -76,11 +73,11 @@ static void fill_legend(struct graph *graph)
         else if (!frame_of(graph, &graph->tree.nodes.items[node->parent]))
             self[frame->kind] += node->total;
     }
-    for (size_t kind = 0; kind < ARRAY_LENGTH(kinds); kind++) {
+    for (size_t kind = 0; kind < ARRAY_LENGTH(legend_names); kind++) {
         if (!occurs[kind]) continue;
-        char *text = self[kind] ? alloc_printf("%s %.1f%%", kinds[kind].name, graph_percent(graph, self[kind]))
-                                : alloc_string(kinds[kind].name);
-        VEC_PUSH(&graph->legend, (struct graph_key){kinds[kind].class, text});
+        char *text = self[kind] ? alloc_printf("%s %.1f%%", legend_names[kind], graph_percent(graph, self[kind]))
+                                : alloc_string(legend_names[kind]);
+        VEC_PUSH(&graph->legend, (struct graph_key){frame_kind_name(kind), text});
     }
 }
 

@@ -1,6 +1,4 @@
 /* The main table: the functions or lines that weigh most, in the columns that suit the kind of profile. */
-#include <sys/param.h>
-
 #include "export/text/sections.h"
 #include "util/alloc.h"
 
@@ -9,7 +7,7 @@ struct column {
     enum {
         SELF,
         TOTAL,
-        CALLS, /* `all/primitive` where those differ */
+        CALLS,
     } part;
     enum weight weight;
 };
@@ -51,56 +49,68 @@ static column_list further_columns(const struct text_report *report)
     return list;
 }
 
-static void add_share(struct table *table, const struct text_report *report, uint64_t value)
+static void add_row(struct table *table, const struct text_report *report, const column_list *further,
+                    const struct function *function)
 {
-    table_cell(table, "%s", amount_of(report->weight, value).text);
-    table_cell(table, "%s", amount_share(value, report->functions.totals[report->weight]).text);
-}
-
-static void add_further(struct table *table, const struct column *column, const struct function_cost *cost)
-{
-    uint64_t value = (column->part == TOTAL ? cost->total : cost->self)[column->weight];
-    if (column->part == CALLS && value != cost->primitive_calls)
-        table_cell(table, "%s/%s", amount_of(WEIGHT_CALLS, value).text,
-                   amount_of(WEIGHT_CALLS, cost->primitive_calls).text);
-    else
-        table_cell(table, "%s", amount_of(column->weight, value).text);
-}
-
-static void write_rows(const struct text_report *report, const struct function_table *functions,
-                       const uint32_t *ranking)
-{
-    bool by_line = report->options->rows == ROWS_LINES;
-    column_list further = further_columns(report);
-    CLEANUP(table_deinit) struct table table = {0};
-    static const char *const headings[] = {"Self", "%", "Total", "%"};
-    for (size_t index = 0; index < ARRAY_LENGTH(headings); index++)
-        table_column(&table, TABLE_RIGHT, "%s", headings[index]);
-    VEC_EACH (column, &further) table_column(&table, TABLE_RIGHT, "%s", column->heading);
-    table_column(&table, TABLE_LEFT, by_line ? "Line" : "Function");
-    table_column(&table, TABLE_LEFT, "Source");
-    for (size_t place = 0; place < MIN(functions->rows.count, report->limit); place++) {
-        const struct function *function = &functions->rows.items[ranking[place]];
-        if (!function->cost.total[report->weight]) break;
-        add_share(&table, report, function->cost.self[report->weight]);
-        add_share(&table, report, function->cost.total[report->weight]);
-        VEC_EACH (column, &further) add_further(&table, column, &function->cost);
-        AUTO_FREE char *label = (by_line ? text_line_label : text_function_label)(report, function->frame);
-        table_cell(&table, "%s", label);
-        table_cell(&table, "%s", by_line ? text_source(report, function->frame) : "");
+    const struct function_cost *cost = &function->cost;
+    text_add_share(table, report, cost->self[report->weight]);
+    text_add_share(table, report, cost->total[report->weight]);
+    VEC_EACH (column, further) {
+        if (column->part == CALLS)
+            text_add_calls(table, cost);
+        else
+            table_cell(
+                table, "%s",
+                amount_of(column->weight, (column->part == TOTAL ? cost->total : cost->self)[column->weight]).text);
     }
-    text_section(report, &table, "%s by %s", by_line ? "Lines" : "Functions", amount_subject(report->weight));
-    VEC_FREE(&further);
+    bool by_line = report->options->rows == ROWS_LINES;
+    AUTO_FREE char *label = (by_line ? text_line_label : text_function_label)(report, function->frame);
+    table_cell(table, "%s", label);
+    table_cell(table, "%s", by_line ? text_source(report, function->frame) : "");
+}
+
+/* A function that only passes weight on earns its row by passing on much. Exact counts are all worth seeing. */
+static bool is_worth_a_row(const struct text_report *report, const struct function_cost *cost)
+{
+    uint64_t total = cost->total[report->weight];
+    if (cost->self[report->weight] || cost->self[WEIGHT_CALLS]) return true;
+    return total && (report->options->limit || total >= report->functions.totals[report->weight] / 10);
+}
+
+struct left_out {
+    size_t rows;
+    uint64_t weight;
+};
+
+static struct left_out add_rows(struct table *table, const struct text_report *report, const column_list *further)
+{
+    struct left_out rest = {0};
+    size_t shown = 0;
+    for (size_t place = 0; place < report->main_table->rows.count; place++) {
+        const struct function *function = &report->main_table->rows.items[report->main_ranking[place]];
+        if (!is_worth_a_row(report, &function->cost)) continue;
+        if (shown++ < report->limit)
+            add_row(table, report, further, function);
+        else
+            rest = (struct left_out){rest.rows + 1, rest.weight + function->cost.self[report->weight]};
+    }
+    return rest;
 }
 
 void text_functions(const struct text_report *report)
 {
-    if (report->options->rows != ROWS_LINES) {
-        write_rows(report, &report->functions, report->ranking);
-        return;
-    }
-    CLEANUP(function_table_deinit) struct function_table lines;
-    function_table_init(&lines, report->profile, (struct function_options){.by_line = true});
-    AUTO_FREE uint32_t *ranking = function_table_ranking(&lines, report->weight);
-    write_rows(report, &lines, ranking);
+    if (report->options->rows == ROWS_TREE) return;
+    bool by_line = report->options->rows == ROWS_LINES;
+    column_list further = further_columns(report);
+    CLEANUP(table_deinit) struct table table = {0};
+    table_columns(&table, TABLE_RIGHT, "Self", "%", "Total", "%", NULL);
+    VEC_EACH (column, &further) table_column(&table, TABLE_RIGHT, "%s", column->heading);
+    table_columns(&table, TABLE_LEFT, by_line ? "Line" : "Function", "Source", NULL);
+    struct left_out rest = add_rows(&table, report, &further);
+    VEC_FREE(&further);
+    text_section(report, &table, "%s by %s", by_line ? "Lines" : "Functions", amount_subject(report->weight));
+    if (rest.rows)
+        fprintf(report->out, "  %s more, with %s of the self weight; --limit shows them\n",
+                amount_in(UNIT_COUNT, rest.rows).text,
+                amount_share(rest.weight, report->functions.totals[report->weight]).text);
 }

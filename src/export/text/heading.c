@@ -22,6 +22,9 @@ static void write_circumstances(FILE *out, const struct profile *profile)
 static void write_totals(const struct text_report *report)
 {
     weight_set shown = report->profile->weights & ~(WEIGHT_BIT(WEIGHT_GIL) | INSTRUCTION_KIND_WEIGHTS);
+    /* Where only running threads were sampled, their wall time is not the program's. */
+    if (profile_has(report->profile, WEIGHT_SAMPLES) && report->profile->cost != WEIGHT_WALL)
+        shown &= ~WEIGHT_BIT(WEIGHT_WALL);
     const char *joint = "Total: ";
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
         if (!(shown & WEIGHT_BIT(weight)) && weight != report->weight) continue;
@@ -37,15 +40,14 @@ static void write_totals(const struct text_report *report)
 
 static void write_split(FILE *out, const struct profile *profile)
 {
-    static const char *const names[TIME_KIND_COUNT] = {
-        "Python", "native", "system", "garbage collection", "waiting for the GIL", "I/O", "other waits"};
     uint64_t total = 0;
     for (int kind = 0; kind < TIME_KIND_COUNT; kind++) total += profile->split[kind];
     if (!total) return;
     const char *joint = "Time: ";
     for (int kind = 0; kind < TIME_KIND_COUNT; kind++)
         if (profile->split[kind])
-            fprintf(out, "%s%s %s", EXCHANGE(joint, ", "), amount_share(profile->split[kind], total).text, names[kind]);
+            fprintf(out, "%s%s %s", EXCHANGE(joint, ", "), amount_share(profile->split[kind], total).text,
+                    time_kind_name(kind));
     fputc('\n', out);
 }
 

@@ -40,6 +40,14 @@ void table_column(struct table *table, enum table_align align, const char *forma
     va_end(arguments);
 }
 
+void table_columns(struct table *table, enum table_align align, ...)
+{
+    va_list headings;
+    va_start(headings, align);
+    for (const char *heading; (heading = va_arg(headings, const char *));) table_column(table, align, "%s", heading);
+    va_end(headings);
+}
+
 static size_t next_column(const struct table *table)
 {
     return table->cells.count % table->columns.count;

@@ -27,6 +27,8 @@ void table_deinit(struct table *table);
 
 void table_column(struct table *table, enum table_align align, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+/* The headings end with NULL. */
+void table_columns(struct table *table, enum table_align align, ...) __attribute__((sentinel));
 void table_cell(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Adds empty cells until the next one is in this column, counted from 0. */
 void table_skip_to(struct table *table, size_t column);

@@ -93,9 +93,15 @@ void fixture_sample(struct profile *profile, uint32_t thread, uint32_t stack, ui
 
 char *fixture_write(const char *format, const struct profile *profile, struct export_options options)
 {
-    char *text;
     size_t size;
-    FILE *out = alloc_check(open_memstream(&text, &size));
+    return fixture_write_bytes(format, profile, options, &size);
+}
+
+char *fixture_write_bytes(const char *format, const struct profile *profile, struct export_options options,
+                          size_t *size)
+{
+    char *text;
+    FILE *out = alloc_check(open_memstream(&text, size));
     export_format_named(format)->write(out, profile, &options);
     assert_int_equal(fclose(out), 0);
     return text;

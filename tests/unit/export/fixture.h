@@ -33,3 +33,5 @@ uint32_t fixture_call(struct profile *profile, uint32_t parent, const char *name
 void fixture_sample(struct profile *profile, uint32_t thread, uint32_t stack, uint64_t samples);
 /* The file, on the heap. */
 char *fixture_write(const char *format, const struct profile *profile, struct export_options options);
+char *fixture_write_bytes(const char *format, const struct profile *profile, struct export_options options,
+                          size_t *size);

@@ -14,6 +14,12 @@ static void formats_are_found_in_any_case(void **state)
     assert_null(export_format_for_path(""));
 }
 
+static bool is_binary(const struct export_format *format)
+{
+    return strcmp(format->name, "pprof") == 0 || strcmp(format->name, "pstats") == 0 ||
+           strcmp(format->name, "pyprof") == 0;
+}
+
 static void equal_profiles_give_the_same_valid_utf8(void **state)
 {
     (void)state;
@@ -21,10 +27,13 @@ static void equal_profiles_give_the_same_valid_utf8(void **state)
         AUTO_PROFILE one = fixture_random(seed);
         AUTO_PROFILE other = fixture_random(seed);
         for (const struct export_format *format = export_formats; format->name; format++) {
-            AUTO_FREE char *text = fixture_write(format->name, &one, fixture_random_options(seed));
-            AUTO_FREE char *again = fixture_write(format->name, &other, fixture_random_options(seed));
-            assert_string_equal(text, again);
-            assert_null(u8_check((const uint8_t *)text, strlen(text)));
+            size_t size, other_size;
+            AUTO_FREE char *text = fixture_write_bytes(format->name, &one, fixture_random_options(seed), &size);
+            AUTO_FREE char *again =
+                fixture_write_bytes(format->name, &other, fixture_random_options(seed), &other_size);
+            assert_int_equal(size, other_size);
+            assert_memory_equal(text, again, size);
+            if (!is_binary(format)) assert_null(u8_check((const uint8_t *)text, size));
         }
     }
 }

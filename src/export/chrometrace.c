@@ -1,0 +1,186 @@
+/*
+ * The Trace Event format as py-spy writes it: a JSON array of events that begin and end each frame.
+ *
+ * A sample has a moment and a weight, and with jitter the two do not tile the clock. Spans keep their weight as their
+ * length and are butted together, for as long as that leaves them near their moments.
+ */
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "export/formats.h"
+#include "profile/amount.h"
+#include "profile/place.h"
+#include "profile/stack_walk.h"
+#include "util/alloc.h"
+
+enum {
+    SPARE_IDS = 1 << 22, /* Linux gives out none from here on */
+    SLACK_PERIODS = 2,   /* how far from its moment a span may be drawn */
+};
+
+struct track {
+    char *ids;           /* its members of each event */
+    VEC(uint32_t) open;  /* labels, outermost first */
+    uint64_t begin, end; /* of the latest span */
+};
+
+struct writer {
+    FILE *out;
+    const struct profile *profile;
+    const char *separator;
+    struct label_table labels;
+    VEC(char *) members;  /* by label: its members of each event */
+    struct track *tracks; /* by thread */
+    VEC(uint32_t) stack;  /* labels, innermost first */
+};
+
+static char *render_members(const struct frame *frame, struct label_style style)
+{
+    struct place place = place_of(frame, style);
+    AUTO_FREE char *name = export_json(cJSON_CreateString(frame->name));
+    AUTO_FREE char *file = export_json(cJSON_CreateString(place.path));
+    AUTO_FREE char *line = place.line ? alloc_printf("%" PRId32, place.line) : alloc_string("null");
+    return alloc_printf("\"args\":{\"filename\":%s,\"line\":%s},\"cat\":\"pyprof\",\"name\":%s", file, line, name);
+}
+
+static uint32_t label_of(struct writer *writer, uint32_t stack)
+{
+    uint32_t label = label_table_frame(&writer->labels, writer->profile->stacks.items[stack].frame);
+    if (label == writer->members.count)
+        VEC_PUSH(&writer->members, render_members(writer->labels.labels.items[label].frame, writer->labels.style));
+    return label;
+}
+
+static void write_event(struct writer *writer, const struct track *track, char phase, uint32_t label, uint64_t time)
+{
+    fprintf(writer->out, ",\n{%s,\"ph\":\"%c\",%s,\"ts\":%" PRIu64 ".%03" PRIu64 "}", writer->members.items[label],
+            phase, track->ids, time / 1000, time % 1000);
+}
+
+static void write_name(struct writer *writer, const char *what, const char *ids, const char *name)
+{
+    AUTO_FREE char *text = export_json(cJSON_CreateString(name));
+    fprintf(writer->out, "%s{\"args\":{\"name\":%s},\"cat\":\"__metadata\",\"name\":\"%s\",\"ph\":\"M\",%s,\"ts\":0}",
+            EXCHANGE(writer->separator, ",\n"), text, what, ids);
+}
+
+/* Processes on two hosts can have one id, and viewers would lay their stacks over each other. */
+static uint64_t unique_id(struct map *taken, int32_t wanted)
+{
+    uint64_t id = wanted > 0 && !map_get(taken, (uint64_t)wanted) ? (uint64_t)wanted : SPARE_IDS + taken->count;
+    map_put(taken, id, true);
+    return id;
+}
+
+static void name_tracks(struct writer *writer, const char *caveat)
+{
+    const struct profile *profile = writer->profile;
+    struct map taken_pids = {0}, taken_tids = {0};
+    AUTO_FREE uint64_t *pids = alloc_zeroed(profile->processes.count, sizeof *pids);
+    for (size_t id = 0; id < profile->threads.count; id++) {
+        const struct profile_thread *thread = &profile->threads.items[id];
+        const struct profile_process *process = &profile->processes.items[thread->process];
+        bool is_new = !pids[thread->process];
+        if (is_new) pids[thread->process] = unique_id(&taken_pids, process->pid);
+        char *ids = alloc_printf("\"pid\":%" PRIu64 ",\"tid\":%" PRIu64, pids[thread->process],
+                                 unique_id(&taken_tids, thread->tid));
+        writer->tracks[id].ids = ids;
+        AUTO_FREE char *process_label = label_process(process), *thread_label = NULL;
+        thread_label = label_thread(thread);
+        AUTO_FREE char *name = alloc_printf("%s%s", caveat, thread_label);
+        if (is_new) write_name(writer, "process_name", ids, process_label);
+        write_name(writer, "thread_name", ids, name);
+    }
+    map_deinit(&taken_pids);
+    map_deinit(&taken_tids);
+}
+
+static void change_stack(struct writer *writer, struct track *track, uint32_t stack, uint64_t time)
+{
+    for (; stack != STACK_EMPTY; stack = writer->profile->stacks.items[stack].parent)
+        VEC_PUSH(&writer->stack, label_of(writer, stack));
+    size_t kept = 0;
+    for (; kept < track->open.count && writer->stack.count && track->open.items[kept] == VEC_LAST(&writer->stack);
+         kept++)
+        writer->stack.count--;
+    while (track->open.count > kept) write_event(writer, track, 'E', track->open.items[--track->open.count], time);
+    while (writer->stack.count) {
+        VEC_PUSH(&track->open, writer->stack.items[--writer->stack.count]);
+        write_event(writer, track, 'B', VEC_LAST(&track->open), time);
+    }
+}
+
+/* A sample stands for the time that led up to it. */
+static void write_span(struct writer *writer, const struct profile_span *span, uint64_t length)
+{
+    struct track *track = &writer->tracks[span->thread];
+    uint64_t slack = writer->profile->rate ? SLACK_PERIODS * UINT64_C(1000000000) / writer->profile->rate : 0;
+    uint64_t lead = span->weights[WEIGHT_SAMPLES] && slack ? length / span->weights[WEIGHT_SAMPLES] : 0;
+    uint64_t moment = span->start - MIN(span->start, lead);
+    bool follows_gap = moment > track->end + slack;
+    if (follows_gap) change_stack(writer, track, STACK_EMPTY, track->end);
+    track->begin = follows_gap ? moment : MAX(track->begin, MIN(track->end, moment + slack));
+    track->end = track->begin + length;
+    change_stack(writer, track, span->stack, track->begin);
+}
+
+static void write_timeline(struct writer *writer, enum weight clock)
+{
+    name_tracks(writer, "");
+    VEC_EACH (span, &writer->profile->timeline)
+        if (span->weights[clock]) write_span(writer, span, span->weights[clock]);
+    for (struct track *track = writer->tracks; track < writer->tracks + writer->profile->threads.count; track++)
+        change_stack(writer, track, STACK_EMPTY, track->end);
+}
+
+/* A flame graph on the time axis, where a unit that is no time takes a microsecond. */
+static void write_totals(struct writer *writer, enum weight weight)
+{
+    AUTO_FREE char *caveat = alloc_printf("[no timeline: total %s] ", amount_subject(weight));
+    name_tracks(writer, caveat);
+    uint64_t scale = weight_unit(weight) == UNIT_NANOSECONDS ? 1 : 1000;
+    CLEANUP(stack_walk_deinit) struct stack_walk walk;
+    stack_walk_init(&walk, writer->profile);
+    for (uint32_t thread = 0; thread < writer->profile->threads.count; thread++) {
+        uint64_t origin = walk.sums[weight];
+        stack_walk_add_thread(&walk, thread);
+        while (stack_walk_next(&walk)) {
+            uint64_t time = (walk.sums[weight] - origin) * scale;
+            if (walk.entering && walk.self[weight]) change_stack(writer, &writer->tracks[thread], walk.stack, time);
+        }
+        change_stack(writer, &writer->tracks[thread], STACK_EMPTY, (walk.sums[weight] - origin) * scale);
+    }
+}
+
+static void writer_deinit(struct writer *writer)
+{
+    for (size_t thread = 0; thread < writer->profile->threads.count; thread++) {
+        free(writer->tracks[thread].ids);
+        VEC_FREE(&writer->tracks[thread].open);
+    }
+    free(writer->tracks);
+    VEC_EACH (members, &writer->members) free(*members);
+    VEC_FREE(&writer->members);
+    VEC_FREE(&writer->stack);
+    label_table_deinit(&writer->labels);
+}
+
+void chrometrace_write(FILE *out, const struct profile *profile, const struct export_options *options)
+{
+    CLEANUP(writer_deinit)
+    struct writer writer = {
+        .out = out,
+        .profile = profile,
+        .separator = "",
+        .labels = {.profile = profile, .style = {.line = options->labels.line, .full_filenames = true}},
+        .tracks = alloc_zeroed(profile->threads.count, sizeof *writer.tracks),
+    };
+    enum weight clock = profile_has(profile, WEIGHT_WALL) ? WEIGHT_WALL : profile->cost;
+    fputc('[', out);
+    if (weight_unit(clock) == UNIT_NANOSECONDS && profile->timeline.count && export_has_timeline(profile, clock))
+        write_timeline(&writer, clock);
+    else
+        write_totals(&writer, export_cost(profile, options));
+    fputs("]\n", out);
+}
