@@ -4,7 +4,10 @@
  */
 #pragma once
 
-#include <pthread.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "pyprof/runtime.h"
 
@@ -12,7 +15,7 @@ enum {
     AGENT_BODY_OFFSET = 1 << 16, /* a whole number of pages on every CPU */
     AGENT_SETTINGS_SIZE = 1024,
     AGENT_MESSAGE_SIZE = 512,
-    AGENT_NAME_SIZE = 64,
+    AGENT_RELEASE_SIZE = 32,
 };
 
 enum agent_state {
@@ -23,21 +26,22 @@ enum agent_state {
     AGENT_LEFT,
 };
 
+/* See pyprof/door.h. Any user can see the name. */
+struct agent_door {
+    uint64_t name, secret;
+};
+
 struct agent_header {
-    char release[AGENT_NAME_SIZE]; /* of pyprof: a library that an older one left in the process must not read on */
+    /* A robust futex, which pyprof holds while it wants the agent to stay. The kernel clears it if pyprof dies. */
+    _Atomic uint32_t presence;
 
-    /* A robust mutex, which pyprof holds while it wants the agent to stay. The kernel marks it if pyprof dies. */
-    union {
-        pthread_mutex_t mutex;
-        _Atomic uint32_t word;
-    } presence;
-
+    uint32_t serial; /* of the guest */
     uint64_t body_size;
     struct runtime runtime;
     uint64_t interpreter_code; /* an address in the file that holds the interpreter */
     uint32_t needs_gil, follows_forks;
     uint32_t attached; /* the agent came into a running process, or was forked from one that did */
-    char door[AGENT_NAME_SIZE];
+    struct agent_door door;
     uint64_t settings[AGENT_SETTINGS_SIZE / sizeof(uint64_t)]; /* the command's own */
 
     /* The agent writes these. */
@@ -45,4 +49,40 @@ struct agent_header {
     _Atomic uint32_t unfollowed; /* children that got no region */
     _Atomic uint32_t unanswered; /* one of them waited in vain, so the next do not wait until pyprof clears this */
     char message[AGENT_MESSAGE_SIZE];
+};
+
+/* Tells a preloaded library of the door, whether children are followed, and then its own path. */
+#define AGENT_VARIABLE "PYPROF_AGENT"
+#define AGENT_VARIABLE_FORMAT "%" PRIx64 ":%" PRIx64 ":%d:"
+
+/* A descriptor for an empty region, or -1. Sealed, so that neither side can make the other fault. */
+static inline int agent_region_create(uint64_t body_size)
+{
+    int fd = memfd_create("pyprof-region", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd < 0 ||
+        (ftruncate(fd, (off_t)(AGENT_BODY_OFFSET + body_size)) == 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+#define AGENT_ENTRY_POINT "pyprof_enter"
+
+enum agent_stage {
+    STAGE_LOADING,
+    STAGE_FAILED,  /* the message says why */
+    STAGE_OFFERED, /* `region_fd` is open */
+    STAGE_TAKEN,   /* pyprof has filled the header in, and let the borrowed thread go */
+};
+
+/* The argument of the entry point, in a mapping that pyprof made in a running process. */
+struct agent_entrance {
+    /* These keep their places, for a library that another release has left in the process. */
+    char release[AGENT_RELEASE_SIZE];
+    char message[AGENT_MESSAGE_SIZE];
+    _Atomic uint32_t stage;
+
+    int32_t region_fd;
+    uint64_t body_size;
+    uint64_t mapping, mapping_size;
 };

@@ -57,7 +57,7 @@ static inline const struct agent_header *link_header(void)
 static inline bool link_active(void)
 {
     return atomic_load_explicit(&link_gate.open, memory_order_relaxed) &&
-           atomic_load_explicit(&link_shared.header.presence.word, memory_order_relaxed) & FUTEX_TID_MASK;
+           atomic_load_explicit(&link_shared.header.presence, memory_order_relaxed) & FUTEX_TID_MASK;
 }
 
 /*

@@ -1,6 +1,6 @@
 # An agent runs inside the target, so it is never sanitized, and it binds its symbols before any hook can run.
 agent_link = declare_dependency(
-  sources: files(),
+  sources: files('door.c', 'entered.c', 'interpreter.c', 'preloaded.c', 'tenancy.c'),
   include_directories: includes,
   compile_args: ['-fno-sanitize=all'],
   link_args: ['-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete'],

@@ -1,6 +1,7 @@
 cli_sources = files(
   'doctor.c',
   'dump.c',
+  'escort.c',
   'flags.c',
   'main.c',
   'message.c',
@@ -12,4 +13,5 @@ cli_sources = files(
   'session.c',
   'summary.c',
   'top.c',
+  'visiting.c',
 )

@@ -2,34 +2,20 @@
 #pragma once
 
 #include <poll.h>
-#include <stdio.h>
 
 #include "capture/capture.h"
-#include "os/witness.h"
+#include "cli/escort.h"
 #include "resolve/resolver.h"
 
 struct session {
     struct capture capture;
     struct resolver *resolver;
-    struct witness witness; /* only with a launched command */
-    FILE *command_output;   /* if that is captured */
-    int signals;
+    struct escort escort;
     int64_t stop_requested_at;
-    bool signalled;
     struct pollfd watched; /* the caller's, or -1: its events cut a wait short, and its hanging up ends the sampling */
 };
 
-/* What becomes of a launched command that still runs when the sampling is over. */
-enum farewell {
-    FAREWELL_AWAIT, /* its status is pyprof's */
-    FAREWELL_HURRY, /* the same for a grace period, and then the next */
-    FAREWELL_END,   /* SIGTERM, and after a grace period SIGKILL; its status does not count */
-};
-
-/*
- * From here on, the signals that would end pyprof end the sampling instead, and are passed on to a launched command.
- * With `captures_output` that command gets no input, and its output is shown only if it fails.
- */
+/* Sets up the escort too. */
 bool session_init(struct session *session, struct capture_options *options, bool captures_output,
                   struct resolver *resolver, struct error *error);
 void session_deinit(struct session *session);

@@ -264,7 +264,7 @@ static int run(struct top *top)
     if (session_init(session, &top->sampling.capture, true, &top->resolver, &error)) {
         show(top);
         bool succeeded = session->capture.status->end != END_FAILED && !top->output_failed;
-        bool dismissed = session->stop_requested_at && !session->signalled;
+        bool dismissed = session->stop_requested_at && !session->escort.signalled;
         status = session_finish(session, dismissed ? FAREWELL_END : FAREWELL_HURRY, succeeded);
         session_deinit(session);
     } else {

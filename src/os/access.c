@@ -171,14 +171,6 @@ static bool check_searchable(pid_t pid, struct error *error)
                      pid);
 }
 
-static void list_children(pid_t pid, pid_list *list)
-{
-    pid_list threads = {0};
-    proc_threads(pid, &threads);
-    VEC_EACH (thread, &threads) proc_children(pid, *thread, list);
-    VEC_FREE(&threads);
-}
-
 bool access_explain_no_python(pid_t pid, struct error *error)
 {
     pid_list relatives = {0};
@@ -186,7 +178,7 @@ bool access_explain_no_python(pid_t pid, struct error *error)
     bool searchable = true;
     for (size_t i = 0; searchable && i < relatives.count && i < MOST_RELATIVES; i++) {
         searchable = check_searchable(relatives.items[i], error);
-        list_children(relatives.items[i], &relatives);
+        proc_all_children(relatives.items[i], &relatives);
     }
     VEC_FREE(&relatives);
     AUTO_FREE char *command = proc_command(pid);

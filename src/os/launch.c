@@ -43,6 +43,7 @@ static _Noreturn void run_child(int channel, const struct launch_options *option
     if (read(channel, &go, 1) != 1) _exit(STATUS_NOT_EXECUTABLE);
     if (options->ignores_sigchld) signal(SIGCHLD, SIG_IGN);
     sigprocmask(SIG_SETMASK, &options->signal_mask, NULL);
+    for (char *const *variable = options->variables; variable && *variable; variable++) putenv(*variable);
     if (redirect(options->output_fd) && undo_sudo()) execvp(options->argv[0], options->argv);
     int cause = errno;
     send(channel, &cause, sizeof cause, MSG_NOSIGNAL);

@@ -8,9 +8,10 @@
 
 struct launch_options {
     char *const *argv;
-    sigset_t signal_mask; /* as pyprof itself was started with */
-    bool ignores_sigchld; /* likewise */
-    int output_fd;        /* if not -1, replaces stdout and stderr, and stdin is /dev/null */
+    char *const *variables; /* NAME=VALUE to add to its environment, ended by NULL; or NULL */
+    sigset_t signal_mask;   /* as pyprof itself was started with */
+    bool ignores_sigchld;   /* likewise */
+    int output_fd;          /* if not -1, replaces stdout and stderr, and stdin is /dev/null */
 };
 
 struct launch {

@@ -115,3 +115,11 @@ void proc_children(pid_t pid, pid_t tid, pid_list *list)
     char *cursor = text;
     for (long child; (child = strtol(cursor, &cursor, 10)) > 0;) VEC_PUSH(list, (pid_t)child);
 }
+
+void proc_all_children(pid_t pid, pid_list *list)
+{
+    pid_list threads = {0};
+    proc_threads(pid, &threads);
+    VEC_EACH (thread, &threads) proc_children(pid, *thread, list);
+    VEC_FREE(&threads);
+}

@@ -27,6 +27,7 @@ uint64_t proc_main_stack_start(pid_t pid);
 /* The arguments joined by spaces, on the heap; "" if they cannot be read. */
 char *proc_command(pid_t pid);
 
-/* Both append to `list`. */
+/* These append to `list`. */
 bool proc_threads(pid_t pid, pid_list *list);
 void proc_children(pid_t pid, pid_t tid, pid_list *list);
+void proc_all_children(pid_t pid, pid_list *list);

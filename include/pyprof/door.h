@@ -1,0 +1,40 @@
+/* The abstract socket at which a launched or forked process asks pyprof for its region, and what is said there. */
+#pragma once
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "pyprof/agent.h"
+
+struct door_knock {
+    uint64_t secret, interpreter_code;
+    uint64_t forked_from; /* a serial, or 0 */
+};
+
+/* One byte, with the region's descriptor. A refusal is a closed connection. */
+struct door_answer {
+    struct msghdr message;
+    struct iovec part;
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    char byte;
+};
+
+static inline void door_answer_init(struct door_answer *answer)
+{
+    *answer = (struct door_answer){
+        .message = {.msg_iov = &answer->part,
+                    .msg_iovlen = 1,
+                    .msg_control = answer->control,
+                    .msg_controllen = sizeof answer->control},
+        .part = {&answer->byte, 1},
+    };
+}
+
+static inline struct sockaddr_un door_address(struct agent_door door)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "pyprof-%" PRIx64, door.name);
+    return address;
+}

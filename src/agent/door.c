@@ -1,0 +1,56 @@
+#include "agent/door.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdbool.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "pyprof/door.h"
+
+enum {
+    PATIENCE_MS = 5000,
+    STEP_MS = 50
+};
+
+/* Once pyprof is gone, anyone can take the name. */
+static bool is_trusted(int connection)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && (!peer.uid || peer.uid == getuid());
+}
+
+/* In steps, so that signals neither end the wait nor prolong it. */
+static bool await_answer(int connection)
+{
+    for (int waited = 0; waited < PATIENCE_MS; waited += STEP_MS)
+        if (poll(&(struct pollfd){connection, POLLIN, 0}, 1, STEP_MS) == 1) return true;
+    errno = ETIMEDOUT;
+    return false;
+}
+
+static int receive_descriptor(int connection)
+{
+    struct door_answer answer;
+    door_answer_init(&answer);
+    int fd = -1;
+    if (recvmsg(connection, &answer.message, MSG_CMSG_CLOEXEC) != 1) return -1;
+    const struct cmsghdr *rights = CMSG_FIRSTHDR(&answer.message);
+    if (rights && rights->cmsg_len == CMSG_LEN(sizeof fd)) memcpy(&fd, CMSG_DATA(rights), sizeof fd);
+    return fd;
+}
+
+int door_knock(struct agent_door door, uint64_t interpreter_code, uint32_t forked_from)
+{
+    struct sockaddr_un address = door_address(door);
+    struct door_knock knock = {door.secret, interpreter_code, forked_from};
+    int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (connection < 0) return -1;
+    errno = 0;
+    bool answered = connect(connection, (struct sockaddr *)&address, sizeof address) == 0 && is_trusted(connection) &&
+                    send(connection, &knock, sizeof knock, MSG_NOSIGNAL) == sizeof knock && await_answer(connection);
+    int fd = answered ? receive_descriptor(connection) : -1;
+    close(connection);
+    return fd;
+}

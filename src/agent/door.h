@@ -1,0 +1,10 @@
+/* Asking pyprof for a region. */
+#pragma once
+
+#include "pyprof/agent.h"
+
+/*
+ * Returns the region's descriptor, or -1. This is the one time that an agent waits for pyprof: not at all if that is
+ * dead, and for a few seconds if it is stopped, after which errno is ETIMEDOUT. Safe in the child of a fork.
+ */
+int door_knock(struct agent_door door, uint64_t interpreter_code, uint32_t forked_from);

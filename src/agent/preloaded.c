@@ -1,0 +1,127 @@
+/*
+ * Starting in a launched process. The library is preloaded into launchers too, and does nothing there.
+ *
+ * Every CPython asks isatty() about its standard streams near the end of its initialisation, whether it was linked in
+ * or loaded later. That is the cue to queue a call, which the interpreter makes before it runs the script.
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "agent/door.h"
+#include "agent/interpreter.h"
+#include "agent/tenancy.h"
+
+#define PRELOAD "LD_PRELOAD"
+#define HEAD_GETTER "PyInterpreterState_Head"
+
+static _Atomic bool awaits_interpreter;
+static struct agent_door door;
+static int follows_children;
+static const char *own_path;
+
+/* The list less our entry and one separator, on the heap. */
+static char *other_preloads(void)
+{
+    const char *list = getenv(PRELOAD);
+    char *others = list ? strdup(list) : NULL, *own = others ? strstr(others, own_path) : NULL;
+    if (!own) return others;
+    char *rest = own + strlen(own_path);
+    if (own > others)
+        own--;
+    else if (*rest)
+        rest++;
+    memmove(own, rest, strlen(rest) + 1);
+    return others;
+}
+
+static void clean_environment(void)
+{
+    char *others = other_preloads();
+    if (others && *others)
+        setenv(PRELOAD, others, true);
+    else
+        unsetenv(PRELOAD);
+    unsetenv(AGENT_VARIABLE);
+    free(others);
+}
+
+/* An interpreter that was loaded late has copied the environment by now. In Python 3, os.environ wraps that copy. */
+static void recopy_variable(const char *name)
+{
+    INTERPRETER_FUNCTION(void *, PyImport_ImportModule, const char *);
+    INTERPRETER_FUNCTION(void *, PyObject_GetAttrString, void *, const char *);
+    INTERPRETER_FUNCTION(void *, PyObject_CallMethod, void *, const char *, const char *, ...);
+    INTERPRETER_FUNCTION(void, Py_DecRef, void *);
+    INTERPRETER_FUNCTION(void, PyErr_Clear, void);
+    const char *value = getenv(name);
+    void *posix = PyImport_ImportModule("posix"), *copy = posix ? PyObject_GetAttrString(posix, "environ") : NULL;
+    if (copy) Py_DecRef(PyObject_CallMethod(copy, value ? "__setitem__" : "pop", "yy", name, value));
+    Py_DecRef(copy);
+    Py_DecRef(posix);
+    PyErr_Clear();
+}
+
+static void move_in(uint64_t interpreter_code)
+{
+    int fd = door_knock(door, interpreter_code, 0);
+    if (fd < 0) return;
+    struct agent_header *region = tenancy_map(fd);
+    close(fd);
+    if (region && tenancy_offer(region)) tenancy_settle(true);
+}
+
+static int start_when_initialised(void *interpreter_code)
+{
+    INTERPRETER_FUNCTION(int, Py_IsInitialized, void);
+    INTERPRETER_FUNCTION(int, Py_AddPendingCall, int (*)(void *), void *);
+    if (!Py_IsInitialized()) {
+        Py_AddPendingCall(start_when_initialised, interpreter_code);
+        return 0;
+    }
+    if (!follows_children && getenv(AGENT_VARIABLE)) {
+        clean_environment();
+        recopy_variable(AGENT_VARIABLE);
+        recopy_variable(PRELOAD);
+    }
+    move_in((uintptr_t)interpreter_code);
+    return 0;
+}
+
+static void look_for_interpreter(const void *caller)
+{
+    interpreter_locate(caller);
+    void *(*head)(void) = link_symbol(HEAD_GETTER);
+    INTERPRETER_FUNCTION(int, Py_AddPendingCall, int (*)(void *), void *);
+    if (head && Py_AddPendingCall && head() && atomic_exchange(&awaits_interpreter, false))
+        Py_AddPendingCall(start_when_initialised, head);
+}
+
+__attribute__((visibility("default"))) int isatty(int fd)
+{
+    if (awaits_interpreter) {
+        int saved_errno = errno;
+        look_for_interpreter(__builtin_return_address(0));
+        errno = saved_errno;
+    }
+    struct termios settings;
+    return tcgetattr(fd, &settings) == 0;
+}
+
+__attribute__((constructor)) static void read_instructions(void)
+{
+    const char *text = getenv(AGENT_VARIABLE);
+    int length = 0;
+    Dl_info self;
+    /* NOLINTNEXTLINE(cert-err34-c): pyprof wrote the numbers */
+    if (!text || sscanf(text, AGENT_VARIABLE_FORMAT "%n", &door.name, &door.secret, &follows_children, &length) != 3 ||
+        !dladdr(&door, &self) || strcmp(text + length, self.dli_fname) != 0)
+        return;
+    own_path = self.dli_fname;
+    awaits_interpreter = true;
+    if (!follows_children && link_symbol(HEAD_GETTER)) clean_environment();
+}

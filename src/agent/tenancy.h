@@ -1,0 +1,27 @@
+/* Which region the agent works for, and starting and stopping it as pyprof comes and goes. */
+#pragma once
+
+#include "agent/link.h"
+
+/* Maps the region behind `fd`, or returns NULL. */
+struct agent_header *tenancy_map(int fd);
+void tenancy_unmap(struct agent_header *region);
+/* A second mapping of the header alone, at `place` unless that is NULL. NULL on failure. */
+struct agent_header *tenancy_mirror(struct agent_header *region, void *place);
+
+static inline bool tenancy_is_wanted(const struct agent_header *region)
+{
+    return region->presence & FUTEX_TID_MASK;
+}
+
+/* Takes over a region for the next tenancy_settle(); or fails it, if another pyprof is still here. */
+bool tenancy_offer(struct agent_header *region);
+bool tenancy_needs_gil(void);
+/*
+ * Stops the agent if its pyprof has left, and starts it for an offered region. It never waits, as the caller may hold
+ * the GIL: false means that another thread is at it, so try again.
+ */
+bool tenancy_settle(bool holds_gil);
+
+/* Counts the threads that will call tenancy_settle() when pyprof leaves. */
+void tenancy_count_watchers(int change);

@@ -1,0 +1,199 @@
+#include "cli/visiting.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+
+#include "cli/commands.h"
+#include "cli/escort.h"
+#include "cli/message.h"
+#include "cpython/layout.h"
+#include "os/clock.h"
+#include "os/signals.h"
+#include "util/alloc.h"
+#include "visit/preload.h"
+#include "visit/relatives.h"
+
+#define TICK (20 * MILLISECOND)
+
+enum {
+    KEY_KEEP_RUNNING = VISITING_KEYS,
+    KEY_IGNORE_SECCOMP,
+};
+
+const struct flag visiting_flags[] = {
+    {'p', "pid", "PID", "attach to this process"},
+    {'d', "duration", "SECONDS", "stop after this long (default: unlimited)"},
+    {'s', "subprocesses", NULL, "include child processes"},
+    {KEY_KEEP_RUNNING, "keep-running", NULL, "when -d ends, wait for the command instead of ending it"},
+    {KEY_IGNORE_SECCOMP, "ignore-seccomp", NULL, "attach even if the target's seccomp filter might kill it for that"},
+    {0},
+};
+
+bool visiting_takes(int key)
+{
+    return flags_have(visiting_flags, key);
+}
+
+bool visiting_apply(struct visiting_options *options, int key, const char *value, struct error *error)
+{
+    switch (key) {
+    case 'p': return flags_pid(value, &options->pid, error);
+    case 'd':
+        options->duration = 0;
+        return strcmp(value, "unlimited") == 0 || flags_seconds("--duration", value, &options->duration, error);
+    case 's': options->subprocesses = true; break;
+    case KEY_KEEP_RUNNING: options->keep_running = true; break;
+    case KEY_IGNORE_SECCOMP: options->ignores_seccomp = true; break;
+    default: break;
+    }
+    return true;
+}
+
+bool visiting_settle(struct visiting_options *options, char **command, struct error *error)
+{
+    if (!options->pid && !*command)
+        return error_set(error, "say what to profile: -p PID, or a command such as -- python script.py");
+    if (options->pid && *command) return error_set(error, "give either -p PID or a command, not both");
+    options->command = command;
+    return true;
+}
+
+struct run {
+    const struct visiting_options *options;
+    struct visiting_result result;
+    struct escort escort;
+    struct visit visit;
+    struct relatives relatives;
+    struct launch_options launch_options;
+    struct launch launch;
+    int child_events;
+    bool ran_out; /* of time */
+};
+
+static void welcome(const struct guest *guest)
+{
+    if (guest->parent) return;
+    char version[LAYOUT_NAME_SIZE];
+    layout_name((uint32_t)guest->runtime.layout.version, guest->runtime.layout.free_threaded, version);
+    message_note("measuring process %d (CPython %s); Ctrl-C stops", guest->pid, version);
+}
+
+static void complain(pid_t pid, const char *cause)
+{
+    message_error("process %d: %s", pid, cause);
+}
+
+static int command_status(void *context)
+{
+    const struct run *run = context;
+    int status;
+    return run->launch.pid && launch_ended(&run->launch, &status) ? status : -1;
+}
+
+static pid_t running_command(void *context)
+{
+    return command_status(context) < 0 ? ((const struct run *)context)->launch.pid : 0;
+}
+
+static void wait_for_event(void *context, int timeout_ms)
+{
+    struct run *run = context;
+    struct pollfd fds[] = {
+        {run->escort.signals, POLLIN, 0}, {run->child_events, POLLIN, 0}, {run->visit.door.events, POLLIN, 0}};
+    if (poll(fds, ARRAY_LENGTH(fds), timeout_ms) <= 0) return;
+    if (fds[0].revents) escort_take_signal(&run->escort);
+    if (fds[1].revents) signals_take(SIGCHLD, 0);
+    if (fds[2].revents) visit_answer_door(&run->visit);
+}
+
+static bool launch(struct run *run, struct error *error)
+{
+    const char *program = run->options->command[0];
+    CLEANUP(preload_deinit) struct preload preload;
+    if (!preload_init(&preload, run->visit.library, program, run->visit.door.key, run->options->subprocesses, error))
+        return false;
+    struct launch_options options = run->launch_options;
+    options.variables = preload.variables;
+    if (!launch_prepare(&run->launch, &options, error)) return false;
+    run->result.pid = run->launch.pid;
+    return launch_release(&run->launch, program, error);
+}
+
+static bool attach(struct run *run, struct error *error)
+{
+    run->relatives.root = run->options->pid;
+    bool found = relatives_enter(&run->relatives, &run->visit, error);
+    run->result.pid = run->relatives.root;
+    return found;
+}
+
+static bool is_over(struct run *run, int64_t now)
+{
+    run->ran_out = run->options->duration && now - run->result.started_at >= run->options->duration;
+    return run->ran_out || run->escort.signalled || (run->launch.pid ? !running_command(run) : !run->visit.stays.count);
+}
+
+static void measure(struct run *run)
+{
+    run->result.start = time(NULL);
+    int64_t now = run->result.started_at = clock_now();
+    for (int64_t next_tick = now; !is_over(run, now); now = clock_now()) {
+        if (now >= next_tick) next_tick = visit_tick(&run->visit) ? now : now + TICK;
+        if (run->options->pid && run->options->subprocesses) relatives_catch_up(&run->relatives, &run->visit);
+        wait_for_event(run, (int)howmany(next_tick - now, MILLISECOND));
+    }
+    run->result.duration = now - run->result.started_at;
+}
+
+/* Returns whether there is anything to report. */
+static bool take_stock(const struct run *run)
+{
+    const struct visit *visit = &run->visit;
+    if (visit->unfollowed)
+        message_note("%" PRIu64 " forked processes could not reach pyprof, and are left out", visit->unfollowed);
+    if (!visit->arrivals && !visit->refusals)
+        message_error("%s started no CPython that loaded the agent; a static or setuid program does not, nor one whose "
+                      "launcher clears LD_PRELOAD: attach to that with -p",
+                      run->options->command[0]);
+    return visit->arrivals > visit->failures;
+}
+
+/* Returns whether the target was launched or found. */
+static bool pay_visit(struct run *run, const struct visit_plan *plan, struct error *error)
+{
+    const struct visiting_options *options = run->options;
+    struct visit_options wishes = {plan, options->subprocesses, options->ignores_seccomp, welcome, complain};
+    if (!visit_init(&run->visit, wishes, error)) return false;
+    bool begun = options->pid ? attach(run, error) : launch(run, error);
+    if (begun) measure(run);
+    visit_deinit(&run->visit);
+    relatives_deinit(&run->relatives);
+    return begun;
+}
+
+int visiting_run(const struct visiting_options *options, const struct visit_plan *plan,
+                 bool (*report)(void *context, const struct visiting_result *result))
+{
+    struct run run = {
+        .options = options, .launch_options = {options->command, .output_fd = -1}, .visit.door.events = -1};
+    struct escort_host host = {&run, running_command, command_status, wait_for_event};
+    struct error error;
+    if (!escort_init(&run.escort, host, options->pid ? NULL : &run.launch_options, false, &error)) {
+        message_error("%s", error.message);
+        return STATUS_FAILED;
+    }
+    sigset_t child = signals_only(SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child, NULL);
+    AUTO_CLOSE int child_events = run.child_events = signalfd(-1, &child, SFD_CLOEXEC);
+
+    bool begun = pay_visit(&run, plan, &error);
+    if (!begun) message_error("%s", error.message);
+    bool succeeded = begun && take_stock(&run) && report(plan->context, &run.result);
+    int status =
+        escort_finish(&run.escort, run.ran_out && !options->keep_running ? FAREWELL_END : FAREWELL_AWAIT, succeeded);
+    if (run.launch.pid) launch_deinit(&run.launch);
+    escort_deinit(&run.escort);
+    return status;
+}

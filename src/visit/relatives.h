@@ -1,0 +1,21 @@
+/* Entering the interpreters at and below a running process. */
+#pragma once
+
+#include "util/map.h"
+#include "visit/visit.h"
+
+/* All zeros but `root` is the initial state. */
+struct relatives {
+    pid_t root;
+    struct map known; /* by process and program: how far we have got with it */
+    int64_t next_search;
+};
+
+/*
+ * Enters the root, or else the interpreters that it has launched; with subprocesses, all below it too. False if there
+ * are none. The visit is told of each that cannot be entered.
+ */
+bool relatives_enter(struct relatives *relatives, struct visit *visit, struct error *error);
+/* Call often. Now and then it enters those that have come since, and were not followed through their fork. */
+void relatives_catch_up(struct relatives *relatives, struct visit *visit);
+void relatives_deinit(struct relatives *relatives);

@@ -1,0 +1,250 @@
+#include "visit/visit.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/file.h>
+
+#include "os/clock.h"
+#include "os/proc.h"
+#include "os/self.h"
+#include "util/alloc.h"
+#include "visit/entry.h"
+
+/* For an agent with a thread of its own, which may have to wait for the GIL; and for one that must notice by itself. */
+#define THREAD_PATIENCE (2 * SECOND)
+#define HOOK_PATIENCE (10 * MILLISECOND)
+
+struct stay {
+    struct guest guest;
+    struct agent_header *region;
+    uint32_t serial;
+    bool attached, has_thread;
+    int claim;
+};
+
+bool visit_init(struct visit *visit, struct visit_options options, struct error *error)
+{
+    AUTO_FREE char *name = alloc_printf("pyprof-%s.so", options.plan->agent);
+    AUTO_FREE char *library = self_companion(name);
+    if (!library) return error_set(error, "cannot find the agent, %s; install pyprof again", name);
+    *visit = (struct visit){.options = options};
+    if (!door_open(&visit->door, error)) return false;
+    visit->library = TAKE(library);
+    presences_init(&visit->presences);
+    return true;
+}
+
+/* The lock keeps a second pyprof out, whatever its agent. And the file reads as empty after an exit or an exec. */
+static int claim_process(pid_t pid, struct error *error)
+{
+    AUTO_CLOSE int claim = proc_open(pid, "maps", O_RDONLY);
+    if (claim < 0)
+        error_set(error, "cannot read its mappings: %m");
+    else if (flock(claim, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        error_set(error, "another pyprof has its agent in it; wait until that one has finished");
+    else
+        return TAKE_FD(claim);
+    return -1;
+}
+
+static bool has_ended(const struct stay *stay)
+{
+    char byte;
+    return pread(stay->claim, &byte, 1, 0) <= 0;
+}
+
+static struct stay *find(const struct visit *visit, pid_t pid)
+{
+    VEC_EACH (stay, &visit->stays)
+        if ((*stay)->guest.pid == pid) return *stay;
+    return NULL;
+}
+
+bool visit_has(const struct visit *visit, pid_t pid)
+{
+    return find(visit, pid) != NULL;
+}
+
+static pid_t nearest_guest_above(const struct visit *visit, pid_t pid)
+{
+    long above = pid;
+    while (proc_status_number((pid_t)above, "PPid", &above) && above > 1)
+        if (find(visit, (pid_t)above)) return (pid_t)above;
+    return 0;
+}
+
+static void fill_header(const struct visit *visit, const struct stay *stay)
+{
+    const struct visit_plan *plan = visit->options.plan;
+    struct agent_header *header = stay->region;
+    header->serial = stay->serial;
+    header->body_size = plan->body_size;
+    header->runtime = stay->guest.runtime;
+    header->interpreter_code = stay->guest.interpreter_code;
+    header->needs_gil = plan->needs_gil;
+    header->follows_forks = visit->options.subprocesses;
+    header->attached = stay->attached;
+    header->door = visit->door.key;
+    if (plan->settings_size) memcpy(header->settings, plan->settings, plan->settings_size);
+}
+
+/* `draft` has what the caller knows. On success the stay owns the claim. */
+static bool admit(struct visit *visit, struct stay draft, int region_fd, struct error *error)
+{
+    const struct visit_plan *plan = visit->options.plan;
+    draft.region = region_map(region_fd, plan->body_size, &visit->presences);
+    if (!draft.region) return error_set(error, "cannot map the memory for its results: %m");
+    struct stay *stay = alloc_zeroed(1, sizeof *stay);
+    *stay = draft;
+    stay->serial = ++visit->arrivals;
+    struct guest *guest = &stay->guest;
+    guest->parent = guest->forked_from ? guest->forked_from->pid : nearest_guest_above(visit, guest->pid);
+    guest->command = proc_command(guest->pid);
+    guest->body = (char *)stay->region + AGENT_BODY_OFFSET;
+    guest->arrived_at = clock_now();
+    fill_header(visit, stay);
+    VEC_PUSH(&visit->stays, stay);
+    visit->options.welcome(guest);
+    plan->arrived(plan->context, guest);
+    guest->forked_from = NULL;
+    return true;
+}
+
+static void dismiss(struct visit *visit, struct stay *stay)
+{
+    const struct visit_plan *plan = visit->options.plan;
+    if (stay->region->state == AGENT_FAILED) {
+        char cause[AGENT_MESSAGE_SIZE] = "";
+        memcpy(cause, stay->region->message, sizeof cause - 1);
+        visit->options.complain(stay->guest.pid, cause);
+        visit->failures++;
+    }
+    visit->unfollowed += stay->region->unfollowed;
+    stay->guest.ended = has_ended(stay);
+    region_withdraw(stay->region, &visit->presences);
+    plan->gone(plan->context, &stay->guest);
+    region_unmap(stay->region, plan->body_size);
+    close(stay->claim);
+    free((char *)stay->guest.command);
+    free(stay);
+}
+
+/* Of one process, or of all if `pid` is 0. */
+static void dismiss_finished(struct visit *visit, pid_t pid)
+{
+    size_t kept = 0;
+    VEC_EACH (each, &visit->stays) {
+        struct stay *stay = *each;
+        if ((!pid || stay->guest.pid == pid) && (stay->region->state == AGENT_FAILED || has_ended(stay)))
+            dismiss(visit, stay);
+        else
+            visit->stays.items[kept++] = stay;
+    }
+    visit->stays.count = kept;
+}
+
+bool visit_enter(struct visit *visit, pid_t pid, const struct interpreter *interpreter, int64_t patience,
+                 struct error *error)
+{
+    AUTO_CLOSE int claim = claim_process(pid, error);
+    struct entry_request request = {pid,
+                                    interpreter->code,
+                                    visit->library,
+                                    visit->options.plan->body_size,
+                                    patience,
+                                    visit->options.ignores_seccomp};
+    struct entry entry;
+    if (claim < 0 || !entry_begin(&entry, &request, error)) return false;
+    struct stay draft = {.guest = {.pid = pid, .runtime = interpreter->runtime, .interpreter_code = interpreter->code},
+                         .attached = true,
+                         .has_thread = true,
+                         .claim = claim};
+    bool admitted = admit(visit, draft, entry.region_fd, error);
+    if (admitted) claim = -1;
+    entry_end(&entry, admitted);
+    return admitted;
+}
+
+static bool identify(const struct visit *visit, const struct door_caller *caller, struct stay *draft,
+                     struct error *error)
+{
+    struct interpreter interpreter = {0};
+    VEC_EACH (each, &visit->stays) {
+        if ((*each)->serial != caller->knock.forked_from) continue;
+        draft->guest.forked_from = &(*each)->guest;
+        draft->attached = (*each)->attached;
+        interpreter = (struct interpreter){(*each)->guest.runtime, (*each)->guest.interpreter_code};
+    }
+    error_set(error, "cannot read its interpreter");
+    if (!interpreter.code &&
+        interpreter_find(&interpreter, caller->pid, caller->knock.interpreter_code, error) != RUNTIME_FOUND)
+        return false;
+    draft->guest.runtime = interpreter.runtime;
+    draft->guest.interpreter_code = interpreter.code;
+    return true;
+}
+
+static bool receive(struct visit *visit, const struct door_caller *caller, struct error *error)
+{
+    dismiss_finished(visit, caller->pid);
+    AUTO_CLOSE int claim = claim_process(caller->pid, error);
+    struct stay draft = {.guest.pid = caller->pid, .claim = claim};
+    if (claim < 0 || !identify(visit, caller, &draft, error)) return false;
+    AUTO_CLOSE int region_fd = agent_region_create(visit->options.plan->body_size);
+    if (region_fd < 0) return error_set(error, "cannot make room for its results: %m");
+    if (!admit(visit, draft, region_fd, error)) return false;
+    claim = -1;
+    door_answer(caller, region_fd);
+    return true;
+}
+
+void visit_answer_door(struct visit *visit)
+{
+    struct door_caller caller;
+    if (!door_next_caller(&visit->door, &caller)) return;
+    struct error error;
+    if (!receive(visit, &caller, &error)) {
+        visit->options.complain(caller.pid, error.message);
+        visit->refusals++;
+    }
+    close(caller.connection);
+}
+
+bool visit_tick(struct visit *visit)
+{
+    const struct visit_plan *plan = visit->options.plan;
+    dismiss_finished(visit, 0);
+    bool more = false;
+    VEC_EACH (stay, &visit->stays) {
+        (*stay)->region->unanswered = false;
+        if (plan->tick) more |= plan->tick(plan->context, &(*stay)->guest);
+    }
+    return more;
+}
+
+static void await_leaving(const struct visit *visit, const struct stay *stay, int64_t asked_at)
+{
+    int64_t deadline = asked_at + (stay->has_thread ? THREAD_PATIENCE : HOOK_PATIENCE);
+    while ((stay->region->state == AGENT_WAITING || stay->region->state == AGENT_RUNNING) && !has_ended(stay)) {
+        if (clock_now() < deadline) {
+            usleep(1000);
+            continue;
+        }
+        if (stay->has_thread)
+            visit->options.complain(stay->guest.pid, "it is stopped, or a thread keeps the GIL; the agent records no "
+                                                     "more, and leaves as soon as it can");
+        return;
+    }
+}
+
+void visit_deinit(struct visit *visit)
+{
+    door_close(&visit->door);
+    VEC_EACH (stay, &visit->stays) region_withdraw((*stay)->region, &visit->presences);
+    int64_t asked_at = clock_now();
+    VEC_EACH (stay, &visit->stays) await_leaving(visit, *stay, asked_at);
+    VEC_EACH (stay, &visit->stays) dismiss(visit, *stay);
+    VEC_FREE(&visit->stays);
+    presences_deinit(&visit->presences);
+    free(visit->library);
+}
