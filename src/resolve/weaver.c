@@ -200,9 +200,14 @@ static enum time_kind kind_of_work(const struct weave *weave)
 
 struct woven weaver_weave(struct weaver *weaver, struct address_space *space, const struct snapshot *snapshot)
 {
+    return weaver_weave_unwound(weaver, snapshot, unwind(weaver, space, snapshot));
+}
+
+struct woven weaver_weave_unwound(struct weaver *weaver, const struct snapshot *snapshot, enum unwind_result unwound)
+{
     struct weave weave = {.weaver = weaver, .snapshot = snapshot, .stack = STACK_EMPTY};
     weaver->native.collector_idle = snapshot->flags & SNAPSHOT_GC_IDLE;
-    plan(&weave, unwind(weaver, space, snapshot));
+    plan(&weave, unwound);
 
     if (snapshot->flags & SNAPSHOT_FRAMES_CUT) push_marker(&weave, MARKER_TRUNCATED);
     if (snapshot->flags & SNAPSHOT_FRAMES_BROKEN || weave.lacks_python) push_marker(&weave, MARKER_UNREADABLE);

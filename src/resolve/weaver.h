@@ -35,5 +35,7 @@ void weaver_init(struct weaver *weaver, struct profile *profile, enum native_mod
 void weaver_deinit(struct weaver *weaver);
 
 struct woven weaver_weave(struct weaver *weaver, struct address_space *space, const struct snapshot *snapshot);
+/* The same, once the caller has filled in `natives`. The snapshot needs no C stack, but some known register. */
+struct woven weaver_weave_unwound(struct weaver *weaver, const struct snapshot *snapshot, enum unwind_result unwound);
 /* The stack of a suspended task: its name, its await chain, and [await]. */
 uint32_t weaver_weave_task(struct weaver *weaver, const struct record *record);
