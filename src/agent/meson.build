@@ -2,8 +2,8 @@
 agent_link = declare_dependency(
   sources: files('door.c', 'entered.c', 'interpreter.c', 'preloaded.c', 'tenancy.c'),
   include_directories: includes,
-  compile_args: ['-fno-sanitize=all'],
-  link_args: ['-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete'],
+  compile_args: ['-fno-sanitize=all', '-flto', '-DMEMORY_IS_OWN'],
+  link_args: ['-fno-sanitize=all', '-flto', '-Wl,-z,now', '-Wl,-z,nodelete'],
   dependencies: [dependency('threads'), cc.find_library('dl')],
 )
 

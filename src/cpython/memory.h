@@ -5,7 +5,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifndef __bpf__ /* the BPF program brings its own */
+#ifdef MEMORY_IS_OWN /* an agent reads the process that it is in, and passes NULL for the memory */
+struct memory;
+
+/* It refuses only the fields of a null pointer: the caller must know that all else is there. */
+static inline bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    enum {
+        NULL_PAGE_END = 4096
+    };
+    (void)memory;
+    return address >= NULL_PAGE_END && __builtin_memcpy(buffer, (const void *)address, size);
+}
+#elif !defined(__bpf__) /* the BPF program brings its own */
 struct memory {
     /* All or nothing. */
     bool (*read)(struct memory *memory, uint64_t address, void *buffer, size_t size);
