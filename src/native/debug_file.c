@@ -51,16 +51,18 @@ static bool has_identity(struct elf_file *file, struct identity wanted)
     return found.id && found.id_size == wanted.id_size && memcmp(found.id, wanted.id, wanted.id_size) == 0;
 }
 
+static struct elf_file *adopt_matching(int fd, pid_t pid, const char *path, struct identity wanted)
+{
+    struct elf_file *file = elf_file_adopt(fd, pid, path);
+    if (file && has_identity(file, wanted)) return file;
+    elf_file_close(file);
+    return NULL;
+}
+
 static struct elf_file *open_matching(pid_t pid, const char *path, struct identity wanted)
 {
-    AUTO_FREE char *rooted = alloc_printf("/proc/%d/root%s", pid, path);
-    const char *paths[] = {rooted, path};
-    for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
-        struct elf_file *file = elf_file_adopt(regular_file_open(paths[i], 0), pid, path);
-        if (file && has_identity(file, wanted)) return file;
-        elf_file_close(file);
-    }
-    return NULL;
+    struct elf_file *file = adopt_matching(regular_file_open_in_root(pid, path), pid, path, wanted);
+    return file ? file : adopt_matching(regular_file_open(path, 0), pid, path, wanted);
 }
 
 static struct elf_file *open_by_build_id(pid_t pid, struct identity wanted)
