@@ -60,7 +60,8 @@ struct layout {
 
     int32_t frame_previous, frame_code, frame_instruction, frame_owner, frame_executing, frame_bytecode_copy;
     int32_t frame_generator; /* only where a throw() can leave a generator's frame without a link to its caller */
-    int32_t executing_value; /* of the byte at frame_executing, while an eval call runs the frame */
+    int32_t frame_object, frame_line; /* from a frame to its object, where they are two; and f_lineno in the object */
+    int32_t executing_value;          /* of the byte at frame_executing, while an eval call runs the frame */
     /* Or else the instruction at which a generator stands while it waits in `yield from` or `await`. */
     int32_t parked_opcode, parked_opcode_quick, parked_argument_bits;
 

@@ -8,8 +8,9 @@
 
 enum snapshot_entry_kind {
     ENTRY_FRAME,
-    ENTRY_RESTING_FRAME, /* linked in, but starting, ending, or only passing on a throw() */
-    ENTRY_MARKER,        /* an address in the C frame of an eval call: see enum eval_style */
+    ENTRY_RESTING_FRAME,  /* linked in, but starting, ending, or only passing on a throw() */
+    ENTRY_MARKER,         /* an address in the C frame of an eval call: see enum eval_style */
+    ENTRY_COMPILED_FRAME, /* Nuitka's: no eval call runs it, and its `instruction` is its line */
 };
 
 enum {

@@ -68,6 +68,18 @@ static bool is_parked(const struct layout *layout, struct memory *memory, uint64
            (argument & layout->parked_argument_bits) == layout->parked_argument_bits;
 }
 
+/* Nuitka's frames never leave their first instruction. Their type is called compiled_frame. */
+static void recognise_compiled(const struct layout *layout, struct memory *memory, uint64_t object,
+                               struct snapshot_entry *entry)
+{
+    const uint64_t compiled = UINT64_C(0x64656c69706d6f63); /* the first eight letters */
+    uint64_t type = object ? memory_word(memory, object, layout->object_type) : 0;
+    if (!type || memory_word(memory, memory_word(memory, type, layout->type_name), 0) != compiled) return;
+    int32_t line = MEMORY_FIELD(int32_t, memory, object, layout->frame_line);
+    entry->instruction = line > 0 ? line : 0;
+    entry->kind = ENTRY_COMPILED_FRAME;
+}
+
 static enum walk_step read_interpreter_frame(const struct layout *layout, struct memory *memory, uint64_t frame,
                                              struct snapshot_entry *entry)
 {
@@ -80,6 +92,8 @@ static enum walk_step read_interpreter_frame(const struct layout *layout, struct
     int32_t index = instruction_index(layout, memory, frame, code);
     *entry = (struct snapshot_entry){.value = code, .instruction = index, .kind = ENTRY_FRAME};
     if (owner == OWNER_GENERATOR && index >= 0 && is_parked(layout, memory, frame)) entry->kind = ENTRY_RESTING_FRAME;
+    if (owner == OWNER_GENERATOR && index == 0)
+        recognise_compiled(layout, memory, memory_word(memory, frame, layout->frame_object), entry);
     bool incomplete = owner != OWNER_GENERATOR && index != INSTRUCTION_UNKNOWN &&
                       index < MEMORY_FIELD(int32_t, memory, code, layout->code_first_traceable);
     return incomplete ? WALK_SKIPPED : WALK_ENTRY;
@@ -95,6 +109,7 @@ static enum walk_step read_frame_object(const struct layout *layout, struct memo
         .instruction = MEMORY_FIELD(int32_t, memory, frame, layout->frame_instruction),
         .kind = resting ? ENTRY_RESTING_FRAME : ENTRY_FRAME,
     };
+    if (entry->instruction == -1) recognise_compiled(layout, memory, frame, entry);
     return WALK_ENTRY;
 }
 

@@ -180,12 +180,12 @@ static void index_children(struct unit_pass *pass, Dwarf_Die *die, struct scope 
                 index_children(pass, &child, scope, true, depth + 1);
             break;
         case DW_TAG_namespace:
+        case DW_TAG_module:
         case DW_TAG_class_type:
         case DW_TAG_structure_type:
         case DW_TAG_union_type:
             index_children(pass, &child, create_scope(pass, &child, parent), false, depth + 1);
             break;
-        case DW_TAG_module:
         case DW_TAG_lexical_block:
         case DW_TAG_try_block:
         case DW_TAG_catch_block: index_children(pass, &child, parent, in_code, depth + 1); break;

@@ -34,11 +34,6 @@ static const Elf64_Sym *dynamic_symbol(struct elf_file *file, uint64_t index)
     return elf_file_array(file, dynamic_value(file, DT_SYMTAB) + index * sizeof(Elf64_Sym), 1, sizeof(Elf64_Sym));
 }
 
-const char *elf_file_soname(struct elf_file *file)
-{
-    return dynamic_string(file, dynamic_value(file, DT_SONAME));
-}
-
 struct gnu_hash {
     uint32_t bucket_count, first_symbol;
     uint64_t buckets, chains; /* addresses */
@@ -93,6 +88,14 @@ static struct symbol_table dynamic_table(struct elf_file *file)
     uint64_t count = dynamic_symbol_count(file), names_size = dynamic_value(file, DT_STRSZ);
     return make_table(elf_file_array(file, dynamic_value(file, DT_SYMTAB), count, sizeof(Elf64_Sym)), count,
                       elf_file_array(file, dynamic_value(file, DT_STRTAB), names_size, 1), names_size);
+}
+
+bool elf_links_to(struct elf_file *file, const char *name)
+{
+    struct symbol_table table = dynamic_table(file);
+    VEC_EACH (symbol, &table)
+        if (strcmp(elf_symbol_name(&table, symbol), name) == 0) return true;
+    return false;
 }
 
 static struct symbol_table full_table(struct elf_file *file)

@@ -19,6 +19,9 @@ void elf_symbol_tables(struct elf_file *file, struct symbol_table tables[ELF_SYM
 /* "" if it has none. */
 const char *elf_symbol_name(const struct symbol_table *table, const Elf64_Sym *symbol);
 
+/* Whether the file imports or exports the name. */
+bool elf_links_to(struct elf_file *file, const char *name);
+
 /* The relocation by which the loader fills the pointer at `slot`, or NULL. */
 const Elf64_Rela *elf_slot_relocation(struct elf_file *file, uint64_t slot);
 /* The name of the relocation's symbol, or NULL. */

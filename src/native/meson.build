@@ -13,6 +13,7 @@ native_sources = files(
   'function_start.c',
   'mapped_file.c',
   'module.c',
+  'perf_map.c',
   'plt.c',
   'prologue.c',
   'range_index.c',
@@ -26,6 +27,12 @@ native_sources = files(
   'unwind.c',
   'unwind_record.c',
 )
+if host_machine.cpu_family() == 'x86_64'
+  native_uses += cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
+  native_sources += files('instruction_kind_x86_64.c')
+else
+  native_sources += files('instruction_kind_unknown.c')
+endif
 native = declare_dependency(
   link_with: static_library('native', native_sources, dependencies: native_uses),
   dependencies: native_uses,

@@ -1,9 +1,13 @@
 #include "native/module_private.h"
 
 #include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 #include "native/elf_symbols.h"
+#include "native/perf_map.h"
 #include "native/plt.h"
+#include "native/regular_file.h"
 #include "native/source.h"
 #include "native/symbol_name.h"
 #include "native/unwind_record.h"
@@ -27,6 +31,7 @@ void module_destroy(struct module *module)
     map_deinit(&module->sites);
     dwarf_cfi_end(module->cfi);
     debug_info_destroy(module->debug_info);
+    perf_map_destroy(module->perf_map);
     symbols_destroy(module->symbols);
     elf_file_close(module->file);
     free(module->path);
@@ -84,7 +89,7 @@ bool module_decode(struct module *module, uint64_t address, struct cpu_instructi
 }
 
 /* On the heap, or NULL. */
-static char *stub_name(struct module *module, uint64_t address)
+static char *stub_function(struct module *module, uint64_t address)
 {
     struct plt_stub stub;
     if (!plt_stub_at(module->file, address, &stub)) return NULL;
@@ -95,8 +100,7 @@ static char *stub_name(struct module *module, uint64_t address)
         if (!resolver) return NULL;
         name = resolver->name;
     }
-    AUTO_FREE char *readable = symbol_name_readable(name);
-    return alloc_printf("%s@plt", readable);
+    return symbol_name_readable(name);
 }
 
 /* A split-off part goes by the best alias of its function. */
@@ -108,12 +112,26 @@ static const struct symbol *naming_symbol(struct module *module, uint64_t addres
     return owner ? owner : symbol;
 }
 
+char *module_linked_name(struct module *module, uint64_t address)
+{
+    if (!module->file) return NULL;
+    const struct symbol *symbol = naming_symbol(module, address);
+    return symbol ? symbol_name_readable(symbol->name) : stub_function(module, address);
+}
+
+const char *module_published_name(struct module *module, uint64_t address)
+{
+    if (!module->perf_map) module->perf_map = perf_map_create(module->pid);
+    return perf_map_find(module->perf_map, address);
+}
+
 const char *module_symbol(struct module *module, uint64_t address)
 {
     arena_deinit(&module->strings);
     if (!module->file) return NULL;
     const struct symbol *symbol = naming_symbol(module, address);
-    AUTO_FREE char *name = symbol ? symbol_name_readable(symbol->name) : stub_name(module, address);
+    AUTO_FREE char *name = symbol ? symbol_name_readable(symbol->name) : stub_function(module, address);
+    if (name && !symbol) free(EXCHANGE(name, alloc_printf("%s@plt", name)));
     return name ? arena_copy(&module->strings, name, strlen(name)) : NULL;
 }
 
@@ -128,4 +146,38 @@ size_t module_functions(struct module *module, uint64_t address, struct native_f
     if (!module->file || !capacity) return 0;
     const char *symbol = module_symbol(module, address);
     return source_functions(module_debug_info(module), address, symbol, &module->strings, functions, capacity);
+}
+
+bool module_links_to(struct module *module, const char *symbol)
+{
+    return module->file && elf_links_to(module->file, symbol);
+}
+
+bool module_holds_string(struct module *module, const char *text)
+{
+    struct address_range range;
+    if (!module->constants.size && module->file && elf_file_section(module->file, ".rodata", &range))
+        module->constants = elf_file_bytes(module->file, range);
+    return module->constants.size && memmem(module->constants.bytes, module->constants.size, text, strlen(text) + 1);
+}
+
+int module_open_source(const struct module *module, const char *path)
+{
+    if (*path != '/') return -1;
+    int fd = regular_file_open_in_root(module->pid, path);
+    return fd >= 0 ? fd : regular_file_open(path, 0);
+}
+
+enum instruction_kind module_instruction_kind(struct module *module, uint64_t address)
+{
+    struct address_range around = {address - MIN(address, INSTRUCTION_CONTEXT), address + INSTRUCTION_CONTEXT}, part;
+    if (module_part(module, address, &part))
+        around = (struct address_range){MAX(around.start, part.start), MIN(around.end, part.end)};
+    if (module->file) return instruction_kind_interrupted(elf_file_bytes(module->file, around), address);
+
+    uint8_t buffer[2 * INSTRUCTION_CONTEXT];
+    struct cpu_code code = module_remote_code(module, around.start, buffer, sizeof buffer);
+    /* The page before may not be mapped. */
+    if (!code.size) code = module_remote_code(module, address & -(uint64_t)getpagesize(), buffer, sizeof buffer);
+    return instruction_kind_interrupted(code, address);
 }

@@ -2,8 +2,13 @@
 #pragma once
 
 #include "native/elf_file.h"
+#include "native/instruction_kind.h"
 
 struct module;
+
+enum {
+    MODULE_MOST_INLINED = 64
+};
 
 /* One function that is active at an address. Strings are bytes from the file, valid until the next call. */
 struct native_function {
@@ -20,6 +25,10 @@ struct elf_file *module_file(struct module *module);
 
 /* The name of the physical function at `address`, as in native_function, or NULL. Reads no DWARF. */
 const char *module_symbol(struct module *module, uint64_t address);
+/* The same on the heap, where a stub of the PLT stands for its function. It leaves earlier strings valid. */
+char *module_linked_name(struct module *module, uint64_t address);
+/* For a module without a file: the name in its process's perf map now, or NULL. It lives as long as the module. */
+const char *module_published_name(struct module *module, uint64_t address);
 /* Whether that function has a name that other source files can link to. */
 bool module_symbol_is_global(struct module *module, uint64_t address);
 
@@ -37,3 +46,13 @@ uint64_t module_function_start(struct module *module, uint64_t address);
 
 /* The starts of the functions whose code takes the address of a string that begins with `text`. Returns how many. */
 size_t module_functions_using(struct module *module, const char *text, uint64_t *starts, size_t capacity);
+
+/* Whether the module imports or exports a symbol, and whether one of its constant strings ends with `text`. */
+bool module_links_to(struct module *module, const char *symbol);
+bool module_holds_string(struct module *module, const char *text);
+
+/* A file that the module's debug information names, as its process sees it, or else as pyprof does; or -1. */
+int module_open_source(const struct module *module, const char *path);
+
+/* As instruction_kind_interrupted. */
+enum instruction_kind module_instruction_kind(struct module *module, uint64_t address);

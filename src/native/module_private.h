@@ -14,6 +14,8 @@ struct module {
     /* Filled on demand. */
     struct symbols *symbols;
     struct debug_info *debug_info;
+    struct perf_map *perf_map;
+    struct cpu_code constants;
     Dwarf_CFI *cfi;
     bool cfi_sought;
     struct map sites;           /* from an address */

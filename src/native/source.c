@@ -55,6 +55,15 @@ static bool is_plain_c(Dwarf_Die *die)
     return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11;
 }
 
+/* Fortran's symbols add an underscore, number a contained procedure, and call any program MAIN__. */
+static bool has_better_name(Dwarf_Die *unit, const char *symbol)
+{
+    int language = dwarf_srclang(unit);
+    bool is_fortran = language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 || language == DW_LANG_Fortran95 ||
+                      language == DW_LANG_Fortran03 || language == DW_LANG_Fortran08;
+    return is_fortran && !strstr(symbol, "::") && !strstr(symbol, "._omp_fn");
+}
+
 /* GCC gives no mangled name to a function with internal linkage. */
 static char *qualified_name(struct debug_info *info, Dwarf_Die *function, const char *name)
 {
@@ -125,6 +134,7 @@ size_t source_functions(struct debug_info *info, uint64_t address, const char *s
     struct scope *innermost = debug_info_scope(info, &unit, address);
     if (!innermost) functions[0] = function_at(&unit, position, strings);
 
+    bool by_symbol = symbol && !has_better_name(&unit, symbol);
     size_t count = 0;
     for (struct scope *scope = innermost; scope; scope = caller_of(scope)) count++;
     size_t depth = count;
@@ -132,11 +142,11 @@ size_t source_functions(struct debug_info *info, uint64_t address, const char *s
         if (--depth < capacity) {
             functions[depth] = function_at(&unit, position, strings);
             functions[depth].first_line = line_attribute(&scope->die, DW_AT_decl_line);
-            if (depth || !symbol) functions[depth].name = keep(strings, function_name(info, &scope->die));
+            if (depth || !by_symbol) functions[depth].name = keep(strings, function_name(info, &scope->die));
             if (depth && !functions[depth].name) count = depth;
         }
         position = position_of_call(&unit, &scope->die);
     }
-    if (symbol) functions[0].name = symbol;
+    if (!functions[0].name) functions[0].name = symbol;
     return functions[0].name ? MAX(1, MIN(count, capacity)) : 0;
 }

@@ -1,5 +1,6 @@
 #include "native/symbol_name.h"
 
+#include <ctype.h>
 #include <libiberty/demangle.h>
 #include <string.h>
 
@@ -19,6 +20,17 @@ static size_t length_before(const char *name, const char *const *suffixes)
     return strlen(name);
 }
 
+/* gfortran's __module_MOD_routine. It writes every name in lower case. */
+static char *demangle_fortran(const char *name)
+{
+    static const char infix[] = "_MOD_";
+    if (!text_starts_with(name, "__") || !islower((unsigned char)name[2])) return NULL;
+    const char *module = name + 2, *end = strstr(module, infix);
+    if (!end || !end[strlen(infix)] || strcspn(module, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != (size_t)(end + 1 - module))
+        return NULL;
+    return alloc_printf("%.*s::%s", (int)(end - module), module, end + strlen(infix));
+}
+
 char *symbol_name_readable(const char *name)
 {
     AUTO_FREE char *bare = alloc_string(name);
@@ -26,6 +38,7 @@ char *symbol_name_readable(const char *name)
     bare[length_before(bare, part_suffixes)] = '\0';
     bare[length_before(bare, clone_suffixes)] = '\0';
     char *demangled = cplus_demangle(bare, DMGL_AUTO);
+    if (!demangled) demangled = demangle_fortran(bare);
     return demangled ? demangled : TAKE(bare);
 }
 

@@ -20,9 +20,13 @@ static size_t host_of_marker(const struct merge *merge, size_t *cursor, uint64_t
 static void list_frames(struct merge *merge)
 {
     merge->frames.count = 0;
-    for (size_t i = 0; i < merge->entry_count; i++)
-        if (merge->entries[i].kind != ENTRY_MARKER)
+    merge->has_compiled = false;
+    for (size_t i = 0; i < merge->entry_count; i++) {
+        if (merge->entries[i].kind == ENTRY_COMPILED_FRAME)
+            merge->has_compiled = true;
+        else if (merge->entries[i].kind != ENTRY_MARKER)
             VEC_PUSH(&merge->frames, (struct placed_frame){&merge->entries[i], HOST_UNKNOWN});
+    }
 }
 
 /* Each marker follows the frames that its call runs. */
@@ -30,6 +34,7 @@ static void place_by_marker(struct merge *merge)
 {
     size_t cursor = 0, placed = 0, seen = 0;
     for (size_t i = 0; i < merge->entry_count; i++) {
+        if (merge->entries[i].kind == ENTRY_COMPILED_FRAME) continue;
         if (merge->entries[i].kind != ENTRY_MARKER) {
             /* A throw() reaches the generators that it passes through from C, and then goes on to the newest. */
             if (merge->entries[i].kind == ENTRY_RESTING_FRAME && placed == seen && placed)

@@ -22,6 +22,7 @@ struct placed_frame {
 };
 
 typedef VEC(size_t) index_list;
+typedef VEC(struct placed_frame) placed_frames;
 
 struct merge {
     /* In: */
@@ -36,7 +37,8 @@ struct merge {
     /* Out: */
     size_t native_count; /* how many native frames belong to the stack */
     bool in_greenlet;    /* they end at its root, and natives_whole has been set */
-    VEC(struct placed_frame) frames;
+    bool has_compiled;   /* frames of that kind are left out: see nuitka_frames.h */
+    placed_frames frames;
 };
 
 /* Returns false if the two stacks contradict each other. Every frame is then listed, with an unknown host. */

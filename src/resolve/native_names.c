@@ -7,8 +7,7 @@
 #include "util/text.h"
 
 enum {
-    MOST_COLLECTORS = 4,
-    MOST_INLINED = 64
+    MOST_COLLECTORS = 4
 };
 
 struct interpreter {
@@ -21,12 +20,16 @@ struct interpreter {
 
 struct site_note {
     enum site_role role;
-    bool checked_for_collector;
+    bool checked_for_collector, is_compiled, is_jit, has_instruction;
+    bool checked_for_nuitka, may_be_nuitka;
+    enum instruction_kind instruction;
+    const char *published; /* its name in the perf map */
     struct site_frames named;
 };
 
 void native_names_deinit(struct native_names *names)
 {
+    compiled_names_deinit(&names->compiled);
     arena_deinit(&names->notes);
     map_deinit(&names->interpreters);
 }
@@ -90,12 +93,36 @@ static enum site_role role_in_library(const struct site *site)
     return text_starts_with_any(name, glue) || strcmp(name, "python") == 0 ? ROLE_GLUE : ROLE_LIBRARY;
 }
 
+static void note_compiled(struct native_names *names, struct site *site, struct site_note *note)
+{
+    enum compiled_site compiled = compiled_names_classify(&names->compiled, site);
+    if (compiled == SITE_PLUMBING && note->role == ROLE_LIBRARY) note->role = ROLE_GLUE;
+    if (compiled == SITE_FUNCTION) note->role = ROLE_LIBRARY;
+    if (compiled == SITE_NUITKA_FUNCTION) note->role = ROLE_NUITKA;
+    note->is_compiled = compiled == SITE_NUITKA_FUNCTION || (compiled == SITE_FUNCTION && !names->interpreter_lines);
+}
+
+/* A JIT compiler names its code late, and reuses its memory. CPython's own entries repeat the Python frames. */
+static struct site_note *note_of_jit_code(struct native_names *names, struct site *site)
+{
+    const char *published = module_published_name(site->module, site->address);
+    if (!site->note) site->note = arena_alloc(&names->notes, sizeof(struct site_note));
+    struct site_note *note = site->note;
+    if (published != note->published) *note = (struct site_note){.published = published};
+    note->is_jit = true;
+    note->role = published && text_starts_with(published, "py::") ? ROLE_GLUE : role_in_library(site);
+    return note;
+}
+
 static struct site_note *note_of(struct native_names *names, struct site *site)
 {
-    if (site->note) return site->note;
+    if (site->note && !((struct site_note *)site->note)->is_jit) return site->note;
+    if (!module_file(site->module)) return note_of_jit_code(names, site);
     struct site_note *note = arena_alloc(&names->notes, sizeof *note);
     const struct interpreter *interpreter = map_get_pointer(&names->interpreters, (uintptr_t)site->module);
     note->role = interpreter ? role_in_interpreter(interpreter, site) : role_in_library(site);
+    if (note->role == ROLE_LIBRARY || (note->role == ROLE_INTERPRETER && interpreter && interpreter->embedded))
+        note_compiled(names, site, note);
     site->note = note;
     return note;
 }
@@ -142,21 +169,58 @@ static uint32_t named_frame(struct profile *profile, const struct site *site, co
                                                   .kind = FRAME_NATIVE});
 }
 
+static uint32_t nuitka_frame(struct profile *profile, const struct native_function *function)
+{
+    return profile_frame(profile, &(struct frame){.name = function->name,
+                                                  .file = function->file,
+                                                  .short_file = function->file,
+                                                  .kind = FRAME_PYTHON});
+}
+
+static size_t list_functions(struct native_names *names, struct site *site, const struct site_note *note,
+                             struct native_function functions[MODULE_MOST_INLINED])
+{
+    /* The C library's debug information takes longer to unpack than a whole dump does. */
+    bool by_symbol = (note->role == ROLE_BUILTIN || note->role == ROLE_LIBC) && !names->interpreter_lines;
+    functions[0] =
+        (struct native_function){.name = by_symbol ? module_symbol(site->module, site->address) : note->published};
+    if (functions[0].name) return 1;
+    size_t count = module_functions(site->module, site->address, functions, MODULE_MOST_INLINED);
+    return count && note->is_compiled ? compiled_names_rewrite(&names->compiled, names->profile, site, functions, count)
+                                      : count;
+}
+
 struct site_frames native_names_frames(struct native_names *names, struct site *site)
 {
     struct site_note *note = note_of(names, site);
     if (note->named.count) return note->named;
 
-    struct native_function functions[MOST_INLINED];
-    size_t count = 1;
-    /* The C library's debug information takes longer to unpack than a whole dump does. */
-    bool by_symbol = (note->role == ROLE_BUILTIN || note->role == ROLE_LIBC) && !names->interpreter_lines;
-    functions[0] = (struct native_function){.name = by_symbol ? module_symbol(site->module, site->address) : NULL};
-    if (!functions[0].name) count = module_functions(site->module, site->address, functions, MOST_INLINED);
-
+    struct native_function functions[MODULE_MOST_INLINED];
+    size_t count = list_functions(names, site, note, functions);
     uint32_t *frames = arena_alloc(&names->notes, (count ? count : 1) * sizeof *frames);
-    for (size_t i = 0; i < count; i++) frames[i] = named_frame(names->profile, site, &functions[i]);
+    for (size_t i = 0; i < count; i++)
+        frames[i] = note->role == ROLE_NUITKA ? nuitka_frame(names->profile, &functions[i])
+                                              : named_frame(names->profile, site, &functions[i]);
     if (!count) frames[count++] = nameless_frame(names->profile, site);
     note->named = (struct site_frames){frames, count};
     return note->named;
+}
+
+bool native_names_may_be_nuitka(struct native_names *names, struct site *site)
+{
+    struct site_note *note = note_of(names, site);
+    if (EXCHANGE(note->checked_for_nuitka, true)) return note->may_be_nuitka;
+    const char *symbol = module_symbol(site->module, site->address);
+    note->may_be_nuitka = note->role == ROLE_NUITKA || ((!symbol || strstr(symbol, "Nuitka")) &&
+                                                        compiled_names_is_nuitka(&names->compiled, site->module));
+    return note->may_be_nuitka;
+}
+
+enum instruction_kind native_names_instruction(struct native_names *names, struct site *site)
+{
+    struct site_note *note = note_of(names, site);
+    /* Code that nobody names can be replaced without notice. */
+    if (!EXCHANGE(note->has_instruction, true) || (note->is_jit && !note->published))
+        note->instruction = module_instruction_kind(site->module, site->address);
+    return note->instruction;
 }

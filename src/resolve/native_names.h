@@ -3,12 +3,15 @@
 
 #include "native/address_space.h"
 #include "profile/profile.h"
+#include "resolve/compiled_names.h"
 
 enum site_role {
     ROLE_LIBRARY,
     ROLE_GREENLET, /* a library like any other, but a stack may start in it */
     ROLE_LIBC,
-    ROLE_GLUE, /* ctypes, libffi, the python launcher, and access to thread-local variables */
+    /* ctypes, libffi, the python launcher, access to thread-local variables, wrappers and support of compiled Python */
+    ROLE_GLUE,
+    ROLE_NUITKA, /* a compiled function, which mostly has a Python frame of its own */
     /* The rest lie in the interpreter. */
     ROLE_INTERPRETER,
     ROLE_BUILTIN, /* a function that Python code calls by name */
@@ -24,8 +27,10 @@ struct site_frames {
 
 struct native_names {
     struct profile *profile;
-    bool interpreter_lines; /* read the debug information of the interpreter and the C library too */
+    bool interpreter_lines; /* read the debug information of the interpreter and the C library too, and leave generated
+                               C as it is */
     bool collector_idle;    /* in the stack at hand, which spares a search of the whole interpreter for it */
+    struct compiled_names compiled;
     struct arena notes;
     struct map interpreters; /* by module */
 };
@@ -36,4 +41,10 @@ void native_names_deinit(struct native_names *names);
 void native_names_add_interpreter(struct native_names *names, struct module *module);
 
 enum site_role native_names_role(struct native_names *names, struct site *site);
+/* At least one. Those of JIT code change, so they are good only until the next call. */
 struct site_frames native_names_frames(struct native_names *names, struct site *site);
+
+/* Whether the site's function may have linked a frame of Nuitka's, for all that the symbols tell. */
+bool native_names_may_be_nuitka(struct native_names *names, struct site *site);
+/* For the site at which a sample interrupted a thread. */
+enum instruction_kind native_names_instruction(struct native_names *names, struct site *site);

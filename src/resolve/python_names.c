@@ -1,16 +1,14 @@
 #include "resolve/python_names.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "cpython/code.h"
 #include "cpython/lines.h"
+#include "native/regular_file.h"
 #include "os/proc.h"
 #include "util/alloc.h"
+#include "util/text.h"
 
 struct code {
     uint32_t number;
@@ -42,15 +40,6 @@ void python_names_add(struct python_names *names, const struct record *record)
     map_put_pointer(&names->codes, record->body[0], code);
 }
 
-/* The target chooses the path and its links, which must not lead out of its root. */
-static bool exists_under(int base, const char *path, bool base_is_root)
-{
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
-                           .resolve = base_is_root ? RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS : RESOLVE_NO_SYMLINKS};
-    AUTO_CLOSE int fd = (int)syscall(SYS_openat2, base, path, &how, sizeof how);
-    return fd >= 0 || (errno == ENOSYS && faccessat(base, path, F_OK, 0) == 0); /* before Linux 5.6 */
-}
-
 /* The base name, and each enclosing directory that is a package. */
 static const char *shorten(pid_t pid, const char *path)
 {
@@ -63,7 +52,8 @@ static const char *shorten(pid_t pid, const char *path)
     for (const char *slash = strrchr(relative, '/'); slash;
          slash = memrchr(relative, '/', (size_t)(slash - relative))) {
         AUTO_FREE char *marker = alloc_printf("%.*s/__init__.py", (int)(slash - relative), relative);
-        if (!exists_under(base, marker, absolute)) return slash + 1;
+        AUTO_CLOSE int found = regular_file_locate(base, marker, absolute);
+        if (found < 0) return slash + 1;
     }
     return relative;
 }
@@ -89,12 +79,15 @@ bool python_names_frame(struct python_names *names, pid_t pid, const struct snap
 {
     const struct code *code = map_get_pointer(&names->codes, entry->value);
     if (!code) return false;
-    uint64_t key = (uint64_t)code->number << 32 | (uint32_t)entry->instruction;
+    bool is_compiled = entry->kind == ENTRY_COMPILED_FRAME;
+    uint64_t key = ((uint64_t)code->number << 1 | is_compiled) << 32 | (uint32_t)entry->instruction;
     uintptr_t number = map_get(&names->frames, key);
     if (!number) {
-        struct frame named = {.name = code->name,
+        /* Nuitka puts the module's name between the brackets. */
+        struct frame named = {.name = is_compiled && text_starts_with(code->name, "<module ") ? "<module>" : code->name,
                               .file = code->path,
-                              .line = line_table_find(&code->lines, entry->instruction),
+                              .line =
+                                  is_compiled ? entry->instruction : line_table_find(&code->lines, entry->instruction),
                               .first_line = code->lines.first_line};
         number = python_names_intern(names, pid, named) + 1;
         map_put(&names->frames, key, number);

@@ -195,6 +195,14 @@ static enum time_kind kind_of_time(const struct woven *woven, struct wait_reason
     }
 }
 
+static void weigh_instruction(struct profile_entry *entry, enum instruction_kind kind)
+{
+    static const enum weight weights[] = {[INSTRUCTION_VECTOR] = WEIGHT_VECTOR,
+                                          [INSTRUCTION_SCALAR] = WEIGHT_SCALAR,
+                                          [INSTRUCTION_MEMORY] = WEIGHT_MEMORY};
+    if (kind != INSTRUCTION_OTHER) entry->weights[weights[kind]] = entry->weights[WEIGHT_SAMPLES];
+}
+
 static void take_sample(struct resolver *resolver, const struct record_sample *sample)
 {
     const struct live_thread *thread = thread_of(resolver, sample->task);
@@ -202,7 +210,9 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
     if (thread->latest.holds_gil) entry.weights[WEIGHT_GIL] = sample->weights.samples;
     struct wait_reason wait = sample->wait;
     if (wait.kind == WAIT_LOCK && thread->latest.takes_gil) wait.kind = WAIT_GIL;
-    if (wait.kind != WAIT_NONE)
+    if (wait.kind == WAIT_NONE)
+        weigh_instruction(&entry, thread->latest.instruction);
+    else
         entry.stack =
             profile_stack(resolver->profile, entry.stack, markers_wait_frame(&resolver->weaver.markers, wait));
     resolver->profile->split[kind_of_time(&thread->latest, wait)] += sample->weights.wall;

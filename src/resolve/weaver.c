@@ -12,7 +12,8 @@ struct weave {
     enum marker gap_marker;
     bool in_builtin, in_library, in_gc; /* since the last Python frame */
     bool in_interpreter;
-    bool lacks_python; /* the thread is in the eval loop, but its state was not found */
+    uint32_t innermost_native; /* the stack up to the frame that the thread is in, if that is shown */
+    bool lacks_python;         /* the thread is in the eval loop, but its state was not found */
 };
 
 void weaver_init(struct weaver *weaver, struct profile *profile, enum native_mode mode)
@@ -21,6 +22,7 @@ void weaver_init(struct weaver *weaver, struct profile *profile, enum native_mod
                               .mode = mode,
                               .python.profile = profile,
                               .native = {.profile = profile, .interpreter_lines = mode == NATIVE_ALL},
+                              .nuitka = {.native = &weaver->native, .python = &weaver->python},
                               .kernel.profile = profile,
                               .markers.profile = profile};
 }
@@ -29,6 +31,7 @@ void weaver_deinit(struct weaver *weaver)
 {
     python_names_deinit(&weaver->python);
     native_names_deinit(&weaver->native);
+    nuitka_frames_deinit(&weaver->nuitka);
     kernel_names_deinit(&weaver->kernel);
     markers_deinit(&weaver->markers);
     merge_deinit(&weaver->merge);
@@ -86,11 +89,18 @@ static void push_native(struct weave *weave, size_t index)
         weave->in_gc = true;
         push_marker(weave, MARKER_GC);
     }
+    if (nuitka_frames_cover(&weaver->nuitka, index) && (weaver->mode != NATIVE_ALL || role == ROLE_NUITKA)) return;
+    if (role == ROLE_NUITKA && weaver->mode != NATIVE_NONE) {
+        push(weave, nuitka_frames_unlinked(&weaver->nuitka, weaver->natives.items[index].site));
+        weave->in_builtin = weave->in_library = false;
+        return;
+    }
     weave->in_library |= role < ROLE_LIBC || role == ROLE_BUILTIN;
     if (!is_shown(weave, role)) return;
     weave->in_builtin = role == ROLE_BUILTIN;
     struct site_frames named = native_names_frames(&weaver->native, weaver->natives.items[index].site);
     for (size_t i = 0; i < named.count; i++) push(weave, named.frames[i]);
+    if (!index) weave->innermost_native = weave->stack;
 }
 
 /* Every stack starts alike, in _start or clone and then the C library. */
@@ -133,6 +143,7 @@ static void plan(struct weave *weave, enum unwind_result unwound)
 
     weave->lacks_python = merge->evals.count && !(snapshot->flags & SNAPSHOT_PYTHON_THREAD);
     bool merged = merge_place(merge);
+    nuitka_frames_place(&weaver->nuitka, merge, snapshot->pid);
     weave->python_left = merge->frames.count;
     weave->natives_left = merge->native_count;
     weave->gap = snapshot->registers.known && (!merged || !merge->natives_whole);
@@ -198,6 +209,13 @@ static enum time_kind kind_of_work(const struct weave *weave)
     return weave->in_library || !(flags & SNAPSHOT_HOLDS_GIL) ? TIME_NATIVE : TIME_PYTHON;
 }
 
+static enum instruction_kind kind_of_instruction(const struct weave *weave)
+{
+    if (weave->stack != weave->innermost_native || weave->snapshot->flags & SNAPSHOT_IN_KERNEL)
+        return INSTRUCTION_OTHER;
+    return native_names_instruction(&weave->weaver->native, weave->weaver->natives.items[0].site);
+}
+
 struct woven weaver_weave(struct weaver *weaver, struct address_space *space, const struct snapshot *snapshot)
 {
     return weaver_weave_unwound(weaver, snapshot, unwind(weaver, space, snapshot));
@@ -220,7 +238,7 @@ struct woven weaver_weave_unwound(struct weaver *weaver, const struct snapshot *
     finish(&weave);
     push_kernel(&weave);
     return (struct woven){weave.stack, kind_of_work(&weave), snapshot->flags & SNAPSHOT_HOLDS_GIL,
-                          !(snapshot->flags & SNAPSHOT_GIL_LOCATED) && takes_gil(weaver)};
+                          !(snapshot->flags & SNAPSHOT_GIL_LOCATED) && takes_gil(weaver), kind_of_instruction(&weave)};
 }
 
 uint32_t weaver_weave_task(struct weaver *weaver, const struct record *record)

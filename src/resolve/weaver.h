@@ -5,6 +5,7 @@
 #include "resolve/markers.h"
 #include "resolve/merge.h"
 #include "resolve/native_names.h"
+#include "resolve/nuitka_frames.h"
 #include "resolve/python_names.h"
 
 enum native_mode {
@@ -18,6 +19,7 @@ struct weaver {
     enum native_mode mode;
     struct python_names python;
     struct native_names native;
+    struct nuitka_frames nuitka;
     struct kernel_names kernel;
     struct markers markers;
     native_stack natives;
@@ -28,7 +30,8 @@ struct woven {
     uint32_t stack;
     enum time_kind work; /* if the thread is on a CPU */
     bool holds_gil;
-    bool takes_gil; /* if the thread waits for a lock, that lock is the GIL */
+    bool takes_gil;                    /* if the thread waits for a lock, that lock is the GIL */
+    enum instruction_kind instruction; /* if the thread is on a CPU, and the stack ends in a native function */
 };
 
 void weaver_init(struct weaver *weaver, struct profile *profile, enum native_mode mode);

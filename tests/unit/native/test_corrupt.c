@@ -97,7 +97,8 @@ static void ask_about_address(struct module *module, uint64_t address)
 static void ask_everything(struct module *module, struct address_range code, uint64_t *seed)
 {
     struct address_range range;
-    elf_file_soname(module_file(module));
+    module_links_to(module, "absent");
+    module_holds_string(module, "absent");
     if (elf_file_symbol(module_file(module), "c_leaf", &range)) elf_file_bytes(module_file(module), range);
     module_functions_using(module, "the marker text", &(uint64_t){0}, 1);
     for (int i = 0; i < 30; i++) ask_about_address(module, code.start + fixture_random(seed) % (code.end - code.start));

@@ -145,7 +145,6 @@ static void vdso_comes_from_memory(void **state)
     assert_true(maps_read(&maps, getpid()));
     struct elf_file *file = elf_file_open(getpid(), maps_find(&maps, getauxval(AT_SYSINFO_EHDR)));
     assert_non_null(file);
-    assert_string_equal(elf_file_soname(file), "linux-vdso.so.1");
     struct address_range range;
     assert_true(elf_file_export(file, "__vdso_time", &range));
     assert_int_equal(elf_file_bytes(file, range).size, range.end - range.start);

@@ -1,0 +1,13 @@
+/* The names that a JIT compiler publishes in /tmp/perf-PID.map, a line each: START SIZE NAME, in hexadecimal. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+struct perf_map;
+
+struct perf_map *perf_map_create(pid_t pid);
+void perf_map_destroy(struct perf_map *map);
+
+/* Reads what the file has gained, and gives the latest name for `address`, which lives as long as the map; or NULL. */
+const char *perf_map_find(struct perf_map *map, uint64_t address);
