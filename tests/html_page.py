@@ -1,0 +1,118 @@
+"""The HTML report in a browser, as a reader sees and handles it."""
+
+import pytest
+
+webdriver = pytest.importorskip("selenium.webdriver", reason="Selenium is not installed")
+Keys = webdriver.Keys
+
+# A canvas has no elements to ask, so the places of its frames come from the page's own layout.
+BOXES = """
+const origin = document.getElementById("flame-rows").getBoundingClientRect();
+const { rows, tree } = (await report).flame;
+return rows.flat().map(({ node, left, right, depth }) => ({
+    name: !node ? null : node.parent ? tree.fn(node).name : "all",
+    x: origin.left + left, y: origin.top + depth * ROW_HEIGHT, width: right - left, height: node ? ROW_HEIGHT : RUN_HEIGHT,
+}));
+"""
+
+# The exact amounts are in the titles of the cells.
+TABLE = """
+const [head, ...rows] = [...document.querySelectorAll(arguments[0] + " tr:not(.gap)")].map((row) => [...row.cells]);
+const read = (cell) => {
+    const amount = cell.querySelector(".amount");
+    return amount ? Number(amount.title.replace(/\\D/g, "")) : (cell.querySelector(".name") ?? cell).textContent;
+};
+return rows.map((cells) => Object.fromEntries(cells.map((cell, index) => [head[index].textContent, read(cell)])));
+"""
+
+PIXEL = """
+const [selector, x, y] = arguments;
+const canvas = document.querySelector(selector), origin = canvas.getBoundingClientRect();
+return [...canvas.getContext("2d").getImageData(x - origin.left, y - origin.top, 1, 1).data];
+"""
+
+
+class Page:
+    def __init__(self, driver, path):
+        self.driver = driver
+        driver.get(path.as_uri())
+        self.run("await report")
+
+    def run(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
+
+    def find(self, selector):
+        return self.driver.find_element("css selector", selector)
+
+    def texts(self, selector):
+        """Of the elements that are on show."""
+        script = "return [...document.querySelectorAll(arguments[0])].filter(e => e.checkVisibility()).map(e => e.textContent)"
+        return self.run(script, selector)
+
+    def text(self, selector):
+        return "".join(self.texts(selector))
+
+    def bounds(self, selector):
+        return self.run("return document.querySelector(arguments[0]).getBoundingClientRect()", selector)
+
+    def labelled(self, selector, text):
+        script = "return [...document.querySelectorAll(arguments[0])].find(e => e.textContent.startsWith(arguments[1]))"
+        return self.run(script, selector, text)
+
+    def press(self, selector, text):
+        self.labelled(selector, text).click()
+
+    def weigh(self, title):
+        self.press("#weights button", title)
+        return self.total()
+
+    def total(self):
+        return int("".join(filter(str.isdigit, self.find("#total").get_attribute("title"))))
+
+    def table(self, selector="#table"):
+        return self.run(TABLE, selector)
+
+    def functions(self):
+        return {row["Function"]: row for row in self.table()}
+
+    def relatives(self, heading):
+        script = """return [...arguments[0].parentNode.querySelectorAll("button")].map((row) =>
+            [row.querySelector(".name").textContent, Number(row.querySelector(".amount").title.replace(/\\D/g, ""))])"""
+        return dict(self.run(script, self.labelled("#relatives h3", heading)))
+
+    def boxes(self):
+        return self.run(BOXES)
+
+    def box(self, name):
+        return max((box for box in self.boxes() if box["name"] == name), key=lambda box: box["width"])
+
+    def pixel(self, canvas, x, y):
+        return self.run(PIXEL, canvas, x, y)
+
+    def colour(self, name):
+        """The red, green and blue of a frame, above its text."""
+        box = self.box(name)
+        return pytest.approx(self.pixel("#flame-canvas", box["x"] + box["width"] / 2, box["y"] + 2)[:3], abs=3)
+
+    def actions(self):
+        return webdriver.ActionChains(self.driver, duration=0)
+
+    def point(self, box, across=0.5, actions=None):
+        """Returns the actions, to add to or to perform."""
+        actions = actions or self.actions()
+        x, y = box["x"] + box["width"] * across, box["y"] + box["height"] / 2
+        actions.w3c_actions.pointer_action.move_to_location(int(x), int(y))
+        return actions
+
+    def drag(self, start, end):
+        """Across the timeline, between two fractions of it."""
+        plot = self.bounds("#lane-plot")
+        self.point(plot, end, self.point(plot, start).click_and_hold()).release().perform()
+
+    def type(self, *keys):
+        self.actions().send_keys(*keys).perform()
+
+
+def resize(driver, width):
+    metrics = {"width": width, "height": 1500, "deviceScaleFactor": 1, "mobile": False}
+    driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)

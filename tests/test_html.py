@@ -1,0 +1,256 @@
+"""The HTML report of a real recording, in a real browser, checked against the raw output of the same recording."""
+
+import re
+import sys
+
+import pytest
+
+from browser import chromium, page_errors, prefer_scheme
+from harness import line_of, names, record, wait_until
+from html_page import Keys, Page, resize
+
+HOSTILE = [
+    "</script><script>window.owned=1</script>",
+    "<!--<script>",
+    "<img id=owned src=x>&amp;\"'\\",
+    "__proto__",
+    "שלום 计算🔥",
+]
+
+JOB = f"""
+import threading, time
+
+def spin(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        for _ in range(20000): pass  # </script><b id=owned>hot
+
+def descend(depth, seconds):
+    return descend(depth - 1, seconds) if depth else spin(seconds)
+
+def call_named(name):
+    call = lambda: spin(0.03)
+    fields = [field for field in ("co_name", "co_qualname") if hasattr(call.__code__, field)]
+    call.__code__ = call.__code__.replace(**dict.fromkeys(fields, name))
+    call()
+
+def first(): descend(3, 0.3)
+def last(): spin(0.15)
+def helper():
+    spin(0.1)
+    time.sleep(0.25)
+
+first()
+thread = threading.Thread(target=helper, name="<b id=owned>helper")
+thread.start()
+thread.join()
+for name in {HOSTILE!r} + ["bad\\udcff\\x1b"]: call_named(name)
+last()
+"""
+
+PYTHON, WAITING, MATCH = [0xF8, 0xB7, 0x49], [0xD9, 0xDB, 0xE0], [0xB8, 0x23, 0x9A]
+
+
+@pytest.fixture(scope="module")
+def shared_driver():
+    with chromium() as driver:
+        yield driver
+
+
+@pytest.fixture
+def driver(shared_driver):
+    resize(shared_driver, 1400)
+    prefer_scheme(shared_driver, "light")
+    yield shared_driver
+    assert page_errors(shared_driver) == []
+
+
+@pytest.fixture(scope="module")
+def job(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("job")
+    script, html = folder / "job.py", folder / "job.html"
+    script.write_text(JOB, encoding="utf-8")
+    recording = record("-r", 500, "--idle", "--weight", "samples", "-o", html, "--", sys.executable, script, "</title><b id=owned>")
+    recording.script, recording.html = script, html
+    return recording
+
+
+@pytest.fixture
+def page(driver, job):
+    return Page(driver, job.html)
+
+
+def weight(job, predicate):
+    return sum(samples for stack, samples in job.stacks.items() if predicate(names(stack)))
+
+
+def test_table_agrees_with_the_recording(page, job):
+    assert page.total() == job.total
+    functions = page.functions()
+    for name in "spin", "descend", "first", "helper", "[sleep]":
+        assert functions[name]["Total"] == job.within(name).total > 0
+        assert functions[name]["Self"] == weight(job, lambda stack, name=name: stack[-1] == name)
+
+
+def test_table_sorts_and_filters(page):
+    def column(title):
+        return [row[title] for row in page.table()]
+
+    assert column("Self") == sorted(column("Self"), reverse=True)
+    page.press("#table th button", "Total")
+    assert column("Total") == sorted(column("Total"), reverse=True)
+    page.press("#table th button", "Total")
+    assert column("Total") == sorted(column("Total"))
+    page.press("#table th button", "Function")
+    page.find("#filter").send_keys("^(spin|FIRST|last)$")
+    assert column("Function") == ["first", "last", "spin"]
+    page.find("#table-scroller").send_keys(Keys.DOWN)
+    page.press("#table .name", "first")
+    page.find("#table-scroller").send_keys(Keys.DOWN)
+    assert page.text("#chosen .name") == page.text("#table [aria-selected=true] .name") == "last"
+
+
+def test_callers_and_callees_count_recursion_once(page, job):
+    page.press("#table .name", "descend")
+    recursive = weight(job, lambda stack: stack.count("descend") > 1)
+    assert page.relatives("Called by") == {"first": job.within("descend").total, "descend": recursive}
+    assert page.relatives("Calls")["spin"] == job.within("descend").within("spin").total
+    page.press("#relatives .name", "first")
+    assert page.text("#chosen .name") == "first"
+
+
+def test_source_shows_the_weight_of_each_line(page, job):
+    page.press("#table .name", "spin")
+    hot = line_of(job.script, "for _ in range")
+    lines = {int(row["Line"]): row for row in page.table("#source")}
+    label = f"spin (job.py:{hot})"
+    assert lines[hot]["Self"] == sum(samples for stack, samples in job.stacks.items() if stack[-1] == label)
+    assert lines[hot]["job.py"] == job.script.read_text().splitlines()[hot - 1] == page.text("#source .hottest code")
+    assert min(lines) == line_of(job.script, "def spin")
+
+
+def test_frames_are_as_wide_as_their_weight_and_tell_it(page, job):
+    root = page.box("all")
+    for name in "first", "last", "helper":
+        assert page.box(name)["width"] == pytest.approx(root["width"] * job.within(name).total / job.total)
+    assert (page.colour("first"), page.colour("[sleep]")) == (PYTHON, WAITING)
+    page.point(page.box("first")).perform()
+    total = job.within("first").total
+    assert page.texts("#tooltip .name, #tooltip .hint") == ["first", str(job.script)]
+    assert page.texts("#tooltip td")[:2] == [f"{total:,}", f"{100 * total / job.total:.1f}%"]
+
+
+def test_zoom_selects_and_outlasts_a_change_of_weight(page):
+    full = pytest.approx(page.box("all")["width"])
+    page.point(page.box("last")).click().perform()
+    assert page.text("#chosen .name") == "last"
+    page.weigh("CPU")
+    assert page.box("last")["width"] == full
+    page.find("#reset").click()
+    assert page.box("last")["width"] < page.box("first")["width"]
+
+
+def test_search_counts_nested_matches_once_and_visits_them(page, job):
+    page.type("/", "descend|^last")
+    matched = job.within("descend").total + job.within("last").total
+    assert page.text("#matched").endswith(f"({matched:,})")
+    assert page.colour("last") == MATCH != page.colour("first")
+    for name in "descend", "last", "descend":
+        page.type(Keys.ENTER)
+        assert page.text("#chosen .name") == name
+    page.type(Keys.ESCAPE, Keys.ESCAPE)
+    assert (page.text("#matched"), page.colour("first")) == ("", PYTHON)
+    page.type("/", "no such (")
+    assert page.text("#matched") == "No match"
+
+
+def test_inversion_starts_from_the_innermost_frames(page, job):
+    page.find("#invert").click()
+    root, spin = page.box("all"), page.box("spin")
+    assert spin["y"] == root["y"] + root["height"]
+    assert spin["width"] == pytest.approx(root["width"] * weight(job, lambda stack: stack[-1] == "spin") / job.total)
+    called = weight(job, lambda stack: stack[-2:] == ("last", "spin"))
+    assert page.box("last")["width"] == pytest.approx(root["width"] * called / job.total)
+
+
+def test_keys_move_through_the_lines_of_the_flame_graph(page, job):
+    page.find("#flame-scroller").send_keys(Keys.DOWN, Keys.DOWN, Keys.RIGHT)
+    second = page.text("#tooltip .name")
+    page.type(Keys.ENTER)
+    assert page.text("#chosen .name") == second
+    assert page.box(second)["width"] == pytest.approx(page.box("all")["width"])
+    page.type("l")
+    page.point(page.box("first")).perform()
+    assert page.texts("#tooltip .place, #tooltip code") == [f"job.py:{line_of(job.script, 'def first')}", "def first(): descend(3, 0.3)"]
+
+
+def test_a_range_filters_everything(page, job):
+    page.drag(0, 0.999)
+    assert page.total() == pytest.approx(job.total, abs=10)
+    page.drag(0.97, 0.93)
+    assert 0 < page.total() < job.total / 10
+    assert "last" in page.functions()
+    assert "first" not in page.functions() | {box["name"]: box for box in page.boxes()}
+    page.find("#filters button").click()
+    assert (page.total(), page.text("#filters")) == (job.total, "")
+
+
+def test_ranges_from_the_keyboard_sum_to_the_whole(page, job):
+    page.find("#lane-plot").send_keys(Keys.RIGHT)
+    start = page.total()
+    page.actions().key_down(Keys.SHIFT).send_keys(Keys.RIGHT * 20).key_up(Keys.SHIFT).perform()
+    assert start < page.total() == job.total
+
+
+def test_threads_filter_everything(page, job):
+    page.press("#lane-names button", "<b id=owned>helper")
+    helper = page.total()
+    assert page.functions()["helper"]["Total"] == job.within("helper").total <= helper
+    assert "first" not in page.functions()
+    page.press("#lane-names button", "MainThread")
+    assert page.total() == job.total - helper
+    page.actions().key_down(Keys.SHIFT).click(page.labelled("#lane-names button", "<b")).key_up(Keys.SHIFT).perform()
+    assert (page.total(), page.text("#filters")) == (job.total, "2 threads")
+
+
+def test_the_timeline_shows_when_a_thread_was_there(page):
+    plot = page.bounds("#lane-plot")
+    lane = plot | {"y": plot["y"] + plot["height"] / 2, "height": plot["height"] / 2}
+    script = """const canvas = document.getElementById("lane-canvas");
+        return [...canvas.getContext("2d").getImageData(0, canvas.height - 4, canvas.width, 1).data]"""
+    data = page.run(script)
+    pixels = [data[index : index + 3] for index in range(0, len(data), 4)]
+    asleep = [x for x, pixel in enumerate(pixels) if pixel == WAITING]
+    assert 0 < pixels.index(PYTHON) < asleep[-1] < len(pixels) - 10
+    page.point(lane, (asleep[-1] - 10) / len(pixels)).perform()
+    assert page.texts("#tooltip .name") == ["[sleep]"]
+
+
+def test_hostile_names_stay_text(page):
+    (invalid,) = [name for name in page.functions() if name.startswith("bad")]
+    assert re.fullmatch("bad\ufffd+", invalid)
+    for name in HOSTILE:
+        page.press("#table .name", name)
+        page.point(page.box(name)).perform()
+        assert page.text("#chosen .name") == page.text("#tooltip .name") == name
+    assert page.driver.title.endswith("</title><b id=owned>")
+    assert page.run("return window.owned") is None
+
+
+def test_nothing_is_loaded_and_nothing_can_be(page, job):
+    assert page.run("return performance.getEntriesByType('resource').length") == 0
+    script = """return new Promise((resolve) => {
+        document.addEventListener("securitypolicyviolation", (event) => resolve(event.effectiveDirective));
+        new Image().src = arguments[0];
+    })"""
+    assert page.run(script, job.script.as_uri()) == "img-src"
+    assert all("Content Security Policy" in error for error in page_errors(page.driver))
+
+
+def test_follows_the_scheme_and_the_width(page):
+    prefer_scheme(page.driver, "dark")
+    wait_until(lambda: page.colour("first") == [0xE8, 0xAB, 0x48])
+    resize(page.driver, 380)
+    wait_until(lambda: page.box("all")["width"] < 380)
+    assert page.run("return document.documentElement.scrollWidth") <= 380
+    assert page.bounds("#details")["top"] >= page.bounds("#functions")["bottom"]
