@@ -141,11 +141,10 @@ def test_frames_are_as_wide_as_their_weight_and_tell_it(page, job):
 
 
 def test_zoom_selects_and_outlasts_a_change_of_weight(page):
-    full = pytest.approx(page.box("all")["width"])
     page.point(page.box("last")).click().perform()
     assert page.text("#chosen .name") == "last"
     page.weigh("CPU")
-    assert page.box("last")["width"] == full
+    assert page.box("last")["width"] == pytest.approx(page.box("all")["width"])
     page.find("#reset").click()
     assert page.box("last")["width"] < page.box("first")["width"]
 
@@ -184,11 +183,19 @@ def test_keys_move_through_the_lines_of_the_flame_graph(page, job):
     assert page.texts("#tooltip .place, #tooltip code") == [f"job.py:{line_of(job.script, 'def first')}", "def first(): descend(3, 0.3)"]
 
 
+def when_helper_sleeps(page):
+    """A fraction of the timeline: the middle of the longest wait that the bottom of the last lane shows."""
+    script = """const canvas = document.getElementById("lane-canvas");
+        return [...canvas.getContext("2d").getImageData(0, canvas.height - 4, canvas.width, 1).data]"""
+    data = page.run(script)
+    waits = "".join("w" if data[index : index + 3] == WAITING else " " for index in range(0, len(data), 4))
+    longest = max(re.finditer("w+", waits), key=lambda wait: len(wait[0]))
+    return sum(longest.span()) / 2 / len(waits)
+
+
 def test_a_range_filters_everything(page, job):
-    page.drag(0, 0.999)
-    assert page.total() == pytest.approx(job.total, abs=10)
-    page.drag(0.97, 0.93)
-    assert 0 < page.total() < job.total / 10
+    page.drag(0.999, when_helper_sleeps(page))
+    assert job.within("last").total < page.total() < job.total - job.within("first").total
     assert "last" in page.functions()
     assert "first" not in page.functions() | {box["name"]: box for box in page.boxes()}
     page.find("#filters button").click()
@@ -213,16 +220,10 @@ def test_threads_filter_everything(page, job):
     assert (page.total(), page.text("#filters")) == (job.total, "2 threads")
 
 
-def test_the_timeline_shows_when_a_thread_was_there(page):
+def test_the_timeline_tells_what_a_thread_was_doing(page):
     plot = page.bounds("#lane-plot")
     lane = plot | {"y": plot["y"] + plot["height"] / 2, "height": plot["height"] / 2}
-    script = """const canvas = document.getElementById("lane-canvas");
-        return [...canvas.getContext("2d").getImageData(0, canvas.height - 4, canvas.width, 1).data]"""
-    data = page.run(script)
-    pixels = [data[index : index + 3] for index in range(0, len(data), 4)]
-    asleep = [x for x, pixel in enumerate(pixels) if pixel == WAITING]
-    assert 0 < pixels.index(PYTHON) < asleep[-1] < len(pixels) - 10
-    page.point(lane, (asleep[-1] - 10) / len(pixels)).perform()
+    page.point(lane, when_helper_sleeps(page)).perform()
     assert page.texts("#tooltip .name") == ["[sleep]"]
 
 

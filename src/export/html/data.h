@@ -20,4 +20,5 @@ void data_write_code(struct page_data *data);
 /* The stacks and their weights in each lane. */
 void data_write_stacks(struct page_data *data);
 void data_write_timeline(struct page_data *data);
+void data_write_ranks(struct page_data *data);
 void data_write_memory(struct page_data *data);

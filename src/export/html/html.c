@@ -14,15 +14,15 @@
 extern const char embedded_head_html[], embedded_body_html[];
 extern const char embedded_theme_css[], embedded_layout_css[], embedded_tables_css[];
 extern const char embedded_dom_js[], embedded_words_js[], embedded_profile_js[], embedded_header_js[],
-    embedded_timeline_js[], embedded_memory_js[], embedded_flame_tree_js[], embedded_flame_painter_js[],
-    embedded_flame_js[], embedded_mix_js[], embedded_table_js[], embedded_source_js[], embedded_details_js[],
-    embedded_main_js[];
+    embedded_timeline_js[], embedded_memory_js[], embedded_ranks_js[], embedded_flame_tree_js[],
+    embedded_flame_painter_js[], embedded_flame_js[], embedded_mix_js[], embedded_table_js[], embedded_source_js[],
+    embedded_details_js[], embedded_main_js[];
 
 static const char *const styles[] = {embedded_theme_css, embedded_layout_css, embedded_tables_css};
 static const char *const scripts[] = {
-    embedded_dom_js,    embedded_words_js,      embedded_profile_js,       embedded_header_js, embedded_timeline_js,
-    embedded_memory_js, embedded_flame_tree_js, embedded_flame_painter_js, embedded_flame_js,  embedded_mix_js,
-    embedded_table_js,  embedded_source_js,     embedded_details_js,       embedded_main_js,
+    embedded_dom_js,    embedded_words_js, embedded_profile_js,    embedded_header_js,        embedded_timeline_js,
+    embedded_memory_js, embedded_ranks_js, embedded_flame_tree_js, embedded_flame_painter_js, embedded_flame_js,
+    embedded_mix_js,    embedded_table_js, embedded_source_js,     embedded_details_js,       embedded_main_js,
 };
 
 /* Higher levels take several times as long over columns of numbers, and gain a few percent. */
@@ -42,6 +42,7 @@ static void write_json(FILE *out, const struct profile *profile, const struct ex
     data_write_code(&data);
     data_write_stacks(&data);
     data_write_timeline(&data);
+    data_write_ranks(&data);
     data_write_memory(&data);
     json_close(&data.json, '}');
     lanes_deinit(&data.lanes);

@@ -1,16 +1,14 @@
 #include "export/html/json.h"
 
-#include <cJSON.h>
 #include <inttypes.h>
 
+#include "export/formats.h"
 #include "util/alloc.h"
 
 static void write_string(FILE *out, const char *text)
 {
-    cJSON *string = alloc_check(cJSON_CreateStringReference(text));
-    AUTO_FREE char *quoted = alloc_check(cJSON_PrintUnformatted(string));
+    AUTO_FREE char *quoted = export_json(cJSON_CreateStringReference(text));
     fputs(quoted, out);
-    cJSON_Delete(string);
 }
 
 static void begin_value(struct json *json, const char *key)

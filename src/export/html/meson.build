@@ -7,6 +7,7 @@ export_sources += files(
   'json.c',
   'lanes.c',
   'memory.c',
+  'ranks.c',
   'stacks.c',
   'timeline.c',
 )
@@ -24,6 +25,7 @@ export_sources += embed.process(files(
   'page/memory.js',
   'page/mix.js',
   'page/profile.js',
+  'page/ranks.js',
   'page/source.js',
   'page/table.js',
   'page/tables.css',

@@ -126,6 +126,7 @@ void data_write_timeline(struct page_data *data)
     slicer.step = round_step(MAX(slicer.period, howmany(slicer.duration, slices)));
     json_open(&data->json, "timeline", '{');
     json_unsigned(&data->json, "duration", slicer.duration);
+    json_boolean(&data->json, "complete", export_has_timeline(profile, profile->cost));
 
     slice(&slicer, WEIGHT_BIT(WEIGHT_CPU) | WEIGHT_BIT(WEIGHT_WALL), SIZE_MAX, weigh_activity);
     write_grid(&slicer, &data->json, "activity", slicer.step / ACTIVITY_SCALE);

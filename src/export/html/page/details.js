@@ -25,13 +25,13 @@ class Details {
     const amount = (part) => fact(formatAmount(byFunction[part][id], weight), `${part} (${formatShare(byFunction[part][id], sum)})`);
     const calls = weight.name !== "calls" && this.choice.wholeRun("calls")?.byFunction.self[id];
     const mix = instructionMix(this.choice, (weighing) => weighing.byFunction.self)?.(id) ?? [];
-    const ranks = this.profile.ranks?.weights[weight.name];
+    const [, , most, rank] = this.profile.ranks?.[weight.name].functions[id] ?? [];
     return [
       amount("self"),
       amount("total"),
       ...(calls ? [fact(formatCount(calls), calls === 1 ? "call" : "calls")] : []),
       ...mix.map((kind) => legendItem(kind[0], describeKind(kind))),
-      ...(ranks?.max[id] ? [fact(formatAmount(ranks.max[id], weight), `in rank ${ranks.heaviest[id]}, the most`)] : []),
+      ...(most ? [fact(formatAmount(most, weight), `in rank ${rank}, which has the most`)] : []),
     ];
   }
 

@@ -141,7 +141,7 @@ class Flame {
   }
 
   describe(node) {
-    if (!node.parent) return [html("b", "", "all"), this.amounts([["Total", node.total]])];
+    if (!node.parent) return [html("b", "", "all"), this.amounts([["Total", node.total], ["Without frames", this.tree.weighing.self[0]]])];
     const fn = this.tree.fn(node);
     const text = this.tree.byLine && this.profile.textAt(this.tree.frame(node));
     return [

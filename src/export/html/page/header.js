@@ -8,14 +8,14 @@ const TIME_KINDS = [
 ];
 
 function showFacts({ about, ranks }) {
-  const countFact = (count, one, many) => fact(formatCount(count), count === 1 ? one : many);
+  const rankCount = ranks?.[about.weight].costs.length;
   const started = new Date(about.start / 1e6).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   const facts = [
     about.duration && fact(formatTime(about.duration), "recorded"),
     about.rate && fact(formatCount(about.rate), "Hz"),
-    ranks && countFact(ranks.count, "rank", "ranks"),
-    about.processes > (ranks?.count ?? 1) && countFact(about.processes, "process", "processes"),
-    about.threads && countFact(about.threads, "thread", "threads"),
+    rankCount && fact(formatCount(rankCount), "ranks"),
+    about.processes > (rankCount ?? 1) && fact(formatCount(about.processes), "processes"),
+    about.threads && fact(formatCount(about.threads), about.threads === 1 ? "thread" : "threads"),
     about.start && html("li", "", started),
   ];
   byId("facts").append(...facts.filter(Boolean));

@@ -18,7 +18,8 @@ function showReport(profile) {
   new FunctionTable(profile, choice);
   new Details(profile, choice);
   const flame = new Flame(profile, choice);
-  const plots = [createLanes(profile, choice), profile.memory && new MemoryPlot(profile), flame].filter(Boolean);
+  const ranks = profile.ranks && new RankPlot(profile, choice);
+  const plots = [createLanes(profile, choice), ranks, profile.memory && new MemoryPlot(profile), flame].filter(Boolean);
   choice.setScope({});
 
   const redraw = () => plots.forEach((plot) => plot.draw());

@@ -30,9 +30,9 @@ function mixColumns(choice) {
 
 function rankColumns({ ranks }, { weight }) {
   if (!ranks) return [];
-  const column = (title, values) => plainColumn(title, "Of the total across all ranks, over the whole run", values, weight);
-  const { min, sum, max } = ranks.weights[weight.name];
-  return [column("Rank min", min), column("Mean", sum.map((value) => value / ranks.count)), column("Max", max)];
+  const values = (index) => ranks[weight.name].functions.map((spread) => spread[index]);
+  const meaning = "Of its total in each rank, over the whole run";
+  return ["Rank min", "Rank mean", "Rank max"].map((title, index) => plainColumn(title, meaning, values(index), weight));
 }
 
 class FunctionTable {

@@ -35,7 +35,8 @@ class Timeline {
     Object.assign(this, profile.timeline);
     this.sliceCount = Math.ceil(this.duration / this.stacks.step);
     byId("timeline-hint").textContent =
-      `Drag to choose a range, in steps of ${formatTime(this.stacks.step)}. Click a name to choose it; Shift adds.`;
+      `Drag to choose a range, in steps of ${formatTime(this.stacks.step)}. Click a name to choose it; Shift adds.` +
+      (this.complete ? "" : " A part of this profile has no timeline, and is in no range.");
     choice.on("scope", () => this.draw());
     this.plot.addEventListener("pointerdown", (event) => this.press(event));
     this.plot.addEventListener("pointermove", (event) => (this.anchor ? this.drag(event) : this.hover(event)));
