@@ -1,7 +1,10 @@
 install_man(
   'pyprof.1',
+  'pyprof-diff.1',
   'pyprof-doctor.1',
   'pyprof-dump.1',
+  'pyprof-merge.1',
   'pyprof-record.1',
+  'pyprof-report.1',
   'pyprof-top.1',
 )

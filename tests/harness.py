@@ -79,6 +79,13 @@ def record(*arguments, **options):
         return Recording(parse_raw(output.read_text(encoding="utf-8")), result.stdout, result.stderr)
 
 
+def report(*arguments, **options):
+    """The stacks of stored profiles, from a `pyprof report` that must succeed."""
+    result = run("report", "-f", "raw", *arguments, **options)
+    assert result.returncode == 0, result.stderr
+    return Recording(parse_raw(result.stdout), stderr=result.stderr)
+
+
 def record_at_least(samples, *arguments):
     """Records again and again, so that the result does not depend on how fast the machine is."""
     gathered = Recording(collections.Counter())

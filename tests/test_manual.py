@@ -12,7 +12,9 @@ COMMANDS = re.findall(r"^  ([a-z]+) ", run("--help").stdout.partition("Options:"
 
 def section(command, heading):
     source = ROOT / f"man/pyprof-{command}.1"
-    page = subprocess.run(["man", "--warnings", "-l", source], capture_output=True, text=True, check=True)
+    page = subprocess.run(
+        ["man", "--warnings", "--no-hyphenation", "-l", source], capture_output=True, text=True, check=True
+    )
     assert page.stderr == ""
     return re.search(rf"^{heading}$(.*?)^\S", page.stdout, re.MULTILINE | re.DOTALL)[1]
 
@@ -26,6 +28,7 @@ def test_the_man_page_has_every_option_of_the_help(command):
     in_help = options_in(run(command, "--help").stdout)
     assert "--help" in in_help
     text = section(command, "OPTIONS")
-    if re.search(r"OUTPUT\s+OPTIONS", text):
-        text += section("report", "OUTPUT OPTIONS")
+    for shared in "FILTERS", "OUTPUT OPTIONS":
+        if shared in " ".join(text.split()):
+            text += section("report", shared)
     assert options_in(text) == in_help

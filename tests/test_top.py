@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import PATIENCE, PYPROF, is_free, names, parse_raw, ready, run, started, wait_until
+from harness import PATIENCE, PYPROF, is_free, names, ready, report, run, started, wait_until
 from terminal import BACKSPACE, CTRL_C, CTRL_Z, DOWN, END, ENTER, ESCAPE, HOME, LEFT, PAGE_DOWN, UP, in_terminal
 
 TOP = (PYPROF, "top", "--delay", "0.1")
@@ -184,10 +184,10 @@ def test_scrolling():
 
 def test_saving_what_was_seen(top, tmp_path):
     top.press("s")
-    graph, stacks = top.until(lambda: re.search(r"^Saved (\S+svg) and (\S+txt)$", top.lines[-1])).groups()
+    graph, recording = top.until(lambda: re.search(r"^Saved (\S+svg) and (\S+pyprof)$", top.lines[-1])).groups()
     top.expect(TITLES)
     assert "spin (app.py:4)" in "".join(ElementTree.parse(tmp_path / graph).getroot().itertext())
-    saved = {name for stack in parse_raw((tmp_path / stacks).read_text()) for name in names(stack)}
+    saved = {name for stack in report(tmp_path / recording).stacks for name in names(stack)}
     assert "spin" in saved
     assert "nap" not in saved
 

@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "os/clock.h"
+#include "os/proc.h"
 #include "util/alloc.h"
 
 #define GRACE_PERIOD (3 * SECOND)
@@ -27,7 +28,7 @@ static int take_over_signals(struct launch_options *launch)
     sigaddset(&taken, SIGTERM);
     sigaddset(&taken, SIGQUIT);
     if (!is_ignored(SIGHUP)) sigaddset(&taken, SIGHUP); /* unless under nohup */
-    if (launch) sigaddset(&taken, SIGUSR1);
+    sigaddset(&taken, SIGUSR1);
     if (launch) sigaddset(&taken, SIGUSR2);
 
     sigset_t blocked = taken;
@@ -76,6 +77,11 @@ bool escort_take_signal(struct escort *escort)
     struct signalfd_siginfo received;
     if (read(escort->signals, &received, sizeof received) != sizeof received) return false;
     pid_t command = running_command(escort);
+    if (received.ssi_signo == SIGUSR1 && escort->uses_sigusr1) {
+        escort->got_sigusr1 = true;
+        escort->passed_on_sigusr1 = command && proc_takes_signal(command, SIGUSR1);
+        if (!escort->passed_on_sigusr1) return false;
+    }
     if (command) witness_pass_on(&escort->witness, (int)received.ssi_signo, command);
     bool ends = received.ssi_signo != SIGUSR1 && received.ssi_signo != SIGUSR2;
     escort->signalled |= ends;

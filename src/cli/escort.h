@@ -21,6 +21,8 @@ struct escort {
     FILE *command_output;   /* if that is captured */
     int signals;            /* readable when one has come */
     bool signalled;         /* by one that ends the measurement */
+    /* Set the first to keep SIGUSR1 from a command that it would kill. The others then tell of the latest. */
+    bool uses_sigusr1, got_sigusr1, passed_on_sigusr1;
 };
 
 /* What becomes of a launched command that still runs when the measurement is over. */

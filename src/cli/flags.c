@@ -7,6 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/commands.h"
+#include "cli/message.h"
 #include "os/clock.h"
 #include "util/alloc.h"
 
@@ -88,6 +90,13 @@ enum flags_result flags_parse_files(const struct flag_table *table, int argc, ch
     for (int word = optind; result == FLAGS_PARSED && word < argc; word++) /* those after -- */
         if (!table->apply(settings, FLAG_FILE, argv[word], error)) result = FLAGS_WRONG;
     return result;
+}
+
+int flags_status(const struct flag_table *table, enum flags_result result, const struct error *error)
+{
+    if (result != FLAGS_WRONG) return STATUS_OK;
+    message_error("%s (see `pyprof %s --help`)", error->message, table->command);
+    return STATUS_USAGE;
 }
 
 bool flags_have(const struct flag *group, int key)

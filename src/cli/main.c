@@ -16,6 +16,9 @@ static const struct command {
     {"top", "show live which functions take the time", command_top},
     {"dump", "show every thread's stack, now or in a core file", command_dump},
     {"doctor", "check what works here, what does not, and the cure", command_doctor},
+    {"report", "read a stored profile, and print it or write it in any format", command_report},
+    {"diff", "show which functions got slower or faster", command_diff},
+    {"merge", "join many profiles into one recording", command_merge},
 };
 
 static void print_help(FILE *out)

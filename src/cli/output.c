@@ -4,23 +4,15 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/message.h"
 #include "os/signals.h"
+#include "resolve/origin.h"
 #include "util/alloc.h"
 #include "util/text.h"
-
-static const char *mpi_rank(void)
-{
-    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
-    for (size_t i = 0; i < ARRAY_LENGTH(variables); i++) {
-        const char *rank = getenv(variables[i]);
-        if (rank) return rank;
-    }
-    return "0";
-}
 
 static bool expand(FILE *out, char placeholder, struct output_facts facts)
 {
@@ -29,7 +21,7 @@ static bool expand(FILE *out, char placeholder, struct output_facts facts)
     switch (placeholder) {
     case '%': return fputc('%', out) >= 0;
     case 'p': return fprintf(out, "%d", facts.pid) >= 0;
-    case 'r': return fputs(mpi_rank(), out) >= 0;
+    case 'r': return fprintf(out, "%d", MAX(origin_rank(getpid()), 0)) >= 0;
     case 'h': return gethostname(text, sizeof text - 1) == 0 && fputs(text, out) >= 0;
     case 't': { /* RFC 3339, which has a colon in the zone */
         int length = (int)strftime(text, sizeof text, "%FT%T%z", localtime_r(&facts.start, &local));
@@ -39,7 +31,7 @@ static bool expand(FILE *out, char placeholder, struct output_facts facts)
     }
 }
 
-char *output_path(const char *pattern, struct output_facts facts)
+static char *expand_all(const char *pattern, struct output_facts facts)
 {
     char *path = NULL;
     size_t size;
@@ -79,6 +71,21 @@ static bool is_special(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+char *output_path(const char *pattern, struct output_facts facts)
+{
+    AUTO_FREE char *path = expand_all(pattern, facts);
+    if (!facts.rotations || descriptor_of(path) >= 0 || is_special(path)) return TAKE(path);
+    facts.start = facts.previous_start;
+    AUTO_FREE char *previous = expand_all(pattern, facts);
+    if (strcmp(path, previous) != 0) return TAKE(path);
+
+    const struct export_format *format = export_format_for_path(path);
+    const char *extension =
+        format ? path + strlen(path) - strlen(format->extension) : strrchr(text_base_name(path), '.');
+    if (!extension) extension = path + strlen(path);
+    return alloc_printf("%.*s.%u%s", (int)(extension - path), path, facts.rotations + 1, extension);
 }
 
 /* A symbolic link stays, and what it points to is replaced. */
@@ -161,12 +168,29 @@ static bool replace_file(const char *path, const struct document *document)
     return false;
 }
 
-static void rescue(const struct document *document)
+FILE *output_open(const char *path)
 {
-    const char *folder = getenv("TMPDIR"), *extension = document->format->extension;
+    int descriptor = descriptor_of(path);
+    int fd = descriptor >= 0    ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0)
+             : is_special(path) ? open_special(path)
+                                : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+    return fd < 0 ? NULL : alloc_check(fdopen(fd, "w"));
+}
+
+void output_announce(const char *path, const struct export_format *format)
+{
+    bool printed = descriptor_of(path) == STDOUT_FILENO;
+    if (printed && strcmp(format->name, "text") == 0) return; /* the user is looking at it */
+    message_note("wrote %s (%s)", printed ? "to stdout" : path, format->name);
+}
+
+void output_rescue(const struct export_format *format, const struct profile *profile,
+                   const struct export_options *options)
+{
+    const char *folder = getenv("TMPDIR"), *extension = format->extension;
     AUTO_FREE char *path = alloc_printf("%s/pyprof-XXXXXX%s", folder ? folder : P_tmpdir, extension);
     int fd = mkostemps(path, (int)strlen(extension), O_CLOEXEC);
-    if (write_to(fd, document))
+    if (write_to(fd, &(struct document){format, profile, options}))
         message_note("wrote %s instead", path);
     else if (fd >= 0)
         unlink(path);
@@ -181,12 +205,12 @@ bool output_write(const char *path, const struct export_format *format, const st
                    : is_special(path) ? write_to(open_special(path), &document)
                                       : replace_file(path, &document);
     if (written) {
-        message_note("wrote %s (%s)", descriptor == STDOUT_FILENO ? "to stdout" : path, format->name);
+        output_announce(path, format);
     } else if (errno == EPIPE) { /* the reader has seen enough */
         return true;
     } else {
         message_error("cannot write '%s': %s", path, strerror(errno));
-        rescue(&document);
+        output_rescue(format, profile, options);
     }
     return written;
 }

@@ -16,9 +16,11 @@ struct output {
 struct output_facts {
     pid_t pid;
     time_t start;
+    unsigned rotations;
+    time_t previous_start; /* after a rotation */
 };
 
-/* On the heap. */
+/* On the heap. After a rotation, a name that would not be new gets a number: run.2.pyprof. */
 char *output_path(const char *pattern, struct output_facts facts);
 
 /* Finds out, without leaving anything behind, whether the path could be written now. */
@@ -27,3 +29,9 @@ bool output_check(const char *path, struct error *error);
 /* Says on stderr what it wrote. If the path fails, it says why, tries a temporary folder, and returns false. */
 bool output_write(const char *path, const struct export_format *format, const struct profile *profile,
                   const struct export_options *options);
+
+/* The steps of that, for a file that is written bit by bit. It takes the place of an old one at once. */
+FILE *output_open(const char *path);
+void output_announce(const char *path, const struct export_format *format);
+void output_rescue(const struct export_format *format, const struct profile *profile,
+                   const struct export_options *options);

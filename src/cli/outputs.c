@@ -8,30 +8,20 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-enum {
-    KEY_WEIGHT = OUTPUT_KEYS,
-    KEY_NOLINENO,
-    KEY_FULL_FILENAMES,
-    KEY_BY,
-    KEY_CALLERS,
-    KEY_LIMIT,
-    KEY_NO_SOURCE,
-};
-
 const struct flag output_flags[] = {
     {'o', "output", "FILE", "write here; may be repeated; - is stdout; %p %h %r %t: pid, host, rank, time"},
     {'f', "format", "FORMAT",
      "flamegraph (.svg), html, pyprof, text, speedscope (.json), raw (.txt), callgrind,\n"
      "pprof (.pb.gz), pstats, csv or chrometrace; default: by extension"},
-    {KEY_WEIGHT, "weight", "NAME", "what to show, in a format that holds one weight"},
+    {OUTPUT_KEY_WEIGHT, "weight", "NAME", "what to show, in a format that holds one weight"},
     {'t', "threads", NULL, "show each thread, with its name, at the root of its stacks"},
     {'F', "function", NULL, "label with each function's first line"},
-    {KEY_NOLINENO, "nolineno", NULL, "label without lines"},
-    {KEY_FULL_FILENAMES, "full-filenames", NULL, "label with whole paths"},
-    {KEY_BY, "by", "ROWS", "a table has a row for each function (the default) or line, or is a tree"},
-    {KEY_CALLERS, "callers", NULL, "turn the stacks around: each function first, then its callers"},
-    {KEY_LIMIT, "limit", "N", "the most rows in a table"},
-    {KEY_NO_SOURCE, "no-source", NULL, "leave the lines of source code out of the output"},
+    {OUTPUT_KEY_NOLINENO, "nolineno", NULL, "label without lines"},
+    {OUTPUT_KEY_FULL_FILENAMES, "full-filenames", NULL, "label with whole paths"},
+    {OUTPUT_KEY_BY, "by", "ROWS", "a table has a row for each function (the default) or line, or is a tree"},
+    {OUTPUT_KEY_CALLERS, "callers", NULL, "turn the stacks around: each function first, then its callers"},
+    {OUTPUT_KEY_LIMIT, "limit", "N", "the most rows in a table"},
+    {OUTPUT_KEY_NO_SOURCE, "no-source", NULL, "leave the lines of source code out of the output"},
     {0},
 };
 
@@ -71,16 +61,16 @@ bool outputs_apply(struct outputs *outputs, int key, const char *value, struct e
 {
     switch (key) {
     case 'f': return choose_format(outputs, value, error);
-    case KEY_BY: return choose_rows(&outputs->export, value, error);
-    case KEY_LIMIT: return choose_limit(&outputs->export, value, error);
+    case OUTPUT_KEY_BY: return choose_rows(&outputs->export, value, error);
+    case OUTPUT_KEY_LIMIT: return choose_limit(&outputs->export, value, error);
     case 'o': VEC_PUSH(&outputs->files, (struct output){.pattern = value}); break;
-    case KEY_WEIGHT: outputs->weight = value; break;
+    case OUTPUT_KEY_WEIGHT: outputs->weight = value; break;
     case 't': outputs->export.threads = true; break;
     case 'F': outputs->function = true; break;
-    case KEY_NOLINENO: outputs->nolineno = true; break;
-    case KEY_FULL_FILENAMES: outputs->export.labels.full_filenames = true; break;
-    case KEY_CALLERS: outputs->export.callers = true; break;
-    case KEY_NO_SOURCE: outputs->without_source = true; break;
+    case OUTPUT_KEY_NOLINENO: outputs->nolineno = true; break;
+    case OUTPUT_KEY_FULL_FILENAMES: outputs->export.labels.full_filenames = true; break;
+    case OUTPUT_KEY_CALLERS: outputs->export.callers = true; break;
+    case OUTPUT_KEY_NO_SOURCE: outputs->without_source = true; break;
     default: break;
     }
     return true;
@@ -103,7 +93,8 @@ static void add_default_file(struct outputs *outputs, const char *stem, const st
     const char *extension = outputs->format->extension;
     /* A terminal is no place for the other formats. */
     bool prints = !stem || strcmp(outputs->format->name, "text") == 0;
-    outputs->default_pattern = prints ? alloc_string("-") : alloc_printf("%s%s", stem, extension ? extension : ".json");
+    outputs->default_pattern =
+        prints ? alloc_string("-") : alloc_printf("%s%s", stem, *extension ? extension : ".json");
     VEC_PUSH(&outputs->files, (struct output){.pattern = outputs->default_pattern});
 }
 
@@ -132,6 +123,13 @@ char *outputs_stem(pid_t pid, char *const *command)
     return pid ? alloc_string("%p-%t") : alloc_printf("%s-%%t", text_base_name(command[0]));
 }
 
+bool outputs_have_recording(const struct outputs *outputs)
+{
+    VEC_EACH (file, &outputs->files)
+        if (file->format->grows) return true;
+    return false;
+}
+
 bool outputs_check(const struct outputs *outputs, struct output_facts facts, struct error *error)
 {
     VEC_EACH (file, &outputs->files) {
@@ -145,7 +143,7 @@ bool outputs_write(const struct outputs *outputs, struct output_facts facts, con
 {
     struct export_options export = outputs->export;
     AUTO_FREE char *command = proc_command(getpid());
-    export.title = *profile->title ? profile->title : command;
+    if (!export.title) export.title = *profile->title ? profile->title : command;
     bool written = true;
     VEC_EACH (file, &outputs->files) {
         AUTO_FREE char *path = output_path(file->pattern, facts);

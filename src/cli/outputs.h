@@ -6,7 +6,13 @@
 
 /* The keys of output_flags without a letter. */
 enum {
-    OUTPUT_KEYS = FLAG_LONG_ONLY + 256
+    OUTPUT_KEY_WEIGHT = FLAG_LONG_ONLY + 256,
+    OUTPUT_KEY_NOLINENO,
+    OUTPUT_KEY_FULL_FILENAMES,
+    OUTPUT_KEY_BY,
+    OUTPUT_KEY_CALLERS,
+    OUTPUT_KEY_LIMIT,
+    OUTPUT_KEY_NO_SOURCE,
 };
 
 struct outputs {
@@ -40,6 +46,9 @@ bool outputs_settle(struct outputs *outputs, const char *stem, const char *usual
 bool outputs_settle_weight(struct outputs *outputs, weight_set weights, struct error *error);
 /* `PID-TIME` or `PROGRAM-TIME` as a pattern, on the heap. */
 char *outputs_stem(pid_t pid, char *const *command);
+
+/* Whether any is in a format that grows. */
+bool outputs_have_recording(const struct outputs *outputs);
 
 /* Call before measuring: whether every file could be written now. */
 bool outputs_check(const struct outputs *outputs, struct output_facts facts, struct error *error);

@@ -1,22 +1,27 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "capture/engine.h"
 #include "cli/commands.h"
 #include "cli/message.h"
 #include "cli/record_options.h"
+#include "cli/recorder.h"
 #include "cli/session.h"
 #include "cli/summary.h"
 #include "cpython/layout.h"
 #include "os/clock.h"
-#include "resolve/sources.h"
+#include "os/proc.h"
 #include "util/alloc.h"
 
 #define PROGRESS_PERIOD (200 * MILLISECOND)
+#define FLUSH_PERIOD (500 * MILLISECOND)
 #define ERASE_LINE "\r\033[K"
 
 struct recording {
     struct record_options options;
-    struct output_facts facts;
+    struct recorder recorder;
+    int64_t next_flush, next_rotation;
+    uint64_t rotated_samples;
     struct profile profile;
     struct resolver resolver;
     struct session session;
@@ -53,7 +58,61 @@ static void show_progress(const struct recording *recording, int64_t now)
             limit = recording->options.sampling.capture.duration;
     AUTO_FREE char *of_limit = limit ? alloc_printf(" of %g", (double)limit / (double)SECOND) : alloc_string("");
     fprintf(stderr, ERASE_LINE "pyprof: %" PRIu64 " samples, %.1f%s s",
-            profile_total(&recording->profile, WEIGHT_SAMPLES), (double)elapsed / (double)SECOND, of_limit);
+            recording->rotated_samples + profile_total(&recording->profile, WEIGHT_SAMPLES),
+            (double)elapsed / (double)SECOND, of_limit);
+}
+
+/* Brings the profile's facts up to a moment. */
+static void advance(struct recording *recording, int64_t now)
+{
+    struct profile *profile = &recording->profile;
+    const struct sampler_status *status = recording->session.capture.status;
+    int64_t origin = recording->resolver.origin ? recording->resolver.origin : status->started_at;
+    profile->duration = now > origin ? (uint64_t)(now - origin) : 0;
+    if (!profile->start) profile->start = clock_date(origin);
+    recording->recorder.facts.pid = status->pid;
+    recording->recorder.source_pid = recording->resolver.pythons[0];
+}
+
+/* A command that takes SIGUSR1 for itself is often sent it for its own sake, which must not split a flame graph. */
+static bool rotation_is_due(struct recording *recording, int64_t now)
+{
+    const struct record_options *options = &recording->options;
+    struct session *session = &recording->session;
+    if (EXCHANGE(session->escort.got_sigusr1, false) && options->can_rotate &&
+        (!session->escort.passed_on_sigusr1 || options->rotation || outputs_have_recording(&options->outputs)))
+        return true;
+    if (!options->rotation) return false;
+    int64_t started_at = session->capture.status->started_at, elapsed = now - started_at;
+    int64_t next = started_at + (elapsed / options->rotation + 1) * options->rotation;
+    int64_t due = EXCHANGE(recording->next_rotation, next), limit = options->sampling.capture.duration;
+    return due && now >= due && (!limit || elapsed < limit);
+}
+
+static void keep_files(struct recording *recording, int64_t now, bool progress)
+{
+    struct recorder *recorder = &recording->recorder;
+    if (rotation_is_due(recording, now)) {
+        if (progress) fputs(ERASE_LINE, stderr);
+        advance(recording, now);
+        recording->rotated_samples += profile_total(&recording->profile, WEIGHT_SAMPLES);
+        recorder_rotate(recorder);
+        recording->resolver.origin = now;
+    } else if (recorder->live.count && now >= recording->next_flush) {
+        advance(recording, now);
+        recorder_flush(recorder);
+        recording->next_flush = now + FLUSH_PERIOD;
+    }
+}
+
+/* Before the first sample, but only once there is a target: an old file is not given up for nothing. */
+static void begin_files(void *context, uint64_t time, const struct profile_entry *sample)
+{
+    struct recording *recording = context;
+    struct profile *profile = &recording->profile;
+    advance(recording, clock_now());
+    recorder_begin(&recording->recorder);
+    if (sample) profile->listener(profile->listener_context, time, sample);
 }
 
 static void sample(struct recording *recording)
@@ -67,9 +126,11 @@ static void sample(struct recording *recording)
     for (bool more = true; more;) {
         more = session_pump(&recording->session);
         if (!recording->resolver.version) continue;
+        if (!recording->recorder.begun) begin_files(recording, 0, NULL);
         if (!next_progress) announce(recording);
         announce_others(recording, &announced, progress);
         int64_t now = clock_now();
+        if (more) keep_files(recording, now, progress);
         if (now < next_progress) continue;
         next_progress = now + PROGRESS_PERIOD;
         if (progress) show_progress(recording, now);
@@ -99,24 +160,28 @@ static bool report(struct recording *recording)
     const struct sampler_status *status = recording->session.capture.status;
     bool failed = status->end == END_FAILED;
     if (failed) message_error("%s", status->error.message);
-    if (failed && !recording->profile.entries.count) return false;
+    struct recorder *recorder = &recording->recorder;
+    struct profile *profile = &recording->profile;
+    if (failed && !profile->entries.count && !recorder->live.count) return false;
 
-    recording->profile.duration = (uint64_t)(status->finished_at - status->started_at);
-    recording->facts.pid = status->pid;
-    if (!recording->profile.entries.count) explain_emptiness(recording);
-    summary_print_hottest(&recording->profile);
-    if (!recording->options.outputs.without_source)
-        sources_collect(&recording->profile, 0, recording->resolver.pythons[0]);
-    bool written = outputs_write(&recording->options.outputs, recording->facts, &recording->profile);
-    summary_print_quality(&recording->profile, &recording->options.sampling.capture, &status->counts);
-    return written && !failed;
+    advance(recording, status->finished_at);
+    if (!profile->entries.count && !recording->rotated_samples) explain_emptiness(recording);
+    if (status->counts.engine && !status->counts.engine->exact)
+        profile_add_note(profile, "Sampled without stopping the threads: a stack may not have happened.");
+    summary_print_hottest(profile);
+    recorder_finish(recorder);
+    struct summary_run run = {status->finished_at - status->started_at, recording->rotated_samples};
+    summary_print_quality(profile, &recording->options.sampling.capture, &status->counts, run);
+    return !recorder->failed && !failed;
 }
 
 static bool prepare(struct recording *recording, struct error *error)
 {
     struct record_options *options = &recording->options;
-    recording->facts = (struct output_facts){.pid = options->sampling.capture.pid, .start = time(NULL)};
-    return outputs_check(&options->outputs, recording->facts, error) &&
+    struct output_facts facts = {.pid = options->sampling.capture.pid, .start = time(NULL)};
+    recording->recorder =
+        (struct recorder){.outputs = &options->outputs, .profile = &recording->profile, .facts = facts};
+    return outputs_check(&options->outputs, facts, error) &&
            session_init(&recording->session, &options->sampling.capture, options->captures_output, &recording->resolver,
                         error);
 }
@@ -130,11 +195,17 @@ static int run(struct recording *recording)
     profile->cost = options->sampling.capture.idle || options->sampling.capture.gil ? WEIGHT_WALL : WEIGHT_CPU;
     profile->keeps_timeline = options->outputs.needs_timeline;
     profile->weights = options->weights;
+    profile->pools_threads = options->only_records;
+    profile->listener = begin_files;
+    profile->listener_context = recording;
+    AUTO_FREE char *title = proc_command(getpid());
+    profile->title = profile_string(profile, title);
     resolver_init(&recording->resolver, profile, options->sampling.native, options->sampling.capture.thread_names);
 
     struct error error;
     int status = STATUS_FAILED;
     if (prepare(recording, &error)) {
+        recording->session.escort.uses_sigusr1 = true;
         sample(recording);
         bool succeeded = report(recording);
         bool ends_command = recording->session.capture.status->end == END_DURATION && !options->keep_running;

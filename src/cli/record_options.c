@@ -2,16 +2,19 @@
 
 #include <string.h>
 
+#include "os/clock.h"
 #include "util/alloc.h"
 
 enum {
     KEY_KEEP_RUNNING = SAMPLING_KEYS_END,
+    KEY_ROTATE,
     KEY_CAPTURE,
     KEY_HIDEPROGRESS,
 };
 
 static const struct flag flags[] = {
     {'d', "duration", "SECONDS", "stop after this long (default: unlimited)"},
+    {KEY_ROTATE, "rotate", "SECONDS", "start new output files at this period; SIGUSR1 does so at once"},
     {KEY_KEEP_RUNNING, "keep-running", NULL, "when -d ends, wait for the command instead of ending it"},
     {KEY_CAPTURE, "capture", NULL, "give the command no input, and show its output only if it fails"},
     {KEY_HIDEPROGRESS, "hideprogress", NULL, "show no progress line"},
@@ -24,12 +27,20 @@ static bool choose_duration(struct capture_options *capture, const char *value, 
     return strcmp(value, "unlimited") == 0 || flags_seconds("--duration", value, &capture->duration, error);
 }
 
+static bool choose_period(struct record_options *options, const char *value, struct error *error)
+{
+    return flags_seconds("--rotate", value, &options->rotation, error) &&
+           (options->rotation >= SECOND / 10 ||
+            error_set(error, "--rotate takes at least 0.1 seconds, not '%s'", value));
+}
+
 static bool apply(void *settings, int key, const char *value, struct error *error)
 {
     struct record_options *options = settings;
     if (flags_have(output_flags, key)) return outputs_apply(&options->outputs, key, value, error);
     switch (key) {
     case 'd': return choose_duration(&options->sampling.capture, value, error);
+    case KEY_ROTATE: return choose_period(options, value, error);
     case KEY_KEEP_RUNNING: options->keep_running = true; break;
     case KEY_CAPTURE: options->captures_output = true; break;
     case KEY_HIDEPROGRESS: options->hides_progress = true; break;
@@ -47,8 +58,13 @@ static bool settle(struct record_options *options, char **command, struct error 
     AUTO_FREE char *stem = outputs_stem(capture->pid, command);
     if (!outputs_settle(outputs, stem, "flamegraph", options->weights, error)) return false;
     outputs->export.processes = capture->subprocesses;
-    capture->thread_names = outputs->export.threads || outputs->needs_timeline;
-    return true;
+    capture->thread_names = outputs->export.threads || outputs->needs_timeline || outputs_have_recording(outputs);
+    options->only_records = options->can_rotate = true;
+    VEC_EACH (file, &outputs->files) {
+        options->only_records &= file->format->grows;
+        options->can_rotate &= strcmp(file->pattern, "-") != 0;
+    }
+    return options->can_rotate || !options->rotation || error_set(error, "--rotate needs files; name one with -o");
 }
 
 enum flags_result record_options_parse(struct record_options *options, int argc, char **argv, struct error *error)

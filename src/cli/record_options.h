@@ -8,6 +8,8 @@ struct record_options {
     struct sampling_options sampling;
     struct outputs outputs;
     weight_set weights;
+    int64_t rotation;              /* the period, or 0 */
+    bool only_records, can_rotate; /* of the outputs: all are recordings; none is stdout */
     bool keep_running, captures_output, hides_progress;
 };
 

@@ -74,7 +74,7 @@ static bool resolve_records(struct session *session)
     };
     struct stream *stream = session->capture.stream;
     int64_t deadline = clock_now() + PUMP_MS * MILLISECOND;
-    session->resolver->origin = session->capture.status->started_at;
+    if (!session->resolver->origin) session->resolver->origin = session->capture.status->started_at;
     for (unsigned taken = 1; taken % RECORDS_PER_LOOK_AT_CLOCK || clock_now() < deadline; taken++) {
         const struct record *record = stream_peek(stream);
         if (!record) return true;

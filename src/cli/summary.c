@@ -114,9 +114,9 @@ static uint64_t count_marked(const struct profile *profile)
 #define SKEW "; counts of samples may be skewed, and --weight cpu or wall makes up for that"
 
 /* Each cause is explained only where it matters. */
-static void explain_losses(const struct profile *profile, const struct capture_counts *counts)
+static void explain_losses(double ticks, const struct capture_counts *counts)
 {
-    const double notable = 0.05 * (double)profile->rate * (double)profile->duration / (double)SECOND + 5;
+    const double notable = 0.05 * ticks + 5;
     if ((double)counts->missed_ticks > notable)
         message_note("%" PRIu64 " ticks were missed: the rate is too high for this target, or the machine is busy" SKEW,
                      counts->missed_ticks);
@@ -141,23 +141,23 @@ static void explain_losses(const struct profile *profile, const struct capture_c
 }
 
 void summary_print_quality(const struct profile *profile, const struct capture_options *options,
-                           const struct capture_counts *counts)
+                           const struct capture_counts *counts, struct summary_run run)
 {
     uint64_t samples = profile_total(profile, WEIGHT_SAMPLES), marked = count_marked(profile);
     message_note("engine %s%s: %" PRIu64 " samples in %.2f s, %" PRIu64 " lost", counts->engine->name,
-                 counts->engine->exact ? "" : " (approximate: a stack may not have happened)", samples,
-                 (double)profile->duration / (double)SECOND,
+                 counts->engine->exact ? "" : " (approximate: a stack may not have happened)",
+                 run.earlier_samples + samples, (double)run.duration / (double)SECOND,
                  counts->missed_ticks + counts->overflowed + counts->denied + counts->rested);
     const char *cause = counts->passed_over.message; /* its cure follows a semicolon, and has been applied */
     if (counts->engine != options->engine) message_note("not bpf, because %.*s", (int)strcspn(cause, ";"), cause);
-    explain_losses(profile, counts);
+    explain_losses((double)profile->rate * (double)run.duration / (double)SECOND, counts);
     if (marked)
         message_note("%.1f%% of the samples are incomplete, and marked so in square brackets",
                      percent((double)marked, (double)samples));
     if (marked && counts->unreadable_pages) /* a stack that needed one is marked */
         message_note("%" PRIu64 " pages of stack were not in memory: never used, or swapped out",
                      counts->unreadable_pages);
-    if (samples && counts->target_cpu >= MILLISECOND)
+    if (samples && !run.earlier_samples && counts->target_cpu >= MILLISECOND)
         message_note("the samples explain %.0f%% of the target's %.2f s of CPU time",
                      MIN(percent((double)profile_total(profile, WEIGHT_CPU), (double)counts->target_cpu), 100),
                      (double)counts->target_cpu / (double)SECOND);

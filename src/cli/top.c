@@ -12,6 +12,7 @@
 #include "cpython/layout.h"
 #include "os/clock.h"
 #include "os/proc.h"
+#include "resolve/sources.h"
 #include "top/plain.h"
 #include "top/screen.h"
 #include "util/alloc.h"
@@ -145,9 +146,9 @@ static void reset(struct top *top)
 /* Returns what to tell the user. The messages of writing stay on the terminal, behind the screen. */
 static char *write_excerpt(const struct top *top, const struct profile *excerpt)
 {
-    struct output_facts facts = {top->session.capture.status->pid, time(NULL)};
+    struct output_facts facts = {.pid = top->session.capture.status->pid, .start = time(NULL)};
     AUTO_FREE char *graph = output_path("%p-%t.svg", facts);
-    AUTO_FREE char *stacks = output_path("%p-%t.txt", facts);
+    AUTO_FREE char *recording = output_path("%p-%t.pyprof", facts);
     struct error error;
     if (!excerpt->entries.count) return alloc_string("Nothing to save yet");
     if (!output_check(graph, &error)) return alloc_printf("Not saved: cannot write in the current folder: %m");
@@ -157,12 +158,13 @@ static char *write_excerpt(const struct top *top, const struct profile *excerpt)
         .labels.full_filenames = top->full_filenames, .processes = top->sampling.capture.subprocesses, .title = title};
     screen_leave();
     bool written = output_write(graph, export_format_for_path(graph), excerpt, &options) &&
-                   output_write(stacks, export_format_for_path(stacks), excerpt, &options);
-    return written ? alloc_printf("Saved %s and %s", graph, stacks) : alloc_string("Not saved: quit to see why");
+                   output_write(recording, export_format_for_path(recording), excerpt, &options);
+    return written ? alloc_printf("Saved %s and %s", graph, recording) : alloc_string("Not saved: quit to see why");
 }
 
 static void save(struct top *top)
 {
+    sources_collect(&top->profile, 0, top->resolver.pythons[0]);
     struct profile excerpt = tally_excerpt(&top->view.tally, top->view.scope, top->view.counting);
     view_notify(&top->view, write_excerpt(top, &excerpt));
     VEC_FREE(&excerpt.entries);

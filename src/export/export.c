@@ -11,6 +11,7 @@
 
 const struct export_format export_formats[] = {
     {.name = "flamegraph", .extension = ".svg", .write = flamegraph_write},
+    {.name = "pyprof", .extension = ".pyprof", .shows_source = true, .grows = true, .write = pyprof_write},
     {.name = "speedscope", .extension = ".json", .needs_timeline = true, .write = speedscope_write},
     {.name = "raw", .extension = ".txt", .write = raw_write},
     {.name = "text", .extension = "", .shows_source = true, .write = text_write},

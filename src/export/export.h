@@ -13,6 +13,8 @@ enum export_rows {
     ROWS_TREE,
 };
 
+struct diff;
+
 struct export_options {
     struct label_style labels;
     enum weight weight;
@@ -21,8 +23,11 @@ struct export_options {
     bool processes;     /* and before it, one for its process and for each ancestor */
     bool callers;       /* stacks run from the function that was measured to its callers */
     enum export_rows rows;
-    size_t limit;      /* the most rows that a table shows; 0 leaves that to the format */
-    const char *title; /* any bytes */
+    size_t limit;          /* the most rows that a table shows; 0 leaves that to the format */
+    const char *title;     /* any bytes */
+    const char *recording; /* if set, the profile as a .pyprof file, with the timeline that it lacks itself */
+    size_t recording_size;
+    const struct diff *diff; /* only for the formats of diff/diff.h */
 };
 
 struct export_format {
@@ -30,6 +35,7 @@ struct export_format {
     const char *extension; /* with its dot, or "" if only -f can choose it */
     bool needs_timeline;   /* and with it, threads told apart and named */
     bool shows_source;
+    bool grows; /* it holds each sample, and is written as they come: see profile/recording/writer.h */
     /* Errors show in the stream's error flag. */
     void (*write)(FILE *out, const struct profile *profile, const struct export_options *options);
 };

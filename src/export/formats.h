@@ -17,6 +17,7 @@ void pprof_write(FILE *out, const struct profile *profile, const struct export_o
 void pstats_write(FILE *out, const struct profile *profile, const struct export_options *options);
 void flamegraph_write(FILE *out, const struct profile *profile, const struct export_options *options);
 void html_write(FILE *out, const struct profile *profile, const struct export_options *options);
+void pyprof_write(FILE *out, const struct profile *profile, const struct export_options *options);
 void raw_write(FILE *out, const struct profile *profile, const struct export_options *options);
 void speedscope_write(FILE *out, const struct profile *profile, const struct export_options *options);
 void text_write(FILE *out, const struct profile *profile, const struct export_options *options);

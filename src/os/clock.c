@@ -20,3 +20,10 @@ struct timespec clock_timespec(int64_t duration)
     if (duration < 0) duration = 0;
     return (struct timespec){.tv_sec = duration / SECOND, .tv_nsec = duration % SECOND};
 }
+
+int64_t clock_date(int64_t moment)
+{
+    int64_t date = 0;
+    clock_read(CLOCK_REALTIME, &date);
+    return date - (clock_now() - moment);
+}

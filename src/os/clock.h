@@ -11,6 +11,8 @@
 
 /* The monotonic clock. */
 int64_t clock_now(void);
+/* A moment of that clock, in nanoseconds since 1970. */
+int64_t clock_date(int64_t moment);
 /* A negative duration counts as zero. */
 struct timespec clock_timespec(int64_t duration);
 

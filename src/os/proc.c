@@ -64,6 +64,17 @@ bool proc_status_number(pid_t pid, const char *field, long *number)
     return last != NULL;
 }
 
+bool proc_takes_signal(pid_t pid, int signal)
+{
+    static const char *const fields[] = {"\nSigCgt:", "\nSigBlk:"};
+    AUTO_FREE char *status = proc_read(pid, "status", NULL);
+    for (size_t i = 0; status && i < ARRAY_LENGTH(fields); i++) {
+        const char *line = strstr(status, fields[i]);
+        if (line && (strtoull(line + strlen(fields[i]), NULL, 16) >> (signal - 1) & 1)) return true;
+    }
+    return false;
+}
+
 const char *proc_stat_field(const char *stat, int number)
 {
     const char *space = strrchr(stat, ')'); /* the second field is a name, and can hold anything */

@@ -20,6 +20,8 @@ bool proc_reread(int fd, char *buffer, size_t size);
 
 /* The last number on a line of /proc/PID/status, such as "Tgid" or "NSpid". */
 bool proc_status_number(pid_t pid, const char *field, long *number);
+/* Whether it has a handler for the signal, or blocks it, as one does that waits for it. */
+bool proc_takes_signal(pid_t pid, int signal);
 /* The text of a field of a stat file, counted as in proc(5), from 3 on; or NULL. */
 const char *proc_stat_field(const char *stat, int number);
 /* Where the main thread's frames end and its arguments begin, or 0. */

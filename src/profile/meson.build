@@ -1,5 +1,23 @@
-profile_uses = [util]
-profile_sources = ['amount.c', 'call_tree.c', 'functions.c', 'rank_spread.c', 'stack_walk.c', 'label.c', 'label_table.c', 'place.c', 'profile.c', 'weight.c']
+profile_uses = [util, dependency('libzstd'), dependency('zlib')]
+profile_sources = [
+  'amount.c',
+  'call_tree.c',
+  'diff.c',
+  'filter.c',
+  'functions.c',
+  'join.c',
+  'label.c',
+  'label_table.c',
+  'match.c',
+  'place.c',
+  'profile.c',
+  'rank_spread.c',
+  'recording/blocks.c',
+  'recording/reader.c',
+  'recording/writer.c',
+  'stack_walk.c',
+  'weight.c',
+]
 profile = declare_dependency(
   link_with: static_library('profile', profile_sources, dependencies: profile_uses),
   dependencies: profile_uses,

@@ -1,5 +1,6 @@
 #include "profile/profile.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "util/alloc.h"
@@ -8,6 +9,14 @@
 static uint64_t pair(uint32_t high, uint32_t low)
 {
     return (uint64_t)high << 32 | low;
+}
+
+const char *frame_bare_name(const struct frame *frame)
+{
+    const char *bare = frame->name;
+    for (const char *at = bare; *at && *at != '('; at++)
+        if ((*at == '.' || *at == ':') && at[1] && at[1] != ':' && !isdigit((unsigned char)at[1])) bare = at + 1;
+    return bare;
 }
 
 void profile_init(struct profile *profile)
@@ -126,16 +135,26 @@ static void extend_timeline(struct profile *profile, uint64_t time, const struct
 
 void profile_add_sample(struct profile *profile, uint64_t time, const struct profile_entry *sample)
 {
-    uint64_t key = pair(sample->thread, sample->stack);
+    uint32_t thread = profile->pools_threads ? 0 : sample->thread;
+    uint64_t key = pair(thread, sample->stack);
     uintptr_t number = map_get(&profile->entry_index, key);
     if (number) {
         add_weights(profile->entries.items[number - 1].weights, sample->weights, WEIGHT_COUNT);
     } else {
         VEC_PUSH(&profile->entries, *sample);
+        VEC_LAST(&profile->entries).thread = thread;
         map_put(&profile->entry_index, key, profile->entries.count);
     }
     if (profile->keeps_timeline && time != TIME_NONE) extend_timeline(profile, time, sample);
     if (profile->listener) profile->listener(profile->listener_context, time, sample);
+}
+
+void profile_drop_samples(struct profile *profile)
+{
+    profile->entries.count = profile->timeline.count = 0;
+    map_clear(&profile->entry_index);
+    map_clear(&profile->last_span);
+    memset(profile->split, 0, sizeof profile->split);
 }
 
 void profile_add_note(struct profile *profile, const char *note)
@@ -178,6 +197,12 @@ void profile_add_source(struct profile *profile, const struct source_line *line)
     if (find_source(profile, file, line->number, &key)) return;
     VEC_PUSH(&profile->source, (struct source_line){file, line->number, profile_string(profile, line->text)});
     map_put(&profile->source_index, key, profile->source.count);
+}
+
+void profile_drop_source(struct profile *profile)
+{
+    profile->source.count = 0;
+    map_clear(&profile->source_index);
 }
 
 const char *profile_source(const struct profile *profile, const char *file, int32_t number)

@@ -33,6 +33,9 @@ struct frame {
     enum frame_kind kind;
 };
 
+/* Its name without class, module or enclosing function. */
+const char *frame_bare_name(const struct frame *frame);
+
 /* Stacks form a tree. Stack 0 is the empty one, and a stack's parent has a smaller id. */
 enum {
     STACK_EMPTY = 0
@@ -99,6 +102,11 @@ enum time_kind {
     TIME_KIND_COUNT,
 };
 
+/* No weight, total or time in a profile that was read reaches this, so that sums of two cannot overflow. */
+#define PROFILE_LARGEST_AMOUNT ((uint64_t)1 << 62)
+
+typedef void sample_listener(void *context, uint64_t time, const struct profile_entry *sample);
+
 struct profile {
     const char *title;  /* the command that measured it, or "" */
     int64_t start;      /* nanoseconds since 1970, or 0 */
@@ -107,6 +115,7 @@ struct profile {
     weight_set weights; /* those that were measured; at first TIMED_WEIGHTS */
     enum weight cost;   /* the one that tables rank by: for samples, the time that was sampled, CPU or wall */
     bool keeps_timeline;
+    bool pools_threads;              /* only the listener tells threads apart: every entry is the first thread's */
     uint64_t split[TIME_KIND_COUNT]; /* the wall time of threads, by what they were doing */
 
     VEC(struct frame) frames;
@@ -121,7 +130,7 @@ struct profile {
     VEC(const char *) notes;           /* what a reader must know about the measurement, a sentence each */
 
     /* If set, it is told of each sample as it is added. */
-    void (*listener)(void *context, uint64_t time, const struct profile_entry *sample);
+    sample_listener *listener;
     void *listener_context;
 
     struct arena strings;
@@ -144,6 +153,8 @@ uint32_t profile_add_thread(struct profile *profile, uint32_t process, int32_t t
 /* Adds to the thread's entry for that stack. A weight that has no moment, a total for one, takes TIME_NONE. */
 #define TIME_NONE UINT64_MAX
 void profile_add_sample(struct profile *profile, uint64_t time, const struct profile_entry *sample);
+/* Keeps what the ids stand for. */
+void profile_drop_samples(struct profile *profile);
 /* A repeated note is dropped. */
 void profile_add_note(struct profile *profile, const char *note);
 
@@ -154,6 +165,7 @@ struct line_range {
 struct line_range profile_source_range(const struct frame *frame);
 /* The first text given for a line stays. */
 void profile_add_source(struct profile *profile, const struct source_line *line);
+void profile_drop_source(struct profile *profile);
 /* `file` must be interned. Returns NULL if the profile lacks the line. */
 const char *profile_source(const struct profile *profile, const char *file, int32_t number);
 

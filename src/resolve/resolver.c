@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "resolve/origin.h"
 #include "util/alloc.h"
 
 enum {
@@ -73,7 +74,7 @@ static uint32_t enter_process(struct resolver *resolver, struct live_process *pr
              depth++)
             oldest = parent;
         oldest->id =
-            profile_add_process(resolver->profile, oldest->pid, parent ? parent->id : PROCESS_NONE, oldest->command);
+            origin_add_process(resolver->profile, oldest->pid, parent ? parent->id : PROCESS_NONE, oldest->command);
     }
     return process->id;
 }

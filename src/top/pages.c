@@ -152,7 +152,7 @@ static void build_help(struct view *view)
         "i  g        count waiting too; count only the holder of the GIL",
         "Space  p    pause the display; sampling goes on",
         "r           reset the statistics",
-        "s           save a flame graph and collapsed stacks",
+        "s           save a flame graph and a recording",
         "q  Ctrl-C   quit",
         "",
         "Own is time in the function itself; Total adds all that it calls.",

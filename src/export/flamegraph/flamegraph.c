@@ -54,14 +54,17 @@ static void write_label(FILE *out, struct graph_label label)
     write_json(out, json);
 }
 
-/* The root's label comes first. */
+/* The root's label comes first. In a differential graph each node has its own. */
 static void write_labels(FILE *out, const struct graph *graph)
 {
     fputs("<metadata id=\"labels\">[", out);
-    write_label(out, graph_label(graph, NULL));
-    VEC_EACH (label, &graph->tree.table.labels) {
+    const struct call_tree *tree = &graph->tree;
+    write_label(out, graph_node_label(graph, &tree->nodes.items[CALL_TREE_ROOT]));
+    bool own = graph->changes.count;
+    for (size_t i = 1; i < (own ? tree->nodes.count : tree->table.labels.count + 1); i++) {
         fputc(',', out);
-        write_label(out, graph_label(graph, label));
+        write_label(out, own ? graph_node_label(graph, &tree->nodes.items[i])
+                             : graph_label(graph, &tree->table.labels.items[i - 1]));
     }
     fputs("]</metadata>\n", out);
 }
@@ -71,7 +74,8 @@ static void write_nodes(FILE *out, const struct graph *graph)
 {
     fputs("<metadata id=\"nodes\">", out);
     VEC_EACH (node, &graph->tree.nodes) {
-        uint32_t label = node->depth ? node->label + 1 : 0;
+        uint32_t label =
+            graph->changes.count || !node->depth ? (uint32_t)(node - graph->tree.nodes.items) : node->label + 1;
         fprintf(out, "%c%" PRIu32 ",%" PRIu32 ",%" PRIu64, node->depth ? ',' : '[', label, node->size, node->self);
     }
     fputs("]</metadata>\n", out);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "export/flamegraph/changes.h"
 #include "profile/amount.h"
 #include "profile/place.h"
 #include "util/alloc.h"
@@ -33,6 +34,14 @@ struct graph_label graph_label(const struct graph *graph, const struct label *la
         .kind = frame_kind_name(label->frame->kind),
         .shade = (unsigned)(map_hash(text, name_size, 0) % SHADES),
     };
+}
+
+struct graph_label graph_node_label(const struct graph *graph, const struct call_node *node)
+{
+    struct graph_label label = graph_label(graph, node->depth ? call_tree_label(&graph->tree, node) : NULL);
+    if (!graph->changes.count) return label;
+    const struct graph_key *change = &graph->changes.items[node - graph->tree.nodes.items];
+    return (struct graph_label){label.text, label.name_size, .path = change->text, .kind = change->kind};
 }
 
 static char *describe_total(const struct profile *profile, enum weight weight, uint64_t total)
@@ -85,6 +94,10 @@ void graph_init(struct graph *graph, const struct profile *profile, const struct
 {
     *graph = (struct graph){.weight = options->weight, .callers = options->callers, .title = export_title(options)};
     export_call_tree(&graph->tree, profile, options);
+    if (options->diff) {
+        changes_apply(graph, options);
+        return;
+    }
     graph->summary = summarise(graph, profile);
     fill_legend(graph);
 }
@@ -96,4 +109,6 @@ void graph_deinit(struct graph *graph)
     free(graph->summary);
     VEC_EACH (key, &graph->legend) free(key->text);
     VEC_FREE(&graph->legend);
+    VEC_EACH (change, &graph->changes) free(change->text);
+    VEC_FREE(&graph->changes);
 }

@@ -13,7 +13,8 @@ struct graph {
     enum weight weight;
     bool callers;
     char *title, *summary;
-    VEC(struct graph_key) legend; /* the kinds of frame that occur */
+    VEC(struct graph_key) legend;  /* the kinds of frame that occur */
+    VEC(struct graph_key) changes; /* in a differential graph, one for each node */
 };
 
 struct graph_label {
@@ -29,4 +30,6 @@ void graph_deinit(struct graph *graph);
 
 /* A NULL label is the root's. */
 struct graph_label graph_label(const struct graph *graph, const struct label *label);
+/* In a differential graph, its change stands for its kind and its path. */
+struct graph_label graph_node_label(const struct graph *graph, const struct call_node *node);
 double graph_percent(const struct graph *graph, uint64_t weight);

@@ -123,7 +123,7 @@ static void write_tooltip(FILE *out, const struct graph *graph, const char *text
 
 static void write_frame(FILE *out, const struct graph *graph, const struct call_node *node, struct box box)
 {
-    struct graph_label label = graph_label(graph, node->depth ? call_tree_label(&graph->tree, node) : NULL);
+    struct graph_label label = graph_node_label(graph, node);
     fprintf(out, "<rect class=\"%s shade%u\"", label.kind, label.shade);
     write_bounds(out, box, ROW_HEIGHT);
     fputc('>', out);

@@ -1,0 +1,158 @@
+#include "export/diff/diff.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/inputs.h"
+#include "cli/message.h"
+#include "cli/outputs.h"
+#include "util/alloc.h"
+
+enum {
+    KEY_FAIL_ABOVE = FLAG_LONG_ONLY,
+    KEY_NORMALIZE,
+};
+
+struct settings {
+    VEC(const char *) paths;
+    struct filter filter;
+    struct outputs outputs;
+    double limit; /* in percent */
+    bool normalises;
+};
+
+static const struct flag flags[] = {
+    {KEY_FAIL_ABOVE, "fail-above", "PERCENT",
+     "exit with 1 if the whole, or a function, grew by this much of the whole"},
+    {KEY_NORMALIZE, "normalize", NULL, "compare shares: scale BEFORE to the total of AFTER"},
+    {'o', "output", "FILE", "write here; may be repeated; - is stdout"},
+    {'f', "format", "FORMAT", "text, csv or flamegraph (.svg); default: by extension"},
+    {OUTPUT_KEY_WEIGHT, "weight", "NAME", "what to compare (default: time, or what the profiles count)"},
+    {OUTPUT_KEY_LIMIT, "limit", "N", "the most rows in the table"},
+    {OUTPUT_KEY_CALLERS, "callers", NULL, "turn the flame graph's stacks around"},
+    {OUTPUT_KEY_FULL_FILENAMES, "full-filenames", NULL, "label with whole paths"},
+    {0},
+};
+
+static bool choose_limit(struct settings *settings, const char *value, struct error *error)
+{
+    char *end;
+    settings->limit = strtod(value, &end);
+    return (end != value && (!*end || strcmp(end, "%") == 0) && settings->limit >= 0 && isfinite(settings->limit)) ||
+           error_set(error, "--fail-above takes a percentage, such as 5 or 0.5, not '%s'", value);
+}
+
+static bool apply(void *context, int key, const char *value, struct error *error)
+{
+    struct settings *settings = context;
+    switch (key) {
+    case FLAG_FILE: VEC_PUSH(&settings->paths, value); return true;
+    case KEY_NORMALIZE: return (settings->normalises = true);
+    case KEY_FAIL_ABOVE: return choose_limit(settings, value, error);
+    default:
+        return flags_have(filter_flags, key) ? filter_flags_apply(&settings->filter, key, value, error)
+                                             : outputs_apply(&settings->outputs, key, value, error);
+    }
+}
+
+static bool settle(struct settings *settings, struct error *error)
+{
+    if (settings->paths.count != 2)
+        return error_set(error, "name two files, BEFORE and AFTER; `pyprof merge` makes one of many");
+    if (!outputs_settle(&settings->outputs, NULL, "text", WEIGHT_BIT(WEIGHT_COUNT) - 1, error)) return false;
+    VEC_EACH (file, &settings->outputs.files) {
+        const struct export_format *format = diff_format_for(file->format);
+        if (!format)
+            return error_set(error, "a diff cannot be written as %s; use text, csv or flamegraph", file->format->name);
+        file->format = format;
+    }
+    return true;
+}
+
+/* Returns whether the change fails the gate, and says so. */
+static bool judge(const struct diff *diff, double limit, const char *what, struct change change)
+{
+    double growth = diff_growth(diff, change);
+    if (growth <= limit) return false;
+    if (change.noise)
+        message_note("%s grew by %.1f%% of the whole, but that is within sampling noise; record more samples", what,
+                     growth);
+    else
+        message_error("%s grew by %.1f%% of the whole, which is above %g%%", what, growth, limit);
+    return !change.noise;
+}
+
+/* A function that is new may only be renamed, so it counts through the whole alone. */
+static bool passes(const struct diff *diff, double limit)
+{
+    bool failed = judge(diff, limit, amount_subject(diff->weight), diff->whole);
+    VEC_EACH (row, &diff->rows) {
+        if (!row->total.before || row->self.noise) continue;
+        AUTO_FREE char *label = label_frame(row->frame, (struct label_style){0});
+        failed |= judge(diff, limit, label, row->self);
+    }
+    return !failed;
+}
+
+static bool read_side(const struct settings *settings, size_t side, struct profile *profile, struct error *error)
+{
+    const char *path = settings->paths.items[side];
+    struct inputs_outcome outcome = {0};
+    if (!inputs_read(&path, 1, &settings->filter, profile, &outcome, error)) return false;
+    profile->title = profile_string(profile, path);
+    /* Either would pass for a great improvement. */
+    if (outcome.damaged)
+        return error_set(error, "'%s' cannot be compared; `pyprof merge` saves the part that is sound", path);
+    return profile->entries.count || error_set(error, "'%s' has no samples to compare; record for longer", path);
+}
+
+static int run(struct settings *settings, struct error *error)
+{
+    struct outputs *outputs = &settings->outputs;
+    struct output_facts facts = {.start = time(NULL)};
+    CLEANUP(profile_deinit) struct profile before;
+    CLEANUP(profile_deinit) struct profile after;
+    profile_init(&before);
+    profile_init(&after);
+    if (!outputs_check(outputs, facts, error) || !read_side(settings, 0, &before, error) ||
+        !read_side(settings, 1, &after, error))
+        return STATUS_FAILED;
+    if (!diff_weights(&before, &after)) {
+        error_set(error, "'%s' measures %s and '%s' %s; measure both in the same way", before.title,
+                  weight_name(before.cost), after.title, weight_name(after.cost));
+        return STATUS_FAILED;
+    }
+    if (!outputs_settle_weight(outputs, diff_weights(&before, &after), error)) return STATUS_USAGE;
+    if (!outputs->export.weight_chosen) outputs->export.weight = diff_default_weight(&before, &after);
+
+    CLEANUP(diff_deinit) struct diff diff;
+    diff_init(&diff, &before, &after, outputs->export.weight, settings->normalises);
+    AUTO_FREE char *title = alloc_printf("From %s to %s", before.title, after.title);
+    outputs->export.diff = &diff;
+    outputs->export.title = title;
+    bool written = outputs_write(outputs, facts, &after);
+    outputs->export.diff = NULL;
+    return passes(&diff, settings->limit) && written ? STATUS_OK : STATUS_FAILED;
+}
+
+int command_diff(int argc, char **argv)
+{
+    static const struct flag_table table = {
+        "diff",
+        "Usage: pyprof diff [OPTION]... BEFORE AFTER\n\n"
+        "Shows which functions got slower or faster, as a table or a differential flame graph.\n",
+        {flags, filter_flags},
+        apply,
+    };
+    struct settings settings = {.limit = INFINITY};
+    struct error error = {0};
+    enum flags_result parsed = flags_parse_files(&table, argc, argv, &settings, &error);
+    if (parsed == FLAGS_PARSED && !settle(&settings, &error)) parsed = FLAGS_WRONG;
+    int status = parsed == FLAGS_PARSED ? run(&settings, &error) : flags_status(&table, parsed, &error);
+    if (parsed == FLAGS_PARSED && *error.message) message_error("%s", error.message);
+    VEC_FREE(&settings.paths);
+    filter_deinit(&settings.filter);
+    outputs_deinit(&settings.outputs);
+    return status;
+}

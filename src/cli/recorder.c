@@ -1,0 +1,101 @@
+#include "cli/recorder.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "cli/message.h"
+#include "os/clock.h"
+#include "resolve/sources.h"
+#include "util/alloc.h"
+
+static void check(struct recorder *recorder, struct live_file *file)
+{
+    if (file->fault || (file->out && !ferror(file->out))) return;
+    file->fault = errno ? errno : EIO;
+    recorder->failed = true;
+    message_error("cannot write '%s': %s%s", file->path, strerror(file->fault),
+                  file->out ? "; what it holds so far still opens" : "");
+}
+
+static void add_sample(void *context, uint64_t time, const struct profile_entry *sample)
+{
+    struct recorder *recorder = context;
+    VEC_EACH (file, &recorder->live)
+        if (!file->fault) recording_writer_add(file->writer, time, sample);
+}
+
+void recorder_begin(struct recorder *recorder)
+{
+    recorder->begun = true;
+    VEC_EACH (output, &recorder->outputs->files) {
+        if (!output->format->grows) continue;
+        struct live_file file = {.path = output_path(output->pattern, recorder->facts)};
+        file.out = output_open(file.path);
+        check(recorder, &file);
+        if (file.out)
+            file.writer = recording_writer_create(file.out, recorder->profile, !recorder->outputs->without_source);
+        VEC_PUSH(&recorder->live, file);
+    }
+    recorder->profile->listener = add_sample;
+    recorder->profile->listener_context = recorder;
+    recorder_flush(recorder);
+}
+
+static void collect_source(struct recorder *recorder)
+{
+    if (!recorder->outputs->without_source)
+        recorder->frames_with_source =
+            sources_collect(recorder->profile, recorder->frames_with_source, recorder->source_pid);
+}
+
+void recorder_flush(struct recorder *recorder)
+{
+    collect_source(recorder);
+    VEC_EACH (file, &recorder->live) {
+        if (!file->fault) recording_writer_flush(file->writer);
+        check(recorder, file);
+    }
+}
+
+/* Returns whether the file is whole. */
+static bool end_file(struct recorder *recorder, struct live_file *file)
+{
+    if (!file->out) return false;
+    recording_writer_finish(file->writer);
+    check(recorder, file);
+    if (fclose(TAKE(file->out)) != 0) check(recorder, file);
+    return !file->fault;
+}
+
+void recorder_finish(struct recorder *recorder)
+{
+    if (!recorder->begun) recorder_begin(recorder);
+    collect_source(recorder);
+    struct export_options export = recorder->outputs->export;
+    export.title = recorder->profile->title;
+    struct live_file *file = recorder->live.items;
+    VEC_EACH (output, &recorder->outputs->files) {
+        AUTO_FREE char *path = output->format->grows ? NULL : output_path(output->pattern, recorder->facts);
+        if (path) {
+            recorder->failed |= !output_write(path, output->format, recorder->profile, &export);
+            continue;
+        }
+        if (end_file(recorder, file))
+            output_announce(file->path, output->format);
+        else
+            output_rescue(output->format, recorder->profile, &export);
+        free((file++)->path);
+    }
+    VEC_FREE(&recorder->live);
+}
+
+void recorder_rotate(struct recorder *recorder)
+{
+    struct profile *profile = recorder->profile;
+    recorder_finish(recorder);
+    profile->start += (int64_t)EXCHANGE(profile->duration, 0);
+    profile_drop_samples(profile);
+    recorder->facts.previous_start = EXCHANGE(recorder->facts.start, profile->start / SECOND);
+    recorder->facts.rotations++;
+    recorder_begin(recorder);
+}

@@ -1,0 +1,33 @@
+/* The outputs of a run that is still going: recordings grow as it goes, and a rotation starts every file afresh. */
+#pragma once
+
+#include "cli/outputs.h"
+#include "profile/recording/writer.h"
+
+struct live_file {
+    char *path;
+    FILE *out; /* NULL if it could not be opened */
+    struct recording_writer *writer;
+    int fault; /* the first errno */
+};
+
+/* Set `outputs`, `profile` and `facts`, and leave the rest zero. */
+struct recorder {
+    const struct outputs *outputs;
+    struct profile *profile;
+    struct output_facts facts;
+    pid_t source_pid; /* as for sources_collect() */
+
+    VEC(struct live_file) live;
+    size_t frames_with_source;
+    bool begun, failed;
+};
+
+/* Opens the recordings, and listens to the profile. Failures are told on stderr, and set `failed`. */
+void recorder_begin(struct recorder *recorder);
+/* After this the recordings open, up to the profile's duration, whatever happens to pyprof. */
+void recorder_flush(struct recorder *recorder);
+/* Ends the recordings, and writes the other outputs. */
+void recorder_finish(struct recorder *recorder);
+/* Finishes, empties the profile, moves its start to its end, and begins the next files. */
+void recorder_rotate(struct recorder *recorder);

@@ -1,0 +1,23 @@
+/* Which part of a profile to look at. All zeros is the whole. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* With the shell's wildcards. Any of them will do. */
+typedef VEC(const char *) pattern_list;
+
+struct filter {
+    pattern_list threads;   /* by name or id */
+    pattern_list processes; /* by command line or id */
+    pattern_list ranks;
+    pattern_list only, excluded; /* stacks, by a function or its file */
+    uint64_t from, to;           /* nanoseconds; `to` is 0 for the end */
+    bool hides_native;
+};
+
+void filter_deinit(struct filter *filter);
+
+bool filter_drops_samples(const struct filter *filter);
+bool filter_takes_process(const struct filter *filter, const struct profile_process *process);
+bool filter_takes_thread(const struct filter *filter, const struct profile_thread *thread);
+bool filter_names_frame(const pattern_list *patterns, const struct frame *frame);

@@ -1,0 +1,39 @@
+/*
+ * Adding profiles into one, sample by sample, through a filter. They come in the order in which they began, and keep
+ * their places in time. A process that goes on in a later profile, as after a rotation, stays one process.
+ */
+#pragma once
+
+#include "profile/filter.h"
+#include "util/error.h"
+
+struct joined_stack;
+
+/* Set `into`, a new profile, and `filter`, and leave the rest zero. */
+struct join {
+    struct profile *into;
+    const struct filter *filter;
+    size_t part_count;
+    uint64_t samples_seen, samples_timed;
+    bool overflowed; /* a total passed PROFILE_LARGEST_AMOUNT, and samples were left out */
+
+    int64_t origin;
+    uint64_t totals[WEIGHT_COUNT];
+    struct map process_index, thread_index;
+    VEC(uint64_t) process_ends, thread_times;
+
+    /* Of the part at hand, by its ids: */
+    const struct profile *part;
+    uint64_t offset;
+    uint32_t *processes, *threads, *frames;
+    struct joined_stack *stacks;
+    VEC(uint32_t) path;
+};
+
+void join_deinit(struct join *join);
+
+/* Fails for a different kind of measurement, with a message that goes on from the part's name. */
+bool join_begin(struct join *join, const struct profile *part, struct error *error);
+/* Takes a sample of the part. Fits a listener. */
+void join_add(void *join, uint64_t time, const struct profile_entry *sample);
+void join_end(struct join *join);
