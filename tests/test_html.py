@@ -113,8 +113,8 @@ def test_table_sorts_and_filters(page):
 def test_callers_and_callees_count_recursion_once(page, job):
     page.press("#table .name", "descend")
     recursive = weight(job, lambda stack: stack.count("descend") > 1)
-    assert page.relatives("Called by") == {"first": job.within("descend").total, "descend": recursive}
-    assert page.relatives("Calls")["spin"] == job.within("descend").within("spin").total
+    assert page.relatives("Callers") == {"first": job.within("descend").total, "descend": recursive}
+    assert page.relatives("Callees")["spin"] == job.within("descend").within("spin").total
     page.press("#relatives .name", "first")
     assert page.text("#chosen .name") == "first"
 

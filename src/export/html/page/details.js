@@ -24,7 +24,7 @@ class Details {
     const { weight, sum, byFunction } = this.choice.weighing;
     const amount = (part) => fact(formatAmount(byFunction[part][id], weight), `${part} (${formatShare(byFunction[part][id], sum)})`);
     const calls = weight.name !== "calls" && this.choice.wholeRun("calls")?.byFunction.self[id];
-    const mix = instructionMix(this.choice, (weighing) => weighing.byFunction.self)?.(id) ?? [];
+    const mix = instructionMix(this.choice, (weighing) => weighing.byFunction.self)?.(id)?.parts ?? [];
     const [, , most, rank] = this.profile.ranks?.[weight.name].functions[id] ?? [];
     return [
       amount("self"),
@@ -37,12 +37,12 @@ class Details {
 
   callers(fn) {
     const { functionOf, parent } = this.profile;
-    return this.neighbours("Called by", (stack) => (functionOf[stack] === fn.id ? functionOf[parent[stack]] : -1));
+    return this.neighbours("Callers", (stack) => (functionOf[stack] === fn.id ? functionOf[parent[stack]] : -1));
   }
 
   callees(fn) {
     const { functionOf, parent } = this.profile;
-    return this.neighbours("Calls", (stack) => (functionOf[parent[stack]] === fn.id ? functionOf[stack] : -1));
+    return this.neighbours("Callees", (stack) => (functionOf[parent[stack]] === fn.id ? functionOf[stack] : -1));
   }
 
   neighbours(title, functionOfStack) {

@@ -2,7 +2,8 @@
 "use strict";
 
 const MAGNIFICATION = 24;
-const SPARE_ROWS = 4;
+const NOTABLE_SHARE = 0.06;
+const SPARE_ROWS = 7;
 
 class Flame {
   constructor(profile, choice) {
@@ -90,10 +91,10 @@ class Flame {
     this.paint();
   }
 
-  // Makes room for the rows that have text. The room never shrinks, or the page would move under the pointer.
+  // Makes room for the rows that have a wide frame. The room never shrinks, or the page would move under the pointer.
   fitHeight() {
-    const legible = this.rows.findLastIndex((row) => row.some((box) => box.node && box.right - box.left > MIN_TEXT_WIDTH));
-    this.rowsInWindow = Math.max(this.rowsInWindow, Math.min(legible + SPARE_ROWS, this.rows.length));
+    const notable = this.rows.findLastIndex((row) => row.some((box) => box.node && box.right - box.left > NOTABLE_SHARE * this.width));
+    this.rowsInWindow = Math.max(this.rowsInWindow, Math.min(notable + SPARE_ROWS, this.rows.length));
     this.scroller.style.height = `${this.rowsInWindow * ROW_HEIGHT}px`;
     byId("flame-rows").style.height = `${Math.max(this.rows.length * ROW_HEIGHT, this.scroller.clientHeight)}px`;
     this.canvas.style.height = 0;

@@ -25,7 +25,7 @@ function callColumns(choice) {
 function mixColumns(choice) {
   const mix = instructionMix(choice, (weighing) => weighing.byFunction.self);
   const meaning = "The instructions at which it was sampled. Sorts by the share of vector arithmetic.";
-  return mix ? [{ title: "Instructions", meaning, value: (id) => mix(id)?.[0][1] ?? -1, cell: (id) => mixBar(mix(id)) }] : [];
+  return mix ? [{ title: "Instructions", meaning, value: (id) => mix(id)?.parts[0][1] ?? -1, cell: (id) => mixBar(mix(id)) }] : [];
 }
 
 function rankColumns({ ranks }, { weight }) {
@@ -104,6 +104,9 @@ class FunctionTable {
 
   row(id) {
     const row = html("tr", "", ...this.columns.map(({ isText, cell }) => html("td", isText ? "wide" : "", cell(id))));
+    const afterName = row.querySelector(".wide + td:empty");
+    if (afterName) afterName.previousSibling.colSpan = 2;
+    afterName?.remove();
     row.addEventListener("click", () => this.choice.select(this.profile.functions[id]));
     return row;
   }

@@ -13,7 +13,7 @@ const WEIGHT_WORDS = {
   gil: ["GIL", "Samples in which the thread held the GIL"],
   vector: ["Vector", "Samples of native code at a vector instruction"],
   scalar: ["Scalar", "Samples of native code at scalar arithmetic"],
-  memory: ["Memory access", "Samples of native code at a load or a store"],
+  memory: ["Memory", "Samples of native code at a load or a store"],
   calls: ["Calls", "How often a function was entered"],
   allocated: ["Allocated", "Bytes allocated, whether freed or not"],
   allocations: ["Allocations", "Blocks allocated, whether freed or not"],
