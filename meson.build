@@ -16,11 +16,16 @@ includes = include_directories('include', 'src')
 
 subdir('src')
 
-pyprof = executable('pyprof', cli_sources, dependencies: [capture, resolve, importing, export, top, dump, doctor, visit], install: true)
+pyprof = executable('pyprof', cli_sources, dependencies: [capture, resolve, importing, export, emulation, top, dump, doctor, visit], install: true)
 foreach name, sources : agents
   shared_library('pyprof-' + name, sources, name_prefix: '', dependencies: agent_link, gnu_symbol_visibility: 'hidden',
     install: true, install_dir: get_option('libexecdir') / 'pyprof')
 endforeach
+if valgrind.found()
+  executable('pyprof-valgrind-' + valgrind_platform, tool_sources, dependencies: tool_uses,
+    override_options: ['b_sanitize=none', 'b_coverage=false', 'b_pie=false', 'b_lto=false', 'optimization=2'],
+    install: true, install_dir: get_option('libexecdir') / 'pyprof')
+endif
 subdir('man')
 
 cmocka = dependency('cmocka', required: get_option('tests'))

@@ -80,7 +80,7 @@ struct layout {
     int32_t wide_string_data;                 /* where names are byte strings */
     int32_t tuple_items, list_items, set_mask, set_table, set_entry_key;
 
-    int32_t frame_locals, code_flags, code_argument_count, code_keyword_count;
+    int32_t frame_globals, frame_locals, code_flags, code_argument_count, code_keyword_count;
     int32_t code_local_names, code_local_kinds, code_cell_names, code_free_names;
 
     int32_t generator_frame;              /* a pointer to a frame object, or else the frame itself */

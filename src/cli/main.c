@@ -19,6 +19,7 @@ static const struct command {
     {"report", "read a stored profile, and print it or write it in any format", command_report},
     {"diff", "show which functions got slower or faster", command_diff},
     {"merge", "join many profiles into one recording", command_merge},
+    {"count", "count each function's instructions, the same in every run", command_count},
 };
 
 static void print_help(FILE *out)

@@ -1,8 +1,10 @@
 cli_sources = files(
   'diff.c',
+  'count.c',
   'doctor.c',
   'dump.c',
   'escort.c',
+  'emulated.c',
   'flags.c',
   'inputs.c',
   'main.c',

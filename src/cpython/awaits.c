@@ -9,7 +9,6 @@ enum {
     MOST_LINKS = 4096
 };
 enum {
-    OWNER_GENERATOR = 1,
     RESUME_AFTER_DELEGATION = 2
 };
 

@@ -1,11 +1,6 @@
 #include "cpython/frames.h"
 
 enum {
-    OWNER_GENERATOR = 1,
-    OWNER_SHIM = 3
-};
-enum {
-    REFERENCE_TAG_BITS = 3,
     LOG2_CODE_UNIT = 1
 };
 

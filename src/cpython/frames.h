@@ -6,6 +6,15 @@
 #include "pyprof/layout.h"
 #include "pyprof/snapshot.h"
 
+/* Values of a frame's owner. From OWNER_SHIM on, the frame is not a Python function's. */
+enum {
+    OWNER_GENERATOR = 1,
+    OWNER_SHIM = 3
+};
+enum {
+    REFERENCE_TAG_BITS = 3
+};
+
 struct frame_walk {
     uint64_t frame;
     uint64_t cframe, root_cframe;

@@ -7,9 +7,9 @@
     .code_file=80, .code_lines=104, .code_first_line=96, .object_type=8, .object_size=16, .type_name=24,
     .type_flags=168, .type_base=256, .type_dict_offset=288, .bytes_data=36, .dict_mask=32, .dict_keys=40,
     .object_body=16, .integer_digits=24, .wide_string_data=24, .tuple_items=24, .list_items=24, .set_mask=32,
-    .set_table=40, .set_entry_key=8, .frame_locals=376, .code_flags=28, .code_argument_count=16, .code_local_names=56,
-    .code_cell_names=72, .code_free_names=64, .tstate_profile=40, .tstate_trace=48, .tstate_tracing=28,
-    .tstate_use_tracing=32, .type_methods=232
+    .set_table=40, .set_entry_key=8, .frame_globals=48, .frame_locals=376, .code_flags=28, .code_argument_count=16,
+    .code_local_names=56, .code_cell_names=72, .code_free_names=64, .tstate_profile=40, .tstate_trace=48,
+    .tstate_tracing=28, .tstate_use_tracing=32, .type_methods=232
 }},
 /* 3.5.0 */
 {.fixed = {
@@ -20,9 +20,10 @@
     .object_size=16, .type_name=24, .type_flags=168, .type_base=256, .type_dict_offset=288, .bytes_data=32,
     .string_length=16, .string_state=32, .string_kind_bit=2, .string_ascii_data=48, .string_compact_data=72,
     .dict_keys=24, .dict_values=32, .keys_count=8, .keys_indices=32, .object_body=16, .integer_digits=24,
-    .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_locals=376, .code_flags=32,
-    .code_argument_count=16, .code_keyword_count=20, .code_local_names=64, .code_cell_names=80, .code_free_names=72,
-    .tstate_profile=48, .tstate_trace=56, .tstate_tracing=40, .tstate_use_tracing=44, .type_methods=232
+    .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_globals=48,
+    .frame_locals=376, .code_flags=32, .code_argument_count=16, .code_keyword_count=20, .code_local_names=64,
+    .code_cell_names=80, .code_free_names=72, .tstate_profile=48, .tstate_trace=56, .tstate_tracing=40,
+    .tstate_use_tracing=44, .type_methods=232
 }},
 /* 3.6.0 */
 {.fixed = {
@@ -33,10 +34,10 @@
     .object_size=16, .type_name=24, .type_flags=168, .type_base=256, .type_dict_offset=288, .bytes_data=32,
     .string_length=16, .string_state=32, .string_kind_bit=2, .string_ascii_data=48, .string_compact_data=72,
     .dict_keys=32, .dict_values=40, .keys_count=32, .keys_indices=40, .object_body=16, .integer_digits=24,
-    .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_locals=376, .code_flags=32,
-    .code_argument_count=16, .code_keyword_count=20, .code_local_names=64, .code_cell_names=80, .code_free_names=72,
-    .tstate_profile=48, .tstate_trace=56, .tstate_tracing=40, .tstate_use_tracing=44, .interp_evaluator=112,
-    .type_methods=232
+    .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_globals=48,
+    .frame_locals=376, .code_flags=32, .code_argument_count=16, .code_keyword_count=20, .code_local_names=64,
+    .code_cell_names=80, .code_free_names=72, .tstate_profile=48, .tstate_trace=56, .tstate_tracing=40,
+    .tstate_use_tracing=44, .interp_evaluator=112, .type_methods=232
 }},
 /* 3.7.0 */
 {.fixed = {
@@ -49,9 +50,9 @@
     .type_dict_offset=288, .bytes_data=32, .string_length=16, .string_state=32, .string_kind_bit=2,
     .string_ascii_data=48, .string_compact_data=72, .dict_keys=32, .dict_values=40, .keys_count=32, .keys_indices=40,
     .object_body=16, .integer_digits=24, .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0,
-    .frame_locals=360, .code_flags=32, .code_argument_count=16, .code_keyword_count=20, .code_local_names=64,
-    .code_cell_names=80, .code_free_names=72, .tstate_profile=56, .tstate_trace=64, .tstate_tracing=44,
-    .tstate_use_tracing=48, .interp_evaluator=464, .type_methods=232
+    .frame_globals=48, .frame_locals=360, .code_flags=32, .code_argument_count=16, .code_keyword_count=20,
+    .code_local_names=64, .code_cell_names=80, .code_free_names=72, .tstate_profile=56, .tstate_trace=64,
+    .tstate_tracing=44, .tstate_use_tracing=48, .interp_evaluator=464, .type_methods=232
 }},
 /* 3.7.4 */
 {.fixed = {
@@ -64,9 +65,9 @@
     .type_dict_offset=288, .bytes_data=32, .string_length=16, .string_state=32, .string_kind_bit=2,
     .string_ascii_data=48, .string_compact_data=72, .dict_keys=32, .dict_values=40, .keys_count=32, .keys_indices=40,
     .object_body=16, .integer_digits=24, .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0,
-    .frame_locals=360, .code_flags=32, .code_argument_count=16, .code_keyword_count=20, .code_local_names=64,
-    .code_cell_names=80, .code_free_names=72, .tstate_profile=56, .tstate_trace=64, .tstate_tracing=44,
-    .tstate_use_tracing=48, .interp_evaluator=464, .type_methods=232
+    .frame_globals=48, .frame_locals=360, .code_flags=32, .code_argument_count=16, .code_keyword_count=20,
+    .code_local_names=64, .code_cell_names=80, .code_free_names=72, .tstate_profile=56, .tstate_trace=64,
+    .tstate_tracing=44, .tstate_use_tracing=48, .interp_evaluator=464, .type_methods=232
 }},
 /* 3.8.0 */
 {.fixed = {
@@ -79,11 +80,11 @@
     .type_base=256, .type_dict_offset=288, .bytes_data=32, .string_length=16, .string_state=32, .string_kind_bit=2,
     .string_ascii_data=48, .string_compact_data=72, .dict_keys=32, .dict_values=40, .keys_count=32, .keys_indices=40,
     .object_body=16, .integer_digits=24, .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0,
-    .frame_locals=360, .code_flags=36, .code_argument_count=16, .code_keyword_count=24, .code_local_names=72,
-    .code_cell_names=88, .code_free_names=80, .generator_frame=16, .generator_state=24, .state_running=1,
-    .await_style=AWAIT_BY_OPCODE, .await_opcode=72, .await_slot=1, .code_instructions=48, .frame_stack_top=72,
-    .tstate_profile=56, .tstate_trace=64, .tstate_tracing=44, .tstate_use_tracing=48, .interp_evaluator=568,
-    .type_methods=232
+    .frame_globals=48, .frame_locals=360, .code_flags=36, .code_argument_count=16, .code_keyword_count=24,
+    .code_local_names=72, .code_cell_names=88, .code_free_names=80, .generator_frame=16, .generator_state=24,
+    .state_running=1, .await_style=AWAIT_BY_OPCODE, .await_opcode=72, .await_slot=1, .code_instructions=48,
+    .frame_stack_top=72, .tstate_profile=56, .tstate_trace=64, .tstate_tracing=44, .tstate_use_tracing=48,
+    .interp_evaluator=568, .type_methods=232
 }},
 /* 3.9.0 */
 {.fixed = {
@@ -96,11 +97,11 @@
     .type_basic_size=32, .type_base=256, .type_dict_offset=288, .bytes_data=32, .string_length=16, .string_state=32,
     .string_kind_bit=2, .string_ascii_data=48, .string_compact_data=72, .dict_keys=32, .dict_values=40, .keys_count=32,
     .keys_indices=40, .object_body=16, .integer_digits=24, .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40,
-    .set_entry_key=0, .frame_locals=360, .code_flags=36, .code_argument_count=16, .code_keyword_count=24,
-    .code_local_names=72, .code_cell_names=88, .code_free_names=80, .generator_frame=16, .generator_state=24,
-    .state_running=1, .await_style=AWAIT_BY_OPCODE, .await_opcode=72, .await_slot=1, .code_instructions=48,
-    .frame_stack_top=72, .tstate_profile=56, .tstate_trace=64, .tstate_tracing=44, .tstate_use_tracing=48,
-    .interp_evaluator=1400, .type_methods=232
+    .set_entry_key=0, .frame_globals=48, .frame_locals=360, .code_flags=36, .code_argument_count=16,
+    .code_keyword_count=24, .code_local_names=72, .code_cell_names=88, .code_free_names=80, .generator_frame=16,
+    .generator_state=24, .state_running=1, .await_style=AWAIT_BY_OPCODE, .await_opcode=72, .await_slot=1,
+    .code_instructions=48, .frame_stack_top=72, .tstate_profile=56, .tstate_trace=64, .tstate_tracing=44,
+    .tstate_use_tracing=48, .interp_evaluator=1400, .type_methods=232
 }},
 /* 3.10.0 */
 {.fixed = {
@@ -114,11 +115,11 @@
     .type_dict_offset=288, .bytes_data=32, .string_length=16, .string_state=32, .string_kind_bit=2,
     .string_ascii_data=48, .string_compact_data=72, .dict_keys=32, .dict_values=40, .keys_count=32, .keys_indices=40,
     .object_body=16, .integer_digits=24, .tuple_items=24, .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0,
-    .frame_locals=352, .code_flags=36, .code_argument_count=16, .code_keyword_count=24, .code_local_names=72,
-    .code_cell_names=88, .code_free_names=80, .generator_frame=16, .frame_state=108, .state_created=-2,
-    .state_yielded=-1, .state_running=0, .await_style=AWAIT_BY_OPCODE, .await_opcode=72, .await_slot=1,
-    .code_instructions=48, .frame_stack_base=64, .frame_stack_depth=80, .tstate_profile=56, .tstate_trace=64,
-    .tstate_tracing=44, .interp_evaluator=1368, .type_methods=232
+    .frame_globals=48, .frame_locals=352, .code_flags=36, .code_argument_count=16, .code_keyword_count=24,
+    .code_local_names=72, .code_cell_names=88, .code_free_names=80, .generator_frame=16, .frame_state=108,
+    .state_created=-2, .state_yielded=-1, .state_running=0, .await_style=AWAIT_BY_OPCODE, .await_opcode=72,
+    .await_slot=1, .code_instructions=48, .frame_stack_base=64, .frame_stack_depth=80, .tstate_profile=56,
+    .tstate_trace=64, .tstate_tracing=44, .interp_evaluator=1368, .type_methods=232
 }},
 /* 3.11.0 */
 {.fixed = {
@@ -133,7 +134,7 @@
     .type_base=256, .type_dict_offset=288, .type_shared_keys=872, .bytes_data=32, .string_length=16, .string_state=32,
     .string_kind_bit=2, .string_ascii_data=48, .string_compact_data=72, .dict_keys=32, .dict_values=40, .keys_count=24,
     .keys_indices=32, .values_items=0, .managed_dict=-24, .object_body=16, .integer_digits=24, .tuple_items=24,
-    .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_locals=72, .code_flags=48,
+    .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_globals=8, .frame_locals=72, .code_flags=48,
     .code_argument_count=56, .code_keyword_count=64, .code_local_names=96, .code_local_kinds=104, .generator_frame=80,
     .generator_state=75, .state_created=-2, .state_yielded=-1, .state_running=0, .await_style=AWAIT_BY_RESUME,
     .await_slot=1, .frame_stack_depth=64, .tstate_profile=64, .tstate_trace=72, .tstate_tracing=44, .type_methods=232
@@ -152,10 +153,10 @@
     .string_length=16, .string_state=32, .string_kind_bit=2, .string_ascii_data=40, .string_compact_data=56,
     .dict_keys=32, .dict_values=40, .keys_count=24, .keys_indices=32, .values_items=0, .managed_dict=-24,
     .object_body=16, .integer_digits=24, .integer_tag_bits=3, .tuple_items=24, .list_items=24, .set_mask=32,
-    .set_table=40, .set_entry_key=0, .frame_locals=72, .code_flags=48, .code_argument_count=52, .code_keyword_count=60,
-    .code_local_names=96, .code_local_kinds=104, .generator_frame=72, .generator_state=67, .state_created=-2,
-    .state_yielded=-1, .state_running=0, .await_style=AWAIT_BY_RESUME, .await_slot=1, .frame_stack_depth=64,
-    .tstate_profile=64, .tstate_trace=72, .type_methods=232, .builtin_vectorcall=48
+    .set_table=40, .set_entry_key=0, .frame_globals=24, .frame_locals=72, .code_flags=48, .code_argument_count=52,
+    .code_keyword_count=60, .code_local_names=96, .code_local_kinds=104, .generator_frame=72, .generator_state=67,
+    .state_created=-2, .state_yielded=-1, .state_running=0, .await_style=AWAIT_BY_RESUME, .await_slot=1,
+    .frame_stack_depth=64, .tstate_profile=64, .tstate_trace=72, .type_methods=232, .builtin_vectorcall=48
 }},
 /* 3.13.0 */
 {.fixed = {
@@ -164,10 +165,10 @@
     .parked_opcode=149, .parked_opcode_quick=207, .parked_argument_bits=2, .code_version=92, .code_first_traceable=184,
     .type_basic_size=32, .type_base=256, .type_dict_offset=288, .type_shared_keys=880, .string_kind_bit=2,
     .string_compact_data=56, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24, .object_body=16,
-    .integer_digits=24, .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0, .code_flags=48,
-    .code_argument_count=52, .code_keyword_count=60, .generator_frame=72, .generator_state=67, .state_created=-3,
-    .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1, .frame_stack_depth=64,
-    .tstate_profile=80, .tstate_trace=88, .type_methods=232, .builtin_vectorcall=48
+    .integer_digits=24, .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_globals=24,
+    .code_flags=48, .code_argument_count=52, .code_keyword_count=60, .generator_frame=72, .generator_state=67,
+    .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1,
+    .frame_stack_depth=64, .tstate_profile=80, .tstate_trace=88, .type_methods=232, .builtin_vectorcall=48
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=112, .interp_gc=80, .interp_modules=88,
     .gc_collecting=576, .tstate_next=168, .tstate_interp=176, .tstate_pthread=192, .tstate_tid=200, .tstate_frame=184,
@@ -183,11 +184,11 @@
     .parked_opcode=149, .parked_opcode_quick=207, .parked_argument_bits=2, .code_version=108, .code_first_traceable=200,
     .type_basic_size=48, .type_base=272, .type_dict_offset=304, .type_shared_keys=896, .string_kind_bit=2,
     .string_compact_data=72, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8, .object_body=32,
-    .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0, .code_flags=64,
-    .code_argument_count=68, .code_keyword_count=76, .generator_frame=88, .generator_state=83, .state_created=-3,
-    .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1, .frame_stack_depth=64,
-    .tstate_profile=80, .tstate_trace=88, .type_methods=248, .builtin_vectorcall=64, .free_threaded=1,
-    .tstate_attached=40
+    .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0, .frame_globals=24,
+    .code_flags=64, .code_argument_count=68, .code_keyword_count=76, .generator_frame=88, .generator_state=83,
+    .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1,
+    .frame_stack_depth=64, .tstate_profile=80, .tstate_trace=88, .type_methods=248, .builtin_vectorcall=64,
+    .free_threaded=1, .tstate_attached=40
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=112, .interp_gc=80, .interp_modules=88,
     .gc_collecting=576, .tstate_next=168, .tstate_interp=176, .tstate_pthread=192, .tstate_tid=200, .tstate_frame=184,
@@ -203,10 +204,11 @@
     .parked_opcode=128, .parked_opcode_quick=196, .parked_argument_bits=2, .code_version=92, .code_first_traceable=192,
     .type_basic_size=32, .type_base=256, .type_dict_offset=288, .type_shared_keys=880, .string_kind_bit=2,
     .string_compact_data=56, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24, .object_body=16,
-    .integer_digits=24, .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0, .code_flags=48,
-    .code_argument_count=52, .code_keyword_count=60, .generator_frame=72, .generator_state=67, .state_created=-3,
-    .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1, .tstate_tasks=880,
-    .interp_tasks=10880, .tstate_profile=80, .tstate_trace=88, .type_methods=232, .builtin_vectorcall=48
+    .integer_digits=24, .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_globals=24,
+    .code_flags=48, .code_argument_count=52, .code_keyword_count=60, .generator_frame=72, .generator_state=67,
+    .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1,
+    .tstate_tasks=880, .interp_tasks=10880, .tstate_profile=80, .tstate_trace=88, .type_methods=232,
+    .builtin_vectorcall=48
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=656, .tstate_next=192, .tstate_interp=200, .tstate_pthread=216, .tstate_tid=224, .tstate_frame=208,
@@ -223,11 +225,11 @@
     .parked_opcode=128, .parked_opcode_quick=196, .parked_argument_bits=2, .code_version=108, .code_first_traceable=208,
     .type_basic_size=48, .type_base=272, .type_dict_offset=304, .type_shared_keys=896, .string_kind_bit=8,
     .string_compact_data=72, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8, .object_body=32,
-    .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0, .code_flags=64,
-    .code_argument_count=68, .code_keyword_count=76, .generator_frame=88, .generator_state=83, .state_created=-3,
-    .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1, .tstate_tasks=880,
-    .interp_tasks=17632, .tstate_profile=80, .tstate_trace=88, .type_methods=248, .builtin_vectorcall=64,
-    .free_threaded=1, .tstate_attached=44
+    .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0, .frame_globals=24,
+    .code_flags=64, .code_argument_count=68, .code_keyword_count=76, .generator_frame=88, .generator_state=83,
+    .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1,
+    .tstate_tasks=880, .interp_tasks=17632, .tstate_profile=80, .tstate_trace=88, .type_methods=248,
+    .builtin_vectorcall=64, .free_threaded=1, .tstate_attached=44
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=656, .tstate_next=192, .tstate_interp=200, .tstate_pthread=216, .tstate_tid=224, .tstate_frame=208,
@@ -244,10 +246,11 @@
     .parked_opcode=128, .parked_opcode_quick=200, .parked_argument_bits=2, .code_version=92, .code_first_traceable=192,
     .type_basic_size=32, .type_base=256, .type_dict_offset=288, .type_shared_keys=888, .string_kind_bit=2,
     .string_compact_data=56, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24, .object_body=16,
-    .integer_digits=24, .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0, .code_flags=48,
-    .code_argument_count=52, .code_keyword_count=60, .generator_frame=72, .generator_state=67, .state_created=0,
-    .state_yielded=1, .state_running=4, .await_style=AWAIT_BY_STATE, .await_slot=2, .tstate_tasks=1048,
-    .interp_tasks=10856, .tstate_profile=104, .tstate_trace=112, .type_methods=232, .builtin_vectorcall=48
+    .integer_digits=24, .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_globals=24,
+    .code_flags=48, .code_argument_count=52, .code_keyword_count=60, .generator_frame=72, .generator_state=67,
+    .state_created=0, .state_yielded=1, .state_running=4, .await_style=AWAIT_BY_STATE, .await_slot=2,
+    .tstate_tasks=1048, .interp_tasks=10856, .tstate_profile=104, .tstate_trace=112, .type_methods=232,
+    .builtin_vectorcall=48
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=760, .tstate_next=192, .tstate_interp=200, .tstate_pthread=240, .tstate_tid=248, .tstate_frame=208,
@@ -264,11 +267,11 @@
     .parked_opcode=128, .parked_opcode_quick=200, .parked_argument_bits=2, .code_version=108, .code_first_traceable=208,
     .type_basic_size=48, .type_base=272, .type_dict_offset=304, .type_shared_keys=904, .string_kind_bit=8,
     .string_compact_data=72, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8, .object_body=32,
-    .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0, .code_flags=64,
-    .code_argument_count=68, .code_keyword_count=76, .generator_frame=88, .generator_state=83, .state_created=0,
-    .state_yielded=1, .state_running=4, .await_style=AWAIT_BY_STATE, .await_slot=2, .tstate_tasks=1048,
-    .interp_tasks=17568, .tstate_profile=104, .tstate_trace=112, .type_methods=248, .builtin_vectorcall=64,
-    .free_threaded=1, .tstate_attached=48
+    .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0, .frame_globals=24,
+    .code_flags=64, .code_argument_count=68, .code_keyword_count=76, .generator_frame=88, .generator_state=83,
+    .state_created=0, .state_yielded=1, .state_running=4, .await_style=AWAIT_BY_STATE, .await_slot=2,
+    .tstate_tasks=1048, .interp_tasks=17568, .tstate_profile=104, .tstate_trace=112, .type_methods=248,
+    .builtin_vectorcall=64, .free_threaded=1, .tstate_attached=48
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=760, .tstate_next=192, .tstate_interp=200, .tstate_pthread=240, .tstate_tid=248, .tstate_frame=208,

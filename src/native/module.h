@@ -38,6 +38,9 @@ bool module_symbol_is_global(struct module *module, uint64_t address);
  */
 size_t module_functions(struct module *module, uint64_t address, struct native_function *functions, size_t capacity);
 
+/* The unbroken piece of a function that holds `address`, from its symbol or else its unwind record. */
+bool module_part(struct module *module, uint64_t address, struct address_range *part);
+
 /*
  * Where the physical function at `address` starts, from its symbol or else its unwind record; `address` itself with
  * neither. A part that the compiler split off (.cold) gives the start of the function it belongs to, stripped or not.

@@ -33,9 +33,6 @@ void module_destroy(struct module *module);
 struct symbols *module_symbols(struct module *module);
 struct debug_info *module_debug_info(struct module *module);
 
-/* The unbroken piece of a function that holds `address`, from its symbol or else its unwind record. */
-bool module_part(struct module *module, uint64_t address, struct address_range *part);
-
 bool module_decode(struct module *module, uint64_t address, struct cpu_instruction *instruction);
 /* For a module without a file: what its process holds at `address` now, in `buffer`. */
 struct cpu_code module_remote_code(const struct module *module, uint64_t address, uint8_t *buffer, size_t size);

@@ -8,12 +8,11 @@ enum {
     SHORT_STUB = 8,
 };
 
-static bool is_in_table(struct elf_file *file, uint64_t address)
+bool plt_table_at(struct elf_file *file, uint64_t address, struct address_range *table)
 {
     static const char *const names[] = {".plt", ".plt.sec", ".plt.got"};
-    struct address_range section;
     for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
-        if (elf_file_section(file, names[i], &section) && range_holds(section, address)) return true;
+        if (elf_file_section(file, names[i], table) && range_holds(*table, address)) return true;
     return false;
 }
 
@@ -31,6 +30,7 @@ static bool read_stub(struct elf_file *file, uint64_t start, size_t size, struct
 
 bool plt_stub_at(struct elf_file *file, uint64_t address, struct plt_stub *stub)
 {
-    return is_in_table(file, address) && (read_stub(file, address - address % SHORT_STUB, SHORT_STUB, stub) ||
-                                          read_stub(file, address - address % LONG_STUB, LONG_STUB, stub));
+    struct address_range table;
+    return plt_table_at(file, address, &table) && (read_stub(file, address - address % SHORT_STUB, SHORT_STUB, stub) ||
+                                                   read_stub(file, address - address % LONG_STUB, LONG_STUB, stub));
 }

@@ -8,4 +8,5 @@ struct plt_stub {
     const Elf64_Rela *relocation; /* of the pointer that it jumps through */
 };
 
+bool plt_table_at(struct elf_file *file, uint64_t address, struct address_range *table);
 bool plt_stub_at(struct elf_file *file, uint64_t address, struct plt_stub *stub);

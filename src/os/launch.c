@@ -37,6 +37,11 @@ static bool redirect(int output_fd)
            dup2(output_fd, STDERR_FILENO) >= 0;
 }
 
+static int status_for(int cause)
+{
+    return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
+}
+
 static _Noreturn void run_child(int channel, const struct launch_options *options)
 {
     char go;
@@ -47,7 +52,7 @@ static _Noreturn void run_child(int channel, const struct launch_options *option
     if (redirect(options->output_fd) && undo_sudo()) execvp(options->argv[0], options->argv);
     int cause = errno;
     send(channel, &cause, sizeof cause, MSG_NOSIGNAL);
-    _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);
+    _exit(status_for(cause));
 }
 
 bool launch_prepare(struct launch *launch, const struct launch_options *options, struct error *error)
@@ -57,15 +62,24 @@ bool launch_prepare(struct launch *launch, const struct launch_options *options,
     return true;
 }
 
+int launch_explain(const char *name, int cause, struct error *error)
+{
+    const char *cure = cause == EACCES ? "; to run a script, put its interpreter first: python script.py" : "";
+    if (cause == ENOENT)
+        error_set(error, "%s: command not found; check its name and PATH", name);
+    else
+        error_set(error, "cannot run %s: %s%s", name, strerror(cause), cure);
+    return status_for(cause);
+}
+
 bool launch_release(struct launch *launch, const char *name, struct error *error)
 {
     AUTO_CLOSE int channel = TAKE_FD(launch->channel);
     int cause;
     send(channel, "", 1, MSG_NOSIGNAL);
     if (read(channel, &cause, sizeof cause) != sizeof cause) return true; /* closed by the exec */
-    if (cause == ENOENT) return error_set(error, "%s: command not found; check its name and PATH", name);
-    const char *cure = cause == EACCES ? "; to run a script, put its interpreter first: python script.py" : "";
-    return error_set(error, "cannot run %s: %s%s", name, strerror(cause), cure);
+    launch_explain(name, cause, error);
+    return false;
 }
 
 bool launch_ended(const struct launch *launch, int *status)

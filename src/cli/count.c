@@ -1,0 +1,147 @@
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/emulated.h"
+#include "cli/message.h"
+#include "cli/outputs.h"
+#include "emulation/counts.h"
+#include "os/clock.h"
+#include "profile/amount.h"
+#include "util/alloc.h"
+
+enum {
+    KEY_LINES = FLAG_LONG_ONLY,
+    KEY_NO_NATIVE,
+    KEY_NATIVE_ALL,
+};
+
+struct count {
+    struct emulation_options options;
+    struct outputs outputs;
+    struct output_facts facts;
+    struct profile profile;
+    struct emulated_run run;
+    struct counts counts;
+};
+
+static const struct flag flags[] = {
+    {KEY_LINES, "lines", NULL, "split each Python function's cost by line"},
+    {KEY_NO_NATIVE, "no-native", NULL, "charge native functions to the Python function that calls them"},
+    {KEY_NATIVE_ALL, "native-all", NULL, "show all native functions, the interpreter's plumbing too"},
+    {'s', "subprocesses", NULL, "show each process at the root of its stacks"},
+    {0},
+};
+
+static bool apply(void *settings, int key, const char *value, struct error *error)
+{
+    struct count *count = settings;
+    if (flags_have(output_flags, key)) return outputs_apply(&count->outputs, key, value, error);
+    if (flags_have(emulated_flags, key)) return emulated_apply(&count->options, key, value, error);
+    if (key == KEY_LINES) count->options.lines = true;
+    if (key == KEY_NO_NATIVE) count->options.native = NATIVE_NONE;
+    if (key == KEY_NATIVE_ALL) count->options.native = NATIVE_ALL;
+    if (key == 's') count->outputs.export.processes = true;
+    return true;
+}
+
+static enum flags_result parse(struct count *count, int argc, char **argv, struct error *error)
+{
+    static const struct flag_table table = {
+        "count",
+        "Usage: pyprof count [OPTION]... -- COMMAND [ARGUMENT]...\n\n"
+        "Counts the instructions, memory accesses and calls of each Python function, and of the native functions\n"
+        "beneath it. The command runs on an emulated CPU, many times slower, and the counts do not depend on load.\n",
+        {flags, emulated_flags, output_flags},
+        apply,
+    };
+    char **command;
+    enum flags_result result = flags_parse(&table, argc, argv, count, &command, error);
+    if (result != FLAGS_PARSED) return result;
+    if (!emulated_settle(&count->options, command, error)) return FLAGS_WRONG;
+    count->options.lines |= count->outputs.export.rows == ROWS_LINES;
+    AUTO_FREE char *stem = outputs_stem(0, command);
+    return outputs_settle(&count->outputs, stem, "callgrind", COUNTS_WEIGHTS, error) ? FLAGS_PARSED : FLAGS_WRONG;
+}
+
+static void add_part(char **list, uint64_t instructions, const char *where)
+{
+    if (!instructions) return;
+    struct amount amount =
+        *list ? amount_of(WEIGHT_INSTRUCTIONS, instructions) : amount_named(WEIGHT_INSTRUCTIONS, instructions);
+    free(EXCHANGE(*list,
+                  alloc_printf("%s%s%s %s", *list ? *list : "Left out: ", *list ? ", " : "", amount.text, where)));
+}
+
+static void add_notes(struct count *count)
+{
+    const struct counts *counts = &count->counts;
+    AUTO_FREE char *list = NULL;
+    add_part(&list, counts->left_out[PHASE_START_UP], "of start-up");
+    add_part(&list, counts->left_out[PHASE_SHUTDOWN], "of shutdown");
+    add_part(&list, counts->left_out[PHASE_OUTSIDE], "outside the chosen function");
+    add_part(&list, counts->elsewhere, "in programs that ran no script");
+    AUTO_FREE char *note = list ? alloc_printf("%s.", list) : NULL;
+    if (note) profile_add_note(&count->profile, note);
+    if (counts->is_truncated)
+        profile_add_note(&count->profile, "There were too many different stacks, so later ones are [truncated]: their "
+                                          "own costs and calls are exact, but their callers' totals lack them.");
+    emulated_add_notes(&count->run.emulation, &count->profile);
+}
+
+static bool report(struct count *count)
+{
+    const struct profile *profile = &count->profile;
+    struct error error;
+    if (!emulated_check(&count->run.emulation, &error)) {
+        message_error("%s", error.message);
+        return false;
+    }
+    add_notes(count);
+    bool written = outputs_write(&count->outputs, count->facts, profile);
+    message_note("%s, %s, %s", amount_named(WEIGHT_INSTRUCTIONS, profile_total(profile, WEIGHT_INSTRUCTIONS)).text,
+                 amount_named(WEIGHT_READS, profile_total(profile, WEIGHT_READS)).text,
+                 amount_named(WEIGHT_WRITES, profile_total(profile, WEIGHT_WRITES)).text);
+    VEC_EACH (note, &profile->notes) message_note("%s", *note);
+    return written;
+}
+
+static int measure(struct count *count)
+{
+    profile_init(&count->profile);
+    counts_init(&count->counts, &count->run.emulation.names, &count->profile);
+    count->counts.separate_threads = count->outputs.export.threads;
+    count->counts.collects_source = !count->outputs.without_source;
+    count->facts.pid = count->run.launch.pid;
+    count->profile.start = count->facts.start * SECOND;
+    int64_t began = clock_now();
+    emulated_serve(&count->run, &count->counts.receiver);
+    count->profile.duration = (uint64_t)(clock_now() - began);
+
+    int status = emulated_finish(&count->run, FAREWELL_AWAIT, report(count));
+    counts_deinit(&count->counts);
+    profile_deinit(&count->profile);
+    return status;
+}
+
+static int run(struct count *count)
+{
+    struct error error;
+    count->facts.start = time(NULL);
+    if (!outputs_check(&count->outputs, count->facts, &error)) {
+        message_error("%s", error.message);
+        return STATUS_FAILED;
+    }
+    int failure = emulated_start(&count->run, &count->options);
+    return failure ? failure : measure(count);
+}
+
+int command_count(int argc, char **argv)
+{
+    struct count count = {.options.mode = "count"};
+    struct error error;
+    enum flags_result parsed = parse(&count, argc, argv, &error);
+    if (parsed == FLAGS_WRONG) message_error("%s (see `pyprof count --help`)", error.message);
+    int status = parsed == FLAGS_PARSED ? run(&count) : parsed == FLAGS_WRONG ? STATUS_USAGE : STATUS_OK;
+    outputs_deinit(&count.outputs);
+    return status;
+}

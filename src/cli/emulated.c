@@ -1,0 +1,152 @@
+#include "cli/emulated.h"
+
+#include "cli/commands.h"
+#include "cli/message.h"
+#include "emulation/command.h"
+#include "os/clock.h"
+#include "util/alloc.h"
+
+#define GRACE_PERIOD (5 * SECOND)
+enum {
+    TICK_MS = 200,
+    LOOK_FOR_END_MS = 5 /* a connection closes a moment before its process ends */
+};
+
+enum {
+    KEY_ONLY = EMULATED_KEYS,
+    KEY_WHOLE_PROCESS,
+};
+
+const struct flag emulated_flags[] = {
+    {KEY_ONLY, "only", "FUNCTION", "measure only while this Python function is on the stack"},
+    {KEY_WHOLE_PROCESS, "whole-process", NULL, "include the interpreter's start-up and shutdown, and other programs"},
+    {0},
+};
+
+bool emulated_apply(struct emulation_options *options, int key, const char *value, struct error *error)
+{
+    if (key == KEY_WHOLE_PROCESS) return (options->whole_process = true);
+    if (options->only || !*value) return error_set(error, "--only takes one function, such as main or Parser.feed");
+    options->only = value;
+    return true;
+}
+
+bool emulated_settle(struct emulation_options *options, char **command, struct error *error)
+{
+    options->command = command;
+    return *command || error_set(error, "give a command to run, as in `-- python script.py`");
+}
+
+static int command_status(void *context)
+{
+    int status;
+    return launch_ended(&((const struct emulated_run *)context)->launch, &status) ? status : -1;
+}
+
+static pid_t running_command(void *context)
+{
+    return command_status(context) < 0 ? ((const struct emulated_run *)context)->launch.pid : 0;
+}
+
+static void pump(struct emulated_run *run, struct receiver *receiver, int timeout_ms)
+{
+    if (emulation_pump(&run->emulation, receiver, run->escort.signals, timeout_ms)) escort_take_signal(&run->escort);
+}
+
+static void wait_for_end(void *context, int timeout_ms)
+{
+    pump(context, NULL, timeout_ms < 0 ? TICK_MS : timeout_ms);
+}
+
+static int launch(struct emulated_run *run, const struct emulation_options *options, struct error *error)
+{
+    CLEANUP(command_deinit) command_line line = {0};
+    int failure = command_build(&line, options, emulation_socket_name(&run->emulation), error);
+    if (failure) return failure;
+    run->emulation.names.fixes_hashes = command_fix_hash_seed();
+
+    struct launch_options how = {.argv = line.items, .output_fd = -1};
+    struct escort_host host = {run, running_command, command_status, wait_for_end};
+    if (!escort_init(&run->escort, host, &how, false, error)) return STATUS_FAILED;
+    if (launch_prepare(&run->launch, &how, error)) {
+        emulation_expect(&run->emulation, run->launch.pid);
+        if (launch_release(&run->launch, how.argv[0], error)) return 0;
+        launch_deinit(&run->launch);
+    }
+    escort_deinit(&run->escort);
+    return STATUS_FAILED;
+}
+
+int emulated_start(struct emulated_run *run, const struct emulation_options *options)
+{
+    struct error error;
+    int failure = emulation_init(&run->emulation, options, &error) ? launch(run, options, &error) : STATUS_FAILED;
+    if (!failure) return 0;
+    message_error("%s", error.message);
+    emulation_deinit(&run->emulation);
+    return failure;
+}
+
+void emulated_serve(struct emulated_run *run, struct receiver *receiver)
+{
+    int64_t deadline = INT64_MAX, next_tick = 0;
+    for (int64_t now = 0; !receiver->has_enough && now < deadline; now = clock_now()) {
+        bool is_tick = now >= next_tick, is_idle = !run->emulation.programs.count;
+        bool ended = (is_tick || is_idle) && !running_command(run);
+        pump(run, receiver, is_idle ? LOOK_FOR_END_MS : TICK_MS);
+        if (ended && is_idle && !run->emulation.programs.count) break;
+        if ((ended || run->escort.signalled) && deadline == INT64_MAX) deadline = clock_now() + GRACE_PERIOD;
+        if (is_tick) next_tick = now + TICK_MS * MILLISECOND;
+        if (is_tick && receiver->tick) receiver->tick(receiver);
+    }
+    emulation_close(&run->emulation, receiver);
+}
+
+int emulated_finish(struct emulated_run *run, enum farewell farewell, bool succeeded)
+{
+    int status = escort_finish(&run->escort, farewell, succeeded);
+    launch_deinit(&run->launch);
+    escort_deinit(&run->escort);
+    emulation_deinit(&run->emulation);
+    return status;
+}
+
+bool emulated_check(const struct emulation *emulation, struct error *error)
+{
+    const struct names *names = &emulation->names;
+    const struct emulation_options *options = names->options;
+    const struct emulation_outcome *outcome = &emulation->outcome;
+    bool needs_python = options->only || !options->whole_process;
+    if (!outcome->programs)
+        return error_set(error, "Valgrind could not run %s; PYPROF_VALGRIND_LOG=FILE keeps its messages",
+                         options->command[0]);
+    if (needs_python && !names->found_interpreter && *names->refusal.message)
+        return error_set(error, "%s", names->refusal.message);
+    if (needs_python && !names->found_interpreter)
+        return error_set(error, "%s ran no CPython; --whole-process measures any program", options->command[0]);
+    if (!options->whole_process && !(outcome->entered & CODE_SCRIPT))
+        return error_set(error, "%s ran no script as __main__; --whole-process measures all that it does",
+                         options->command[0]);
+    if (options->only && !(outcome->entered & CODE_CHOSEN))
+        return error_set(error, "no Python function named %s ran; without --only, the results list those that do",
+                         options->only);
+    return true;
+}
+
+static void note_programs(struct profile *profile, size_t count, const char *fate)
+{
+    AUTO_FREE char *note = alloc_printf("%zu %s %s", count, count == 1 ? "process was" : "processes were", fate);
+    if (count) profile_add_note(profile, note);
+}
+
+void emulated_add_notes(const struct emulation *emulation, struct profile *profile)
+{
+    const struct emulation_outcome *outcome = &emulation->outcome;
+    note_programs(profile, outcome->killed, "killed, so the last moments are missing.");
+    note_programs(profile, outcome->unfinished, "still running, and so measured only in part.");
+    if (outcome->met_unknown_instruction)
+        profile_add_note(profile, "The program got SIGILL for an instruction that Valgrind lacks, as it does AVX-512; "
+                                  "build it without -march=native.");
+    if (*emulation->names.refusal.message && emulation->names.found_interpreter)
+        profile_add_note(profile, emulation->names.refusal.message);
+}

@@ -1,0 +1,100 @@
+#include "emulation/command.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "os/launch.h"
+#include "os/self.h"
+#include "pyprof/tool.h"
+#include "util/alloc.h"
+
+#define TOOL_SUFFIX "-" VALGRIND_PLATFORM
+#define TOOL_FILE "pyprof-valgrind" TOOL_SUFFIX
+/* Valgrind looks for a tool in its own folder, so the name leads from there to the root. */
+#define TO_ROOT "../../../../../../../../../../../../../../../.."
+
+static bool is_runnable(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0) return false;
+    errno = EACCES;
+    return S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+/* As execvp() would, which also sets errno so. The result is on the heap. */
+static char *find_program(const char *name)
+{
+    if (strchr(name, '/')) return is_runnable(name) ? alloc_string(name) : NULL;
+    AUTO_FREE char *folders = alloc_string(getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin");
+    int cause = ENOENT;
+    for (char *rest = folders, *folder; *name && (folder = strsep(&rest, ":"));) {
+        AUTO_FREE char *path = alloc_printf("%s/%s", *folder ? folder : ".", name);
+        if (is_runnable(path)) return TAKE(path);
+        if (errno == EACCES && access(path, F_OK) == 0) cause = EACCES;
+    }
+    errno = cause;
+    return NULL;
+}
+
+static bool add_valgrind(command_line *line, struct error *error)
+{
+    AUTO_FREE char *tool = self_companion(TOOL_FILE);
+    if (!tool)
+        return error_set(error, "this pyprof lacks its Valgrind tool; install the package valgrind, and build pyprof "
+                                "again with -Dvalgrind=enabled");
+    /* Debian's `valgrind` is a script around this one, and changes how the program finds libraries and allocates. */
+    char *valgrind = find_program("valgrind.bin");
+    if (!valgrind) valgrind = find_program("valgrind");
+    if (!valgrind) return error_set(error, "Valgrind is not on the PATH; install the package valgrind");
+    VEC_PUSH(line, valgrind);
+    VEC_PUSH(line, alloc_printf("--tool=" TO_ROOT "%.*s", (int)(strlen(tool) - strlen(TOOL_SUFFIX)), tool));
+    return true;
+}
+
+static void add_all(command_line *line, const char *const *words)
+{
+    while (words && *words) VEC_PUSH(line, alloc_string(*words++));
+}
+
+static void add_options(command_line *line, const struct emulation_options *options, const char *socket_name)
+{
+    static const char *const usual[] = {
+        "--command-line-only=yes", "--quiet", "--vgdb=no", "--trace-children=yes", "--fair-sched=try",
+        "--max-threads=4096",      NULL};
+    add_all(line, usual);
+    const char *log = getenv("PYPROF_VALGRIND_LOG");
+    VEC_PUSH(line, alloc_printf("--log-file=%s", log && *log ? log : "/dev/null"));
+    VEC_PUSH(line, alloc_printf(TOOL_OPTION_SOCKET "%s", socket_name));
+    VEC_PUSH(line, alloc_printf(TOOL_OPTION_MODE "%s", options->mode));
+    if (options->lines) VEC_PUSH(line, alloc_string(TOOL_OPTION_LINES));
+    if (options->whole_process) VEC_PUSH(line, alloc_string(TOOL_OPTION_WHOLE_PROCESS));
+    if (options->only) VEC_PUSH(line, alloc_string(TOOL_OPTION_ONLY));
+    add_all(line, options->tool_arguments);
+    VEC_PUSH(line, alloc_string("--"));
+}
+
+int command_build(command_line *line, const struct emulation_options *options, const char *socket_name,
+                  struct error *error)
+{
+    if (!add_valgrind(line, error)) return EXIT_FAILURE;
+    AUTO_FREE char *program = find_program(options->command[0]);
+    if (!program) return launch_explain(options->command[0], errno, error);
+    add_options(line, options, socket_name);
+    add_all(line, (const char *const *)options->command);
+    VEC_PUSH(line, NULL);
+    return 0;
+}
+
+void command_deinit(command_line *line)
+{
+    VEC_EACH (word, line) free(*word);
+    VEC_FREE(line);
+}
+
+bool command_fix_hash_seed(void)
+{
+    const char *chosen = getenv("PYTHONHASHSEED");
+    return (!chosen || !*chosen || strcmp(chosen, "0") == 0) && setenv("PYTHONHASHSEED", "0", true) == 0;
+}

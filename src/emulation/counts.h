@@ -1,0 +1,24 @@
+/* The host's side of `count`: from the tool's nodes and costs to a profile. */
+#pragma once
+
+#include "emulation/program.h"
+
+#define COUNTS_WEIGHTS \
+    (WEIGHT_BIT(WEIGHT_INSTRUCTIONS) | WEIGHT_BIT(WEIGHT_READS) | WEIGHT_BIT(WEIGHT_WRITES) | WEIGHT_BIT(WEIGHT_CALLS))
+
+struct counts {
+    struct receiver receiver;
+    struct names *names;
+    struct profile *profile;
+    bool separate_threads, collects_source;
+
+    uint64_t left_out[PHASE_COUNT]; /* instructions of the programs that were measured at all */
+    uint64_t elsewhere;             /* and of the others */
+    bool is_truncated;
+
+    struct map processes; /* ids in the profile, plus one, by pid */
+    size_t frames_with_source;
+};
+
+void counts_init(struct counts *counts, struct names *names, struct profile *profile);
+void counts_deinit(struct counts *counts);

@@ -1,0 +1,37 @@
+/* One program under the tool, as its connection shows it: a process, from its start, fork or exec on. */
+#pragma once
+
+#include "emulation/names.h"
+
+struct program {
+    pid_t pid, parent;
+    char *command;    /* NULL until it has said hello */
+    uint32_t entered; /* enum tool_code_flag: what it has run */
+    bool is_settled;  /* it has sent all that it measured; otherwise its end is a kill */
+    bool met_unknown_instruction;
+    void *state; /* the receiver's; NULL at first */
+
+    int connection;
+    struct names_view view;
+    VEC(uint64_t) input;
+    size_t input_size; /* in bytes */
+};
+
+/* The host's side of one of the tool's modes. */
+struct receiver {
+    /* A record from TOOL_MODE_RECORDS on. Returning false cuts the program off, and it runs on unmeasured. */
+    bool (*take)(struct receiver *receiver, struct program *program, const struct record *record);
+    /* Its last word. */
+    void (*part)(struct receiver *receiver, struct program *program);
+    /* About five times a second. May be NULL. */
+    void (*tick)(struct receiver *receiver);
+    /* It may set this, to cut all programs off, present and future. */
+    bool has_enough;
+};
+
+/* Takes over the connection. `pid` is the peer's, in pyprof's namespace. */
+struct program *program_create(int connection, pid_t pid);
+void program_destroy(struct program *program);
+
+/* Handles what has arrived. Returns false when the connection is over. */
+bool program_serve(struct program *program, struct names *names, struct receiver *receiver);

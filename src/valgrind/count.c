@@ -1,0 +1,143 @@
+/*
+ * The mode behind `pyprof count`. Generated code adds to three counters, and calls in here only when the stack
+ * changes; the counters then go to the stack that has ended.
+ */
+#include "util/alloc.h"
+#include "valgrind/channel.h"
+#include "valgrind/cpu.h"
+#include "valgrind/ir.h"
+#include "valgrind/mode.h"
+#include "valgrind/stack.h"
+
+static struct segment counters;
+static uint64_t left_out[PHASE_COUNT];
+static struct stack *stacks; /* by ThreadId */
+
+/* Of the running thread. */
+static struct {
+    struct stack *stack;
+    uint64_t label, pointer; /* of the innermost native call; generated code compares these */
+    struct node *node;       /* NULL while it is not measured */
+    enum tool_phase phase;
+} here;
+
+static void charge(void)
+{
+    if (here.node) {
+        here.node->cost.instructions += counters.instructions;
+        here.node->cost.reads += counters.reads;
+        here.node->cost.writes += counters.writes;
+    } else {
+        left_out[here.phase] += counters.instructions;
+    }
+    counters = (struct segment){0};
+}
+
+static void move(bool called)
+{
+    charge();
+    here.label = here.stack->natives.count ? VEC_LAST(&here.stack->natives).label : 0;
+    here.pointer = here.stack->natives.count ? VEC_LAST(&here.stack->natives).pointer : 0;
+    here.phase = python_thread->phase;
+    here.node = here.phase == PHASE_MEASURED ? stack_node(here.stack) : NULL;
+    if (here.node) here.node->cost.calls += called;
+}
+
+static void on_visit(const struct tool_function *function, uint64_t pointer, uint64_t at_entry)
+{
+    move(stack_visit(here.stack, function, pointer, at_entry));
+}
+
+/* This finds calls, returns, tail calls and long jumps alike, and costs little within the interpreter's plumbing. */
+static void begin_block(IRSB *out, uint64_t address, const struct tool_function *function)
+{
+    if (function->flags & FUNCTION_STUB) return;
+    bool at_entry = function->flags & FUNCTION_ENTRY && address == function->start;
+    IRExpr *pointer = ir_register(out, cpu_registers.stack_pointer), *guard = NULL;
+    if (!at_entry || !(function->flags & FUNCTION_SHOWN))
+        guard = ir_either(out, ir_binary(out, Iop_CmpNE64, ir_load(out, &here.label), ir_word(function->label)),
+                          ir_binary(out, Iop_CmpLT64U, ir_load(out, &here.pointer), pointer));
+    IR_CALL(out, guard, on_visit, mkIRExprVec_3(ir_word((uintptr_t)function), pointer, ir_word(at_entry)));
+}
+
+static void count_guarded(IRSB *out, const IRStmt *statement, const struct access *access)
+{
+    (void)statement;
+    if (!access->guard) return;
+    IRExpr *happens = ir_atom(out, IRExpr_Unop(Iop_1Uto64, access->guard));
+    if (access->kind & ACCESS_READ) ir_add(out, &counters.reads, happens);
+    if (access->kind & ACCESS_WRITE) ir_add(out, &counters.writes, happens);
+}
+
+static void end_segment(IRSB *out, const struct segment *segment)
+{
+    if (segment->instructions) ir_add(out, &counters.instructions, ir_word(segment->instructions));
+    if (segment->reads) ir_add(out, &counters.reads, ir_word(segment->reads));
+    if (segment->writes) ir_add(out, &counters.writes, ir_word(segment->writes));
+}
+
+static void python_changed(struct python_change change)
+{
+    stack_follow_python(here.stack, change);
+    move(change.called);
+}
+
+static void thread_runs(ThreadId thread)
+{
+    here.stack = &stacks[thread];
+    move(false);
+}
+
+static void thread_created(ThreadId thread)
+{
+    if (!stacks) stacks = alloc_zeroed(VG_N_THREADS, sizeof *stacks);
+    stack_deinit(&stacks[thread]);
+}
+
+static void before_signal(ThreadId thread, Int signal, Bool on_own_stack)
+{
+    (void)signal;
+    if (!on_own_stack) return;
+    python_thread_runs(thread);
+    stack_enter_signal_stack(&stacks[thread]);
+}
+
+static void after_signal(ThreadId thread, Int signal)
+{
+    (void)signal;
+    stack_leave_signal_stack(&stacks[thread]);
+}
+
+static void start(void)
+{
+    VG_(track_pre_deliver_signal)(before_signal);
+    VG_(track_post_deliver_signal)(after_signal);
+}
+
+static void flush(void)
+{
+    charge();
+    tree_flush();
+    channel_send(TOOL_LEFT_OUT, left_out, sizeof left_out);
+    VG_(memset)(left_out, 0, sizeof left_out);
+}
+
+static void forked(ThreadId thread)
+{
+    tree_clear();
+    stacks[thread].path.count = 0;
+    here.node = NULL;
+}
+
+const struct mode count_mode = {
+    .name = "count",
+    .start = start,
+    .begin_block = begin_block,
+    .statement = count_guarded,
+    .end_segment = end_segment,
+    .python_changed = python_changed,
+    .thread_runs = thread_runs,
+    .thread_created = thread_created,
+    .flush = flush,
+    .forked = forked,
+};

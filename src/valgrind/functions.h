@@ -1,0 +1,9 @@
+/* The native function at an address, as pyprof tells it. */
+#pragma once
+
+#include "pyprof/tool.h"
+
+/* The answer lives for ever. Without pyprof, all code is one stub. */
+const struct tool_function *functions_at(uint64_t address);
+/* Call when these addresses are mapped anew. */
+void functions_forget(uint64_t start, uint64_t size, bool executable);

@@ -1,0 +1,12 @@
+/* Reading the program's memory, where a wild pointer must not bring the tool down. */
+#pragma once
+
+#include "cpython/memory.h"
+
+extern struct memory guest;
+
+bool guest_is_readable(uint64_t address, size_t size);
+/* Call when memory may have stopped being readable. */
+void guest_forget(void);
+/* Changes whenever that is called. */
+extern uint64_t guest_epoch;

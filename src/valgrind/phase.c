@@ -1,0 +1,61 @@
+#include "valgrind/phase.h"
+
+#include "cpython/dict.h"
+#include "valgrind/channel.h"
+#include "valgrind/guest.h"
+
+static uint64_t entered; /* enum tool_code_flag */
+
+static void announce(enum tool_code_flag flag)
+{
+    if (entered & flag) return;
+    entered |= flag;
+    channel_send(TOOL_ENTERED, &(uint64_t){flag}, sizeof(uint64_t));
+}
+
+static enum tool_phase phase_of(const struct python_thread *thread)
+{
+    if (!thread->in_script && !python_options.whole_process)
+        return entered & CODE_SCRIPT ? PHASE_SHUTDOWN : PHASE_START_UP;
+    return python_options.only && !thread->chosen_depth ? PHASE_OUTSIDE : PHASE_MEASURED;
+}
+
+void phase_begin(struct python_thread *thread, const struct python_thread *creator)
+{
+    thread->in_script = creator && creator->in_script;
+    thread->phase = phase_of(thread);
+}
+
+static bool runs_in_main(const struct python_frame *frame)
+{
+    struct object_reader reader = {&python_runtime.layout, &guest};
+    uint64_t globals = memory_word(&guest, frame->address, reader.layout->frame_globals);
+    return object_name_equals(reader, dict_get(reader, globals, "__name__"), "__main__");
+}
+
+static void enter(struct python_thread *thread, size_t index)
+{
+    const struct python_frame *frame = &thread->frames.items[index];
+    uint32_t flags = frame->code ? frame->code->named.flags : 0;
+    if (flags & CODE_SCRIPT && (!thread->in_script || thread->script_frame == frame->address) && runs_in_main(frame)) {
+        thread->in_script = true;
+        thread->script_frame = frame->address;
+        thread->script_depth = index + 1;
+        announce(CODE_SCRIPT);
+    }
+    if (flags & CODE_CHOSEN && !thread->chosen_depth) {
+        thread->chosen_depth = index + 1;
+        announce(CODE_CHOSEN);
+    }
+}
+
+void phase_update(struct python_thread *thread, struct python_change change)
+{
+    if (change.kept < thread->chosen_depth) thread->chosen_depth = 0;
+    if (change.kept < thread->script_depth) {
+        thread->script_depth = 0;
+        thread->in_script = change.switched; /* the script goes on in another greenlet */
+    }
+    for (size_t i = change.kept; i < thread->frames.count; i++) enter(thread, i);
+    thread->phase = phase_of(thread);
+}

@@ -1,0 +1,9 @@
+/* Whether a thread is measured: the script's beginning and end, and the function that --only names. */
+#pragma once
+
+#include "valgrind/python.h"
+
+/* A thread that the script starts belongs to it to the last, even if it outlives the script's last line. */
+void phase_begin(struct python_thread *thread, const struct python_thread *creator);
+/* Call after each change of the frames. */
+void phase_update(struct python_thread *thread, struct python_change change);

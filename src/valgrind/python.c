@@ -1,0 +1,217 @@
+#include "valgrind/python.h"
+
+#include "cpython/frames.h"
+#include "util/alloc.h"
+#include "valgrind/channel.h"
+#include "valgrind/guest.h"
+#include "valgrind/mode.h"
+#include "valgrind/phase.h"
+
+enum {
+    MOST_HIDDEN_IN_A_ROW = 64,
+    MOST_FRAMES = 1 << 20
+};
+
+struct python_options python_options;
+struct python_watch python_watch;
+struct python_thread *python_thread;
+struct runtime python_runtime;
+
+static const struct layout *const layout = &python_runtime.layout;
+static uint64_t hash_secret;
+static struct python_thread *threads; /* by ThreadId */
+
+void python_learn_runtime(uint64_t address)
+{
+    channel_send(TOOL_ASK_RUNTIME, &address, sizeof address);
+    struct tool_runtime answer;
+    channel_receive(&answer, sizeof answer);
+    python_runtime = answer.runtime;
+    hash_secret = answer.hash_secret;
+}
+
+void python_on_random_bytes(uint64_t address, size_t size)
+{
+    if (address && address == hash_secret) VG_(memset)((void *)address, 0, size);
+}
+
+static void aim_watch(void)
+{
+    const struct python_thread *thread = python_thread;
+    python_watch = (struct python_watch){0};
+    if (!thread->states.count) return;
+    const struct python_state *state = &VEC_LAST(&thread->states);
+    if (layout->eval_style == EVAL_CFRAME_SERIES) {
+        python_watch.cframe = state->tstate + (uint64_t)layout->tstate_cframe;
+        python_watch.frame = state->cframe + (uint64_t)layout->cframe_frame;
+    } else {
+        python_watch.frame = state->tstate + (uint64_t)layout->tstate_frame;
+    }
+    if (thread->frames.count && VEC_LAST(&thread->frames).code)
+        python_watch.instruction = VEC_LAST(&thread->frames).address + (uint64_t)layout->frame_instruction;
+}
+
+void python_thread_created(ThreadId creator, ThreadId thread)
+{
+    if (!threads) threads = alloc_zeroed(VG_N_THREADS, sizeof *threads);
+    VEC_FREE(&threads[thread].frames);
+    VEC_FREE(&threads[thread].states);
+    threads[thread] = (struct python_thread){0};
+    phase_begin(&threads[thread], creator == VG_INVALID_THREADID ? NULL : &threads[creator]);
+}
+
+void python_thread_runs(ThreadId thread)
+{
+    python_thread = &threads[thread];
+    aim_watch();
+}
+
+void python_on_eval(uint64_t first_argument, uint64_t second_argument)
+{
+    if (!layout->version) return;
+    struct python_thread *thread = python_thread;
+    /* Where the runtime names the thread state that runs, the eval loop may not be passed one. */
+    uint64_t tstate = python_runtime.gil_holder ? memory_word(&guest, python_runtime.gil_holder, 0) : first_argument;
+    thread->entering = first_argument == tstate ? second_argument : first_argument;
+    if (thread->states.count && VEC_LAST(&thread->states).tstate == tstate) return;
+    if (!thread->frames.count) thread->states.count = 0;
+    VEC_PUSH(&thread->states,
+             (struct python_state){tstate, memory_word(&guest, tstate, layout->tstate_cframe), thread->frames.count});
+    aim_watch();
+}
+
+static uint64_t caller_of(uint64_t frame)
+{
+    return memory_word(&guest, frame, layout->frame_previous);
+}
+
+/*
+ * Whether CPython itself would show the frame. Calling a generator's function only makes the generator, in a frame
+ * that it does not own yet.
+ */
+static bool describe(uint64_t address, struct python_frame *frame)
+{
+    uint8_t owner = layout->frame_owner ? MEMORY_FIELD(uint8_t, &guest, address, layout->frame_owner) : OWNER_GENERATOR;
+    if (owner >= OWNER_SHIM) return false;
+    uint64_t code = memory_word(&guest, address, layout->frame_code) & ~(uint64_t)REFERENCE_TAG_BITS;
+    *frame = (struct python_frame){.address = address, .code = codes_at(layout, code)};
+    if (!frame->code) return true;
+    frame->place = frame->code->named.frame;
+    return !frame->code->is_shim && (owner == OWNER_GENERATOR || !frame->code->is_generator);
+}
+
+static uint64_t frame_below(size_t count)
+{
+    const struct python_thread *thread = python_thread;
+    return count > VEC_LAST(&thread->states).base ? thread->frames.items[count - 1].address : 0;
+}
+
+/* The first frame from `address` on that is shown or is `known`; 0 at the end. `frame` describes a shown one. */
+static uint64_t skip_hidden(uint64_t address, uint64_t known, struct python_frame *frame)
+{
+    for (int i = 0; address && i < MOST_HIDDEN_IN_A_ROW; i++, address = caller_of(address))
+        if (address == known || describe(address, frame)) return address;
+    return 0;
+}
+
+static void find_line(struct python_frame *frame)
+{
+    if (!python_options.lines || !frame->code) return;
+    struct snapshot_entry entry;
+    frame_read(layout, &guest, frame->address, &entry);
+    frame->place = codes_line_frame(frame->code, entry.instruction, frame->place);
+}
+
+static void push(struct python_frame frame)
+{
+    find_line(&frame);
+    VEC_PUSH(&python_thread->frames, frame);
+}
+
+/* For a change that is neither one call nor one return. Returns how many frames stay. */
+static size_t read_all_frames(uint64_t address)
+{
+    static VEC(struct python_frame) chain;
+    struct python_thread *thread = python_thread;
+    chain.count = 0;
+    for (struct python_frame frame; chain.count < MOST_FRAMES && skip_hidden(address, 0, &frame);) {
+        VEC_PUSH(&chain, frame);
+        if (!frame.code) break;
+        address = caller_of(frame.address);
+    }
+    size_t kept = VEC_LAST(&thread->states).base;
+    for (; chain.count && kept < thread->frames.count; kept++, chain.count--) {
+        const struct python_frame *old = &thread->frames.items[kept];
+        if (old->address != VEC_LAST(&chain).address || old->code != VEC_LAST(&chain).code) break;
+    }
+    thread->frames.count = kept;
+    while (chain.count) push(chain.items[--chain.count]);
+    return kept;
+}
+
+/* A cframe is published before it is filled in, but the eval call that it belongs to has told its frame. */
+static uint64_t current_frame(struct python_thread *thread)
+{
+    if (!python_watch.cframe) return memory_word(&guest, python_watch.frame, 0);
+    uint64_t cframe = memory_word(&guest, python_watch.cframe, 0);
+    bool is_new = EXCHANGE(VEC_LAST(&thread->states).cframe, cframe) != cframe && thread->entering;
+    return is_new ? thread->entering : memory_word(&guest, cframe, layout->cframe_frame);
+}
+
+/* A throw() links in each generator on its way down without running it. */
+static bool only_passes_throw(uint64_t frame, uint64_t function_flags)
+{
+    struct snapshot_entry entry;
+    if (function_flags & FUNCTION_EVAL || !VEC_LAST(&python_thread->frames).code->is_generator) return false;
+    return frame_read(layout, &guest, frame, &entry) == WALK_ENTRY && entry.kind == ENTRY_RESTING_FRAME;
+}
+
+/* Returns false if nothing has changed. */
+static bool follow(struct python_thread *thread, uint64_t function_flags, struct python_change *change)
+{
+    size_t count = thread->frames.count;
+    uint64_t current = current_frame(thread), top = frame_below(count), caller = top ? frame_below(count - 1) : 0;
+    bool evaluated = current && current == thread->entering;
+    if (evaluated) thread->entering = 0;
+    if (current == top) return false;
+
+    struct python_frame frame = {0}, unused;
+    current = skip_hidden(current, caller, &frame);
+    change->switched = function_flags & FUNCTION_SWITCHER;
+    if (current == top) return false;
+    if (current == caller) {
+        change->kept = --thread->frames.count;
+    } else if (!change->switched && frame.code && (evaluated || skip_hidden(caller_of(current), top, &unused) == top)) {
+        change->kept = count;
+        push(frame);
+        change->called = evaluated || !only_passes_throw(current, function_flags);
+    } else if (count || frame.code) { /* otherwise the thread state is dead, and its memory has another use */
+        change->kept = read_all_frames(current);
+    }
+    return true;
+}
+
+void python_on_frame_store(uint64_t function_flags)
+{
+    struct python_thread *thread = python_thread;
+    struct python_change change = {0};
+    if (!thread->states.count) return;
+    bool changed = follow(thread, function_flags, &change);
+    if (changed && thread->states.count > 1 && thread->frames.count == VEC_LAST(&thread->states).base)
+        thread->states.count--;
+    aim_watch();
+    if (!changed) return;
+    phase_update(thread, change);
+    mode->python_changed(change);
+}
+
+void python_on_instruction_store(void)
+{
+    struct python_thread *thread = python_thread;
+    if (!thread->frames.count) return;
+    struct python_frame *frame = &VEC_LAST(&thread->frames);
+    uint32_t before = frame->place;
+    find_line(frame);
+    if (frame->place != before)
+        mode->python_changed((struct python_change){.kept = thread->frames.count, .moved = true});
+}

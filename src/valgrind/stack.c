@@ -1,0 +1,108 @@
+#include "valgrind/stack.h"
+
+void stack_deinit(struct stack *stack)
+{
+    VEC_FREE(&stack->natives);
+    VEC_FREE(&stack->path);
+}
+
+static void keep_natives(struct stack *stack, size_t count)
+{
+    stack->natives.count = count;
+    while (stack->path.count && VEC_LAST(&stack->path).natives > count) stack->path.count--;
+}
+
+/* Ends the calls that were entered with a stack pointer below `pointer`. */
+static void unwind(struct stack *stack, uint64_t pointer)
+{
+    size_t count = stack->natives.count;
+    while (count && stack->natives.items[count - 1].pointer < pointer) count--;
+    keep_natives(stack, count);
+}
+
+static bool is_in(const struct stack *stack, const struct tool_function *function)
+{
+    return stack->natives.count && VEC_LAST(&stack->natives).label == function->label;
+}
+
+bool stack_visit(struct stack *stack, const struct tool_function *function, uint64_t pointer, bool at_entry)
+{
+    bool is_shown = function->flags & FUNCTION_SHOWN;
+    unwind(stack, pointer);
+    if (is_in(stack, function) && (!at_entry || !is_shown || VEC_LAST(&stack->natives).pointer == pointer))
+        return false;
+    /* A jump ends the function that makes it, unless it is a tail call of one that has no frame to show. */
+    if (is_shown || !at_entry) unwind(stack, pointer + 1);
+    if (!at_entry && is_in(stack, function)) return false;
+    VEC_PUSH(&stack->natives, (struct native_call){pointer, function->label, is_shown, python_thread->frames.count});
+    return at_entry && is_shown;
+}
+
+void stack_follow_python(struct stack *stack, struct python_change change)
+{
+    if (change.switched) keep_natives(stack, 0);
+    for (size_t i = stack->natives.count; i-- && stack->natives.items[i].python_depth > change.kept;)
+        stack->natives.items[i].python_depth = change.kept;
+    while (stack->path.count && VEC_LAST(&stack->path).pythons > change.kept - change.moved) stack->path.count--;
+}
+
+void stack_enter_signal_stack(struct stack *stack)
+{
+    VEC_PUSH(&stack->natives, (struct native_call){.pointer = UINT64_MAX, .python_depth = python_thread->frames.count});
+}
+
+void stack_leave_signal_stack(struct stack *stack)
+{
+    for (size_t i = stack->natives.count; i--;) {
+        if (stack->natives.items[i].label) continue;
+        keep_natives(stack, i);
+        return;
+    }
+}
+
+static struct node *python_child(struct node *parent, size_t index, bool bounded)
+{
+    const struct python_frame *frame = &python_thread->frames.items[index];
+    enum tool_node_kind kind = frame->code ? NODE_PYTHON : NODE_MARKER;
+    return (bounded ? tree_child_within_bounds : tree_child)(parent, kind,
+                                                             frame->code ? frame->place : NODE_UNREADABLE);
+}
+
+/* Once the tree is full, a new stack keeps of its callers only the nearest Python function. */
+static struct node *truncated_caller(const struct stack *stack, size_t pythons)
+{
+    struct node *marker = tree_child(stack->path.items[0].node, NODE_MARKER, NODE_TRUNCATED);
+    return pythons ? python_child(marker, pythons - 1, false) : marker;
+}
+
+static struct stack_step step_to_native(const struct stack *stack, struct stack_step step)
+{
+    const struct native_call *call = &stack->natives.items[step.natives++];
+    /* With no Python frame to charge, hidden code has to stand for itself. */
+    if (!call->is_shown && (step.pythons || !call->label)) return step;
+    step.node = tree_child_within_bounds(step.node, NODE_NATIVE, call->label);
+    if (!step.node) step.node = tree_child(truncated_caller(stack, step.pythons), NODE_NATIVE, call->label);
+    return step;
+}
+
+static struct stack_step step_to_python(const struct stack *stack, struct stack_step step)
+{
+    step.node = python_child(step.node, step.pythons, true);
+    if (!step.node) step.node = python_child(truncated_caller(stack, step.pythons), step.pythons, false);
+    step.pythons++;
+    return step;
+}
+
+struct node *stack_node(struct stack *stack)
+{
+    if (!stack->path.count) VEC_PUSH(&stack->path, (struct stack_step){.node = tree_root(VG_(gettid)())});
+    for (;;) {
+        struct stack_step step = VEC_LAST(&stack->path);
+        if (step.natives < stack->natives.count && stack->natives.items[step.natives].python_depth <= step.pythons)
+            VEC_PUSH(&stack->path, step_to_native(stack, step));
+        else if (step.pythons < python_thread->frames.count)
+            VEC_PUSH(&stack->path, step_to_python(stack, step));
+        else
+            return step.node;
+    }
+}

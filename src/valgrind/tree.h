@@ -1,0 +1,21 @@
+/* The stacks that the program has been in, with what each has cost since it was last sent to pyprof. */
+#pragma once
+
+#include "pyprof/tool.h"
+#include "valgrind/core.h"
+
+struct node {
+    struct tool_node key;
+    struct tool_cost cost;
+    struct node *last_child; /* the one asked for last */
+};
+
+/* Nodes live for ever. A thread's root has no parent, and is made anew each time. */
+struct node *tree_root(int32_t tid);
+struct node *tree_child(struct node *parent, enum tool_node_kind kind, uint32_t value);
+/* The same, but NULL if it would be new and the tree has reached its size. */
+struct node *tree_child_within_bounds(struct node *parent, enum tool_node_kind kind, uint32_t value);
+
+void tree_flush(void);
+/* Forgets every node. */
+void tree_clear(void);
