@@ -15,3 +15,4 @@ int command_doctor(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_merge(int argc, char **argv);
+int command_calls(int argc, char **argv);

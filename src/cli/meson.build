@@ -1,6 +1,7 @@
 cli_sources = files(
   'diff.c',
   'count.c',
+  'calls.c',
   'doctor.c',
   'dump.c',
   'escort.c',

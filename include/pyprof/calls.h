@@ -1,0 +1,74 @@
+/*
+ * What the calls agent gathers in shared memory: one calling-context tree for each thread, and the functions' names.
+ * It is valid after every store, so a process that crashes leaves its profile so far.
+ */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    CALLS_MOST_THREADS = 1 << 14, /* at one time */
+    CALLS_MOST_DEPTH = 1024,
+    CALLS_LONGEST_NAME = 1024,
+    CALLS_NAMES_SIZE = 1 << 25,
+    CALLS_SPARE_NODES = 1 << 19, /* for what lies under CALLS_TRUNCATED */
+};
+
+/* Any other function is the offset of its struct calls_function in `names`. */
+enum {
+    CALLS_UNUSED,
+    CALLS_ROOT, /* the node's parent is the number of its thread */
+    CALLS_TRUNCATED,
+    CALLS_FIRST_FUNCTION = 4,
+};
+
+/* The name and the file follow, in UTF-8, and then padding to the next multiple of four. */
+struct calls_function {
+    uint16_t name_size, file_size;
+    int32_t first_line; /* CALLS_BUILTIN for a function written in C */
+};
+
+enum {
+    CALLS_BUILTIN = -1
+};
+
+/* One function in one chain of callers. Node 0 is never used, and a node's parent has a smaller number. */
+struct calls_node {
+    uint32_t parent, function;
+    uint64_t calls;
+    uint64_t wall, waited; /* nanoseconds in the function itself, and those of them spent off the CPU */
+};
+
+/* Each has a cache line to itself. Times are in nanoseconds. */
+struct calls_thread {
+    _Alignas(64) int32_t tid; /* in the process's own PID namespace */
+    uint32_t shared;          /* threads that have ended used the tree before this one */
+    uint32_t node;            /* where the thread is now; 0 once all its time is in the tree */
+    uint64_t wall, cpu;       /* the monotonic clock and the thread's CPU clock, when they were last read */
+    uint64_t estimated;       /* the time that has gone into the tree since then */
+    uint64_t pthread;
+};
+
+enum calls_finding {
+    CALLS_MET_PROFILER = 1 << 0, /* which keeps the agent out of some threads */
+    CALLS_MET_TOOL = 1 << 1,     /* which runs beside the agent */
+    CALLS_MET_SUBINTERPRETER = 1 << 2,
+    CALLS_DISPLACED = 1 << 3,
+    CALLS_TOO_DEEP = 1 << 4,
+    CALLS_TOO_MANY_STACKS = 1 << 5,
+    CALLS_LOST = 1 << 6, /* some calls are under no name, or were not counted */
+};
+
+struct calls_settings {
+    uint32_t builtins;
+    uint32_t most_stacks;
+};
+
+struct calls_body {
+    uint64_t hook; /* the agent's profile function, where it uses one */
+    uint32_t findings;
+    uint32_t thread_count, node_count;
+    struct calls_thread threads[CALLS_MOST_THREADS];
+    uint8_t names[CALLS_NAMES_SIZE];
+    struct calls_node nodes[]; /* most_stacks + CALLS_SPARE_NODES */
+};

@@ -1,0 +1,19 @@
+/*
+ * The interpreter's ways of telling of calls. A replacement for the frame evaluator is not among them: it sees neither
+ * built-in functions nor the return of those that were running, and it makes deep recursion take more C stack.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/* Both need the GIL. */
+struct hooks {
+    bool (*install)(void);  /* or changes nothing and returns link_fail() */
+    void (*remove)(void);   /* afterwards no hook is under way */
+    void *profile_function; /* what stands in the state of a thread that is counted, if anything does */
+};
+
+/* sys.monitoring, which covers every thread and has room for several tools. */
+extern const struct hooks monitoring_hooks;
+/* Before that: the one profile function that each thread has. */
+extern const struct hooks profile_hooks;

@@ -1,0 +1,233 @@
+#include <stddef.h>
+
+#include "agent/calls/functions.h"
+#include "agent/calls/hooks.h"
+#include "agent/calls/python.h"
+#include "agent/calls/session.h"
+#include "agent/calls/threads.h"
+#include "util/alloc.h"
+
+enum {
+    TOOL_COUNT = 6,
+    METHOD_FASTCALL = 0x80,
+    CODE_ARGUMENT = 0,
+    CALLABLE_ARGUMENT = 2,
+};
+
+typedef void *callback(void *self, void *const *arguments, size_t count, void *keywords);
+
+struct method_definition {
+    const char *name;
+    callback *function;
+    int flags;
+    const char *doc;
+};
+
+static struct {
+    void *(*PySys_GetObject)(const char *name);
+    void *(*PyObject_GetAttrString)(void *object, const char *name);
+    void *(*PyObject_CallMethod)(void *object, const char *name, const char *format, ...);
+    void *(*PyCFunction_NewEx)(struct method_definition *definition, void *self, void *module);
+    long (*PyLong_AsLong)(void *object);
+    void (*PyErr_Clear)(void);
+    void *PyCFunction_Type, *PyCMethod_Type, *PyMethodDescr_Type;
+} api;
+
+static void *none; /* immortal, so a callback returns it without counting */
+static void *monitoring, *own_name;
+static int tool;
+
+/* The newest frame, or 0 if the event is of other code: compiled functions can raise these events too. */
+static uint64_t frame_of(void *const *arguments)
+{
+    uint64_t frame = python_frame(python.PyThreadState_Get());
+    return frame && python_code(frame) == (uintptr_t)arguments[CODE_ARGUMENT] ? frame : 0;
+}
+
+#define CALLBACK(name)                                                            \
+    static void *name(__attribute__((unused)) void *self, void *const *arguments, \
+                      __attribute__((unused)) size_t count, __attribute__((unused)) void *keywords)
+
+CALLBACK(on_enter)
+{
+    struct shadow *shadow = threads_current();
+    uint64_t frame = frame_of(arguments);
+    if (shadow && frame) shadow_enter(shadow, frame);
+    return none;
+}
+
+CALLBACK(on_leave)
+{
+    struct shadow *shadow = threads_current();
+    uint64_t frame = frame_of(arguments);
+    if (shadow && frame) shadow_leave(shadow, frame);
+    return none;
+}
+
+static bool is_descriptor(const void *callable)
+{
+    return PYTHON_FIELD(void *, callable, object_type) == api.PyMethodDescr_Type;
+}
+
+static bool is_builtin(const void *callable)
+{
+    const void *type = PYTHON_FIELD(void *, callable, object_type);
+    return type == api.PyCFunction_Type || type == api.PyCMethod_Type || is_descriptor(callable);
+}
+
+CALLBACK(on_call)
+{
+    const void *callable = arguments[CALLABLE_ARGUMENT];
+    struct shadow *shadow = is_builtin(callable) ? threads_current() : NULL;
+    uint64_t frame = shadow ? frame_of(arguments) : 0;
+    if (frame)
+        shadow_enter_builtin(shadow, frame,
+                             is_descriptor(callable) ? functions_of_descriptor(&shadow->functions, callable)
+                                                     : functions_of_builtin(&shadow->functions, callable));
+    return none;
+}
+
+CALLBACK(on_call_end)
+{
+    struct shadow *shadow = is_builtin(arguments[CALLABLE_ARGUMENT]) ? threads_current() : NULL;
+    uint64_t frame = shadow ? frame_of(arguments) : 0;
+    if (frame) shadow_leave_builtin(shadow, frame);
+    return none;
+}
+
+static struct method_definition callbacks[] = {
+    {"PY_START", on_enter, METHOD_FASTCALL, NULL},   {"PY_RESUME", on_enter, METHOD_FASTCALL, NULL},
+    {"PY_THROW", on_enter, METHOD_FASTCALL, NULL},   {"PY_RETURN", on_leave, METHOD_FASTCALL, NULL},
+    {"PY_YIELD", on_leave, METHOD_FASTCALL, NULL},   {"PY_UNWIND", on_leave, METHOD_FASTCALL, NULL},
+    {"CALL", on_call, METHOD_FASTCALL, NULL},        {"C_RETURN", on_call_end, METHOD_FASTCALL, NULL},
+    {"C_RAISE", on_call_end, METHOD_FASTCALL, NULL},
+};
+
+static bool bind(void)
+{
+    none = link_symbol("_Py_NoneStruct");
+    return none && PYTHON_BIND(api, PySys_GetObject) && PYTHON_BIND(api, PyObject_GetAttrString) &&
+           PYTHON_BIND(api, PyObject_CallMethod) && PYTHON_BIND(api, PyCFunction_NewEx) &&
+           PYTHON_BIND(api, PyLong_AsLong) && PYTHON_BIND(api, PyErr_Clear) && PYTHON_BIND(api, PyCFunction_Type) &&
+           PYTHON_BIND(api, PyCMethod_Type) && PYTHON_BIND(api, PyMethodDescr_Type);
+}
+
+/* Drops the result of a call, or its exception. */
+static bool succeeded(void *result)
+{
+    if (!result) api.PyErr_Clear();
+    python.Py_DecRef(result);
+    return result != NULL;
+}
+
+/* The object that names a tool, for comparison only. */
+static void *name_of_tool(int id)
+{
+    void *name = api.PyObject_CallMethod(monitoring, "get_tool", "i", id);
+    succeeded(name);
+    return name;
+}
+
+/* 0 on failure. */
+static long event_named(const char *name)
+{
+    void *events = api.PyObject_GetAttrString(monitoring, "events");
+    void *number = events ? api.PyObject_GetAttrString(events, name) : NULL;
+    long event = number ? api.PyLong_AsLong(number) : 0;
+    python.Py_DecRef(events);
+    return succeeded(number) ? event : 0;
+}
+
+static bool register_callback(long event, void *callable)
+{
+    return succeeded(api.PyObject_CallMethod(monitoring, "register_callback", "ilO", tool, event, callable));
+}
+
+static long listen_for(struct method_definition *definition)
+{
+    void *callable = api.PyCFunction_NewEx(definition, NULL, NULL);
+    if (!callable) return succeeded(NULL);
+    /* The usual entry point checks the depth of recursion, and so could raise an error in the program. */
+    PYTHON_FIELD(callback *, callable, builtin_vectorcall) = definition->function;
+    long event = event_named(definition->name);
+    bool registered = event && register_callback(event, callable);
+    python.Py_DecRef(callable);
+    return registered ? event : 0;
+}
+
+static bool listen(void)
+{
+    long events = 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(callbacks); i++) {
+        bool of_builtins = callbacks[i].function == on_call || callbacks[i].function == on_call_end;
+        if (of_builtins && !session.settings.builtins) continue;
+        long event = listen_for(&callbacks[i]);
+        if (!event) return false;
+        events |= event;
+    }
+    return succeeded(api.PyObject_CallMethod(monitoring, "set_events", "il", tool, events));
+}
+
+/* The two ids that are meant for no kind of tool. The profiler's stays free for the program's own cProfile. */
+static bool claim_tool(void)
+{
+    for (tool = 4; tool >= 3; tool--) {
+        if (!succeeded(api.PyObject_CallMethod(monitoring, "use_tool_id", "is", tool, "pyprof"))) continue;
+        own_name = name_of_tool(tool);
+        python.Py_IncRef(own_name);
+        return true;
+    }
+    return false;
+}
+
+static void meet_thread(void *tstate)
+{
+    if (PYTHON_FIELD(void *, tstate, tstate_profile) || PYTHON_FIELD(void *, tstate, tstate_trace))
+        session_note(CALLS_MET_TOOL);
+    threads_adopt(tstate);
+}
+
+static void meet_threads(void)
+{
+    void *interpreter = PYTHON_FIELD(void *, python.PyThreadState_Get(), tstate_interp);
+    python_each_thread(interpreter, meet_thread);
+    if (python.PyInterpreterState_Head() != interpreter) session_note(CALLS_MET_SUBINTERPRETER);
+}
+
+static void do_nothing(void)
+{
+}
+
+static void remove_callbacks(void)
+{
+    if (name_of_tool(tool) == own_name) {
+        succeeded(api.PyObject_CallMethod(monitoring, "set_events", "ii", tool, 0));
+        for (size_t i = 0; i < ARRAY_LENGTH(callbacks); i++) register_callback(event_named(callbacks[i].name), none);
+        succeeded(api.PyObject_CallMethod(monitoring, "free_tool_id", "i", tool));
+    } else {
+        session_note(CALLS_DISPLACED);
+    }
+    python_exclusively(do_nothing);
+    python.Py_DecRef(own_name);
+    python.Py_DecRef(monitoring);
+}
+
+static bool install_callbacks(void)
+{
+    monitoring = bind() ? api.PySys_GetObject("monitoring") : NULL;
+    if (!monitoring) return link_fail("the interpreter has no sys.monitoring; `pyprof record` needs none");
+    for (int id = 0; id < TOOL_COUNT; id++)
+        if (name_of_tool(id) != none) session_note(CALLS_MET_TOOL);
+    if (!claim_tool())
+        return link_fail("other tools hold the ids 3 and 4 of sys.monitoring; end one, or use `pyprof record`");
+    python.Py_IncRef(monitoring);
+    if (!listen()) {
+        remove_callbacks();
+        return link_fail("the program refused the callbacks of sys.monitoring, as an audit hook can; "
+                         "`pyprof record` needs none");
+    }
+    python_exclusively(meet_threads);
+    return true;
+}
+
+const struct hooks monitoring_hooks = {install_callbacks, remove_callbacks, NULL};

@@ -1,0 +1,48 @@
+/* The interpreter from the inside: its exported functions, and its thread states and frames by the layout. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "agent/link.h"
+
+/* A member of one of the interpreter's structs, named by its offset in struct layout. */
+#define PYTHON_FIELD(type, base, offset) (*(type *)((uintptr_t)(base) + (uintptr_t)python_layout()->offset))
+/* Sets the member of `api` that is named after one of the interpreter's symbols. Its value is whether that exists. */
+#define PYTHON_BIND(api, name) (((api).name = link_symbol(#name)) != NULL)
+
+extern struct python_api {
+    void *(*PyInterpreterState_Head)(void);
+    void *(*PyThreadState_Get)(void);
+    int (*Py_IsInitialized)(void);
+    void (*Py_IncRef)(void *object);
+    void (*Py_DecRef)(void *object);
+    void (*PyUnstable_GC_VisitObjects)(int (*visit)(void *object, void *context), void *context);
+} python __attribute__((visibility("hidden")));
+
+static inline const struct layout *python_layout(void)
+{
+    return &link_header()->runtime.layout;
+}
+
+bool python_bind(void);
+
+/* Calls `work` while no other thread of this interpreter runs Python or a hook. It must not call the interpreter. */
+void python_exclusively(void (*work)(void));
+/* False for the state of a thread that a fork has left behind. */
+bool python_is_alive(const void *tstate);
+/* Calls `visit` for each thread state of an interpreter whose frames can be read. */
+void python_each_thread(void *interpreter, void (*visit)(void *tstate));
+
+enum frame_state {
+    FRAME_RUNNING,
+    FRAME_HIDDEN,   /* the interpreter's own */
+    FRAME_RESTING,  /* linked in only to pass a throw() on */
+    FRAME_UNLINKED, /* the same, and without a link to its caller */
+};
+
+/* The newest frame of a thread state, or 0. */
+uint64_t python_frame(const void *tstate);
+uint64_t python_caller(uint64_t frame);
+uint64_t python_code(uint64_t frame);
+enum frame_state python_frame_state(uint64_t frame);

@@ -1,0 +1,58 @@
+#include "agent/calls/session.h"
+
+#include <string.h>
+
+#include "agent/calls/functions.h"
+#include "agent/calls/hooks.h"
+#include "agent/calls/python.h"
+#include "agent/calls/threads.h"
+
+struct session session = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static const struct hooks *hooks;
+
+void session_note(enum calls_finding finding)
+{
+    if (!(session.body->findings & finding)) __atomic_or_fetch(&session.body->findings, finding, __ATOMIC_RELAXED);
+}
+
+static void begin(void)
+{
+    session.serial++;
+    session.body->hook = (uintptr_t)hooks->profile_function;
+    functions_reset();
+    threads_reset();
+}
+
+static void end(void)
+{
+    session.serial++;
+    threads_deinit();
+    functions_deinit();
+}
+
+bool agent_start(void)
+{
+    if (!python_bind()) return link_fail("the interpreter does not export Python's C API; `pyprof record` needs none");
+    session.body = link_body;
+    memcpy(&session.settings, link_header()->settings, sizeof session.settings);
+    stopwatch_calibrate();
+    hooks = python_layout()->builtin_vectorcall ? &monitoring_hooks : &profile_hooks;
+    begin();
+    if (hooks->install()) return true;
+    end();
+    return false;
+}
+
+bool agent_stop(void)
+{
+    hooks->remove();
+    end();
+    return true;
+}
+
+void agent_forked(void)
+{
+    session.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    begin();
+}

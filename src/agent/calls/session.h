@@ -1,0 +1,15 @@
+/* What all parts of the agent share while it counts. */
+#pragma once
+
+#include <pthread.h>
+
+#include "pyprof/calls.h"
+
+extern struct session {
+    struct calls_body *body;
+    struct calls_settings settings;
+    uint32_t serial;      /* changes with each start, stop and fork, and so outdates what threads remember */
+    pthread_mutex_t lock; /* for a thread or a function at first sight; never held while waiting for anything */
+} session __attribute__((visibility("hidden")));
+
+void session_note(enum calls_finding finding);

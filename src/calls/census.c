@@ -1,0 +1,105 @@
+#include "calls/census.h"
+
+#include "calls/harvest.h"
+#include "calls/watch.h"
+#include "os/clock.h"
+#include "resolve/origin.h"
+#include "resolve/sources.h"
+#include "util/alloc.h"
+
+struct resident {
+    uint32_t process;
+    struct watch watch;
+};
+
+static const struct {
+    enum calls_finding finding;
+    const char *note;
+} notes[] = {
+    {CALLS_MET_PROFILER,
+     "Some threads had a profiler installed already. It was left in place, and their calls under it "
+     "are not counted."},
+    {CALLS_MET_TOOL, "A debugger, profiler or coverage tool was installed already. It was left in place, and the time "
+                     "that it took counts towards the functions that it watched."},
+    {CALLS_MET_SUBINTERPRETER, "The process has subinterpreters, whose calls are not counted."},
+    {CALLS_DISPLACED,
+     "The program displaced pyprof's hook, as sys.setprofile() and cProfile do. Calls in that time are "
+     "not counted, and the time itself counts towards the function that did it."},
+    {CALLS_TOO_DEEP,
+     "Some stacks were deeper than 1,024 frames. Under [truncated], counts, direct callers and self times "
+     "are exact, but total times are too low."},
+    {CALLS_TOO_MANY_STACKS,
+     "There were more distinct stacks than --max-stacks. Under [truncated], counts, direct callers "
+     "and self times are exact, but total times are too low."},
+    {CALLS_LOST, "The agent ran out of room for functions, callers or threads: some calls count as [truncated] itself, "
+                 "or not at all."},
+};
+
+static void arrived(void *context, struct guest *guest)
+{
+    struct census *census = context;
+    uintptr_t parent = map_get(&census->processes, (uint64_t)guest->parent);
+    struct resident *resident = alloc_zeroed(1, sizeof *resident);
+    resident->process =
+        origin_add_process(census->profile, guest->pid, parent ? (uint32_t)parent - 1 : PROCESS_NONE, guest->command);
+    map_put(&census->processes, (uint64_t)guest->pid, resident->process + 1);
+    guest->data = resident;
+}
+
+static bool tick(void *context, struct guest *guest)
+{
+    struct census *census = context;
+    struct resident *resident = guest->data;
+    watch_look(&resident->watch, guest, &census->pages, census->profile, false);
+    return false;
+}
+
+static void add_notes(struct profile *profile, const struct guest *guest, const struct watch *watch)
+{
+    const struct calls_body *body = guest->body;
+    uint32_t findings = body->findings | (watch->displaced ? CALLS_DISPLACED : 0);
+    for (size_t i = 0; i < ARRAY_LENGTH(notes); i++)
+        if (findings & notes[i].finding) profile_add_note(profile, notes[i].note);
+}
+
+static void gone(void *context, struct guest *guest)
+{
+    struct census *census = context;
+    AUTO_FREE struct resident *resident = guest->data;
+    int64_t end = clock_now();
+    watch_look(&resident->watch, guest, &census->pages, census->profile, true);
+    harvest_trees(census, guest, resident->process, &resident->watch, end);
+    add_notes(census->profile, guest, &resident->watch);
+    if (census->wants_source)
+        census->frames_with_source =
+            sources_collect(census->profile, census->frames_with_source, guest->ended ? 0 : guest->pid);
+    watch_deinit(&resident->watch);
+}
+
+struct visit_plan census_init(struct census *census)
+{
+    census->profile->weights = CENSUS_WEIGHTS;
+    census->profile->cost = WEIGHT_CPU;
+    census->names.profile = census->markers.profile = census->profile;
+    page_cache_init(&census->pages);
+    size_t nodes = (size_t)census->settings.most_stacks + CALLS_SPARE_NODES;
+    return (struct visit_plan){
+        .agent = "calls",
+        .body_size = sizeof(struct calls_body) + nodes * sizeof(struct calls_node),
+        .settings = &census->settings,
+        .settings_size = sizeof census->settings,
+        .needs_gil = true,
+        .context = census,
+        .arrived = arrived,
+        .tick = tick,
+        .gone = gone,
+    };
+}
+
+void census_deinit(struct census *census)
+{
+    python_names_deinit(&census->names);
+    markers_deinit(&census->markers);
+    page_cache_deinit(&census->pages);
+    map_deinit(&census->processes);
+}

@@ -1,0 +1,26 @@
+/* pyprof's side of the calls agent: it watches each process, and adds what the agent gathered there to a profile. */
+#pragma once
+
+#include "capture/page_cache.h"
+#include "pyprof/calls.h"
+#include "resolve/markers.h"
+#include "resolve/python_names.h"
+#include "visit/plan.h"
+
+#define CENSUS_WEIGHTS (WEIGHT_BIT(WEIGHT_CALLS) | WEIGHT_BIT(WEIGHT_CPU) | WEIGHT_BIT(WEIGHT_WALL))
+
+struct census {
+    struct profile *profile;
+    struct calls_settings settings;
+    bool wants_source;
+
+    struct python_names names;
+    struct markers markers;
+    struct page_cache pages;
+    struct map processes; /* by pid: one more than the id in the profile */
+    size_t frames_with_source;
+};
+
+/* Sets the profile's weights, and returns a plan whose context is the census. The first three members must be set. */
+struct visit_plan census_init(struct census *census);
+void census_deinit(struct census *census);

@@ -1,0 +1,104 @@
+#include "calls/census.h"
+#include "cli/commands.h"
+#include "cli/message.h"
+#include "cli/outputs.h"
+#include "cli/visiting.h"
+#include "os/clock.h"
+
+enum {
+    KEY_BUILTINS = FLAG_LONG_ONLY,
+    KEY_MAX_STACKS,
+};
+
+enum {
+    USUAL_STACKS = 1000000,
+    MOST_STACKS = 100000000,
+};
+
+struct calls_command {
+    struct census census; /* first, as it is the plan's context */
+    struct visiting_options target;
+    struct outputs outputs;
+    struct profile profile;
+};
+
+static const struct flag calls_flags[] = {
+    {KEY_BUILTINS, "builtins", NULL, "count built-in functions and those of extensions too"},
+    {KEY_MAX_STACKS, "max-stacks", "N", "the most distinct stacks to keep whole, in each process; default: 1000000"},
+    {0},
+};
+
+static bool apply(void *settings, int key, const char *value, struct error *error)
+{
+    struct calls_command *command = settings;
+    if (visiting_takes(key)) return visiting_apply(&command->target, key, value, error);
+    if (flags_have(output_flags, key)) return outputs_apply(&command->outputs, key, value, error);
+    if (key == KEY_BUILTINS) {
+        command->census.settings.builtins = true;
+        return true;
+    }
+    long stacks;
+    if (!flags_integer("--max-stacks", value, 1, MOST_STACKS, &stacks, error)) return false;
+    command->census.settings.most_stacks = (uint32_t)stacks;
+    return true;
+}
+
+static enum flags_result parse(struct calls_command *command, int argc, char **argv, struct error *error)
+{
+    static const struct flag_table table = {
+        .command = "calls",
+        .usage = "Usage: pyprof calls [OPTION]... -p PID\n"
+                 "       pyprof calls [OPTION]... -- COMMAND [ARGUMENT]...\n\n"
+                 "Counts every call of every function, with its CPU and wall time, and prints a table.\n"
+                 "Unlike `pyprof record`, it puts code into the target: a small library that hooks each call.\n",
+        .groups = {visiting_flags, calls_flags, output_flags},
+        .apply = apply,
+    };
+    char **rest;
+    enum flags_result result = flags_parse(&table, argc, argv, command, &rest, error);
+    if (result != FLAGS_PARSED) return result;
+    command->outputs.export.processes = command->target.subprocesses;
+    return visiting_settle(&command->target, rest, error) &&
+                   outputs_settle(&command->outputs, NULL, "text", CENSUS_WEIGHTS, error)
+               ? FLAGS_PARSED
+               : FLAGS_WRONG;
+}
+
+static bool report(void *context, const struct visiting_result *result)
+{
+    struct calls_command *command = context;
+    struct profile *profile = &command->profile;
+    profile->start = clock_date(result->started_at);
+    profile->duration = (uint64_t)result->duration;
+    VEC_EACH (note, &profile->notes) message_note("%s", *note);
+    return outputs_write(&command->outputs, (struct output_facts){.pid = result->pid, .start = result->start}, profile);
+}
+
+static int run(struct calls_command *command)
+{
+    struct error error;
+    if (!outputs_check(&command->outputs, (struct output_facts){.pid = command->target.pid, .start = time(NULL)},
+                       &error)) {
+        message_error("%s", error.message);
+        return STATUS_FAILED;
+    }
+    profile_init(&command->profile);
+    command->census.profile = &command->profile;
+    command->census.wants_source = !command->outputs.without_source;
+    struct visit_plan plan = census_init(&command->census);
+    int status = visiting_run(&command->target, &plan, report);
+    census_deinit(&command->census);
+    profile_deinit(&command->profile);
+    return status;
+}
+
+int command_calls(int argc, char **argv)
+{
+    struct calls_command command = {.census.settings.most_stacks = USUAL_STACKS};
+    struct error error;
+    enum flags_result parsed = parse(&command, argc, argv, &error);
+    if (parsed == FLAGS_WRONG) message_error("%s (see `pyprof calls --help`)", error.message);
+    int status = parsed == FLAGS_PARSED ? run(&command) : parsed == FLAGS_WRONG ? STATUS_USAGE : STATUS_OK;
+    outputs_deinit(&command.outputs);
+    return status;
+}
