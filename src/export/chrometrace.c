@@ -20,7 +20,7 @@ enum {
 };
 
 struct track {
-    char *ids;           /* its members of each event */
+    char *middle;        /* an event's text between its phase and its time */
     VEC(uint32_t) open;  /* labels, outermost first */
     uint64_t begin, end; /* of the latest span */
 };
@@ -30,32 +30,36 @@ struct writer {
     const struct profile *profile;
     const char *separator;
     struct label_table labels;
-    VEC(char *) members;  /* by label: its members of each event */
+    VEC(char *) openings; /* by label: an event's text up to its phase */
     struct track *tracks; /* by thread */
     VEC(uint32_t) stack;  /* labels, innermost first */
 };
 
-static char *render_members(const struct frame *frame, struct label_style style)
+static char *render_opening(const struct frame *frame, struct label_style style)
 {
     struct place place = place_of(frame, style);
     AUTO_FREE char *name = export_json(cJSON_CreateString(frame->name));
     AUTO_FREE char *file = export_json(cJSON_CreateString(place.path));
     AUTO_FREE char *line = place.line ? alloc_printf("%" PRId32, place.line) : alloc_string("null");
-    return alloc_printf("\"args\":{\"filename\":%s,\"line\":%s},\"cat\":\"pyprof\",\"name\":%s", file, line, name);
+    return alloc_printf(",\n{\"args\":{\"filename\":%s,\"line\":%s},\"cat\":\"pyprof\",\"name\":%s,\"ph\":\"", file,
+                        line, name);
 }
 
 static uint32_t label_of(struct writer *writer, uint32_t stack)
 {
     uint32_t label = label_table_frame(&writer->labels, writer->profile->stacks.items[stack].frame);
-    if (label == writer->members.count)
-        VEC_PUSH(&writer->members, render_members(writer->labels.labels.items[label].frame, writer->labels.style));
+    if (label == writer->openings.count)
+        VEC_PUSH(&writer->openings, render_opening(writer->labels.labels.items[label].frame, writer->labels.style));
     return label;
 }
 
 static void write_event(struct writer *writer, const struct track *track, char phase, uint32_t label, uint64_t time)
 {
-    fprintf(writer->out, ",\n{%s,\"ph\":\"%c\",%s,\"ts\":%" PRIu64 ".%03" PRIu64 "}", writer->members.items[label],
-            phase, track->ids, time / 1000, time % 1000);
+    fputs(writer->openings.items[label], writer->out);
+    fputc(phase, writer->out);
+    fputs(track->middle, writer->out);
+    export_write_decimal(writer->out, time, 3);
+    fputc('}', writer->out);
 }
 
 static void write_name(struct writer *writer, const char *what, const char *ids, const char *name)
@@ -83,11 +87,11 @@ static void name_tracks(struct writer *writer, const char *caveat)
         const struct profile_process *process = &profile->processes.items[thread->process];
         bool is_new = !pids[thread->process];
         if (is_new) pids[thread->process] = unique_id(&taken_pids, process->pid);
-        char *ids = alloc_printf("\"pid\":%" PRIu64 ",\"tid\":%" PRIu64, pids[thread->process],
-                                 unique_id(&taken_tids, thread->tid));
-        writer->tracks[id].ids = ids;
-        AUTO_FREE char *process_label = label_process(process), *thread_label = NULL;
-        thread_label = label_thread(thread);
+        AUTO_FREE char *ids = alloc_printf("\"pid\":%" PRIu64 ",\"tid\":%" PRIu64, pids[thread->process],
+                                           unique_id(&taken_tids, thread->tid));
+        writer->tracks[id].middle = alloc_printf("\",%s,\"ts\":", ids);
+        AUTO_FREE char *process_label = label_process(process);
+        AUTO_FREE char *thread_label = label_thread(thread);
         AUTO_FREE char *name = alloc_printf("%s%s", caveat, thread_label);
         if (is_new) write_name(writer, "process_name", ids, process_label);
         write_name(writer, "thread_name", ids, name);
@@ -156,12 +160,12 @@ static void write_totals(struct writer *writer, enum weight weight)
 static void writer_deinit(struct writer *writer)
 {
     for (size_t thread = 0; thread < writer->profile->threads.count; thread++) {
-        free(writer->tracks[thread].ids);
+        free(writer->tracks[thread].middle);
         VEC_FREE(&writer->tracks[thread].open);
     }
     free(writer->tracks);
-    VEC_EACH (members, &writer->members) free(*members);
-    VEC_FREE(&writer->members);
+    VEC_EACH (opening, &writer->openings) free(*opening);
+    VEC_FREE(&writer->openings);
     VEC_FREE(&writer->stack);
     label_table_deinit(&writer->labels);
 }

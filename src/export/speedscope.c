@@ -104,11 +104,7 @@ static size_t busiest_track(const struct writer *writer)
 
 static void write_weight(const struct writer *writer, uint64_t weight)
 {
-    const uint64_t second = 1000000000;
-    if (weight_unit(writer->weight) != UNIT_NANOSECONDS)
-        fprintf(writer->out, "%" PRIu64, weight);
-    else
-        fprintf(writer->out, "%" PRIu64 ".%09" PRIu64, weight / second, weight % second);
+    export_write_decimal(writer->out, weight, weight_unit(writer->weight) == UNIT_NANOSECONDS ? 9 : 0);
 }
 
 static const char *render_stack(struct writer *writer, uint32_t stack)
@@ -117,20 +113,18 @@ static const char *render_stack(struct writer *writer, uint32_t stack)
     for (; stack != STACK_EMPTY; stack = stacks[stack].parent) VEC_PUSH(&writer->stack, stacks[stack].frame);
     size_t depth = EXCHANGE(writer->stack.count, 0);
     AUTO_FREE char *text = alloc_zeroed(depth + 1, sizeof ",4294967295");
-    char *end = text;
+    char *end = stpcpy(text, "[");
     for (size_t index = 0; index < depth; index++) {
         uint32_t frame = writer->stack.items[writer->callers ? index : depth - 1 - index];
         end += sprintf(end, "%s%" PRIu32, index ? "," : "", label_table_frame(&writer->table, frame));
     }
-    return arena_copy(&writer->arena, text, (size_t)(end - text));
+    return arena_copy(&writer->arena, text, (size_t)(stpcpy(end, "]") - text));
 }
 
 static void write_stack(struct writer *writer, uint32_t stack)
 {
     if (!writer->stack_texts[stack]) writer->stack_texts[stack] = render_stack(writer, stack);
-    fputc('[', writer->out);
     fputs(writer->stack_texts[stack], writer->out);
-    fputc(']', writer->out);
 }
 
 static void write_track(struct writer *writer, const struct track *track)

@@ -108,46 +108,55 @@ static void sum_subtrees(struct call_tree *tree)
     }
 }
 
-struct sibling {
-    uint32_t parent, node;
-    const char *text;
-};
-
 /* Digits compare as numbers, so that a function's lines come in their order. */
-static int compare_siblings(const void *left, const void *right)
+static int compare_labels(const void *left, const void *right, void *context)
 {
-    const struct sibling *a = left, *b = right;
-    if (a->parent != b->parent) return a->parent < b->parent ? -1 : 1;
-    return strverscmp(a->text, b->text);
+    const struct label *labels = context;
+    return strverscmp(labels[*(const uint32_t *)left].text, labels[*(const uint32_t *)right].text);
 }
 
-/* Every node but the root. Sorting by parent keeps each node after its own parent. */
-static struct sibling *sorted_siblings(const struct call_tree *tree)
+/* Every node but the root, sorted by label. Labels are few and nodes many, so only the labels are compared. */
+static uint32_t *nodes_by_label(const struct call_tree *tree)
 {
-    struct sibling *siblings = alloc_zeroed(tree->nodes.count, sizeof *siblings);
-    for (uint32_t index = 1; index < tree->nodes.count; index++) {
-        const struct call_node *node = &tree->nodes.items[index];
-        siblings[index - 1] = (struct sibling){node->parent, index, call_tree_label(tree, node)->text};
+    size_t label_count = tree->table.labels.count;
+    AUTO_FREE uint32_t *labels = alloc_zeroed(label_count, sizeof *labels);
+    for (uint32_t label = 0; label < label_count; label++) labels[label] = label;
+    qsort_r(labels, label_count, sizeof *labels, compare_labels, tree->table.labels.items);
+
+    AUTO_FREE uint32_t *places = alloc_zeroed(label_count, sizeof *places);
+    for (uint32_t node = 1; node < tree->nodes.count; node++) places[tree->nodes.items[node].label]++;
+    for (uint32_t index = 0, place = 0; index < label_count; index++) {
+        uint32_t count = EXCHANGE(places[labels[index]], place);
+        place += count;
     }
-    qsort(siblings, tree->nodes.count - 1, sizeof *siblings, compare_siblings);
-    return siblings;
+    uint32_t *nodes = alloc_zeroed(tree->nodes.count, sizeof *nodes);
+    for (uint32_t node = 1; node < tree->nodes.count; node++) nodes[places[tree->nodes.items[node].label]++] = node;
+    return nodes;
+}
+
+/* How far each node is to lie behind its parent. */
+static uint32_t *offsets_from_parents(const struct call_tree *tree)
+{
+    AUTO_FREE uint32_t *sorted = nodes_by_label(tree);
+    AUTO_FREE uint32_t *filled = alloc_zeroed(tree->nodes.count, sizeof *filled);
+    uint32_t *offsets = alloc_zeroed(tree->nodes.count, sizeof *offsets);
+    for (size_t index = 0; index < tree->nodes.count - 1; index++) {
+        const struct call_node *node = &tree->nodes.items[sorted[index]];
+        offsets[sorted[index]] = 1 + filled[node->parent];
+        filled[node->parent] += node->size;
+    }
+    return offsets;
 }
 
 static void order_depth_first(struct call_tree *tree)
 {
-    size_t count = tree->nodes.count;
-    AUTO_FREE struct sibling *siblings = sorted_siblings(tree);
-    AUTO_FREE uint32_t *positions = alloc_zeroed(count, sizeof *positions);
+    AUTO_FREE uint32_t *positions = offsets_from_parents(tree);
     struct call_node *ordered = alloc_zeroed(tree->nodes.capacity, sizeof *ordered);
-    ordered[CALL_TREE_ROOT] = tree->nodes.items[CALL_TREE_ROOT];
-    uint32_t position = 0;
-    for (size_t index = 0; index < count - 1; index++) {
-        struct call_node node = tree->nodes.items[siblings[index].node];
-        if (index == 0 || siblings[index - 1].parent != node.parent) position = positions[node.parent] + 1;
+    for (size_t index = 0; index < tree->nodes.count; index++) {
+        struct call_node node = tree->nodes.items[index];
         node.parent = positions[node.parent];
-        positions[siblings[index].node] = position;
-        ordered[position] = node;
-        position += node.size;
+        positions[index] += node.parent;
+        ordered[positions[index]] = node;
     }
     free(EXCHANGE(tree->nodes.items, ordered));
 }

@@ -31,7 +31,9 @@ struct ranked_thread {
 bool rank_spread_is_mpi(const struct frame *frame)
 {
     if (strstr(frame->library, "mpi4py/MPI") || strstr(frame->file, "mpi4py/MPI")) return true;
-    return text_starts_with(text_base_name(frame->library), "libmpi") ||
+    /* Code without a symbol is named after its library. */
+    const char *library = *frame->library || *frame->file ? text_base_name(frame->library) : frame->name;
+    return text_starts_with_any(library, (const char *[]){"libmpi", "MPI.cpython", NULL}) ||
            text_starts_with_any(frame->name, (const char *[]){"MPI_", "PMPI_", NULL});
 }
 

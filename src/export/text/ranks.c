@@ -1,15 +1,16 @@
 /* An MPI job: how evenly each function is spread over the ranks, and how much each rank spends in MPI. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "export/text/sections.h"
 #include "profile/rank_spread.h"
 #include "util/alloc.h"
+#include "util/text.h"
 
 /* The MPI library's inner functions would crowd out the program's. */
 static bool is_inside_mpi(const struct frame *frame)
 {
-    return frame->kind == FRAME_NATIVE && rank_spread_is_mpi(frame) && !strstr(frame->name, "MPI_");
+    return frame->kind == FRAME_NATIVE && rank_spread_is_mpi(frame) &&
+           !text_starts_with_any(frame->name, (const char *[]){"MPI_", "PMPI_", NULL});
 }
 
 static void write_functions(const struct text_report *report, const struct rank_spread *spread)

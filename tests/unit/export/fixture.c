@@ -67,6 +67,19 @@ struct profile fixture_random(unsigned seed)
     return profile;
 }
 
+struct profile fixture_random_of_every_kind(unsigned seed)
+{
+    struct profile profile = fixture_random(seed);
+    profile.weights = WEIGHT_BIT(WEIGHT_COUNT) - 1;
+    profile.cost = below(&seed, WEIGHT_COUNT);
+    profile.rate = 100 * below(&seed, 2);
+    VEC_EACH (process, &profile.processes) process->rank = (int32_t)below(&seed, 4) - 1;
+    VEC_EACH (entry, &profile.entries)
+        for (int weight = TIMED_WEIGHT_COUNT; weight < WEIGHT_COUNT; weight++) entry->weights[weight] = below(&seed, 4);
+    profile_add_source(&profile, &(struct source_line){"/a/util.py", 3, random_name(&seed)});
+    return profile;
+}
+
 struct export_options fixture_random_options(unsigned seed)
 {
     struct export_options options = {.title = random_name(&seed)};

@@ -25,6 +25,8 @@ struct profile fixture_empty(void);
 struct profile fixture_deep(void);
 /* Several threads and processes, every kind of frame, hostile names, empty stacks and weights of zero. */
 struct profile fixture_random(unsigned seed);
+/* The same, with every weight, ranks and source. */
+struct profile fixture_random_of_every_kind(unsigned seed);
 struct export_options fixture_random_options(unsigned seed);
 
 /* The stack in which `parent` calls a Python function of /src/app.py that starts on line 1. */
