@@ -101,14 +101,13 @@ static void *run_watcher(void *argument)
     return NULL;
 }
 
-/* Returns whether another thread will join the caller. */
+/* Returns whether another thread will join the caller. If not, the message says why. */
 __attribute__((visibility("default"))) bool pyprof_enter(struct agent_entrance *entrance);
 
 bool pyprof_enter(struct agent_entrance *entrance)
 {
     if (strcmp(entrance->release, PYPROF_VERSION) != 0) {
         strcpy(entrance->message, "it holds the agent of pyprof " PYPROF_VERSION "; use that release, or restart it");
-        entrance->stage = STAGE_FAILED;
         return false;
     }
     struct handover *handover = malloc(sizeof *handover);

@@ -33,6 +33,8 @@ bool elf_file_symbol(struct elf_file *file, const char *name, struct address_ran
 bool elf_file_section(struct elf_file *file, const char *name, struct address_range *range);
 /* What the file holds of the loaded segment around `address`. */
 bool elf_file_segment_range(const struct elf_file *file, uint64_t address, struct address_range *range);
+/* NULL if it has none. */
+const char *elf_file_soname(struct elf_file *file);
 
 /* The file's bytes for as much of `range` as it holds, valid until it is closed. The size is 0 if it holds none. */
 struct cpu_code elf_file_bytes(struct elf_file *file, struct address_range range);

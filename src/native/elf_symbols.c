@@ -34,6 +34,12 @@ static const Elf64_Sym *dynamic_symbol(struct elf_file *file, uint64_t index)
     return elf_file_array(file, dynamic_value(file, DT_SYMTAB) + index * sizeof(Elf64_Sym), 1, sizeof(Elf64_Sym));
 }
 
+const char *elf_file_soname(struct elf_file *file)
+{
+    uint64_t offset = dynamic_value(file, DT_SONAME);
+    return offset ? dynamic_string(file, offset) : NULL;
+}
+
 struct gnu_hash {
     uint32_t bucket_count, first_symbol;
     uint64_t buckets, chains; /* addresses */

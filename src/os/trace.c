@@ -79,10 +79,15 @@ enum trace_event trace_poll(struct trace *trace, bool overdue)
     return cpu_read_state(trace->tid, &trace->state) ? TRACE_STOPPED : TRACE_PENDING;
 }
 
+bool trace_mend_wait(const struct trace *trace)
+{
+    return trace->state.syscall_result == -EINTR && syscall_needs_restart(trace->state.syscall) &&
+           cpu_set_syscall_result(trace->tid, -ERESTARTNOHAND);
+}
+
 bool trace_release(const struct trace *trace)
 {
-    if (trace->state.syscall_result == -EINTR && syscall_needs_restart(trace->state.syscall))
-        cpu_set_syscall_result(trace->tid, -ERESTARTNOHAND);
+    trace_mend_wait(trace);
     return ptrace(PTRACE_DETACH, trace->tid, NULL, (long)trace->signal) == 0;
 }
 

@@ -32,6 +32,8 @@ enum trace_request {
 enum trace_request trace_interrupt(const struct trace *trace, bool others_pending);
 /* Never blocks. With `overdue` it also notices, at the cost of a system call, a thread that an exec replaced. */
 enum trace_event trace_poll(struct trace *trace, bool overdue);
+/* If the stop has failed a system call with EINTR, has the kernel start it again, and returns true. */
+bool trace_mend_wait(const struct trace *trace);
 /* Lets a stopped thread go on as if nothing had happened. If false, it is being killed: go on polling. */
 bool trace_release(const struct trace *trace);
 

@@ -1,9 +1,9 @@
 /* Loading an agent into a running process. docs/agent.md tells the whole story. */
 #pragma once
 
-#include <stdint.h>
 #include <sys/types.h>
 
+#include "pyprof/agent.h"
 #include "util/error.h"
 
 struct entry_request {
@@ -21,7 +21,11 @@ struct entry {
     uint64_t entrance;
 };
 
-/* On success the agent is loaded, and waits for a few seconds for entry_end(). */
+/* On success the agent is loaded, and waits for a few seconds for entry_confirm(). */
 bool entry_begin(struct entry *entry, const struct entry_request *request, struct error *error);
-/* With `header_is_ready` the agent starts. Otherwise it gives up. */
-void entry_end(struct entry *entry, bool header_is_ready);
+/* Tells it that the header is filled in. Without this it gives up. */
+void entry_confirm(const struct entry *entry);
+void entry_end(struct entry *entry);
+
+/* Through the process's /proc/PID/mem. STAGE_FAILED if it cannot be read. */
+enum agent_stage entry_stage(int memory, uint64_t entrance);

@@ -160,8 +160,11 @@ bool visit_enter(struct visit *visit, pid_t pid, const struct interpreter *inter
                          .has_thread = true,
                          .claim = claim};
     bool admitted = admit(visit, draft, entry.region_fd, error);
-    if (admitted) claim = -1;
-    entry_end(&entry, admitted);
+    if (admitted) {
+        claim = -1;
+        entry_confirm(&entry);
+    }
+    entry_end(&entry);
     return admitted;
 }
 

@@ -1,0 +1,204 @@
+#include "visit/injection.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "os/clock.h"
+#include "os/proc.h"
+#include "os/task.h"
+#include "util/alloc.h"
+#include "visit/borrow.h"
+#include "visit/payload.h"
+#include "visit/safe_point.h"
+#include "visit/seccomp.h"
+
+#define STOP_PATIENCE (3 * SECOND)
+#define HOLD_PATIENCE (200 * MILLISECOND)
+
+enum {
+    PASS_GAP_MS = 2,
+    HOLD_STEP_US = 100,
+    LARGEST_ERRNO = 4095,
+};
+
+enum outcome {
+    OUTCOME_NOT_HERE,
+    OUTCOME_ENTERED,
+    OUTCOME_FAILED,
+};
+
+struct injection {
+    const struct entry_request *request;
+    struct survey survey;
+    struct payload payload;
+    struct error *error;
+    uint64_t entrance;
+    bool saw_stopped, was_denied;
+};
+
+static bool is_failure(long result)
+{
+    return result < 0 && result >= -LARGEST_ERRNO;
+}
+
+/* The code is never writable, which a process may have forbidden itself. */
+static uint64_t map_payload(struct injection *injection, struct borrow *borrow)
+{
+    const uint64_t size = injection->payload.size, flags = MAP_PRIVATE | MAP_ANONYMOUS;
+    long base = borrow_syscall(borrow, SYS_mmap, (uint64_t[6]){0, size, PROT_READ | PROT_WRITE, flags, -1UL});
+    long code = is_failure(base) ? base
+                                 : borrow_syscall(borrow, SYS_mmap,
+                                                  (uint64_t[6]){(uint64_t)base, PAYLOAD_CODE_SIZE,
+                                                                PROT_READ | PROT_EXEC, flags | MAP_FIXED, -1UL});
+    if (!is_failure(code)) return (uint64_t)base;
+    if (!is_failure(base)) borrow_syscall(borrow, SYS_munmap, (uint64_t[6]){(uint64_t)base, size});
+    error_set(injection->error, "it cannot map memory for the agent: %s", strerror((int)-code));
+    return 0;
+}
+
+/* A fork would copy the loader in the middle of its work, and this is the thread most likely to make one. */
+static void hold_while_loading(const struct injection *injection)
+{
+    for (int64_t deadline = clock_now() + HOLD_PATIENCE; clock_now() < deadline; usleep(HOLD_STEP_US))
+        if (entry_stage(injection->survey.memory, injection->entrance) != STAGE_LOADING) return;
+}
+
+static bool start_bootstrap(struct injection *injection, struct borrow *borrow, uint64_t base)
+{
+    int memory = injection->survey.memory, failure = 0;
+    uint64_t spawn = payload_write(&injection->payload, memory, base);
+    if (!spawn) return error_set(injection->error, "cannot write to its memory: %m");
+    injection->entrance = base + PAYLOAD_CODE_SIZE;
+    if (!borrow_call(borrow, spawn, injection->entrance)) return error_set(injection->error, "it was interrupted");
+    off_t place = (off_t)(injection->entrance + offsetof(struct bootstrap, spawn_error));
+    if (pread(memory, &failure, sizeof failure, place) == sizeof failure && failure)
+        return error_set(injection->error, "it cannot start a thread: %s", strerror(failure));
+    hold_while_loading(injection);
+    return true;
+}
+
+static enum outcome run_errands(struct injection *injection, struct trace *trace, const struct context *context)
+{
+    struct borrow borrow;
+    if (!borrow_begin(&borrow, trace, context, injection->survey.memory, injection->survey.gadgets))
+        return OUTCOME_NOT_HERE;
+    uint64_t base = map_payload(injection, &borrow);
+    bool started = base && start_bootstrap(injection, &borrow, base);
+    if (base && !started) borrow_syscall(&borrow, SYS_munmap, (uint64_t[6]){base, injection->payload.size});
+    if (borrow.phase == BORROW_LOST)
+        error_set(injection->error, "a signal stopped or ended it on our way in; try again");
+    borrow_end(&borrow);
+    return started ? OUTCOME_ENTERED : OUTCOME_FAILED;
+}
+
+static bool check_confinement(const struct injection *injection, pid_t tid)
+{
+    if (context_has_shadow_stack(tid))
+        return error_set(injection->error,
+                         "it runs with a shadow stack, so no thread of it can be borrowed; launch the "
+                         "program with pyprof, or use `pyprof record`");
+    return injection->request->ignores_seccomp || seccomp_check(tid, injection->error);
+}
+
+static enum outcome use_stopped_thread(struct injection *injection, struct trace *trace)
+{
+    if (trace->signal || (trace_mend_wait(trace) && !cpu_read_state(trace->tid, &trace->state)))
+        return OUTCOME_NOT_HERE;
+    struct context *context = context_save(trace->tid);
+    enum outcome outcome = OUTCOME_NOT_HERE;
+    if (context && safe_point_holds(&injection->survey, &trace->state, context_frame_room(context)))
+        outcome = check_confinement(injection, trace->tid) ? run_errands(injection, trace, context) : OUTCOME_FAILED;
+    context_destroy(context);
+    return outcome;
+}
+
+/* A thread in any other system call is not even stopped, as that could cut a long write short. */
+static bool is_candidate(struct injection *injection, pid_t tid)
+{
+    struct task task;
+    task_init(&task, injection->request->pid, tid);
+    int processor;
+    enum task_state state = task_read_state(&task, &processor);
+    struct task_block block;
+    bool candidate = state == TASK_RUNNING || (state == TASK_BLOCKED && task_read_block(&task, &block) &&
+                                               safe_point_allows_wait(block.syscall, block.arguments));
+    task_deinit(&task);
+    injection->saw_stopped |= state == TASK_STOPPED;
+    return candidate;
+}
+
+static enum outcome try_thread(struct injection *injection, pid_t tid)
+{
+    if (!is_candidate(injection, tid)) return OUTCOME_NOT_HERE;
+    struct trace trace = {.pid = injection->request->pid, .tid = tid};
+    enum trace_request request = trace_interrupt(&trace, false);
+    injection->was_denied |= request == TRACE_DENIED;
+    if (request != TRACE_REQUESTED) return OUTCOME_NOT_HERE;
+    switch (borrow_await_stop(&trace, clock_now() + STOP_PATIENCE)) {
+    case TRACE_GONE: return OUTCOME_NOT_HERE;
+    case TRACE_PENDING:
+        error_set(injection->error, "thread %d is stuck in the kernel; nothing was changed", tid);
+        return OUTCOME_FAILED;
+    case TRACE_STOPPED: break;
+    }
+    enum outcome outcome = use_stopped_thread(injection, &trace);
+    trace_release(&trace);
+    return outcome;
+}
+
+/* The main thread comes first. */
+static enum outcome try_each_thread(struct injection *injection)
+{
+    pid_list threads = {0};
+    enum outcome outcome = OUTCOME_NOT_HERE;
+    injection->saw_stopped = injection->was_denied = false;
+    if (!proc_threads(injection->request->pid, &threads) || !survey_refresh(&injection->survey)) {
+        error_set(injection->error, "it has ended");
+        outcome = OUTCOME_FAILED;
+    }
+    for (size_t i = 0; i < threads.count && outcome == OUTCOME_NOT_HERE; i++)
+        outcome = try_thread(injection, threads.items[i]);
+    VEC_FREE(&threads);
+    return outcome;
+}
+
+static void explain_no_safe_point(const struct injection *injection)
+{
+    long tracer = 0;
+    proc_status_number(injection->request->pid, "TracerPid", &tracer);
+    if (tracer)
+        error_set(injection->error, "it is being traced by process %ld; detach that debugger", tracer);
+    else if (injection->was_denied)
+        error_set(injection->error, "ptrace is not allowed here; `pyprof doctor -p %d` says why",
+                  injection->request->pid);
+    else if (injection->saw_stopped)
+        error_set(injection->error, "it is stopped; continue it with `kill -CONT %d`", injection->request->pid);
+    else
+        error_set(injection->error,
+                  "no thread came to a point where the agent can safely enter, so nothing was changed; `pyprof dump -p "
+                  "%d` shows where they stand; try again, or launch the program with pyprof",
+                  injection->request->pid);
+}
+
+static bool search(struct injection *injection, int abandoned)
+{
+    int64_t deadline = clock_now() + injection->request->patience;
+    do {
+        enum outcome outcome = try_each_thread(injection);
+        if (outcome != OUTCOME_NOT_HERE) return outcome == OUTCOME_ENTERED;
+    } while (clock_now() < deadline && poll(&(struct pollfd){abandoned, POLLIN, 0}, 1, PASS_GAP_MS) == 0);
+    explain_no_safe_point(injection);
+    return false;
+}
+
+uint64_t injection_run(const struct entry_request *request, int memory, int abandoned, struct error *error)
+{
+    struct injection injection = {.request = request, .error = error};
+    bool entered = survey_init(&injection.survey, request->pid, memory, request->interpreter_code, error) &&
+                   payload_init(&injection.payload, request, injection.survey.libc, error) &&
+                   search(&injection, abandoned);
+    payload_deinit(&injection.payload);
+    survey_deinit(&injection.survey);
+    return entered ? injection.entrance : 0;
+}

@@ -1,0 +1,95 @@
+#include "visit/safe_point.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+
+#include "native/unwind.h"
+#include "os/remote.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+enum {
+    ERRAND_STACK = 12 << 10, /* pthread_create(), with an allocator and lazy binding under it */
+    LARGEST_COPY = 8 << 20,
+    /* Every stack begins in the C library: clone and start_thread, or two under _start that call main(). */
+    OUTER_FRAMES = 3,
+    OUTER_LIBC_FRAMES = 2,
+};
+
+/* clang-format off */
+static const long waits[] = {
+    SYS_nanosleep, SYS_clock_nanosleep, SYS_pselect6, SYS_ppoll, SYS_epoll_pwait, SYS_read, SYS_readv, SYS_recvfrom,
+    SYS_recvmsg, SYS_accept, SYS_accept4, SYS_wait4, SYS_waitid, SYS_rt_sigtimedwait, SYS_rt_sigsuspend, SYS_flock,
+    SYS_restart_syscall, /* only ever a sleep, a poll or a futex with a timeout */
+#ifdef SYS_epoll_pwait2
+    SYS_epoll_pwait2,
+#endif
+#ifdef SYS_select
+    SYS_select, SYS_poll, SYS_epoll_wait, SYS_pause,
+#endif
+};
+/* clang-format on */
+
+bool safe_point_allows_wait(long syscall, const uint64_t arguments[6])
+{
+    /* glibc waits so for semaphores, conditions and threads. Its own locks use the plain FUTEX_WAIT. */
+    if (syscall == SYS_futex) return (arguments[1] & FUTEX_CMD_MASK & UINT32_MAX) == FUTEX_WAIT_BITSET;
+    for (size_t i = 0; i < ARRAY_LENGTH(waits); i++)
+        if (waits[i] == syscall) return true;
+    return false;
+}
+
+static bool is_in_eval_loop(const struct native_frame *frame)
+{
+    static const char *const names[] = {"_PyEval_EvalFrameDefault", "PyEval_EvalFrameEx", NULL};
+    const char *name = module_symbol(frame->site->module, frame->site->address);
+    return name && text_starts_with_any(name, names);
+}
+
+/* Anywhere else than at its two ends, the C library is in the middle of something: malloc, fork, exit or a signal. */
+static bool frames_are_harmless(struct survey *survey, const native_stack *frames, bool waiting)
+{
+    size_t i = 0, outer_libc = 0;
+    while (waiting && i < frames->count && survey_role(survey, frames->items[i].site->module) == ROLE_LIBC) i++;
+    for (; i < frames->count; i++) {
+        enum module_role role = survey_role(survey, frames->items[i].site->module);
+        if (role == ROLE_DELICATE) return false;
+        if (role == ROLE_PROGRAM_ALLOCATOR && !waiting && !is_in_eval_loop(&frames->items[0])) return false;
+        if (role == ROLE_LIBC && (!i || i + OUTER_FRAMES < frames->count || ++outer_libc > OUTER_LIBC_FRAMES))
+            return false;
+    }
+    return true;
+}
+
+/* An unwind to the very start also shows that this is the thread's own stack, and not a coroutine's in the heap. */
+static bool stack_is_harmless(struct survey *survey, const struct cpu_state *state, uint64_t stack_end)
+{
+    uint64_t start = state->registers.values[REGISTER_SP] - cpu_red_zone;
+    size_t size = MIN(stack_end - start, LARGEST_COPY);
+    AUTO_FREE uint8_t *bytes = alloc_zeroed(1, size);
+    struct stack_copy copy = {bytes, remote_read(survey->pid, start, bytes, size), start};
+    native_stack frames = {0};
+    bool harmless = unwind_stack(survey->space, &state->registers, &copy, &frames) == UNWIND_COMPLETE &&
+                    frames_are_harmless(survey, &frames, cpu_was_waiting(state));
+    VEC_FREE(&frames);
+    return harmless;
+}
+
+bool safe_point_holds(struct survey *survey, const struct cpu_state *state, size_t frame_room)
+{
+    if (cpu_was_waiting(state) &&
+        (state->syscall_result == -EINTR || !safe_point_allows_wait(state->syscall, state->syscall_arguments)))
+        return false;
+    uint64_t sp = state->registers.values[REGISTER_SP];
+    const struct mapping *stack = maps_find(&survey->maps, sp);
+    if (!stack || !stack->writable) return false;
+    bool grows = strcmp(stack->path, "[stack]") == 0;
+    char byte;
+    uint64_t lowest = sp - frame_room - ERRAND_STACK;
+    /* A read through /proc makes the main stack grow, as far as its limit allows. */
+    if (lowest < stack->start && !(grows && pread(survey->memory, &byte, 1, (off_t)lowest) == 1)) return false;
+    return stack_is_harmless(survey, state, stack->end);
+}
