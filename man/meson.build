@@ -5,6 +5,7 @@ install_man(
   'pyprof-diff.1',
   'pyprof-doctor.1',
   'pyprof-dump.1',
+  'pyprof-heap.1',
   'pyprof-merge.1',
   'pyprof-record.1',
   'pyprof-report.1',

@@ -11,6 +11,7 @@ int command_record(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_dump(int argc, char **argv);
 int command_count(int argc, char **argv);
+int command_heap(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_diff(int argc, char **argv);

@@ -7,6 +7,7 @@ cli_sources = files(
   'escort.c',
   'emulated.c',
   'flags.c',
+  'heap.c',
   'inputs.c',
   'main.c',
   'message.c',

@@ -24,6 +24,8 @@ export_sources = [
   'text/callers.c',
   'text/calls.c',
   'text/functions.c',
+  'text/leak_places.c',
+  'text/leaks.c',
   'text/native.c',
   'text/outline.c',
   'text/ranks.c',

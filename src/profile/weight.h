@@ -20,7 +20,10 @@ enum weight {
     WEIGHT_ALLOCATED,
     WEIGHT_ALLOCATIONS,
     WEIGHT_PEAK, /* live when the process had the most */
-    WEIGHT_LEAKED,
+    WEIGHT_LEAKED, /* live when the program or the recording ended */
+    WEIGHT_LEAKED_BLOCKS,
+    WEIGHT_UNFREED, /* the leaked bytes that outlived the interpreter's shutdown too */
+    WEIGHT_GROWING, /* the leaked bytes of stacks that grew throughout the run */
 
     WEIGHT_INSTRUCTIONS,
     WEIGHT_READS,

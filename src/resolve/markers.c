@@ -21,6 +21,7 @@ static uint32_t remember(struct markers *markers, uint64_t key, const struct fra
 uint32_t markers_frame(struct markers *markers, enum marker marker)
 {
     static const struct frame frames[] = {
+        [MARKER_ARENA] = {.name = "[object arena]", .kind = FRAME_RUNTIME},
         [MARKER_AWAIT] = {.name = "[await]", .kind = FRAME_WAIT},
         [MARKER_GC] = {.name = "[gc]", .kind = FRAME_RUNTIME},
         [MARKER_INTERPRETER] = {.name = "[interpreter]", .kind = FRAME_RUNTIME},

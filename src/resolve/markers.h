@@ -5,6 +5,7 @@
 #include "pyprof/records.h"
 
 enum marker {
+    MARKER_ARENA,
     MARKER_AWAIT,
     MARKER_GC,
     MARKER_INTERPRETER,

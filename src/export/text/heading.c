@@ -22,6 +22,7 @@ static void write_circumstances(FILE *out, const struct profile *profile)
 static void write_totals(const struct text_report *report)
 {
     weight_set shown = report->profile->weights & ~(WEIGHT_BIT(WEIGHT_GIL) | INSTRUCTION_KIND_WEIGHTS);
+    shown &= ~(WEIGHT_BIT(WEIGHT_LEAKED_BLOCKS) | WEIGHT_BIT(WEIGHT_UNFREED) | WEIGHT_BIT(WEIGHT_GROWING));
     /* Where only running threads were sampled, their wall time is not the program's. */
     if (profile_has(report->profile, WEIGHT_SAMPLES) && report->profile->cost != WEIGHT_WALL)
         shown &= ~WEIGHT_BIT(WEIGHT_WALL);

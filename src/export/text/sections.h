@@ -20,6 +20,7 @@ struct text_report {
 
 /* A section writes nothing for a profile that it has nothing to say about. */
 void text_heading(const struct text_report *report);
+void text_leaks(const struct text_report *report);
 void text_functions(const struct text_report *report);
 void text_tree(const struct text_report *report);
 void text_callers(const struct text_report *report);

@@ -11,7 +11,7 @@ enum {
 };
 
 static void (*const sections[])(const struct text_report *report) = {
-    text_heading, text_functions, text_tree, text_callers, text_calls, text_native, text_ranks,
+    text_heading, text_leaks, text_functions, text_tree, text_callers, text_calls, text_native, text_ranks,
 };
 
 void text_section(const struct text_report *report, const struct table *table, const char *format, ...)

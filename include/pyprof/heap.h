@@ -1,0 +1,98 @@
+/*
+ * The body that the heap agent shares with pyprof. It holds totals for each distinct stack, and never an event, so it
+ * needs no reader to keep up and makes sense after a crash.
+ *
+ * Its journal is a series of records that only grows. A record's id is its offset in 8-byte words; it refers to earlier
+ * records only, and 0 stands for none.
+ */
+#pragma once
+
+#include "pyprof/records.h"
+
+struct heap_settings {
+    uint64_t sample_bytes; /* 0 to record every block */
+    uint32_t small_objects, separate_threads;
+};
+
+enum heap_record_type {
+    HEAP_MODULE, /* struct record_mapping of some native code, then its path and a zero byte */
+    HEAP_CODE,   /* a copy of a code object as in cpython/code.h */
+    HEAP_NATIVE, /* struct heap_native */
+    HEAP_PYTHON, /* struct heap_python */
+    HEAP_SITE,   /* struct heap_site */
+};
+
+/* Native and Python stacks are two trees. A node stands for a frame together with all its callers. */
+struct heap_native {
+    uint32_t caller, module;
+    uint64_t return_address;
+};
+
+struct heap_python {
+    uint32_t caller;
+    uint32_t value; /* a frame's code; for a marker, the depth of the native frame that spans it, counted from 1 */
+    int32_t instruction;
+    uint32_t kind; /* as in a snapshot */
+};
+
+/* Besides those of a snapshot. */
+enum heap_site_flag {
+    HEAP_SITE_ARENA = 1 << 16,    /* the memory that Python cuts its small objects from */
+    HEAP_SITE_UNPLACED = 1 << 17, /* stands for all stacks that the journal had no room for */
+};
+
+struct heap_stack {
+    uint32_t native, python; /* the innermost nodes */
+    uint32_t flags;
+    int32_t tid; /* 0 unless threads are told apart */
+};
+
+struct heap_amount {
+    uint64_t bytes, blocks;
+};
+
+struct heap_site {
+    struct heap_stack stack;
+    struct heap_amount allocated, live;
+    struct heap_amount at_shutdown; /* what was live as the interpreter began to shut down */
+    struct heap_amount at_exit;     /* what was freed once it was gone, by the libraries' exit handlers */
+    /* Its live bytes at the peak of this number. If there has been a later peak, they have not changed since. */
+    uint64_t at_peak, peak_number;
+    uint64_t most;   /* live bytes, ever */
+    uint64_t growth; /* one bit for each slice of time in which `most` rose */
+};
+
+/* Time is cut into periods of 2^period_shift nanoseconds, which double whenever they run out. */
+enum {
+    HEAP_PERIODS = 1024,
+    HEAP_PERIODS_PER_SLICE = HEAP_PERIODS / 64,
+    HEAP_FIRST_PERIOD_SHIFT = 18,
+    HEAP_LAST_PERIOD_SHIFT = 52,
+};
+
+/* Live bytes plus one; 0 in a period without a change. */
+struct heap_period {
+    uint64_t most, last;
+};
+
+struct heap_body {
+    uint64_t live, peak, peak_number;
+    int64_t began;         /* on the process's monotonic clock */
+    uint64_t shutdown;     /* nanoseconds later, when the interpreter began to shut down; or 0 */
+    uint64_t missed;       /* calls that could not be recorded */
+    uint32_t foreign;      /* references to the allocator that lead elsewhere, and were left alone */
+    uint32_t interpreter;  /* the id of its module */
+    uint32_t period_shift; /* 0 until the agent has started */
+    _Atomic uint32_t journal_end;
+    struct heap_period periods[HEAP_PERIODS];
+    uint64_t journal[]; /* to the end of the body */
+};
+
+enum {
+    HEAP_FIRST_ID = 1
+};
+
+static inline uint32_t heap_record_words(uint32_t body_size)
+{
+    return (uint32_t)((sizeof(struct record) + body_size + sizeof(uint64_t) - 1) / sizeof(uint64_t));
+}

@@ -1,0 +1,32 @@
+/* The recorded blocks that are live, by address. All of it but blocks_may_hold() needs the lock. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "agent/heap/pages.h"
+
+/* A sampled block stands for others too. */
+struct block {
+    uint64_t address, bytes;
+    uint32_t count, site;
+};
+
+enum {
+    BLOCKS_FILTER_BITS = 17
+};
+/* How many blocks there are with each hash. A count that has reached its limit stays there. */
+extern _Atomic uint8_t blocks_filter[1 << BLOCKS_FILTER_BITS] __attribute__((visibility("hidden")));
+
+/* Spares most calls of free() the lock when few blocks are recorded. */
+static inline bool blocks_may_hold(uint64_t address)
+{
+    return atomic_load_explicit(&blocks_filter[pages_slot(address, BLOCKS_FILTER_BITS)], memory_order_relaxed);
+}
+
+/* Starts over, without giving anything back: the child of a fork has not got the table. */
+void blocks_open(void);
+void blocks_close(void);
+
+/* The address must not be in the table. Fails without memory. */
+bool blocks_add(const struct block *block);
+bool blocks_remove(uint64_t address, struct block *removed);

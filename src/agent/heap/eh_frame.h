@@ -1,0 +1,27 @@
+/* Reading the unwind records of loaded code, as far as a walk from one call to the next needs them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum call_rule_kind {
+    CALL_RULE_NONE, /* the outermost frame, code without a record, or a record that says more than a rule can */
+    CALL_RULE_SIGNAL,
+    CALL_RULE_OFFSETS,
+};
+
+/* How to get from a frame that is in a call to its caller's. The return address lies just below the CFA. */
+struct call_rule {
+    int32_t cfa_offset, fp_offset;
+    uint8_t kind;
+    bool cfa_from_fp;   /* and not from the stack pointer */
+    bool cfa_is_loaded; /* it is the word at that place, as in a function that aligns its stack */
+    enum __attribute__((packed)) {
+        FP_UNCHANGED,
+        FP_NEAR_CFA,
+        FP_NEAR_FP,
+    } fp_place;
+};
+
+/* `header` is where a PT_GNU_EH_FRAME segment is loaded. */
+struct call_rule eh_frame_rule(const uint8_t *header, uint64_t address);

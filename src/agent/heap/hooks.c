@@ -1,0 +1,142 @@
+#undef _FILE_OFFSET_BITS /* it would turn mmap into mmap64 */
+
+#include "agent/heap/hooks.h"
+
+#include <dlfcn.h>
+#include <malloc.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "agent/heap/patch.h"
+#include "util/alloc.h"
+
+THREAD_LOCAL unsigned hooks_depth;
+
+static void *hook_malloc(size_t size)
+{
+    return HOOKS_ALLOCATE(malloc(size), size, true);
+}
+
+static void *hook_calloc(size_t count, size_t size)
+{
+    return HOOKS_ALLOCATE(calloc(count, size), count * size, true);
+}
+
+/* reallocarray() calls this. */
+static void *hook_realloc(void *old, size_t size)
+{
+    struct block removed = hooks_freeing(old);
+    void *block = HOOKS_ALLOCATE(realloc(old, size), size, true);
+    if (!block && size) ledger_restore_block(&removed);
+    return block;
+}
+
+static void hook_free(void *block)
+{
+    hooks_freeing(block);
+    free(block);
+}
+
+static void *hook_aligned_alloc(size_t alignment, size_t size)
+{
+    return HOOKS_ALLOCATE(aligned_alloc(alignment, size), size, true);
+}
+
+static void *hook_memalign(size_t alignment, size_t size)
+{
+    return HOOKS_ALLOCATE(memalign(alignment, size), size, true);
+}
+
+static int hook_posix_memalign(void **block, size_t alignment, size_t size)
+{
+    int error;
+    HOOKS_ALLOCATE((error = posix_memalign(block, alignment, size), error ? NULL : *block), size, true);
+    return error;
+}
+
+static void *hook_valloc(size_t size)
+{
+    return HOOKS_ALLOCATE(valloc(size), size, true);
+}
+
+static void *hook_pvalloc(size_t size)
+{
+    return HOOKS_ALLOCATE(pvalloc(size), size, true);
+}
+
+/* Memory that cannot be touched only reserves addresses. */
+static void *mapped(void *address, size_t size, int protection, int flags, const struct caller *caller)
+{
+    if (address == MAP_FAILED || !ledger_listens()) return address;
+    if (flags & MAP_ANONYMOUS && protection != PROT_NONE && !hooks_depth)
+        ledger_add_range((uintptr_t)address, size, (flags & MAP_TYPE) == MAP_PRIVATE, caller);
+    else
+        ledger_remove_range((uintptr_t)address, size);
+    return address;
+}
+
+static void *hook_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+{
+    return mapped(mmap(address, size, protection, flags, fd, offset), size, protection, flags, &CPU_CALLER());
+}
+
+static void *hook_mmap64(void *address, size_t size, int protection, int flags, int fd, off64_t offset)
+{
+    return mapped(mmap64(address, size, protection, flags, fd, offset), size, protection, flags, &CPU_CALLER());
+}
+
+static struct block unmapping(void *address, size_t size)
+{
+    return ledger_listens() ? ledger_remove_range((uintptr_t)address, size) : (struct block){0};
+}
+
+static int hook_munmap(void *address, size_t size)
+{
+    struct block removed = unmapping(address, size);
+    int result = munmap(address, size);
+    if (result != 0) ledger_restore_range(&removed);
+    return result;
+}
+
+static void *hook_mremap(void *old, size_t old_size, size_t size, int flags, ...)
+{
+    va_list arguments;
+    va_start(arguments, flags);
+    void *wanted = flags & ~MREMAP_MAYMOVE ? va_arg(arguments, void *) : NULL;
+    va_end(arguments);
+    struct block removed = unmapping(old, old_size);
+    void *address = mremap(old, old_size, size, flags, wanted);
+    if (address == MAP_FAILED || flags & MREMAP_DONTUNMAP) ledger_restore_range(&removed);
+    /* Nothing tells whether a mapping that was never recorded has a file. */
+    return mapped(address, size, PROT_READ, removed.site ? MAP_ANONYMOUS : 0, &CPU_CALLER());
+}
+
+static int hook_dlclose(void *library)
+{
+    ledger_unloading(true);
+    int result = dlclose(library);
+    ledger_unloading(false);
+    return result;
+}
+
+#define PATCH(function)                                            \
+    {                                                              \
+        .name = #function, .hook = (void (*)(void))hook_##function \
+    }
+
+static struct patch patches[] = {
+    PATCH(malloc),   PATCH(calloc),         PATCH(realloc), PATCH(free),    PATCH(aligned_alloc),
+    PATCH(memalign), PATCH(posix_memalign), PATCH(valloc),  PATCH(pvalloc), PATCH(mmap),
+    PATCH(mmap64),   PATCH(munmap),         PATCH(mremap),  PATCH(dlclose),
+};
+
+const char *hooks_install(uint32_t *foreign)
+{
+    return patch_apply(patches, ARRAY_LENGTH(patches), foreign);
+}
+
+void hooks_remove(void)
+{
+    patch_undo(patches, ARRAY_LENGTH(patches));
+}

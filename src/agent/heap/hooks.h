@@ -1,0 +1,32 @@
+/* The hooks on the C library's allocator and on Python's. Unless the ledger listens, they pass everything through. */
+#pragma once
+
+#include "agent/heap/ledger.h"
+
+/* How many allocators this thread is in. What one of them takes from another is not counted again. */
+extern THREAD_LOCAL unsigned hooks_depth __attribute__((visibility("hidden")));
+
+/* As patch_apply() and patch_undo(). */
+const char *hooks_install(uint32_t *foreign);
+void hooks_remove(void);
+
+/* For blocks of at least `least_size` bytes. Returns false if the interpreter has no such hooks. */
+bool hooks_install_python(size_t least_size);
+void hooks_remove_python(void);
+
+/* Makes the call to an allocator, and reports its block. It must stand in the hook itself. */
+#define HOOKS_ALLOCATE(call, size, wanted)                                                    \
+    ({                                                                                        \
+        hooks_depth++;                                                                        \
+        void *block_ = (call);                                                                \
+        if (!--hooks_depth && block_ && (wanted) && ledger_samples(size) && ledger_listens()) \
+            ledger_add_block((uintptr_t)block_, size, &CPU_CALLER());                         \
+        block_;                                                                               \
+    })
+
+static inline struct block hooks_freeing(const void *block)
+{
+    if ((uintptr_t)block == python_own_state) python_own_state = 0;
+    bool known = block && ledger_listens() && blocks_may_hold((uintptr_t)block);
+    return known ? ledger_remove_block((uintptr_t)block) : (struct block){0};
+}

@@ -1,0 +1,90 @@
+/*
+ * Wrappers around PyMem_Malloc(), PyObject_Malloc() and their kin. Each keeps the context of what it wraps, so a thread
+ * that sees half of the change still calls a function with the context that it expects.
+ */
+#include "agent/heap/hooks.h"
+
+/* PyMemAllocatorEx */
+struct allocator {
+    void *context;
+    void *(*malloc)(void *context, size_t size);
+    void *(*calloc)(void *context, size_t count, size_t size);
+    void *(*realloc)(void *context, void *old, size_t size);
+    void (*free)(void *context, void *block);
+};
+
+enum domain {
+    DOMAIN_MEMORY = 1,
+    DOMAIN_OBJECT,
+    DOMAIN_END
+};
+
+static void (*get_allocator)(enum domain domain, struct allocator *allocator);
+static void (*set_allocator)(enum domain domain, struct allocator *allocator);
+static struct allocator wrapped[DOMAIN_END];
+static bool installed[DOMAIN_END];
+static size_t least;
+
+/* A wrapper that had to stay leaves the blocks to the hooks on the C library. */
+#define ALLOCATE(call, size) (least == SIZE_MAX ? (call) : HOOKS_ALLOCATE(call, size, (size) >= least))
+
+#define DEFINE_WRAPPERS(name, domain)                                                \
+    static void *name##_malloc(void *context, size_t size)                           \
+    {                                                                                \
+        return ALLOCATE(wrapped[domain].malloc(context, size), size);                \
+    }                                                                                \
+    static void *name##_calloc(void *context, size_t count, size_t size)             \
+    {                                                                                \
+        return ALLOCATE(wrapped[domain].calloc(context, count, size), count * size); \
+    }                                                                                \
+    static void *name##_realloc(void *context, void *old, size_t size)               \
+    {                                                                                \
+        struct block removed = hooks_freeing(old);                                   \
+        void *block = ALLOCATE(wrapped[domain].realloc(context, old, size), size);   \
+        if (!block) ledger_restore_block(&removed);                                  \
+        return block;                                                                \
+    }                                                                                \
+    static void name##_free(void *context, void *block)                              \
+    {                                                                                \
+        hooks_freeing(block);                                                        \
+        wrapped[domain].free(context, block);                                        \
+    }
+
+DEFINE_WRAPPERS(memory, DOMAIN_MEMORY)
+DEFINE_WRAPPERS(object, DOMAIN_OBJECT)
+
+static const struct allocator wrappers[DOMAIN_END] = {
+    [DOMAIN_MEMORY] = {NULL, memory_malloc, memory_calloc, memory_realloc, memory_free},
+    [DOMAIN_OBJECT] = {NULL, object_malloc, object_calloc, object_realloc, object_free},
+};
+
+bool hooks_install_python(size_t least_size)
+{
+    get_allocator = link_symbol("PyMem_GetAllocator");
+    set_allocator = link_symbol("PyMem_SetAllocator");
+    if (!get_allocator || !set_allocator || !link_symbol("PyMem_Calloc")) return false;
+    least = least_size;
+    for (enum domain domain = DOMAIN_MEMORY; domain < DOMAIN_END; domain++) {
+        if (installed[domain]) continue;
+        get_allocator(domain, &wrapped[domain]);
+        struct allocator wrapper = wrappers[domain];
+        wrapper.context = wrapped[domain].context;
+        set_allocator(domain, &wrapper);
+        installed[domain] = true;
+    }
+    return true;
+}
+
+/* One that tracemalloc has wrapped in turn stays. */
+void hooks_remove_python(void)
+{
+    least = SIZE_MAX;
+    for (enum domain domain = DOMAIN_MEMORY; domain < DOMAIN_END; domain++) {
+        if (!installed[domain]) continue;
+        struct allocator current;
+        get_allocator(domain, &current);
+        if (current.malloc != wrappers[domain].malloc) continue;
+        set_allocator(domain, &wrapped[domain]);
+        installed[domain] = false;
+    }
+}

@@ -1,0 +1,112 @@
+#include "agent/heap/journal.h"
+
+#include <string.h>
+
+#include "agent/heap/pages.h"
+
+enum {
+    FIRST_BITS = 12
+};
+
+struct slot {
+    uint32_t hash, id;
+};
+
+static struct index {
+    struct slot *slots;
+    size_t count, capacity;
+    bool full;
+} known;
+
+void journal_open(void)
+{
+    known = (struct index){0};
+    journal_body()->journal_end = HEAP_FIRST_ID;
+}
+
+void journal_close(void)
+{
+    pages_unmap(known.slots, known.capacity * sizeof *known.slots);
+    known = (struct index){0};
+}
+
+static uint64_t word_at(const void *bytes, size_t offset)
+{
+    uint64_t word;
+    memcpy(&word, (const char *)bytes + offset, sizeof word);
+    return word;
+}
+
+static uint32_t hash_of(uint64_t hash, const void *key, size_t size)
+{
+    for (size_t i = 0; i < size; i += sizeof hash) {
+        hash = (hash ^ word_at(key, i)) * UINT64_C(0xff51afd7ed558ccd);
+        hash ^= hash >> 29;
+    }
+    return (uint32_t)pages_slot(hash, 32);
+}
+
+static bool matches(const struct record *record, uint32_t type, const void *key, size_t key_size, size_t size)
+{
+    if (record->type != type || record->size != size) return false;
+    for (size_t i = 0; i < key_size; i += sizeof(uint64_t))
+        if (word_at(record->body, i) != word_at(key, i)) return false;
+    return true;
+}
+
+static void place(struct index *index, struct slot slot)
+{
+    size_t i = slot.hash;
+    while (index->slots[i &= index->capacity - 1].id) i++;
+    index->slots[i] = slot;
+    index->count++;
+}
+
+static bool make_room(void)
+{
+    if (known.count < known.capacity / 2) return true;
+    struct index larger = {.capacity = known.capacity ? 2 * known.capacity : 1 << FIRST_BITS};
+    larger.slots = pages_map(larger.capacity * sizeof *larger.slots);
+    if (!larger.slots) return false;
+    for (size_t i = 0; i < known.capacity; i++)
+        if (known.slots[i].id) place(&larger, known.slots[i]);
+    journal_close();
+    known = larger;
+    return true;
+}
+
+static uint32_t append(uint32_t type, const void *key, size_t key_size, size_t size, uint32_t hash)
+{
+    uint32_t id = journal_body()->journal_end;
+    uint64_t end = (uint64_t)id + heap_record_words((uint32_t)size);
+    known.full = known.full || sizeof(struct heap_body) + end * sizeof end > link_header()->body_size || !make_room();
+    if (known.full) return 0;
+    struct record *record = journal_record(id);
+    record->type = type;
+    record->size = (uint32_t)size;
+    memcpy(record->body, key, key_size);
+    atomic_store_explicit(&journal_body()->journal_end, (uint32_t)end, memory_order_release);
+    place(&known, (struct slot){hash, id});
+    return id;
+}
+
+uint32_t journal_intern(enum heap_record_type type, const void *key, size_t key_size, size_t size)
+{
+    uint32_t hash = hash_of(type, key, key_size);
+    for (size_t i = hash; known.slots && known.slots[i &= known.capacity - 1].id; i++)
+        if (known.slots[i].hash == hash && matches(journal_record(known.slots[i].id), type, key, key_size, size))
+            return known.slots[i].id;
+    return append(type, key, key_size, size, hash);
+}
+
+bool journal_is_full(void)
+{
+    return known.full;
+}
+
+uint32_t journal_next_site(uint32_t id)
+{
+    do id = id ? id + heap_record_words(journal_record(id)->size) : HEAP_FIRST_ID;
+    while (id < journal_body()->journal_end && journal_record(id)->type != HEAP_SITE);
+    return id < journal_body()->journal_end ? id : 0;
+}

@@ -1,0 +1,65 @@
+/* What the hooks report to: it finds each allocation's site, and keeps the tables and totals in step. */
+#pragma once
+
+#include "agent/heap/blocks.h"
+#include "agent/heap/python.h"
+#include "agent/link.h"
+
+/* All that a hook reads when it has nothing to record. */
+extern struct ledger_gate {
+    _Atomic bool open;
+    _Atomic bool initialized; /* the interpreter, at the last look */
+    uint64_t sample_bytes;
+} ledger_gate __attribute__((visibility("hidden")));
+
+extern THREAD_LOCAL uint64_t ledger_dice __attribute__((visibility("hidden")));
+
+/* Starts over, in an empty body. */
+void ledger_open(void);
+/* Returns whether no thread can touch the body any more. */
+bool ledger_close(void);
+
+void ledger_catch_up(void);
+
+/* Every hook asks this first. */
+static inline bool ledger_listens(void)
+{
+    if (!atomic_load_explicit(&ledger_gate.open, memory_order_acquire)) return false;
+    if (link_active() &&
+        !python_is_initialized() != atomic_load_explicit(&ledger_gate.initialized, memory_order_relaxed))
+        return true;
+    ledger_catch_up();
+    return link_active();
+}
+
+uint64_t ledger_seed(void);
+
+/* A number below `limit`, which is below 2^32. */
+static inline uint64_t ledger_roll(uint64_t limit)
+{
+    if (!ledger_dice) ledger_dice = ledger_seed();
+    ledger_dice = ledger_dice * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (ledger_dice >> 32) * limit >> 32;
+}
+
+/* A block below the sampling size is taken with a chance of its size in that, and one of no size like one byte. */
+static inline bool ledger_samples(uint64_t size)
+{
+    return size >= ledger_gate.sample_bytes || ledger_roll(ledger_gate.sample_bytes) < size + !size;
+}
+
+/* All of these preserve errno. */
+void ledger_add_block(uint64_t address, uint64_t size, const struct caller *caller);
+/* Call before the allocator has the block back: from then on, another thread can be given its address. */
+struct block ledger_remove_block(uint64_t address);
+/* Takes back a removal, if that found anything. */
+void ledger_restore_block(const struct block *block);
+
+/* `is_private` memory that the interpreter maps is its own allocator's. */
+void ledger_add_range(uint64_t address, uint64_t size, bool is_private, const struct caller *caller);
+/* As for blocks. The result has a site only if some of the range had been recorded. */
+struct block ledger_remove_range(uint64_t address, uint64_t size);
+void ledger_restore_range(const struct block *range);
+
+/* Call before and after anything that may unload code. */
+void ledger_unloading(bool begins);

@@ -1,0 +1,76 @@
+#include "agent/heap/lock.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "agent/heap/pages.h"
+
+enum {
+    FREE,
+    TAKEN,
+    AWAITED,
+    STUCK, /* somebody waited in vain, so nobody else does */
+};
+enum {
+    SPINS = 1000,
+    PATIENCE = 3 /* seconds, counted one by one: a stop of the whole process takes only one of them */
+};
+
+static _Atomic int word;
+static THREAD_LOCAL volatile bool holding;
+
+static bool change(int from, int to)
+{
+    return atomic_compare_exchange_strong(&word, &from, to);
+}
+
+static struct timespec in_a_second(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    time.tv_sec++;
+    return time;
+}
+
+static bool wait_for_holder(void)
+{
+    for (int spin = 0; spin < SPINS; spin++)
+        if (atomic_load_explicit(&word, memory_order_relaxed) == FREE && change(FREE, TAKEN)) return true;
+    struct timespec deadline = in_a_second();
+    for (int waited = 0; waited < PATIENCE;) {
+        if (change(FREE, AWAITED)) return true;
+        if (word == STUCK) return false;
+        change(TAKEN, AWAITED);
+        long result = syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, AWAITED, &deadline, NULL, ~0);
+        if (result != 0 && errno == EINTR) continue;
+        waited = result != 0 && errno == ETIMEDOUT ? waited + 1 : 0;
+        deadline = in_a_second();
+    }
+    change(AWAITED, STUCK);
+    return false;
+}
+
+bool lock_take(void)
+{
+    if (holding) return false;
+    holding = true;
+    if (change(FREE, TAKEN) || wait_for_holder()) return true;
+    holding = false;
+    return false;
+}
+
+void lock_release(void)
+{
+    if (atomic_exchange(&word, FREE) != TAKEN) syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1);
+    holding = false;
+}
+
+void lock_reset(void)
+{
+    word = FREE;
+    holding = false;
+}

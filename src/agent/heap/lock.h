@@ -1,0 +1,13 @@
+/* The one lock over all of the agent's tables. Its holder never waits for anything else. */
+#pragma once
+
+#include <stdbool.h>
+
+/*
+ * Fails if this thread holds it already, as in a signal handler. It also fails once the holder has stood still for
+ * seconds, as a thread does that a handler has suspended or has jumped out of.
+ */
+bool lock_take(void);
+void lock_release(void);
+/* In the child of a fork, where the holder may not exist. */
+void lock_reset(void);

@@ -1,0 +1,152 @@
+#include "agent/heap/modules.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "agent/heap/journal.h"
+#include "agent/heap/pages.h"
+
+enum {
+    MOST_MODULES = 2048,
+    LONGEST_LINE = 2 * PATH_MAX
+};
+
+struct maps_line {
+    struct record_mapping mapping;
+    bool readable, executable;
+    const char *path;
+};
+
+struct maps_file {
+    long fd;
+    char *next, *end;
+};
+
+/* The caller may have little stack, so buffers are static. */
+static char text[LONGEST_LINE];
+static struct module modules[MOST_MODULES];
+static size_t count;
+
+/* By raw system calls, at which no thread is cancelled. NULL at the end. */
+static char *next_line(struct maps_file *file)
+{
+    char *newline;
+    while (!(newline = memchr(file->next, '\n', (size_t)(file->end - file->next)))) {
+        size_t kept = (size_t)(file->end - file->next);
+        memmove(text, file->next, kept);
+        long got = syscall(SYS_read, file->fd, text + kept, sizeof text - kept);
+        if (got <= 0) return NULL;
+        *file = (struct maps_file){file->fd, text, text + kept + got};
+    }
+    char *line = file->next;
+    *newline = '\0';
+    file->next = newline + 1;
+    return line;
+}
+
+static struct maps_line parse_line(char *next)
+{
+    static const char deleted[] = " (deleted)";
+    struct maps_line line = {.mapping.start = strtoull(next, &next, 16)};
+    line.mapping.end = strtoull(next + 1, &next, 16);
+    line.readable = next[1] == 'r';
+    line.executable = next[3] == 'x';
+    line.mapping.offset = strtoull(next + 5, &next, 16);
+    unsigned major = (unsigned)strtoul(next, &next, 16), minor = (unsigned)strtoul(next + 1, &next, 16);
+    line.mapping.device = makedev(major, minor);
+    line.mapping.inode = strtoull(next, &next, 10);
+    line.path = next += strspn(next, " ");
+    size_t length = strlen(next);
+    if (length >= sizeof deleted && strcmp(next + length - strlen(deleted), deleted) == 0)
+        next[length - strlen(deleted)] = '\0';
+    return line;
+}
+
+/* Also gives the mapping of its file's first page, which is the lowest of a run: segments can share that page. */
+static bool find_line(uint64_t address, struct maps_line *line, struct record_mapping *head)
+{
+    struct maps_file file = {syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), text, text};
+    if (file.fd < 0) return false;
+    *line = (struct maps_line){0};
+    for (char *next; line->mapping.end <= address && (next = next_line(&file));) {
+        struct record_mapping below = line->mapping;
+        *line = parse_line(next);
+        bool continues = below.inode == line->mapping.inode && !below.offset;
+        if (line->readable && !line->mapping.offset && line->mapping.inode && !continues) *head = line->mapping;
+    }
+    syscall(SYS_close, file.fd);
+    return line->executable && line->mapping.start <= address && address < line->mapping.end;
+}
+
+/* NULL unless the ELF file at `head` has been loaded, with `address` in its code. */
+static const uint8_t *find_unwind_header(const struct record_mapping *head, uint64_t address)
+{
+    const Elf64_Ehdr *elf = (const Elf64_Ehdr *)head->start;
+    if (!pages_readable(head->start) || memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 || elf->e_phoff > UINT32_MAX ||
+        elf->e_phoff + elf->e_phnum * sizeof(Elf64_Phdr) > head->end - head->start)
+        return NULL;
+    const Elf64_Phdr *segments = (const Elf64_Phdr *)(head->start + elf->e_phoff), *first = NULL, *unwind = NULL;
+    bool holds_address = false;
+    for (const Elf64_Phdr *segment = segments; segment < segments + elf->e_phnum; segment++) {
+        if (segment->p_type == PT_GNU_EH_FRAME) unwind = segment;
+        if (segment->p_type != PT_LOAD) continue;
+        if (!first) first = segment;
+        uint64_t start = head->start + segment->p_vaddr - (first->p_vaddr - first->p_offset);
+        holds_address |= segment->p_flags & PF_X && address - start < segment->p_memsz;
+    }
+    if (!holds_address || !unwind) return NULL;
+    uint64_t header = head->start + unwind->p_vaddr - (first->p_vaddr - first->p_offset);
+    return pages_readable(header) ? (const uint8_t *)header : NULL;
+}
+
+static uint32_t announce(const struct maps_line *line)
+{
+    static struct {
+        struct record_mapping mapping;
+        char path[LONGEST_LINE];
+    } record;
+    size_t path_size = roundup(strlen(line->path) + 1, sizeof(uint64_t)), size = sizeof record.mapping + path_size;
+    record.mapping = line->mapping;
+    strncpy(record.path, line->path, path_size);
+    return journal_intern(HEAP_MODULE, &record, size, size);
+}
+
+const struct module *modules_find(uint64_t address)
+{
+    for (const struct module *module = modules; module < modules + count; module++)
+        if (module->start <= address && address < module->end) return module;
+    struct maps_line line;
+    struct record_mapping head = {0};
+    if (!find_line(address, &line, &head)) return NULL;
+    bool has_head = head.inode == line.mapping.inode && head.device == line.mapping.device;
+    struct module *module = &modules[count];
+    *module = (struct module){
+        .start = line.mapping.start,
+        .end = line.mapping.end,
+        .inode = line.mapping.inode,
+        .unwind_header = has_head ? find_unwind_header(&head, address) : NULL,
+        .id = announce(&line),
+        .fleeting = count == MOST_MODULES - 1 || strstr(line.path, "/gconv/"),
+    };
+    count += !module->fleeting;
+    return module;
+}
+
+bool modules_overlap(uint64_t start, uint64_t end)
+{
+    for (const struct module *module = modules; module < modules + count; module++)
+        if (module->start < end && start < module->end) return true;
+    return false;
+}
+
+void modules_forget(void)
+{
+    count = 0;
+}

@@ -1,0 +1,22 @@
+/*
+ * The native code that stacks pass through. It is found in the kernel's list of mappings and not in the loader's, whose
+ * lock a thread that allocates must not wait for. All of it needs the agent's lock.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* One executable mapping. */
+struct module {
+    uint64_t start, end, inode;
+    const uint8_t *unwind_header; /* or NULL */
+    uint32_t id;                  /* in the journal; 0 if that is full */
+    bool fleeting;                /* the C library unloads it unasked, so nothing about it may be kept */
+};
+
+/* NULL outside all code. It is valid until the next call. */
+const struct module *modules_find(uint64_t address);
+/* Whether any that has been found lies between `start` and `end`. */
+bool modules_overlap(uint64_t start, uint64_t end);
+void modules_forget(void);

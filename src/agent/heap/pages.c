@@ -1,0 +1,43 @@
+#include "agent/heap/pages.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void *pages_map(size_t size)
+{
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) return NULL;
+    madvise(pages, size, MADV_DONTFORK);
+    return pages;
+}
+
+void pages_unmap(void *pages, size_t size)
+{
+    if (pages) munmap(pages, size);
+}
+
+void pages_clear(void *variable, size_t size)
+{
+    size_t head = -(uintptr_t)variable % pages_size(), whole = size > head ? (size - head) & -pages_size() : 0;
+    if (!whole || madvise((char *)variable + head, whole, MADV_DONTNEED) != 0) head = whole = 0;
+    memset(variable, 0, head);
+    memset((char *)variable + head + whole, 0, size - head - whole);
+}
+
+uint64_t pages_size(void)
+{
+    return (uint64_t)getpagesize();
+}
+
+/* The kernel copies the signal set in before it refuses the operation. Every sandbox allows this call. */
+bool pages_readable(uint64_t address)
+{
+    enum {
+        NO_OPERATION = -1
+    };
+    return address && syscall(SYS_rt_sigprocmask, NO_OPERATION, address, NULL, sizeof(uint64_t)) != 0 &&
+           errno == EINVAL;
+}

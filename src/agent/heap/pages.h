@@ -1,0 +1,25 @@
+/* The agent's own memory, which must not come from the allocator that it watches. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The agent's thread-local variables. Any other model may call malloc at first use. */
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+/* Zeroed, and absent from the child of a fork. NULL on failure. */
+void *pages_map(size_t size);
+void pages_unmap(void *pages, size_t size);
+/* Zeroes a static variable, and gives its whole pages back. */
+void pages_clear(void *variable, size_t size);
+
+uint64_t pages_size(void);
+/* Asks the kernel whether the word at `address` can be read. */
+bool pages_readable(uint64_t address);
+
+/* An index into a table of 2^bits entries. */
+static inline size_t pages_slot(uint64_t key, unsigned bits)
+{
+    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
+}

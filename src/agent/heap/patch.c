@@ -1,0 +1,206 @@
+#include "agent/heap/patch.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "agent/heap/cpu.h"
+#include "agent/heap/pages.h"
+
+struct job {
+    struct patch *patches;
+    size_t count;
+    bool undoing;
+    uint32_t foreign;
+    struct dl_phdr_info program;
+    void (*visit)(struct job *job, const struct dl_phdr_info *file);
+};
+
+static const Elf64_Phdr *find_segment(const struct dl_phdr_info *file, uint32_t type, uint64_t address)
+{
+    for (const Elf64_Phdr *segment = file->dlpi_phdr; segment < file->dlpi_phdr + file->dlpi_phnum; segment++)
+        if (segment->p_type == type && (!address || address - file->dlpi_addr - segment->p_vaddr < segment->p_memsz))
+            return segment;
+    return NULL;
+}
+
+static bool contains(const struct dl_phdr_info *file, uint64_t address)
+{
+    return address && find_segment(file, PT_LOAD, address);
+}
+
+static uint64_t dynamic_value(const struct dl_phdr_info *file, int64_t tag)
+{
+    const Elf64_Phdr *segment = find_segment(file, PT_DYNAMIC, 0);
+    if (!segment) return 0;
+    for (const Elf64_Dyn *entry = (const Elf64_Dyn *)(file->dlpi_addr + segment->p_vaddr); entry->d_tag; entry++)
+        if (entry->d_tag == tag) return entry->d_un.d_val;
+    return 0;
+}
+
+/* The loader adds the file's bias only where the dynamic segment is writable. */
+static void *dynamic_table(const struct dl_phdr_info *file, int64_t tag)
+{
+    uint64_t address = dynamic_value(file, tag);
+    return (void *)(!address || contains(file, address) ? address : address + file->dlpi_addr);
+}
+
+static int protection_of(const struct dl_phdr_info *file, uint64_t address)
+{
+    const Elf64_Phdr *sealed = find_segment(file, PT_GNU_RELRO, 0), *segment = find_segment(file, PT_LOAD, address);
+    uint64_t start = sealed ? file->dlpi_addr + sealed->p_vaddr : 0, end = sealed ? start + sealed->p_memsz : 0;
+    if (address >= (start & -pages_size()) && address < (end & -pages_size())) return PROT_READ;
+    return PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+}
+
+static bool replace(const struct dl_phdr_info *file, uint64_t address, uint64_t old, uint64_t new)
+{
+    int protection = protection_of(file, address);
+    void *page = (void *)(address & -pages_size());
+    if (!(protection & PROT_WRITE) && mprotect(page, pages_size(), protection | PROT_WRITE) != 0) return false;
+    __atomic_compare_exchange_n((uint64_t *)address, &old, new, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+    if (!(protection & PROT_WRITE)) mprotect(page, pages_size(), protection);
+    return true;
+}
+
+static uint64_t old_target(const struct job *job, const struct patch *patch)
+{
+    return job->undoing ? (uintptr_t)patch->hook : patch->original;
+}
+
+static uint64_t new_target(const struct job *job, const struct patch *patch)
+{
+    return job->undoing ? patch->original : (uintptr_t)patch->hook;
+}
+
+static struct patch *patch_named(const struct job *job, const char *name)
+{
+    for (struct patch *patch = job->patches; patch < job->patches + job->count; patch++)
+        if (*name == *patch->name && strcmp(name, patch->name) == 0) return patch;
+    return NULL;
+}
+
+static size_t count_symbols(const struct dl_phdr_info *file)
+{
+    const uint32_t *classic = dynamic_table(file, DT_HASH), *table = dynamic_table(file, DT_GNU_HASH);
+    if (!table) return classic ? classic[1] : 0;
+    uint32_t bucket_count = table[0], first = table[1], last = 0;
+    const uint32_t *buckets = table + 4 + (size_t)2 * table[2], *chains = buckets + bucket_count;
+    for (uint32_t i = 0; i < bucket_count; i++) last = MAX(last, buckets[i]);
+    if (last < first) return first;
+    while (!(chains[last - first] & 1)) last++;
+    return last + 1;
+}
+
+static void redefine(struct job *job, const struct dl_phdr_info *file)
+{
+    bool defines_any = false;
+    for (size_t i = 0; i < job->count; i++) defines_any |= contains(file, job->patches[i].original);
+    const Elf64_Sym *symbols = dynamic_table(file, DT_SYMTAB);
+    const char *names = dynamic_table(file, DT_STRTAB);
+    for (size_t i = defines_any ? count_symbols(file) : 0; i--;) {
+        struct patch *patch = symbols[i].st_shndx ? patch_named(job, names + symbols[i].st_name) : NULL;
+        if (patch && file->dlpi_addr + symbols[i].st_value == old_target(job, patch))
+            patch->redefined = replace(file, (uintptr_t)&symbols[i].st_value, symbols[i].st_value,
+                                       new_target(job, patch) - file->dlpi_addr);
+    }
+}
+
+typedef void slot_visitor(struct job *job, const struct dl_phdr_info *file, struct patch *patch, uint64_t slot);
+
+static void visit_table(struct job *job, const struct dl_phdr_info *file, int64_t tag, int64_t size_tag,
+                        slot_visitor *visit)
+{
+    const Elf64_Rela *relocations = dynamic_table(file, tag);
+    const Elf64_Sym *symbols = dynamic_table(file, DT_SYMTAB);
+    const char *names = dynamic_table(file, DT_STRTAB);
+    size_t count = relocations ? dynamic_value(file, size_tag) / sizeof *relocations : 0;
+    for (size_t i = tag == DT_RELA ? dynamic_value(file, DT_RELACOUNT) : 0; i < count; i++) {
+        uint32_t type = ELF64_R_TYPE(relocations[i].r_info);
+        uint64_t slot = file->dlpi_addr + relocations[i].r_offset;
+        if (type != CPU_RELOCATION_CALL && type != CPU_RELOCATION_LOAD && type != CPU_RELOCATION_DATA) continue;
+        struct patch *patch = patch_named(job, names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name);
+        if (patch && slot % sizeof slot == 0) visit(job, file, patch, slot);
+    }
+}
+
+static void take_original(struct job *job, const struct dl_phdr_info *file, struct patch *patch, uint64_t slot)
+{
+    (void)job, (void)file;
+    patch->original = *(const uint64_t *)slot;
+}
+
+static bool is_agent(const struct dl_phdr_info *file)
+{
+    return contains(file, (uintptr_t)is_agent);
+}
+
+static void find_originals(struct job *job, const struct dl_phdr_info *file)
+{
+    if (!job->program.dlpi_phdr) job->program = *file;
+    if (is_agent(file)) visit_table(job, file, DT_JMPREL, DT_PLTRELSZ, take_original);
+}
+
+/* A lazy call leads into its own file, and an address may be that of the program's stub. Both come to the hook. */
+static void redirect_slot(struct job *job, const struct dl_phdr_info *file, struct patch *patch, uint64_t slot)
+{
+    uint64_t target = *(const uint64_t *)slot;
+    if (target == old_target(job, patch))
+        job->foreign += !replace(file, slot, target, new_target(job, patch));
+    else if (target && target != new_target(job, patch) && !contains(file, target) && !contains(&job->program, target))
+        job->foreign++;
+}
+
+static void redirect(struct job *job, const struct dl_phdr_info *file)
+{
+    if (is_agent(file)) return;
+    visit_table(job, file, DT_JMPREL, DT_PLTRELSZ, redirect_slot);
+    visit_table(job, file, DT_RELA, DT_RELASZ, redirect_slot);
+}
+
+static int visit_file(struct dl_phdr_info *file, size_t size, void *context)
+{
+    (void)size;
+    struct job *job = context;
+    job->visit(job, file);
+    return 0;
+}
+
+static void visit_files(struct job *job, void (*visit)(struct job *job, const struct dl_phdr_info *file))
+{
+    job->visit = visit;
+    dl_iterate_phdr(visit_file, job);
+}
+
+/*
+ * The protection of a file that is being loaded must not be touched. dladdr() waits for a load that is under way, and
+ * a later one stores the new addresses, which need no change.
+ */
+static void switch_over(struct job *job)
+{
+    visit_files(job, redefine);
+    dladdr(job->patches, &(Dl_info){0});
+    visit_files(job, redirect);
+}
+
+const char *patch_apply(struct patch *patches, size_t count, uint32_t *foreign)
+{
+    struct job job = {.patches = patches, .count = count};
+    for (size_t i = 0; i < count; i++) patches[i].redefined = false;
+    visit_files(&job, find_originals);
+    switch_over(&job);
+    *foreign = job.foreign;
+    for (size_t i = 0; i < count; i++) {
+        if (patches[i].redefined) continue;
+        patch_undo(patches, count);
+        return patches[i].name;
+    }
+    return NULL;
+}
+
+void patch_undo(struct patch *patches, size_t count)
+{
+    switch_over(&(struct job){.patches = patches, .count = count, .undoing = true});
+}

@@ -1,0 +1,29 @@
+/*
+ * Sending every loaded file's calls of some functions to hooks, and back.
+ *
+ * The addresses that the loader has stored already are replaced. So are the functions' values in the symbol table of
+ * the library that defines them: whatever the loader binds later then finds the hooks by itself, be it a lazy call, a
+ * library with its constructors, or dlsym(). No hook on dlopen() could do that, and it would change the search path.
+ *
+ * The agent's own calls stay as they are. It must call each function and never take its address: in a program that is
+ * not position-independent, that address can be a stub which leads to the hook.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct patch {
+    const char *name;
+    void (*hook)(void);
+    uint64_t original;
+    bool redefined;
+};
+
+/*
+ * Both take the loader's locks. patch_apply() returns the name of a function that it could not redirect, having changed
+ * nothing, or NULL. It counts in `foreign` the references that lead to some other function, which it leaves alone.
+ */
+const char *patch_apply(struct patch *patches, size_t count, uint32_t *foreign);
+void patch_undo(struct patch *patches, size_t count);

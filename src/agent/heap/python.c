@@ -1,0 +1,137 @@
+#include "agent/heap/python.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "agent/heap/codes.h"
+#include "agent/heap/journal.h"
+#include "cpython/frames.h"
+
+enum {
+    MOST_ENTRIES = 8192,
+    MOST_STATES = 1 << 16
+};
+
+int (*python_is_initialized)(void);
+THREAD_LOCAL uint64_t python_own_state;
+
+static struct runtime runtime;
+static void *(*this_threads_state)(void); /* NULL on Python 2 */
+static unsigned visit;
+static THREAD_LOCAL unsigned own_state_visit;
+
+/* The last stack, outermost first, spares the look-up of the nodes that the next one shares with it. */
+static struct heap_python fresh[MOST_ENTRIES];
+static struct known_node {
+    struct heap_python node;
+    uint32_t id;
+} last[MOST_ENTRIES];
+
+const char *python_connect(void)
+{
+    static const char *const names[] = {"Py_IsInitialized", "PyGILState_GetThisThreadState", "PyCode_Type"};
+    void *found[3];
+    for (size_t i = 0; i < 3; i++)
+        if (!(found[i] = link_symbol(names[i]))) return names[i];
+    runtime = link_header()->runtime;
+    python_is_initialized = (int (*)(void))found[0];
+    /* Python 2 has no PyGILState_Check. It finds a thread's state under a lock that it also holds to call malloc. */
+    this_threads_state = link_symbol("PyGILState_Check") ? (void *(*)(void))found[1] : NULL;
+    codes_hook(&runtime.layout, found[2]);
+    return NULL;
+}
+
+void python_disconnect(void)
+{
+    codes_unhook();
+}
+
+void python_open(void)
+{
+    visit++;
+    pages_clear(last, sizeof last);
+    codes_forget();
+}
+
+/* Other threads change the list of states meanwhile. */
+static uint64_t careful_word(uint64_t base, int32_t offset)
+{
+    return base && pages_readable(base + (uint64_t)offset) ? memory_word(NULL, base, offset) : 0;
+}
+
+static uint64_t search_own_state(const struct layout *layout)
+{
+    size_t steps = 0;
+    for (uint64_t interp = careful_word(runtime.interpreters, 0); interp && steps++ < MOST_STATES;
+         interp = careful_word(interp, layout->interp_next))
+        for (uint64_t state = careful_word(interp, layout->interp_threads); state && steps++ < MOST_STATES;
+             state = careful_word(state, layout->tstate_next))
+            if (careful_word(state, layout->tstate_pthread) == pthread_self() &&
+                careful_word(state, layout->tstate_interp) == interp && careful_word(state, layout->tstate_frame))
+                return state;
+    return 0;
+}
+
+static bool enters_interpreter(const struct call_stack *natives)
+{
+    for (size_t i = 0; i < natives->count; i++)
+        if (natives->frames[i].in_interpreter) return true;
+    return false;
+}
+
+static uint64_t own_state(const struct call_stack *natives)
+{
+    /* The main thread frees the states of daemon threads as they run on. */
+    if (!python_is_initialized() && syscall(SYS_gettid) != getpid()) return 0;
+    if (this_threads_state) return (uintptr_t)this_threads_state();
+    if (own_state_visit != visit) python_own_state = 0; /* nobody saw what was freed between visits */
+    own_state_visit = visit;
+    if (!python_own_state && enters_interpreter(natives)) python_own_state = search_own_state(&runtime.layout);
+    return python_own_state;
+}
+
+/* Markers rise with age, so the search goes on from `*depth`. The outermost frame's extent is unknown. */
+static uint32_t depth_of_marker(const struct call_stack *natives, size_t *depth, uint64_t marker)
+{
+    while (*depth > 1 && natives->frames[*depth - 2].sp <= marker) --*depth;
+    return *depth > 1 && natives->frames[*depth - 1].sp <= marker ? (uint32_t)*depth : 0;
+}
+
+/* Fills `fresh`, innermost first. Returns the flag that says why the walk ended early, or 0. */
+static uint32_t read_frames(uint64_t state, const struct call_stack *natives, size_t *count)
+{
+    const struct layout *layout = &runtime.layout;
+    struct frame_walk walk;
+    if (natives->in_signal || !frame_walk_begin(&walk, layout, NULL, state)) return SNAPSHOT_FRAMES_BROKEN;
+    for (size_t depth = natives->count; *count < MOST_ENTRIES;) {
+        struct snapshot_entry entry;
+        enum walk_step step = frame_walk_next(&walk, layout, NULL, &entry);
+        if (step == WALK_DONE) return 0;
+        if (step == WALK_BROKEN) return SNAPSHOT_FRAMES_BROKEN;
+        if (step == WALK_SKIPPED) continue;
+        uint32_t value =
+            entry.kind == ENTRY_MARKER ? depth_of_marker(natives, &depth, entry.value) : codes_id(layout, entry.value);
+        fresh[(*count)++] = (struct heap_python){0, value, entry.instruction, entry.kind};
+    }
+    return SNAPSHOT_FRAMES_CUT;
+}
+
+void python_walk(const struct call_stack *natives, struct heap_stack *stack)
+{
+    uint64_t state = own_state(natives);
+    if (!state) return;
+    size_t count = 0;
+    stack->flags |= SNAPSHOT_PYTHON_THREAD | read_frames(state, natives, &count);
+    for (struct known_node *known = last; count; known++) {
+        struct heap_python node = fresh[--count];
+        node.caller = stack->python;
+        if (!known->id || memcmp(&node, &known->node, sizeof node) != 0)
+            *known = (struct known_node){node, journal_intern(HEAP_PYTHON, &node, sizeof node, sizeof node)};
+        stack->python = known->id;
+        if (known->id) continue;
+        stack->flags |= HEAP_SITE_UNPLACED;
+        return;
+    }
+}

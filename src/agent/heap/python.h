@@ -1,0 +1,20 @@
+/* The calling thread's own Python frames. They stand still while it allocates, with the GIL or without. */
+#pragma once
+
+#include "agent/heap/native.h"
+#include "agent/heap/pages.h"
+#include "pyprof/heap.h"
+
+/* Py_IsInitialized(), which only reads a variable. It turns false before the interpreter frees anything. */
+extern int (*python_is_initialized)(void) __attribute__((visibility("hidden")));
+/* Only on Python 2: this thread's state, which whoever frees it must forget. */
+extern THREAD_LOCAL uint64_t python_own_state __attribute__((visibility("hidden")));
+
+/* Returns the name of a function that the interpreter does not export, having changed nothing, or NULL. */
+const char *python_connect(void);
+void python_disconnect(void);
+
+/* These need the lock. */
+void python_open(void);
+/* Sets the stack's Python node and adds to its flags. */
+void python_walk(const struct call_stack *natives, struct heap_stack *stack);

@@ -1,0 +1,94 @@
+#include "agent/heap/totals.h"
+
+#include <sys/param.h>
+#include <time.h>
+
+#include "agent/heap/journal.h"
+
+/* It ticks every few milliseconds, and costs a quarter of the exact one. */
+static int64_t coarse_time(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+static uint64_t elapsed(void)
+{
+    return (uint64_t)(coarse_time() - journal_body()->began);
+}
+
+void totals_open(void)
+{
+    journal_body()->began = coarse_time();
+    journal_body()->period_shift = HEAP_FIRST_PERIOD_SHIFT;
+}
+
+static uint64_t halve_slices(uint64_t slices)
+{
+    uint64_t halved = 0;
+    for (; slices; slices &= slices - 1) halved |= UINT64_C(1) << __builtin_ctzll(slices) / 2;
+    return halved;
+}
+
+static void double_periods(struct heap_body *body)
+{
+    for (size_t i = 0; i < HEAP_PERIODS; i++) {
+        struct heap_period first = {0}, second = {0};
+        if (i < HEAP_PERIODS / 2) first = body->periods[2 * i], second = body->periods[2 * i + 1];
+        body->periods[i] = (struct heap_period){MAX(first.most, second.most), second.last ? second.last : first.last};
+    }
+    body->period_shift++;
+    for (uint32_t id = journal_next_site(0); id; id = journal_next_site(id))
+        journal_site(id)->growth = halve_slices(journal_site(id)->growth);
+}
+
+static size_t current_period(struct heap_body *body)
+{
+    uint64_t time = elapsed();
+    while (time >> body->period_shift >= HEAP_PERIODS && body->period_shift < HEAP_LAST_PERIOD_SHIFT)
+        double_periods(body);
+    return (time >> body->period_shift) % HEAP_PERIODS;
+}
+
+void totals_count_allocation(uint32_t site, uint64_t bytes, uint64_t blocks)
+{
+    journal_site(site)->allocated.bytes += bytes;
+    journal_site(site)->allocated.blocks += blocks;
+}
+
+void totals_change_live(uint32_t id, int64_t bytes, int64_t blocks)
+{
+    struct heap_body *body = journal_body();
+    struct heap_site *site = journal_site(id);
+    size_t period = current_period(body);
+    if (site->peak_number != body->peak_number) {
+        site->at_peak = site->live.bytes;
+        site->peak_number = body->peak_number;
+    }
+    site->live.bytes += (uint64_t)bytes;
+    site->live.blocks += (uint64_t)blocks;
+    if (body->shutdown && bytes < 0 && !*(const uint64_t *)link_header()->runtime.interpreters) {
+        site->at_exit.bytes -= (uint64_t)bytes;
+        site->at_exit.blocks -= (uint64_t)blocks;
+    }
+    if (site->live.bytes > site->most) {
+        site->most = site->live.bytes;
+        site->growth |= UINT64_C(1) << period / HEAP_PERIODS_PER_SLICE;
+    }
+    body->live += (uint64_t)bytes;
+    if (body->live > body->peak) {
+        body->peak = body->live;
+        body->peak_number++;
+    }
+    body->periods[period] = (struct heap_period){MAX(body->periods[period].most, body->live + 1), body->live + 1};
+}
+
+void totals_set_shutdown(bool shutting_down)
+{
+    for (uint32_t id = journal_next_site(0); id; id = journal_next_site(id)) {
+        journal_site(id)->at_shutdown = journal_site(id)->live;
+        journal_site(id)->at_exit = (struct heap_amount){0};
+    }
+    journal_body()->shutdown = shutting_down ? elapsed() | 1 : 0;
+}

@@ -1,0 +1,134 @@
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/message.h"
+#include "cli/outputs.h"
+#include "cli/visiting.h"
+#include "heap/census.h"
+#include "os/clock.h"
+#include "profile/amount.h"
+#include "resolve/sources.h"
+#include "util/alloc.h"
+
+enum {
+    KEY_SAMPLE = FLAG_LONG_ONLY,
+    KEY_SMALL_OBJECTS,
+    KEY_STACK_MEMORY,
+    KEY_NO_NATIVE,
+    KEY_NATIVE_ALL,
+};
+
+#define MOST_SAMPLE_BYTES (UINT64_C(1) << 30)
+#define LEAST_STACK_BYTES (UINT64_C(1) << 12)
+#define USUAL_STACK_BYTES (UINT64_C(1) << 28)
+#define MOST_STACK_BYTES (UINT64_C(1) << 34)
+
+struct heap_run {
+    struct census census; /* first, as it is the context of the report too */
+    struct visiting_options target;
+    struct outputs outputs;
+    enum native_mode native;
+    uint64_t stack_bytes;
+    struct profile profile;
+};
+
+static const struct flag heap_flags[] = {
+    {KEY_SAMPLE, "sample", "BYTES", "estimate cheaply, from one block in about so many bytes, as 512K"},
+    {KEY_SMALL_OBJECTS, "small-objects", NULL, "record each Python object of up to 512 bytes, and not their arenas"},
+    {KEY_STACK_MEMORY, "stack-memory", "BYTES", "the most that each process may spend on distinct stacks (256M)"},
+    {'n', "native", NULL, "show native frames, less the interpreter's plumbing (the default)"},
+    {KEY_NO_NATIVE, "no-native", NULL, "show no native frames"},
+    {KEY_NATIVE_ALL, "native-all", NULL, "show all native frames"},
+    {0},
+};
+
+static bool parse_bytes(const char *option, const char *value, uint64_t least, uint64_t most, uint64_t *bytes,
+                        struct error *error)
+{
+    static const char units[] = "KkMmGg";
+    char *end;
+    uint64_t number = strtoull(value, &end, 10);
+    const char *unit = *end && !end[1] ? strchr(units, *end) : NULL;
+    unsigned shift = unit ? 10 * (unsigned)(1 + (unit - units) / 2) : 0;
+    *bytes = number << shift;
+    if ((unit || !*end) && number <= most >> shift && *bytes >= least) return true;
+    return error_set(error, "%s needs a number of bytes from %s to %s, which may end in K, M or G, not '%s'", option,
+                     amount_in(UNIT_COUNT, least).text, amount_in(UNIT_COUNT, most).text, value);
+}
+
+static bool apply(void *settings, int key, const char *value, struct error *error)
+{
+    struct heap_run *run = settings;
+    switch (key) {
+    case KEY_SAMPLE:
+        return parse_bytes("--sample", value, 1, MOST_SAMPLE_BYTES, &run->census.settings.sample_bytes, error);
+    case KEY_STACK_MEMORY:
+        return parse_bytes("--stack-memory", value, LEAST_STACK_BYTES, MOST_STACK_BYTES, &run->stack_bytes, error);
+    case KEY_SMALL_OBJECTS: run->census.settings.small_objects = true; return true;
+    case 'n': run->native = run->native == NATIVE_ALL ? NATIVE_ALL : NATIVE_DEFAULT; return true;
+    case KEY_NO_NATIVE: run->native = NATIVE_NONE; return true;
+    case KEY_NATIVE_ALL: run->native = NATIVE_ALL; return true;
+    default:
+        return visiting_takes(key) ? visiting_apply(&run->target, key, value, error)
+                                   : outputs_apply(&run->outputs, key, value, error);
+    }
+}
+
+static enum flags_result parse(struct heap_run *run, int argc, char **argv, struct error *error)
+{
+    static const struct flag_table table = {
+        "heap",
+        "Usage: pyprof heap [OPTION]... -p PID\n"
+        "       pyprof heap [OPTION]... [--] COMMAND [ARGUMENT]...\n\n"
+        "Record every allocation with its Python and native stack, and report leaks and the peak.\n"
+        "This command puts code into the target: a small library that hooks malloc and mmap.\n"
+        "Without -o, the report goes to the terminal.",
+        {visiting_flags, heap_flags, output_flags},
+        apply};
+    char **command;
+    enum flags_result result = flags_parse(&table, argc, argv, run, &command, error);
+    if (result != FLAGS_PARSED) return result;
+    bool settled = visiting_settle(&run->target, command, error) &&
+                   outputs_settle(&run->outputs, NULL, "text", HEAP_WEIGHTS, error);
+    run->outputs.export.processes = run->target.subprocesses;
+    run->census.settings.separate_threads = run->outputs.export.threads;
+    return settled ? FLAGS_PARSED : FLAGS_WRONG;
+}
+
+static bool report(void *context, const struct visiting_result *result)
+{
+    struct heap_run *run = context;
+    struct profile *profile = &run->profile;
+    census_finish(&run->census);
+    profile->duration = (uint64_t)result->duration;
+    profile->start = clock_date(result->started_at);
+    if (!run->outputs.without_source) sources_collect(profile, 0, result->pid);
+    return outputs_write(&run->outputs, (struct output_facts){.pid = result->pid, .start = result->start}, profile);
+}
+
+static int measure(struct heap_run *run)
+{
+    struct error error;
+    if (!outputs_check(&run->outputs, (struct output_facts){.pid = run->target.pid, .start = time(NULL)}, &error)) {
+        message_error("%s", error.message);
+        return STATUS_FAILED;
+    }
+    profile_init(&run->profile);
+    census_init(&run->census, &run->profile, run->native, run->stack_bytes);
+    struct visit_plan plan = census_plan(&run->census);
+    int status = visiting_run(&run->target, &plan, report);
+    census_deinit(&run->census);
+    profile_deinit(&run->profile);
+    return status;
+}
+
+int command_heap(int argc, char **argv)
+{
+    struct heap_run run = {.stack_bytes = USUAL_STACK_BYTES};
+    struct error error;
+    enum flags_result parsed = parse(&run, argc, argv, &error);
+    if (parsed == FLAGS_WRONG) message_error("%s (see `pyprof heap --help`)", error.message);
+    int status = parsed == FLAGS_PARSED ? measure(&run) : parsed == FLAGS_WRONG ? STATUS_USAGE : STATUS_OK;
+    outputs_deinit(&run.outputs);
+    return status;
+}

@@ -1,0 +1,25 @@
+/* pyprof's side of the heap agent: it follows the body of each process, and makes one profile of them all. */
+#pragma once
+
+#include "heap/weights.h"
+#include "visit/plan.h"
+
+struct census {
+    struct heap_settings settings;
+    size_t body_size;
+
+    struct weaver weaver;
+    struct module_set *modules;
+    struct map processes; /* the id of each pid, plus one */
+    int64_t origin;       /* when the first arrived */
+    uint64_t missed, unplaced, foreign;
+    bool damaged;
+};
+
+/* Set the settings before. `stack_bytes` is how much of each body may hold stacks. */
+void census_init(struct census *census, struct profile *profile, enum native_mode mode, size_t stack_bytes);
+void census_deinit(struct census *census);
+
+struct visit_plan census_plan(struct census *census);
+/* Once all processes are gone: notes in the profile what was estimated or lost. */
+void census_finish(struct census *census);

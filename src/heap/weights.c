@@ -1,0 +1,134 @@
+#include "heap/weights.h"
+
+#include <sys/param.h>
+
+#include "util/alloc.h"
+
+/* A stack grows steadily if it set a record in half of the run's tenths, and in one of the last three. */
+enum {
+    TENTHS = 10,
+    STEADY_TENTHS = 5,
+    FIRST_LATE_TENTH = 7
+};
+
+/* The body's own figures, read once. */
+struct tally {
+    struct profile *profile;
+    uint32_t process;
+    struct heap_stay stay;
+    uint64_t period, peak_number;
+    uint64_t shutdown, run; /* nanoseconds after the start, until the shutdown or else the end */
+    struct map threads;     /* by tid, plus one */
+    struct map tenths;      /* by stack: those in which it grew */
+};
+
+static struct heap_site site_of(const struct heap_stacks *stacks, const struct named_site *named)
+{
+    return *(const struct heap_site *)&stacks->body->journal[named->id + 1];
+}
+
+static struct heap_amount held_at_end(const struct tally *tally, const struct heap_site *site)
+{
+    return tally->shutdown ? site->at_shutdown : site->live;
+}
+
+/* Growth that was mostly given back is none. */
+static void note_growth(struct tally *tally, uint32_t stack, const struct heap_site *site)
+{
+    if (!site->growth || held_at_end(tally, site).bytes <= site->most / 2) return;
+    uintptr_t tenths = map_get(&tally->tenths, stack);
+    for (uint64_t slices = site->growth; slices; slices &= slices - 1) {
+        uint64_t time = (uint64_t)__builtin_ctzll(slices) * HEAP_PERIODS_PER_SLICE * tally->period;
+        tenths |= 1U << MIN(time / (tally->run / TENTHS + 1), TENTHS - 1);
+    }
+    map_put(&tally->tenths, stack, tenths);
+}
+
+static bool grows_steadily(const struct tally *tally, uint32_t stack)
+{
+    uintptr_t tenths = map_get(&tally->tenths, stack);
+    return __builtin_popcountl(tenths) >= STEADY_TENTHS && tenths >> FIRST_LATE_TENTH;
+}
+
+/* A library that gives its memory back at exit has not leaked it, unless there was ever more of it. */
+static struct heap_amount leaked_at(const struct tally *tally, uint32_t stack, const struct heap_site *site)
+{
+    struct heap_amount held = held_at_end(tally, site);
+    if (grows_steadily(tally, stack)) return held;
+    return (struct heap_amount){held.bytes - MIN(site->at_exit.bytes, held.bytes),
+                                held.blocks - MIN(site->at_exit.blocks, held.blocks)};
+}
+
+static uint32_t thread_of(struct tally *tally, int32_t tid)
+{
+    if (!map_get(&tally->threads, (uint32_t)tid))
+        map_put(&tally->threads, (uint32_t)tid, profile_add_thread(tally->profile, tally->process, tid, "") + 1);
+    return (uint32_t)map_get(&tally->threads, (uint32_t)tid) - 1;
+}
+
+static void add_site(struct tally *tally, const struct named_site *named, const struct heap_site *site)
+{
+    struct heap_amount leaked = leaked_at(tally, named->stack, site);
+    struct profile_entry entry = {
+        thread_of(tally, named->tid),
+        named->stack,
+        {[WEIGHT_ALLOCATED] = site->allocated.bytes,
+         [WEIGHT_ALLOCATIONS] = site->allocated.blocks,
+         [WEIGHT_PEAK] = site->peak_number == tally->peak_number ? site->at_peak : site->live.bytes,
+         [WEIGHT_LEAKED] = leaked.bytes,
+         [WEIGHT_LEAKED_BLOCKS] = leaked.blocks,
+         [WEIGHT_UNFREED] = tally->shutdown ? MIN(site->live.bytes, leaked.bytes) : 0,
+         [WEIGHT_GROWING] = grows_steadily(tally, named->stack) ? leaked.bytes : 0}};
+    profile_add_sample(tally->profile, TIME_NONE, &entry);
+}
+
+static void add_reading(const struct tally *tally, uint64_t time, uint64_t bytes)
+{
+    time = tally->stay.start + MIN(time, tally->stay.end - tally->stay.start);
+    VEC_PUSH(&tally->profile->memory, (struct memory_reading){time, tally->process, bytes});
+}
+
+/* Each period shows its highest point, and a quiet stretch stays level. */
+static void add_readings(const struct tally *tally, const struct heap_period *periods)
+{
+    uint64_t level = 0;
+    add_reading(tally, 0, 0);
+    for (size_t i = 0, quiet_since = 0; i < HEAP_PERIODS; i++) {
+        struct heap_period period = periods[i];
+        if (!period.most || !period.last) continue;
+        if (quiet_since < i) add_reading(tally, i * tally->period, level);
+        add_reading(tally, i * tally->period + tally->period / 2, period.most - 1);
+        level = period.last - 1;
+        quiet_since = i + 1;
+        bool rests = quiet_since == HEAP_PERIODS || !periods[quiet_since].most;
+        if (rests && period.last != period.most) add_reading(tally, quiet_since * tally->period, level);
+    }
+    add_reading(tally, UINT64_MAX, level);
+}
+
+uint64_t heap_weights_add(const struct heap_stacks *stacks, uint32_t process, struct heap_stay stay)
+{
+    const struct heap_body *body = stacks->body;
+    uint32_t shift = body->period_shift;
+    struct tally tally = {.profile = stacks->weaver->profile,
+                          .process = process,
+                          .stay = stay,
+                          .period = UINT64_C(1) << MIN(shift, HEAP_LAST_PERIOD_SHIFT),
+                          .peak_number = body->peak_number,
+                          .shutdown = body->shutdown};
+    tally.run = tally.shutdown ? tally.shutdown : stay.end - stay.start;
+    VEC_EACH (named, &stacks->sites) {
+        struct heap_site site = site_of(stacks, named);
+        note_growth(&tally, named->stack, &site);
+    }
+    uint64_t unplaced = 0;
+    VEC_EACH (named, &stacks->sites) {
+        struct heap_site site = site_of(stacks, named);
+        if (site.allocated.blocks) add_site(&tally, named, &site);
+        if (named->unplaced) unplaced += site.allocated.blocks;
+    }
+    add_readings(&tally, body->periods);
+    map_deinit(&tally.threads);
+    map_deinit(&tally.tenths);
+    return unplaced;
+}

@@ -1,0 +1,17 @@
+/* From the totals that an agent has kept to a profile's weights and its readings of live memory. */
+#pragma once
+
+#include "heap/stacks.h"
+
+#define HEAP_WEIGHTS                                                                             \
+    (WEIGHT_BIT(WEIGHT_ALLOCATED) | WEIGHT_BIT(WEIGHT_ALLOCATIONS) | WEIGHT_BIT(WEIGHT_PEAK) |   \
+     WEIGHT_BIT(WEIGHT_LEAKED) | WEIGHT_BIT(WEIGHT_LEAKED_BLOCKS) | WEIGHT_BIT(WEIGHT_UNFREED) | \
+     WEIGHT_BIT(WEIGHT_GROWING))
+
+/* When the agent was in the process, in nanoseconds since the recording began. */
+struct heap_stay {
+    uint64_t start, end;
+};
+
+/* Adds every site that has been read to `process`. Returns how many allocations had no room for their stack. */
+uint64_t heap_weights_add(const struct heap_stacks *stacks, uint32_t process, struct heap_stay stay);
