@@ -92,8 +92,8 @@ class Page:
         webdriver.ActionChains(self.driver).send_keys(*keys).perform()
 
     def matched(self):
-        share, samples = re.fullmatch(r"Matched ([\d.]+)% \((\d+) samples?\)", self.text("#matched")).groups()
-        return float(share), int(samples)
+        share, samples = re.fullmatch(r"Matched ([\d.]+)% \(([\d,]+) samples?\)", self.text("#matched")).groups()
+        return float(share), int(samples.replace(",", ""))
 
 
 @pytest.fixture(scope="module")
@@ -233,7 +233,7 @@ def test_the_legend_names_the_kinds_that_are_drawn(page):
 def test_the_still_picture_is_to_scale(mixed):
     picture = ElementTree.parse(mixed.svg).find("*[@id='picture']")
     titled = {rect[0].text.split(" (job.py")[0]: rect for rect in picture.findall("{*}rect[{*}title]")}
-    full = int(titled[f"all: {mixed.total} samples, 100.00%"].get("width"))
+    full = int(titled[f"all: {mixed.total:,} samples, 100.00%"].get("width"))
     assert int(titled["heavy"].get("width")) == pytest.approx(full * mixed.weight("^heavy ") / mixed.total, abs=3)
     assert set(HOSTILE) <= set(titled)
 

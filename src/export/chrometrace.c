@@ -58,7 +58,7 @@ static void write_event(struct writer *writer, const struct track *track, char p
     fputs(writer->openings.items[label], writer->out);
     fputc(phase, writer->out);
     fputs(track->middle, writer->out);
-    export_write_decimal(writer->out, time, 3);
+    export_write_decimal(writer->out, time / 1000, 0);
     fputc('}', writer->out);
 }
 
@@ -129,13 +129,22 @@ static void write_span(struct writer *writer, const struct profile_span *span, u
     change_stack(writer, track, span->stack, track->begin);
 }
 
+/* One thread after another: DevTools pairs each end with the latest beginning, whatever its thread. */
 static void write_timeline(struct writer *writer, enum weight clock)
 {
+    const struct profile *profile = writer->profile;
     name_tracks(writer, "");
-    VEC_EACH (span, &writer->profile->timeline)
-        if (span->weights[clock]) write_span(writer, span, span->weights[clock]);
-    for (struct track *track = writer->tracks; track < writer->tracks + writer->profile->threads.count; track++)
-        change_stack(writer, track, STACK_EMPTY, track->end);
+    AUTO_FREE size_t *first = alloc_zeroed(profile->threads.count, sizeof *first); /* spans are numbered from 1 */
+    AUTO_FREE size_t *next = alloc_zeroed(profile->timeline.count + 1, sizeof *next);
+    for (size_t number = profile->timeline.count; number; number--)
+        next[number] = EXCHANGE(first[profile->timeline.items[number - 1].thread], number);
+    for (size_t thread = 0; thread < profile->threads.count; thread++) {
+        for (size_t number = first[thread]; number; number = next[number]) {
+            const struct profile_span *span = &profile->timeline.items[number - 1];
+            if (span->weights[clock]) write_span(writer, span, span->weights[clock]);
+        }
+        change_stack(writer, &writer->tracks[thread], STACK_EMPTY, writer->tracks[thread].end);
+    }
 }
 
 /* A flame graph on the time axis, where a unit that is no time takes a microsecond. */
