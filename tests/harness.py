@@ -165,3 +165,8 @@ def compile_library(source, output, *flags, compiler="cc"):
 def line_of(path, text):
     (number,) = [n for n, line in enumerate(Path(path).read_text().splitlines(), 1) if text in line]
     return number
+
+
+def label_at(name, path, text):
+    """The label of a frame of this function that is at the line which holds `text`."""
+    return f"{name} ({Path(path).name}:{line_of(path, text)})"

@@ -49,14 +49,6 @@ def test_an_import_names_the_modules(engine):
     assert recorded.share(is_marked) < 0.005
 
 
-@pytest.fixture(scope="module")
-def fsolver(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("fsolver")
-    command = [SYSTEM_PYTHON, "-m", "numpy.f2py", "-c", "-m", "fsolver", "--f90flags=-g -O3", WORKLOADS / "solver.f90"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return folder
-
-
 def test_fortran_lines_and_the_time_spent_waiting(engine, fsolver):
     command = [SYSTEM_PYTHON, WORKLOADS / "solver.py", fsolver, 3]
     recorded = record("-r", 1000, "--idle", "--weight", "wall", "--engine", engine, "--", *command)

@@ -17,8 +17,10 @@ enum {
     LARGEST_FILE = 256 * 1024 * 1024,
     SIZE_CLASSES = 32,
     LONGEST_SEARCH = 4096,
-    LOOKS_EACH_SECOND = 200, /* for a file that is not there yet */
 };
+
+/* One look serves a whole stack. Seeking a file that is not there yet costs more. */
+static const int64_t look_interval = 100 * MICROSECOND, search_interval = 5 * MILLISECOND;
 
 struct entry {
     uint64_t start, size;
@@ -131,10 +133,10 @@ static bool read_lines(struct perf_map *map)
 
 static void catch_up(struct perf_map *map)
 {
-    if (map->fd < 0 && clock_now() >= map->next_look) {
-        map->fd = open_map(map->pid);
-        map->next_look = clock_now() + SECOND / LOOKS_EACH_SECOND;
-    }
+    int64_t now = clock_now();
+    if (now < map->next_look) return;
+    if (map->fd < 0) map->fd = open_map(map->pid);
+    map->next_look = now + (map->fd < 0 ? search_interval : look_interval);
     struct stat status;
     if (map->fd < 0 || fstat(map->fd, &status) != 0) return;
     /* Begun afresh, or too large to follow: either way, what was read no longer holds. */

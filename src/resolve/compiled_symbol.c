@@ -140,6 +140,9 @@ static struct compiled_symbol decode_nuitka(const char *text)
     for (const char *next; (next = strstr(last + 1, "$$$"));) last = next;
     if (text_starts_with(last, "$$$helper_function")) return (struct compiled_symbol){.kind = COMPILED_SUPPORT};
 
+    if (is_generator && (text_starts_with(last, "$$$function") || text_starts_with(text, "MAKE_")))
+        return (struct compiled_symbol){0};
+
     const char *name = strstr(last, "__");
     if (!name || !isdigit((unsigned char)name[2])) return (struct compiled_symbol){0};
     name += 2 + strspn(name + 2, DIGITS);

@@ -147,14 +147,18 @@ static const struct comment *comment_before(const struct c_file *file, int32_t c
 const char *cython_sources_translate(struct cython_sources *sources, struct module *module,
                                      struct native_function *function)
 {
-    if (!function->file || !text_starts_with(function->name, "__pyx_")) return NULL;
+    /* No comment leads the functions that Cython adds of its own accord. */
+    static const char *const commented[] = {"__pyx_pw_",   "__pyx_pf_",     "__pyx_f_", "__pyx_gb_",
+                                            "__pyx_fuse_", "__pyx_lambda_", NULL};
+    bool is_module = text_starts_with(function->name, "__pyx_pymod_exec_");
+    if (!function->file || !(is_module || text_starts_with_any(function->name, commented))) return NULL;
     const struct c_file *file = file_of(sources, module, function->file);
     const char *name = map_get_pointer(
         &file->definitions, definition_key(function->name, strcspn(function->name, "."), function->first_line));
     const struct comment *first = comment_before(file, function->first_line),
                          *current = comment_before(file, function->line);
-    if (!name || !first || !current) return NULL;
-    *function = (struct native_function){function->name, current->file, current->line,
-                                         first->file == current->file ? first->line : 0};
+    if (!name || !current || (is_module ? current == first : !first)) return NULL;
+    int32_t first_line = is_module ? 1 : first->file == current->file ? first->line : 0;
+    *function = (struct native_function){function->name, current->file, current->line, first_line};
     return *name ? name : NULL;
 }

@@ -50,7 +50,12 @@ static void push_marker(struct weave *weave, enum marker marker)
 
 static enum site_role role_at(struct weaver *weaver, size_t index)
 {
-    return native_names_role(&weaver->native, weaver->natives.items[index].site);
+    const struct native_frame *frame = &weaver->natives.items[index];
+    enum site_role role = native_names_role(&weaver->native, frame->site);
+    /* A trampoline of -X perf, which a forked child's map does not list. */
+    bool is_trampoline = role == ROLE_LIBRARY && index && !module_file(frame->site->module) &&
+                         native_names_role(&weaver->native, frame[-1].site) == ROLE_EVAL;
+    return is_trampoline ? ROLE_GLUE : role;
 }
 
 static void push_python(struct weave *weave, pid_t pid, const struct snapshot_entry *entry)

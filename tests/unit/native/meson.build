@@ -10,7 +10,11 @@ native_support = static_library('native_support', 'child.c', 'fixture.c',
   dependencies: native_test_uses,
 )
 
-foreach name : ['corrupt', 'decode', 'files', 'inference', 'names', 'parts', 'unwind']
+native_tests = ['corrupt', 'decode', 'files', 'inference', 'names', 'parts', 'perf_map', 'unwind']
+if host_machine.cpu_family() == 'x86_64'
+  native_tests += 'instruction_kind'
+endif
+foreach name : native_tests
   program = executable('test_' + name, 'test_' + name + '.c', link_with: native_support, dependencies: native_test_uses)
   test(name, program, suite: 'native', depends: native_fixtures, timeout: 300)
 endforeach

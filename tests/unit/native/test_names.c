@@ -90,6 +90,9 @@ static void suffixes_are_dropped(void **state)
         {"_ZN1a1bEi.part.3", "a::b"},
         {"read@@GLIBC_2.2.5", "read"},
         {"solve._omp_fn.0", "solve._omp_fn.0"},
+        {"__physics_MOD_solve.constprop.0", "physics::solve"},
+        {"__physics.fast_MOD_solve._omp_fn.1", "physics.fast::solve._omp_fn.1"},
+        {"__fast_Int_MOD_two", "__fast_Int_MOD_two"},
         {"main.partition", "main.partition"},
         {"_ZN4core3fmt5write17h0123456789abcdefE.llvm.42", "core::fmt::write"},
     };
