@@ -1,4 +1,5 @@
 cli_sources = files(
+  'control.c',
   'diff.c',
   'count.c',
   'calls.c',

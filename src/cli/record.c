@@ -3,6 +3,7 @@
 
 #include "capture/engine.h"
 #include "cli/commands.h"
+#include "cli/control.h"
 #include "cli/message.h"
 #include "cli/record_options.h"
 #include "cli/recorder.h"
@@ -22,6 +23,7 @@ struct recording {
     struct recorder recorder;
     int64_t next_flush, next_rotation;
     uint64_t rotated_samples;
+    int control; /* the socket, or -1 */
     struct profile profile;
     struct resolver resolver;
     struct session session;
@@ -128,6 +130,8 @@ static void sample(struct recording *recording)
         if (!recording->resolver.version) continue;
         if (!recording->recorder.begun) begin_files(recording, 0, NULL);
         if (!next_progress) announce(recording);
+        if (!next_progress && recording->control >= 0) control_tell("sampling");
+        if (recording->control >= 0) control_serve(recording->control, &recording->session);
         announce_others(recording, &announced, progress);
         int64_t now = clock_now();
         if (more) keep_files(recording, now, progress);
@@ -168,6 +172,7 @@ static bool report(struct recording *recording)
     if (!profile->entries.count && !recording->rotated_samples) explain_emptiness(recording);
     if (status->counts.engine && !status->counts.engine->exact)
         profile_add_note(profile, "Sampled without stopping the threads: a stack may not have happened.");
+    cleanup_close(&recording->control); /* so that a late order fails at once */
     summary_print_hottest(profile);
     recorder_finish(recorder);
     struct summary_run run = {status->finished_at - status->started_at, recording->rotated_samples};
@@ -206,6 +211,7 @@ static int run(struct recording *recording)
     int status = STATUS_FAILED;
     if (prepare(recording, &error)) {
         recording->session.escort.uses_sigusr1 = true;
+        recording->session.watched = (struct pollfd){recording->control, POLLIN, 0};
         sample(recording);
         bool succeeded = report(recording);
         bool ends_command = recording->session.capture.status->end == END_DURATION && !options->keep_running;
@@ -219,13 +225,26 @@ static int run(struct recording *recording)
     return status;
 }
 
+static int run_controlled(struct recording *recording)
+{
+    struct error error;
+    recording->control = control_open(&error);
+    if (recording->control < 0) message_error("%s", error.message);
+    int status = recording->control < 0 ? STATUS_FAILED : run(recording);
+    cleanup_close(&recording->control);
+    AUTO_FREE char *line = alloc_printf("status %d", status);
+    control_tell(line);
+    return status;
+}
+
 int command_record(int argc, char **argv)
 {
-    struct recording recording = {0};
+    struct recording recording = {.control = -1};
     struct error error;
     enum flags_result parsed = record_options_parse(&recording.options, argc, argv, &error);
     if (parsed == FLAGS_WRONG) message_error("%s (see `pyprof record --help`)", error.message);
-    int status = parsed == FLAGS_PARSED ? run(&recording) : parsed == FLAGS_WRONG ? STATUS_USAGE : STATUS_OK;
+    int status = parsed == FLAGS_WRONG ? STATUS_USAGE : STATUS_OK;
+    if (parsed == FLAGS_PARSED) status = recording.options.controlled ? run_controlled(&recording) : run(&recording);
     record_options_deinit(&recording.options);
     return status;
 }

@@ -10,6 +10,7 @@ enum {
     KEY_ROTATE,
     KEY_CAPTURE,
     KEY_HIDEPROGRESS,
+    KEY_CONTROL,
 };
 
 static const struct flag flags[] = {
@@ -18,6 +19,7 @@ static const struct flag flags[] = {
     {KEY_KEEP_RUNNING, "keep-running", NULL, "when -d ends, wait for the command instead of ending it"},
     {KEY_CAPTURE, "capture", NULL, "give the command no input, and show its output only if it fails"},
     {KEY_HIDEPROGRESS, "hideprogress", NULL, "show no progress line"},
+    {KEY_CONTROL, "control", NULL, "take orders from the target; for the Python modules"},
     {0},
 };
 
@@ -42,6 +44,7 @@ static bool apply(void *settings, int key, const char *value, struct error *erro
     case 'd': return choose_duration(&options->sampling.capture, value, error);
     case KEY_ROTATE: return choose_period(options, value, error);
     case KEY_KEEP_RUNNING: options->keep_running = true; break;
+    case KEY_CONTROL: options->controlled = true; break;
     case KEY_CAPTURE: options->captures_output = true; break;
     case KEY_HIDEPROGRESS: options->hides_progress = true; break;
     default: return sampling_options_apply(&options->sampling, key, value, error);

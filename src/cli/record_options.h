@@ -10,7 +10,7 @@ struct record_options {
     weight_set weights;
     int64_t rotation;              /* the period, or 0 */
     bool only_records, can_rotate; /* of the outputs: all are recordings; none is stdout */
-    bool keep_running, captures_output, hides_progress;
+    bool keep_running, captures_output, hides_progress, controlled;
 };
 
 enum flags_result record_options_parse(struct record_options *options, int argc, char **argv, struct error *error);

@@ -47,6 +47,7 @@ void resolver_deinit(struct resolver *resolver)
     MAP_EACH (slot, &resolver->processes) destroy_process(slot->pointer);
     map_deinit(&resolver->processes);
     maps_deinit(&resolver->incoming);
+    pauses_deinit(&resolver->pauses);
     weaver_deinit(&resolver->weaver);
     module_set_destroy(resolver->modules);
 }
@@ -206,6 +207,7 @@ static void weigh_instruction(struct profile_entry *entry, enum instruction_kind
 
 static void take_sample(struct resolver *resolver, const struct record_sample *sample)
 {
+    if (pauses_hold(&resolver->pauses, sample->task.pid, sample->time)) return;
     const struct live_thread *thread = thread_of(resolver, sample->task);
     struct profile_entry entry = weigh(thread, thread->latest.stack, sample->weights);
     if (thread->latest.holds_gil) entry.weights[WEIGHT_GIL] = sample->weights.samples;
@@ -223,6 +225,7 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
 static void take_task(struct resolver *resolver, const struct record *record)
 {
     const struct record_async_task *task = (const void *)record->body;
+    if (pauses_hold(&resolver->pauses, task->task.pid, task->time)) return;
     struct profile_entry entry =
         weigh(thread_of(resolver, task->task), weaver_weave_task(&resolver->weaver, record), task->weights);
     add(resolver, task->time, &entry);
@@ -236,6 +239,7 @@ static void take_exit(struct resolver *resolver, const struct record_task *task)
         map_remove(&process->threads, (uint64_t)task->tid);
     } else {
         map_remove(&resolver->processes, (uint64_t)task->pid);
+        pauses_forget(&resolver->pauses, task->pid);
         destroy_process(process);
     }
 }

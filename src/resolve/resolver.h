@@ -1,6 +1,7 @@
 /* Turning a capture's records into a profile. */
 #pragma once
 
+#include "resolve/pauses.h"
 #include "resolve/weaver.h"
 
 enum {
@@ -16,6 +17,7 @@ struct resolver {
     pid_t pythons[RESOLVER_LISTED_PYTHONS]; /* the first few processes with an interpreter */
     size_t python_count;
 
+    struct pauses pauses;
     struct weaver weaver;
     struct module_set *modules;
     struct maps incoming;

@@ -30,7 +30,8 @@ static int open_as_seen(const char *path, pid_t pid)
 {
     AUTO_CLOSE int root = pid ? proc_open(pid, "root", O_PATH) : -1;
     if (root < 0) return regular_file_open(path, 0);
-    AUTO_FREE char *inside = alloc_printf("/proc/%d/%s/%s", pid, *path == '/' ? "root" : "cwd", path);
+    if (*path == '/') return regular_file_open_in_root(pid, path);
+    AUTO_FREE char *inside = alloc_printf("/proc/%d/cwd/%s", pid, path);
     return regular_file_open(inside, 0);
 }
 

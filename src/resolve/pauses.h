@@ -1,0 +1,19 @@
+/* When each process asked not to be measured. Samples arrive a moment late, so they are judged by their own time. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "util/map.h"
+
+/* All zeros is no pause. */
+struct pauses {
+    struct map processes;
+};
+
+void pauses_deinit(struct pauses *pauses);
+
+/* Returns false if the process is in that state already. The times must not decrease. */
+bool pauses_set(struct pauses *pauses, pid_t pid, int64_t time, bool paused);
+bool pauses_hold(const struct pauses *pauses, pid_t pid, int64_t time);
+void pauses_forget(struct pauses *pauses, pid_t pid);
