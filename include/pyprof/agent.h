@@ -20,6 +20,7 @@ enum {
 
 enum agent_state {
     AGENT_WAITING, /* for a safe moment to start */
+    AGENT_ARMED,   /* it starts before the interpreter runs on */
     AGENT_RUNNING,
     AGENT_FAILED,  /* it changed nothing, and the message says why */
     AGENT_LEAVING, /* it records no more, and takes its hooks out before the interpreter runs on */

@@ -44,7 +44,7 @@ static struct agent_header *obtain_region(struct agent_entrance *entrance)
     if (region) region->body_size = entrance->body_size;
     bool taken = region && await_host(entrance);
     if (fd >= 0) close(fd);
-    if (region && !taken) tenancy_unmap(region);
+    if (region && !taken) tenancy_refuse(region, "the agent gave up waiting for pyprof; try again");
     return taken ? region : NULL;
 }
 
@@ -55,10 +55,12 @@ static void await_departure(struct agent_header *header)
             syscall(SYS_futex, &header->presence, FUTEX_WAIT, word | FUTEX_WAITERS, NULL);
 }
 
-static void see_in(const struct agent_header *header)
+static void see_in(struct agent_header *header)
 {
     while (tenancy_is_wanted(header)) {
         enum settling settling = interpreter_settle();
+        if (settling == SETTLING_DEFERRED)
+            atomic_compare_exchange_strong(&header->state, &(uint32_t){AGENT_WAITING}, AGENT_ARMED);
         if (settling == SETTLING_DONE || settling == SETTLING_DEFERRED) return;
         usleep(STEP_US);
     }
@@ -75,7 +77,7 @@ static void see_out(struct agent_header *header)
 static void watch(struct agent_header *region)
 {
     struct agent_header *header = tenancy_mirror(region, NULL);
-    if (!header) return tenancy_unmap(region);
+    if (!header) return;
     madvise(header, AGENT_BODY_OFFSET, MADV_DONTFORK);
     interpreter_locate((void *)header->interpreter_code);
     tenancy_count_watchers(1);
@@ -95,7 +97,7 @@ static void *run_watcher(void *argument)
     pthread_detach(pthread_self());
     pthread_join(handover.loader, NULL);
     struct agent_header *region = obtain_region(handover.entrance);
-    if (!region) return NULL; /* the mapping stays, as the borrowed thread may still be in it */
+    if (!region) return NULL; /* the mapping stays: the borrowed thread, or pyprof, may yet use it */
     munmap((void *)handover.entrance->mapping, handover.entrance->mapping_size);
     watch(region);
     return NULL;

@@ -43,12 +43,12 @@ struct agent_header *tenancy_map(int fd)
     return map_at(fd, NULL);
 }
 
-void tenancy_unmap(struct agent_header *region)
+static void unmap(struct agent_header *region)
 {
     munmap(region, size_of(region));
 }
 
-struct agent_header *tenancy_mirror(struct agent_header *region, void *place)
+static struct agent_header *mirror_at(struct agent_header *region, void *place)
 {
     void *mirror = mremap(region, 0, AGENT_BODY_OFFSET, MREMAP_MAYMOVE | (place ? MREMAP_FIXED : 0), place);
     return mirror == MAP_FAILED ? NULL : mirror;
@@ -71,11 +71,18 @@ static void make_header_private(void)
     mremap(copy, AGENT_BODY_OFFSET, AGENT_BODY_OFFSET, MREMAP_MAYMOVE | MREMAP_FIXED, &link_shared);
 }
 
-static void refuse(struct agent_header *region, const char *message)
+void tenancy_refuse(struct agent_header *region, const char *message)
 {
     snprintf(region->message, sizeof region->message, "%s", message);
     region->state = AGENT_FAILED;
-    tenancy_unmap(region);
+    unmap(region);
+}
+
+struct agent_header *tenancy_mirror(struct agent_header *region, void *place)
+{
+    struct agent_header *mirror = mirror_at(region, place);
+    if (!mirror) tenancy_refuse(region, "it has no room for another mapping");
+    return mirror;
 }
 
 bool link_fail(const char *format, ...)
@@ -93,12 +100,12 @@ static void vacate(enum agent_state state, bool body_is_free)
     current = NULL;
     make_header_private();
     region->state = state;
-    if (body_is_free) tenancy_unmap(region);
+    if (body_is_free) unmap(region);
 }
 
 static void start(struct agent_header *region)
 {
-    if (!tenancy_mirror(region, &link_shared)) return refuse(region, "the process has no room for another mapping");
+    if (!tenancy_mirror(region, &link_shared)) return;
     current = region;
     link_body = (char *)region + AGENT_BODY_OFFSET;
     link_gate.open = true;
@@ -141,7 +148,7 @@ bool tenancy_settle(bool holds_gil)
             start(region);
         } else {
             region->state = AGENT_LEFT;
-            tenancy_unmap(region);
+            unmap(region);
         }
     }
     pthread_mutex_unlock(&lock);
@@ -191,7 +198,7 @@ static void part_from_parent(struct agent_header *region)
     size_t size = size_of(region);
     int fd = ask_for_own_region(region);
     make_header_private();
-    link_gate.open = fd >= 0 && map_at(fd, region) && tenancy_mirror(region, &link_shared);
+    link_gate.open = fd >= 0 && map_at(fd, region) && mirror_at(region, &link_shared);
     if (fd >= 0) close(fd);
     if (link_gate.open) {
         region->state = AGENT_RUNNING;
@@ -208,7 +215,7 @@ static void after_fork_in_child(void)
     pthread_mutex_init(&lock, NULL);
     forker = 0;
     watchers = 0;
-    if (offered) tenancy_unmap(offered);
+    if (offered) unmap(offered);
     offered = NULL;
     if (current) part_from_parent(current);
     errno = saved_errno;
@@ -227,9 +234,9 @@ bool tenancy_offer(struct agent_header *region)
     pthread_once(&once, prepare_for_forks);
     pthread_mutex_lock(&lock);
     bool vacant = !link_active() && !(offered && tenancy_is_wanted(offered));
-    if (vacant && offered) tenancy_unmap(offered);
+    if (vacant && offered) unmap(offered);
     if (vacant) offered = region;
     pthread_mutex_unlock(&lock);
-    if (!vacant) refuse(region, "another pyprof has its agent in it; wait until that one has finished");
+    if (!vacant) tenancy_refuse(region, "another pyprof has its agent in it; wait until that one has finished");
     return vacant;
 }

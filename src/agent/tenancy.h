@@ -5,8 +5,9 @@
 
 /* Maps the region behind `fd`, or returns NULL. */
 struct agent_header *tenancy_map(int fd);
-void tenancy_unmap(struct agent_header *region);
-/* A second mapping of the header alone, at `place` unless that is NULL. NULL on failure. */
+/* Tells pyprof why the agent does not start, and unmaps the region. */
+void tenancy_refuse(struct agent_header *region, const char *message);
+/* A second mapping of the header alone, at `place` unless that is NULL. On failure it refuses, and returns NULL. */
 struct agent_header *tenancy_mirror(struct agent_header *region, void *place);
 
 static inline bool tenancy_is_wanted(const struct agent_header *region)

@@ -85,6 +85,11 @@ static void complain(pid_t pid, const char *cause)
     message_error("process %d: %s", pid, cause);
 }
 
+static void remark(pid_t pid, const char *text)
+{
+    message_note("process %d: %s", pid, text);
+}
+
 static int command_status(void *context)
 {
     const struct run *run = context;
@@ -164,7 +169,7 @@ static bool take_stock(const struct run *run)
 static bool pay_visit(struct run *run, const struct visit_plan *plan, struct error *error)
 {
     const struct visiting_options *options = run->options;
-    struct visit_options wishes = {plan, options->subprocesses, options->ignores_seccomp, welcome, complain};
+    struct visit_options wishes = {plan, options->subprocesses, options->ignores_seccomp, welcome, complain, remark};
     if (!visit_init(&run->visit, wishes, error)) return false;
     bool begun = options->pid ? attach(run, error) : launch(run, error);
     if (begun) measure(run);

@@ -36,8 +36,7 @@ static const Elf64_Sym *dynamic_symbol(struct elf_file *file, uint64_t index)
 
 const char *elf_file_soname(struct elf_file *file)
 {
-    uint64_t offset = dynamic_value(file, DT_SONAME);
-    return offset ? dynamic_string(file, offset) : NULL;
+    return dynamic_string(file, dynamic_value(file, DT_SONAME));
 }
 
 struct gnu_hash {

@@ -34,7 +34,7 @@ struct bootstrap {
     char soname[BOOTSTRAP_TEXT_SIZE], entry_point[BOOTSTRAP_TEXT_SIZE];
     char path_format[BOOTSTRAP_TEXT_SIZE];                                     /* takes a descriptor */
     char file_failure[BOOTSTRAP_TEXT_SIZE], load_failure[BOOTSTRAP_TEXT_SIZE]; /* take errno, and the loader's text */
-    size_t library_size;
+    size_t library_size; /* 0 if an earlier visit has left it there */
     char library[];
 };
 

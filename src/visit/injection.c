@@ -107,7 +107,7 @@ static enum outcome use_stopped_thread(struct injection *injection, struct trace
         return OUTCOME_NOT_HERE;
     struct context *context = context_save(trace->tid);
     enum outcome outcome = OUTCOME_NOT_HERE;
-    if (context && safe_point_holds(&injection->survey, &trace->state, context_frame_room(context)))
+    if (context && safe_point_holds(&injection->survey, trace, context_frame_room(context)))
         outcome = check_confinement(injection, trace->tid) ? run_errands(injection, trace, context) : OUTCOME_FAILED;
     context_destroy(context);
     return outcome;
@@ -196,8 +196,7 @@ uint64_t injection_run(const struct entry_request *request, int memory, int aban
 {
     struct injection injection = {.request = request, .error = error};
     bool entered = survey_init(&injection.survey, request->pid, memory, request->interpreter_code, error) &&
-                   payload_init(&injection.payload, request, injection.survey.libc, error) &&
-                   search(&injection, abandoned);
+                   payload_init(&injection.payload, request, &injection.survey, error) && search(&injection, abandoned);
     payload_deinit(&injection.payload);
     survey_deinit(&injection.survey);
     return entered ? injection.entrance : 0;

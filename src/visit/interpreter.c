@@ -14,15 +14,15 @@ static bool read_process(struct memory *memory, uint64_t address, void *buffer, 
 }
 
 static enum runtime_search look_in(struct interpreter *interpreter, pid_t pid, const struct mapping *code,
-                                   struct error *error)
+                                   bool is_program, struct error *error)
 {
     struct elf_file *file = elf_file_open(pid, code);
     if (!file) return RUNTIME_ABSENT;
     struct process_memory process = {{read_process}, pid};
     uint64_t bias;
-    enum runtime_search search = elf_file_bias(file, code, &bias)
-                                     ? runtime_find(&interpreter->runtime, file, bias, false, &process.memory, error)
-                                     : RUNTIME_ABSENT;
+    enum runtime_search search = elf_file_bias(file, code, &bias) ? runtime_find(&interpreter->runtime, file, bias,
+                                                                                 is_program, &process.memory, error)
+                                                                  : RUNTIME_ABSENT;
     struct address_range unused;
     if (search == RUNTIME_FOUND && !elf_file_export(file, "Py_AddPendingCall", &unused)) {
         error_set(error,
@@ -38,10 +38,11 @@ enum runtime_search interpreter_find(struct interpreter *interpreter, pid_t pid,
 {
     CLEANUP(maps_deinit) struct maps maps = {0};
     maps_read(&maps, pid);
+    bool is_first = true;
     VEC_EACH (mapping, &maps.mappings) {
         if (!mapping->executable || !mapping->inode || (code && (code < mapping->start || code >= mapping->end)))
             continue;
-        enum runtime_search search = look_in(interpreter, pid, mapping, error);
+        enum runtime_search search = look_in(interpreter, pid, mapping, EXCHANGE(is_first, false), error);
         if (search != RUNTIME_ABSENT) return search;
     }
     return RUNTIME_ABSENT;

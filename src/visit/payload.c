@@ -21,7 +21,7 @@ static void spell_path(char format[BOOTSTRAP_TEXT_SIZE], const char *soname)
     stpcpy(end, "%ld");
 }
 
-bool payload_init(struct payload *payload, const struct entry_request *request, struct libc_functions libc,
+bool payload_init(struct payload *payload, const struct entry_request *request, const struct survey *survey,
                   struct error *error)
 {
     *payload = (struct payload){0};
@@ -29,17 +29,19 @@ bool payload_init(struct payload *payload, const struct entry_request *request, 
     AUTO_CLOSE int fd = open(request->library, O_RDONLY | O_CLOEXEC);
     AUTO_FREE char *library = proc_read_all(fd, &size);
     if (!library) return error_set(error, "cannot read %s: %m", request->library);
+    const char *soname = text_base_name(request->library);
+    if (survey_has_library(survey, soname)) size = 0;
     struct bootstrap *bootstrap = alloc_zeroed(1, sizeof *bootstrap + size);
     *bootstrap = (struct bootstrap){
         .entrance = {.release = PYPROF_VERSION, .body_size = request->body_size},
-        .libc = libc,
+        .libc = survey->libc,
         .entry_point = AGENT_ENTRY_POINT,
         .file_failure = "it cannot make a file in memory for the agent: %m",
         .load_failure =
             "it cannot load the agent, which needs /proc and a glibc as new as the one that pyprof was built for: %s",
         .library_size = size,
     };
-    snprintf(bootstrap->soname, sizeof bootstrap->soname, "%s", text_base_name(request->library));
+    snprintf(bootstrap->soname, sizeof bootstrap->soname, "%s", soname);
     spell_path(bootstrap->path_format, bootstrap->soname);
     memcpy(bootstrap->library, library, size);
     *payload = (struct payload){bootstrap, PAYLOAD_CODE_SIZE + sizeof *bootstrap + size};

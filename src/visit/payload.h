@@ -1,8 +1,8 @@
 /* What is copied into a running process: the bootstrap's code, then its argument with the agent's library. */
 #pragma once
 
-#include "visit/bootstrap.h"
 #include "visit/entry.h"
+#include "visit/survey.h"
 
 enum {
     PAYLOAD_CODE_SIZE = AGENT_BODY_OFFSET
@@ -13,7 +13,7 @@ struct payload {
     size_t size; /* of the whole mapping */
 };
 
-bool payload_init(struct payload *payload, const struct entry_request *request, struct libc_functions libc,
+bool payload_init(struct payload *payload, const struct entry_request *request, const struct survey *survey,
                   struct error *error);
 void payload_deinit(struct payload *payload);
 

@@ -31,7 +31,7 @@ static uint64_t key_of(pid_t pid)
 }
 
 /* Returns whether it has an interpreter. */
-static bool enter(struct search *search, pid_t pid)
+static bool enter(struct search *search, pid_t pid, uint64_t key)
 {
     struct interpreter interpreter;
     struct error error;
@@ -39,7 +39,8 @@ static bool enter(struct search *search, pid_t pid)
     if (found == RUNTIME_ABSENT) return false;
     int64_t patience = search->is_first ? FIRST_PATIENCE : LATER_PATIENCE;
     if (found == RUNTIME_REFUSED || !visit_enter(search->visit, pid, &interpreter, patience, &error)) {
-        if (search->is_first || proc_main_stack_start(pid)) search->visit->options.complain(pid, error.message);
+        if (pid != search->relatives->root && key_of(pid) != key) return false; /* it was on its way out */
+        search->visit->options.complain(pid, error.message);
         search->visit->refusals++;
     }
     search->interpreters++;
@@ -53,7 +54,7 @@ static bool consider(struct search *search, pid_t pid)
     uint64_t key = key_of(pid);
     uintptr_t looks = map_get(&search->relatives->known, key);
     if (looks > LOOKS_FOR_INTERPRETER) return false;
-    bool has_interpreter = (looks || search->is_first) && enter(search, pid);
+    bool has_interpreter = (looks || search->is_first) && enter(search, pid, key);
     map_put(&search->relatives->known, key, has_interpreter ? DONE_WITH : search->is_first ? 1 : looks + 1);
     return has_interpreter;
 }
@@ -65,7 +66,10 @@ static void walk(struct search *search)
     for (size_t i = 0; i < queue.count && i < MOST_RELATIVES; i++) {
         pid_t pid = queue.items[i];
         if (pid == getpid()) continue;
-        if (!consider(search, pid) || search->visit->options.subprocesses) proc_all_children(pid, &queue);
+        size_t count = queue.count;
+        proc_all_children(pid, &queue); /* first, as those that it forks once entered come to the door */
+        visit_answer_door(search->visit);
+        if (consider(search, pid) && !search->visit->options.subprocesses) queue.count = count;
     }
     VEC_FREE(&queue);
     search->relatives->next_search = clock_now() + SEARCH_GAP;

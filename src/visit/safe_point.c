@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "native/unwind.h"
+#include "os/proc.h"
 #include "os/remote.h"
 #include "util/alloc.h"
 #include "util/text.h"
@@ -78,8 +79,19 @@ static bool stack_is_harmless(struct survey *survey, const struct cpu_state *sta
     return harmless;
 }
 
-bool safe_point_holds(struct survey *survey, const struct cpu_state *state, size_t frame_room)
+/* The child of a vfork, or of a bare clone, goes under another thread's name. */
+static bool is_known_to_libc(const struct survey *survey, const struct trace *trace)
 {
+    int32_t recorded;
+    long tid;
+    return remote_read(survey->pid, trace->state.pthread + cpu_pthread_tid_offset, &recorded, sizeof recorded) ==
+               sizeof recorded &&
+           proc_status_number(trace->tid, "NSpid", &tid) && tid == recorded;
+}
+
+bool safe_point_holds(struct survey *survey, const struct trace *trace, size_t frame_room)
+{
+    const struct cpu_state *state = &trace->state;
     if (cpu_was_waiting(state) &&
         (state->syscall_result == -EINTR || !safe_point_allows_wait(state->syscall, state->syscall_arguments)))
         return false;
@@ -91,5 +103,5 @@ bool safe_point_holds(struct survey *survey, const struct cpu_state *state, size
     uint64_t lowest = sp - frame_room - ERRAND_STACK;
     /* A read through /proc makes the main stack grow, as far as its limit allows. */
     if (lowest < stack->start && !(grows && pread(survey->memory, &byte, 1, (off_t)lowest) == 1)) return false;
-    return stack_is_harmless(survey, state, stack->end);
+    return stack_is_harmless(survey, state, stack->end) && is_known_to_libc(survey, trace);
 }

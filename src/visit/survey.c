@@ -18,6 +18,12 @@ static struct module *module_at(const struct survey *survey, uint64_t address)
     return site ? site->module : NULL;
 }
 
+static struct elf_file *file_of(const struct survey *survey, const struct mapping *mapping)
+{
+    struct module *module = mapping->executable && mapping->inode ? module_at(survey, mapping->start) : NULL;
+    return module ? module_file(module) : NULL;
+}
+
 static enum module_role judge(const struct survey *survey, struct module *module)
 {
     static const char *const delicate[] = {"ld-linux", "pyprof-", NULL};
@@ -36,6 +42,16 @@ enum module_role survey_role(struct survey *survey, struct module *module)
     enum module_role role = map_get(&survey->roles, (uintptr_t)module);
     if (!role) map_put(&survey->roles, (uintptr_t)module, role = judge(survey, module));
     return role;
+}
+
+bool survey_has_library(const struct survey *survey, const char *soname)
+{
+    VEC_EACH (mapping, &survey->maps.mappings) {
+        struct elf_file *file = file_of(survey, mapping);
+        const char *name = file ? elf_file_soname(file) : NULL;
+        if (name && strcmp(name, soname) == 0) return true;
+    }
+    return false;
 }
 
 bool survey_refresh(struct survey *survey)
@@ -74,8 +90,7 @@ static const struct {
 /* Of two copies, the one that the program itself uses lies higher, and comes later. */
 static void take_from(struct survey *survey, const struct mapping *mapping)
 {
-    struct module *module = module_at(survey, mapping->start);
-    struct elf_file *file = module ? module_file(module) : NULL;
+    struct elf_file *file = file_of(survey, mapping);
     uint64_t bias;
     if (!is_part_of_libc(file) || !elf_file_bias(file, mapping, &bias)) return;
     for (size_t i = 0; i < ARRAY_LENGTH(functions); i++) {
@@ -104,8 +119,7 @@ bool survey_init(struct survey *survey, pid_t pid, int memory, uint64_t interpre
         .pid = pid, .memory = memory, .interpreter_code = interpreter_code, .modules = module_set_create()};
     survey->space = address_space_create(survey->modules, pid);
     if (!survey_refresh(survey)) return error_set(error, "it has ended");
-    VEC_EACH (mapping, &survey->maps.mappings)
-        if (mapping->executable && mapping->inode) take_from(survey, mapping);
+    VEC_EACH (mapping, &survey->maps.mappings) take_from(survey, mapping);
     return is_complete(survey) || error_set(error, "it is linked statically or built for musl, and the agent needs "
                                                    "glibc; `pyprof record` needs no agent");
 }

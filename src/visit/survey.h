@@ -32,4 +32,5 @@ void survey_deinit(struct survey *survey);
 
 /* False once the process has ended or called exec. */
 bool survey_refresh(struct survey *survey);
+bool survey_has_library(const struct survey *survey, const char *soname);
 enum module_role survey_role(struct survey *survey, struct module *module);

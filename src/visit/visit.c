@@ -13,6 +13,12 @@
 /* For an agent with a thread of its own, which may have to wait for the GIL; and for one that must notice by itself. */
 #define THREAD_PATIENCE (2 * SECOND)
 #define HOOK_PATIENCE (10 * MILLISECOND)
+#define CLAIM_PATIENCE (500 * MILLISECOND)
+
+enum {
+    STEP_US = 500,
+    MOST_CALLERS = 64, /* at one go */
+};
 
 struct stay {
     struct guest guest;
@@ -34,13 +40,22 @@ bool visit_init(struct visit *visit, struct visit_options options, struct error 
     return true;
 }
 
+/* Tries for a moment, as the helper of a pyprof that was killed still has to finish. */
+static bool is_locked_by_another(int claim)
+{
+    for (int64_t end = clock_now() + CLAIM_PATIENCE; flock(claim, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+         usleep(STEP_US))
+        if (clock_now() >= end) return true;
+    return false;
+}
+
 /* The lock keeps a second pyprof out, whatever its agent. And the file reads as empty after an exit or an exec. */
 static int claim_process(pid_t pid, struct error *error)
 {
     AUTO_CLOSE int claim = proc_open(pid, "maps", O_RDONLY);
     if (claim < 0)
         error_set(error, "cannot read its mappings: %m");
-    else if (flock(claim, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    else if (is_locked_by_another(claim))
         error_set(error, "another pyprof has its agent in it; wait until that one has finished");
     else
         return TAKE_FD(claim);
@@ -104,7 +119,6 @@ static bool admit(struct visit *visit, struct stay draft, int region_fd, struct 
     guest->arrived_at = clock_now();
     fill_header(visit, stay);
     VEC_PUSH(&visit->stays, stay);
-    visit->options.welcome(guest);
     plan->arrived(plan->context, guest);
     guest->forked_from = NULL;
     return true;
@@ -121,6 +135,9 @@ static void dismiss(struct visit *visit, struct stay *stay)
     }
     visit->unfollowed += stay->region->unfollowed;
     stay->guest.ended = has_ended(stay);
+    if (stay->guest.ended && !visit->options.subprocesses && proc_main_stack_start(stay->guest.pid))
+        visit->options.remark(stay->guest.pid,
+                              "it has replaced itself by another program; --subprocesses follows that");
     region_withdraw(stay->region, &visit->presences);
     plan->gone(plan->context, &stay->guest);
     region_unmap(stay->region, plan->body_size);
@@ -143,6 +160,17 @@ static void dismiss_finished(struct visit *visit, pid_t pid)
     visit->stays.count = kept;
 }
 
+static void await_start(const struct visit *visit, const struct stay *stay, int64_t patience)
+{
+    for (int64_t end = clock_now() + patience; stay->region->state == AGENT_WAITING && !has_ended(stay);
+         usleep(STEP_US)) {
+        if (clock_now() < end) continue;
+        visit->options.remark(stay->guest.pid, "one thread keeps the GIL; the agent starts when it lets go");
+        break;
+    }
+    if (stay->region->state != AGENT_FAILED) visit->options.welcome(&stay->guest);
+}
+
 bool visit_enter(struct visit *visit, pid_t pid, const struct interpreter *interpreter, int64_t patience,
                  struct error *error)
 {
@@ -163,6 +191,7 @@ bool visit_enter(struct visit *visit, pid_t pid, const struct interpreter *inter
     if (admitted) {
         claim = -1;
         entry_confirm(&entry);
+        await_start(visit, VEC_LAST(&visit->stays), patience);
     }
     entry_end(&entry);
     return admitted;
@@ -197,6 +226,7 @@ static bool receive(struct visit *visit, const struct door_caller *caller, struc
     if (region_fd < 0) return error_set(error, "cannot make room for its results: %m");
     if (!admit(visit, draft, region_fd, error)) return false;
     claim = -1;
+    visit->options.welcome(&VEC_LAST(&visit->stays)->guest);
     door_answer(caller, region_fd);
     return true;
 }
@@ -204,13 +234,14 @@ static bool receive(struct visit *visit, const struct door_caller *caller, struc
 void visit_answer_door(struct visit *visit)
 {
     struct door_caller caller;
-    if (!door_next_caller(&visit->door, &caller)) return;
-    struct error error;
-    if (!receive(visit, &caller, &error)) {
-        visit->options.complain(caller.pid, error.message);
-        visit->refusals++;
+    for (int answered = 0; answered < MOST_CALLERS && door_next_caller(&visit->door, &caller); answered++) {
+        struct error error;
+        if (!receive(visit, &caller, &error) && proc_main_stack_start(caller.pid)) {
+            visit->options.complain(caller.pid, error.message);
+            visit->refusals++;
+        }
+        close(caller.connection);
     }
-    close(caller.connection);
 }
 
 bool visit_tick(struct visit *visit)
@@ -227,15 +258,12 @@ bool visit_tick(struct visit *visit)
 
 static void await_leaving(const struct visit *visit, const struct stay *stay, int64_t asked_at)
 {
-    int64_t deadline = asked_at + (stay->has_thread ? THREAD_PATIENCE : HOOK_PATIENCE);
-    while ((stay->region->state == AGENT_WAITING || stay->region->state == AGENT_RUNNING) && !has_ended(stay)) {
-        if (clock_now() < deadline) {
-            usleep(1000);
-            continue;
-        }
+    int64_t end = asked_at + (stay->has_thread ? THREAD_PATIENCE : HOOK_PATIENCE);
+    for (; stay->region->state <= AGENT_RUNNING && !has_ended(stay); usleep(STEP_US)) {
+        if (clock_now() < end) continue;
         if (stay->has_thread)
-            visit->options.complain(stay->guest.pid, "it is stopped, or a thread keeps the GIL; the agent records no "
-                                                     "more, and leaves as soon as it can");
+            visit->options.remark(stay->guest.pid, "it is stopped, or one thread keeps the GIL; the agent records no "
+                                                   "more, and leaves as soon as it can");
         return;
     }
 }

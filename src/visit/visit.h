@@ -10,9 +10,10 @@
 struct visit_options {
     const struct visit_plan *plan;
     bool subprocesses, ignores_seccomp;
-    /* Each is told once of a process: that it has arrived, or what went wrong with it. */
+    /* For the user: that a process is being measured, why it is not, and what else there is to say of it. */
     void (*welcome)(const struct guest *guest);
     void (*complain)(pid_t pid, const char *cause);
+    void (*remark)(pid_t pid, const char *text);
 };
 
 struct visit {
@@ -32,7 +33,7 @@ bool visit_init(struct visit *visit, struct visit_options options, struct error 
 void visit_deinit(struct visit *visit);
 
 bool visit_has(const struct visit *visit, pid_t pid);
-/* Puts the agent into a running process. Looks for a safe moment for `patience` nanoseconds. */
+/* Puts the agent into a running process. `patience` nanoseconds go to a safe moment, and as many to the GIL. */
 bool visit_enter(struct visit *visit, pid_t pid, const struct interpreter *interpreter, int64_t patience,
                  struct error *error);
 
