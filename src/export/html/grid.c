@@ -10,21 +10,43 @@ enum {
 void grid_deinit(struct grid *grid)
 {
     map_deinit(&grid->rows);
+    VEC_FREE(&grid->keys);
     VEC_FREE(&grid->sums);
+}
+
+static size_t width_of(const struct grid *grid)
+{
+    return (size_t)__builtin_popcount(grid->weights);
+}
+
+/* Adds a row of zeros if there is none. */
+static uint64_t *row_at(struct grid *grid, uint64_t key)
+{
+    size_t width = width_of(grid), end = map_get(&grid->rows, key);
+    if (!end) {
+        for (size_t i = 0; i < width; i++) VEC_PUSH(&grid->sums, 0);
+        VEC_PUSH(&grid->keys, key);
+        end = grid->sums.count;
+        map_put(&grid->rows, key, end);
+    }
+    return &grid->sums.items[end - width];
 }
 
 void grid_add(struct grid *grid, struct grid_key key, const uint64_t *weights)
 {
-    uint64_t packed = (uint64_t)key.lane << LANE_SHIFT | (uint64_t)key.slice << SLICE_SHIFT | key.item;
-    size_t width = (size_t)__builtin_popcount(grid->weights), end = map_get(&grid->rows, packed);
-    if (!end) {
-        for (size_t i = 0; i < width; i++) VEC_PUSH(&grid->sums, 0);
-        end = grid->sums.count;
-        map_put(&grid->rows, packed, end);
+    uint64_t *sum = row_at(grid, (uint64_t)key.lane << LANE_SHIFT | (uint64_t)key.slice << SLICE_SHIFT | key.item);
+    for (weight_set rest = grid->weights; rest; rest &= rest - 1) *sum++ += weights[__builtin_ctz(rest)];
+}
+
+void grid_halve_slices(struct grid *grid)
+{
+    const uint64_t slice_bits = (uint64_t)UINT16_MAX << SLICE_SHIFT;
+    CLEANUP(grid_deinit) struct grid old = EXCHANGE(*grid, (struct grid){.weights = grid->weights});
+    const uint64_t *old_sum = old.sums.items;
+    VEC_EACH (key, &old.keys) {
+        uint64_t *sums = row_at(grid, (*key & ~slice_bits) | ((*key & slice_bits) >> 1 & slice_bits));
+        for (size_t i = 0; i < width_of(grid); i++) sums[i] += *old_sum++;
     }
-    size_t at = end - width;
-    for (weight_set rest = grid->weights; rest; rest &= rest - 1)
-        grid->sums.items[at++] += weights[__builtin_ctz(rest)];
 }
 
 static int compare_keys(const void *a, const void *b)

@@ -13,6 +13,7 @@ struct grid_key {
 struct grid {
     weight_set weights;
     struct map rows;    /* from a key to the end of its sums */
+    VEC(uint64_t) keys; /* for each row */
     VEC(uint64_t) sums; /* for each row, those of `weights` in order */
 };
 
@@ -20,6 +21,9 @@ void grid_deinit(struct grid *grid);
 
 /* `weights` is indexed by enum weight, and need not go beyond those that the grid has. */
 void grid_add(struct grid *grid, struct grid_key key, const uint64_t *weights);
+
+/* Makes each pair of slices one. */
+void grid_halve_slices(struct grid *grid);
 
 /* Writes the columns as members of the open object, in order of key, with each sum divided by `divisor`. */
 void grid_write(const struct grid *grid, struct json *json, uint64_t divisor);

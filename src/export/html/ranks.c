@@ -45,9 +45,12 @@ static bool has_several_ranks(const struct profile *profile)
 void data_write_ranks(struct page_data *data)
 {
     if (!has_several_ranks(data->profile)) return;
+    /* Each weight takes a walk through the stacks of every rank. */
+    weight_set weights = data->profile->weights & ~(INSTRUCTION_KIND_WEIGHTS | WEIGHT_BIT(WEIGHT_GIL));
+    weights |= WEIGHT_BIT(export_cost(data->profile, data->options));
     json_open(&data->json, "ranks", '{');
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
-        if (!profile_has(data->profile, weight)) continue;
+        if (!(weights & WEIGHT_BIT(weight))) continue;
         CLEANUP(rank_spread_deinit) struct rank_spread spread;
         rank_spread_init(&spread, data->profile, &data->functions, weight);
         json_open(&data->json, weight_name(weight), '{');

@@ -10,24 +10,27 @@
 #include "util/alloc.h"
 
 enum {
-    MIN_SLICES = 2,
     MAX_SLICES = 2000,
     MAX_LANE_SLICES = 64000, /* of all lanes together */
-    MAX_STACK_ROWS = 400000,
+    MAX_STACK_ROWS = 300000,
+    MIN_STACK_SLICES = 4,
     ACTIVITY_SCALE = 1000, /* a full slice */
+};
+
+struct sliced {
+    uint64_t step; /* the length of a slice */
+    struct grid grid;
 };
 
 struct slicer {
     const struct page_data *data;
-    uint64_t period, duration, step;
-    struct grid grid;
+    uint64_t period, duration;
+    struct sliced activity, stacks;
 };
 
-/* A span, as the grid takes it. */
 struct stretch {
     uint64_t start, end;
-    struct grid_key key;
-    uint64_t weights[TIMED_WEIGHT_COUNT];
+    uint16_t lane;
 };
 
 static uint64_t scale(uint64_t value, uint64_t part, uint64_t whole)
@@ -36,18 +39,17 @@ static uint64_t scale(uint64_t value, uint64_t part, uint64_t whole)
 }
 
 /* Each slice gets its share of the weights, rounded so that the shares sum to the whole. */
-static void spread(struct slicer *slicer, struct stretch *stretch)
+static void spread(struct sliced *sliced, struct stretch stretch, uint32_t item, const uint64_t *weights)
 {
-    uint64_t given[TIMED_WEIGHT_COUNT] = {0}, shares[TIMED_WEIGHT_COUNT], length = stretch->end - stretch->start;
-    for (uint64_t slice = stretch->start / slicer->step; slice * slicer->step < stretch->end; slice++) {
-        uint64_t any = 0, elapsed = (slice + 1) * slicer->step - stretch->start;
+    uint64_t given[TIMED_WEIGHT_COUNT] = {0}, shares[TIMED_WEIGHT_COUNT];
+    for (uint64_t slice = stretch.start / sliced->step; slice * sliced->step < stretch.end; slice++) {
+        uint64_t any = 0, elapsed = (slice + 1) * sliced->step - stretch.start;
         for (int weight = 0; weight < TIMED_WEIGHT_COUNT; weight++) {
-            uint64_t due = scale(stretch->weights[weight], elapsed, length);
+            uint64_t due = scale(weights[weight], elapsed, stretch.end - stretch.start);
             shares[weight] = due - EXCHANGE(given[weight], due);
             any |= shares[weight];
         }
-        stretch->key.slice = (uint16_t)slice;
-        if (any) grid_add(&slicer->grid, stretch->key, shares);
+        if (any) grid_add(&sliced->grid, (struct grid_key){stretch.lane, (uint16_t)slice, item}, shares);
     }
 }
 
@@ -57,40 +59,40 @@ static struct stretch stretch_of(const struct slicer *slicer, const struct profi
     uint64_t start = MIN(span->start, slicer->duration - 1);
     uint64_t end = start + MIN(span->weights[WEIGHT_WALL], slicer->duration - start);
     if (next_start > start && next_start <= end + slicer->period) end = MIN(next_start, slicer->duration);
-    return (struct stretch){start, MAX(end, start + 1), .key.lane = slicer->data->lanes.of_thread[span->thread]};
+    return (struct stretch){start, MAX(end, start + 1), slicer->data->lanes.of_thread[span->thread]};
 }
 
-static void weigh_activity(const struct page_data *data, const struct profile_span *span, struct stretch *stretch)
+static void add_activity(struct slicer *slicer, const struct profile_span *span, struct stretch stretch)
 {
-    const struct profile *profile = data->profile;
-    uint64_t length = stretch->end - stretch->start, cpu = span->weights[WEIGHT_CPU];
+    const struct profile *profile = slicer->data->profile;
+    uint64_t length = stretch.end - stretch.start, cpu = span->weights[WEIGHT_CPU];
+    uint64_t on_cpu = cpu ? scale(length, cpu, span->weights[WEIGHT_WALL]) : 0;
     uint32_t frame = profile->stacks.items[span->stack].frame;
-    stretch->key.item = span->stack == STACK_EMPTY ? FRAME_RUNTIME : profile->frames.items[frame].kind;
-    stretch->weights[WEIGHT_WALL] = length;
-    stretch->weights[WEIGHT_CPU] = cpu ? scale(length, cpu, span->weights[WEIGHT_WALL]) : 0;
+    enum frame_kind kind = span->stack == STACK_EMPTY ? FRAME_RUNTIME : profile->frames.items[frame].kind;
+    spread(&slicer->activity, stretch, kind,
+           (uint64_t[TIMED_WEIGHT_COUNT]){[WEIGHT_CPU] = on_cpu, [WEIGHT_WALL] = length});
 }
 
-static void weigh_stack(const struct page_data *data, const struct profile_span *span, struct stretch *stretch)
+static void add_stack(struct slicer *slicer, const struct profile_span *span, struct stretch stretch)
 {
-    stretch->key.item = data->stack_numbers[span->stack];
-    for (int weight = 0; weight < TIMED_WEIGHT_COUNT; weight++) stretch->weights[weight] = span->weights[weight];
+    struct sliced *stacks = &slicer->stacks;
+    spread(stacks, stretch, slicer->data->stack_numbers[span->stack], span->weights);
+    if (stacks->grid.rows.count <= MAX_STACK_ROWS || slicer->duration / stacks->step < 2 * (uint64_t)MIN_STACK_SLICES)
+        return;
+    grid_halve_slices(&stacks->grid);
+    stacks->step *= 2;
 }
 
-/* Fills the grid anew. Gives up once it has more than `most_rows`. */
-static bool slice(struct slicer *slicer, weight_set weights, size_t most_rows,
-                  void (*weigh)(const struct page_data *, const struct profile_span *, struct stretch *))
+static void add_spans(struct slicer *slicer)
 {
     const struct profile *profile = slicer->data->profile;
     AUTO_FREE uint64_t *next_starts = alloc_zeroed(profile->threads.count, sizeof *next_starts);
-    grid_deinit(&slicer->grid);
-    slicer->grid = (struct grid){.weights = weights};
-    for (size_t index = profile->timeline.count; index-- > 0 && slicer->grid.rows.count <= most_rows;) {
+    for (size_t index = profile->timeline.count; index-- > 0;) {
         const struct profile_span *span = &profile->timeline.items[index];
         struct stretch stretch = stretch_of(slicer, span, EXCHANGE(next_starts[span->thread], span->start));
-        weigh(slicer->data, span, &stretch);
-        spread(slicer, &stretch);
+        add_activity(slicer, span, stretch);
+        add_stack(slicer, span, stretch);
     }
-    return slicer->grid.rows.count <= most_rows;
 }
 
 /* The smallest of 1, 2, 5, 10, 20 and so on microseconds that is at least `least`. */
@@ -109,12 +111,14 @@ static uint64_t duration_of(const struct profile *profile)
     return MIN(duration, longest);
 }
 
-static void write_grid(const struct slicer *slicer, struct json *json, const char *key, uint64_t divisor)
+/* Frees the grid. */
+static void write_sliced(struct json *json, const char *key, struct sliced *sliced, uint64_t divisor)
 {
     json_open(json, key, '{');
-    json_unsigned(json, "step", slicer->step);
-    grid_write(&slicer->grid, json, divisor);
+    json_unsigned(json, "step", sliced->step);
+    grid_write(&sliced->grid, json, divisor);
     json_close(json, '}');
+    grid_deinit(&sliced->grid);
 }
 
 void data_write_timeline(struct page_data *data)
@@ -123,19 +127,14 @@ void data_write_timeline(struct page_data *data)
     if (!profile->timeline.count || !data->lanes.all.count || !(profile->weights & TIMED_WEIGHTS)) return;
     struct slicer slicer = {data, profile->rate ? 1000000000 / profile->rate : 0, .duration = duration_of(profile)};
     size_t slices = MIN(MAX_SLICES, MAX_LANE_SLICES / data->lanes.all.count);
-    slicer.step = round_step(MAX(slicer.period, howmany(slicer.duration, slices)));
+    uint64_t step = round_step(MAX(slicer.period, howmany(slicer.duration, slices)));
+    slicer.activity = (struct sliced){step, {.weights = WEIGHT_BIT(WEIGHT_CPU) | WEIGHT_BIT(WEIGHT_WALL)}};
+    slicer.stacks = (struct sliced){step, {.weights = profile->weights & TIMED_WEIGHTS}};
+    add_spans(&slicer);
     json_open(&data->json, "timeline", '{');
     json_unsigned(&data->json, "duration", slicer.duration);
     json_boolean(&data->json, "complete", export_has_timeline(profile, profile->cost));
-
-    slice(&slicer, WEIGHT_BIT(WEIGHT_CPU) | WEIGHT_BIT(WEIGHT_WALL), SIZE_MAX, weigh_activity);
-    write_grid(&slicer, &data->json, "activity", slicer.step / ACTIVITY_SCALE);
-
-    weight_set weights = profile->weights & TIMED_WEIGHTS;
-    while (
-        !slice(&slicer, weights, slicer.step * MIN_SLICES < slicer.duration ? MAX_STACK_ROWS : SIZE_MAX, weigh_stack))
-        slicer.step *= 2;
-    write_grid(&slicer, &data->json, "stacks", 1);
+    write_sliced(&data->json, "activity", &slicer.activity, step / ACTIVITY_SCALE);
+    write_sliced(&data->json, "stacks", &slicer.stacks, 1);
     json_close(&data->json, '}');
-    grid_deinit(&slicer.grid);
 }

@@ -25,7 +25,7 @@ class Details {
     const amount = (part) => fact(formatAmount(byFunction[part][id], weight), `${part} (${formatShare(byFunction[part][id], sum)})`);
     const calls = weight.name !== "calls" && this.choice.wholeRun("calls")?.byFunction.self[id];
     const mix = instructionMix(this.choice, (weighing) => weighing.byFunction.self)?.(id)?.parts ?? [];
-    const [, , most, rank] = this.profile.ranks?.[weight.name].functions[id] ?? [];
+    const [, , most, rank] = this.profile.ranks?.[weight.name]?.functions[id] ?? [];
     return [
       amount("self"),
       amount("total"),

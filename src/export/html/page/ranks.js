@@ -10,13 +10,14 @@ class RankPlot {
     choice.on("scope", () => this.draw());
     this.canvas.addEventListener("pointermove", (event) => this.hover(event));
     this.canvas.addEventListener("pointerleave", () => tooltip.hide());
-    byId("ranks").hidden = false;
   }
 
-  get costs() { return this.profile.ranks[this.choice.weight.name].costs; }
+  get costs() { return this.profile.ranks[this.choice.weight.name]?.costs; }
   get pitch() { return Math.min(this.canvas.clientWidth / this.costs.length, WIDEST_RANK); }
 
   draw() {
+    byId("ranks").hidden = !this.costs;
+    if (!this.costs) return;
     const { costs, pitch } = this;
     const context = blankCanvas(this.canvas, RANKS_HEIGHT);
     const colour = themeColours();

@@ -29,7 +29,7 @@ function mixColumns(choice) {
 }
 
 function rankColumns({ ranks }, { weight }) {
-  if (!ranks) return [];
+  if (!ranks?.[weight.name]) return [];
   const values = (index) => ranks[weight.name].functions.map((spread) => spread[index]);
   const meaning = "Of its total in each rank, over the whole run";
   return ["Rank min", "Rank mean", "Rank max"].map((title, index) => plainColumn(title, meaning, values(index), weight));
