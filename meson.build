@@ -16,7 +16,7 @@ includes = include_directories('include', 'src')
 
 subdir('src')
 
-pyprof = executable('pyprof', cli_sources, dependencies: [capture, resolve, importing, export, emulation, top, dump, doctor, visit, heap, calls], install: true)
+pyprof = executable('pyprof', cli_sources, dependencies: [capture, resolve, importing, export, emulation, trace, top, dump, doctor, visit, heap, calls], install: true)
 foreach name, sources : agents
   shared_library('pyprof-' + name, sources, name_prefix: '', dependencies: agent_link, gnu_symbol_visibility: 'hidden',
     install: true, install_dir: get_option('libexecdir') / 'pyprof')

@@ -2,6 +2,7 @@ install_man(
   'pyprof.1',
   'pyprof-count.1',
   'pyprof-calls.1',
+  'pyprof-memtrace.1',
   'pyprof-diff.1',
   'pyprof-doctor.1',
   'pyprof-dump.1',

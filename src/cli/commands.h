@@ -12,6 +12,7 @@ int command_top(int argc, char **argv);
 int command_dump(int argc, char **argv);
 int command_count(int argc, char **argv);
 int command_heap(int argc, char **argv);
+int command_memtrace(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_diff(int argc, char **argv);

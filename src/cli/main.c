@@ -22,6 +22,7 @@ static const struct command {
     {"diff", "show which functions got slower or faster", command_diff},
     {"merge", "join many profiles into one recording", command_merge},
     {"count", "count each function's instructions, the same in every run", command_count},
+    {"memtrace", "record every load and store, for a study of caches", command_memtrace},
 };
 
 static void print_help(FILE *out)

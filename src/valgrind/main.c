@@ -14,7 +14,7 @@ enum {
     USUAL_TRANSLATION_BYTES = 400
 };
 
-static const struct mode *const modes[] = {&count_mode};
+static const struct mode *const modes[] = {&count_mode, &trace_mode};
 
 const struct mode *mode;
 static const char *socket_name;

@@ -55,4 +55,4 @@ struct mode {
 
 extern const struct mode *mode; /* the one in use */
 
-extern const struct mode count_mode;
+extern const struct mode count_mode, trace_mode;

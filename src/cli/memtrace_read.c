@@ -1,0 +1,98 @@
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/commands.h"
+#include "cli/memtrace.h"
+#include "cli/message.h"
+#include "trace/reader.h"
+#include "util/alloc.h"
+
+void memtrace_note_size_reached(void)
+{
+    message_note("the trace ends at --max-size, before the program does; raise that, or trace less with --only");
+}
+
+static void note_gaps(const struct trace *trace)
+{
+    if (trace->ending.reason == TRACE_SIZE_REACHED) memtrace_note_size_reached();
+    if (trace->ending.cut_processes)
+        message_note("%" PRIu64 " %s killed or still running, and the last accesses there are missing",
+                     trace->ending.cut_processes, trace->ending.cut_processes == 1 ? "process was" : "processes were");
+}
+
+/* A cut trace is still a trace: it gets a warning. */
+static bool judge(const char *name, enum trace_status status, const struct trace *trace, const struct error *error)
+{
+    if (status == TRACE_OK) note_gaps(trace);
+    if (status == TRACE_CUT) message_note("warning: '%s' %s", name, error->message);
+    if (status == TRACE_OK || status == TRACE_STOPPED || status == TRACE_CUT) return true;
+    message_error("'%s' %s", name, error->message);
+    return false;
+}
+
+static bool print_summary(const struct memtrace_options *options, FILE *in)
+{
+    CLEANUP(trace_summary_deinit) struct trace_summary summary;
+    trace_summary_init(&summary, &options->caches);
+    struct trace_consumer consumer = trace_summary_consumer(&summary);
+    struct trace_decoder *decoder = trace_decoder_create(&consumer);
+    const struct trace *trace = trace_decoder_trace(decoder);
+    struct error error;
+    enum trace_status status = trace_read(in, decoder, &error);
+    bool sound = judge(options->input, status, trace, &error);
+    AUTO_FREE char *text = trace_summary_text(&summary, trace, options->limit ? (size_t)options->limit : SIZE_MAX);
+    if (sound) fputs(text, stdout);
+    trace_decoder_destroy(decoder);
+    return sound;
+}
+
+static bool print_accesses(const struct memtrace_options *options, FILE *in)
+{
+    struct trace_printer *printer = trace_printer_create(options->format, stdout);
+    struct trace_consumer consumer = trace_printer_consumer(printer);
+    struct trace_decoder *decoder = trace_decoder_create(&consumer);
+    struct error error;
+    enum trace_status status = trace_read(in, decoder, &error);
+    bool sound = fflush(stdout) != 0 || judge(options->input, status, trace_decoder_trace(decoder), &error);
+    trace_decoder_destroy(decoder);
+    trace_printer_destroy(printer);
+    return sound;
+}
+
+static bool is_same_file(FILE *file, const char *path)
+{
+    struct stat one, other;
+    return fstat(fileno(file), &one) == 0 && stat(path, &other) == 0 && S_ISREG(one.st_mode) &&
+           one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+static bool print(const struct memtrace_options *options, FILE *in)
+{
+    const char *path = options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
+    if (path && is_same_file(in, path)) {
+        message_error("'%s' is the trace that is being read; choose another file with -o", path);
+        return false;
+    }
+    if (!path || freopen(path, "w", stdout)) {
+        bool sound = options->format ? print_accesses(options, in) : print_summary(options, in);
+        if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE) return sound;
+    }
+    message_error("cannot write '%s': %s", path ?: "-", strerror(errno));
+    return false;
+}
+
+int memtrace_read(const struct memtrace_options *options)
+{
+    signal(SIGPIPE, SIG_IGN);
+    FILE *in = strcmp(options->input, "-") == 0 ? stdin : fopen(options->input, "re");
+    if (!in) {
+        message_error("cannot read '%s': %s", options->input, strerror(errno));
+        return STATUS_FAILED;
+    }
+    bool printed = print(options, in);
+    fclose(in);
+    return printed ? STATUS_OK : STATUS_FAILED;
+}

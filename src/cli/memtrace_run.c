@@ -1,0 +1,180 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/emulated.h"
+#include "cli/memtrace.h"
+#include "cli/message.h"
+#include "cli/outputs.h"
+#include "profile/amount.h"
+#include "trace/decoder.h"
+#include "trace/source.h"
+#include "util/alloc.h"
+
+enum {
+    FUNCTIONS_SHOWN = 10
+};
+
+struct tracing {
+    struct receiver receiver; /* first, so that it leads to the rest */
+    const struct memtrace_options *options;
+    struct emulated_run run;
+    struct trace_writer *writer;
+    struct trace_ending ending;
+    /* The summary is of what reached the file, and so the same as a reader's. */
+    struct trace_decoder *decoder;
+    struct trace_summary summary;
+};
+
+static bool take(struct receiver *receiver, struct program *program, const struct record *record)
+{
+    struct tracing *tracing = (struct tracing *)receiver;
+    if (!program->state)
+        program->state = trace_source_create(tracing->writer, &tracing->run.emulation.names.frames,
+                                             (uint32_t)program->pid, program->command);
+    bool understood = trace_source_take(program->state, record->type, record->body, record->size);
+    receiver->has_enough = !trace_writer_is_open(tracing->writer);
+    return understood;
+}
+
+static void part(struct receiver *receiver, struct program *program)
+{
+    if (program->state) trace_source_finish(TAKE(program->state), &((struct tracing *)receiver)->ending);
+}
+
+static void tick(struct receiver *receiver)
+{
+    struct trace_writer *writer = ((struct tracing *)receiver)->writer;
+    trace_writer_flush(writer);
+    receiver->has_enough = !trace_writer_is_open(writer);
+}
+
+static void summarize(void *decoder, const void *chunk, size_t size)
+{
+    trace_decoder_feed(decoder, chunk, size);
+}
+
+static char *join(char *const *words)
+{
+    char *text = alloc_string(*words);
+    while (*++words && strlen(text) < TRACE_LONGEST_TEXT) free(EXCHANGE(text, alloc_printf("%s %s", text, *words)));
+    return text;
+}
+
+static void begin(struct tracing *tracing, int fd)
+{
+    const struct memtrace_options *options = tracing->options;
+    trace_summary_init(&tracing->summary, &options->caches);
+    struct trace_consumer consumer = trace_summary_consumer(&tracing->summary);
+    tracing->decoder = trace_decoder_create(&consumer);
+    AUTO_FREE char *command = join(options->run.command);
+    tracing->writer =
+        trace_writer_create(&(struct trace_writer_options){fd, options->max_size, summarize, tracing->decoder},
+                            &(struct trace_scope){command, options->run.only ? options->run.only : "",
+                                                  options->run.whole_process, options->fetches});
+    tracing->receiver = (struct receiver){.take = take, .part = part, .tick = tick};
+}
+
+static void print_summary(const struct tracing *tracing)
+{
+    const struct trace *trace = trace_decoder_trace(tracing->decoder);
+    long limit = tracing->options->limit;
+    AUTO_FREE char *text = trace_summary_text(&tracing->summary, trace, limit ? (size_t)limit : FUNCTIONS_SHOWN);
+    for (char *rest = text; *rest;) message_note("%s", strsep(&rest, "\n"));
+    if (trace->ending.reason == TRACE_SIZE_REACHED) memtrace_note_size_reached();
+
+    CLEANUP(profile_deinit) struct profile notes;
+    profile_init(&notes);
+    emulated_add_notes(&tracing->run.emulation, &notes);
+    VEC_EACH (note, &notes.notes) message_note("%s", *note);
+}
+
+static void print_size(const struct tracing *tracing, const char *path)
+{
+    uint64_t size = trace_writer_size(tracing->writer);
+    uint64_t accesses = trace_summary_total(&tracing->summary).counts[SUMMARY_ACCESSES];
+    message_note("wrote %s (%s, %.2f bytes an access)", strcmp(path, "-") == 0 ? "to stdout" : path,
+                 amount_in(UNIT_BYTES, size).text, accesses ? (double)size / (double)accesses : 0);
+}
+
+static bool report(struct tracing *tracing, const char *path)
+{
+    const struct emulation_outcome *outcome = &tracing->run.emulation.outcome;
+    tracing->ending.cut_processes = outcome->killed + outcome->unfinished;
+    if (!trace_writer_finish(tracing->writer, tracing->ending)) {
+        if (errno == EPIPE) return true; /* the reader has seen enough */
+        message_error("cannot write '%s': %s; the trace can be read up to there", path, strerror(errno));
+        return false;
+    }
+    struct error error;
+    if (!emulated_check(&tracing->run.emulation, &error)) {
+        message_error("%s", error.message);
+        return false;
+    }
+    print_summary(tracing);
+    print_size(tracing, path);
+    return true;
+}
+
+static int trace_into(struct tracing *tracing, int fd, const char *path)
+{
+    /* The command has started, and so does not inherit this. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    begin(tracing, fd);
+    emulated_serve(&tracing->run, &tracing->receiver);
+    bool succeeded = report(tracing, path);
+    cleanup_close(&fd);
+    trace_writer_destroy(tracing->writer);
+    trace_decoder_destroy(tracing->decoder);
+    trace_summary_deinit(&tracing->summary);
+    return emulated_finish(&tracing->run, FAREWELL_AWAIT, succeeded);
+}
+
+/*
+ * Opens a pipe or a device now, while Ctrl-C can still end the wait for its reader. For a file `*fd` stays -1: an old
+ * trace is replaced only once the command has started.
+ */
+static bool open_stream(const char *path, int *fd, struct error *error)
+{
+    struct stat status;
+    bool is_stdout = strcmp(path, "-") == 0;
+    if (!is_stdout && (stat(path, &status) != 0 || S_ISREG(status.st_mode))) return true;
+    *fd = is_stdout ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    if (*fd < 0) return error_set(error, "cannot write '%s': %m", path);
+    return !isatty(*fd) || error_set(error, "a trace is binary, and '%s' is a terminal; choose a file with -o", path);
+}
+
+int memtrace_run(const struct memtrace_options *options)
+{
+    struct emulation_options run = options->run;
+    run.mode = TRACE_MODE;
+    run.lines = true;
+    run.native = NATIVE_NONE;
+    run.tool_arguments = (const char *[]){options->fetches ? TRACE_OPTION_FETCHES : NULL, NULL};
+    AUTO_FREE char *stem = outputs_stem(0, run.command);
+    AUTO_FREE char *pattern = options->output ? alloc_string(options->output) : alloc_printf("%s.memtrace", stem);
+    struct output_facts facts = {.start = time(NULL)};
+    AUTO_FREE char *path = output_path(pattern, facts);
+
+    struct tracing tracing = {.options = options};
+    struct error error;
+    AUTO_CLOSE int fd = -1;
+    if (!output_check(path, &error) || !open_stream(path, &fd, &error)) {
+        message_error("%s", error.message);
+        return STATUS_FAILED;
+    }
+    int failure = emulated_start(&tracing.run, &run);
+    if (failure) return failure;
+    facts.pid = tracing.run.launch.pid;
+    free(EXCHANGE(path, output_path(pattern, facts)));
+    if (fd < 0) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+    if (fd >= 0) return trace_into(&tracing, TAKE_FD(fd), path);
+    message_error("cannot write '%s': %s", path, strerror(errno));
+    emulated_serve(&tracing.run, &(struct receiver){.has_enough = true});
+    return emulated_finish(&tracing.run, FAREWELL_AWAIT, false);
+}
