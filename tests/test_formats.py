@@ -84,7 +84,7 @@ def test_text_ranks_functions_and_shows_source(stored):
     assert rows[0][1].startswith("spin (hostile_names.py:")
     assert {name + " (" + FILE for name in NAMES} <= {label.rpartition(":")[0] for _, label in rows}
     lines = stored.write("t", "-f", "text", "--by", "line").read_text(encoding="utf-8")
-    assert re.search(rf"spin \(hostile_names.py:{HOT_LINE}\) +sum\(range\(1000\)\)", lines)
+    assert re.search(rf"spin \(hostile_names.py:{HOT_LINE}\)\n +sum\(range\(1000\)\)", lines)
 
 
 def read_csv(path):

@@ -19,7 +19,7 @@ static void gather(struct outline *outline, const struct text_report *report)
     VEC_EACH (entry, &report->profile->entries) {
         if (entry->stack == STACK_EMPTY || !entry->weights[report->weight]) continue;
         uint32_t place = place_of_row[table->row_of_frame[stacks[entry->stack].frame]];
-        if (place >= (report->options->limit ? report->limit : USUAL_FUNCTIONS)) continue;
+        if (place >= text_most_rows(report, USUAL_FUNCTIONS)) continue;
         uint32_t node = outline_add(outline, OUTLINE_ROOT, place, entry->weights), stack = stacks[entry->stack].parent;
         for (int length = 0; stack != STACK_EMPTY && length < LONGEST_CHAIN; length++, stack = stacks[stack].parent)
             node = outline_add(outline, node, stacks[stack].frame, entry->weights);

@@ -57,8 +57,8 @@ void text_calls(const struct text_report *report)
     CLEANUP(table_deinit) struct table table = {0};
     table_columns(&table, TABLE_RIGHT, "Calls", "Total", "%", NULL);
     table_column(&table, TABLE_LEFT, "Function");
-    size_t count = MIN(report->limit, report->functions.rows.count);
-    for (size_t place = 0; place < count && place < MOST_FUNCTIONS; place++) {
+    size_t count = MIN(report->limit, MOST_FUNCTIONS);
+    for (size_t place = 0; place < count && place < report->functions.rows.count; place++) {
         uint32_t row = report->ranking[place];
         const struct function_cost *cost = &report->functions.rows.items[row].cost;
         if (text_is_minor(report, cost->self[report->weight])) break;

@@ -66,7 +66,9 @@ static void add_row(struct table *table, const struct text_report *report, const
     bool by_line = report->options->rows == ROWS_LINES;
     AUTO_FREE char *label = (by_line ? text_line_label : text_function_label)(report, function->frame);
     table_cell(table, "%s", label);
-    table_cell(table, "%s", by_line ? text_source(report, function->frame) : "");
+    if (!by_line || !*text_source(report, function->frame)) return;
+    table_skip_to(table, table->columns.count - 1);
+    table_cell(table, "    %s", text_source(report, function->frame));
 }
 
 /* A function that only passes weight on earns its row by passing on much. Exact counts are all worth seeing. */
@@ -105,7 +107,7 @@ void text_functions(const struct text_report *report)
     CLEANUP(table_deinit) struct table table = {0};
     table_columns(&table, TABLE_RIGHT, "Self", "%", "Total", "%", NULL);
     VEC_EACH (column, &further) table_column(&table, TABLE_RIGHT, "%s", column->heading);
-    table_columns(&table, TABLE_LEFT, by_line ? "Line" : "Function", "Source", NULL);
+    table_column(&table, TABLE_LEFT, by_line ? "Line" : "Function");
     struct left_out rest = add_rows(&table, report, &further);
     VEC_FREE(&further);
     text_section(report, &table, "%s by %s", by_line ? "Lines" : "Functions", amount_subject(report->weight));

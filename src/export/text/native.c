@@ -17,6 +17,7 @@ enum {
     NO_CALLER = UINT32_MAX,
     USUAL_CALLERS = 10,
     USUAL_CHILDREN = 5,
+    FEWEST_SAMPLES = 5, /* for shares that mean something */
     LABEL_COLUMN = 5,
 };
 
@@ -70,7 +71,7 @@ static char *describe(const struct text_report *report, const struct outline *ou
 /* A caller's weight can be spread over functions that are all minor. */
 static bool is_shown(const struct text_report *report, const struct outline *outline, const struct outline_node *node)
 {
-    size_t most = report->options->limit ? report->limit : node->depth == CALLER ? USUAL_CALLERS : USUAL_CHILDREN;
+    size_t most = text_most_rows(report, node->depth == CALLER ? USUAL_CALLERS : USUAL_CHILDREN);
     const struct outline_node *judged = node->depth == CALLER ? &outline->nodes.items[node->first_child] : node;
     return node->place < most && !text_is_minor(report, judged->weights[report->weight]);
 }
@@ -89,7 +90,8 @@ void text_native(const struct text_report *report)
         if (!shown) continue;
         AUTO_FREE char *text = describe(report, &outline, node);
         text_add_share(&table, report, node->weights[report->weight]);
-        if (node->depth != CALLER && node->weights[WEIGHT_SAMPLES]) add_instruction_kinds(&table, node->weights);
+        if (node->depth != CALLER && node->weights[WEIGHT_SAMPLES] >= FEWEST_SAMPLES)
+            add_instruction_kinds(&table, node->weights);
         table_skip_to(&table, LABEL_COLUMN);
         table_cell(&table, "%*s%s", 2 * (int)(node->depth - CALLER), "", text);
     }

@@ -35,7 +35,9 @@ void text_section(const struct text_report *report, const struct table *table, c
 void text_add_share(struct table *table, const struct text_report *report, uint64_t value);
 /* Adds a cell with the count of calls: `all/primitive` where those differ. */
 void text_add_calls(struct table *table, const struct function_cost *cost);
-/* Whether a row is too light to show, unless the options ask for a number of rows. */
+/* The most rows for a list that is usually this short. A limit above the usual one asks to see everything. */
+size_t text_most_rows(const struct text_report *report, size_t usual);
+/* Whether a row is too light to show, unless the limit is such. */
 bool text_is_minor(const struct text_report *report, uint64_t value);
 /* `name (file:line)` with the line where the function starts, or where the frame is. On the heap. */
 char *text_function_label(const struct text_report *report, const struct frame *frame);

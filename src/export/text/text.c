@@ -1,6 +1,7 @@
 /* The report in plain text. */
 #include <stdarg.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "export/text/sections.h"
 #include "util/alloc.h"
@@ -41,9 +42,14 @@ void text_add_calls(struct table *table, const struct function_cost *cost)
         table_cell(table, "%s/%s", calls.text, amount_of(WEIGHT_CALLS, cost->primitive_calls).text);
 }
 
+size_t text_most_rows(const struct text_report *report, size_t usual)
+{
+    return report->limit > USUAL_LIMIT ? report->limit : MIN(report->limit, usual);
+}
+
 bool text_is_minor(const struct text_report *report, uint64_t value)
 {
-    return !value || (!report->options->limit && value < report->functions.totals[report->weight] / MINOR_PARTS);
+    return !value || (report->limit <= USUAL_LIMIT && value < report->functions.totals[report->weight] / MINOR_PARTS);
 }
 
 char *text_function_label(const struct text_report *report, const struct frame *frame)

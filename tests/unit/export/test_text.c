@@ -125,8 +125,9 @@ static void bytes_show_as_bytes(void **state)
                  "Total: 8.0 MB allocated memory, 1,000 allocations, 80.0 kB memory at the peak\n"
                  "\n"
                  "Lines by allocated memory\n"
-                 "    Self       %   Total       %  Allocations  At peak  Line             Source\n"
-                 "  8.0 MB  100.0%  8.0 MB  100.0%        1,000  80.0 kB  计算 (app.py:2)  grow()\n");
+                 "    Self       %   Total       %  Allocations  At peak  Line\n"
+                 "  8.0 MB  100.0%  8.0 MB  100.0%        1,000  80.0 kB  计算 (app.py:2)\n"
+                 "                                                            grow()\n");
     assert_holds("flamegraph", &profile, (struct export_options){.weight = WEIGHT_PEAK},
                  ">80.0 kB of memory at the peak</text>");
     assert_holds("speedscope", &profile, (struct export_options){0},
