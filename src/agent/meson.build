@@ -2,7 +2,7 @@
 agent_link = declare_dependency(
   sources: files('door.c', 'entered.c', 'interpreter.c', 'preloaded.c', 'tenancy.c'),
   include_directories: includes,
-  compile_args: ['-fno-sanitize=all', '-flto', '-DMEMORY_IS_OWN'],
+  compile_args: ['-fno-sanitize=all', '-flto', '-fno-tree-vectorize', '-DMEMORY_IS_OWN'],
   link_args: ['-fno-sanitize=all', '-flto', '-Wl,-z,now', '-Wl,-z,nodelete'],
   dependencies: [dependency('threads'), cc.find_library('dl')],
 )

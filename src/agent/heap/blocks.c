@@ -28,7 +28,7 @@ void blocks_close(void)
 
 static void count_in_filter(uint64_t address, int change)
 {
-    _Atomic uint8_t *counter = &blocks_filter[pages_slot(address, BLOCKS_FILTER_BITS)];
+    _Atomic uint8_t *counter = &blocks_filter[hash_slot(address, BLOCKS_FILTER_BITS)];
     uint8_t count = atomic_load_explicit(counter, memory_order_relaxed);
     if (count != UINT8_MAX) atomic_store_explicit(counter, (uint8_t)(count + change), memory_order_relaxed);
 }
@@ -36,7 +36,7 @@ static void count_in_filter(uint64_t address, int change)
 /* The slot that holds the address, or else the free one where it belongs. */
 static size_t find(const struct table *table, uint64_t address)
 {
-    size_t i = pages_slot(address, table->bits);
+    size_t i = hash_slot(address, table->bits);
     while (table->slots[i].address && table->slots[i].address != address) i = (i + 1) & (table->capacity - 1);
     return i;
 }
@@ -67,7 +67,7 @@ static void close_hole(size_t hole)
 {
     size_t mask = live.capacity - 1;
     for (size_t i = (hole + 1) & mask; live.slots[i].address; i = (i + 1) & mask) {
-        if (((i - pages_slot(live.slots[i].address, live.bits)) & mask) < ((i - hole) & mask)) continue;
+        if (((i - hash_slot(live.slots[i].address, live.bits)) & mask) < ((i - hole) & mask)) continue;
         live.slots[hole] = live.slots[i];
         hole = i;
     }

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "agent/heap/hash.h"
 #include "agent/heap/pages.h"
 
 /* A sampled block stands for others too. */
@@ -20,7 +21,7 @@ extern _Atomic uint8_t blocks_filter[1 << BLOCKS_FILTER_BITS] __attribute__((vis
 /* Spares most calls of free() the lock when few blocks are recorded. */
 static inline bool blocks_may_hold(uint64_t address)
 {
-    return atomic_load_explicit(&blocks_filter[pages_slot(address, BLOCKS_FILTER_BITS)], memory_order_relaxed);
+    return atomic_load_explicit(&blocks_filter[hash_slot(address, BLOCKS_FILTER_BITS)], memory_order_relaxed);
 }
 
 /* Starts over, without giving anything back: the child of a fork has not got the table. */

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "agent/heap/hash.h"
 #include "agent/heap/journal.h"
 #include "agent/heap/pages.h"
 #include "cpython/code.h"
@@ -30,7 +31,7 @@ static struct cached {
 /* It needs no lock: at worst it evicts a newcomer. */
 static void destroy_code(void *code)
 {
-    struct cached *cached = &cache[pages_slot((uintptr_t)code, CACHE_BITS)];
+    struct cached *cached = &cache[hash_slot((uintptr_t)code, CACHE_BITS)];
     if (cached->code == (uintptr_t)code) cached->code = 0;
     original(code);
 }
@@ -92,7 +93,7 @@ static __attribute__((noinline)) uint32_t copy(const struct layout *layout, uint
 uint32_t codes_id(const struct layout *layout, uint64_t code)
 {
     if (atomic_load_explicit(destructor_slot, memory_order_relaxed) != destroy_code) return copy(layout, code);
-    struct cached *cached = &cache[pages_slot(code, CACHE_BITS)];
+    struct cached *cached = &cache[hash_slot(code, CACHE_BITS)];
     uint32_t file_bits = (uint32_t)memory_word(NULL, code, layout->code_file);
     if (cached->code != code || cached->file_bits != file_bits) {
         cached->id = copy(layout, code);

@@ -262,6 +262,14 @@ static const uint8_t *find_record(const uint8_t *header, uint64_t address, uint6
     return header + table->entries[low - 1].record;
 }
 
+static bool is_plain(const struct call_rule *rule)
+{
+    const int32_t word = sizeof(uint64_t);
+    if (rule->cfa_from_fp || rule->cfa_offset < word || rule->cfa_offset % word) return false;
+    return rule->fp_place == FP_UNCHANGED ||
+           (rule->fp_place == FP_NEAR_CFA && rule->fp_offset < -word && rule->fp_offset >= -rule->cfa_offset);
+}
+
 struct call_rule eh_frame_rule(const uint8_t *header, uint64_t address)
 {
     const struct call_rule none = {.kind = CALL_RULE_NONE};
@@ -282,6 +290,6 @@ struct call_rule eh_frame_rule(const uint8_t *header, uint64_t address)
     program.location = start;
     const struct row *row = &program.row;
     if (!run(&program, reader, address) || row->cfa_unknown || row->fp_unknown || !row->return_known) return none;
-    program.row.rule.kind = CALL_RULE_OFFSETS;
+    program.row.rule.kind = is_plain(&row->rule) ? CALL_RULE_PLAIN : CALL_RULE_OFFSETS;
     return row->rule;
 }

@@ -8,11 +8,12 @@ enum call_rule_kind {
     CALL_RULE_NONE, /* the outermost frame, code without a record, or a record that says more than a rule can */
     CALL_RULE_SIGNAL,
     CALL_RULE_OFFSETS,
+    CALL_RULE_PLAIN, /* offsets, from the stack pointer, to places within the frame */
 };
 
 /* How to get from a frame that is in a call to its caller's. The return address lies just below the CFA. */
 struct call_rule {
-    int32_t cfa_offset, fp_offset;
+    int32_t cfa_offset, fp_offset; /* the second is 0 with FP_UNCHANGED */
     uint8_t kind;
     bool cfa_from_fp;   /* and not from the stack pointer */
     bool cfa_is_loaded; /* it is the word at that place, as in a function that aligns its stack */

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 #include "agent/heap/patch.h"
+#include "agent/heap/sites.h"
 #include "util/alloc.h"
 
 THREAD_LOCAL unsigned hooks_depth;
@@ -114,9 +115,9 @@ static void *hook_mremap(void *old, size_t old_size, size_t size, int flags, ...
 
 static int hook_dlclose(void *library)
 {
-    ledger_unloading(true);
+    sites_unloading(true);
     int result = dlclose(library);
-    ledger_unloading(false);
+    sites_unloading(false);
     return result;
 }
 

@@ -1,4 +1,5 @@
 #include "agent/heap/journal.h"
+#include "agent/heap/hash.h"
 
 #include <string.h>
 
@@ -39,11 +40,8 @@ static uint64_t word_at(const void *bytes, size_t offset)
 
 static uint32_t hash_of(uint64_t hash, const void *key, size_t size)
 {
-    for (size_t i = 0; i < size; i += sizeof hash) {
-        hash = (hash ^ word_at(key, i)) * UINT64_C(0xff51afd7ed558ccd);
-        hash ^= hash >> 29;
-    }
-    return (uint32_t)pages_slot(hash, 32);
+    for (size_t i = 0; i < size; i += sizeof hash) hash = hash_mix(hash, word_at(key, i));
+    return (uint32_t)hash;
 }
 
 static bool matches(const struct record *record, uint32_t type, const void *key, size_t key_size, size_t size)
@@ -97,11 +95,6 @@ uint32_t journal_intern(enum heap_record_type type, const void *key, size_t key_
         if (known.slots[i].hash == hash && matches(journal_record(known.slots[i].id), type, key, key_size, size))
             return known.slots[i].id;
     return append(type, key, key_size, size, hash);
-}
-
-bool journal_is_full(void)
-{
-    return known.full;
 }
 
 uint32_t journal_next_site(uint32_t id)

@@ -27,10 +27,9 @@ void journal_close(void);
 
 /*
  * The id of the record of this type that starts with `key`. A new one has zeros after it, up to `size`. The key is a
- * whole number of words. Returns 0 if there is no room, and from then on journal_is_full() holds.
+ * whole number of words. Returns 0 if there is no room, and from then on for every new record.
  */
 uint32_t journal_intern(enum heap_record_type type, const void *key, size_t key_size, size_t size);
-bool journal_is_full(void);
 
 /* The first site after `id`, which may be 0; or 0. */
 uint32_t journal_next_site(uint32_t id);

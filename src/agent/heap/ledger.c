@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include "agent/heap/lock.h"
 #include "agent/heap/modules.h"
 #include "agent/heap/ranges.h"
+#include "agent/heap/sites.h"
 #include "agent/heap/totals.h"
 
 enum {
@@ -23,18 +23,8 @@ THREAD_LOCAL uint64_t ledger_dice;
 static pid_t owner;
 static unsigned visit;
 static THREAD_LOCAL unsigned last_removal; /* the visit that it was in */
-static uint32_t unplaced_site;
-static bool separate_threads;
 static _Atomic uint64_t missed;
-static _Atomic unsigned unloads_begun, unloads_ended;
-static unsigned unloads_seen;
-static THREAD_LOCAL int32_t own_tid;
 static THREAD_LOCAL int saved_errno;
-
-static uint32_t site_of(const struct heap_stack *stack)
-{
-    return journal_intern(HEAP_SITE, stack, sizeof *stack, sizeof(struct heap_site));
-}
 
 /* The child of a fork has neither its parent's tables nor the threads that were using them. */
 static void disown_parent(void)
@@ -43,9 +33,8 @@ static void disown_parent(void)
     ledger_gate.open = false;
     lock_reset();
     owner = getpid();
-    unloads_begun = unloads_ended;
     ledger_dice = 0;
-    own_tid = 0;
+    sites_disown_parent();
 }
 
 void ledger_open(void)
@@ -55,16 +44,12 @@ void ledger_open(void)
     journal_open();
     blocks_open();
     ranges_open();
-    python_open();
-    unplaced_site = site_of(&(struct heap_stack){.flags = HEAP_SITE_UNPLACED});
-    journal_body()->interpreter = native_open(link_header()->interpreter_code);
     totals_open();
     visit++;
     missed = 0;
-    separate_threads = settings->separate_threads;
     ledger_gate.sample_bytes = settings->sample_bytes;
     ledger_gate.initialized = python_is_initialized();
-    ledger_gate.open = unplaced_site;
+    ledger_gate.open = sites_open(settings->separate_threads);
 }
 
 static void close_tables(void)
@@ -122,34 +107,7 @@ uint64_t ledger_seed(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return pages_slot((uint64_t)now.tv_nsec << 32 ^ (uint64_t)now.tv_sec ^ (uintptr_t)&ledger_dice, 64);
-}
-
-void ledger_unloading(bool begins)
-{
-    atomic_fetch_add(begins ? &unloads_begun : &unloads_ended, 1);
-}
-
-/* While an unload is under way, another library can take its place at any moment. */
-static struct call_stack unwind(const struct caller *caller)
-{
-    if (unloads_seen != unloads_begun) {
-        unloads_seen = unloads_ended;
-        native_forget();
-    }
-    return native_unwind(*caller);
-}
-
-static uint32_t find_site(const struct call_stack *natives, uint32_t flags)
-{
-    if (separate_threads && !own_tid) own_tid = (int32_t)syscall(SYS_gettid);
-    struct heap_stack stack = {.native = natives->count ? natives->frames[natives->count - 1].node : 0,
-                               .flags = flags | (natives->cut ? SNAPSHOT_STACK_CUT : 0),
-                               .tid = separate_threads ? own_tid : 0};
-    if (natives->count && !stack.native) return unplaced_site;
-    python_walk(natives, &stack);
-    uint32_t site = stack.flags & HEAP_SITE_UNPLACED ? 0 : site_of(&stack);
-    return site ? site : unplaced_site;
+    return hash_slot((uint64_t)now.tv_nsec << 32 ^ (uint64_t)now.tv_sec ^ (uintptr_t)&ledger_dice, 64);
 }
 
 static void take_out(uint64_t address, struct block *block)
@@ -177,9 +135,9 @@ void ledger_add_block(uint64_t address, uint64_t size, const struct caller *call
 {
     if (!begin()) return;
     take_out(address, &(struct block){0}); /* one that was freed unseen */
-    struct call_stack natives = unwind(caller);
+    struct call_stack natives = sites_unwind(caller);
     struct block block = weigh(address, size);
-    block.site = find_site(&natives, 0);
+    block.site = sites_find(&natives, 0);
     totals_count_allocation(block.site, block.bytes, block.count);
     put_in(&block, blocks_add);
     end();
@@ -225,12 +183,12 @@ void ledger_add_range(uint64_t address, uint64_t size, bool is_private, const st
 {
     if (!begin()) return;
     cut_out(address, size);
-    struct call_stack natives = unwind(caller);
-    bool pooled = is_private && natives.count && natives.frames[natives.count - 1].in_interpreter;
+    struct call_stack natives = sites_unwind(caller);
+    bool pooled = is_private && natives.count && python_has_code_at(&natives.frames[natives.count - 1]);
     bool is_arena = pooled && powerof2(size) && size >= SMALLEST_ARENA && size <= LARGEST_ARENA;
     /* A free-threaded build reserves gigabytes for objects of every size, which are recorded one by one instead. */
     if (!pooled || !link_header()->runtime.layout.free_threaded) {
-        struct block range = {address, size, 1, find_site(&natives, is_arena ? HEAP_SITE_ARENA : 0)};
+        struct block range = {address, size, 1, sites_find(&natives, is_arena ? HEAP_SITE_ARENA : 0)};
         totals_count_allocation(range.site, size, 1);
         put_in(&range, ranges_add);
     }

@@ -60,6 +60,3 @@ void ledger_add_range(uint64_t address, uint64_t size, bool is_private, const st
 /* As for blocks. The result has a site only if some of the range had been recorded. */
 struct block ledger_remove_range(uint64_t address, uint64_t size);
 void ledger_restore_range(const struct block *range);
-
-/* Call before and after anything that may unload code. */
-void ledger_unloading(bool begins);

@@ -130,7 +130,6 @@ const struct module *modules_find(uint64_t address)
     *module = (struct module){
         .start = line.mapping.start,
         .end = line.mapping.end,
-        .inode = line.mapping.inode,
         .unwind_header = has_head ? find_unwind_header(&head, address) : NULL,
         .id = announce(&line),
         .fleeting = count == MOST_MODULES - 1 || strstr(line.path, "/gconv/"),

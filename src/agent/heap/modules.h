@@ -9,7 +9,7 @@
 
 /* One executable mapping. */
 struct module {
-    uint64_t start, end, inode;
+    uint64_t start, end;
     const uint8_t *unwind_header; /* or NULL */
     uint32_t id;                  /* in the journal; 0 if that is full */
     bool fleeting;                /* the C library unloads it unasked, so nothing about it may be kept */

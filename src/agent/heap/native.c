@@ -1,5 +1,9 @@
 #include "agent/heap/native.h"
 
+#include <string.h>
+#include <sys/param.h>
+
+#include "agent/heap/hash.h"
 #include "agent/heap/journal.h"
 #include "agent/heap/modules.h"
 #include "agent/heap/pages.h"
@@ -7,37 +11,25 @@
 enum {
     MOST_FRAMES = 8192,
     RULE_BITS = 15,
+    RECENT_BITS = 9,
     LARGEST_FRAME = 1 << 28,
     LARGEST_GAP = 1 << 20,
 };
 
-/* What is known of a return address. A free slot has none. */
-struct known_call {
-    uint64_t pc;
-    struct call_rule rule;
-    uint32_t module : 31, in_interpreter : 1;
-};
-
-static struct known_call calls[1 << RULE_BITS];
+static struct known_call calls[1 << RULE_BITS]; /* a free slot has no address */
 static size_t call_count;
-static uint64_t interpreter_inode;
+static struct known_call recent[1 << RECENT_BITS]; /* the same, in few enough pages to stay in the nearest cache */
 
 /* Most stacks share their older frames with the one before, whose rules and nodes then need no look-up. */
 static struct call_frame last[MOST_FRAMES], fresh[MOST_FRAMES];
-static size_t reusable;
+static uint32_t nodes[MOST_FRAMES];
+/* How many frames of `last` there are, may be shared, have nodes, and have plain rules (but for the outermost). */
+static size_t depth, reusable, interned, plain;
 
 /* Whole pages of the stack that this thread last ran on. */
 static THREAD_LOCAL struct {
     uint64_t low, high;
 } readable;
-
-uint32_t native_open(uint64_t interpreter_code)
-{
-    native_forget();
-    const struct module *module = modules_find(interpreter_code);
-    interpreter_inode = module ? module->inode : UINT64_MAX;
-    return module ? module->id : 0;
-}
 
 static void forget_calls(void)
 {
@@ -48,6 +40,7 @@ static void forget_calls(void)
 void native_forget(void)
 {
     forget_calls();
+    pages_clear(recent, sizeof recent);
     modules_forget();
     reusable = 0;
 }
@@ -76,21 +69,33 @@ static inline bool read_word(const struct caller *frame, uint64_t address, uint6
     return true;
 }
 
-/* Turns a frame's registers into its caller's, or spoils them. */
-static inline bool step(const struct call_rule *rule, struct caller *frame)
+static inline bool step_by_offsets(const struct call_rule *rule, struct caller *frame)
 {
     uint64_t cfa = (rule->cfa_from_fp ? frame->fp : frame->sp) + (uint64_t)rule->cfa_offset;
-    if (rule->kind != CALL_RULE_OFFSETS || (rule->cfa_is_loaded && !read_word(frame, cfa, &cfa))) return false;
+    if (rule->kind < CALL_RULE_OFFSETS || (rule->cfa_is_loaded && !read_word(frame, cfa, &cfa))) return false;
     uint64_t saved_fp = (rule->fp_place == FP_NEAR_FP ? frame->fp : cfa) + (uint64_t)rule->fp_offset;
     if (rule->fp_place != FP_UNCHANGED && !read_word(frame, saved_fp, &frame->fp)) return false;
     if (!read_word(frame, cfa - sizeof cfa, &frame->pc)) return false;
     frame->sp = cfa;
-    return frame->pc != 0;
+    return true;
+}
+
+/* Turns a frame's registers into its caller's, or spoils them. */
+static inline __attribute__((always_inline)) bool step(const struct call_rule *rule, struct caller *frame)
+{
+    uint64_t cfa = frame->sp + (uint64_t)rule->cfa_offset;
+    if (__builtin_expect(rule->kind != CALL_RULE_PLAIN || cfa >= readable.high, false))
+        return step_by_offsets(rule, frame);
+    uint64_t saved_fp = *(const volatile uint64_t *)(cfa + (uint64_t)rule->fp_offset); /* a load spares a branch */
+    frame->pc = ((const uint64_t *)cfa)[-1];
+    frame->sp = cfa;
+    frame->fp = rule->fp_offset ? saved_fp : frame->fp;
+    return true;
 }
 
 static struct known_call *slot_of(uint64_t pc)
 {
-    size_t i = pages_slot(pc, RULE_BITS);
+    size_t i = hash_slot(pc, RULE_BITS);
     while (calls[i].pc != pc && calls[i].pc) i = (i + 1) % (1 << RULE_BITS);
     return &calls[i];
 }
@@ -99,9 +104,10 @@ static struct known_call *slot_of(uint64_t pc)
 static __attribute__((noinline)) const struct known_call *learn(uint64_t pc, bool *fleeting)
 {
     static struct known_call call;
+    if (slot_of(pc)->pc) return memcpy(&recent[hash_slot(pc, RECENT_BITS)], slot_of(pc), sizeof call);
     const struct module *module = modules_find(pc - 1);
     if (!module) return NULL;
-    call = (struct known_call){.pc = pc, .module = module->id, .in_interpreter = module->inode == interpreter_inode};
+    call = (struct known_call){.pc = pc, .module = module->id};
     if (module->unwind_header) call.rule = eh_frame_rule(module->unwind_header, pc - 1);
     *fleeting |= module->fleeting;
     if (module->fleeting) return &call;
@@ -111,56 +117,72 @@ static __attribute__((noinline)) const struct known_call *learn(uint64_t pc, boo
     return &call;
 }
 
+static bool is_at(const struct call_frame *known, const struct caller *frame)
+{
+    return known->sp == frame->sp && known->call.pc == frame->pc;
+}
+
 /* Of the last stack, the index of the oldest frame to which the one at `index` still leads. */
 static size_t follow_last(size_t index, struct caller frame)
 {
-    while (index && step(&last[index].rule, &frame) && frame.sp == last[index - 1].sp && frame.pc == last[index - 1].pc)
-        index--;
+    /* Where plain rules lead does not depend on the stack, so the return addresses can be checked all at once. */
+    if (index < plain && last[0].sp <= readable.high) {
+        while (index && ((const uint64_t *)last[index - 1].sp)[-1] == last[index - 1].call.pc) index--;
+        return index;
+    }
+    while (index && step(&last[index].call.rule, &frame) && is_at(&last[index - 1], &frame)) index--;
     return index;
 }
 
-struct walk {
-    size_t shared; /* frames of `last` */
-    size_t count;  /* and of `fresh`, innermost first */
-    bool cut, fleeting;
-};
-
-static struct walk walk_from(struct caller frame)
+/* Fills `fresh`, innermost first, and returns how many. `*shared` becomes how many frames of `last` lie beyond them. */
+static size_t walk_from(struct caller frame, size_t *shared, bool *fleeting)
 {
-    struct walk walk = {.shared = reusable};
-    for (;;) {
-        while (walk.shared && last[walk.shared - 1].sp < frame.sp) walk.shared--;
-        if (walk.shared && last[walk.shared - 1].sp == frame.sp && last[walk.shared - 1].pc == frame.pc &&
-            walk.shared + walk.count <= MOST_FRAMES) {
-            size_t reached = follow_last(walk.shared - 1, frame);
-            if (!reached) return walk;
-            walk.shared = reached;
+    size_t count = 0;
+    for (size_t left = reusable; count < MOST_FRAMES;) {
+        while (left && last[left - 1].sp < frame.sp) left--;
+        if (left && is_at(&last[left - 1], &frame) && left + count <= MOST_FRAMES) {
+            *shared = left;
+            left = follow_last(left - 1, frame);
+            if (!left) return count;
         }
-        const struct known_call *call = slot_of(frame.pc);
-        if (!call->pc) call = learn(frame.pc, &walk.fleeting);
-        walk.cut = walk.count == MOST_FRAMES;
-        if (!call || walk.cut) break;
-        fresh[walk.count++] =
-            (struct call_frame){frame.sp, frame.pc, call->rule, call->module, 0, call->in_interpreter};
+        const struct known_call *call = &recent[hash_slot(frame.pc, RECENT_BITS)];
+        if (!frame.pc || (call->pc != frame.pc && !(call = learn(frame.pc, fleeting)))) break;
+        fresh[count].sp = frame.sp;
+        fresh[count++].call = *call;
         if (!step(&call->rule, &frame)) break;
     }
-    walk.shared = 0;
-    return walk;
+    *shared = 0;
+    return count;
 }
 
 struct call_stack native_unwind(struct caller caller)
 {
     start_reading(caller.sp);
-    struct walk walk = walk_from(caller);
-    size_t count = walk.shared;
-    for (; walk.count; count++) {
-        struct call_frame *frame = &last[count];
-        *frame = fresh[--walk.count];
-        struct heap_native node = {count ? last[count - 1].node : 0, frame->module, frame->pc};
-        if (node.module && (node.caller || !count))
-            frame->node = journal_intern(HEAP_NATIVE, &node, sizeof node, sizeof node);
+    bool fleeting = false;
+    size_t shared, count = walk_from(caller, &shared, &fleeting);
+    interned = MIN(interned, shared);
+    depth = shared + count;
+    uint64_t hash = shared ? last[shared - 1].hash : 0;
+    for (struct call_frame *frame = &last[shared]; count--; frame++) {
+        hash = hash_mix(hash + fresh[count].call.module, fresh[count].call.pc);
+        *frame = (struct call_frame){fresh[count].sp, fresh[count].call, hash};
     }
+    plain = MAX(MIN(plain, shared), 1);
+    while (plain < depth && last[plain].call.rule.kind == CALL_RULE_PLAIN) plain++;
     /* A walk that failed on the way might get further with other registers. */
-    reusable = count && !walk.fleeting && last[0].rule.kind != CALL_RULE_OFFSETS ? count : 0;
-    return (struct call_stack){last, count, walk.cut, count && last[0].rule.kind == CALL_RULE_SIGNAL};
+    unsigned end = depth ? last[0].call.rule.kind : CALL_RULE_OFFSETS;
+    reusable = !fleeting && end < CALL_RULE_OFFSETS ? depth : 0;
+    return (struct call_stack){last, depth, hash, depth == MOST_FRAMES, end == CALL_RULE_SIGNAL};
+}
+
+bool native_intern(uint32_t *node)
+{
+    for (; interned < depth; interned++) {
+        const struct known_call *call = &last[interned].call;
+        struct heap_native key = {interned ? nodes[interned - 1] : 0, call->module, call->pc};
+        nodes[interned] = key.module ? journal_intern(HEAP_NATIVE, &key, sizeof key, sizeof key) : 0;
+        if (!nodes[interned]) return false;
+    }
+    *node = depth ? nodes[depth - 1] : 0;
+    return true;
 }

@@ -9,25 +9,31 @@
 #include "agent/heap/cpu.h"
 #include "agent/heap/eh_frame.h"
 
-struct call_frame {
-    uint64_t sp, pc;
+/* What is known of a return address. */
+struct known_call {
+    uint64_t pc;
     struct call_rule rule;
-    uint32_t module;
-    uint32_t node; /* in the journal; 0 if that is full */
-    bool in_interpreter;
+    uint32_t module; /* its id in the journal, or 0 if that is full */
+};
+
+struct call_frame {
+    uint64_t sp;
+    struct known_call call;
+    uint64_t hash; /* of it and its callers */
 };
 
 struct call_stack {
     const struct call_frame *frames; /* outermost first */
     size_t count;
+    uint64_t hash;
     bool cut;       /* it was too deep */
     bool in_signal; /* it ends at a signal handler's start */
 };
 
-/* In an empty journal. Returns the id of the module that holds the interpreter. */
-uint32_t native_open(uint64_t interpreter_code);
-/* Call when code has been unloaded. */
+/* Call when code has been unloaded, and for a new journal. */
 void native_forget(void);
 
 /* It is valid until the next call. */
 struct call_stack native_unwind(struct caller caller);
+/* The journal's node for the last stack. Returns false if that is full. */
+bool native_intern(uint32_t *node);

@@ -17,9 +17,3 @@ void pages_clear(void *variable, size_t size);
 uint64_t pages_size(void);
 /* Asks the kernel whether the word at `address` can be read. */
 bool pages_readable(uint64_t address);
-
-/* An index into a table of 2^bits entries. */
-static inline size_t pages_slot(uint64_t key, unsigned bits)
-{
-    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
-}

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "agent/heap/codes.h"
+#include "agent/heap/hash.h"
 #include "agent/heap/journal.h"
+#include "agent/heap/modules.h"
 #include "cpython/frames.h"
 
 enum {
@@ -19,11 +21,13 @@ THREAD_LOCAL uint64_t python_own_state;
 
 static struct runtime runtime;
 static void *(*this_threads_state)(void); /* NULL on Python 2 */
+static struct module interpreter;
 static unsigned visit;
 static THREAD_LOCAL unsigned own_state_visit;
 
-/* The last stack, outermost first, spares the look-up of the nodes that the next one shares with it. */
-static struct heap_python fresh[MOST_ENTRIES];
+static struct heap_python fresh[MOST_ENTRIES]; /* innermost first */
+static size_t fresh_count;
+/* The last stack to be interned, outermost first, spares the look-up of the nodes that the next shares with it. */
 static struct known_node {
     struct heap_python node;
     uint32_t id;
@@ -53,6 +57,14 @@ void python_open(void)
     visit++;
     pages_clear(last, sizeof last);
     codes_forget();
+    const struct module *module = modules_find(link_header()->interpreter_code);
+    interpreter = module ? *module : (struct module){0};
+    journal_body()->interpreter = interpreter.id;
+}
+
+bool python_has_code_at(const struct call_frame *frame)
+{
+    return frame->call.pc > interpreter.start && frame->call.pc <= interpreter.end;
 }
 
 /* Other threads change the list of states meanwhile. */
@@ -77,7 +89,7 @@ static uint64_t search_own_state(const struct layout *layout)
 static bool enters_interpreter(const struct call_stack *natives)
 {
     for (size_t i = 0; i < natives->count; i++)
-        if (natives->frames[i].in_interpreter) return true;
+        if (python_has_code_at(&natives->frames[i])) return true;
     return false;
 }
 
@@ -118,20 +130,27 @@ static uint32_t read_frames(uint64_t state, const struct call_stack *natives, si
     return SNAPSHOT_FRAMES_CUT;
 }
 
-void python_walk(const struct call_stack *natives, struct heap_stack *stack)
+uint64_t python_walk(const struct call_stack *natives, uint32_t *flags)
 {
-    uint64_t state = own_state(natives);
-    if (!state) return;
+    uint64_t state = own_state(natives), hash = 0;
     size_t count = 0;
-    stack->flags |= SNAPSHOT_PYTHON_THREAD | read_frames(state, natives, &count);
-    for (struct known_node *known = last; count; known++) {
-        struct heap_python node = fresh[--count];
-        node.caller = stack->python;
-        if (!known->id || memcmp(&node, &known->node, sizeof node) != 0)
-            *known = (struct known_node){node, journal_intern(HEAP_PYTHON, &node, sizeof node, sizeof node)};
-        stack->python = known->id;
-        if (known->id) continue;
-        stack->flags |= HEAP_SITE_UNPLACED;
-        return;
+    if (state) *flags |= SNAPSHOT_PYTHON_THREAD | read_frames(state, natives, &count);
+    for (const struct heap_python *node = fresh; node < fresh + count; node++)
+        hash = hash_mix(hash + node->kind + 1, (uint64_t)node->value << 32 | (uint32_t)node->instruction);
+    fresh_count = count;
+    return hash;
+}
+
+bool python_intern(uint32_t *node)
+{
+    *node = 0;
+    for (size_t i = 0; i < fresh_count; i++) {
+        struct heap_python key = fresh[fresh_count - 1 - i];
+        key.caller = *node;
+        if (!last[i].id || memcmp(&key, &last[i].node, sizeof key) != 0)
+            last[i] = (struct known_node){key, journal_intern(HEAP_PYTHON, &key, sizeof key, sizeof key)};
+        *node = last[i].id;
+        if (!*node) return false;
     }
+    return true;
 }

@@ -16,5 +16,8 @@ void python_disconnect(void);
 
 /* These need the lock. */
 void python_open(void);
-/* Sets the stack's Python node and adds to its flags. */
-void python_walk(const struct call_stack *natives, struct heap_stack *stack);
+/* Returns a hash of the frames, and adds to the stack's flags. */
+uint64_t python_walk(const struct call_stack *natives, uint32_t *flags);
+/* The journal's node for the last walk. Returns false if that is full. */
+bool python_intern(uint32_t *node);
+bool python_has_code_at(const struct call_frame *frame);

@@ -1,0 +1,78 @@
+#include "agent/heap/sites.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "agent/heap/hash.h"
+#include "agent/heap/journal.h"
+#include "agent/heap/python.h"
+
+enum {
+    CACHE_BITS = 14
+};
+
+/* A stack that has been seen is known by its hash, and none of its nodes is looked up. */
+static struct cached {
+    uint64_t hash;
+    uint32_t site;
+} cache[1 << CACHE_BITS];
+
+static uint32_t unplaced_site;
+static bool separate_threads;
+static THREAD_LOCAL int32_t own_tid;
+static _Atomic unsigned unloads_begun, unloads_ended;
+static unsigned unloads_seen;
+
+void sites_unloading(bool begins)
+{
+    atomic_fetch_add(begins ? &unloads_begun : &unloads_ended, 1);
+}
+
+void sites_disown_parent(void)
+{
+    unloads_begun = unloads_ended;
+    own_tid = 0;
+}
+
+static uint32_t site_of(const struct heap_stack *stack)
+{
+    return journal_intern(HEAP_SITE, stack, sizeof *stack, sizeof(struct heap_site));
+}
+
+bool sites_open(bool separates_threads)
+{
+    separate_threads = separates_threads;
+    pages_clear(cache, sizeof cache);
+    unplaced_site = site_of(&(struct heap_stack){.flags = HEAP_SITE_UNPLACED});
+    native_forget();
+    python_open();
+    return unplaced_site;
+}
+
+/* While an unload is under way, another library can take its place at any moment. */
+struct call_stack sites_unwind(const struct caller *caller)
+{
+    if (unloads_seen != unloads_begun) {
+        unloads_seen = unloads_ended;
+        native_forget();
+    }
+    return native_unwind(*caller);
+}
+
+static uint32_t intern(struct heap_stack stack)
+{
+    uint32_t site = native_intern(&stack.native) && python_intern(&stack.python) ? site_of(&stack) : 0;
+    return site ? site : unplaced_site;
+}
+
+uint32_t sites_find(const struct call_stack *natives, uint32_t flags)
+{
+    if (separate_threads && !own_tid) own_tid = (int32_t)syscall(SYS_gettid);
+    struct heap_stack stack = {.flags = flags | (natives->cut ? SNAPSHOT_STACK_CUT : 0),
+                               .tid = separate_threads ? own_tid : 0};
+    uint64_t python_hash = python_walk(natives, &stack.flags);
+    uint64_t hash = hash_mix(hash_mix(natives->hash, (uint64_t)stack.flags << 32 | (uint32_t)stack.tid), python_hash);
+    struct cached *cached = &cache[hash % (1 << CACHE_BITS)];
+    if (cached->hash != hash || !cached->site) *cached = (struct cached){hash, intern(stack)};
+    return cached->site;
+}

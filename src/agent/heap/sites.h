@@ -1,0 +1,16 @@
+/* From the caller of a hook to the site of its whole stack. */
+#pragma once
+
+#include "agent/heap/native.h"
+
+/* Call before and after anything that may unload code. */
+void sites_unloading(bool begins);
+/* In the child of a fork. */
+void sites_disown_parent(void);
+
+/* The rest need the lock. This one starts over, in an empty journal, and fails without memory. */
+bool sites_open(bool separates_threads);
+
+struct call_stack sites_unwind(const struct caller *caller);
+/* For the stack that was unwound last. With a full journal, it is the site that stands for all others. */
+uint32_t sites_find(const struct call_stack *natives, uint32_t flags);
