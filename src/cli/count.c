@@ -1,4 +1,5 @@
-#include <unistd.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "cli/commands.h"
 #include "cli/emulated.h"
@@ -7,8 +8,12 @@
 #include "emulation/counts.h"
 #include "os/clock.h"
 #include "profile/amount.h"
+#include "profile/functions.h"
 #include "util/alloc.h"
 
+enum {
+    COSTLIEST_SHOWN = 10
+};
 enum {
     KEY_LINES = FLAG_LONG_ONLY,
     KEY_NO_NATIVE,
@@ -88,21 +93,51 @@ static void add_notes(struct count *count)
     emulated_add_notes(&count->run.emulation, &count->profile);
 }
 
+static void print_costliest(const struct profile *profile)
+{
+    const enum weight weight = WEIGHT_INSTRUCTIONS;
+    CLEANUP(function_table_deinit) struct function_table table;
+    function_table_init(&table, profile, (struct function_options){0});
+    AUTO_FREE uint32_t *ranking = function_table_ranking(&table, weight);
+    int width = (int)MAX(strlen(amount_of(weight, table.totals[weight]).text), strlen("calls"));
+    message_note("%*s %6s  %*s  %*s  function, by instructions", width, "own", "", width, "total", width, "calls");
+    for (size_t i = 0; i < MIN(table.rows.count, COSTLIEST_SHOWN); i++) {
+        const struct function *row = &table.rows.items[ranking[i]];
+        AUTO_FREE char *label = label_frame(row->frame, (struct label_style){.line = LABEL_FIRST_LINE});
+        message_note("%*s %6s  %*s  %*s  %.120s", width, amount_of(weight, row->cost.self[weight]).text,
+                     amount_share(row->cost.self[weight], table.totals[weight]).text, width,
+                     amount_of(weight, row->cost.total[weight]).text, width,
+                     amount_of(WEIGHT_CALLS, row->cost.self[WEIGHT_CALLS]).text, label);
+    }
+}
+
+static bool prints_text(const struct outputs *outputs)
+{
+    VEC_EACH (file, &outputs->files)
+        if (file->format == export_format_named("text") && strcmp(file->pattern, "-") == 0) return true;
+    return false;
+}
+
+static void summarise(const struct profile *profile)
+{
+    print_costliest(profile);
+    message_note("in all %s, %s, %s",
+                 amount_named(WEIGHT_INSTRUCTIONS, profile_total(profile, WEIGHT_INSTRUCTIONS)).text,
+                 amount_named(WEIGHT_READS, profile_total(profile, WEIGHT_READS)).text,
+                 amount_named(WEIGHT_WRITES, profile_total(profile, WEIGHT_WRITES)).text);
+    VEC_EACH (note, &profile->notes) message_note("%s", *note);
+}
+
 static bool report(struct count *count)
 {
-    const struct profile *profile = &count->profile;
     struct error error;
     if (!emulated_check(&count->run.emulation, &error)) {
         message_error("%s", error.message);
         return false;
     }
     add_notes(count);
-    bool written = outputs_write(&count->outputs, count->facts, profile);
-    message_note("%s, %s, %s", amount_named(WEIGHT_INSTRUCTIONS, profile_total(profile, WEIGHT_INSTRUCTIONS)).text,
-                 amount_named(WEIGHT_READS, profile_total(profile, WEIGHT_READS)).text,
-                 amount_named(WEIGHT_WRITES, profile_total(profile, WEIGHT_WRITES)).text);
-    VEC_EACH (note, &profile->notes) message_note("%s", *note);
-    return written;
+    if (!prints_text(&count->outputs)) summarise(&count->profile);
+    return outputs_write(&count->outputs, count->facts, &count->profile);
 }
 
 static int measure(struct count *count)
@@ -112,8 +147,8 @@ static int measure(struct count *count)
     count->counts.separate_threads = count->outputs.export.threads;
     count->counts.collects_source = !count->outputs.without_source;
     count->facts.pid = count->run.launch.pid;
-    count->profile.start = count->facts.start * SECOND;
     int64_t began = clock_now();
+    count->profile.start = clock_date(began);
     emulated_serve(&count->run, &count->counts.receiver);
     count->profile.duration = (uint64_t)(clock_now() - began);
 

@@ -1,11 +1,15 @@
 #include "emulation/counts.h"
 
+#include <string.h>
+
+#include "resolve/origin.h"
 #include "resolve/sources.h"
 #include "util/alloc.h"
 
 /* What one of the tool's nodes is in the profile. */
 struct place {
     uint32_t thread, stack;
+    uint32_t label; /* of the native function, or 0 */
     bool has_python, is_truncated, in_builtin, in_gc;
     bool is_folded; /* it added no frame, so its calls are not those of the stack */
 };
@@ -22,7 +26,7 @@ static uint32_t enter_thread(struct counts *counts, const struct program *progra
     if (!tally->places.count) {
         uint32_t parent = (uint32_t)map_get(&counts->processes, (uint64_t)program->parent);
         tally->process =
-            profile_add_process(profile, program->pid, parent ? parent - 1 : PROCESS_NONE, program->command);
+            origin_add_process(profile, program->pid, parent ? parent - 1 : PROCESS_NONE, program->command);
         map_put(&counts->processes, (uint64_t)program->pid, tally->process + 1);
         if (!counts->separate_threads) tally->all_threads = profile_add_thread(profile, tally->process, 0, "");
     }
@@ -52,9 +56,20 @@ static bool push_python(struct counts *counts, struct place *place, uint32_t fra
     /* How the program got into Python is the same every time. */
     if (!place->has_python && !place->is_truncated && !shows_all(counts)) place->stack = STACK_EMPTY;
     push(counts, place, named->frames.items[frame]);
+    place->label = 0;
     place->has_python = true;
     place->in_builtin = place->in_gc = false;
     return true;
+}
+
+/* One function in two parts: a wrapper and its body, or what a compiler split. */
+static bool continues(const struct counts *counts, const struct place *place, uint32_t label, const struct frame *frame)
+{
+    const struct profile *profile = counts->profile;
+    if (!place->label || place->label == label || place->stack == STACK_EMPTY) return false;
+    const struct frame *caller = &profile->frames.items[profile->stacks.items[place->stack].frame];
+    return strcmp(caller->name, frame->name) == 0 && strcmp(caller->library, frame->library) == 0 &&
+           strcmp(caller->file, frame->file) == 0;
 }
 
 static bool push_native(struct counts *counts, struct place *place, uint32_t label)
@@ -64,9 +79,12 @@ static bool push_native(struct counts *counts, struct place *place, uint32_t lab
     if (!function->start && !place->is_truncated) place->stack = STACK_EMPTY;
     bool is_builtin = function->role == ROLE_BUILTIN, is_collector = function->role == ROLE_COLLECTOR;
     if (is_collector && !EXCHANGE(place->in_gc, true)) push_marker(counts, place, MARKER_GC);
-    if (shows_all(counts) || !(is_collector || (is_builtin && place->in_builtin)))
-        push(counts, place, names_native_frame(counts->names, function));
+    if (shows_all(counts) || !(is_collector || (is_builtin && place->in_builtin))) {
+        struct frame frame = names_native_frame(counts->names, function);
+        if (!continues(counts, place, label, &frame)) push(counts, place, frame);
+    }
     place->in_builtin = is_builtin;
+    place->label = label;
     return true;
 }
 

@@ -186,9 +186,9 @@ bool names_code(struct names *names, pid_t pid, const struct record *question, s
         question->size != fixed + (uint64_t)header->name_size + header->file_size + header->lines_size)
         return false;
     python_names_add(&names->weaver.python, question);
-    if (!names_line(names, pid, &(struct snapshot_entry){.value = question->body[0], .instruction = -1},
-                    &answer->frame))
-        return false;
+    /* An entry of this kind gives its line outright. */
+    struct snapshot_entry first_line = {question->body[0], header->first_line, ENTRY_COMPILED_FRAME};
+    if (!names_line(names, pid, &first_line, &answer->frame)) return false;
     const struct frame *frame = &names->frames.frames.items[answer->frame];
     bool is_qualified = header->line_format == LINES_LOCATIONS; /* both came with the same release */
     answer->flags =

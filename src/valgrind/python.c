@@ -119,6 +119,7 @@ static void find_line(struct python_frame *frame)
     if (!python_options.lines || !frame->code) return;
     struct snapshot_entry entry;
     frame_read(layout, &guest, frame->address, &entry);
+    if (entry.kind == ENTRY_COMPILED_FRAME) return; /* Nuitka notes a line only before a call or an exception */
     frame->place = codes_line_frame(frame->code, entry.instruction, frame->place);
 }
 
@@ -166,6 +167,14 @@ static bool only_passes_throw(uint64_t frame, uint64_t function_flags)
     return frame_read(layout, &guest, frame, &entry) == WALK_ENTRY && entry.kind == ENTRY_RESTING_FRAME;
 }
 
+static bool is_called_by(const struct python_frame *frame, uint64_t top)
+{
+    struct python_frame unused;
+    uint64_t caller = caller_of(frame->address);
+    if (!caller && layout->frame_generator && frame->code->is_generator) return true; /* a throw() left it unlinked */
+    return skip_hidden(caller, top, &unused) == top;
+}
+
 /* Returns false if nothing has changed. */
 static bool follow(struct python_thread *thread, uint64_t function_flags, struct python_change *change)
 {
@@ -173,15 +182,14 @@ static bool follow(struct python_thread *thread, uint64_t function_flags, struct
     uint64_t current = current_frame(thread), top = frame_below(count), caller = top ? frame_below(count - 1) : 0;
     bool evaluated = current && current == thread->entering;
     if (evaluated) thread->entering = 0;
+    struct python_frame frame = {0};
+    if (current != top) current = skip_hidden(current, caller, &frame);
     if (current == top) return false;
 
-    struct python_frame frame = {0}, unused;
-    current = skip_hidden(current, caller, &frame);
     change->switched = function_flags & FUNCTION_SWITCHER;
-    if (current == top) return false;
     if (current == caller) {
         change->kept = --thread->frames.count;
-    } else if (!change->switched && frame.code && (evaluated || skip_hidden(caller_of(current), top, &unused) == top)) {
+    } else if (!change->switched && frame.code && (evaluated || is_called_by(&frame, top))) {
         change->kept = count;
         push(frame);
         change->called = evaluated || !only_passes_throw(current, function_flags);
