@@ -12,6 +12,7 @@ def test_names_from_a_growing_map(engine, libloops):
     for caller, name in [("first", "old name"), ("second", "new name"), ("third", "[anonymous code]")]:
         chains = {names(stack)[1:] for stack in recorded.within(caller).stacks}
         assert {(caller, "run", name), (caller, "run", name, "called_back")} <= chains
+    assert not recorded.within("first").within("new name").total
     assert not recorded.within("second").within("old name").total
     assert recorded.within("third").share(lambda stack: any(" name" in label for label in stack)) == 0
 

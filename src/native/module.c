@@ -119,10 +119,10 @@ char *module_linked_name(struct module *module, uint64_t address)
     return symbol ? symbol_name_readable(symbol->name) : stub_function(module, address);
 }
 
-const char *module_published_name(struct module *module, uint64_t address)
+const char *module_published_name(struct module *module, uint64_t address, int64_t time)
 {
     if (!module->perf_map) module->perf_map = perf_map_create(module->pid);
-    return perf_map_find(module->perf_map, address);
+    return perf_map_find(module->perf_map, address, time);
 }
 
 const char *module_symbol(struct module *module, uint64_t address)

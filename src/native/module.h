@@ -27,8 +27,8 @@ struct elf_file *module_file(struct module *module);
 const char *module_symbol(struct module *module, uint64_t address);
 /* The same on the heap, where a stub of the PLT stands for its function. It leaves earlier strings valid. */
 char *module_linked_name(struct module *module, uint64_t address);
-/* For a module without a file: the name in its process's perf map now, or NULL. It lives as long as the module. */
-const char *module_published_name(struct module *module, uint64_t address);
+/* For a module without a file: as perf_map_find, in the map of its process. */
+const char *module_published_name(struct module *module, uint64_t address, int64_t time);
 /* Whether that function has a name that other source files can link to. */
 bool module_symbol_is_global(struct module *module, uint64_t address);
 

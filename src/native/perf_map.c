@@ -25,6 +25,7 @@ static const int64_t look_interval = 100 * MICROSECOND, search_interval = 5 * MI
 struct entry {
     uint64_t start, size;
     off_t position; /* in the file */
+    int64_t read_at;
     const char *name;
     const struct entry *older; /* in its bucket */
 };
@@ -32,7 +33,7 @@ struct entry {
 struct perf_map {
     pid_t pid;
     int fd;
-    int64_t next_look;
+    int64_t last_look;
     off_t consumed;
     bool in_long_line;
     struct arena entries;
@@ -90,9 +91,9 @@ static int open_map(pid_t pid)
     return TAKE_FD(fd);
 }
 
-static uint64_t bucket_key(unsigned class, uint64_t block)
+static uint64_t bucket_key(unsigned size_class, uint64_t block)
 {
-    return block * SIZE_CLASSES + class;
+    return block * SIZE_CLASSES + size_class;
 }
 
 static void add_line(struct perf_map *map, const char *line)
@@ -104,14 +105,18 @@ static void add_line(struct perf_map *map, const char *line)
     size_t length = strcspn(name, "\r");
     if (!length) return;
 
-    unsigned class = 0;
-    while (UINT64_C(1) << class < size) class ++;
-    uint64_t key = bucket_key(class, start >> class);
+    unsigned size_class = 0;
+    while (UINT64_C(1) << size_class < size) size_class++;
+    uint64_t key = bucket_key(size_class, start >> size_class);
     struct entry *entry = arena_alloc(&map->entries, sizeof *entry);
-    *entry = (struct entry){start, size, map->consumed, arena_copy(&map->entries, name, length),
+    *entry = (struct entry){start,
+                            size,
+                            map->consumed,
+                            clock_now(),
+                            arena_copy(&map->entries, name, length),
                             map_get_pointer(&map->buckets, key)};
     map_put_pointer(&map->buckets, key, entry);
-    map->classes_used |= 1U << class;
+    map->classes_used |= 1U << size_class;
 }
 
 /* A line without its end is left for later. Returns whether it got any further. */
@@ -134,9 +139,9 @@ static bool read_lines(struct perf_map *map)
 static void catch_up(struct perf_map *map)
 {
     int64_t now = clock_now();
-    if (now < map->next_look) return;
+    if (now - map->last_look < (map->fd < 0 ? search_interval : look_interval)) return;
+    map->last_look = now;
     if (map->fd < 0) map->fd = open_map(map->pid);
-    map->next_look = now + (map->fd < 0 ? search_interval : look_interval);
     struct stat status;
     if (map->fd < 0 || fstat(map->fd, &status) != 0) return;
     /* Begun afresh, or too large to follow: either way, what was read no longer holds. */
@@ -147,18 +152,27 @@ static void catch_up(struct perf_map *map)
     while (status.st_size <= LARGEST_FILE && map->consumed < status.st_size && read_lines(map)) continue;
 }
 
-const char *perf_map_find(struct perf_map *map, uint64_t address)
+static const struct entry *latest_at(const struct perf_map *map, uint64_t address, const char *unwanted_name)
 {
-    catch_up(map);
     const struct entry *latest = NULL;
     size_t searched = 0;
-    for (unsigned class = 0; class < SIZE_CLASSES; class ++) {
-        for (uint64_t back = 0; back < 2 && map->classes_used >> class & 1; back++) {
-            const struct entry *entry = map_get_pointer(&map->buckets, bucket_key(class, (address >> class) - back));
-            for (; entry && address - entry->start >= entry->size; entry = entry->older)
+    for (unsigned size_class = 0; size_class < SIZE_CLASSES; size_class++) {
+        for (uint64_t back = 0; back < 2 && map->classes_used >> size_class & 1; back++) {
+            const struct entry *entry =
+                map_get_pointer(&map->buckets, bucket_key(size_class, (address >> size_class) - back));
+            for (; entry && (address - entry->start >= entry->size || strcmp(entry->name, unwanted_name) == 0);
+                 entry = entry->older)
                 if (++searched > LONGEST_SEARCH) return NULL;
             if (entry && (!latest || entry->position > latest->position)) latest = entry;
         }
     }
-    return latest ? latest->name : NULL;
+    return latest;
+}
+
+const char *perf_map_find(struct perf_map *map, uint64_t address, int64_t time)
+{
+    catch_up(map);
+    const struct entry *latest = latest_at(map, address, "");
+    bool may_be_too_new = latest && time && time < latest->read_at;
+    return !latest || (may_be_too_new && latest_at(map, address, latest->name)) ? NULL : latest->name;
 }

@@ -9,5 +9,8 @@ struct perf_map;
 struct perf_map *perf_map_create(pid_t pid);
 void perf_map_destroy(struct perf_map *map);
 
-/* Reads what the file has gained, and gives the latest name for `address`, which lives as long as the map; or NULL. */
-const char *perf_map_find(struct perf_map *map, uint64_t address);
+/*
+ * Reads what the file has gained, and gives the latest name for `address`, which lives as long as the map. NULL if it
+ * has none, or may still have had another at `time`, which is on the monotonic clock, or 0 for now.
+ */
+const char *perf_map_find(struct perf_map *map, uint64_t address, int64_t time);

@@ -70,6 +70,7 @@ static char *cython_def_name(const char *text, bool has_counter, struct compiled
     size_t possible_count = 0, confirmed_count = 0;
     for (bool more = take_scope(&text, &path); more;) {
         const char *bare = without_variant(text + strspn(text, DIGITS));
+        if (skip(&bare, "__pyx_f_")) return cython_cdef_name(bare); /* a variant of a fused cpdef function */
         bool well_formed = *bare && (!has_counter || isdigit((unsigned char)*text));
         AUTO_FREE char *name = alloc_printf("%s%s", path, bare);
         more = take_scope(&text, &path);

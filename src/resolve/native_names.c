@@ -105,7 +105,7 @@ static void note_compiled(struct native_names *names, struct site *site, struct 
 /* A JIT compiler names its code late, and reuses its memory. CPython's own entries repeat the Python frames. */
 static struct site_note *note_of_jit_code(struct native_names *names, struct site *site)
 {
-    const char *published = module_published_name(site->module, site->address);
+    const char *published = module_published_name(site->module, site->address, names->taken_after);
     if (!site->note) site->note = arena_alloc(&names->notes, sizeof(struct site_note));
     struct site_note *note = site->note;
     if (published != note->published) *note = (struct site_note){.published = published};

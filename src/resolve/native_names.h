@@ -30,6 +30,7 @@ struct native_names {
     bool interpreter_lines; /* read the debug information of the interpreter and the C library too, and leave generated
                                C as it is */
     bool collector_idle;    /* in the stack at hand, which spares a search of the whole interpreter for it */
+    int64_t taken_after;    /* a time before the stack at hand was copied, or 0 if that was just now */
     struct compiled_names compiled;
     struct arena notes;
     struct map interpreters; /* by module */

@@ -211,6 +211,7 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
     const struct live_thread *thread = thread_of(resolver, sample->task);
     struct profile_entry entry = weigh(thread, thread->latest.stack, sample->weights);
     if (thread->latest.holds_gil) entry.weights[WEIGHT_GIL] = sample->weights.samples;
+    resolver->weaver.native.taken_after = sample->time;
     struct wait_reason wait = sample->wait;
     if (wait.kind == WAIT_LOCK && thread->latest.takes_gil) wait.kind = WAIT_GIL;
     if (wait.kind == WAIT_NONE)

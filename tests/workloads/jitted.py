@@ -19,7 +19,7 @@ def called_back():
 
 
 def run(code):
-    end = time.process_time() + 0.2
+    end = time.process_time() + 0.3
     while time.process_time() < end:
         CFUNCTYPE(None, c_long, c_void_p)(code)(1000000, called_back)
 

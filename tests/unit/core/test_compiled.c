@@ -46,6 +46,7 @@ static void cython_names(void **state)
         {"__pyx_f_3geo_6Circle__measure", "", "geo.Circle._measure"},
         {"__pyx_fuse_0_1__pyx_f_3geo_scale", "", "geo.scale"},
         {"__pyx_pw_3geo_13__pyx_fuse_1scale", "", "geo.scale"},
+        {"__pyx_pw_3geo_15__pyx_fuse_1__pyx_f_3geo_scale", "", "geo.scale"},
         {"__pyx_pf_3geo_2total._omp_fn.0", "", "geo.total._omp_fn.0"},
         {"__pyx_pymod_exec_geo", "", "geo.<module>"},
         {"__pyx_pw___pyx_array_3__getbuffer__", "", NULL},

@@ -11,6 +11,7 @@
 #include <cmocka.h>
 
 #include "native/perf_map.h"
+#include "os/clock.h"
 #include "util/alloc.h"
 
 struct published {
@@ -51,13 +52,13 @@ static void append(struct published *published, const char *text)
 static void a_line_counts_once_it_is_whole(void **state)
 {
     struct published *published = *state;
-    assert_null(perf_map_find(published->map, 0x1000));
+    assert_null(perf_map_find(published->map, 0x1000, 0));
     append(published, "1000 10 first one\r\n0x2000 0x10 sec");
-    assert_string_equal(perf_map_find(published->map, 0x100f), "first one");
-    assert_null(perf_map_find(published->map, 0x1010));
-    assert_null(perf_map_find(published->map, 0x2000));
+    assert_string_equal(perf_map_find(published->map, 0x100f, 0), "first one");
+    assert_null(perf_map_find(published->map, 0x1010, 0));
+    assert_null(perf_map_find(published->map, 0x2000, 0));
     append(published, "ond\n");
-    assert_string_equal(perf_map_find(published->map, 0x2000), "second");
+    assert_string_equal(perf_map_find(published->map, 0x2000, 0), "second");
 }
 
 static void the_latest_entry_wins(void **state)
@@ -73,9 +74,20 @@ static void the_latest_entry_wins(void **state)
     }
     append(published, "");
     for (size_t address = 0; address < ARRAY_LENGTH(expected); address++) {
-        const char *found = perf_map_find(published->map, address);
+        const char *found = perf_map_find(published->map, address, 0);
         assert_string_equal(found ? found : "", expected[address] ? expected[address] : "");
     }
+}
+
+static void code_has_no_name_while_it_may_have_been_replaced(void **state)
+{
+    struct published *published = *state;
+    int64_t before = clock_now();
+    append(published, "1000 10 old\n2000 10 same\n1000 80 new\n2000 10 same\n");
+    assert_null(perf_map_find(published->map, 0x1000, before));
+    assert_string_equal(perf_map_find(published->map, 0x1010, before), "new");
+    assert_string_equal(perf_map_find(published->map, 0x2000, before), "same");
+    assert_string_equal(perf_map_find(published->map, 0x1000, clock_now()), "new");
 }
 
 static void bad_lines_are_skipped(void **state)
@@ -84,19 +96,19 @@ static void bad_lines_are_skipped(void **state)
     fprintf(published->file, "1000 10 %*s 1000 10 tail\n", 50000, "long");
     append(published,
            "\nwords only\n1000\n1000 10\n1000 0 empty\n0 ffffffffffffffff all\n1000 -1 negative\n2000 1 good\n");
-    assert_null(perf_map_find(published->map, 0x1000));
-    assert_string_equal(perf_map_find(published->map, 0x2000), "good");
+    assert_null(perf_map_find(published->map, 0x1000, 0));
+    assert_string_equal(perf_map_find(published->map, 0x2000, 0), "good");
 }
 
 static void a_file_begun_afresh_replaces_the_names(void **state)
 {
     struct published *published = *state;
     append(published, "1000 10 a long old name\n");
-    assert_non_null(perf_map_find(published->map, 0x1000));
+    assert_non_null(perf_map_find(published->map, 0x1000, 0));
     assert_int_equal(truncate(published->path, 0), 0);
     append(published, "2000 10 new\n");
-    assert_null(perf_map_find(published->map, 0x1000));
-    assert_string_equal(perf_map_find(published->map, 0x2000), "new");
+    assert_null(perf_map_find(published->map, 0x1000, 0));
+    assert_string_equal(perf_map_find(published->map, 0x2000, 0), "new");
 }
 
 static void an_earlier_process_with_the_same_id_gives_no_names(void **state)
@@ -104,7 +116,7 @@ static void an_earlier_process_with_the_same_id_gives_no_names(void **state)
     struct published *published = *state;
     append(published, "1000 10 stale\n");
     assert_int_equal(futimens(fileno(published->file), (struct timespec[]){{1000, 0}, {1000, 0}}), 0);
-    assert_null(perf_map_find(published->map, 0x1000));
+    assert_null(perf_map_find(published->map, 0x1000, 0));
 }
 
 int main(void)
@@ -112,6 +124,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_line_counts_once_it_is_whole, publish, withdraw),
         cmocka_unit_test_setup_teardown(the_latest_entry_wins, publish, withdraw),
+        cmocka_unit_test_setup_teardown(code_has_no_name_while_it_may_have_been_replaced, publish, withdraw),
         cmocka_unit_test_setup_teardown(bad_lines_are_skipped, publish, withdraw),
         cmocka_unit_test_setup_teardown(a_file_begun_afresh_replaces_the_names, publish, withdraw),
         cmocka_unit_test_setup_teardown(an_earlier_process_with_the_same_id_gives_no_names, publish, withdraw),
