@@ -1,5 +1,8 @@
 """Writes 100 bytes in each of a thread, a forked child, a new program and a mapped file. Each prints its ids."""
-import _thread, mmap, posix, sys
+import _thread
+import mmap
+import posix
+import sys
 
 
 def touch(name, data):
