@@ -20,6 +20,7 @@ from confinement import (
     public_folder,
     run_command,
 )
+from frozen import freeze, tool
 from harness import (
     EXACT_ENGINES,
     PATIENCE,
@@ -76,13 +77,6 @@ def attach(pid, engine, pyprof=(PYPROF,)):
         if profile.within("busy_app").total >= 10:
             break
     return profile
-
-
-def tool(name):
-    path = interpreters.ENVIRONMENTS / name / "bin" / name
-    if not path.exists():
-        pytest.skip(f"needs `scripts/install-environment {name} {name} {name}`")
-    return path
 
 
 def library_of(python):
@@ -161,16 +155,7 @@ def test_uv_run(engine, tmp_path):
 
 @pytest.fixture(scope="module")
 def frozen_app(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("frozen")
-    environment = os.environ | {"PYINSTALLER_CONFIG_DIR": str(folder)}
-    # A one-file program, less the compression and the unused modules that take most of the time to build it.
-    (folder / "app.spec").write_text(
-        f"a = Analysis([{str(BUSY)!r}], excludes=['argparse', 'doctest', 'inspect', 'pickle', 'tracemalloc'])\n"
-        "EXE(PYZ(a.pure), a.scripts, a.binaries, a.datas, name='app', cdict={})\n"
-    )
-    built = run_command(tool("pyinstaller"), "app.spec", cwd=folder, env=environment)
-    assert built.returncode == 0, built.stderr
-    return folder / "dist" / "app"
+    return freeze(BUSY, tmp_path_factory.mktemp("frozen"))
 
 
 def test_a_pyinstaller_program(engine, frozen_app):
