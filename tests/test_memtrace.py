@@ -3,6 +3,7 @@
 import pytest
 
 from confinement import SYSTEM_PYTHON
+from frozen import freeze
 from harness import WORKLOADS, line_of
 from traces import number_before, parse_summary, trace
 
@@ -61,3 +62,11 @@ def test_the_file_gives_the_summary_again(family):
     *functions, total = parse_summary(family.printed("summary")).values()
     assert len(functions) > 10
     assert total["lines"] < sum(row["lines"] for row in functions)
+
+
+def test_a_pyinstaller_program_is_traced_in_its_child(tmp_path):
+    (tmp_path / "app.py").write_text("import posix\nprint(posix.getpid(), posix.getppid())\n")
+    traced = trace(tmp_path / "trace", "--", freeze(tmp_path / "app.py", tmp_path))
+    child, bootloader = traced.stdout.split()
+    assert traced.printed("maps").startswith(f"{bootloader} ")
+    assert {(row["pid"], row["file"]) for row in traced.rows()} == {(child, "app.py")}

@@ -8,7 +8,7 @@ from pathlib import Path
 from confinement import run_command
 from harness import PYPROF, ROOT, run, started
 
-# Written by the first release, which every later one must read: `--fetches --only add -- python3 -SE add.py`.
+# In the first released format, which every later release must read: `--fetches --only add -- python3 -SE add.py`.
 RELEASED = ROOT / "tests" / "data" / "version-1.memtrace"
 COUNTS = ("reads", "writes", "lines", "pages", "l1", "ll")
 

@@ -23,6 +23,7 @@ struct tracing {
     struct receiver receiver; /* first, so that it leads to the rest */
     const struct memtrace_options *options;
     struct emulated_run run;
+    bool made_file;
     struct trace_writer *writer;
     struct trace_ending ending;
     /* The summary is of what reached the file, and so the same as a reader's. */
@@ -113,6 +114,7 @@ static bool report(struct tracing *tracing, const char *path)
     struct error error;
     if (!emulated_check(&tracing->run.emulation, &error)) {
         message_error("%s", error.message);
+        if (tracing->made_file) unlink(path);
         return false;
     }
     print_summary(tracing);
@@ -172,6 +174,7 @@ int memtrace_run(const struct memtrace_options *options)
     if (failure) return failure;
     facts.pid = tracing.run.launch.pid;
     free(EXCHANGE(path, output_path(pattern, facts)));
+    tracing.made_file = fd < 0 && access(path, F_OK) != 0;
     if (fd < 0) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
     if (fd >= 0) return trace_into(&tracing, TAKE_FD(fd), path);
     message_error("cannot write '%s': %s", path, strerror(errno));
