@@ -125,7 +125,7 @@ static void stop(void)
 
 static bool needs_gil(void)
 {
-    return (offered && offered->needs_gil) || (current && current->needs_gil);
+    return (offered && tenancy_is_wanted(offered) && offered->needs_gil) || (current && current->needs_gil);
 }
 
 bool tenancy_needs_gil(void)
