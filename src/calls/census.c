@@ -76,7 +76,7 @@ static void gone(void *context, struct guest *guest)
     watch_deinit(&resident->watch);
 }
 
-struct visit_plan census_init(struct census *census)
+struct visit_plan calls_census_init(struct census *census)
 {
     census->profile->weights = CENSUS_WEIGHTS;
     census->profile->cost = WEIGHT_CPU;
@@ -96,7 +96,7 @@ struct visit_plan census_init(struct census *census)
     };
 }
 
-void census_deinit(struct census *census)
+void calls_census_deinit(struct census *census)
 {
     python_names_deinit(&census->names);
     markers_deinit(&census->markers);

@@ -22,5 +22,5 @@ struct census {
 };
 
 /* Sets the profile's weights, and returns a plan whose context is the census. The first three members must be set. */
-struct visit_plan census_init(struct census *census);
-void census_deinit(struct census *census);
+struct visit_plan calls_census_init(struct census *census);
+void calls_census_deinit(struct census *census);

@@ -85,9 +85,9 @@ static int run(struct calls_command *command)
     profile_init(&command->profile);
     command->census.profile = &command->profile;
     command->census.wants_source = !command->outputs.without_source;
-    struct visit_plan plan = census_init(&command->census);
+    struct visit_plan plan = calls_census_init(&command->census);
     int status = visiting_run(&command->target, &plan, report);
-    census_deinit(&command->census);
+    calls_census_deinit(&command->census);
     profile_deinit(&command->profile);
     return status;
 }
