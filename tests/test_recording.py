@@ -1,0 +1,138 @@
+"""The .pyprof file of a real run: whole, cut short, rotated, and from each release."""
+
+import json
+import os
+import re
+import resource
+import signal
+import sys
+
+import pytest
+
+from confinement import NOBODY, SYSTEM_PYTHON, needs_root, public_folder
+from harness import PATIENCE, ROOT, parse_raw, ready, record, recording, report, run, wait_until
+
+SPIN = "def spin():\n    print(flush=True)\n    while True: pass\nspin()"
+
+
+@pytest.fixture
+def spinner():
+    with ready(sys.executable, "-c", SPIN) as target:
+        yield target
+
+
+def samples_in(path):
+    return parse_raw(run("report", "-f", "raw", path).stdout).total()
+
+
+def samples_taken(stderr):
+    return int(re.search(r"(\d+) samples in", stderr)[1])
+
+
+def test_a_recording_gives_what_the_run_itself_gave(engine, tmp_path):
+    script = tmp_path / "job.py"
+    script.write_text(
+        "import os, threading, time\n"
+        "def burn(end=0.15):\n"
+        "    while time.thread_time() < end: sum(range(500))  # a telling comment\n"
+        "child = os.fork()\n"
+        "threading.Thread(target=burn, name='worker;1').start()\n"
+        "burn(0.1)\n"
+        "child and os.wait()\n"
+    )
+    shown = "-s", "-t", "--weight", "wall", "--full-filenames"
+    outputs = "-o", tmp_path / "run.pyprof", "-o", tmp_path / "direct.json"
+    direct = record("--engine", engine, "-r", 500, "--idle", *shown, *outputs, "--", sys.executable, script)
+    script.unlink()
+    assert report(tmp_path / "run.pyprof", *shown).stacks == direct.stacks
+    timelines = run("report", tmp_path / "run.pyprof", *shown, "-f", "speedscope").stdout
+    assert json.loads(timelines)["profiles"] == json.loads((tmp_path / "direct.json").read_text())["profiles"]
+    assert "# a telling comment" in run("report", tmp_path / "run.pyprof", "--by", "line").stdout
+
+    assert run("merge", tmp_path / "run.pyprof", "--no-source", "-o", tmp_path / "run.pyprof").returncode == 0
+    assert report(tmp_path / "run.pyprof", *shown).stacks == direct.stacks
+    assert "telling" not in run("report", tmp_path / "run.pyprof", "--by", "line").stdout
+
+
+def test_what_was_written_opens_after_a_kill(spinner, tmp_path):
+    path = tmp_path / "run.pyprof"
+    with recording("-p", spinner.pid, "-r", 500, "-o", path):
+        wait_until(lambda: samples_in(path) > 50)
+    left = report(path)
+    assert left.within("spin").total > 50
+    assert "cut short" in left.stderr
+    assert "cut short" in run("report", path).stdout
+
+
+def test_a_full_disk_leaves_a_file_that_opens(spinner, tmp_path):
+    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))}
+    path = tmp_path / "run.pyprof"
+    with recording(
+        "-p", spinner.pid, "-r", 200, "-o", path, env=os.environ | {"TMPDIR": str(tmp_path)}, **limit
+    ) as pyprof:
+        assert "File too large; what it holds so far still opens" in pyprof.stderr.readline()
+        pyprof.terminate()
+        assert pyprof.wait(PATIENCE) == 1
+    assert report(path).within("spin").total > 0
+
+
+def test_an_old_recording_stays_if_nothing_can_be_sampled(tmp_path):
+    (tmp_path / "run.pyprof").write_text("old")
+    assert run("record", "-p", 2**22 + 1, "-o", tmp_path / "run.pyprof").returncode == 1
+    assert (tmp_path / "run.pyprof").read_text() == "old"
+
+
+def test_rotation_loses_no_sample(spinner, tmp_path):
+    outputs = "-o", tmp_path / "run.pyprof", "-o", tmp_path / "run.txt"
+    with recording("-p", spinner.pid, "-r", 500, "--rotate", 0.1, *outputs) as pyprof:
+        wait_until((tmp_path / "run.4.txt").exists)
+        pyprof.terminate()
+        taken = samples_taken(pyprof.communicate(timeout=PATIENCE)[1])
+    parts = list(tmp_path.glob("*.pyprof"))
+    assert [samples_in(part) for part in parts] == [
+        parse_raw(part.with_suffix(".txt").read_text()).total() for part in parts
+    ]
+    whole = report(*parts)
+    assert (whole.total, "warning" in whole.stderr) == (taken, False)
+    assert len(json.loads(run("report", *parts, "-f", "speedscope").stdout)["profiles"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("handles", "output", "files"), [(False, "a.svg", 2), (True, "a.svg", 1), (True, "a.pyprof", 2)]
+)
+def test_sigusr1_rotates_and_reaches_only_a_command_that_handles_it(tmp_path, handles, output, files):
+    handler = "signal.signal(signal.SIGUSR1, lambda *_: print('got it', flush=True))" if handles else ""
+    code = f"import signal\n{handler}\nprint(flush=True)\ninput()"
+    with recording("-o", tmp_path / output, "--", sys.executable, "-c", code) as pyprof:
+        pyprof.stdout.readline()
+        pyprof.send_signal(signal.SIGUSR1)
+        assert not handles or pyprof.stdout.readline() == "got it\n"
+        assert files == 1 or "wrote" in pyprof.stderr.readline()
+        pyprof.communicate("\n", timeout=PATIENCE)
+    assert (pyprof.returncode, len(list(tmp_path.iterdir()))) == (0, files)
+
+
+@needs_root
+def test_root_copies_no_source_that_the_target_may_not_read():
+    with public_folder() as folder:
+        for name, mode in ("secret", 0o600), ("public", 0o644):
+            (folder / name).write_text(f"{name} words\n" * 9)
+            (folder / name).chmod(mode)
+        inner = "def spin():\n    print(flush=True)\n    while True: pass"
+        code = (
+            f"exec(compile({inner!r}, '{folder}/secret', 'exec')); exec(compile('spin()', '{folder}/public', 'exec'))"
+        )
+        with ready(*NOBODY, SYSTEM_PYTHON, "-c", code) as target:
+            text = run("record", "-p", target.pid, "-d", 0.3, "-r", 500, "-f", "text", "--by", "line").stdout
+    assert "spin (secret:" in text
+    assert "public words" in text
+    assert "secret words" not in text
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "tests" / "released").glob("*.pyprof")), ids=lambda path: path.name)
+def test_files_of_released_versions_open_whole(path):
+    shown = report(path, "-s", "-t", "--weight", "wall")
+    assert shown.stacks == parse_raw(path.with_suffix(".txt").read_text())
+    assert "warning" not in shown.stderr
+    assert 0 < report(path, "--from", 0.1).total < report(path).total
+    assert "total += number" in run("report", path, "--by", "line").stdout
