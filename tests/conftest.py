@@ -90,3 +90,9 @@ def fsolver(tmp_path_factory):
 @pytest.fixture(scope="session")
 def libloops(tmp_path_factory):
     return compile_library(WORKLOADS / "loops.c", tmp_path_factory.mktemp("loops") / "libloops.so", "-O3")
+
+
+@pytest.fixture(scope="session")
+def liballocators(tmp_path_factory):
+    output = tmp_path_factory.mktemp("allocators") / "liballocators.so"
+    return compile_library(WORKLOADS / "allocators.c", output, "-fno-builtin", "-pthread")

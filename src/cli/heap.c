@@ -24,7 +24,7 @@ enum {
 #define MOST_STACK_BYTES (UINT64_C(1) << 34)
 
 struct heap_run {
-    struct census census; /* first, as it is the context of the report too */
+    struct heap_census census; /* first, as it is the context of the report too */
     struct visiting_options target;
     struct outputs outputs;
     enum native_mode native;
@@ -99,7 +99,7 @@ static bool report(void *context, const struct visiting_result *result)
 {
     struct heap_run *run = context;
     struct profile *profile = &run->profile;
-    census_finish(&run->census);
+    heap_census_finish(&run->census);
     profile->duration = (uint64_t)result->duration;
     profile->start = clock_date(result->started_at);
     if (!run->outputs.without_source) sources_collect(profile, 0, result->pid);
@@ -114,10 +114,10 @@ static int measure(struct heap_run *run)
         return STATUS_FAILED;
     }
     profile_init(&run->profile);
-    census_init(&run->census, &run->profile, run->native, run->stack_bytes);
-    struct visit_plan plan = census_plan(&run->census);
+    heap_census_init(&run->census, &run->profile, run->native, run->stack_bytes);
+    struct visit_plan plan = heap_census_plan(&run->census);
     int status = visiting_run(&run->target, &plan, report);
-    census_deinit(&run->census);
+    heap_census_deinit(&run->census);
     profile_deinit(&run->profile);
     return status;
 }

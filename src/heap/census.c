@@ -14,7 +14,7 @@ struct resident {
     struct heap_stacks stacks;
 };
 
-void census_init(struct census *census, struct profile *profile, enum native_mode mode, size_t stack_bytes)
+void heap_census_init(struct heap_census *census, struct profile *profile, enum native_mode mode, size_t stack_bytes)
 {
     census->body_size = sizeof(struct heap_body) + stack_bytes;
     census->modules = module_set_create();
@@ -23,7 +23,7 @@ void census_init(struct census *census, struct profile *profile, enum native_mod
     profile->cost = WEIGHT_ALLOCATED;
 }
 
-void census_deinit(struct census *census)
+void heap_census_deinit(struct heap_census *census)
 {
     weaver_deinit(&census->weaver);
     module_set_destroy(census->modules);
@@ -32,7 +32,7 @@ void census_deinit(struct census *census)
 
 static void arrived(void *context, struct guest *guest)
 {
-    struct census *census = context;
+    struct heap_census *census = context;
     if (!census->origin) census->origin = guest->arrived_at;
     uint32_t parent = (uint32_t)map_get(&census->processes, (uint64_t)guest->parent);
     struct resident *resident = alloc_zeroed(1, sizeof *resident);
@@ -57,7 +57,7 @@ static bool tick(void *context, struct guest *guest)
 
 static void gone(void *context, struct guest *guest)
 {
-    struct census *census = context;
+    struct heap_census *census = context;
     AUTO_FREE struct resident *resident = guest->data;
     const struct heap_body *body = guest->body;
     struct heap_stay stay = {(uint64_t)(guest->arrived_at - census->origin), (uint64_t)(clock_now() - census->origin)};
@@ -69,7 +69,7 @@ static void gone(void *context, struct guest *guest)
     heap_stacks_deinit(&resident->stacks);
 }
 
-struct visit_plan census_plan(struct census *census)
+struct visit_plan heap_census_plan(struct heap_census *census)
 {
     return (struct visit_plan){.agent = "heap",
                                .body_size = census->body_size,
@@ -81,13 +81,13 @@ struct visit_plan census_plan(struct census *census)
                                .gone = gone};
 }
 
-static void note_count(struct census *census, const char *before, uint64_t count, const char *after)
+static void note_count(struct heap_census *census, const char *before, uint64_t count, const char *after)
 {
     AUTO_FREE char *note = alloc_printf("%s %s %s", before, amount_in(UNIT_COUNT, count).text, after);
     if (count) profile_add_note(census->weaver.profile, note);
 }
 
-void census_finish(struct census *census)
+void heap_census_finish(struct heap_census *census)
 {
     note_count(census, "Blocks of less than", census->settings.sample_bytes,
                "bytes were sampled, so their figures are estimates.");

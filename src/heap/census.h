@@ -4,7 +4,7 @@
 #include "heap/weights.h"
 #include "visit/plan.h"
 
-struct census {
+struct heap_census {
     struct heap_settings settings;
     size_t body_size;
 
@@ -17,9 +17,9 @@ struct census {
 };
 
 /* Set the settings before. `stack_bytes` is how much of each body may hold stacks. */
-void census_init(struct census *census, struct profile *profile, enum native_mode mode, size_t stack_bytes);
-void census_deinit(struct census *census);
+void heap_census_init(struct heap_census *census, struct profile *profile, enum native_mode mode, size_t stack_bytes);
+void heap_census_deinit(struct heap_census *census);
 
-struct visit_plan census_plan(struct census *census);
+struct visit_plan heap_census_plan(struct heap_census *census);
 /* Once all processes are gone: notes in the profile what was estimated or lost. */
-void census_finish(struct census *census);
+void heap_census_finish(struct heap_census *census);

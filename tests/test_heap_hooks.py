@@ -1,0 +1,81 @@
+"""The hooks of `pyprof heap` come and go without harm."""
+
+import signal
+import sys
+
+import pytest
+
+from agents import measuring
+from harness import PATIENCE, PYPROF, ready, run, started, wait_until
+from heaps import Heap, heap, script
+
+# Evaluates each line of its input, and prints the result.
+OBEDIENT = """
+lib.address_of_malloc.restype = lib.address_of_release.restype = ctypes.c_size_t
+def hooks():
+    type_words = (ctypes.c_size_t * 12).from_address(id(type(hooks.__code__)))
+    found_now = ctypes.cast(ctypes.CDLL(None).realloc, ctypes.c_void_p).value
+    return lib.address_of_malloc(), lib.address_of_release(), found_now, list(type_words)[4:]
+line = "os.getpid()"
+while line:
+    print(eval(line)); sys.stdout.flush()
+    line = sys.stdin.readline()
+"""
+
+
+def ask(target, expression):
+    print(expression, file=target.stdin, flush=True)
+    return target.stdout.readline()
+
+
+def test_hooks_go_on_detach_and_when_pyprof_is_killed(python, liballocators, tmp_path):
+    with ready(*script(python.path, liballocators, OBEDIENT)[1:]) as target:
+        before = ask(target, "hooks()")
+        objects = ["--small-objects"] * (python.version >= (3,))
+        for ending in signal.SIGKILL, signal.SIGINT:
+            with measuring("heap", "-p", target.pid, *objects, "-o", tmp_path / "x.pyprof") as pyprof:
+                assert ask(target, "hooks()") != before
+                assert ask(target, "lib.by_calloc() and None")
+                pyprof.send_signal(ending)
+                pyprof.wait(PATIENCE)
+            wait_until(lambda: ask(target, "hooks()") == before)
+    ((stack, size),) = Heap(tmp_path / "x.pyprof").weighed("leaked").within("by_calloc").stacks.items()
+    assert (stack[-2], size) == ("<module> (<string>:1)", 1002)
+
+
+@pytest.mark.parametrize("mishap", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_launched_program_runs_on_without_pyprof(mishap, liballocators, tmp_path):
+    command = script(sys.executable, liballocators, OBEDIENT)
+    with started(PYPROF, "heap", "-o", tmp_path / "x.txt", *command) as pyprof:
+        pid = int(pyprof.stdout.readline())
+        pyprof.send_signal(mishap)
+        assert ask(pyprof, "lib.run_native_threads() and 0 or lib.keeps_errno()") == "1\n"
+        if mishap == signal.SIGKILL:
+            with measuring("heap", "-p", pid, "-o", tmp_path / "x.pyprof") as second:
+                ask(pyprof, "lib.by_malloc()")
+                second.send_signal(signal.SIGINT)
+                assert second.wait(PATIENCE) == 0
+            assert Heap(tmp_path / "x.pyprof").of("by_malloc") == 1001
+
+
+@pytest.mark.releases("2.7", "3.8", "3.12", "3.14t")
+def test_daemon_threads_allocate_through_forks_and_the_shutdown(python, liballocators, tmp_path):
+    source = (
+        "import threading\n"
+        "for _ in range(2):\n"
+        "    thread = threading.Thread(target=lambda: lib.churn(2 ** 31 - 1)); thread.daemon = True; thread.start()\n"
+        "for _ in range(3):\n"
+        "    if not os.fork(): lib.by_malloc(); os._exit(0)\n"
+        "    assert os.wait()[1] == 0"
+    )
+    assert heap(tmp_path, "-s", *script(python.path, liballocators, source)).of("by_malloc") == 3003
+
+
+@pytest.mark.releases("3.12")
+def test_tracemalloc_works_on_top_of_the_hooks(python, tmp_path):
+    source = "import tracemalloc as t; t.start(); x = bytes(10 ** 6); print(t.get_traced_memory()[0] // 10 ** 6)"
+    assert heap(tmp_path, "--small-objects", "--", python.path, "-c", source).stdout == "1\n"
+
+
+def test_the_help_says_that_code_goes_into_the_target():
+    assert "puts code into the target" in run("heap", "--help").stdout
