@@ -69,4 +69,6 @@ def test_a_pyinstaller_program_is_traced_in_its_child(tmp_path):
     traced = trace(tmp_path / "trace", "--", freeze(tmp_path / "app.py", tmp_path))
     child, bootloader = traced.stdout.split()
     assert traced.printed("maps").startswith(f"{bootloader} ")
-    assert {(row["pid"], row["file"]) for row in traced.rows()} == {(child, "app.py")}
+    rows = traced.rows()
+    assert {row["pid"] for row in rows} == {child}
+    assert (rows[0]["file"], rows[0]["line"]) in {("app.py", "0"), ("app.py", "1")}

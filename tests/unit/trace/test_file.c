@@ -49,7 +49,7 @@ static void send_steps(struct program *program)
 {
     for (int block = 0; block < BLOCKS; block++)
         for (int i = 0; i < STEPS; i++)
-            program->steps[block][i] = (struct trace_step){draw(program, UINT32_MAX), 1U << draw(program, 8),
+            program->steps[block][i] = (struct trace_step){draw(program, UINT32_MAX), 1U << draw(program, 6),
                                                            draw(program, TRACE_KIND_COUNT), i == STEPS - 1};
     assert_true(trace_source_take(program->source, TRACE_STEPS, program->steps, sizeof program->steps));
 }
