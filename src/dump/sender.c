@@ -43,8 +43,9 @@ static void inspect(struct sender *sender, struct object_reader reader, const st
     for (size_t i = stack->entries.count; i--;) {
         if (entries[i].kind == ENTRY_MARKER || !entries[i].value) continue;
         bool follows_marker = i + 1 < stack->entries.count && entries[i + 1].kind == ENTRY_MARKER;
-        struct frame_notes notes = {.frame = {one_call_each || follows_marker, budget > 0}};
-        if (budget) locals_read(reader, stack->addresses.items[i], budget, &notes.locals);
+        bool with_locals = budget && entries[i].kind != ENTRY_COMPILED_FRAME; /* Nuitka keeps them in C variables */
+        struct frame_notes notes = {.frame = {one_call_each || follows_marker, with_locals}};
+        if (with_locals) locals_read(reader, stack->addresses.items[i], budget, &notes.locals);
         VEC_PUSH(&sender->frames, notes);
     }
 }
