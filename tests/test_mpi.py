@@ -1,6 +1,7 @@
 """Ranks under a real MPI, and under each launcher's variable."""
 
 import os
+import re
 
 import pytest
 
