@@ -1,11 +1,13 @@
 """Runs a test that takes `python` on every interpreter found, and one that takes `engine` on every exact engine."""
 
 import functools
+import itertools
 import os
 import re
 import signal
 import subprocess
 import sys
+import zlib
 
 import pytest
 
@@ -18,7 +20,13 @@ SANITIZED_INTERPRETERS = {"2.7-pyenv", "2.7-conda", "3.11-system", "3.14t-conda"
 MAY_SKIP = "test_nuitka.py::test_a_compiled_program_has_the_stacks_of_its_source"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--whole-matrix", action="store_true", help="each engine on each interpreter, in every test")
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "whole_matrix: runs with each engine on each interpreter")
+    config.addinivalue_line("markers", "unsanitized: long, and reaches no code of pyprof that other tests leave out")
     config.addinivalue_line("markers", "since(major, minor): the oldest release that the test's target runs on")
     config.addinivalue_line("markers", "releases(*names): the only releases that the test is about")
     config.addinivalue_line("markers", "bpf: needs the bpf engine")
@@ -44,6 +52,42 @@ def pytest_generate_tests(metafunc):
         found = [python for python in found if python.id in SANITIZED_INTERPRETERS] or found[-1:]
     lacking = pytest.param(None, id="lacking", marks=pytest.mark.skip("no such release: scripts/install-interpreters"))
     metafunc.parametrize("python", [pytest.param(python, id=python.id) for python in found] or [lacking])
+
+
+def thin_out(cases, sanitized):
+    """Of one test's cases, keeps each interpreter once or, under the sanitizers, each engine. Tests take turns."""
+    pythons = list(dict.fromkeys(case.callspec.params["python"] for case in cases))
+    turn = zlib.crc32(cases[0].originalname.encode())
+    kept = []
+    for case in cases:
+        parameters = case.callspec.params
+        place = pythons.index(parameters["python"]) + turn
+        engine = EXACT_ENGINES.index(parameters["engine"]) if parameters.get("engine") in EXACT_ENGINES else None
+        if sanitized:
+            keeps = (place + (engine or 0)) % len(pythons) == 0
+        else:
+            keeps = (
+                engine is None or len(pythons) <= 2 or place % 2 == engine or case.get_closest_marker("whole_matrix")
+            )
+        if keeps:
+            kept.append(case)
+    return kept
+
+
+def pytest_collection_modifyitems(config, items):
+    """The whole matrix takes more than CI has, so it is part of the long campaign."""
+    if config.getoption("--whole-matrix"):
+        return
+    sanitized = bool(os.environ.get("PYPROF_SANITIZED"))
+    kept = []
+    for _, group in itertools.groupby(items, lambda item: (item.path, item.originalname)):
+        cases = list(group)
+        if sanitized and cases[0].get_closest_marker("unsanitized"):
+            continue
+        on_interpreters = hasattr(cases[0], "callspec") and "python" in cases[0].callspec.params
+        kept += thin_out(cases, sanitized) if on_interpreters else cases
+    config.hook.pytest_deselected(items=sorted(set(items) - set(kept), key=lambda item: item.nodeid))
+    items[:] = kept
 
 
 @functools.cache

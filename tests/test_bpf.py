@@ -222,6 +222,7 @@ def test_an_unprivileged_user_gets_ptrace_and_is_told_why(unprivileged):
     assert re.search(r"CAP_BPF and CAP_PERFMON; run pyprof with sudo|without bpf", named.stderr)
 
 
+@pytest.mark.unsanitized
 def test_a_build_without_bpf_falls_back(tmp_path):
     build = tmp_path / "build"
     subprocess.run(

@@ -4,6 +4,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from harness import WORKLOADS, python_labels, record, record_at_least, started, wait_until
 
 
@@ -16,6 +18,7 @@ def judge(python, tmp_path, samples, *options):
     return recorded, subprocess.run(command, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.whole_matrix
 def test_exact_engine_shows_no_impossible_stack(python, engine, tmp_path):
     _, verdict = judge(python, tmp_path, 20000, "--engine", engine)
     assert verdict.returncode == 0, verdict.stdout

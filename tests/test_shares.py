@@ -17,12 +17,14 @@ def errors_in_points(recorded):
     return {name: 100 * recorded.within(name).total / total - share for name, share in truth.items()}
 
 
+@pytest.mark.unsanitized
 def test_shares_are_within_two_points(engine):
     command = [sys.executable, WORKLOADS / "shares.py", 4]
     errors = errors_in_points(record_at_least(15000, "-r", 2000, "--engine", engine, "--", *command))
     assert max(map(abs, errors.values())) <= 2, errors
 
 
+@pytest.mark.unsanitized
 def test_the_default_rate_does_not_keep_step_with_the_target(engine):
     errors = errors_in_points(
         record_at_least(750, "--engine", engine, "--", sys.executable, WORKLOADS / "shares.py", 8)
@@ -79,6 +81,7 @@ for name, cpu in used.items(): print("%s %.2f%%" % (name, 100 * cpu / sum(used.v
 """
 
 
+@pytest.mark.unsanitized
 def test_a_thread_that_wakes_among_hundreds_gets_its_share(engine):
     recorded = record_at_least(5000, "-r", 1000, "--engine", engine, "--", sys.executable, "-c", WAKER)
     assert abs(errors_in_points(recorded)["waker"]) <= 2, recorded.stdout
