@@ -1,0 +1,103 @@
+"""The hooks of `pyprof calls` leave those of other tools alone, and go when pyprof does."""
+
+import subprocess
+
+import pytest
+
+from counting import ask, attached, launched, script
+from harness import PYPROF, WORKLOADS, ready, run, wait_until
+
+HOOKED = WORKLOADS / "hooked.py"
+EACH_KIND = pytest.mark.releases("2.7", "3.10", "3.11", "3.12", "3.14t")
+
+
+@EACH_KIND
+def test_the_hooks_go_and_a_second_attach_counts_afresh(python, tmp_path):
+    with ready(python.path, "-u", HOOKED) as target:
+        for calls in 3, 5:
+            with attached(tmp_path, target) as counted:
+                assert ask(target, "sys.getprofile()") == "None"
+                ask(target, f"[leaf() for _ in range({calls})]")
+            assert counted.own()["leaf"] == calls
+            assert "displaced" not in counted.stderr
+            wait_until(lambda: ask(target, "is_hooked()") == "False")
+
+
+@EACH_KIND
+def test_a_launched_program_sheds_the_hooks_when_pyprof_is_killed(python):
+    with ready(PYPROF, "calls", "--", python.path, "-u", HOOKED, stderr=subprocess.DEVNULL) as pyprof:
+        assert ask(pyprof, "is_hooked()") == "True"
+        pyprof.kill()
+        pyprof.wait()
+        assert ask(pyprof, "leaf(), is_hooked()") == "(None, False)"
+
+
+@pytest.mark.releases("3.9")
+def test_a_profiler_that_has_the_only_place_keeps_it(python):
+    with ready(python.path, "-u", HOOKED) as target:
+        ask(target, "sys.setprofile(hook)")
+        result = run("calls", "-p", target.pid, "-d", 10)
+        assert result.returncode == 1
+        assert "a profiler is installed already" in result.stderr
+        assert ask(target, "events.clear(), leaf(), 'call' in events, is_hooked()") == "(None, None, True, False)"
+
+
+@pytest.mark.releases("3.8", "3.11", "3.13")
+def test_a_debugger_is_reported_and_goes_on_working(python, tmp_path):
+    called = "events.clear(), leaf(), events.count('call')"
+    with ready(python.path, "-u", HOOKED) as target:
+        ask(target, "sys.settrace(hook)")
+        with attached(tmp_path, target) as counted:
+            assert ask(target, called) == "(None, None, 1)"
+        assert ask(target, called) == "(None, None, 1)"
+    assert "A debugger, profiler or coverage tool was installed" in counted.stderr
+    assert (counted.own()["leaf"], counted.own()["hook"]) == (1, 0)
+
+
+@pytest.mark.releases("3.12")
+def test_the_ids_of_other_tools_are_not_taken(python):
+    with ready(python.path, "-u", HOOKED) as target:
+        ask(target, "[sys.monitoring.use_tool_id(tool, 'other') for tool in (3, 4)]")
+        result = run("calls", "-p", target.pid, "-d", 10)
+        assert result.returncode == 1
+        assert "other tools hold the ids" in result.stderr
+        assert ask(target, "sys.monitoring.get_tool(4)") == "other"
+
+
+@EACH_KIND
+def test_a_program_that_runs_cprofile_itself(python, tmp_path):
+    source = """
+        import cProfile
+        def leaf(): pass
+        profiler = cProfile.Profile()
+        leaf()
+        profiler.runcall(leaf)
+        print([entry.callcount for entry in profiler.getstats() if entry.code is leaf.__code__])
+    """
+    counted = launched(tmp_path, "--", python.path, script(tmp_path, source))
+    assert counted.stdout == "[1]\n"
+    shares = python.version >= (3, 12)
+    assert counted.own()["leaf"] == (2 if shares else 1)
+    assert ("displaced" in counted.stderr) == (not shares)
+
+
+@pytest.mark.releases("3.11")
+def test_a_profiler_that_comes_later_is_reported_and_stays(python, tmp_path):
+    with ready(python.path, "-u", HOOKED) as target:
+        with attached(tmp_path, target) as counted:
+            ask(target, "sys.setprofile(hook)")
+        assert ask(target, "events.clear(), leaf(), 'call' in events") == "(None, None, True)"
+    assert "displaced pyprof's hook" in counted.stderr
+
+
+@pytest.mark.releases("3.6", "3.14")
+def test_code_objects_die_when_they_would_have(python, tmp_path):
+    source = """
+        import weakref
+        code = compile("1", "passing", "eval")
+        eval(code)
+        reference = weakref.ref(code)
+        del code
+        print(reference())
+    """
+    assert launched(tmp_path, "--", python.path, script(tmp_path, source)).stdout == "None\n"
