@@ -16,7 +16,7 @@ def place(code):
 def witness():
     frame, stack = sys._getframe(), []
     while frame:
-        stack.append(place(frame.f_code))
+        stack.append("%s:%d" % (frame.f_code.co_filename.rpartition("/")[2], frame.f_code.co_firstlineno))
         frame = frame.f_back
     seen[" ".join(reversed(stack))] += 1
 
@@ -127,7 +127,7 @@ def library():
 
 
 def work():
-    for _ in range(20):
+    for _ in range(10):
         step(4)
     library()
 

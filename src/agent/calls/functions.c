@@ -80,7 +80,7 @@ static uint32_t publish(struct table_key key, const struct text *name, const str
     return function;
 }
 
-static uint32_t intern(const struct text *name, const struct text *file, int32_t line)
+__attribute__((noinline)) static uint32_t intern(const struct text *name, const struct text *file, int32_t line)
 {
     struct table_key key = {hash(name), hash(file), line};
     pthread_mutex_lock(&session.lock);

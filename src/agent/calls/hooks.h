@@ -1,7 +1,4 @@
-/*
- * The interpreter's ways of telling of calls. A replacement for the frame evaluator is not among them: it sees neither
- * built-in functions nor the return of those that were running, and it makes deep recursion take more C stack.
- */
+/* The interpreter's ways of telling of calls. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,5 +12,5 @@ struct hooks {
 
 /* sys.monitoring, which covers every thread and has room for several tools. */
 extern const struct hooks monitoring_hooks;
-/* Before that: the one profile function that each thread has. */
-extern const struct hooks profile_hooks;
+/* Before that: the one profile function that each thread has, helped by gateways.h. */
+extern const struct hooks profiling_hooks;

@@ -44,9 +44,10 @@ static uint64_t frame_of(void *const *arguments)
     return frame && python_code(frame) == (uintptr_t)arguments[CODE_ARGUMENT] ? frame : 0;
 }
 
-#define CALLBACK(name)                                                            \
-    static void *name(__attribute__((unused)) void *self, void *const *arguments, \
-                      __attribute__((unused)) size_t count, __attribute__((unused)) void *keywords)
+#define CALLBACK(name)                                                                                     \
+    __attribute__((flatten)) static void *name(__attribute__((unused)) void *self, void *const *arguments, \
+                                               __attribute__((unused)) size_t count,                       \
+                                               __attribute__((unused)) void *keywords)
 
 CALLBACK(on_enter)
 {

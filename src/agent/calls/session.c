@@ -37,7 +37,7 @@ bool agent_start(void)
     session.body = link_body;
     memcpy(&session.settings, link_header()->settings, sizeof session.settings);
     stopwatch_calibrate();
-    hooks = python_layout()->builtin_vectorcall ? &monitoring_hooks : &profile_hooks;
+    hooks = python_layout()->builtin_vectorcall ? &monitoring_hooks : &profiling_hooks;
     begin();
     if (hooks->install()) return true;
     end();

@@ -41,7 +41,7 @@ static void set_top(struct shadow *shadow, struct activation *top)
 
 __attribute__((noinline)) static bool make_room(struct shadow *shadow, size_t more)
 {
-    size_t depth = (size_t)(shadow->top - shadow->bottom), capacity = 2 * (depth + more);
+    size_t depth = shadow_depth(shadow), capacity = 2 * (depth + more);
     if (more < (size_t)(shadow->end - shadow->top)) return true;
     struct activation *bottom = reallocarray(shadow->bottom, capacity, sizeof *bottom);
     if (!bottom) {
@@ -177,9 +177,9 @@ void shadow_reset(struct shadow *shadow, uint64_t frame)
     follow(shadow, frame);
 }
 
-bool shadow_is_empty(const struct shadow *shadow)
+size_t shadow_depth(const struct shadow *shadow)
 {
-    return shadow->top == shadow->bottom;
+    return (size_t)(shadow->top - shadow->bottom);
 }
 
 void shadow_open(struct shadow *shadow, struct calls_thread *readings, clockid_t cpu_clock)

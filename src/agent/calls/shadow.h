@@ -27,7 +27,7 @@ void shadow_close(struct shadow *shadow);
 
 /* Makes the stack that of `frame`, whatever it held. Nothing counts as called. */
 void shadow_reset(struct shadow *shadow, uint64_t frame);
-bool shadow_is_empty(const struct shadow *shadow);
+size_t shadow_depth(const struct shadow *shadow);
 
 /* The events. `frame` is the thread's newest. */
 void shadow_enter(struct shadow *shadow, uint64_t frame);

@@ -98,7 +98,7 @@ static void end_own(bool unwound)
 {
     pthread_mutex_lock(&session.lock);
     struct thread *thread = find(pthread_self());
-    if (thread && unwound && !shadow_is_empty(&thread->shadow)) session_note(CALLS_DISPLACED);
+    if (thread && unwound && shadow_depth(&thread->shadow)) session_note(CALLS_DISPLACED);
     if (thread) end(thread);
     own.serial = 0;
     pthread_mutex_unlock(&session.lock);
@@ -146,8 +146,16 @@ static void take_stack(void *tstate, bool if_known)
     bool known;
     struct shadow *shadow = frame && python_is_alive(tstate) ? shadow_of(pthread, &known) : NULL;
     if (!shadow || (known && !if_known)) return;
-    if (known && !shadow_is_empty(shadow)) session_note(CALLS_DISPLACED);
+    if (known && shadow_depth(shadow)) session_note(CALLS_DISPLACED);
     shadow_reset(shadow, frame);
+}
+
+bool threads_is_known(const void *tstate)
+{
+    pthread_mutex_lock(&session.lock);
+    bool known = find(PYTHON_FIELD(pthread_t, tstate, tstate_pthread)) != NULL;
+    pthread_mutex_unlock(&session.lock);
+    return known;
 }
 
 void threads_adopt(void *tstate)

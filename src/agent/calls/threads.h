@@ -14,6 +14,8 @@ void threads_deinit(void);
  */
 struct shadow *threads_current(void);
 
+/* Whether the clock of this state's thread is running. */
+bool threads_is_known(const void *tstate);
 /* Starts the clock for a thread that stands in Python code, unless it is known already. It must be standing still. */
 void threads_adopt(void *tstate);
 /* The same for a thread whose hook is new, and which may have been known before its old one was displaced. */

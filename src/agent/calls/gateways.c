@@ -1,0 +1,115 @@
+#include "agent/calls/gateways.h"
+
+#include <stddef.h>
+
+#include "agent/calls/profile_function.h"
+#include "agent/calls/python.h"
+#include "agent/calls/session.h"
+#include "agent/calls/threads.h"
+
+enum {
+    MOST_WRAPPED = 200 /* frames, each of which takes some 50 bytes more of the C stack */
+};
+
+struct arena_allocator {
+    void *context;
+    void *(*allocate)(void *context, size_t size);
+    void (*free)(void *context, void *pointer, size_t size);
+};
+
+/* The thread state, the frame and a flag; older releases leave out the first. */
+typedef void *evaluator(void *first, void *second, void *third);
+
+static struct {
+    void (*PyObject_GetArenaAllocator)(struct arena_allocator *allocator);
+    void (*PyObject_SetArenaAllocator)(struct arena_allocator *allocator);
+} api;
+
+static void *(*current_tstate)(void); /* NULL without the GIL */
+static evaluator *usual_evaluator;
+static struct arena_allocator usual_arenas; /* all zeros while the agent is not in front of it */
+
+/* Returns whether the call is counted, or else left to the profile function. */
+__attribute__((flatten, noinline)) static bool enter(void *tstate, uint64_t frame)
+{
+    if (!profile_function_of(tstate)) profile_function_offer(tstate);
+    if (profile_function_of(tstate) != profile_function || PYTHON_FIELD(int, tstate, tstate_tracing)) return false;
+    bool others_listen = session.settings.builtins || PYTHON_FIELD(void *, tstate, tstate_trace);
+    struct shadow *shadow = others_listen ? NULL : threads_current();
+    if (shadow && shadow_depth(shadow) < MOST_WRAPPED) {
+        shadow_enter(shadow, frame);
+        return true;
+    }
+    profile_function_set(tstate, profile_function_of(tstate));
+    return false;
+}
+
+__attribute__((flatten, noinline)) static void leave(uint64_t frame, bool was_heard)
+{
+    void *tstate = current_tstate();
+    if (profile_function_of(tstate) != profile_function) return;
+    if (was_heard) profile_function_hear(tstate, true);
+    struct shadow *shadow = threads_current();
+    if (shadow) shadow_leave(shadow, frame);
+}
+
+static void *evaluate(void *first, void *second, void *third)
+{
+    void *tstate = current_tstate();
+    uint64_t frame = (uintptr_t)(first == tstate ? second : first);
+    if (!enter(tstate, frame)) return usual_evaluator(first, second, third); /* a jump, which takes no stack */
+    bool was_heard = profile_function_is_heard(tstate);
+    profile_function_hear(tstate, false);
+    void *result = usual_evaluator(first, second, third);
+    leave(frame, was_heard);
+    return result;
+}
+
+static void replace_evaluators(evaluator *old, evaluator *new)
+{
+    if (!python_layout()->interp_evaluator || !usual_evaluator) return;
+    for (void *interpreter = python.PyInterpreterState_Head(); interpreter;
+         interpreter = PYTHON_FIELD(void *, interpreter, interp_next))
+        if (PYTHON_FIELD(evaluator *, interpreter, interp_evaluator) == old)
+            PYTHON_FIELD(evaluator *, interpreter, interp_evaluator) = new;
+}
+
+static void *allocate_arena(void *context, size_t size)
+{
+    void *tstate = current_tstate();
+    if (tstate) profile_function_offer(tstate);
+    return usual_arenas.allocate(context, size);
+}
+
+static void watch_arenas(void)
+{
+    if (!python_layout()->tstate_datastack_top || usual_arenas.allocate) return;
+    if (!PYTHON_BIND(api, PyObject_GetArenaAllocator) || !PYTHON_BIND(api, PyObject_SetArenaAllocator)) return;
+    api.PyObject_GetArenaAllocator(&usual_arenas);
+    api.PyObject_SetArenaAllocator(&(struct arena_allocator){usual_arenas.context, allocate_arena, usual_arenas.free});
+}
+
+static void unwatch_arenas(void)
+{
+    if (!usual_arenas.allocate) return;
+    struct arena_allocator arenas;
+    api.PyObject_GetArenaAllocator(&arenas);
+    if (arenas.allocate != allocate_arena) return;
+    api.PyObject_SetArenaAllocator(&usual_arenas);
+    usual_arenas = (struct arena_allocator){0};
+}
+
+void gateways_install(void)
+{
+    current_tstate = link_symbol("_PyThreadState_UncheckedGet");
+    if (!current_tstate) return;
+    usual_evaluator = link_symbol("_PyEval_EvalFrameDefault");
+    replace_evaluators(usual_evaluator, evaluate);
+    watch_arenas();
+}
+
+void gateways_remove(void)
+{
+    unwatch_arenas();
+    replace_evaluators(evaluate, usual_evaluator);
+}

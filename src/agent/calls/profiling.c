@@ -1,0 +1,58 @@
+#include <stddef.h>
+
+#include "agent/calls/gateways.h"
+#include "agent/calls/hooks.h"
+#include "agent/calls/profile_function.h"
+#include "agent/calls/python.h"
+#include "agent/calls/session.h"
+#include "agent/calls/threads.h"
+
+static bool any_hooked; /* of the threads that run Python code */
+
+static void each_thread(void (*visit)(void *tstate))
+{
+    for (void *interpreter = python.PyInterpreterState_Head(); interpreter;
+         interpreter = PYTHON_FIELD(void *, interpreter, interp_next))
+        python_each_thread(interpreter, visit);
+}
+
+static void hook(void *tstate)
+{
+    if (PYTHON_FIELD(void *, tstate, tstate_trace)) session_note(CALLS_MET_TOOL);
+    if (profile_function_of(tstate)) {
+        session_note(CALLS_MET_PROFILER);
+        return;
+    }
+    profile_function_set(tstate, profile_function);
+    threads_adopt(tstate);
+    any_hooked |= python_frame(tstate) != 0;
+}
+
+static void unhook(void *tstate)
+{
+    if (profile_function_of(tstate) == profile_function)
+        profile_function_set(tstate, NULL);
+    else if (python_frame(tstate) && threads_is_known(tstate))
+        session_note(CALLS_DISPLACED);
+}
+
+static void remove_functions(void)
+{
+    gateways_remove();
+    each_thread(unhook);
+}
+
+static bool install_functions(void)
+{
+    any_hooked = false;
+    each_thread(hook);
+    if (!any_hooked && session.body->findings & CALLS_MET_PROFILER) {
+        each_thread(unhook);
+        return link_fail("a profiler is installed already, and before Python 3.12 a thread has room for only one; "
+                         "end it, or use `pyprof record`");
+    }
+    gateways_install();
+    return true;
+}
+
+const struct hooks profiling_hooks = {install_functions, remove_functions, profile_function};
