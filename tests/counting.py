@@ -3,12 +3,12 @@
 import collections
 import contextlib
 import signal
-import subprocess
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import PATIENCE, PYPROF, name_of, report, run, started
+from agents import measuring
+from harness import PATIENCE, name_of, report, run
 
 
 @dataclass
@@ -45,9 +45,7 @@ def launched(folder, *arguments, status=0, **options):
 def attached(folder, target, *arguments):
     """Counts during the `with` block, and ends as by Ctrl-C. The result can be read after the block."""
     counted = Counted(folder / "calls.pyprof")
-    with started(PYPROF, "calls", "-o", counted.path, "-p", target.pid, *arguments, stderr=subprocess.PIPE) as pyprof:
-        line = pyprof.stderr.readline()
-        assert "measuring process" in line, line
+    with measuring("calls", "-o", counted.path, "-p", target.pid, *arguments) as pyprof:
         yield counted
         pyprof.send_signal(signal.SIGINT)
         counted.stderr = pyprof.communicate(timeout=PATIENCE)[1]

@@ -61,7 +61,8 @@ def test_counts_are_cprofiles_and_stacks_are_the_interpreters(python, tmp_path):
 
 
 def test_attaching_finds_old_threads_and_running_functions(python, tmp_path):
-    with ready(python.path, CONSTRUCTS, "wait") as target, attached(tmp_path, target, "--builtins") as counted:
+    options = ["--builtins"] * (python.version[1] % 2)
+    with ready(python.path, CONSTRUCTS, "wait") as target, attached(tmp_path, target, *options) as counted:
         seen = json.loads(ask(target))
     stacks = counted.stacks()
     assert witnessed(stacks) == seen

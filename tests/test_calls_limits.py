@@ -18,20 +18,21 @@ def callers(stacks):
     return pairs
 
 
-@pytest.mark.releases("3.11", "3.14")
-def test_recursion_that_would_overflow_the_c_stack(python, tmp_path):
-    source = """
+@pytest.mark.releases("3.10", "3.11", "3.14")
+def test_recursion_as_deep_as_the_interpreter_allows(python, tmp_path):
+    depth = 200_000 if python.version >= (3, 11) else 10_000
+    source = f"""
         import sys
         sys.setrecursionlimit(10**6)
         def leaf(): pass
         def down(depth): return down(depth - 1) if depth else leaf()
-        down(200000)
+        down({depth})
         leaf()
     """
     counted = launched(tmp_path, "--", python.path, script(tmp_path, source))
     stacks = counted.stacks()
     pairs = callers(stacks)
-    assert (pairs["down", "down"], pairs["down", "leaf"], pairs["<module>", "leaf"]) == (200_000, 1, 1)
+    assert (pairs["down", "down"], pairs["down", "leaf"], pairs["<module>", "leaf"]) == (depth, 1, 1)
     assert {names(stack[1023:]) for stack in stacks if TRUNCATED in stack} == {
         ("down", TRUNCATED, "down", "down"),
         ("down", TRUNCATED, "down", "leaf"),

@@ -12,7 +12,7 @@ struct place {
 };
 
 struct harvest {
-    struct census *census;
+    struct gatherer *gatherer;
     const struct calls_body *body;
     const struct watch *watch;
     pid_t pid;
@@ -24,21 +24,21 @@ struct harvest {
 
 static uint32_t read_function(const struct harvest *harvest, uint32_t function)
 {
-    struct census *census = harvest->census;
+    struct gatherer *gatherer = harvest->gatherer;
     struct calls_function header;
-    if (function == CALLS_TRUNCATED) return markers_frame(&census->markers, MARKER_TRUNCATED);
-    if (function > CALLS_NAMES_SIZE - sizeof header) return markers_frame(&census->markers, MARKER_UNREADABLE);
+    if (function == CALLS_TRUNCATED) return markers_frame(&gatherer->markers, MARKER_TRUNCATED);
+    if (function > CALLS_NAMES_SIZE - sizeof header) return markers_frame(&gatherer->markers, MARKER_UNREADABLE);
     memcpy(&header, harvest->body->names + function, sizeof header);
     if ((size_t)header.name_size + header.file_size > CALLS_NAMES_SIZE - sizeof header - function)
-        return markers_frame(&census->markers, MARKER_UNREADABLE);
+        return markers_frame(&gatherer->markers, MARKER_UNREADABLE);
 
     const char *text = (const char *)harvest->body->names + function + sizeof header;
     AUTO_FREE char *name = alloc_check(strndup(text, header.name_size));
     AUTO_FREE char *file = alloc_check(strndup(text + header.name_size, header.file_size));
     if (header.first_line < 0)
-        return profile_frame(census->profile, &(struct frame){.name = name, .kind = FRAME_NATIVE});
+        return profile_frame(gatherer->profile, &(struct frame){.name = name, .kind = FRAME_NATIVE});
     struct frame frame = {.name = name, .file = file, .line = header.first_line, .first_line = header.first_line};
-    return python_names_intern(&census->names, harvest->pid, frame);
+    return python_names_intern(&gatherer->names, harvest->pid, frame);
 }
 
 static uint32_t frame_of(struct harvest *harvest, uint32_t function)
@@ -56,7 +56,7 @@ static struct place place_root(const struct harvest *harvest, uint32_t number)
     if (number >= harvest->watch->threads.count) return (struct place){0};
     struct calls_thread thread = harvest->body->threads[number];
     const char *name = thread.shared ? NULL : harvest->watch->threads.items[number].name;
-    uint32_t id = profile_add_thread(harvest->census->profile, harvest->process, thread.shared ? 0 : thread.tid,
+    uint32_t id = profile_add_thread(harvest->gatherer->profile, harvest->process, thread.shared ? 0 : thread.tid,
                                      name ? name : "");
     return (struct place){id, STACK_EMPTY, true};
 }
@@ -67,18 +67,19 @@ static struct place place_node(struct harvest *harvest, uint32_t index, const st
     if (node->function == CALLS_UNUSED || node->parent >= index || !harvest->places[node->parent].known)
         return (struct place){0};
     struct place place = harvest->places[node->parent];
-    place.stack = profile_stack(harvest->census->profile, place.stack, frame_of(harvest, node->function));
+    place.stack = profile_stack(harvest->gatherer->profile, place.stack, frame_of(harvest, node->function));
     return place;
 }
 
-static void add(struct census *census, struct place place, uint64_t calls, uint64_t wall, uint64_t cpu)
+static void add(struct gatherer *gatherer, struct place place, uint64_t calls, uint64_t wall, uint64_t cpu)
 {
     if (!place.known || (!calls && !wall)) return;
     if (place.stack == STACK_EMPTY)
-        place.stack = profile_stack(census->profile, STACK_EMPTY, markers_frame(&census->markers, MARKER_INTERPRETER));
+        place.stack =
+            profile_stack(gatherer->profile, STACK_EMPTY, markers_frame(&gatherer->markers, MARKER_INTERPRETER));
     struct profile_entry entry = {
         place.thread, place.stack, {[WEIGHT_CALLS] = calls, [WEIGHT_WALL] = wall, [WEIGHT_CPU] = MIN(cpu, wall)}};
-    profile_add_sample(census->profile, TIME_NONE, &entry);
+    profile_add_sample(gatherer->profile, TIME_NONE, &entry);
 }
 
 static uint64_t excess(uint64_t value, uint64_t limit)
@@ -93,20 +94,20 @@ static void add_last_stretch(const struct harvest *harvest, size_t number, int64
     const struct watched_thread *watched = &harvest->watch->threads.items[number];
     if (thread.node >= harvest->node_count) return;
     uint64_t cpu = watched->tid == thread.tid ? excess(watched->cpu, thread.cpu + thread.estimated) : 0;
-    add(harvest->census, harvest->places[thread.node], 0, excess((uint64_t)end, thread.wall + thread.estimated), cpu);
+    add(harvest->gatherer, harvest->places[thread.node], 0, excess((uint64_t)end, thread.wall + thread.estimated), cpu);
 }
 
-void harvest_trees(struct census *census, const struct guest *guest, uint32_t process, const struct watch *watch,
+void harvest_trees(struct gatherer *gatherer, const struct guest *guest, uint32_t process, const struct watch *watch,
                    int64_t end)
 {
     const struct calls_body *body = guest->body;
-    uint32_t claimed = body->node_count, count = MIN(claimed, census->settings.most_stacks + CALLS_SPARE_NODES);
+    uint32_t claimed = body->node_count, count = MIN(claimed, gatherer->settings.most_stacks + CALLS_SPARE_NODES);
     AUTO_FREE struct place *places = alloc_zeroed(count, sizeof *places);
-    struct harvest harvest = {census, body, watch, guest->pid, process, count, places, {0}};
+    struct harvest harvest = {gatherer, body, watch, guest->pid, process, count, places, {0}};
     for (uint32_t i = 1; i < count; i++) {
         struct calls_node node = body->nodes[i];
         places[i] = place_node(&harvest, i, &node);
-        add(census, places[i], node.calls, node.wall, excess(node.wall, node.waited));
+        add(gatherer, places[i], node.calls, node.wall, excess(node.wall, node.waited));
     }
     for (size_t i = 0; i < watch->threads.count; i++) add_last_stretch(&harvest, i, end);
     map_deinit(&harvest.frames);

@@ -1,4 +1,4 @@
-#include "calls/census.h"
+#include "calls/gatherer.h"
 #include "cli/commands.h"
 #include "cli/message.h"
 #include "cli/outputs.h"
@@ -16,7 +16,7 @@ enum {
 };
 
 struct calls_command {
-    struct census census; /* first, as it is the plan's context */
+    struct gatherer gatherer; /* first, as it is the plan's context */
     struct visiting_options target;
     struct outputs outputs;
     struct profile profile;
@@ -34,12 +34,12 @@ static bool apply(void *settings, int key, const char *value, struct error *erro
     if (visiting_takes(key)) return visiting_apply(&command->target, key, value, error);
     if (flags_have(output_flags, key)) return outputs_apply(&command->outputs, key, value, error);
     if (key == KEY_BUILTINS) {
-        command->census.settings.builtins = true;
+        command->gatherer.settings.builtins = true;
         return true;
     }
     long stacks;
     if (!flags_integer("--max-stacks", value, 1, MOST_STACKS, &stacks, error)) return false;
-    command->census.settings.most_stacks = (uint32_t)stacks;
+    command->gatherer.settings.most_stacks = (uint32_t)stacks;
     return true;
 }
 
@@ -59,7 +59,7 @@ static enum flags_result parse(struct calls_command *command, int argc, char **a
     if (result != FLAGS_PARSED) return result;
     command->outputs.export.processes = command->target.subprocesses;
     return visiting_settle(&command->target, rest, error) &&
-                   outputs_settle(&command->outputs, NULL, "text", CENSUS_WEIGHTS, error)
+                   outputs_settle(&command->outputs, NULL, "text", GATHERER_WEIGHTS, error)
                ? FLAGS_PARSED
                : FLAGS_WRONG;
 }
@@ -83,18 +83,18 @@ static int run(struct calls_command *command)
         return STATUS_FAILED;
     }
     profile_init(&command->profile);
-    command->census.profile = &command->profile;
-    command->census.wants_source = !command->outputs.without_source;
-    struct visit_plan plan = calls_census_init(&command->census);
+    command->gatherer.profile = &command->profile;
+    command->gatherer.wants_source = !command->outputs.without_source;
+    struct visit_plan plan = gatherer_init(&command->gatherer);
     int status = visiting_run(&command->target, &plan, report);
-    calls_census_deinit(&command->census);
+    gatherer_deinit(&command->gatherer);
     profile_deinit(&command->profile);
     return status;
 }
 
 int command_calls(int argc, char **argv)
 {
-    struct calls_command command = {.census.settings.most_stacks = USUAL_STACKS};
+    struct calls_command command = {.gatherer.settings.most_stacks = USUAL_STACKS};
     struct error error;
     enum flags_result parsed = parse(&command, argc, argv, &error);
     if (parsed == FLAGS_WRONG) message_error("%s (see `pyprof calls --help`)", error.message);

@@ -1,4 +1,4 @@
-#include "calls/census.h"
+#include "calls/gatherer.h"
 
 #include "calls/harvest.h"
 #include "calls/watch.h"
@@ -37,20 +37,20 @@ static const struct {
 
 static void arrived(void *context, struct guest *guest)
 {
-    struct census *census = context;
-    uintptr_t parent = map_get(&census->processes, (uint64_t)guest->parent);
+    struct gatherer *gatherer = context;
+    uintptr_t parent = map_get(&gatherer->processes, (uint64_t)guest->parent);
     struct resident *resident = alloc_zeroed(1, sizeof *resident);
     resident->process =
-        origin_add_process(census->profile, guest->pid, parent ? (uint32_t)parent - 1 : PROCESS_NONE, guest->command);
-    map_put(&census->processes, (uint64_t)guest->pid, resident->process + 1);
+        origin_add_process(gatherer->profile, guest->pid, parent ? (uint32_t)parent - 1 : PROCESS_NONE, guest->command);
+    map_put(&gatherer->processes, (uint64_t)guest->pid, resident->process + 1);
     guest->data = resident;
 }
 
 static bool tick(void *context, struct guest *guest)
 {
-    struct census *census = context;
+    struct gatherer *gatherer = context;
     struct resident *resident = guest->data;
-    watch_look(&resident->watch, guest, &census->pages, census->profile, false);
+    watch_look(&resident->watch, guest, &gatherer->pages, gatherer->profile, false);
     return false;
 }
 
@@ -64,42 +64,42 @@ static void add_notes(struct profile *profile, const struct guest *guest, const 
 
 static void gone(void *context, struct guest *guest)
 {
-    struct census *census = context;
+    struct gatherer *gatherer = context;
     AUTO_FREE struct resident *resident = guest->data;
     int64_t end = clock_now();
-    watch_look(&resident->watch, guest, &census->pages, census->profile, true);
-    harvest_trees(census, guest, resident->process, &resident->watch, end);
-    add_notes(census->profile, guest, &resident->watch);
-    if (census->wants_source)
-        census->frames_with_source =
-            sources_collect(census->profile, census->frames_with_source, guest->ended ? 0 : guest->pid);
+    watch_look(&resident->watch, guest, &gatherer->pages, gatherer->profile, true);
+    harvest_trees(gatherer, guest, resident->process, &resident->watch, end);
+    add_notes(gatherer->profile, guest, &resident->watch);
+    if (gatherer->wants_source)
+        gatherer->frames_with_source =
+            sources_collect(gatherer->profile, gatherer->frames_with_source, guest->ended ? 0 : guest->pid);
     watch_deinit(&resident->watch);
 }
 
-struct visit_plan calls_census_init(struct census *census)
+struct visit_plan gatherer_init(struct gatherer *gatherer)
 {
-    census->profile->weights = CENSUS_WEIGHTS;
-    census->profile->cost = WEIGHT_CPU;
-    census->names.profile = census->markers.profile = census->profile;
-    page_cache_init(&census->pages);
-    size_t nodes = (size_t)census->settings.most_stacks + CALLS_SPARE_NODES;
+    gatherer->profile->weights = GATHERER_WEIGHTS;
+    gatherer->profile->cost = WEIGHT_CPU;
+    gatherer->names.profile = gatherer->markers.profile = gatherer->profile;
+    page_cache_init(&gatherer->pages);
+    size_t nodes = (size_t)gatherer->settings.most_stacks + CALLS_SPARE_NODES;
     return (struct visit_plan){
         .agent = "calls",
         .body_size = sizeof(struct calls_body) + nodes * sizeof(struct calls_node),
-        .settings = &census->settings,
-        .settings_size = sizeof census->settings,
+        .settings = &gatherer->settings,
+        .settings_size = sizeof gatherer->settings,
         .needs_gil = true,
-        .context = census,
+        .context = gatherer,
         .arrived = arrived,
         .tick = tick,
         .gone = gone,
     };
 }
 
-void calls_census_deinit(struct census *census)
+void gatherer_deinit(struct gatherer *gatherer)
 {
-    python_names_deinit(&census->names);
-    markers_deinit(&census->markers);
-    page_cache_deinit(&census->pages);
-    map_deinit(&census->processes);
+    python_names_deinit(&gatherer->names);
+    markers_deinit(&gatherer->markers);
+    page_cache_deinit(&gatherer->pages);
+    map_deinit(&gatherer->processes);
 }

@@ -7,9 +7,9 @@
 #include "resolve/python_names.h"
 #include "visit/plan.h"
 
-#define CENSUS_WEIGHTS (WEIGHT_BIT(WEIGHT_CALLS) | WEIGHT_BIT(WEIGHT_CPU) | WEIGHT_BIT(WEIGHT_WALL))
+#define GATHERER_WEIGHTS (WEIGHT_BIT(WEIGHT_CALLS) | WEIGHT_BIT(WEIGHT_CPU) | WEIGHT_BIT(WEIGHT_WALL))
 
-struct census {
+struct gatherer {
     struct profile *profile;
     struct calls_settings settings;
     bool wants_source;
@@ -21,6 +21,6 @@ struct census {
     size_t frames_with_source;
 };
 
-/* Sets the profile's weights, and returns a plan whose context is the census. The first three members must be set. */
-struct visit_plan calls_census_init(struct census *census);
-void calls_census_deinit(struct census *census);
+/* Sets the profile's weights, and returns a plan whose context is the gatherer. The first three members must be set. */
+struct visit_plan gatherer_init(struct gatherer *gatherer);
+void gatherer_deinit(struct gatherer *gatherer);
