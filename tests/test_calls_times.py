@@ -93,5 +93,5 @@ def test_a_crash_leaves_the_counts_and_the_time_of_the_last_function(python, tmp
     """
     counted = launched(tmp_path, "--", python.path, script(tmp_path, source), status=128 + signal.SIGKILL)
     assert counted.own()["leaf"] == 1000
-    assert 0.2 < counted.own("wall")["doomed"] / SECOND
+    assert counted.own("wall")["doomed"] / SECOND > 0.2
     assert 0 < counted.own("cpu")["doomed"] / SECOND < 0.31

@@ -3,7 +3,18 @@
 It prints as JSON the stacks that witness() saw itself on, or with `cprofile` that profiler's counts. With `wait` it
 prints a line and waits for one before it starts.
 """
-import argparse, collections, cProfile, difflib, gc, json, os, pprint, random, re, sys, threading
+import argparse
+import collections
+import cProfile
+import difflib
+import gc
+import json
+import os
+import pprint
+import random
+import re
+import sys
+import threading
 
 seen = collections.Counter()
 choices = random.Random(7)

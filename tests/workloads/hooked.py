@@ -1,5 +1,6 @@
 """Runs each line of its input, and prints the value."""
-import ctypes, sys
+import ctypes
+import sys
 
 events = []
 
