@@ -1,12 +1,14 @@
 """The HTML report of a real recording, in a real browser, checked against the raw output of the same recording."""
 
+import csv
+import os
 import re
 import sys
 
 import pytest
 
 from browser import chromium, page_errors, prefer_scheme
-from harness import line_of, names, record, wait_until
+from harness import line_of, names, record, run, wait_until
 from html_page import Keys, Page, resize
 
 HOSTILE = [
@@ -70,7 +72,9 @@ def job(tmp_path_factory):
     folder = tmp_path_factory.mktemp("job")
     script, html = folder / "job.py", folder / "job.html"
     script.write_text(JOB, encoding="utf-8")
-    recording = record("-r", 500, "--idle", "--weight", "samples", "-o", html, "--", sys.executable, script, "</title><b id=owned>")
+    recording = record(
+        "-r", 500, "--idle", "--weight", "samples", "-o", html, "--", sys.executable, script, "</title><b id=owned>"
+    )
     recording.script, recording.html = script, html
     return recording
 
@@ -180,7 +184,10 @@ def test_keys_move_through_the_lines_of_the_flame_graph(page, job):
     assert page.box(second)["width"] == pytest.approx(page.box("all")["width"])
     page.type("l")
     page.point(page.box("first")).perform()
-    assert page.texts("#tooltip .place, #tooltip code") == [f"job.py:{line_of(job.script, 'def first')}", "def first(): descend(3, 0.3)"]
+    assert page.texts("#tooltip .place, #tooltip code") == [
+        f"job.py:{line_of(job.script, 'def first')}",
+        "def first(): descend(3, 0.3)",
+    ]
 
 
 def when_helper_sleeps(page):
@@ -255,3 +262,107 @@ def test_follows_the_scheme_and_the_width(page):
     wait_until(lambda: page.box("all")["width"] < 380)
     assert page.run("return document.documentElement.scrollWidth") <= 380
     assert page.bounds("#details")["top"] >= page.bounds("#functions")["bottom"]
+
+
+def written(driver, folder, command, *arguments):
+    result = run(command, "-o", folder / "out.html", *arguments)
+    assert result.returncode == 0, result.stderr
+    return Page(driver, folder / "out.html")
+
+
+def imported(driver, folder, stacks):
+    (folder / "stacks.txt").write_text(stacks)
+    return written(driver, folder, "report", folder / "stacks.txt")
+
+
+def test_native_lines_show_their_instructions_over_the_whole_run(driver, tmp_path, libloops):
+    program = f"import ctypes\nloops = ctypes.CDLL('{libloops}')\nfor _ in range(100): loops.packed_division()"
+    page = written(
+        driver, tmp_path, "record", "-r", 2000, "-o", tmp_path / "out.csv", "--", sys.executable, "-c", program
+    )
+    (row,) = [
+        row
+        for row in csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
+        if row["name"] == "packed_division"
+    ]
+    share = page.functions()["packed_division"]["Instructions"].removesuffix("% vector")
+    assert int(share) == pytest.approx(100 * int(row["self_vector"]) / int(row["self_samples"]), abs=0.51)
+    page.press("#table .name", "packed_division")
+    assert page.text("#source .hottest .mix").endswith("% vector")
+    assert page.relatives("Reached from Python") == {"<module>": int(row["total_cpu"])}
+    vector = page.weigh("Vector")
+    page.drag(0, 0.1)
+    assert page.total() == vector >= int(row["self_vector"])
+    assert "the range does not apply" in page.text("#untimed")
+
+
+def test_ranks_are_compared(driver, tmp_path):
+    samples = []
+    for rank in range(2):
+        program = f"def work(): sum(range({(1 + 2 * rank) * 1_000_000}))\nwork()"
+        arguments = "-r", 1000, "-o", tmp_path / f"{rank}.pyprof", "--", sys.executable, "-Sc", program
+        samples.append(record(*arguments, env=os.environ | {"PMI_RANK": str(rank)}).within("work").total)
+    page = written(driver, tmp_path, "merge", tmp_path / "0.pyprof", tmp_path / "1.pyprof")
+    page.weigh("Samples")
+    work = page.functions()["work"]
+    assert [int(work[f"Rank {figure}"].replace(",", "")) for figure in ("min", "mean", "max")] == pytest.approx(
+        [min(samples), sum(samples) / 2, max(samples)], abs=0.5
+    )
+    assert page.texts("#lane-names .name") == ["rank 0", "rank 1"]
+    page.point(page.bounds("#ranks-canvas") | {"width": 20}).perform()
+    assert page.text("#tooltip b") == "Rank 0"
+
+
+def test_calls_are_counted_and_threads_chosen_without_a_timeline(driver, tmp_path):
+    program = """import threading
+def leaf(): pass
+def loop(count):
+    for _ in range(count): leaf()
+thread = threading.Thread(target=loop, args=(700,))
+thread.start()
+thread.join()
+loop(2000)"""
+    page = written(driver, tmp_path, "calls", "--", sys.executable, "-Sc", program)
+    assert page.text("#timeline h2") == "Threads"
+    page.find("#filter").send_keys("^leaf$")
+    assert page.functions()["leaf"]["Calls"] == "2,700"
+    page.find("#lane-names button:last-child").click()
+    page.press("#table .name", "leaf")
+    assert page.text("#relatives .hint") == "700 calls"
+
+
+def test_live_memory_is_plotted(driver, tmp_path):
+    program = "import time\ndef hold():\n    block = bytearray(50_000_000)\n    time.sleep(0.2)\nhold()"
+    page = written(driver, tmp_path, "heap", "--", sys.executable, "-Sc", program)
+    assert re.match(r"At most 5\d\.\d MB, and \S+ (k|M|)B at the end", page.text("#memory-hint"))
+    page.weigh("Peak")
+    assert page.functions()["hold"]["Total"] == pytest.approx(50e6, rel=0.01)
+    page.point(page.bounds("#memory-canvas")).perform()
+    assert page.text("#tooltip b").endswith(" s")
+
+
+def test_frames_too_narrow_to_draw_can_be_reached(driver, tmp_path):
+    page = imported(driver, tmp_path, "".join(f"main;f{number} 1\n" for number in range(5000)))
+    assert (page.total(), page.text("#timeline"), len(page.table())) == (5000, "", 200)
+    page.point(page.box(None)).perform()
+    assert page.text("#tooltip b") == "5,000 frames too narrow to draw"
+    page.point(page.box(None)).click().perform()
+    assert {"f2500", "main"} <= {box["name"] for box in page.boxes()}
+    page.type("/", "f4999", Keys.ENTER)
+    assert page.box("f4999")["width"] == pytest.approx(page.box("all")["width"])
+    page.run("document.getElementById('more').click()")
+    assert len(page.table()) == 400
+
+
+def test_a_very_deep_stack_scrolls(driver, tmp_path):
+    page = imported(driver, tmp_path, "f (a.py:1);" * 20000 + "leaf (a.py:2) 3\n")
+    assert page.functions()["f"]["Total"] == 3
+    page.type("/", "leaf", Keys.ENTER)
+    page.point(page.box("leaf")).perform()
+    assert (page.text("#tooltip .name"), page.colour("leaf")) == ("leaf", MATCH)
+
+
+def test_an_empty_profile_says_so(driver, tmp_path):
+    page = written(driver, tmp_path, "record", "-r", 1, "--gil", "--", "true")
+    assert page.total() == 0
+    assert page.text("#flame-blank").startswith("Nothing was measured")

@@ -12,7 +12,7 @@
 enum {
     MAX_SLICES = 2000,
     MAX_LANE_SLICES = 64000, /* of all lanes together */
-    MAX_STACK_ROWS = 300000,
+    MAX_STACK_ROWS = 500000,
     MIN_STACK_SLICES = 4,
     ACTIVITY_SCALE = 1000, /* a full slice */
 };
@@ -26,6 +26,7 @@ struct slicer {
     const struct page_data *data;
     uint64_t period, duration;
     struct sliced activity, stacks;
+    bool overflowed; /* even the longest slices had too many rows, so `stacks` is empty */
 };
 
 struct stretch {
@@ -77,10 +78,15 @@ static void add_stack(struct slicer *slicer, const struct profile_span *span, st
 {
     struct sliced *stacks = &slicer->stacks;
     spread(stacks, stretch, slicer->data->stack_numbers[span->stack], span->weights);
-    if (stacks->grid.rows.count <= MAX_STACK_ROWS || slicer->duration / stacks->step < 2 * (uint64_t)MIN_STACK_SLICES)
-        return;
-    grid_halve_slices(&stacks->grid);
-    stacks->step *= 2;
+    if (stacks->grid.rows.count <= MAX_STACK_ROWS) return;
+    slicer->overflowed = slicer->duration / stacks->step / 2 < MIN_STACK_SLICES;
+    if (slicer->overflowed) {
+        grid_deinit(&stacks->grid);
+        *stacks = (struct sliced){.step = slicer->activity.step};
+    } else {
+        grid_halve_slices(&stacks->grid);
+        stacks->step *= 2;
+    }
 }
 
 static void add_spans(struct slicer *slicer)
@@ -91,7 +97,7 @@ static void add_spans(struct slicer *slicer)
         const struct profile_span *span = &profile->timeline.items[index];
         struct stretch stretch = stretch_of(slicer, span, EXCHANGE(next_starts[span->thread], span->start));
         add_activity(slicer, span, stretch);
-        add_stack(slicer, span, stretch);
+        if (!slicer->overflowed) add_stack(slicer, span, stretch);
     }
 }
 
@@ -134,6 +140,7 @@ void data_write_timeline(struct page_data *data)
     json_open(&data->json, "timeline", '{');
     json_unsigned(&data->json, "duration", slicer.duration);
     json_boolean(&data->json, "complete", export_has_timeline(profile, profile->cost));
+    json_boolean(&data->json, "overflowed", slicer.overflowed);
     write_sliced(&data->json, "activity", &slicer.activity, step / ACTIVITY_SCALE);
     write_sliced(&data->json, "stacks", &slicer.stacks, 1);
     json_close(&data->json, '}');

@@ -124,15 +124,29 @@ static void samples_stay_in_their_slices_and_pauses_stay_empty(void **state)
 static void a_long_timeline_gets_longer_slices(void **state)
 {
     (void)state;
-    const uint64_t ticks = 450000;
+    const uint64_t ticks = 600000;
     AUTO_PROFILE profile = sampled_for(ticks);
     for (int32_t line = 1; line <= 600; line++) fixture_call(&profile, STACK_EMPTY, "f", line);
     for (uint64_t tick = 0; tick < ticks; tick++) sample_at(&profile, tick, 0, 1 + tick % 600);
     AUTO_JSON data = data_of(&profile, (struct export_options){0});
     assert_printed(data, "timeline.activity.step", "5000000000");
     assert_printed(data, "timeline.stacks.step", "10000000000");
-    assert_int_equal(cJSON_GetArraySize(at(data, "timeline.stacks.item")), 450 * 600);
+    assert_int_equal(cJSON_GetArraySize(at(data, "timeline.stacks.item")), 600 * 600);
     assert_totals_are_exact(data, &profile);
+}
+
+static void too_many_stacks_in_too_few_slices_are_left_out(void **state)
+{
+    (void)state;
+    AUTO_PROFILE profile = sampled_for(4);
+    for (int32_t line = 1; line <= 130000; line++) {
+        uint32_t stack = fixture_call(&profile, STACK_EMPTY, "f", line);
+        profile_add_sample(&profile, 0, &(struct profile_entry){0, stack, {4, 0, profile.duration}});
+    }
+    AUTO_JSON data = data_of(&profile, (struct export_options){0});
+    assert_printed(data, "timeline.overflowed", "true");
+    assert_printed(data, "timeline.stacks.item", "[]");
+    assert_int_equal(sum(at(data, "entries.weights.samples")), profile_total(&profile, WEIGHT_SAMPLES));
 }
 
 static void the_lightest_of_many_threads_share_a_lane(void **state)
@@ -198,6 +212,7 @@ int main(void)
         cmocka_unit_test(stacks_come_depth_first_without_the_unused),
         cmocka_unit_test(samples_stay_in_their_slices_and_pauses_stay_empty),
         cmocka_unit_test(a_long_timeline_gets_longer_slices),
+        cmocka_unit_test(too_many_stacks_in_too_few_slices_are_left_out),
         cmocka_unit_test(the_lightest_of_many_threads_share_a_lane),
         cmocka_unit_test(neighbours_among_many_ranks_share_a_lane),
         cmocka_unit_test(thinned_memory_keeps_its_peak_and_its_end),

@@ -14,7 +14,11 @@ class Details {
     const { fn } = this.choice;
     byId("details").hidden = !fn;
     if (!fn) return;
-    byId("chosen").replaceChildren(functionLabel(fn, ""), html("p", "hint", fn.path), html("ul", "", ...this.facts(fn)));
+    byId("chosen").replaceChildren(
+      functionLabel(fn, ""),
+      html("p", "hint", fn.path),
+      html("ul", "", ...this.facts(fn)),
+    );
     byId("relatives").replaceChildren(...this.callers(fn), ...this.pythonCallers(fn), ...this.callees(fn));
     byId("relatives").scrollTop = 0;
     new SourceView(this.profile, this.choice).show(byId("source"));
@@ -22,7 +26,8 @@ class Details {
 
   facts({ id }) {
     const { weight, sum, byFunction } = this.choice.weighing;
-    const amount = (part) => fact(formatAmount(byFunction[part][id], weight), `${part} (${formatShare(byFunction[part][id], sum)})`);
+    const amount = (part) =>
+      fact(formatAmount(byFunction[part][id], weight), `${part} (${formatShare(byFunction[part][id], sum)})`);
     const calls = weight.name !== "calls" && this.choice.wholeRun("calls")?.byFunction.self[id];
     const mix = instructionMix(this.choice, (weighing) => weighing.byFunction.self)?.(id)?.parts ?? [];
     const [, , most, rank] = this.profile.ranks?.[weight.name]?.functions[id] ?? [];
@@ -84,6 +89,8 @@ class Details {
       return button(() => this.choice.select(fn), bar, ...elements);
     });
     const rest = present.length - rows.length;
-    return [html("div", "", html("h3", "", title), ...rows, rest ? html("p", "hint", `and ${formatCount(rest)} more`) : "")];
+    return [
+      html("div", "", html("h3", "", title), ...rows, rest ? html("p", "hint", `and ${formatCount(rest)} more`) : ""),
+    ];
   }
 }

@@ -42,7 +42,8 @@ function themeColours() {
 
 // `parts` are [colour, fraction] pairs.
 function barParts(parts) {
-  const part = ([colour, fraction]) => styled(html("span"), { background: `var(--${colour})`, width: `${100 * fraction}%` });
+  const part = ([colour, fraction]) =>
+    styled(html("span"), { background: `var(--${colour})`, width: `${100 * fraction}%` });
   return parts.filter(([, fraction]) => fraction > 0).map(part);
 }
 
@@ -86,11 +87,14 @@ const tooltip = {
     styled(element, { left: `${Math.max(left, 0)}px`, top: `${Math.max(top, 0)}px` });
   },
 
-  hide() { byId("tooltip").hidden = true; },
+  hide() {
+    byId("tooltip").hidden = true;
+  },
 
   // Each row is a heading and its cells.
   table(rows) {
-    const row = ([heading, ...cells]) => html("tr", "", html("th", "", heading), ...cells.map((c) => html("td", "", c)));
+    const row = ([heading, ...cells]) =>
+      html("tr", "", html("th", "", heading), ...cells.map((c) => html("td", "", c)));
     return html("table", "", ...rows.map(row));
   },
 };

@@ -19,10 +19,12 @@ class Flame {
     for (const id of Object.keys(this.switches)) byId(id).addEventListener("click", () => this.flip(id));
     byId("reset").addEventListener("click", () => this.zoomTo(this.tree.root));
     byId("search").addEventListener("input", () => this.find(byId("search").value));
-    byId("search").addEventListener("keydown", (event) => dispatchKey(event, {
-      Enter: () => this.visitNextMatch(),
-      Escape: () => (this.find(""), this.scroller.focus()),
-    }));
+    byId("search").addEventListener("keydown", (event) =>
+      dispatchKey(event, {
+        Enter: () => this.visitNextMatch(),
+        Escape: () => (this.find(""), this.scroller.focus()),
+      }),
+    );
     this.canvas.addEventListener("click", (event) => this.click(event));
     this.canvas.addEventListener("mousemove", (event) => this.point(this.boxAt(event), event));
     this.canvas.addEventListener("mouseleave", () => this.point(null));
@@ -70,7 +72,9 @@ class Flame {
     this.draw();
   }
 
-  zoomTo(node) { this.zoom({ node, from: node.start, to: node.start + node.total, depth: node.depth }); }
+  zoomTo(node) {
+    this.zoom({ node, from: node.start, to: node.start + node.total, depth: node.depth });
+  }
 
   // A run can hold more frames than there are pixels, so this takes only the part of it around `x`.
   magnify(box, x) {
@@ -93,7 +97,9 @@ class Flame {
 
   // Makes room for the rows that have a wide frame. The room never shrinks, or the page would move under the pointer.
   fitHeight() {
-    const notable = this.rows.findLastIndex((row) => row.some((box) => box.node && box.right - box.left > NOTABLE_SHARE * this.width));
+    const notable = this.rows.findLastIndex((row) =>
+      row.some((box) => box.node && box.right - box.left > NOTABLE_SHARE * this.width),
+    );
     this.rowsInWindow = Math.max(this.rowsInWindow, Math.min(notable + SPARE_ROWS, this.rows.length));
     this.scroller.style.height = `${this.rowsInWindow * ROW_HEIGHT}px`;
     byId("flame-rows").style.height = `${Math.max(this.rows.length * ROW_HEIGHT, this.scroller.clientHeight)}px`;
@@ -102,7 +108,9 @@ class Flame {
 
   paint() {
     const { scrollTop, clientHeight } = this.scroller;
-    const boxes = this.rows.slice(Math.floor(scrollTop / ROW_HEIGHT), Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT)).flat();
+    const boxes = this.rows
+      .slice(Math.floor(scrollTop / ROW_HEIGHT), Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT))
+      .flat();
     const painter = new FlamePainter(this, this.scroller);
     for (const box of boxes) {
       painter.paint(box);
@@ -138,18 +146,30 @@ class Flame {
 
   amounts(rows) {
     const { weight, sum } = this.tree.weighing;
-    return tooltip.table(rows.map(([heading, value]) => [heading, formatAmount(value, weight), formatShare(value, sum)]));
+    return tooltip.table(
+      rows.map(([heading, value]) => [heading, formatAmount(value, weight), formatShare(value, sum)]),
+    );
   }
 
   describe(node) {
-    if (!node.parent) return [html("b", "", "all"), this.amounts([["Total", node.total], ["Without frames", this.tree.weighing.self[0]]])];
+    if (!node.parent)
+      return [
+        html("b", "", "all"),
+        this.amounts([
+          ["Total", node.total],
+          ["Without frames", this.tree.weighing.self[0]],
+        ]),
+      ];
     const fn = this.tree.fn(node);
     const text = this.tree.byLine && this.profile.textAt(this.tree.frame(node));
     return [
       functionLabel(fn, this.tree.place(node)),
       html("div", "hint", fn.path),
       text ? html("code", "", text) : "",
-      this.amounts([["Total", node.total], ["Self", this.tree.self(node)]]),
+      this.amounts([
+        ["Total", node.total],
+        ["Self", this.tree.self(node)],
+      ]),
     ];
   }
 

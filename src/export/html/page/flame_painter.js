@@ -58,6 +58,11 @@ class FlamePainter {
   outline(box, lineWidth) {
     const [left, top, width, height] = boundsOf(box);
     Object.assign(this.context, { globalAlpha: 1, strokeStyle: this.colour("text"), lineWidth });
-    this.context.strokeRect(left + lineWidth / 2, top + lineWidth / 2, Math.max(width - lineWidth, 0), height - lineWidth);
+    this.context.strokeRect(
+      left + lineWidth / 2,
+      top + lineWidth / 2,
+      Math.max(width - lineWidth, 0),
+      height - lineWidth,
+    );
   }
 }

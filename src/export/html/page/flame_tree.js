@@ -18,7 +18,8 @@ class FlameTree {
     this.visitNext(node, (stack, weight) => {
       const key = this.keyOf[stack];
       let child = byKey.get(key);
-      if (!child) byKey.set(key, (child = { key, parent: node, depth: node.depth + 1, total: 0, stacks: [], weights: [] }));
+      if (!child)
+        byKey.set(key, (child = { key, parent: node, depth: node.depth + 1, total: 0, stacks: [], weights: [] }));
       child.total += weight;
       child.stacks.push(stack);
       child.weights.push(weight);
@@ -29,9 +30,15 @@ class FlameTree {
   }
 
   // These are not for the root.
-  frame(node) { return this.profile.frameOf[node.stacks[0]]; }
-  fn(node) { return this.profile.functionAt(this.frame(node)); }
-  place(node) { return this.byLine ? this.profile.placeAt(this.frame(node)) : this.fn(node).place; }
+  frame(node) {
+    return this.profile.frameOf[node.stacks[0]];
+  }
+  fn(node) {
+    return this.profile.functionAt(this.frame(node));
+  }
+  place(node) {
+    return this.byLine ? this.profile.placeAt(this.frame(node)) : this.fn(node).place;
+  }
 
   // The deepest node on the way that `node` took in another tree.
   counterpart(node) {
@@ -55,7 +62,7 @@ class FlameTree {
       const [left, right] = [(Math.max(start, from) - from) * scale, (Math.min(end, to) - from) * scale];
       return (rows[depth] ??= []).push({ ...box, depth, left, right });
     };
-    for (const queue = [this.root]; queue.length; ) {
+    for (const queue = [this.root]; queue.length;) {
       const node = queue.pop();
       if (!add(node.depth, node.start, node.start + node.total, { node })) continue;
       const children = this.children(node);
@@ -74,12 +81,17 @@ class CalleeTree extends FlameTree {
     const { after } = this.profile;
     const { totals } = this.weighing;
     for (const stack of node.stacks) {
-      for (let child = stack + 1; child < after[stack]; child = after[child]) if (totals[child]) visit(child, totals[child]);
+      for (let child = stack + 1; child < after[stack]; child = after[child])
+        if (totals[child]) visit(child, totals[child]);
     }
   }
 
-  self(node) { return node.stacks.reduce((sum, stack) => sum + this.weighing.self[stack], 0); }
-  leadsToMatch(node, search) { return node.stacks.some((stack) => search.within[stack]); }
+  self(node) {
+    return node.stacks.reduce((sum, stack) => sum + this.weighing.self[stack], 0);
+  }
+  leadsToMatch(node, search) {
+    return node.stacks.some((stack) => search.within[stack]);
+  }
 }
 
 // From the innermost frame to its callers.
@@ -90,8 +102,12 @@ class CallerTree extends FlameTree {
     else node.stacks.forEach((stack, index) => parent[stack] && visit(parent[stack], node.weights[index]));
   }
 
-  self(node) { return node.depth === 1 ? node.total : 0; }
-  leadsToMatch(node, search) { return node.stacks.some((stack) => search.beneath[stack]); }
+  self(node) {
+    return node.depth === 1 ? node.total : 0;
+  }
+  leadsToMatch(node, search) {
+    return node.stacks.some((stack) => search.beneath[stack]);
+  }
 }
 
 // The stacks that hold a frame which matches a query.
@@ -100,7 +116,9 @@ class FlameSearch {
     const { profile, weighing } = tree;
     const matches = matcher(query);
     const keyMatches = tree.byLine
-      ? profile.frames.function.map((id, frame) => id >= 0 && matches(profile.functionAt(frame).name, profile.placeAt(frame)))
+      ? profile.frames.function.map(
+          (id, frame) => id >= 0 && matches(profile.functionAt(frame).name, profile.placeAt(frame)),
+        )
       : profile.functions.map(({ name, place }) => matches(name, place));
     this.tree = tree;
     this.matches = (node) => Boolean(keyMatches[node.key]);
@@ -108,7 +126,8 @@ class FlameSearch {
     this.within = Uint8Array.from(tree.keyOf, (key, stack) => stack && keyMatches[key] && weighing.totals[stack] > 0);
     this.beneath = this.within.slice();
     for (let stack = 1; stack < profile.stackCount; stack++) this.beneath[stack] |= this.beneath[profile.parent[stack]];
-    for (let stack = profile.stackCount - 1; stack > 0; stack--) this.within[profile.parent[stack]] |= this.within[stack];
+    for (let stack = profile.stackCount - 1; stack > 0; stack--)
+      this.within[profile.parent[stack]] |= this.within[stack];
     this.weight = weighing.self.reduce((sum, weight, stack) => sum + weight * this.beneath[stack], 0);
     this.pending = [];
   }

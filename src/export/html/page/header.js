@@ -3,8 +3,13 @@
 
 // In the order of enum time_kind.
 const TIME_KINDS = [
-  ["python", "Python"], ["native", "Native"], ["kernel", "System"], ["runtime", "Garbage collection"],
-  ["gil", "Waiting for the GIL"], ["io", "I/O"], ["waiting", "Other waits"],
+  ["python", "Python"],
+  ["native", "Native"],
+  ["kernel", "System"],
+  ["runtime", "Garbage collection"],
+  ["gil", "Waiting for the GIL"],
+  ["io", "I/O"],
+  ["waiting", "Other waits"],
 ];
 
 function showFacts({ about, ranks }) {
@@ -47,7 +52,12 @@ class ScopeBar {
     for (const weight of profile.about.weights) {
       const { title, meaning } = wordsFor(weight);
       const hidden = INSTRUCTION_KINDS.includes(weight.name) && !profile.entries.weights[weight.name].some(Boolean);
-      byId("weights").append(Object.assign(button(() => choice.setScope({ weight }), title), { title: meaning, hidden }));
+      byId("weights").append(
+        Object.assign(
+          button(() => choice.setScope({ weight }), title),
+          { title: meaning, hidden },
+        ),
+      );
     }
     byId("weights").hidden = profile.about.weights.length < 2;
     choice.on("scope", () => this.show());
@@ -56,12 +66,15 @@ class ScopeBar {
   show() {
     const { weight, weighing, range, lanes } = this.choice;
     const { title } = wordsFor(weight);
-    this.profile.about.weights.forEach((each, index) => (byId("weights").children[index].ariaPressed = each === weight));
+    this.profile.about.weights.forEach(
+      (each, index) => (byId("weights").children[index].ariaPressed = each === weight),
+    );
     byId("total").textContent = `${formatAmount(weighing.sum, weight)} ${weight.subject}`;
     byId("total").title = exactly(weighing.sum, weight);
     byId("filters").replaceChildren(...(range ? [this.rangeChip()] : []), ...(lanes.size ? [this.laneChip()] : []));
     byId("untimed").hidden = !range || weight.timed;
-    byId("untimed").textContent = `“${title}” is not kept over time, so the range does not apply: this is the whole run.`;
+    byId("untimed").textContent =
+      `“${title}” is not kept over time, so the range does not apply: this is the whole run.`;
   }
 
   rangeChip() {
@@ -75,6 +88,9 @@ class ScopeBar {
     const lanes = [...this.choice.lanes].map((lane) => this.profile.lanes[lane]);
     const threads = lanes.reduce((sum, lane) => sum + lane.threads, 0);
     const text = lanes.length === 1 ? lanes[0].name : counted(threads, "thread");
-    return titled(button(() => this.choice.setScope({ lanes: new Set() }), text), "Show all threads");
+    return titled(
+      button(() => this.choice.setScope({ lanes: new Set() }), text),
+      "Show all threads",
+    );
   }
 }

@@ -1,17 +1,8 @@
 // Unpacks the profile and puts the page together.
 "use strict";
 
-// The one with the most self weight; of those that have lines, unless none of them matters.
-function firstFunction(profile, { byFunction: { self } }) {
-  const heaviest = (ids) => ids.reduce((best, id) => (self[id] > (self[best] ?? 0) ? id : best), -1);
-  const overall = heaviest(profile.functions.map(({ id }) => id));
-  const withLines = heaviest(profile.frames.function.filter((_, frame) => profile.frames.line[frame]));
-  return profile.functions[self[withLines] >= self[overall] / 4 ? withLines : overall] ?? null;
-}
-
 function showReport(profile) {
   const choice = new Choice(profile);
-  choice.fn = firstFunction(profile, choice.weighing);
   byId("report").hidden = false;
   showHeader(profile);
   new ScopeBar(profile, choice);
@@ -32,8 +23,11 @@ function showReport(profile) {
 
 function showFailure(error) {
   byId("failure").hidden = false;
-  byId("failure").textContent = `This report cannot be shown: the file is damaged, or the browser is older than 2023. (${error})`;
+  byId("failure").textContent =
+    `This report cannot be shown: the file is damaged, or the browser is older than 2023. (${error})`;
   throw error;
 }
 
-const report = unpack(byId("data").textContent).then((data) => showReport(new Profile(data))).catch(showFailure);
+const report = unpack(byId("data").textContent)
+  .then((data) => showReport(new Profile(data)))
+  .catch(showFailure);

@@ -28,8 +28,12 @@ class MemoryPlot {
     if (length > 1) byId("memory-legend").append(...this.series.map(({ colour, name }) => legendItem(colour, name)));
   }
 
-  x(time) { return (time / this.duration) * this.canvas.clientWidth; }
-  y(bytes) { return MEMORY_HEIGHT - 1 - (bytes / this.top) * (MEMORY_HEIGHT - 1 - MEMORY_HEADROOM); }
+  x(time) {
+    return (time / this.duration) * this.canvas.clientWidth;
+  }
+  y(bytes) {
+    return MEMORY_HEIGHT - 1 - (bytes / this.top) * (MEMORY_HEIGHT - 1 - MEMORY_HEADROOM);
+  }
 
   draw() {
     const context = blankCanvas(this.canvas, MEMORY_HEIGHT);
@@ -49,7 +53,13 @@ class MemoryPlot {
     const path = new Path2D();
     path.moveTo(time[0] * scale, this.y(0));
     time.forEach((moment, index) => path.lineTo(moment * scale, this.y(bytes[index])));
-    Object.assign(context, { strokeStyle: colour, fillStyle: colour, lineWidth: 1.5, lineJoin: "round", globalAlpha: 1 });
+    Object.assign(context, {
+      strokeStyle: colour,
+      fillStyle: colour,
+      lineWidth: 1.5,
+      lineJoin: "round",
+      globalAlpha: 1,
+    });
     context.stroke(path);
     path.lineTo(time.at(-1) * scale, this.y(0));
     context.globalAlpha = 0.14 / this.series.length;
@@ -61,9 +71,17 @@ class MemoryPlot {
     const { x } = pointIn(this.canvas, event);
     const moment = (x / this.canvas.clientWidth) * this.duration;
     const alive = this.series.filter(({ time }) => time[0] <= moment && moment <= time.at(-1));
-    const rows = alive.map(({ name, time, bytes }) => [name, formatBytes(bytes[time.findLastIndex((t) => t <= moment)])]);
+    const rows = alive.map(({ name, time, bytes }) => [
+      name,
+      formatBytes(bytes[time.findLastIndex((t) => t <= moment)]),
+    ]);
     this.draw();
-    Object.assign(this.canvas.getContext("2d"), { fillStyle: themeColours()("narrow") }).fillRect(x, 0, 1, MEMORY_HEIGHT);
+    Object.assign(this.canvas.getContext("2d"), { fillStyle: themeColours()("narrow") }).fillRect(
+      x,
+      0,
+      1,
+      MEMORY_HEIGHT,
+    );
     tooltip.show(event, [html("b", "", formatMoment(moment, this.duration / 1000)), tooltip.table(rows)]);
   }
 }

@@ -21,6 +21,11 @@ function mixBar(mix) {
   if (!mix) return "";
   const { samples, parts } = mix;
   const largest = html("span", "value", describeKind(parts.reduce((a, b) => (b[1] > a[1] ? b : a))));
-  const bar = html("span", samples < FEW_SAMPLES ? "mix faint" : "mix", html("span", "stacked", ...barParts(parts)), largest);
+  const bar = html(
+    "span",
+    samples < FEW_SAMPLES ? "mix faint" : "mix",
+    html("span", "stacked", ...barParts(parts)),
+    largest,
+  );
   return titled(bar, `${parts.map(describeKind).join(", ")}, of ${counted(samples, "sample")} in the whole run`);
 }

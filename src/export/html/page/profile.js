@@ -19,8 +19,14 @@ function accumulateKeys(grid) {
 class Profile {
   constructor(data) {
     Object.assign(this, data);
-    this.functions = data.functions.map(([name, place, path, firstLine, kind], id) =>
-      ({ id, name, place, path, firstLine, kind: KINDS[kind] }));
+    this.functions = data.functions.map(([name, place, path, firstLine, kind], id) => ({
+      id,
+      name,
+      place,
+      path,
+      firstLine,
+      kind: KINDS[kind],
+    }));
     [this.entries, this.timeline?.stacks, this.timeline?.activity].filter(Boolean).forEach(accumulateKeys);
     const column = (offset) => Array.from({ length: data.frames.length / 3 }, (_, id) => data.frames[3 * id + offset]);
     this.frames = { function: column(0), file: column(1), line: column(2) };
@@ -38,8 +44,12 @@ class Profile {
     }
   }
 
-  weight(name) { return this.about.weights.find((weight) => weight.name === name); }
-  functionAt(frame) { return this.functions[this.frames.function[frame]]; }
+  weight(name) {
+    return this.about.weights.find((weight) => weight.name === name);
+  }
+  functionAt(frame) {
+    return this.functions[this.frames.function[frame]];
+  }
 
   // `file:line`, or as much of that as is known.
   placeAt(frame) {
@@ -47,7 +57,9 @@ class Profile {
     return line ? `${this.files[this.frames.file[frame]].name}:${line}` : this.functionAt(frame).place;
   }
 
-  textAt(frame) { return this.sourceLine(this.frames.file[frame], this.frames.line[frame])?.trim() ?? ""; }
+  textAt(frame) {
+    return this.sourceLine(this.frames.file[frame], this.frames.line[frame])?.trim() ?? "";
+  }
 
   // Undefined if the profile lacks the line.
   sourceLine(fileId, line) {
@@ -98,18 +110,36 @@ class Weighing {
     const { functions, functionOf } = this.profile;
     return (this.functionSums ??= this.group(functions.length, (stack) => functionOf[stack]));
   }
+
+  // The function with the most self weight; of those that have lines to show, unless none of them matters.
+  mostTelling() {
+    const { functions, frames } = this.profile;
+    const { self } = this.byFunction;
+    const heaviest = (ids) => ids.reduce((best, id) => (self[id] > (self[best] ?? 0) ? id : best), -1);
+    const overall = heaviest(functions.map(({ id }) => id));
+    const withLines = heaviest(frames.function.filter((_, frame) => frames.line[frame]));
+    return functions[self[withLines] >= self[overall] / 4 ? withLines : overall] ?? null;
+  }
 }
 
 // What the reader has chosen. Views listen for a change of `scope`, which makes the sums new, or of `fn`, the function.
 class Choice {
   constructor(profile) {
-    Object.assign(this, { profile, weight: profile.weight(profile.about.weight), lanes: new Set(), range: null, fn: null });
+    Object.assign(this, {
+      profile,
+      weight: profile.weight(profile.about.weight),
+      lanes: new Set(),
+      range: null,
+      fn: null,
+    });
     this.listeners = { scope: [], fn: [] };
     this.weighings = new Map();
   }
 
   // The chosen weight, in the chosen lanes and range.
-  get weighing() { return this.weigh(this.weight, this.weight.timed ? this.range : null); }
+  get weighing() {
+    return this.weigh(this.weight, this.weight.timed ? this.range : null);
+  }
 
   // Any weight, in the chosen lanes over the whole run. Undefined if the profile lacks it.
   wholeRun(name) {
@@ -123,17 +153,20 @@ class Choice {
     return this.weighings.get(key);
   }
 
-  on(change, listener) { this.listeners[change].push(listener); }
+  on(change, listener) {
+    this.listeners[change].push(listener);
+  }
 
-  // Takes any of `weight`, `lanes` and `range`.
+  // Takes any of `weight`, `lanes` and `range`. The function that the reader picked stays while it has weight.
   setScope(changes) {
     Object.assign(this, changes);
     this.weighings.clear();
+    this.fn = this.weighing.byFunction.total[this.picked?.id] ? this.picked : this.weighing.mostTelling();
     this.listeners.scope.forEach((listener) => listener());
   }
 
   select(fn) {
-    this.fn = fn;
+    this.fn = this.picked = fn;
     this.listeners.fn.forEach((listener) => listener());
   }
 }

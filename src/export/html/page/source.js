@@ -6,12 +6,23 @@ const MAX_HOT_LINES = 300;
 
 // Just enough colour to find one's way. A line is taken by itself, since those before it may be missing.
 const SYNTAXES = [
-  [/\.(py[wxi]?|px[di])$/, "#.*", "and as assert async await break cdef class continue cpdef def del elif else except " +
-    "finally for from global if import in is lambda nonlocal not or pass raise return try while with yield"],
-  [/\.(f\d*|for)$/i, "!.*", "allocate call case contains deallocate do else end function if implicit integer module " +
-    "real return select subroutine then use while"],
-  [/\.(c|cc|cpp|cxx|h|hpp|rs)$/, "//.*|/\\*.*?(?:\\*/|$)", "break case const continue do else fn for goto if let " +
-    "match return static struct switch template while"],
+  [
+    /\.(py[wxi]?|px[di])$/,
+    "#.*",
+    "and as assert async await break cdef class continue cpdef def del elif else except " +
+      "finally for from global if import in is lambda nonlocal not or pass raise return try while with yield",
+  ],
+  [
+    /\.(f\d*|for)$/i,
+    "!.*",
+    "allocate call case contains deallocate do else end function if implicit integer module " +
+      "real return select subroutine then use while",
+  ],
+  [
+    /\.(c|cc|cpp|cxx|h|hpp|rs)$/,
+    "//.*|/\\*.*?(?:\\*/|$)",
+    "break case const continue do else fn for goto if let " + "match return static struct switch template while",
+  ],
 ];
 
 function highlighter(path) {
@@ -31,7 +42,8 @@ class SourceView {
   constructor(profile, choice) {
     Object.assign(this, { profile, choice });
     this.findLines();
-    const sumLines = (weighing) => weighing.group(this.lines.length, (stack) => this.lineOfFrame[profile.frameOf[stack]]);
+    const sumLines = (weighing) =>
+      weighing.group(this.lines.length, (stack) => this.lineOfFrame[profile.frameOf[stack]]);
     this.sums = sumLines(choice.weighing);
     this.columns = this.chooseColumns(instructionMix(choice, (weighing) => sumLines(weighing).self));
   }
@@ -67,7 +79,14 @@ class SourceView {
     const hot = warm.slice(0, MAX_HOT_LINES);
     this.hottest = total[hot[0]?.id];
     const files = [...new Set(hot.map(({ file }) => file))];
-    container.replaceChildren(...files.flatMap((file) => this.listing(file, hot.filter((line) => line.file === file))));
+    container.replaceChildren(
+      ...files.flatMap((file) =>
+        this.listing(
+          file,
+          hot.filter((line) => line.file === file),
+        ),
+      ),
+    );
     if (hot.length < warm.length) container.append(html("p", "hint", `These are the ${hot.length} heaviest lines.`));
     const row = container.querySelector(".hottest");
     if (row) container.scrollTo(0, row.offsetTop - container.clientHeight / 2);
@@ -109,8 +128,16 @@ class SourceView {
   // A line without weight has no `id`.
   row(number, id, code) {
     const { total } = this.sums;
-    const cells = [...Object.values(this.columns).map((cell) => html("td", "", cell(id))), html("td", "number", number)];
-    const row = html("tr", total[id] === this.hottest ? "hottest" : "", ...cells, html("td", "wide", html("code", "", ...code)));
+    const cells = [
+      ...Object.values(this.columns).map((cell) => html("td", "", cell(id))),
+      html("td", "number", number),
+    ];
+    const row = html(
+      "tr",
+      total[id] === this.hottest ? "hottest" : "",
+      ...cells,
+      html("td", "wide", html("code", "", ...code)),
+    );
     return total[id] ? styled(row, { "--warmth": `${4 + (26 * total[id]) / this.hottest}%` }) : row;
   }
 }

@@ -25,14 +25,18 @@ function callColumns(choice) {
 function mixColumns(choice) {
   const mix = instructionMix(choice, (weighing) => weighing.byFunction.self);
   const meaning = "The instructions at which it was sampled. Sorts by the share of vector arithmetic.";
-  return mix ? [{ title: "Instructions", meaning, value: (id) => mix(id)?.parts[0][1] ?? -1, cell: (id) => mixBar(mix(id)) }] : [];
+  return mix
+    ? [{ title: "Instructions", meaning, value: (id) => mix(id)?.parts[0][1] ?? -1, cell: (id) => mixBar(mix(id)) }]
+    : [];
 }
 
 function rankColumns({ ranks }, { weight }) {
   if (!ranks?.[weight.name]) return [];
   const values = (index) => ranks[weight.name].functions.map((spread) => spread[index]);
   const meaning = "Of its total in each rank, over the whole run";
-  return ["Rank min", "Rank mean", "Rank max"].map((title, index) => plainColumn(title, meaning, values(index), weight));
+  return ["Rank min", "Rank mean", "Rank max"].map((title, index) =>
+    plainColumn(title, meaning, values(index), weight),
+  );
 }
 
 class FunctionTable {
@@ -44,7 +48,8 @@ class FunctionTable {
     byId("filter").addEventListener("input", () => this.list());
     byId("more").addEventListener("click", () => this.extend());
     byId("table-scroller").addEventListener("keydown", (event) =>
-      dispatchKey(event, { ArrowUp: () => this.step(-1), ArrowDown: () => this.step(1) }));
+      dispatchKey(event, { ArrowUp: () => this.step(-1), ArrowDown: () => this.step(1) }),
+    );
   }
 
   build() {
@@ -58,13 +63,21 @@ class FunctionTable {
       ...mixColumns(choice),
       ...rankColumns(profile, choice),
     ];
-    if (!this.columns.some(({ title }) => title === this.sortedBy)) Object.assign(this, { sortedBy: "Self", descending: true });
+    if (!this.columns.some(({ title }) => title === this.sortedBy))
+      Object.assign(this, { sortedBy: "Self", descending: true });
     byId("table").tHead.replaceChildren(html("tr", "", ...this.columns.map((column) => this.heading(column))));
     this.list();
   }
 
   heading(column) {
-    return titled(html("th", column.isText ? "wide" : "", button(() => this.sortBy(column), column.title)), column.meaning);
+    return titled(
+      html(
+        "th",
+        column.isText ? "wide" : "",
+        button(() => this.sortBy(column), column.title),
+      ),
+      column.meaning,
+    );
   }
 
   sortBy({ title, isText }) {

@@ -1,6 +1,7 @@
 // A lane for each thread, coloured by the kind of its innermost frame. It chooses the lanes and the range of time.
 "use strict";
 
+const LANE_HINT = "Click a name to choose it; Shift adds.";
 const MIN_DRAG = 4;
 const FUNCTIONS_IN_TOOLTIP = 4;
 
@@ -13,7 +14,10 @@ class LaneNames {
     this.choice = choice;
     this.buttons = profile.lanes.map(({ name, detail, description }, lane) => {
       const texts = [html("span", "name", name), html("span", "place", detail)];
-      return titled(button((event) => this.toggle(lane, event), ...texts), description);
+      return titled(
+        button((event) => this.toggle(lane, event), ...texts),
+        description,
+      );
     });
     byId("lane-names").append(...this.buttons);
     choice.on("scope", () => this.buttons.forEach((each, lane) => (each.ariaPressed = choice.lanes.has(lane))));
@@ -34,15 +38,25 @@ class Timeline {
     Object.assign(this, { profile, choice, plot: byId("lane-plot"), height: laneHeight(profile.lanes.length) });
     Object.assign(this, profile.timeline);
     this.sliceCount = Math.ceil(this.duration / this.stacks.step);
-    byId("timeline-hint").textContent =
-      `Drag to choose a range, in steps of ${formatTime(this.stacks.step)}. Click a name to choose it; Shift adds.` +
-      (this.complete ? "" : " A part of this profile has no timeline, and is in no range.");
+    byId("timeline-hint").textContent = this.hints().join(" ");
     choice.on("scope", () => this.draw());
-    this.plot.addEventListener("pointerdown", (event) => this.press(event));
+    this.listen();
+  }
+
+  hints() {
+    if (this.overflowed)
+      return [LANE_HINT, "There are too many stacks to keep by time: cut a range with pyprof report."];
+    const lack = this.complete ? [] : ["A part of this profile has no timeline, and is in no range."];
+    return [`Drag to choose a range, in steps of ${formatTime(this.stacks.step)}.`, LANE_HINT, ...lack];
+  }
+
+  listen() {
     this.plot.addEventListener("pointermove", (event) => (this.anchor ? this.drag(event) : this.hover(event)));
     this.plot.addEventListener("pointerup", (event) => this.release(event));
     this.plot.addEventListener("pointercancel", () => this.abandon());
     this.plot.addEventListener("pointerleave", () => tooltip.hide());
+    if (this.overflowed) return;
+    this.plot.addEventListener("pointerdown", (event) => this.press(event));
     this.plot.addEventListener("keydown", (event) => this.type(event));
   }
 
@@ -74,7 +88,8 @@ class Timeline {
   drawLane(context, colour, lane, fills, columnWidth) {
     const [room, base] = [this.height - 3, (lane + 1) * this.height - 1];
     const columns = Array.from({ length: fills.length / KINDS.length }, (_, column) =>
-      fills.subarray(column * KINDS.length, (column + 1) * KINDS.length));
+      fills.subarray(column * KINDS.length, (column + 1) * KINDS.length),
+    );
     // One thread fills a column, but for samples that came together. Several can fill it many times over.
     const sums = columns.map((column) => column.reduce((sum, fill) => sum + fill));
     const full = this.profile.lanes[lane].threads > 1 ? Math.max(1000, ...sums) : 1000;
@@ -150,7 +165,7 @@ class Timeline {
     const times = new Map();
     for (let row = lane.indexOf(chosenLane); lane[row] === chosenLane; row++) {
       const fn = slice[row] === chosenSlice && this.profile.functions[this.profile.functionOf[item[row]]];
-      if (fn) times.set(fn, (times.get(fn) ?? 0) + weights.wall[row]);
+      if (fn && weights.wall) times.set(fn, (times.get(fn) ?? 0) + weights.wall[row]);
     }
     return [...times].sort((a, b) => b[1] - a[1]).slice(0, FUNCTIONS_IN_TOOLTIP);
   }
@@ -171,7 +186,7 @@ class LaneShares {
   constructor(profile, choice) {
     Object.assign(this, { profile, choice, height: laneHeight(profile.lanes.length) });
     byId("timeline").querySelector("h2").textContent = "Threads";
-    byId("timeline-hint").textContent = "Click a name to choose it; Shift adds.";
+    byId("timeline-hint").textContent = LANE_HINT;
     byId("timeline-axis").hidden = true;
     byId("lane-plot").inert = true;
     choice.on("scope", () => this.draw());

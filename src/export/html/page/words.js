@@ -45,7 +45,8 @@ function formatScaled(value, units) {
 
 const formatTime = (nanoseconds) => (nanoseconds ? formatScaled(nanoseconds, ["ns", "µs", "ms", "s"]) : "0 s");
 const formatBytes = (bytes) => formatScaled(bytes, ["B", "kB", "MB", "GB", "TB"]);
-const formatAmount = (value, { unit }) => ({ count: formatCount, nanoseconds: formatTime, bytes: formatBytes })[unit](value);
+const formatAmount = (value, { unit }) =>
+  ({ count: formatCount, nanoseconds: formatTime, bytes: formatBytes })[unit](value);
 
 // A moment of the recording, with as many digits as tell `step` apart.
 function formatMoment(nanoseconds, step) {
