@@ -66,7 +66,7 @@ def open_speedscope(browser, stacks: Path) -> Figures:
 
 def measure(_: list[Tool], repeat: int) -> Results:
     run_script("install-packages", "test")
-    from browser import chromium  # noqa: PLC0415 (it needs the packages just installed)
+    from browser import chromium  # it needs the packages just installed
 
     with tempfile.TemporaryDirectory() as folder:
         stacks = Path(folder) / "stacks.txt"

@@ -10,14 +10,16 @@ BOXES = """
 const origin = document.getElementById("flame-rows").getBoundingClientRect();
 const { rows, tree } = (await report).flame;
 return rows.flat().map(({ node, left, right, depth }) => ({
-    name: !node ? null : node.parent ? tree.fn(node).name : "all",
-    x: origin.left + left, y: origin.top + depth * ROW_HEIGHT, width: right - left, height: node ? ROW_HEIGHT : RUN_HEIGHT,
+    name: !node ? null : node.parent ? tree.fn(node).name : "all", depth,
+    x: origin.left + left, y: origin.top + depth * ROW_HEIGHT, width: right - left,
+    height: node ? ROW_HEIGHT : RUN_HEIGHT,
 }));
 """
 
 # The exact amounts are in the titles of the cells.
 TABLE = """
-const [head, ...rows] = [...document.querySelectorAll(arguments[0] + " tr:not(.gap)")].map((row) => [...row.cells]);
+const columns = (row) => [...row.cells].flatMap((cell) => Array(cell.colSpan).fill(cell));
+const [head, ...rows] = [...document.querySelectorAll(arguments[0] + " tr:not(.gap)")].map(columns);
 const read = (cell) => {
     const amount = cell.querySelector(".amount");
     return amount ? Number(amount.title.replace(/\\D/g, "")) : (cell.querySelector(".name") ?? cell).textContent;
@@ -46,7 +48,8 @@ class Page:
 
     def texts(self, selector):
         """Of the elements that are on show."""
-        script = "return [...document.querySelectorAll(arguments[0])].filter(e => e.checkVisibility()).map(e => e.textContent)"
+        script = """return [...document.querySelectorAll(arguments[0])]
+            .filter((element) => element.checkVisibility()).map((element) => element.textContent)"""
         return self.run(script, selector)
 
     def text(self, selector):
@@ -83,8 +86,10 @@ class Page:
     def boxes(self):
         return self.run(BOXES)
 
-    def box(self, name):
-        return max((box for box in self.boxes() if box["name"] == name), key=lambda box: box["width"])
+    def box(self, name, depth=None):
+        """The widest of that name."""
+        boxes = [box for box in self.boxes() if box["name"] == name and depth in (None, box["depth"])]
+        return max(boxes, key=lambda box: box["width"])
 
     def pixel(self, canvas, x, y):
         return self.run(PIXEL, canvas, x, y)
@@ -92,7 +97,7 @@ class Page:
     def colour(self, name):
         """The red, green and blue of a frame, above its text."""
         box = self.box(name)
-        return pytest.approx(self.pixel("#flame-canvas", box["x"] + box["width"] / 2, box["y"] + 2)[:3], abs=3)
+        return pytest.approx(self.pixel("#flame-canvas", box["x"] + box["width"] / 2, box["y"] + 3)[:3], abs=3)
 
     def actions(self):
         return webdriver.ActionChains(self.driver, duration=0)

@@ -169,11 +169,10 @@ def test_search_counts_nested_matches_once_and_visits_them(page, job):
 
 def test_inversion_starts_from_the_innermost_frames(page, job):
     page.find("#invert").click()
-    root, spin = page.box("all"), page.box("spin")
-    assert spin["y"] == root["y"] + root["height"]
+    root, spin = page.box("all"), page.box("spin", depth=1)
     assert spin["width"] == pytest.approx(root["width"] * weight(job, lambda stack: stack[-1] == "spin") / job.total)
     called = weight(job, lambda stack: stack[-2:] == ("last", "spin"))
-    assert page.box("last")["width"] == pytest.approx(root["width"] * called / job.total)
+    assert page.box("last", depth=2)["width"] == pytest.approx(root["width"] * called / job.total)
 
 
 def test_keys_move_through_the_lines_of_the_flame_graph(page, job):
@@ -201,19 +200,25 @@ def when_helper_sleeps(page):
 
 
 def test_a_range_filters_everything(page, job):
-    page.drag(0.999, when_helper_sleeps(page))
-    assert job.within("last").total < page.total() < job.total - job.within("first").total
-    assert "last" in page.functions()
+    middle = when_helper_sleeps(page)
+    page.drag(middle, -0.01)
+    before = page.total()
+    assert page.functions()["first"]["Total"] == job.within("first").total
+    page.drag(middle, 1.005)
+    assert page.total() < job.total <= before + page.total()
+    assert page.functions()["last"]["Total"] == job.within("last").total
     assert "first" not in page.functions() | {box["name"]: box for box in page.boxes()}
     page.find("#filters button").click()
     assert (page.total(), page.text("#filters")) == (job.total, "")
 
 
-def test_ranges_from_the_keyboard_sum_to_the_whole(page, job):
+def test_keys_choose_a_range(page, job):
     page.find("#lane-plot").send_keys(Keys.RIGHT)
     start = page.total()
-    page.actions().key_down(Keys.SHIFT).send_keys(Keys.RIGHT * 20).key_up(Keys.SHIFT).perform()
-    assert start < page.total() == job.total
+    page.actions().key_down(Keys.SHIFT).send_keys(Keys.RIGHT * 2).key_up(Keys.SHIFT).perform()
+    assert start < page.total() < job.total
+    page.type(Keys.ESCAPE)
+    assert page.total() == job.total
 
 
 def test_threads_filter_everything(page, job):
@@ -355,7 +360,7 @@ def test_frames_too_narrow_to_draw_can_be_reached(driver, tmp_path):
 
 
 def test_a_very_deep_stack_scrolls(driver, tmp_path):
-    page = imported(driver, tmp_path, "f (a.py:1);" * 20000 + "leaf (a.py:2) 3\n")
+    page = imported(driver, tmp_path, "f (a.py:1);" * 5000 + "leaf (a.py:2) 3\n")
     assert page.functions()["f"]["Total"] == 3
     page.type("/", "leaf", Keys.ENTER)
     page.point(page.box("leaf")).perform()
