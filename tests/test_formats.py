@@ -121,7 +121,7 @@ def test_callgrind(stored, weight):
     assert sum(cost for _, cost in own) == summary == stored.sum(weight)
     inclusive, _ = annotated_costs(path, "--show=" + weight, "--inclusive=yes")
     assert_agree(dict(inclusive), stored.totals(weight))
-    assert f"drive.<locals>.<lambda>:{line_of(SCRIPT, 'lambda: spin')}" in dict(inclusive)
+    assert f"drive.<locals>.<lambda>:{line_of(SCRIPT, 'lambda: recurse(0)')}" in dict(inclusive)
 
 
 def test_callgrind_annotate_shows_python_source(stored):
@@ -172,6 +172,19 @@ def test_pstats(stored):
     assert f"{SCRIPT}:{line_of(SCRIPT, 'def spin')}(spin)" in printed.getvalue()
 
 
+def test_counted_calls_reach_pstats_and_callgrind(tmp_path):
+    (tmp_path / "job.py").write_text("def fib(n):\n    return n if n < 2 else fib(n - 1) + fib(n - 2)\nfib(22)\n")
+    outputs = ["-o", tmp_path / "out.pstats", "-o", tmp_path / "out.callgrind"]
+    result = run("calls", *outputs, "--", sys.executable, tmp_path / "job.py")
+    assert result.returncode == 0, result.stderr
+    primitive, calls, _, _, callers = pstats.Stats(str(tmp_path / "out.pstats")).stats[
+        str(tmp_path / "job.py"), 1, "fib"
+    ]
+    assert (primitive, calls) == (1, 57313)
+    assert {name: row[:2] for (_, _, name), row in callers.items()} == {"<module>": (1, 1), "fib": (57312, 0)}
+    assert ":fib (57,312x)" in consume("callgrind_annotate", "--threshold=100", tmp_path / "out.callgrind")
+
+
 @pytest.fixture(scope="module")
 def browser():
     with chromium() as driver:
@@ -183,7 +196,8 @@ def browser():
 # The engine behind the Performance panel. It pairs the events, and gives each thread's tree.
 PARSE_TRACE = """
 const [events, done] = arguments;
-const plain = ({ entry, children }) => ({ name: entry.name, at: entry.ts, length: entry.dur, children: children.map(plain) });
+const plain = ({ entry, children }) =>
+  ({ name: entry.name, at: entry.ts, length: entry.dur, children: children.map(plain) });
 import("./models/trace/trace.js").then(async ({ TraceModel }) => {
   const model = TraceModel.Model.createWithAllHandlers();
   await model.parse(events);

@@ -48,8 +48,8 @@ static char *render_opening(const struct frame *frame, struct label_style style)
 static uint32_t label_of(struct writer *writer, uint32_t stack)
 {
     uint32_t label = label_table_frame(&writer->labels, writer->profile->stacks.items[stack].frame);
-    if (label == writer->openings.count)
-        VEC_PUSH(&writer->openings, render_opening(writer->labels.labels.items[label].frame, writer->labels.style));
+    for (size_t next = writer->openings.count; next <= label; next++)
+        VEC_PUSH(&writer->openings, render_opening(writer->labels.labels.items[next].frame, writer->labels.style));
     return label;
 }
 

@@ -37,8 +37,8 @@ def drive():
     time.sleep(0.3)
     chain()
     for call in (
-        lambda: spin(),
-        lambda: recurse(),
+        lambda: recurse(0),
+        lambda: recurse(1),
     ):
         call()
     thread = threading.Thread(target=spin, name='"=worker"')
