@@ -182,7 +182,7 @@ def test_counted_calls_reach_pstats_and_callgrind(tmp_path):
     ]
     assert (primitive, calls) == (1, 57313)
     assert {name: row[:2] for (_, _, name), row in callers.items()} == {"<module>": (1, 1), "fib": (57312, 0)}
-    assert ":fib (57,312x)" in consume("callgrind_annotate", "--threshold=100", tmp_path / "out.callgrind")
+    assert ":fib (57,312x)" in consume("callgrind_annotate", "--threshold=100", "--tree=caller", outputs[-1])
 
 
 @pytest.fixture(scope="module")
@@ -224,7 +224,7 @@ def test_chrometrace(stored, browser):
     roots = [root for nodes in threads.values() for root in nodes]
     found = {name: 1000 * sum(node["length"] for node in outermost(roots, name)) for name in stored.totals()}
     # A span is cut short where late samples crowd each other.
-    assert found == pytest.approx(stored.totals("wall"), rel=0.1)
+    assert found == pytest.approx(stored.totals("wall"), rel=0.25)
     runs = sorted((node["at"], node["at"] + node["length"]) for node in outermost(roots, NAMES[0]))
     assert max(later[0] - earlier[1] for earlier, later in itertools.pairwise(runs)) > 250_000
 

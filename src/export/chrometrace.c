@@ -30,7 +30,7 @@ struct writer {
     const struct profile *profile;
     const char *separator;
     struct label_table labels;
-    VEC(char *) openings; /* by label: an event's text up to its phase */
+    char **openings;      /* by label: an event's text up to its phase */
     struct track *tracks; /* by thread */
     VEC(uint32_t) stack;  /* labels, innermost first */
 };
@@ -48,14 +48,14 @@ static char *render_opening(const struct frame *frame, struct label_style style)
 static uint32_t label_of(struct writer *writer, uint32_t stack)
 {
     uint32_t label = label_table_frame(&writer->labels, writer->profile->stacks.items[stack].frame);
-    for (size_t next = writer->openings.count; next <= label; next++)
-        VEC_PUSH(&writer->openings, render_opening(writer->labels.labels.items[next].frame, writer->labels.style));
+    if (!writer->openings[label])
+        writer->openings[label] = render_opening(writer->labels.labels.items[label].frame, writer->labels.style);
     return label;
 }
 
 static void write_event(struct writer *writer, const struct track *track, char phase, uint32_t label, uint64_t time)
 {
-    fputs(writer->openings.items[label], writer->out);
+    fputs(writer->openings[label], writer->out);
     fputc(phase, writer->out);
     fputs(track->middle, writer->out);
     export_write_decimal(writer->out, time / 1000, 0);
@@ -173,8 +173,8 @@ static void writer_deinit(struct writer *writer)
         VEC_FREE(&writer->tracks[thread].open);
     }
     free(writer->tracks);
-    VEC_EACH (opening, &writer->openings) free(*opening);
-    VEC_FREE(&writer->openings);
+    for (size_t label = 0; label < writer->labels.labels.count; label++) free(writer->openings[label]);
+    free(writer->openings);
     VEC_FREE(&writer->stack);
     label_table_deinit(&writer->labels);
 }
@@ -187,6 +187,7 @@ void chrometrace_write(FILE *out, const struct profile *profile, const struct ex
         .profile = profile,
         .separator = "",
         .labels = {.profile = profile, .style = {.line = options->labels.line, .full_filenames = true}},
+        .openings = alloc_zeroed(profile->frames.count, sizeof *writer.openings),
         .tracks = alloc_zeroed(profile->threads.count, sizeof *writer.tracks),
     };
     enum weight clock = profile_has(profile, WEIGHT_WALL) ? WEIGHT_WALL : profile->cost;
