@@ -96,14 +96,14 @@ static void read_definition(struct reading *reading, const char *text, int32_t c
 
 static void read_line(struct reading *reading, char *text, int32_t c_line)
 {
-    static const char comment[] = "/* \"", context[] = "__Pyx_RefNannySetupContext(\"";
+    static const char comment[] = "/* \"", naming_prefix[] = "__Pyx_RefNannySetupContext(\"";
     char *code = text + strspn(text, " ");
     if (text_starts_with(code, comment)) {
         read_comment(reading, code + strlen(comment), c_line);
     } else if (code == text) {
         read_definition(reading, text, c_line);
-    } else if (reading->unnamed && text_starts_with(code, context)) {
-        code += strlen(context);
+    } else if (reading->unnamed && text_starts_with(code, naming_prefix)) {
+        code += strlen(naming_prefix);
         map_put_pointer(&reading->file->definitions, EXCHANGE(reading->unnamed, 0),
                         arena_copy(&reading->sources->strings, code, strcspn(code, "\"")));
     }

@@ -9,6 +9,7 @@
 
 #include "fixture.h"
 #include "native/frame_rule.h"
+#include "native/regular_file.h"
 
 /* This process, with a library loaded. */
 struct loaded {
@@ -165,6 +166,17 @@ static void file_cut_short_while_held(void **folder)
     module_destroy(module);
 }
 
+static void links_stay_inside_a_root(void **folder)
+{
+    AUTO_CLOSE int root = open(*folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    assert_int_equal(mkdirat(root, "inside", 0700), 0);
+    assert_int_equal(symlinkat("/inside", root, "inward"), 0);
+    assert_int_equal(symlinkat(*folder, root, "outward"), 0);
+    AUTO_CLOSE int inward = regular_file_locate(root, "inward", true);
+    assert_true(inward >= 0);
+    assert_int_equal(regular_file_locate(root, "outward/inside", true), -1);
+}
+
 #define TEST_IN_FOLDER(function) cmocka_unit_test_setup_teardown(function, fixture_make_folder, fixture_remove_folder)
 
 int main(void)
@@ -176,6 +188,7 @@ int main(void)
         TEST_IN_FOLDER(file_rewritten_in_place_is_a_new_module),
         cmocka_unit_test(vdso_comes_from_memory),
         TEST_IN_FOLDER(file_cut_short_while_held),
+        TEST_IN_FOLDER(links_stay_inside_a_root),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
