@@ -32,3 +32,7 @@ def test_the_man_page_has_every_option_of_the_help(command):
         if shared in " ".join(text.split()):
             text += section("report", shared)
     assert options_in(text) == in_help
+
+
+def test_the_main_page_lists_every_command():
+    assert set(re.findall(r"^\.BR pyprof\\-(\w+) ", (ROOT / "man/pyprof.1").read_text(), re.MULTILINE)) == set(COMMANDS)
