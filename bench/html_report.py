@@ -71,8 +71,8 @@ def measure(_: list[Tool], repeat: int) -> Results:
     with tempfile.TemporaryDirectory() as folder:
         stacks = Path(folder) / "stacks.txt"
         write_stacks(stacks)
-        openers = {REPORT: open_report, "speedscope": open_speedscope}
-        return interleave({name: partial(opener, chromium, stacks) for name, opener in openers.items()}, repeat)
+        ours = interleave({REPORT: partial(open_report, chromium, stacks)}, repeat)
+        return ours | interleave({"speedscope": partial(open_speedscope, chromium, stacks)}, 1)
 
 
 REPORT = "pyprof report -f html"
@@ -83,7 +83,7 @@ SECTIONS = (
         "html",
         "Opening a large profile",
         f"{STACKS:,} distinct collapsed stacks over {FUNCTIONS:,} functions, in a new headless Chromium with no GPU, "
-        "until the flame graph is painted. speedscope opens the collapsed file itself.",
+        "until the flame graph is painted. speedscope opens the collapsed file itself, once.",
         measure,
         (OPEN, Column("invert", "Inverting, s", 2), Column("write", "Writing, s", 2), Column("size", "File, MB", 1)),
         (Goal(REPORT, OPEN, 2), Goal(REPORT, OPEN, 1, against="speedscope")),
