@@ -155,7 +155,8 @@ def test_the_tooltip_has_the_label_the_path_and_both_weights(page, mixed):
     page.point(page.box("heavy"))
     assert re.fullmatch(r"heavy \(job\.py:\d+\)", page.text("#tooltip > div"))
     assert page.text("#tooltip .path") == str(mixed.script)
-    total, total_share, own, own_share = (float(re.match(r"[\d.]+", text)[0]) for text, _ in page.frames("#tooltip td"))
+    cells = [text.replace(",", "") for text, _ in page.frames("#tooltip td")]
+    total, total_share, own, own_share = (float(re.match(r"[\d.]+", cell)[0]) for cell in cells)
     assert (total, own) == (mixed.weight("^heavy "), mixed.weight("^heavy ", slice(-1, None)))
     assert (total_share, own_share) == (mixed.share(total), mixed.share(own))
     page.point(page.frames("#title")[0][1])
