@@ -72,3 +72,9 @@ struct calls_body {
     uint8_t names[CALLS_NAMES_SIZE];
     struct calls_node nodes[]; /* most_stacks + CALLS_SPARE_NODES */
 };
+
+/* The difference of two times, or 0: clocks that are read at different moments can contradict each other. */
+static inline uint64_t calls_excess(uint64_t value, uint64_t limit)
+{
+    return value > limit ? value - limit : 0;
+}

@@ -5,9 +5,14 @@
 
 #include "util/alloc.h"
 
+enum {
+    DEEPEST = CALLS_MOST_DEPTH + 3 /* with [truncated], a caller and a callee */
+};
+
 /* Where a node lies in the profile. */
 struct place {
     uint32_t thread, stack;
+    uint16_t depth;
     bool known;
 };
 
@@ -58,7 +63,7 @@ static struct place place_root(const struct harvest *harvest, uint32_t number)
     const char *name = thread.shared ? NULL : harvest->watch->threads.items[number].name;
     uint32_t id = profile_add_thread(harvest->gatherer->profile, harvest->process, thread.shared ? 0 : thread.tid,
                                      name ? name : "");
-    return (struct place){id, STACK_EMPTY, true};
+    return (struct place){.thread = id, .stack = STACK_EMPTY, .known = true};
 }
 
 static struct place place_node(struct harvest *harvest, uint32_t index, const struct calls_node *node)
@@ -67,6 +72,7 @@ static struct place place_node(struct harvest *harvest, uint32_t index, const st
     if (node->function == CALLS_UNUSED || node->parent >= index || !harvest->places[node->parent].known)
         return (struct place){0};
     struct place place = harvest->places[node->parent];
+    if (++place.depth > DEEPEST) return (struct place){0};
     place.stack = profile_stack(harvest->gatherer->profile, place.stack, frame_of(harvest, node->function));
     return place;
 }
@@ -82,19 +88,15 @@ static void add(struct gatherer *gatherer, struct place place, uint64_t calls, u
     profile_add_sample(gatherer->profile, TIME_NONE, &entry);
 }
 
-static uint64_t excess(uint64_t value, uint64_t limit)
-{
-    return value > limit ? value - limit : 0;
-}
-
 /* The time since the last call or return of a thread that the agent did not see to its end. */
 static void add_last_stretch(const struct harvest *harvest, size_t number, int64_t end)
 {
     struct calls_thread thread = harvest->body->threads[number];
     const struct watched_thread *watched = &harvest->watch->threads.items[number];
     if (thread.node >= harvest->node_count) return;
-    uint64_t cpu = watched->tid == thread.tid ? excess(watched->cpu, thread.cpu + thread.estimated) : 0;
-    add(harvest->gatherer, harvest->places[thread.node], 0, excess((uint64_t)end, thread.wall + thread.estimated), cpu);
+    uint64_t cpu = watched->tid == thread.tid ? calls_excess(watched->cpu, thread.cpu + thread.estimated) : 0;
+    add(harvest->gatherer, harvest->places[thread.node], 0, calls_excess((uint64_t)end, thread.wall + thread.estimated),
+        cpu);
 }
 
 void harvest_trees(struct gatherer *gatherer, const struct guest *guest, uint32_t process, const struct watch *watch,
@@ -107,7 +109,7 @@ void harvest_trees(struct gatherer *gatherer, const struct guest *guest, uint32_
     for (uint32_t i = 1; i < count; i++) {
         struct calls_node node = body->nodes[i];
         places[i] = place_node(&harvest, i, &node);
-        add(gatherer, places[i], node.calls, node.wall, excess(node.wall, node.waited));
+        add(gatherer, places[i], node.calls, node.wall, calls_excess(node.wall, node.waited));
     }
     for (size_t i = 0; i < watch->threads.count; i++) add_last_stretch(&harvest, i, end);
     map_deinit(&harvest.frames);

@@ -10,7 +10,6 @@
 enum {
     ROUND = 50 * MILLISECOND,
     IDLE_PARTS = 50, /* a round takes at most one part in so many of the time */
-    MOST_NAMING_TRIES = 3,
     QUIET = 10 * MILLISECOND,
 };
 
@@ -40,8 +39,8 @@ static bool find_tstate(const struct look *look, uint64_t pthread, struct tstate
 static void learn_name(const struct look *look, struct watched_thread *thread, const struct calls_thread *readings)
 {
     struct tstate tstate;
-    if (thread->name || thread->naming_tries == MOST_NAMING_TRIES) return;
-    thread->naming_tries++;
+    thread->looks++;
+    if (thread->name || thread->looks & (thread->looks - 1)) return; /* ever more rarely: it may never get one */
     if (!find_tstate(look, readings->pthread, &tstate) || tstate.tid != readings->tid) return;
     uint64_t registry = thread_names_registry(look->reader, tstate.interp);
     byte_buffer name = {0};

@@ -11,7 +11,7 @@
 
 struct watched_thread {
     const char *name; /* interned, or NULL */
-    unsigned naming_tries;
+    unsigned looks;
     int32_t tid;  /* to which `cpu` belongs */
     uint64_t cpu; /* its CPU clock at the latest look */
 };

@@ -24,7 +24,8 @@ def is_hooked():
         leaf()
         tools = any(sys.monitoring.get_tool(tool) for tool in range(6))
         return tools or "INSTRUMENTED" in __import__("dis").Bytecode(leaf, adaptive=True).dis()
-    agent = [line.split()[0].split("-") for line in open("/proc/self/maps") if "pyprof-calls" in line]
+    with open("/proc/self/maps") as maps:
+        agent = [line.split()[0].split("-") for line in maps if "pyprof-calls" in line]
     return any(int(start, 16) <= word < int(end, 16) for word in thread_state() for start, end in agent)
 
 

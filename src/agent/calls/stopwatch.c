@@ -60,18 +60,13 @@ void stopwatch_start(struct stopwatch *watch, struct calls_thread *readings, clo
     take_readings(watch);
 }
 
-static uint64_t excess(uint64_t value, uint64_t limit)
-{
-    return value > limit ? value - limit : 0;
-}
-
 __attribute__((noinline)) void stopwatch_read(struct stopwatch *watch, struct calls_node *node)
 {
     struct calls_thread before = *watch->readings;
     take_readings(watch);
     uint64_t elapsed = watch->readings->wall - before.wall;
-    uint64_t waited = excess(elapsed, watch->readings->cpu - before.cpu);
-    uint64_t gap = excess(elapsed, before.estimated);
+    uint64_t waited = calls_excess(elapsed, watch->readings->cpu - before.cpu);
+    uint64_t gap = calls_excess(elapsed, before.estimated);
     node->wall += gap;
     node->waited += MIN(waited, gap);
 
