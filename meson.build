@@ -32,3 +32,6 @@ cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('tests/unit')
 endif
+if cmocka.found() or get_option('libfuzzer')
+  subdir('tests/fuzz')
+endif

@@ -3,14 +3,12 @@
 
 #include "cpython/memory.h"
 #include "pyprof/layout.h"
-#include "util/vec.h"
+#include "util/bytes.h"
 
 struct object_reader {
     const struct layout *layout;
     struct memory *memory;
 };
-
-typedef VEC(uint8_t) byte_buffer;
 
 enum type_flag {
     TYPE_IS_HEAP = 1 << 9,

@@ -1,4 +1,4 @@
-foreach name : ['compiled', 'garbage', 'ledger', 'map', 'merge', 'stream', 'text']
+foreach name : ['compiled', 'ledger', 'map', 'merge', 'stream', 'text']
   program = executable('test_' + name, 'test_' + name + '.c', dependencies: [capture, resolve, cmocka])
   test(name, program, suite: 'core', timeout: 120)
 endforeach

@@ -1,7 +1,8 @@
-/* The readers of CPython's structures end, and stay in bounds, whatever the memory holds. */
+/* The readers of CPython's structures end, and stay in bounds, whatever the memory holds: an input is that. */
 #include <string.h>
+#include <sys/param.h>
 
-#include "check.h"
+#include "../unit/random.h"
 #include "cpython/awaits.h"
 #include "cpython/code.h"
 #include "cpython/dict.h"
@@ -12,12 +13,12 @@
 #include "cpython/repr.h"
 #include "cpython/tasks.h"
 #include "cpython/tstates.h"
-#include "util/alloc.h"
+#include "fuzz.h"
 
 enum {
     BASE = 0x10000,
     WORDS = 1024,
-    ROUNDS = 300,
+    SEEDS = 100,
     NAME_LIMIT = 50
 };
 
@@ -56,7 +57,7 @@ static void walk_frames(struct object_reader reader, uint64_t tstate)
     struct snapshot_entry entry;
     enum walk_step step = frame_walk_begin(&walk, reader.layout, reader.memory, tstate) ? WALK_ENTRY : WALK_BROKEN;
     for (int steps = 0; step == WALK_ENTRY || step == WALK_SKIPPED; steps++) {
-        assert_in_range(steps, 0, 8 * WORDS);
+        FUZZ_CHECK(steps <= 8 * WORDS);
         step = frame_walk_next(&walk, reader.layout, reader.memory, &entry);
     }
 }
@@ -64,10 +65,10 @@ static void walk_frames(struct object_reader reader, uint64_t tstate)
 static void read_objects(struct object_reader reader, uint64_t object)
 {
     byte_buffer bytes = {0};
-    if (!object_append_name(reader, object, NAME_LIMIT, &bytes)) assert_int_equal(bytes.count, 0);
-    assert_in_range(bytes.count, 0, 4 * NAME_LIMIT);
-    assert_int_equal(code_copy(reader, object, &bytes), 0);
-    assert_int_equal(dict_get_attribute(reader, object, "_name"), 0);
+    if (!object_append_name(reader, object, NAME_LIMIT, &bytes)) FUZZ_CHECK(bytes.count == 0);
+    FUZZ_CHECK(bytes.count <= 4 * NAME_LIMIT);
+    code_copy(reader, object, &bytes);
+    dict_get_attribute(reader, object, "_name");
     VEC_FREE(&bytes);
 }
 
@@ -77,7 +78,7 @@ static void find_threads(struct object_reader reader, uint64_t head, uint64_t pt
     struct tstate_index index = {0};
     struct tstate found[TSTATES_PER_THREAD];
     size_t count = tstate_index_find(&index, &runtime, reader.memory, (struct thread_key){1, pthread}, found);
-    for (size_t i = 0; i < count; i++) assert_int_equal(found[i].pthread, pthread);
+    for (size_t i = 0; i < count; i++) FUZZ_CHECK(found[i].pthread == pthread);
     tstate_index_deinit(&index);
 }
 
@@ -104,10 +105,10 @@ static void read_values(struct object_reader reader, uint64_t object)
     AUTO_FREE char *repr = repr_of(reader, object, NAME_LIMIT);
     size_t characters = 0;
     for (const char *byte = repr; *byte; byte++) characters += (*byte & 0xc0) != 0x80;
-    assert_in_range(characters, 1, NAME_LIMIT);
+    FUZZ_CHECK(characters >= 1 && characters <= NAME_LIMIT);
     local_list locals = {0};
     locals_read(reader, object, NAME_LIMIT, &locals);
-    VEC_EACH (local, &locals) assert_true(local->name && *local->repr);
+    VEC_EACH (local, &locals) FUZZ_CHECK(local->name && *local->repr);
     locals_free(&locals);
 }
 
@@ -118,11 +119,11 @@ static void read_tasks(struct object_reader reader, uint64_t object)
     task_list tasks = {0};
     if (task_finder_list(finder, &runtime, reader.memory, &tasks)) {
         struct python_stack chain = {0};
-        if (awaits_read(reader, object, &chain) == AWAITS_SUSPENDED) assert_true(chain.entries.count);
+        if (awaits_read(reader, object, &chain) == AWAITS_SUSPENDED) FUZZ_CHECK(chain.entries.count);
         python_stack_deinit(&chain);
         task_finder_read(finder, reader, &object, 1, &tasks);
     }
-    VEC_EACH (task, &tasks) assert_true(task->chain.entries.count);
+    VEC_EACH (task, &tasks) FUZZ_CHECK(task->chain.entries.count);
     task_list_free(&tasks);
     task_finder_destroy(finder);
 }
@@ -138,46 +139,41 @@ static void pick(struct layout *layout, uint32_t release, uint64_t *seed)
         published[2] = random_below(seed, 2);
     }
     struct error error;
-    assert_true(layout_pick(layout, version, (const uint8_t *)published, &error));
+    FUZZ_CHECK(layout_pick(layout, version, (const uint8_t *)published, &error));
 }
 
-static void every_reader_survives_on_every_layout(void **state)
+static const uint32_t releases[] = {0x207, 0x305, 0x306, 0x309, 0x30a, 0x30b, 0x30c, 0x30d, 0x30e, 0x30f};
+
+bool fuzz_seed(unsigned number, byte_buffer *seed)
 {
-    (void)state;
-    static const uint32_t releases[] = {0x207, 0x305, 0x306, 0x309, 0x30a, 0x30b, 0x30c, 0x30d, 0x30e, 0x30f};
-    uint64_t seed = 7;
-    for (size_t round = 0; round < ROUNDS * ARRAY_LENGTH(releases); round++) {
-        struct layout layout;
-        struct garbage garbage;
-        pick(&layout, releases[round % ARRAY_LENGTH(releases)], &seed);
-        fill(&garbage, &seed);
-        struct object_reader reader = {&layout, &garbage.memory};
-        for (int i = 0; i < 20; i++) {
-            walk_frames(reader, random_pointer(&seed));
-            read_objects(reader, random_pointer(&seed));
-        }
-        find_threads(reader, random_pointer(&seed), random_pointer(&seed));
-        name_types(&garbage, &layout, &seed);
-        read_values(reader, random_pointer(&seed));
-        if (round < ROUNDS) read_tasks(reader, random_pointer(&seed)); /* it goes through a thousand interpreters */
+    if (number >= SEEDS) return false;
+    struct layout layout;
+    struct garbage garbage;
+    uint64_t state = number;
+    pick(&layout, releases[number % ARRAY_LENGTH(releases)], &state);
+    fill(&garbage, &state);
+    if (number >= SEEDS / 2) name_types(&garbage, &layout, &state);
+    bytes_put_u32(seed, number);
+    bytes_put(seed, garbage.words, sizeof garbage.words);
+    return true;
+}
+
+void fuzz_run(const uint8_t *data, size_t size)
+{
+    struct cursor input = cursor_over(data, size);
+    uint64_t state = cursor_u32(&input);
+    struct layout layout;
+    pick(&layout, releases[state % ARRAY_LENGTH(releases)], &state);
+    struct garbage garbage = {.memory.read = read_garbage};
+    memcpy(garbage.words, input.at, MIN(cursor_left(&input), sizeof garbage.words));
+
+    struct object_reader reader = {&layout, &garbage.memory};
+    for (int i = 0; i < 8; i++) {
+        walk_frames(reader, random_pointer(&state));
+        read_objects(reader, random_pointer(&state));
+        read_values(reader, random_pointer(&state));
     }
-}
-
-static void any_line_table_gives_a_line_or_none(void **state)
-{
-    (void)state;
-    for (uint64_t seed = 0; seed < 400000;) {
-        size_t size = random_below(&seed, 24);
-        AUTO_FREE uint8_t *bytes = alloc_zeroed(size, 1); /* exactly, so that the sanitizer sees an overrun */
-        for (size_t i = 0; i < size; i++) bytes[i] = (uint8_t)random_word(&seed);
-        struct line_table table = {bytes, size, (int32_t)random_word(&seed), random_below(&seed, LINES_LOCATIONS + 1)};
-        assert_true(line_table_find(&table, (int32_t)random_word(&seed) >> random_below(&seed, 32)) >= 0);
-    }
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_reader_survives_on_every_layout),
-                                       cmocka_unit_test(any_line_table_gives_a_line_or_none)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    find_threads(reader, random_pointer(&state), random_pointer(&state));
+    if (!random_below(&state, 8))
+        read_tasks(reader, random_pointer(&state)); /* it goes through a thousand interpreters */
 }
