@@ -71,6 +71,12 @@ def test_daemon_threads_allocate_through_forks_and_the_shutdown(python, liballoc
     assert heap(tmp_path, "-s", *script(python.path, liballocators, source)).of("by_malloc") == 3003
 
 
+def test_a_signal_handler_that_allocates_inside_a_hook_is_counted(liballocators, tmp_path):
+    found = heap(tmp_path, *script(sys.executable, liballocators, "lib.churn_under_signals()"))
+    assert found.of("churn", "allocations") > 0 == found.of("churn")
+    assert "The agent could not record" in found.text()
+
+
 @pytest.mark.releases("3.12")
 def test_tracemalloc_works_on_top_of_the_hooks(python, tmp_path):
     source = "import tracemalloc as t; t.start(); x = bytes(10 ** 6); print(t.get_traced_memory()[0] // 10 ** 6)"

@@ -77,12 +77,11 @@ struct heap_period {
 
 struct heap_body {
     uint64_t live, peak, peak_number;
-    int64_t began;         /* on the process's monotonic clock */
-    uint64_t shutdown;     /* nanoseconds later, when the interpreter began to shut down; or 0 */
-    uint64_t missed;       /* calls that could not be recorded */
-    uint32_t foreign;      /* references to the allocator that lead elsewhere, and were left alone */
-    uint32_t interpreter;  /* the id of its module */
-    uint32_t period_shift; /* 0 until the agent has started */
+    int64_t began;           /* on the process's monotonic clock */
+    uint64_t shutdown;       /* nanoseconds later, when the interpreter began to shut down; or 0 */
+    _Atomic uint64_t missed; /* calls that could not be recorded */
+    uint32_t foreign;        /* references to the allocator that lead elsewhere, and were left alone */
+    uint32_t period_shift;   /* 0 until the agent has started */
     _Atomic uint32_t journal_end;
     struct heap_period periods[HEAP_PERIODS];
     uint64_t journal[]; /* to the end of the body */

@@ -42,6 +42,7 @@ static void arrived(void *context, struct guest *guest)
          .modules = census->modules,
          .pid = guest->pid,
          .style = guest->runtime.layout.eval_style,
+         .interpreter_code = guest->interpreter_code,
          .body = guest->body,
          .body_size = census->body_size}};
     map_put(&census->processes, (uint64_t)guest->pid, resident->process + 1);
@@ -60,7 +61,9 @@ static void gone(void *context, struct guest *guest)
     struct heap_census *census = context;
     AUTO_FREE struct resident *resident = guest->data;
     const struct heap_body *body = guest->body;
-    struct heap_stay stay = {(uint64_t)(guest->arrived_at - census->origin), (uint64_t)(clock_now() - census->origin)};
+    int64_t now = clock_now(), began = body->began;
+    if (began < guest->arrived_at || began > now) began = guest->arrived_at; /* a container can have its own clock */
+    struct heap_stay stay = {(uint64_t)(began - census->origin), (uint64_t)(now - census->origin)};
     heap_stacks_read(&resident->stacks, SIZE_MAX);
     census->unplaced += heap_weights_add(&resident->stacks, resident->process, stay);
     census->missed += body->missed;

@@ -48,8 +48,8 @@ static bool take_module(struct heap_stacks *stacks, const struct record_mapping 
     struct address_space *space = address_space_create(stacks->modules, stacks->pid);
     address_space_update(space, &maps);
     map_put_pointer(&stacks->spaces, stacks->next, space);
-    if (stacks->next == stacks->body->interpreter)
-        native_names_add_interpreter(&stacks->weaver->native, address_space_site(space, body->start)->module);
+    struct site *interpreter = address_space_site(space, stacks->interpreter_code);
+    if (interpreter) native_names_add_interpreter(&stacks->weaver->native, interpreter->module);
     return true;
 }
 

@@ -16,6 +16,7 @@ struct heap_stacks {
     struct module_set *modules;
     pid_t pid;
     enum eval_style style;
+    uint64_t interpreter_code;
     const struct heap_body *body;
     size_t body_size;
 

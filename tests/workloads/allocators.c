@@ -192,6 +192,25 @@ void allocate_in_handler(void)
     raise(SIGUSR1);
 }
 
+static volatile sig_atomic_t interruptions;
+
+/* Unlike malloc, these two are safe in a handler. */
+static KEPT void map_in_handler(int number)
+{
+    (void)number;
+    munmap(map(NULL, PAGES(1), PROT_READ), PAGES(1));
+    interruptions++;
+}
+
+/* Many of the signals arrive inside a hook. */
+void churn_under_signals(void)
+{
+    signal(SIGALRM, map_in_handler);
+    ualarm(200, 200);
+    while (interruptions < 200) churn(100);
+    ualarm(0, 0);
+}
+
 /* No fork handler runs. Returns the child's wait status. */
 int allocate_after_bare_fork(void)
 {

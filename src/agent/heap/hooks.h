@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/heap/ledger.h"
+#include "agent/heap/lock.h"
 
 /* How many allocators this thread is in. What one of them takes from another is not counted again. */
 extern THREAD_LOCAL unsigned hooks_depth __attribute__((visibility("hidden")));
@@ -24,9 +25,14 @@ void hooks_remove_python(void);
         block_;                                                                               \
     })
 
-static inline struct block hooks_freeing(const void *block)
+/*
+ * The holder of the lock may be a daemon thread that walks frames which the shutdown is freeing. ledger_listens()
+ * notices the shutdown, and waits for that walk to end.
+ */
+static inline __attribute__((always_inline)) struct block hooks_freeing(const void *block)
 {
     if ((uintptr_t)block == python_own_state) python_own_state = 0;
+    if (!blocks_may_hold((uintptr_t)block) && !lock_is_taken()) return (struct block){0};
     bool known = block && ledger_listens() && blocks_may_hold((uintptr_t)block);
     return known ? ledger_remove_block((uintptr_t)block) : (struct block){0};
 }

@@ -23,7 +23,7 @@ THREAD_LOCAL uint64_t ledger_dice;
 static pid_t owner;
 static unsigned visit;
 static THREAD_LOCAL unsigned last_removal; /* the visit that it was in */
-static _Atomic uint64_t missed;
+static _Atomic unsigned lockless_writers;
 static THREAD_LOCAL int saved_errno;
 
 /* The child of a fork has neither its parent's tables nor the threads that were using them. */
@@ -32,6 +32,7 @@ static void disown_parent(void)
     if (owner == getpid()) return;
     ledger_gate.open = false;
     lock_reset();
+    lockless_writers = 0;
     owner = getpid();
     ledger_dice = 0;
     sites_disown_parent();
@@ -46,7 +47,6 @@ void ledger_open(void)
     ranges_open();
     totals_open();
     visit++;
-    missed = 0;
     ledger_gate.sample_bytes = settings->sample_bytes;
     ledger_gate.initialized = python_is_initialized();
     ledger_gate.open = sites_open(settings->separate_threads);
@@ -66,7 +66,14 @@ bool ledger_close(void)
     if (!lock_take()) return ledger_gate.open = false;
     close_tables();
     lock_release();
-    return true;
+    return !lockless_writers;
+}
+
+static void count_missed_call(void)
+{
+    lockless_writers++;
+    if (ledger_gate.open && link_active()) journal_body()->missed++;
+    lockless_writers--;
 }
 
 static void end(void)
@@ -80,15 +87,12 @@ static bool begin(void)
 {
     int error = errno;
     if (!lock_take()) {
-        missed++;
+        count_missed_call();
         errno = error;
         return false;
     }
     saved_errno = error;
-    if (ledger_gate.open && link_active()) {
-        if (missed) journal_body()->missed += atomic_exchange(&missed, 0);
-        return true;
-    }
+    if (ledger_gate.open && link_active()) return true;
     close_tables();
     end();
     return false;

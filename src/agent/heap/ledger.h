@@ -21,7 +21,7 @@ bool ledger_close(void);
 
 void ledger_catch_up(void);
 
-/* Every hook asks this first. */
+/* A hook asks this before it reports anything. */
 static inline bool ledger_listens(void)
 {
     if (!atomic_load_explicit(&ledger_gate.open, memory_order_acquire)) return false;

@@ -20,12 +20,12 @@ enum {
     PATIENCE = 3 /* seconds, counted one by one: a stop of the whole process takes only one of them */
 };
 
-static _Atomic int word;
+_Atomic int lock_word;
 static THREAD_LOCAL volatile bool holding;
 
 static bool change(int from, int to)
 {
-    return atomic_compare_exchange_strong(&word, &from, to);
+    return atomic_compare_exchange_strong(&lock_word, &from, to);
 }
 
 static struct timespec in_a_second(void)
@@ -39,13 +39,13 @@ static struct timespec in_a_second(void)
 static bool wait_for_holder(void)
 {
     for (int spin = 0; spin < SPINS; spin++)
-        if (atomic_load_explicit(&word, memory_order_relaxed) == FREE && change(FREE, TAKEN)) return true;
+        if (atomic_load_explicit(&lock_word, memory_order_relaxed) == FREE && change(FREE, TAKEN)) return true;
     struct timespec deadline = in_a_second();
     for (int waited = 0; waited < PATIENCE;) {
         if (change(FREE, AWAITED)) return true;
-        if (word == STUCK) return false;
+        if (lock_word == STUCK) return false;
         change(TAKEN, AWAITED);
-        long result = syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, AWAITED, &deadline, NULL, ~0);
+        long result = syscall(SYS_futex, &lock_word, FUTEX_WAIT_BITSET_PRIVATE, AWAITED, &deadline, NULL, ~0);
         if (result != 0 && errno == EINTR) continue;
         waited = result != 0 && errno == ETIMEDOUT ? waited + 1 : 0;
         deadline = in_a_second();
@@ -65,12 +65,12 @@ bool lock_take(void)
 
 void lock_release(void)
 {
-    if (atomic_exchange(&word, FREE) != TAKEN) syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1);
+    if (atomic_exchange(&lock_word, FREE) != TAKEN) syscall(SYS_futex, &lock_word, FUTEX_WAKE_PRIVATE, 1);
     holding = false;
 }
 
 void lock_reset(void)
 {
-    word = FREE;
+    lock_word = FREE;
     holding = false;
 }

@@ -1,7 +1,15 @@
 /* The one lock over all of the agent's tables. Its holder never waits for anything else. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
+
+extern _Atomic int lock_word __attribute__((visibility("hidden")));
+
+static inline bool lock_is_taken(void)
+{
+    return atomic_load_explicit(&lock_word, memory_order_relaxed);
+}
 
 /*
  * Fails if this thread holds it already, as in a signal handler. It also fails once the holder has stood still for

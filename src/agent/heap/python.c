@@ -59,7 +59,6 @@ void python_open(void)
     codes_forget();
     const struct module *module = modules_find(link_header()->interpreter_code);
     interpreter = module ? *module : (struct module){0};
-    journal_body()->interpreter = interpreter.id;
 }
 
 bool python_has_code_at(const struct call_frame *frame)
@@ -97,7 +96,10 @@ static uint64_t own_state(const struct call_stack *natives)
 {
     /* The main thread frees the states of daemon threads as they run on. */
     if (!python_is_initialized() && syscall(SYS_gettid) != getpid()) return 0;
-    if (this_threads_state) return (uintptr_t)this_threads_state();
+    if (this_threads_state) {
+        uint64_t state = (uintptr_t)this_threads_state(); /* it stays on record if another thread deletes it */
+        return memory_word(NULL, state, runtime.layout.tstate_pthread) == pthread_self() ? state : 0;
+    }
     if (own_state_visit != visit) python_own_state = 0; /* nobody saw what was freed between visits */
     own_state_visit = visit;
     if (!python_own_state && enters_interpreter(natives)) python_own_state = search_own_state(&runtime.layout);
