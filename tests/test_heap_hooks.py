@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from agents import measuring
-from harness import PATIENCE, PYPROF, ready, run, started, wait_until
+from harness import PATIENCE, PYPROF, WORKLOADS, compile_library, ready, run, started, wait_until
 from heaps import Heap, heap, script
 
 # Evaluates each line of its input, and prints the result.
@@ -81,6 +81,17 @@ def test_a_signal_handler_that_allocates_inside_a_hook_is_counted(liballocators,
 def test_tracemalloc_works_on_top_of_the_hooks(python, tmp_path):
     source = "import tracemalloc as t; t.start(); x = bytes(10 ** 6); print(t.get_traced_memory()[0] // 10 ** 6)"
     assert heap(tmp_path, "--small-objects", "--", python.path, "-c", source).stdout == "1\n"
+
+
+def test_another_tools_hooks_come_before_or_after_ours(liballocators, tmp_path):
+    rival = compile_library(WORKLOADS / "rival_hooks.c", tmp_path / "rival.so")
+    install = f"rival = ctypes.CDLL('{rival}'); rival.install()\n"
+    found = heap(tmp_path, *script(sys.executable, liballocators, install + "big = bytearray(10 ** 7)"))
+    assert found.of("<module>") > 10**7
+    with ready(*script(sys.executable, liballocators, install + OBEDIENT)[1:]) as target:
+        assert "Another tool or allocator has taken over" in run("heap", "-p", target.pid, "-d", 0.01).stderr
+        seen = "ctypes.c_long.in_dll(rival, 'seen').value"
+        assert ask(target, f"{seen} < (bytearray(10 ** 6) and {seen})") == "True\n"
 
 
 def test_the_help_says_that_code_goes_into_the_target():

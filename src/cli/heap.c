@@ -99,7 +99,9 @@ static bool report(void *context, const struct visiting_result *result)
 {
     struct heap_run *run = context;
     struct profile *profile = &run->profile;
+    size_t note = profile->notes.count;
     heap_census_finish(&run->census);
+    for (; note < profile->notes.count; note++) message_note("%s", profile->notes.items[note]);
     profile->duration = (uint64_t)result->duration;
     profile->start = clock_date(result->started_at);
     if (!run->outputs.without_source) sources_collect(profile, 0, result->pid);

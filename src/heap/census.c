@@ -14,6 +14,12 @@ struct resident {
     struct heap_stacks stacks;
 };
 
+static void note_count(struct heap_census *census, const char *before, uint64_t count, const char *after)
+{
+    AUTO_FREE char *note = alloc_printf("%s %s %s", before, amount_in(UNIT_COUNT, count).text, after);
+    if (count) profile_add_note(census->weaver.profile, note);
+}
+
 void heap_census_init(struct heap_census *census, struct profile *profile, enum native_mode mode, size_t stack_bytes)
 {
     census->body_size = sizeof(struct heap_body) + stack_bytes;
@@ -21,6 +27,8 @@ void heap_census_init(struct heap_census *census, struct profile *profile, enum 
     weaver_init(&census->weaver, profile, mode);
     profile->weights = HEAP_WEIGHTS;
     profile->cost = WEIGHT_ALLOCATED;
+    note_count(census, "Blocks of less than", census->settings.sample_bytes,
+               "bytes were sampled, so their figures are estimates.");
 }
 
 void heap_census_deinit(struct heap_census *census)
@@ -84,16 +92,8 @@ struct visit_plan heap_census_plan(struct heap_census *census)
                                .gone = gone};
 }
 
-static void note_count(struct heap_census *census, const char *before, uint64_t count, const char *after)
-{
-    AUTO_FREE char *note = alloc_printf("%s %s %s", before, amount_in(UNIT_COUNT, count).text, after);
-    if (count) profile_add_note(census->weaver.profile, note);
-}
-
 void heap_census_finish(struct heap_census *census)
 {
-    note_count(census, "Blocks of less than", census->settings.sample_bytes,
-               "bytes were sampled, so their figures are estimates.");
     note_count(census, "The table of stacks was full, so", census->unplaced,
                "allocations stand under [truncated]; raise --stack-memory.");
     note_count(census, "The agent could not record", census->missed,

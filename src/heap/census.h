@@ -21,5 +21,5 @@ void heap_census_init(struct heap_census *census, struct profile *profile, enum 
 void heap_census_deinit(struct heap_census *census);
 
 struct visit_plan heap_census_plan(struct heap_census *census);
-/* Once all processes are gone: notes in the profile what was estimated or lost. */
+/* Once all processes are gone: notes in the profile what was lost. */
 void heap_census_finish(struct heap_census *census);

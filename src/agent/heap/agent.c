@@ -18,8 +18,8 @@ static bool hook_objects(void)
 static bool hook_allocator(void)
 {
     const char *refused = hooks_install(&journal_body()->foreign);
-    return !refused || link_fail("cannot hook %s(): another memory profiler has, or the process may not write to its C "
-                                 "library's pages; run it without that profiler or restriction",
+    return !refused || link_fail("cannot hook %s(): the process may not make its C library's symbol table writable, or "
+                                 "another tool has changed it; run it without that restriction or tool",
                                  refused);
 }
 

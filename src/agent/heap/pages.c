@@ -6,9 +6,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* By system calls, as another tool may send the functions to our own hooks. */
 void *pages_map(size_t size)
 {
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *pages = (void *)syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
     if (pages == MAP_FAILED) return NULL;
     madvise(pages, size, MADV_DONTFORK);
     return pages;
@@ -16,7 +17,7 @@ void *pages_map(size_t size)
 
 void pages_unmap(void *pages, size_t size)
 {
-    if (pages) munmap(pages, size);
+    if (pages) syscall(SYS_munmap, pages, size);
 }
 
 void pages_clear(void *variable, size_t size)

@@ -94,6 +94,22 @@ static size_t count_symbols(const struct dl_phdr_info *file)
     return last + 1;
 }
 
+/* Files come in the loader's order of search. dlsym() would give a stub in a program that is not position-independent.
+ */
+static void find_originals(struct job *job, const struct dl_phdr_info *file)
+{
+    if (!job->program.dlpi_phdr) job->program = *file;
+    bool lacks_any = false;
+    for (size_t i = 0; i < job->count; i++) lacks_any |= !job->patches[i].original;
+    const Elf64_Sym *symbols = dynamic_table(file, DT_SYMTAB);
+    const char *names = dynamic_table(file, DT_STRTAB);
+    for (size_t i = lacks_any ? count_symbols(file) : 0; i--;) {
+        bool is_function = symbols[i].st_shndx && ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC;
+        struct patch *patch = is_function ? patch_named(job, names + symbols[i].st_name) : NULL;
+        if (patch && !patch->original) patch->original = file->dlpi_addr + symbols[i].st_value;
+    }
+}
+
 static void redefine(struct job *job, const struct dl_phdr_info *file)
 {
     bool defines_any = false;
@@ -108,41 +124,6 @@ static void redefine(struct job *job, const struct dl_phdr_info *file)
     }
 }
 
-typedef void slot_visitor(struct job *job, const struct dl_phdr_info *file, struct patch *patch, uint64_t slot);
-
-static void visit_table(struct job *job, const struct dl_phdr_info *file, int64_t tag, int64_t size_tag,
-                        slot_visitor *visit)
-{
-    const Elf64_Rela *relocations = dynamic_table(file, tag);
-    const Elf64_Sym *symbols = dynamic_table(file, DT_SYMTAB);
-    const char *names = dynamic_table(file, DT_STRTAB);
-    size_t count = relocations ? dynamic_value(file, size_tag) / sizeof *relocations : 0;
-    for (size_t i = tag == DT_RELA ? dynamic_value(file, DT_RELACOUNT) : 0; i < count; i++) {
-        uint32_t type = ELF64_R_TYPE(relocations[i].r_info);
-        uint64_t slot = file->dlpi_addr + relocations[i].r_offset;
-        if (type != CPU_RELOCATION_CALL && type != CPU_RELOCATION_LOAD && type != CPU_RELOCATION_DATA) continue;
-        struct patch *patch = patch_named(job, names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name);
-        if (patch && slot % sizeof slot == 0) visit(job, file, patch, slot);
-    }
-}
-
-static void take_original(struct job *job, const struct dl_phdr_info *file, struct patch *patch, uint64_t slot)
-{
-    (void)job, (void)file;
-    patch->original = *(const uint64_t *)slot;
-}
-
-static bool is_agent(const struct dl_phdr_info *file)
-{
-    return contains(file, (uintptr_t)is_agent);
-}
-
-static void find_originals(struct job *job, const struct dl_phdr_info *file)
-{
-    if (!job->program.dlpi_phdr) job->program = *file;
-    if (is_agent(file)) visit_table(job, file, DT_JMPREL, DT_PLTRELSZ, take_original);
-}
-
 /* A lazy call leads into its own file, and an address may be that of the program's stub. Both come to the hook. */
 static void redirect_slot(struct job *job, const struct dl_phdr_info *file, struct patch *patch, uint64_t slot)
 {
@@ -153,11 +134,27 @@ static void redirect_slot(struct job *job, const struct dl_phdr_info *file, stru
         job->foreign++;
 }
 
+static void redirect_table(struct job *job, const struct dl_phdr_info *file, int64_t tag, int64_t size_tag)
+{
+    const Elf64_Rela *relocations = dynamic_table(file, tag);
+    const Elf64_Sym *symbols = dynamic_table(file, DT_SYMTAB);
+    const char *names = dynamic_table(file, DT_STRTAB);
+    size_t count = relocations ? dynamic_value(file, size_tag) / sizeof *relocations : 0;
+    for (size_t i = tag == DT_RELA ? dynamic_value(file, DT_RELACOUNT) : 0; i < count; i++) {
+        uint32_t type = ELF64_R_TYPE(relocations[i].r_info);
+        uint64_t slot = file->dlpi_addr + relocations[i].r_offset;
+        if (type != CPU_RELOCATION_CALL && type != CPU_RELOCATION_LOAD && type != CPU_RELOCATION_DATA) continue;
+        struct patch *patch = patch_named(job, names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name);
+        if (patch && slot % sizeof slot == 0) redirect_slot(job, file, patch, slot);
+    }
+}
+
+/* What the agent itself allocates is not the program's. */
 static void redirect(struct job *job, const struct dl_phdr_info *file)
 {
-    if (is_agent(file)) return;
-    visit_table(job, file, DT_JMPREL, DT_PLTRELSZ, redirect_slot);
-    visit_table(job, file, DT_RELA, DT_RELASZ, redirect_slot);
+    if (contains(file, (uintptr_t)redirect)) return;
+    redirect_table(job, file, DT_JMPREL, DT_PLTRELSZ);
+    redirect_table(job, file, DT_RELA, DT_RELASZ);
 }
 
 static int visit_file(struct dl_phdr_info *file, size_t size, void *context)

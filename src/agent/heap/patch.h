@@ -5,8 +5,7 @@
  * the library that defines them: whatever the loader binds later then finds the hooks by itself, be it a lazy call, a
  * library with its constructors, or dlsym(). No hook on dlopen() could do that, and it would change the search path.
  *
- * The agent's own calls stay as they are. It must call each function and never take its address: in a program that is
- * not position-independent, that address can be a stub which leads to the hook.
+ * A hook must call its `original`, and not the function by name: another tool may send that call back to the hook.
  */
 #pragma once
 
@@ -17,7 +16,7 @@
 struct patch {
     const char *name;
     void (*hook)(void);
-    uint64_t original;
+    uint64_t original; /* found once, and then kept for hooks that are under way */
     bool redefined;
 };
 
