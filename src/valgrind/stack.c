@@ -25,17 +25,31 @@ static bool is_in(const struct stack *stack, const struct tool_function *functio
     return stack->natives.count && VEC_LAST(&stack->natives).label == function->label;
 }
 
+/* A tail call leaves its caller on our stack, with the same pointer. One that closes a cycle ends those within it. */
+static bool close_cycle(struct stack *stack, const struct tool_function *function, uint64_t pointer)
+{
+    for (size_t i = stack->natives.count; i-- && stack->natives.items[i].pointer == pointer;) {
+        if (stack->natives.items[i].label != function->label) continue;
+        keep_natives(stack, i + 1);
+        return true;
+    }
+    return false;
+}
+
 bool stack_visit(struct stack *stack, const struct tool_function *function, uint64_t pointer, bool at_entry)
 {
-    bool is_shown = function->flags & FUNCTION_SHOWN;
+    bool is_shown = function->flags & FUNCTION_SHOWN, is_call = at_entry && is_shown;
     unwind(stack, pointer);
-    if (is_in(stack, function) && (!at_entry || !is_shown || VEC_LAST(&stack->natives).pointer == pointer))
-        return false;
-    /* A jump ends the function that makes it, unless it is a tail call of one that has no frame to show. */
-    if (is_shown || !at_entry) unwind(stack, pointer + 1);
-    if (!at_entry && is_in(stack, function)) return false;
-    VEC_PUSH(&stack->natives, (struct native_call){pointer, function->label, is_shown, python_thread->frames.count});
-    return at_entry && is_shown;
+    if (is_in(stack, function) && (!is_call || VEC_LAST(&stack->natives).pointer == pointer)) return false;
+    /* Hidden functions share labels, so one that is entered is never the same as an earlier one. */
+    if ((is_shown || !at_entry) && close_cycle(stack, function, pointer)) return is_call;
+    if (!at_entry || (stack->natives.count && !VEC_LAST(&stack->natives).was_entered)) {
+        unwind(stack, pointer + 1); /* a mere jump, or one from a trampoline, leaves no caller */
+        if (!is_call && is_in(stack, function)) return false;
+    }
+    VEC_PUSH(&stack->natives,
+             (struct native_call){pointer, function->label, is_shown, at_entry, python_thread->frames.count});
+    return is_call;
 }
 
 void stack_follow_python(struct stack *stack, struct python_change change)

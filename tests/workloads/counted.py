@@ -1,4 +1,5 @@
 """Calls in every style, in known numbers, for `pyprof count`. Runs on 2.7 too, and imports only built-in modules."""
+import gc
 import sys
 
 try:
@@ -74,6 +75,10 @@ def by_line():
     return light, heavy
 
 
+def collects():
+    gc.collect(0)
+
+
 def in_thread(done):
     for i in range(70):
         mapped(i)
@@ -91,6 +96,8 @@ def short_lived():
 
 
 def main():
+    gc.disable()
+    collects()
     fib(12)
     list(map(mapped, range(300)))
     for _ in numbers(100):
