@@ -21,7 +21,7 @@ def assert_exact_calls(counted, python):
     for stack, number in counted.by_stack("--no-native", weight="calls").items():
         calls[tuple(name.rpartition(".")[2] for name in stack)] += number
     # An unstarted generator is run in order to close it, until 3.12.
-    resumptions = 101 + 51 + (python.version < (3, 12))
+    resumptions = 101 + 51 + 10 + (python.version < (3, 12))
     expected = {
         ("<module>",): 1,
         MAIN: 1,
@@ -65,6 +65,7 @@ def test_calls_and_costs_are_exact(python, tmp_path):
     assert counted.stated("of start-up") > counted.stated("of shutdown") > 0
 
 
+@pytest.mark.unsanitized
 def test_two_runs_agree_even_where_the_environment_is_ignored(tmp_path):
     script = tmp_path / "hashes.py"
     script.write_text("def fill():\n    return list({str(i) for i in range(5000)})\nprint(hash(tuple(fill())))\n")
@@ -93,6 +94,7 @@ def test_only_measures_one_function_and_the_users_hash_seed_stays(tmp_path):
     assert counted.stdout == subprocess.check_output(command, env=environment, text=True)
 
 
+@pytest.mark.unsanitized
 def test_greenlets_keep_their_own_stacks_and_the_script_goes_on(tmp_path):
     script = tmp_path / "switches.py"
     script.write_text(
@@ -123,6 +125,7 @@ def python_from_library(prefix, folder):
     return folder / "python"
 
 
+@pytest.mark.unsanitized
 def test_a_pyinstaller_program_costs_what_its_script_does(tmp_path):
     frozen = count(tmp_path, "--", freeze(COUNTED, tmp_path)).stacks()
     prefix = interpreters.ENVIRONMENTS / "pyinstaller"

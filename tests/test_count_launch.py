@@ -91,6 +91,11 @@ def test_a_killed_process_is_owned_up_to(tmp_path):
     assert "1 process was killed" in counted.stderr
 
 
+def test_a_set_user_id_program_runs_unmeasured(tmp_path):
+    os.chmod(shutil.copy("/bin/echo", tmp_path), 0o4700)
+    assert count(tmp_path, "--whole-process", "--", "env", tmp_path / "echo", "ran").stdout == "ran\n"
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [

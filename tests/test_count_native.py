@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import WORKLOADS, compile_library
+from harness import WORKLOADS, compile_library, python_labels
 from instruction_counts import count
 
 JUMPS = WORKLOADS / "jumps.c"
@@ -30,6 +30,13 @@ def calls_among(counted, wanted):
         if stack[-1] in wanted:
             calls[";".join(name for name in stack if name in wanted)] += number
     return calls
+
+
+def by_python_stack(counted):
+    costs = collections.Counter()
+    for stack, cost in counted.stacks().stacks.items():
+        costs[python_labels(stack)] += cost
+    return costs
 
 
 def test_recursion_tail_calls_long_jumps_and_signals(tmp_path):
@@ -60,4 +67,4 @@ def test_native_functions_lie_among_the_python_ones_in_each_mode(python, tmp_pat
     assert calls_among(every, way) == calls_among(usual, way)
     assert "_PyEval_EvalFrameDefault" in every.by_function().keys() - usual.by_function().keys()
     assert none.by_stack(weight="calls")["<module>", "outer", "inner"] == 5
-    assert none.by_stack() == usual.by_stack("--no-native") == every.by_stack("--no-native")
+    assert by_python_stack(none) == by_python_stack(usual) == by_python_stack(every)

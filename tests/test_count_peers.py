@@ -18,6 +18,7 @@ def valgrind(*arguments):
     return subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=True).stderr.replace(",", "")
 
 
+@pytest.mark.unsanitized
 @pytest.mark.releases("2.7", *os.environ.get("PYPROF_COUNT_RELEASES", "").split())
 def test_the_whole_process_matches_callgrind_and_lackey(python, tmp_path):
     command = [python.path, "-S", COUNTED]

@@ -171,14 +171,17 @@ static bool is_chosen(const struct names *names, const char *name, bool is_quali
     return strcmp(name, is_qualified ? only : last_part(only)) == 0 || text_ends_with(name, ending);
 }
 
-static bool may_be_script(const struct frame *frame)
+/* PyInstaller runs code of its own in __main__: files before the script, and strings after it. */
+static bool may_be_script(struct names_view *view, const struct frame *frame)
 {
-    /* PyInstaller runs these in __main__ too. */
     static const char *const preludes[] = {"pyiboot0", "pyi_rth_", NULL};
-    return strcmp(frame->name, "<module>") == 0 && !text_starts_with_any(text_base_name(frame->file), preludes);
+    bool is_prelude = text_starts_with_any(text_base_name(frame->file), preludes);
+    view->is_frozen |= is_prelude;
+    return strcmp(frame->name, "<module>") == 0 && !is_prelude &&
+           !(view->is_frozen && strcmp(frame->file, "<string>") == 0);
 }
 
-bool names_code(struct names *names, pid_t pid, const struct record *question, struct tool_code *answer)
+bool names_code(struct names *names, struct names_view *view, const struct record *question, struct tool_code *answer)
 {
     const struct code_header *header = (const struct code_header *)(question->body + 1);
     size_t fixed = sizeof *question->body + sizeof *header;
@@ -188,11 +191,11 @@ bool names_code(struct names *names, pid_t pid, const struct record *question, s
     python_names_add(&names->weaver.python, question);
     /* An entry of this kind gives its line outright. */
     struct snapshot_entry first_line = {question->body[0], header->first_line, ENTRY_COMPILED_FRAME};
-    if (!names_line(names, pid, &first_line, &answer->frame)) return false;
+    if (!names_line(names, view->pid, &first_line, &answer->frame)) return false;
     const struct frame *frame = &names->frames.frames.items[answer->frame];
     bool is_qualified = header->line_format == LINES_LOCATIONS; /* both came with the same release */
-    answer->flags =
-        (may_be_script(frame) ? CODE_SCRIPT : 0) | (is_chosen(names, frame->name, is_qualified) ? CODE_CHOSEN : 0);
+    answer->flags = (may_be_script(view, frame) ? CODE_SCRIPT : 0) |
+                    (is_chosen(names, frame->name, is_qualified) ? CODE_CHOSEN : 0);
     return true;
 }
 
@@ -208,6 +211,9 @@ const struct labelled *names_labelled(const struct names *names, uint32_t label)
 
 struct frame names_native_frame(struct names *names, const struct labelled *function)
 {
+    /* The label covers a whole mapping, so no name that a JIT compiler has published would be true of it. */
+    if (function->start && !module_file(function->start->module))
+        return (struct frame){.name = "[anonymous code]", .file = "", .library = "", .kind = FRAME_NATIVE};
     uint32_t id = function->start ? native_names_frames(&names->weaver.native, function->start).frames[0]
                                   : markers_frame(&names->weaver.markers, function->marker);
     struct frame frame = names->frames.frames.items[id];

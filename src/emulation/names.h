@@ -27,11 +27,12 @@ struct names {
     struct error refusal; /* why an interpreter cannot be read; empty if none was refused */
 };
 
-/* One program's mappings. */
+/* What is known of one program. */
 struct names_view {
     pid_t pid;
     struct address_space *space;
     struct maps maps;
+    bool is_frozen; /* by PyInstaller */
 };
 
 void names_init(struct names *names, const struct emulation_options *options);
@@ -43,7 +44,7 @@ struct tool_function names_function(struct names *names, struct names_view *view
                                     const struct tool_function_question *question);
 struct tool_runtime names_runtime(struct names *names, struct names_view *view, uint64_t address);
 /* These return false if the question is damaged. */
-bool names_code(struct names *names, pid_t pid, const struct record *question, struct tool_code *answer);
+bool names_code(struct names *names, struct names_view *view, const struct record *question, struct tool_code *answer);
 bool names_line(struct names *names, pid_t pid, const struct snapshot_entry *question, uint32_t *answer);
 
 /* NULL if there is no such label. */

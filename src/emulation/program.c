@@ -74,7 +74,7 @@ static bool take(struct program *program, struct names *names, struct receiver *
         reply.runtime = names_runtime(names, &program->view, record->body[0]);
         return answer(program, &reply, sizeof reply.runtime);
     case TOOL_ASK_CODE:
-        return names_code(names, program->pid, record, &reply.code) && answer(program, &reply, sizeof reply.code);
+        return names_code(names, &program->view, record, &reply.code) && answer(program, &reply, sizeof reply.code);
     case TOOL_ASK_LINE:
         return names_line(names, program->pid, (const void *)record->body, &reply.frame) &&
                answer(program, &reply, sizeof reply.frame);

@@ -27,6 +27,8 @@
 SysRes VG_(do_syscall)(UWord number, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord);
 /* Moves a descriptor to where the program can neither see nor close it, and makes it close-on-exec. */
 Int VG_(safe_fd)(Int fd);
+Int VG_(check_executable)(Bool *is_privileged, const HChar *path, Bool allow_privileged);
+extern Bool VG_(clo_trace_children);
 
 #define SYSCALL(number, a, b, c, d) \
     VG_(do_syscall)(number, (RegWord)(a), (RegWord)(b), (RegWord)(c), (RegWord)(d), 0, 0, 0, 0)

@@ -82,10 +82,20 @@ static void finish(Int status)
     settle();
 }
 
+/* Valgrind would refuse the exec of a set-user-id program that it is to follow. */
+static bool is_privileged(uint64_t path)
+{
+    Bool privileged = False;
+    if (guest_is_readable(path, 1)) VG_(check_executable)(&privileged, (const HChar *)path, False);
+    return privileged;
+}
+
 static void before_syscall(ThreadId thread, UInt number, UWord *arguments, UInt count)
 {
-    (void)thread, (void)arguments, (void)count;
-    if (number == __NR_execve || number == __NR_execveat) settle();
+    (void)thread, (void)count;
+    if (number != __NR_execve && number != __NR_execveat) return;
+    settle();
+    VG_(clo_trace_children) = number != __NR_execve || !is_privileged(arguments[0]);
 }
 
 static void after_syscall(ThreadId thread, UInt number, UWord *arguments, UInt count, SysRes result)

@@ -183,7 +183,8 @@ static bool follow(struct python_thread *thread, uint64_t function_flags, struct
     bool evaluated = current && current == thread->entering;
     if (evaluated) thread->entering = 0;
     struct python_frame frame = {0};
-    if (current != top) current = skip_hidden(current, caller, &frame);
+    if (evaluated && !describe(current, &frame)) return false; /* its link to its caller may not be there yet */
+    if (!evaluated && current != top) current = skip_hidden(current, caller, &frame);
     if (current == top) return false;
 
     change->switched = function_flags & FUNCTION_SWITCHER;

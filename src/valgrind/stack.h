@@ -11,7 +11,7 @@ struct native_call {
     uint64_t pointer;
     uint32_t label; /* 0 marks the way into a signal handler that has a stack of its own */
     bool is_shown;
-    bool was_entered; /* at its start */
+    bool was_entered;    /* at its start */
     size_t python_depth; /* how many Python frames lie below it */
 };
 

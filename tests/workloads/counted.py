@@ -104,6 +104,8 @@ def main():
         pass
     sum(numbers(50))
     numbers(1)
+    for made_by_c in map(numbers, [0] * 10):
+        list(made_by_c)
     for i in range(200):
         try:
             passes_on(i)
