@@ -1,4 +1,5 @@
 fuzz_targets = {
+  'calls': [calls, export],
   'imports': [importing, export],
   'lines': [cpython],
   'objects': [cpython],

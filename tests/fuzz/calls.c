@@ -1,0 +1,85 @@
+/* The calls agent's shared memory, which the target can fill with anything. An input is the parts of it that matter. */
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "calls/gatherer.h"
+#include "export/export.h"
+#include "fuzz.h"
+
+enum {
+    NAMES = 32,
+    NODES = 16,
+};
+
+struct input {
+    struct calls_thread threads[2];
+    uint32_t findings, thread_count, node_count;
+    uint8_t first_names[NAMES], last_names[NAMES];
+    struct calls_node nodes[NODES];
+};
+
+static void put_function(uint8_t *place, struct calls_function function, const char *text)
+{
+    memcpy(mempcpy(place, &function, sizeof function), text, (size_t)function.name_size + function.file_size);
+}
+
+bool fuzz_seed(unsigned number, byte_buffer *seed)
+{
+    if (number) return false;
+    struct input input = {
+        .threads = {{.tid = 7, .node = 3}, {.tid = 8, .shared = true}},
+        .findings = CALLS_TOO_DEEP,
+        .thread_count = 2,
+        .node_count = 7,
+        .nodes = {{0},
+                  {0, CALLS_ROOT, 0, 5, 1},
+                  {1, CALLS_FIRST_FUNCTION, 1, 5, 1},
+                  {2, CALLS_TRUNCATED, 0, 0, 0},
+                  {3, CALLS_NAMES_SIZE - NAMES, 9, 5, 1},
+                  {1, CALLS_ROOT, 0, 0, 0},
+                  {5, CALLS_FIRST_FUNCTION, 2, 5, 1}},
+    };
+    put_function(input.first_names + CALLS_FIRST_FUNCTION, (struct calls_function){1, 4, 3}, "fa.py");
+    put_function(input.last_names, (struct calls_function){3, 0, CALLS_BUILTIN}, "len");
+    bytes_put(seed, &input, sizeof input);
+    return true;
+}
+
+static void fill(struct calls_body *body, const uint8_t *data, size_t size)
+{
+    struct input input = {0};
+    if (size) memcpy(&input, data, MIN(size, sizeof input));
+    body->findings = input.findings;
+    body->thread_count = input.thread_count;
+    body->node_count = input.node_count;
+    memcpy(body->threads, input.threads, sizeof input.threads);
+    memcpy(body->names, input.first_names, NAMES);
+    memcpy(body->names + CALLS_NAMES_SIZE - NAMES, input.last_names, NAMES);
+    memcpy(body->nodes, input.nodes, sizeof input.nodes);
+}
+
+static void gather(struct profile *profile, const uint8_t *data, size_t size)
+{
+    CLEANUP(gatherer_deinit) struct gatherer gatherer = {.profile = profile, .settings.most_stacks = NODES};
+    struct visit_plan plan = gatherer_init(&gatherer);
+    void *body = mmap(NULL, plan.body_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    FUZZ_CHECK(body != MAP_FAILED);
+    struct guest guest = {.command = "python", .body = body, .ended = true};
+    plan.arrived(plan.context, &guest);
+    fill(body, data, size);
+    plan.gone(plan.context, &guest);
+    munmap(body, plan.body_size);
+}
+
+void fuzz_run(const uint8_t *data, size_t size)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile);
+    gather(&profile, data, size);
+    VEC_EACH (entry, &profile.entries)
+        FUZZ_CHECK(entry->thread < profile.threads.count && entry->stack && entry->stack < profile.stacks.count);
+    FILE *out = alloc_check(fopen("/dev/null", "we"));
+    export_format_named("text")->write(out, &profile, &(struct export_options){.weight = WEIGHT_CALLS});
+    fclose(out);
+}

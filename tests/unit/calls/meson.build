@@ -1,1 +1,0 @@
-test('harvest', executable('test_harvest', 'test_harvest.c', dependencies: [calls, cmocka]), suite: 'calls')
