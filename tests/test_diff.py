@@ -107,3 +107,14 @@ def test_a_real_regression_is_found_after_its_lines_and_folder_moved(tmp_path):
         )
     name, before, after, noise = rows(tmp_path / "old.pyprof", tmp_path / "new.pyprof")[0]
     assert (name, 0 < before < after, noise) == ("grown", True, False)
+
+
+def test_a_comprehension_counts_as_part_of_its_function(tmp_path):
+    before = simple(tmp_path / "a", {("f", "f.<locals>.<listcomp>"): 100, ("f", "<dictcomp>", "g"): 200})
+    after = simple(tmp_path / "b", {("f",): 100, ("f", "g"): 200})
+    assert rows(before, after) == [("f", 100, 100, False), ("g", 200, 200, False)]
+
+
+def test_inlining_a_function_does_not_fail_the_gate(tmp_path):
+    before, after = simple(tmp_path / "a", {("f", "g"): 1000}), simple(tmp_path / "b", {("f",): 1000})
+    assert run("diff", before, after, "--fail-above", 1).returncode == 0

@@ -88,7 +88,8 @@ static bool passes(const struct diff *diff, double limit)
 {
     bool failed = judge(diff, limit, amount_subject(diff->weight), diff->whole);
     VEC_EACH (row, &diff->rows) {
-        if (!row->total.before || row->self.noise) continue;
+        bool grew = row->total.after > row->total.before && !row->total.noise; /* and did not merely inline a callee */
+        if (!row->total.before || row->self.noise || !grew) continue;
         AUTO_FREE char *label = label_frame(row->frame, (struct label_style){0});
         failed |= judge(diff, limit, label, row->self);
     }
@@ -145,7 +146,7 @@ int command_diff(int argc, char **argv)
         {flags, filter_flags},
         apply,
     };
-    struct settings settings = {.limit = INFINITY};
+    struct settings settings = {.limit = INFINITY, .filter.hides_comprehensions = true};
     struct error error = {0};
     enum flags_result parsed = flags_parse_files(&table, argc, argv, &settings, &error);
     if (parsed == FLAGS_PARSED && !settle(&settings, &error)) parsed = FLAGS_WRONG;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "util/alloc.h"
+#include "util/text.h"
 
 void filter_deinit(struct filter *filter)
 {
@@ -40,6 +41,13 @@ bool filter_takes_process(const struct filter *filter, const struct profile_proc
 bool filter_takes_thread(const struct filter *filter, const struct profile_thread *thread)
 {
     return takes(&filter->threads, thread->tid, thread->name);
+}
+
+bool filter_hides_frame(const struct filter *filter, const struct frame *frame)
+{
+    static const char *const comprehensions[] = {"<listcomp>", "<dictcomp>", "<setcomp>", NULL};
+    if (frame->kind == FRAME_NATIVE || frame->kind == FRAME_KERNEL) return filter->hides_native;
+    return filter->hides_comprehensions && text_starts_with_any(frame_bare_name(frame), comprehensions);
 }
 
 bool filter_names_frame(const pattern_list *patterns, const struct frame *frame)

@@ -132,8 +132,7 @@ static struct joined_stack extend(struct join *join, struct joined_stack stack, 
     const struct filter *filter = join->filter;
     stack.wanted = stack.wanted || filter_names_frame(&filter->only, frame);
     stack.excluded = stack.excluded || filter_names_frame(&filter->excluded, frame);
-    stack.shortened =
-        filter->hides_native && stack.id != STACK_EMPTY && (frame->kind == FRAME_NATIVE || frame->kind == FRAME_KERNEL);
+    stack.shortened = stack.id != STACK_EMPTY && filter_hides_frame(filter, frame);
     if (stack.shortened) return stack;
     if (!join->frames[frame_id]) join->frames[frame_id] = profile_frame(join->into, frame) + 1;
     stack.id = profile_stack(join->into, stack.id, join->frames[frame_id] - 1);
