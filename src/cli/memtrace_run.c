@@ -98,7 +98,7 @@ static void print_size(const struct tracing *tracing, const char *path)
 {
     uint64_t size = trace_writer_size(tracing->writer);
     uint64_t accesses = trace_summary_total(&tracing->summary).counts[SUMMARY_ACCESSES];
-    message_note("wrote %s (%s, %.2f bytes an access)", strcmp(path, "-") == 0 ? "to stdout" : path,
+    message_note("wrote %s (%s, %.3g bytes an access)", strcmp(path, "-") == 0 ? "to stdout" : path,
                  amount_in(UNIT_BYTES, size).text, accesses ? (double)size / (double)accesses : 0);
 }
 

@@ -16,7 +16,7 @@ enum {
     USUAL_CHUNK = 1 << 20,
     SMALLEST_CHUNK = 1 << 10,
     ROOM_FOR_END = 128,
-    COMPRESSION_LEVEL = 1,
+    COMPRESSION_LEVEL = 2,
 };
 
 struct trace_writer {

@@ -10,7 +10,7 @@ extern uint64_t trace_log_cursor;
 uint64_t trace_log_limit(void);
 
 /* Returns the block's number. */
-uint32_t trace_log_define(const struct trace_step *steps, size_t count);
+uint32_t trace_log_define(const struct trace_step *block, size_t count);
 
 /* Says whose the blocks from here on are. Those of any phase but PHASE_MEASURED are only counted. */
 void trace_log_move(enum tool_phase phase, uint32_t thread, uint32_t place);
