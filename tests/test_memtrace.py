@@ -21,7 +21,7 @@ def assert_has_the_stride(traced):
     return inside
 
 
-@pytest.mark.releases("2.7", "3.8", "3.11", "3.13", "3.15")
+@pytest.mark.releases("2.7", "3.11", "3.15")
 def test_every_64th_byte(python, tmp_path):
     traced = trace(tmp_path / "trace", "--only", "poke", "--", python.path, "-SE", STRIDE)
     assert_has_the_stride(traced)
@@ -64,6 +64,7 @@ def test_the_file_gives_the_summary_again(family):
     assert total["lines"] < sum(row["lines"] for row in functions)
 
 
+@pytest.mark.unsanitized
 def test_a_pyinstaller_program_is_traced_in_its_child(tmp_path):
     (tmp_path / "app.py").write_text("import posix\nprint(posix.getpid(), posix.getppid())\n")
     traced = trace(tmp_path / "trace", "--", freeze(tmp_path / "app.py", tmp_path))

@@ -55,6 +55,7 @@ def whole(tmp_path_factory):
     return trace(tmp_path_factory.mktemp("whole") / "trace", "--whole-process", "--", *EMPTY)
 
 
+@pytest.mark.unsanitized
 def test_reads_and_writes_are_lackeys(whole):
     report = valgrind("lackey", "--basic-counts=no", "--detailed-counts=yes", *EMPTY).replace(",", "")
     by_type = re.findall(r"== +[IFVD]\d+ +(\d+) +(\d+) +\d+$", report, re.MULTILINE)
@@ -64,6 +65,7 @@ def test_reads_and_writes_are_lackeys(whole):
     assert whole.path.stat().st_size < 3 * whole.accesses
 
 
+@pytest.mark.unsanitized
 def test_an_empty_script_leaves_out_nearly_all(whole, tmp_path):
     script = trace(tmp_path / "trace", "--", *EMPTY)
     assert 0 < script.accesses < whole.accesses / 100

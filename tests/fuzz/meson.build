@@ -5,6 +5,7 @@ fuzz_targets = {
   'objects': [cpython],
   'recordings': [importing, export],
   'symbols': [resolve],
+  'traces': [trace],
 }
 
 fuzz_shared = static_library('fuzz_shared', 'profiles.c', dependencies: [importing, export])

@@ -240,21 +240,6 @@ static enum trace_status summarize(const void *records, size_t size, int times)
     return status;
 }
 
-/* The checksums would hide these from the decoder. */
-static void survives_any_records(void **state)
-{
-    (void)state;
-    CLEANUP(program_deinit) struct program program = run(5, 2, UINT64_MAX);
-    int refused = 0;
-    for (int turn = 0; turn < 2000; turn++) {
-        uint8_t *byte = &program.records.items[draw(&program, program.records.count)];
-        uint8_t was = EXCHANGE(*byte, (uint8_t)draw(&program, 256));
-        refused += summarize(program.records.items, program.records.count, 1) != TRACE_OK;
-        *byte = was;
-    }
-    assert_in_range(refused, 1, 1999);
-}
-
 static void skips_only_what_it_may(void **state)
 {
     (void)state;
@@ -277,7 +262,6 @@ int main(void)
         cmocka_unit_test(yields_nothing_wrong_from_a_damaged_file),
         cmocka_unit_test(fills_the_limit_and_keeps_to_it),
         cmocka_unit_test(reports_a_full_disk),
-        cmocka_unit_test(survives_any_records),
         cmocka_unit_test(skips_only_what_it_may),
         cmocka_unit_test(bounds_its_tables),
     };
