@@ -1,12 +1,16 @@
 """Runs the commands that put an agent into their target."""
 
+import ast
 import contextlib
+import signal
 import subprocess
 from pathlib import Path
 
-from harness import PYPROF, started, thread_statuses
+from harness import PATIENCE, PYPROF, WORKLOADS, Recording, children, parse_raw, started, thread_statuses
 
 COMMANDS = ["calls", "heap"]
+OBEDIENT = WORKLOADS / "obedient.py"
+RAW = ("-f", "raw", "-o", "-")
 
 
 @contextlib.contextmanager
@@ -29,3 +33,25 @@ def has_agent(pid):
         or any("memfd:pyprof" in descriptor for descriptor in descriptors)
         or "pyprof-region" in Path(f"/proc/{pid}/maps").read_text()
     )
+
+
+def finish(pyprof):
+    """Ends a measurement as Ctrl-C does. It must succeed, with `-f raw -o -`."""
+    pyprof.send_signal(signal.SIGINT)
+    output, messages = pyprof.communicate(timeout=PATIENCE)
+    assert pyprof.returncode == 0, messages
+    return Recording(parse_raw(output), stderr=messages)
+
+
+def ask(target, expression):
+    """Has obedient.py evaluate it."""
+    target.stdin.write(expression + "\n")
+    target.stdin.flush()
+    return ast.literal_eval(target.stdout.readline())
+
+
+def helpers_of(pyprof):
+    """The process that borrows a thread, while there is one."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return children(pyprof.pid)
+    return []

@@ -128,7 +128,7 @@ static bool launch(struct run *run, struct error *error)
 
 static bool attach(struct run *run, struct error *error)
 {
-    run->relatives.root = run->options->pid;
+    run->relatives = (struct relatives){.root = run->options->pid, .duration = run->options->duration};
     bool found = relatives_enter(&run->relatives, &run->visit, error);
     run->result.pid = run->relatives.root;
     return found;

@@ -1,14 +1,16 @@
 #include "visit/relatives.h"
 
+#include <sys/param.h>
+
 #include "os/access.h"
 #include "os/clock.h"
 #include "os/proc.h"
 
 /* A process that has only just started may still be a launcher, or be loading its interpreter. */
 #define INTERPRETER_PATIENCE (700 * MILLISECOND)
-#define FIRST_PATIENCE (3 * SECOND)
-/* Forks wait at the door meanwhile. */
-#define LATER_PATIENCE (300 * MILLISECOND)
+/* For a safe moment. Once the measurement has begun it is the short one, as forks wait at the door meanwhile. */
+#define LONG_PATIENCE (5 * SECOND)
+#define SHORT_PATIENCE (500 * MILLISECOND)
 #define SEARCH_GAP (200 * MILLISECOND)
 
 enum {
@@ -30,6 +32,11 @@ static uint64_t key_of(pid_t pid)
     return map_hash(&pid, sizeof pid, proc_main_stack_start(pid));
 }
 
+static int64_t first_patience(int64_t duration)
+{
+    return duration ? MIN(LONG_PATIENCE, SHORT_PATIENCE + duration) : LONG_PATIENCE;
+}
+
 /* Returns whether it has an interpreter. */
 static bool enter(struct search *search, pid_t pid, uint64_t key)
 {
@@ -37,7 +44,7 @@ static bool enter(struct search *search, pid_t pid, uint64_t key)
     struct error error;
     enum runtime_search found = interpreter_find(&interpreter, pid, 0, &error);
     if (found == RUNTIME_ABSENT) return false;
-    int64_t patience = search->is_first ? FIRST_PATIENCE : LATER_PATIENCE;
+    int64_t patience = search->is_first ? first_patience(search->relatives->duration) : SHORT_PATIENCE;
     if (found == RUNTIME_REFUSED || !visit_enter(search->visit, pid, &interpreter, patience, &error)) {
         if (pid != search->relatives->root && key_of(pid) != key) return false; /* it was on its way out */
         search->visit->options.complain(pid, error.message);

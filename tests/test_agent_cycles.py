@@ -1,0 +1,103 @@
+"""Attaching again and again, with deaths at random moments. PYPROF_CYCLES sets how often."""
+
+import contextlib
+import os
+import random
+import signal
+import socket
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from agents import COMMANDS, OBEDIENT, RAW, ask, finish, has_agent, helpers_of, measuring
+from harness import PATIENCE, PYPROF, WORKLOADS, is_free, ready, started, wait_until
+from workloads.digests import digest
+
+CYCLES = int(os.environ.get("PYPROF_CYCLES", "6"))
+CLIENTS = 3
+REQUESTS_PER_CONNECTION = 10
+
+pytestmark = [pytest.mark.parametrize("command", COMMANDS)]
+if "PYPROF_CYCLES" not in os.environ:
+    pytestmark.append(pytest.mark.releases("2.7", "3.12", "3.14t"))
+
+
+def keep_asking(port, answered, done):
+    """Each connection gets a new thread in the server."""
+    while not done.is_set():
+        with socket.create_connection(("127.0.0.1", port), PATIENCE / 4) as connection, connection.makefile() as answers:
+            for _ in range(REQUESTS_PER_CONNECTION):
+                number = len(answered)
+                connection.sendall(b"%d\n" % number)
+                assert answers.readline() == digest(number) + "\n"
+                answered.append(None)
+
+
+@contextlib.contextmanager
+def load(port):
+    """Yields a function that waits for a few more right answers."""
+    answered, done = [], threading.Event()
+
+    def await_answers():
+        wanted = len(answered) + 3 * CLIENTS
+        wait_until(lambda: len(answered) >= wanted or any(client.done() and client.result() for client in clients))
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        clients = [pool.submit(keep_asking, port, answered, done) for _ in range(CLIENTS)]
+        try:
+            yield await_answers
+        finally:
+            done.set()
+    for client in clients:
+        client.result()
+
+
+def kill_after(delay, command, pid, helper_too):
+    with started(PYPROF, command, *RAW, "-p", pid, stderr=subprocess.DEVNULL) as pyprof:
+        time.sleep(delay)
+        for helper in helpers_of(pyprof) if helper_too else []:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(helper, signal.SIGKILL)
+
+
+def test_a_busy_server_answers_rightly_throughout(python, command):
+    chance = random.Random(f"{python.id} {command}")
+    with ready(python.path, "-B", WORKLOADS / "digests.py") as server, load(int(server.greeting)) as await_answers:
+        for cycle in range(CYCLES):
+            if cycle % 3 == 0:
+                began = time.monotonic()
+                with measuring(command, *RAW, "-p", server.pid) as pyprof:
+                    entry_time = time.monotonic() - began
+                    await_answers()
+                    assert finish(pyprof).within("serve").total or command == "calls"
+            else:
+                kill_after(chance.uniform(0, 1.3 * entry_time), command, server.pid, helper_too=chance.random() < 0.5)
+                await_answers()
+        with measuring(command, *RAW, "-p", server.pid) as pyprof:
+            await_answers()
+            assert finish(pyprof).within("digest").total
+        await_answers()
+        wait_until(lambda: is_free(server.pid) and not has_agent(server.pid))
+
+
+@pytest.mark.parametrize("moment", ["entering", "leaving"])
+def test_the_target_forks_and_exits_meanwhile(python, command, moment):
+    chance = random.Random(f"{python.id} {command} {moment}")
+    importing_fork = "fork(lambda: __import__('_ctypes'))"
+    for _ in range(max(CYCLES // 6, 1)):
+        with ready(python.path, "-S", OBEDIENT) as target:
+            if moment == "entering":
+                pyprof = started(PYPROF, command, *RAW, "-p", target.pid, stderr=subprocess.DEVNULL)
+            else:
+                pyprof = measuring(command, *RAW, "-p", target.pid)
+            with pyprof as process:
+                if moment == "leaving":
+                    process.terminate()
+                for _ in range(chance.randrange(12 if moment == "entering" else 2)):
+                    assert ask(target, importing_fork) == 0
+                target.stdin.close()
+                assert target.wait(PATIENCE) == 0
+                assert process.wait(PATIENCE) in (0, 1)

@@ -1,0 +1,129 @@
+"""Where an agent refuses to enter, and what the thread that it borrows gets back."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from agents import OBEDIENT, RAW, ask, finish, has_agent, helpers_of, measuring
+from confinement import needs_root
+from harness import PATIENCE, PYPROF, WORKLOADS, compile_library, is_free, ready, run, started, thread_statuses, wait_until
+
+STAYS = ["spin", "epoll", "poll"]
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    """An expression for the loaded predicaments.c."""
+    output = tmp_path_factory.mktemp("predicaments") / "libpredicaments.so"
+    compile_library(WORKLOADS / "predicaments.c", output, "-march=native", "-pthread", "-Wl,-z,now")
+    return f"__import__('ctypes').CDLL('{output}')"
+
+
+def get_into(target, call):
+    target.stdin.write(call + "\n")
+    target.stdin.flush()
+    assert target.stdout.readline() == "ready\n"
+
+
+@pytest.mark.parametrize("where", ["in_signal_handler", "in_fork", "in_loader", "on_full_stack"])
+def test_with_no_safe_point_nothing_changes(library, where):
+    with ready(sys.executable, OBEDIENT) as target:
+        get_into(target, f"{library}.wait_{where}()")
+        maps = Path(f"/proc/{target.pid}/maps")
+        before = maps.read_text()
+        result = run("calls", *RAW, "-d", 0.1, "-p", target.pid)
+        assert result.returncode == 1
+        assert "no thread came to a point where the agent can safely enter" in result.stderr
+        assert maps.read_text() == before
+        assert is_free(target.pid)
+
+
+def assert_state_was_kept(target):
+    os.kill(target.pid, signal.SIGUSR1)
+    assert int(target.stdout.readline()) & 1
+
+
+@pytest.mark.parametrize("stay", STAYS)
+def test_the_borrowed_thread_notices_nothing(library, stay):
+    with ready(sys.executable, OBEDIENT) as target:
+        get_into(target, f"{library}.keep_state({STAYS.index(stay)})")
+        for _ in range(2):
+            with measuring("calls", *RAW, "-p", target.pid) as pyprof:
+                finish(pyprof)
+        assert_state_was_kept(target)
+
+
+def kill_while_borrowing(pid):
+    """Returns whether the helper died with the main thread in its hands, after the errands."""
+    threads = len(thread_statuses(pid))
+    with started(PYPROF, "calls", *RAW, "-p", pid, stderr=subprocess.DEVNULL) as pyprof:
+        wait_until(lambda: len(thread_statuses(pid)) > threads)
+        with contextlib.suppress(ProcessLookupError):
+            for helper in helpers_of(pyprof):
+                os.kill(helper, signal.SIGSTOP)
+                caught = not is_free(pid)
+                os.kill(helper, signal.SIGKILL)
+                return caught
+    return False
+
+
+@pytest.mark.parametrize("stay", STAYS)
+def test_the_borrowed_thread_restores_itself_if_its_tracer_dies(library, stay):
+    with ready(sys.executable, OBEDIENT) as target:
+        ask(target, f"{library}.block_loader()")  # so that the thread is held for a while
+        get_into(target, f"{library}.keep_state({STAYS.index(stay)})")
+        for _ in range(2):  # the second time, a poll is one that the kernel has restarted
+            wait_until(lambda: kill_while_borrowing(target.pid))
+            wait_until(lambda: is_free(target.pid))
+        assert_state_was_kept(target)
+        ask(target, f"{library}.unblock_loader()")
+        with measuring("calls", *RAW, "-p", target.pid) as pyprof:
+            ask(target, "len(marked())")
+            assert finish(pyprof).within("marked").total == 1
+
+
+@needs_root
+@pytest.mark.parametrize(
+    ("harmful", "kills", "complaint"),
+    [(0, 1, None), (1, 1, "seccomp filter"), (1, 0, "Operation not permitted")],
+    ids=["harmless", "killing", "refusing"],
+)
+def test_seccomp(library, harmful, kills, complaint):
+    confined = "Seccomp:\t0" not in Path("/proc/self/status").read_text()
+    with ready(sys.executable, OBEDIENT) as target:
+        assert ask(target, f"{library}.forbid({harmful}, {kills})") == 0
+        risk = ["--ignore-seccomp"] if confined and not (harmful and kills) else []  # then pyprof cannot read filters
+        result = run("calls", *RAW, *risk, "-d", 0.01, "-p", target.pid)
+        assert result.returncode == bool(complaint), result.stderr
+        assert (complaint or "measuring") in result.stderr
+        assert ask(target, "1 + 1") == 2
+        wait_until(lambda: not has_agent(target.pid))
+
+
+def test_setuid_does_not_wait_for_the_agents_thread():
+    with ready(sys.executable, OBEDIENT) as target, measuring("calls", *RAW, "-p", target.pid):
+        assert ask(target, "os.setuid(os.getuid())") is None
+
+
+def test_signals_go_to_the_programs_own_threads():
+    block = "__import__('signal').pthread_sigmask(0, [15]) and 0"
+    with ready(sys.executable, OBEDIENT) as target, measuring("calls", *RAW, "-p", target.pid):
+        ask(target, f"bool({block})")
+        target.terminate()
+        assert ask(target, "int(__import__('signal').sigwait([15]))") == signal.SIGTERM
+
+
+def test_a_thread_that_keeps_the_gil(library):
+    with ready(sys.executable, OBEDIENT) as target:
+        get_into(target, f"{library.replace('CDLL', 'PyDLL')}.keep_state(1)")
+        result = run("calls", *RAW, "-d", 0.1, "-p", target.pid)
+        assert "keeps the GIL" in result.stderr
+        assert_state_was_kept(target)
+        wait_until(lambda: not has_agent(target.pid))
+        target.stdin.close()
+        assert target.wait(PATIENCE) == 0
