@@ -56,3 +56,8 @@ def with_yama(scope):
 def fake_python(folder, version):
     """A command that looks like the CPython with this PY_VERSION_HEX, prints a line, and waits."""
     return compile_program("fake_python.c", folder / "fake", "-rdynamic", f"-DVERSION={version:#x}")
+
+
+def library_of(python):
+    (library,) = Path(python.path).parent.parent.glob(f"lib/libpython{python.release}*.so.1.0")
+    return library

@@ -72,7 +72,9 @@ def test_attaching_to_a_launched_program_whose_pyprof_has_died(command):
 
 
 @each_command
-@pytest.mark.parametrize("ending", ["sys.exit()", "os._exit(0)", "os.kill(os.getpid(), 9)", "os.execl('/bin/cat', 'cat')"])
+@pytest.mark.parametrize(
+    "ending", ["sys.exit()", "os._exit(0)", "os.kill(os.getpid(), 9)", "os.execl('/bin/cat', 'cat')"]
+)
 def test_the_end_of_the_target_ends_the_measurement(command, ending):
     with ready(sys.executable, OBEDIENT) as target, measuring(command, *RAW, "-p", target.pid) as pyprof:
         target.stdin.write(f"marked(), {ending}\n")
@@ -86,10 +88,10 @@ def test_the_end_of_the_target_ends_the_measurement(command, ending):
 @each_command
 @pytest.mark.parametrize("follows", [False, True])
 def test_forks(command, follows):
-    with ready(sys.executable, OBEDIENT) as target:
-        with measuring(command, *RAW, *["-s"] * follows, "-p", target.pid) as pyprof:
-            assert ask(target, "fork(lambda: fork(in_child)), len(marked())")[0] == 0
-            profile = finish(pyprof)
+    options = ["-s"] * follows
+    with ready(sys.executable, OBEDIENT) as target, measuring(command, *RAW, *options, "-p", target.pid) as pyprof:
+        assert ask(target, "fork(lambda: fork(in_child)), len(marked())")[0] == 0
+        profile = finish(pyprof)
     assert profile.within("marked").total
     assert bool(profile.within("in_child").total) == follows
 
@@ -101,7 +103,8 @@ def test_subprocesses_that_were_there_or_come_by_exec():
         with measuring("calls", *RAW, "-s", "-p", target.pid) as pyprof:
             wait_until(lambda: has_agent(elder))
             younger = ask(target, spawn)
-            wait_until(lambda: has_agent(younger) and ask(target, "sys.getprofile() or sys.version_info >= (3, 12) and 1 or 0"))
+            maps = Path(f"/proc/{younger}/maps")
+            wait_until(lambda: maps.read_text().count("pyprof-region") == 3)  # the last is made with the GIL held
             ask(target, "len(marked())")
             profile = finish(pyprof)
     (stack,) = profile.within("marked").stacks
@@ -109,10 +112,10 @@ def test_subprocesses_that_were_there_or_come_by_exec():
 
 
 def test_attaching_to_a_launcher():
-    with ready("sh", "-c", '"$@"; true', "sh", sys.executable, OBEDIENT) as shell:
-        with measuring("calls", *RAW, "-p", shell.pid) as pyprof:
-            ask(shell, "len(marked())")
-            assert finish(pyprof).within("marked").total == 1
+    launcher = ("sh", "-c", '"$@"; true', "sh")
+    with ready(*launcher, sys.executable, OBEDIENT) as shell, measuring("calls", *RAW, "-p", shell.pid) as pyprof:
+        ask(shell, "len(marked())")
+        assert finish(pyprof).within("marked").total == 1
 
 
 @needs_root

@@ -28,7 +28,10 @@ if "PYPROF_CYCLES" not in os.environ:
 def keep_asking(port, answered, done):
     """Each connection gets a new thread in the server."""
     while not done.is_set():
-        with socket.create_connection(("127.0.0.1", port), PATIENCE / 4) as connection, connection.makefile() as answers:
+        with (
+            socket.create_connection(("127.0.0.1", port), PATIENCE / 4) as connection,
+            connection.makefile() as answers,
+        ):
             for _ in range(REQUESTS_PER_CONNECTION):
                 number = len(answered)
                 connection.sendall(b"%d\n" % number)

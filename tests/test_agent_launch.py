@@ -9,9 +9,8 @@ import sys
 import pytest
 
 from agents import COMMANDS, OBEDIENT, RAW, ask, has_agent, measuring
-from confinement import compile_program, needs_root
+from confinement import compile_program, library_of, needs_root
 from harness import PATIENCE, Recording, parse_raw, run, wait_until
-from test_finding import frozen_app, library_of  # noqa: F401 (a fixture)
 
 MARKED = "def marked(): bytearray(1 << 20)\nmarked()"
 SHOW_ENVIRONMENT = """
@@ -42,10 +41,6 @@ def test_launchers(measure, command, launcher):
     assert measure(command, "--", *launcher, sys.executable, "-c", MARKED).within("marked").total
 
 
-def test_a_pyinstaller_program(measure, frozen_app):  # noqa: F811
-    assert measure("calls", "--", frozen_app, "app", 0.01).within("busy_app").total
-
-
 @pytest.mark.releases("2.7", "3.12")
 def test_an_interpreter_that_is_loaded_late(python, measure, tmp_path):
     embedder = compile_program("embedder.c", tmp_path / "embedder", "-pthread", "-ldl")
@@ -53,7 +48,7 @@ def test_an_interpreter_that_is_loaded_late(python, measure, tmp_path):
     environment = {"PYTHONHOME": str(library_of(python).parent.parent)}
     profile = measure("calls", "--", embedder, library_of(python), code, env=environment)
     assert profile.within("marked").total == 1
-    own, inherited = ast.literal_eval(profile.stdout.splitlines()[-1])
+    own, inherited = ast.literal_eval(profile.stdout.replace("waiting", "").strip())
     assert inherited == [None, None]
     assert own == inherited or python.version < (3,)
 
@@ -88,7 +83,9 @@ def test_a_launched_program_gets_no_thread_or_descriptor(measure):
     assert ast.literal_eval(profile.stdout.splitlines()[1]) == (1, ["0", "1", "2", "3"])
 
 
-@pytest.mark.parametrize(("ending", "status"), [("sys.exit(7)", 7), ("os._exit(0)", 0), ("os.kill(os.getpid(), 9)", 137)])
+@pytest.mark.parametrize(
+    ("ending", "status"), [("sys.exit(7)", 7), ("os._exit(0)", 0), ("os.kill(os.getpid(), 9)", 137)]
+)
 def test_the_commands_status_is_pyprofs(measure, ending, status):
     profile = measure("calls", "--", sys.executable, OBEDIENT, input=f"marked(), {ending}\n", status=status)
     assert profile.within("marked").total == 1
@@ -106,7 +103,9 @@ def test_a_signal_to_pyprof_reaches_the_command(tmp_path):
 @pytest.mark.parametrize("keeps", [False, True])
 def test_when_the_duration_ends(tmp_path, keeps):
     output = tmp_path / "out.txt"
-    with measuring("calls", "-o", output, "-d", 1, *["--keep-running"] * keeps, "--", sys.executable, OBEDIENT) as pyprof:
+    with measuring(
+        "calls", "-o", output, "-d", 1, *["--keep-running"] * keeps, "--", sys.executable, OBEDIENT
+    ) as pyprof:
         pid = int(pyprof.stdout.readline())
         if keeps:
             wait_until(output.exists)

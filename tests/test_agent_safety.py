@@ -11,7 +11,19 @@ import pytest
 
 from agents import OBEDIENT, RAW, ask, finish, has_agent, helpers_of, measuring
 from confinement import needs_root
-from harness import PATIENCE, PYPROF, WORKLOADS, compile_library, is_free, ready, run, started, thread_statuses, wait_until
+from harness import (
+    PATIENCE,
+    PYPROF,
+    WORKLOADS,
+    compile_library,
+    is_free,
+    ready,
+    run,
+    started,
+    thread_states,
+    thread_statuses,
+    wait_until,
+)
 
 STAYS = ["spin", "epoll", "poll"]
 
@@ -43,7 +55,8 @@ def test_with_no_safe_point_nothing_changes(library, where):
         assert is_free(target.pid)
 
 
-def assert_state_was_kept(target):
+def assert_state_was_kept(target, stay):
+    wait_until(lambda: is_free(target.pid) and (stay == "spin" or thread_states(target.pid) == {"S"}))
     os.kill(target.pid, signal.SIGUSR1)
     assert int(target.stdout.readline()) & 1
 
@@ -55,7 +68,7 @@ def test_the_borrowed_thread_notices_nothing(library, stay):
         for _ in range(2):
             with measuring("calls", *RAW, "-p", target.pid) as pyprof:
                 finish(pyprof)
-        assert_state_was_kept(target)
+        assert_state_was_kept(target, stay)
 
 
 def kill_while_borrowing(pid):
@@ -72,19 +85,38 @@ def kill_while_borrowing(pid):
     return False
 
 
-@pytest.mark.parametrize("stay", STAYS)
-def test_the_borrowed_thread_restores_itself_if_its_tracer_dies(library, stay):
+def stop_and_continue(pid):
+    """After that, a wait with a timeout goes on in restart_syscall."""
+    os.kill(pid, signal.SIGSTOP)
+    wait_until(lambda: thread_states(pid) == {"T"})
+    os.kill(pid, signal.SIGCONT)
+
+
+@pytest.mark.parametrize(("stay", "restarted"), [*((stay, False) for stay in STAYS), ("poll", True)])
+def test_the_borrowed_thread_restores_itself_if_its_tracer_dies(library, stay, restarted):
+    def caught_it_in_the_act():
+        with ready(sys.executable, OBEDIENT) as target:
+            ask(target, f"{library}.block_loader()")  # so that the thread is held for a while
+            get_into(target, f"{library}.keep_state({STAYS.index(stay)})")
+            if restarted:
+                wait_until(lambda: thread_states(target.pid) == {"S"})
+                stop_and_continue(target.pid)
+            caught = kill_while_borrowing(target.pid)
+            assert_state_was_kept(target, stay)
+            with measuring("calls", *RAW, "-p", target.pid) as pyprof:
+                ask(target, "len(marked())")
+                assert finish(pyprof).within("marked").total == 1
+        return caught
+
+    wait_until(caught_it_in_the_act)
+
+
+def test_nothing_enters_while_the_loader_is_stuck(library):
     with ready(sys.executable, OBEDIENT) as target:
-        ask(target, f"{library}.block_loader()")  # so that the thread is held for a while
-        get_into(target, f"{library}.keep_state({STAYS.index(stay)})")
-        for _ in range(2):  # the second time, a poll is one that the kernel has restarted
-            wait_until(lambda: kill_while_borrowing(target.pid))
-            wait_until(lambda: is_free(target.pid))
-        assert_state_was_kept(target)
-        ask(target, f"{library}.unblock_loader()")
-        with measuring("calls", *RAW, "-p", target.pid) as pyprof:
-            ask(target, "len(marked())")
-            assert finish(pyprof).within("marked").total == 1
+        ask(target, f"{library}.block_loader()")
+        kill_while_borrowing(target.pid)
+        wait_until(lambda: thread_states(target.pid) == {"S"})
+        assert "no thread came to a point" in run("heap", *RAW, "-d", 0.01, "-p", target.pid).stderr
 
 
 @needs_root
@@ -123,7 +155,7 @@ def test_a_thread_that_keeps_the_gil(library):
         get_into(target, f"{library.replace('CDLL', 'PyDLL')}.keep_state(1)")
         result = run("calls", *RAW, "-d", 0.1, "-p", target.pid)
         assert "keeps the GIL" in result.stderr
-        assert_state_was_kept(target)
+        assert_state_was_kept(target, "epoll")
         wait_until(lambda: not has_agent(target.pid))
         target.stdin.close()
         assert target.wait(PATIENCE) == 0

@@ -16,6 +16,7 @@ from confinement import (
     SYSTEM_PYTHON,
     after_mounting,
     compile_program,
+    library_of,
     needs_root,
     public_folder,
     run_command,
@@ -77,11 +78,6 @@ def attach(pid, engine, pyprof=(PYPROF,)):
         if profile.within("busy_app").total >= 10:
             break
     return profile
-
-
-def library_of(python):
-    (library,) = Path(python.path).parent.parent.glob(f"lib/libpython{python.release}*.so.1.0")
-    return library
 
 
 def shared_pythons():
@@ -160,6 +156,10 @@ def frozen_app(tmp_path_factory):
 
 def test_a_pyinstaller_program(engine, frozen_app):
     assert record_launcher(engine, "./app", cwd=frozen_app.parent)
+
+
+def test_an_agent_in_a_pyinstaller_program(frozen_app):
+    assert "busy_app" in run("calls", "--", frozen_app, "app", 0.01).stdout
 
 
 def test_attaching_to_a_launcher(engine):

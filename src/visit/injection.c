@@ -6,7 +6,6 @@
 
 #include "os/clock.h"
 #include "os/proc.h"
-#include "os/task.h"
 #include "util/alloc.h"
 #include "visit/borrow.h"
 #include "visit/payload.h"
@@ -113,24 +112,8 @@ static enum outcome use_stopped_thread(struct injection *injection, struct trace
     return outcome;
 }
 
-/* A thread in any other system call is not even stopped, as that could cut a long write short. */
-static bool is_candidate(struct injection *injection, pid_t tid)
-{
-    struct task task;
-    task_init(&task, injection->request->pid, tid);
-    int processor;
-    enum task_state state = task_read_state(&task, &processor);
-    struct task_block block;
-    bool candidate = state == TASK_RUNNING || (state == TASK_BLOCKED && task_read_block(&task, &block) &&
-                                               safe_point_allows_wait(block.syscall, block.arguments));
-    task_deinit(&task);
-    injection->saw_stopped |= state == TASK_STOPPED;
-    return candidate;
-}
-
 static enum outcome try_thread(struct injection *injection, pid_t tid)
 {
-    if (!is_candidate(injection, tid)) return OUTCOME_NOT_HERE;
     struct trace trace = {.pid = injection->request->pid, .tid = tid};
     enum trace_request request = trace_interrupt(&trace, false);
     injection->was_denied |= request == TRACE_DENIED;
@@ -147,16 +130,16 @@ static enum outcome try_thread(struct injection *injection, pid_t tid)
     return outcome;
 }
 
-/* The main thread comes first. */
 static enum outcome try_each_thread(struct injection *injection)
 {
-    pid_list threads = {0};
-    enum outcome outcome = OUTCOME_NOT_HERE;
-    injection->saw_stopped = injection->was_denied = false;
-    if (!proc_threads(injection->request->pid, &threads) || !survey_refresh(&injection->survey)) {
+    if (!survey_refresh(&injection->survey)) {
         error_set(injection->error, "it has ended");
-        outcome = OUTCOME_FAILED;
+        return OUTCOME_FAILED;
     }
+    injection->was_denied = false;
+    pid_list threads = {0};
+    safe_point_candidates(&injection->survey, &threads, &injection->saw_stopped);
+    enum outcome outcome = OUTCOME_NOT_HERE;
     for (size_t i = 0; i < threads.count && outcome == OUTCOME_NOT_HERE; i++)
         outcome = try_thread(injection, threads.items[i]);
     VEC_FREE(&threads);

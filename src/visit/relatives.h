@@ -7,7 +7,7 @@
 /* The caller sets the first two members, and zeros the rest. */
 struct relatives {
     pid_t root;
- int64_t duration; /* of the measurement, or 0: a short one is not kept waiting for long */
+    int64_t duration; /* of the measurement, or 0: a short one is not kept waiting for long */
     struct map known; /* by process and program: how far we have got with it */
     int64_t next_search;
 };

@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 
 #include "native/unwind.h"
-#include "os/proc.h"
 #include "os/remote.h"
+#include "os/task.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -34,13 +34,43 @@ static const long waits[] = {
 };
 /* clang-format on */
 
-bool safe_point_allows_wait(long syscall, const uint64_t arguments[6])
+/* A wait that neither the loader nor malloc makes, and that loses nothing by an interruption, as a write could. */
+static bool is_allowed_wait(long syscall, const uint64_t arguments[6])
 {
     /* glibc waits so for semaphores, conditions and threads. Its own locks use the plain FUTEX_WAIT. */
     if (syscall == SYS_futex) return (arguments[1] & FUTEX_CMD_MASK & UINT32_MAX) == FUTEX_WAIT_BITSET;
     for (size_t i = 0; i < ARRAY_LENGTH(waits); i++)
         if (waits[i] == syscall) return true;
     return false;
+}
+
+/* pthread_create() would queue up behind such a thread, perhaps with the GIL that the lock's holder wants. */
+static bool waits_for_loader(const struct survey *survey, const struct task_block *block)
+{
+    const struct mapping *lock = block->syscall == SYS_futex ? maps_find(&survey->maps, block->arguments[0]) : NULL;
+    return lock && text_starts_with(text_base_name(lock->path), "ld-");
+}
+
+void safe_point_candidates(const struct survey *survey, pid_list *candidates, bool *saw_stopped)
+{
+    pid_list threads = {0};
+    proc_threads(survey->pid, &threads);
+    bool loader_is_stuck = *saw_stopped = false;
+    VEC_EACH (tid, &threads) {
+        struct task task;
+        task_init(&task, survey->pid, *tid);
+        int processor;
+        enum task_state state = task_read_state(&task, &processor);
+        struct task_block block;
+        bool blocked = state == TASK_BLOCKED && task_read_block(&task, &block);
+        task_deinit(&task);
+        *saw_stopped |= state == TASK_STOPPED;
+        loader_is_stuck |= blocked && waits_for_loader(survey, &block);
+        if (state == TASK_RUNNING || (blocked && is_allowed_wait(block.syscall, block.arguments)))
+            VEC_PUSH(candidates, *tid);
+    }
+    if (loader_is_stuck) candidates->count = 0;
+    VEC_FREE(&threads);
 }
 
 static bool is_in_eval_loop(const struct native_frame *frame)
@@ -93,7 +123,7 @@ bool safe_point_holds(struct survey *survey, const struct trace *trace, size_t f
 {
     const struct cpu_state *state = &trace->state;
     if (cpu_was_waiting(state) &&
-        (state->syscall_result == -EINTR || !safe_point_allows_wait(state->syscall, state->syscall_arguments)))
+        (state->syscall_result == -EINTR || !is_allowed_wait(state->syscall, state->syscall_arguments)))
         return false;
     uint64_t sp = state->registers.values[REGISTER_SP];
     const struct mapping *stack = maps_find(&survey->maps, sp);

@@ -58,7 +58,7 @@ void wait_in_loader(void)
     dl_iterate_phdr(visit_by_waiting, NULL);
 }
 
-static int gate[2];
+static int gate[2] = {-1, -1};
 
 static void *hold_loader(void *unused)
 {
@@ -66,16 +66,11 @@ static void *hold_loader(void *unused)
     return unused;
 }
 
-/* Until unblock_loader(), a library that is being loaded gets no further. */
+/* Until keep_state() returns, a library that is being loaded gets no further. */
 void block_loader(void)
 {
     pthread_t thread;
     if (pipe(gate) != 0 || pthread_create(&thread, NULL, hold_loader, NULL) != 0) abort();
-}
-
-void unblock_loader(void)
-{
-    close(gate[1]);
 }
 
 static volatile sig_atomic_t released;
@@ -125,6 +120,7 @@ bool keep_state(int how)
     announce();
     errno = EDOM;
     bool kept = stays[how]() && (how || errno == EDOM);
+    close(gate[1]);
     pthread_sigmask(SIG_SETMASK, NULL, &mask);
     sigaltstack(NULL, &stack);
     return kept && sigismember(&mask, SIGUSR2) && !sigismember(&mask, SIGTERM) && stack.ss_sp == alternate;
