@@ -75,7 +75,7 @@ def test_a_busy_server_answers_rightly_throughout(python, command):
                 with measuring(command, *RAW, "-p", server.pid) as pyprof:
                     entry_time = time.monotonic() - began
                     await_answers()
-                    assert finish(pyprof).within("serve").total or command == "calls"
+                    assert finish(pyprof).within("digest").total
             else:
                 kill_after(chance.uniform(0, 1.3 * entry_time), command, server.pid, helper_too=chance.random() < 0.5)
                 await_answers()
@@ -93,9 +93,9 @@ def test_the_target_forks_and_exits_meanwhile(python, command, moment):
     for _ in range(max(CYCLES // 6, 1)):
         with ready(python.path, "-S", OBEDIENT) as target:
             if moment == "entering":
-                pyprof = started(PYPROF, command, *RAW, "-p", target.pid, stderr=subprocess.DEVNULL)
+                pyprof = started(PYPROF, command, "-o", os.devnull, "-p", target.pid, stderr=subprocess.DEVNULL)
             else:
-                pyprof = measuring(command, *RAW, "-p", target.pid)
+                pyprof = measuring(command, "-o", os.devnull, "-p", target.pid)
             with pyprof as process:
                 if moment == "leaving":
                     process.terminate()

@@ -15,8 +15,8 @@ from harness import PATIENCE, Recording, parse_raw, run, wait_until
 MARKED = "def marked(): bytearray(1 << 20)\nmarked()"
 SHOW_ENVIRONMENT = """
 import os
-inherited = dict(line.split("=", 1) for line in os.popen("env").read().splitlines() if "=" in line)
-print([[place.get(name) for name in ("LD_PRELOAD", "PYPROF_AGENT")] for place in (os.environ, inherited)])
+os.system("echo own %s %s" % (os.environ.get("LD_PRELOAD"), os.environ.get("PYPROF_AGENT")))
+os.system("echo inherited ${LD_PRELOAD-None} ${PYPROF_AGENT-None}")
 """
 
 
@@ -44,13 +44,12 @@ def test_launchers(measure, command, launcher):
 @pytest.mark.releases("2.7", "3.12")
 def test_an_interpreter_that_is_loaded_late(python, measure, tmp_path):
     embedder = compile_program("embedder.c", tmp_path / "embedder", "-pthread", "-ldl")
-    code = MARKED + SHOW_ENVIRONMENT + "import sys; sys.stdout.flush()"
+    code = MARKED + SHOW_ENVIRONMENT
     environment = {"PYTHONHOME": str(library_of(python).parent.parent)}
     profile = measure("calls", "--", embedder, library_of(python), code, env=environment)
     assert profile.within("marked").total == 1
-    own, inherited = ast.literal_eval(profile.stdout.replace("waiting", "").strip())
-    assert inherited == [None, None]
-    assert own == inherited or python.version < (3,)
+    assert "inherited None None" in profile.stdout
+    assert "own None None" in profile.stdout or python.version < (3,)
 
 
 @pytest.mark.releases("2.7", "3.13")
@@ -58,13 +57,13 @@ def test_an_interpreter_that_is_loaded_late(python, measure, tmp_path):
 def test_the_program_and_its_children_see_their_own_environment(python, measure, preload):
     launcher = [] if preload is None else ["sh", "-c", f'LD_PRELOAD="{preload} $LD_PRELOAD" exec "$@"', "sh"]
     profile = measure("calls", "--", *launcher, python.path, "-c", SHOW_ENVIRONMENT)
-    assert ast.literal_eval(profile.stdout) == [[preload, None]] * 2
+    assert profile.stdout == f"own {preload} None\ninherited {preload} None\n"
 
 
 def test_the_users_preload_is_kept(measure):
     environment = os.environ | {"LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verify_asan_link_order=0"}
     profile = measure("calls", "--", sys.executable, "-c", SHOW_ENVIRONMENT, env=environment)
-    assert ast.literal_eval(profile.stdout) == [["libm.so.6", None]] * 2
+    assert profile.stdout == "own libm.so.6 None\ninherited libm.so.6 None\n"
 
 
 @pytest.mark.parametrize("command", COMMANDS)
