@@ -139,4 +139,4 @@ def libloops(tmp_path_factory):
 @pytest.fixture(scope="session")
 def liballocators(tmp_path_factory):
     output = tmp_path_factory.mktemp("allocators") / "liballocators.so"
-    return compile_library(WORKLOADS / "allocators.c", output, "-fno-builtin", "-pthread")
+    return compile_library(WORKLOADS / "allocators.c", output, "-D_GNU_SOURCE", "-fno-builtin", "-pthread")

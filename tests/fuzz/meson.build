@@ -1,5 +1,7 @@
 fuzz_targets = {
   'calls': [calls, export],
+  'eh_frame': [util, declare_dependency(sources: files('../../src/agent/heap/eh_frame.c'))],
+  'heap': [heap, export],
   'imports': [importing, export],
   'lines': [cpython],
   'objects': [cpython],

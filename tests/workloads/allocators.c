@@ -1,5 +1,4 @@
 /* Allocates in every way that `pyprof heap` should see. Each function says what it leaves behind. */
-#define _GNU_SOURCE
 #include <alloca.h>
 #include <errno.h>
 #include <malloc.h>
@@ -139,7 +138,7 @@ KEPT void call_back(void (*function)(void))
     function();
 }
 
-KEPT void descend(int levels)
+KEPT void descend(int levels) /* NOLINT(misc-no-recursion) */
 {
     if (levels)
         descend(levels - 1);
@@ -161,7 +160,7 @@ KEPT void churn(long count)
     while (count--) free(sink = malloc(100));
 }
 
-static void *_Atomic exchanged;
+static void *exchanged;
 
 /* Frees what other threads have allocated, and leaves 100 blocks of 777 bytes. */
 static KEPT void *native_thread(void *unused)
@@ -188,7 +187,7 @@ static KEPT void in_handler(int number)
 
 void allocate_in_handler(void)
 {
-    signal(SIGUSR1, in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = in_handler}, NULL);
     raise(SIGUSR1);
 }
 
@@ -205,7 +204,7 @@ static KEPT void map_in_handler(int number)
 /* Many of the signals arrive inside a hook. */
 void churn_under_signals(void)
 {
-    signal(SIGALRM, map_in_handler);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = map_in_handler}, NULL);
     ualarm(200, 200);
     while (interruptions < 200) churn(100);
     ualarm(0, 0);

@@ -1,5 +1,4 @@
 /* Another profiler. It sends every library's calls of malloc to itself, and then to what the loader names. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <link.h>
 #include <string.h>
@@ -24,7 +23,7 @@ void install(void)
         for (size_t i = 0; i < tags[DT_PLTRELSZ] / sizeof(Elf64_Rela); i++) {
             Elf64_Rela *call = (Elf64_Rela *)tags[DT_JMPREL] + i;
             Elf64_Sym *symbol = (Elf64_Sym *)tags[DT_SYMTAB] + ELF64_R_SYM(call->r_info);
-            if (strcmp((char *)tags[DT_STRTAB] + symbol->st_name, "malloc")) continue;
+            if (strcmp((char *)tags[DT_STRTAB] + symbol->st_name, "malloc") != 0) continue;
             mprotect((void *)((file->l_addr + call->r_offset) & -4096), 4096, PROT_READ | PROT_WRITE);
             *(void **)(file->l_addr + call->r_offset) = hook;
         }

@@ -23,8 +23,7 @@ struct row {
 };
 
 struct program {
-    uint64_t code_unit, location;
-    int64_t data_unit;
+    uint64_t code_unit, data_unit, location;
     uint8_t address_format;
     bool has_augmentation, is_signal;
     struct row row, initial, remembered[MOST_REMEMBERED];
@@ -63,13 +62,14 @@ static uint64_t read_unsigned(struct reader *reader)
     return read_number(reader, false);
 }
 
-static int64_t read_signed(struct reader *reader)
+/* In two's complement, where arithmetic cannot overflow. */
+static uint64_t read_signed(struct reader *reader)
 {
-    return (int64_t)read_number(reader, true);
+    return read_number(reader, true);
 }
 
 /* Without the base that the format adds. */
-static uint64_t read_address(struct reader *reader, unsigned format)
+static uint64_t read_address(struct reader *reader, uint64_t format)
 {
     switch (format & FORMAT_BITS) {
     case DW_EH_PE_uleb128:
@@ -82,12 +82,22 @@ static uint64_t read_address(struct reader *reader, unsigned format)
     }
 }
 
-/* What follows a record's length. No linker writes the 64-bit form. */
-static struct reader record_at(const uint8_t *start)
+/* From there to the end of its segment. */
+static struct reader reader_at(const struct loaded_file *file, uint64_t address)
 {
-    uint32_t length;
-    memcpy(&length, start, sizeof length);
-    return (struct reader){start + sizeof length, start + sizeof length + (length == UINT32_MAX ? 0 : length)};
+    static const uint8_t nothing;
+    const Elf64_Phdr *segment = loaded_segment_at(file, address);
+    if (!segment || !(segment->p_flags & PF_R)) return (struct reader){&nothing, &nothing};
+    return (struct reader){(const uint8_t *)address,
+                           (const uint8_t *)(file->bias + segment->p_vaddr + segment->p_memsz)};
+}
+
+/* What follows a record's length. No linker writes the 64-bit form. */
+static struct reader record_at(const struct loaded_file *file, uint64_t address)
+{
+    struct reader reader = reader_at(file, address);
+    uint64_t length = read_fixed(&reader, sizeof(uint32_t));
+    return read_part(&reader, length == UINT32_MAX ? 0 : length);
 }
 
 static void set_cfa_register(struct row *row, uint64_t number)
@@ -97,13 +107,13 @@ static void set_cfa_register(struct row *row, uint64_t number)
     row->cfa_unknown = number != REGISTER_FP && number != REGISTER_SP;
 }
 
-static void set_saved(struct program *program, uint64_t number, int64_t units)
+static void set_saved(struct program *program, uint64_t number, uint64_t units)
 {
-    int64_t offset = units * program->data_unit;
-    if (number == REGISTER_PC) program->row.return_known = offset == -(int64_t)sizeof(uint64_t);
+    int32_t offset = (int32_t)(units * program->data_unit);
+    if (number == REGISTER_PC) program->row.return_known = offset == -(int32_t)sizeof(uint64_t);
     if (number != REGISTER_FP) return;
     program->row.rule.fp_place = FP_NEAR_CFA;
-    program->row.rule.fp_offset = (int32_t)offset;
+    program->row.rule.fp_offset = offset;
     program->row.fp_unknown = false;
 }
 
@@ -146,7 +156,7 @@ static bool run_for_register(struct program *program, unsigned opcode, struct re
     struct row *row = &program->row;
     uint64_t number = read_unsigned(reader);
     switch (opcode) {
-    case DW_CFA_offset_extended: set_saved(program, number, (int64_t)read_unsigned(reader)); return true;
+    case DW_CFA_offset_extended: set_saved(program, number, read_unsigned(reader)); return true;
     case DW_CFA_offset_extended_sf: set_saved(program, number, read_signed(reader)); return true;
     case DW_CFA_restore_extended: restore(row, number, &program->initial); return true;
     case DW_CFA_same_value: restore(row, number, &(struct row){0}); return true;
@@ -176,7 +186,7 @@ static bool run_instruction(struct program *program, struct reader *reader)
     case DW_CFA_advance_loc1: program->location += read_fixed(reader, 1) * program->code_unit; break;
     case DW_CFA_advance_loc2: program->location += read_fixed(reader, 2) * program->code_unit; break;
     case DW_CFA_advance_loc4: program->location += read_fixed(reader, 4) * program->code_unit; break;
-    case DW_CFA_offset: set_saved(program, operand, (int64_t)read_unsigned(reader)); break;
+    case DW_CFA_offset: set_saved(program, operand, read_unsigned(reader)); break;
     case DW_CFA_restore: restore(row, operand, &program->initial); break;
     case DW_CFA_def_cfa_offset: row->rule.cfa_offset = (int32_t)read_unsigned(reader); break;
     case DW_CFA_def_cfa_offset_sf: row->rule.cfa_offset = (int32_t)(read_signed(reader) * program->data_unit); break;
@@ -213,7 +223,7 @@ static bool read_augmentation(struct program *program, struct reader letters, st
     for (; letters.next < letters.end; letters.next++) {
         switch (*letters.next) {
         case 'R': program->address_format = (uint8_t)read_fixed(&data, 1); break;
-        case 'P': read_address(&data, (unsigned)read_fixed(&data, 1)); break;
+        case 'P': read_address(&data, read_fixed(&data, 1)); break;
         case 'L': read_fixed(&data, 1); break;
         case 'S': program->is_signal = true; break;
         default: return false;
@@ -235,31 +245,34 @@ static bool run_common(struct program *program, struct reader reader)
            read_augmentation(program, letters, &reader) && run(program, reader, UINT64_MAX);
 }
 
-/* The record of the last function that starts at or before `address`, from the header's sorted table; or NULL. */
-static const uint8_t *find_record(const uint8_t *header, uint64_t address, uint64_t *start)
+/* An entry of the sorted table is two distances from its header: to a function's start, and to its record. */
+static uint64_t table_address(struct reader table, size_t index, uint64_t header)
 {
-    const struct table {
-        uint8_t version, section_format, count_format, entry_format;
-        int32_t section;
-        uint32_t count;
-        struct {
-            int32_t start, record;
-        } entries[];
-    } *table = (const struct table *)header;
-    if (table->version != 1 || table->section_format != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) ||
-        table->count_format != DW_EH_PE_udata4 || table->entry_format != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
-        return NULL;
-    size_t low = 0, high = table->count;
+    read_part(&table, index * sizeof(int32_t));
+    return header + (uint64_t)(int32_t)read_fixed(&table, sizeof(int32_t));
+}
+
+/* The record of the last function that starts at or before `address`, or 0. */
+static uint64_t find_record(const struct loaded_file *file, uint64_t address, uint64_t *start)
+{
+    const Elf64_Phdr *segment = loaded_segment(file, PT_GNU_EH_FRAME);
+    uint64_t header = segment ? file->bias + segment->p_vaddr : 0;
+    struct reader table = reader_at(file, header);
+    uint64_t version = read_fixed(&table, 1), section_format = read_fixed(&table, 1),
+             count_format = read_fixed(&table, 1);
+    if (version != 1 || read_fixed(&table, 1) != (DW_EH_PE_datarel | DW_EH_PE_sdata4)) return 0;
+    read_address(&table, section_format);
+    size_t low = 0, high = (uint32_t)read_address(&table, count_format);
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if ((uintptr_t)(header + table->entries[middle].start) <= address)
+        if (table_address(table, 2 * middle, header) <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    if (!low) return NULL;
-    *start = (uintptr_t)(header + table->entries[low - 1].start);
-    return header + table->entries[low - 1].record;
+    if (!low) return 0;
+    *start = table_address(table, 2 * low - 2, header);
+    return table_address(table, 2 * low - 1, header);
 }
 
 static bool is_plain(const struct call_rule *rule)
@@ -270,17 +283,16 @@ static bool is_plain(const struct call_rule *rule)
            (rule->fp_place == FP_NEAR_CFA && rule->fp_offset < -word && rule->fp_offset >= -rule->cfa_offset);
 }
 
-struct call_rule eh_frame_rule(const uint8_t *header, uint64_t address)
+struct call_rule eh_frame_rule(const struct loaded_file *file, uint64_t address)
 {
     const struct call_rule none = {.kind = CALL_RULE_NONE};
     uint64_t start;
-    const uint8_t *record = find_record(header, address, &start);
+    uint64_t record = find_record(file, address, &start);
     if (!record) return none;
-    struct reader reader = record_at(record);
-    const uint8_t *link = reader.next;
+    struct reader reader = record_at(file, record);
     uint64_t distance = read_fixed(&reader, sizeof(uint32_t));
     struct program program = {.row.cfa_unknown = true};
-    if (!distance || !run_common(&program, record_at(link - distance))) return none;
+    if (!distance || !run_common(&program, record_at(file, record + sizeof(uint32_t) - distance))) return none;
 
     read_address(&reader, program.address_format);
     if (address - start >= read_address(&reader, program.address_format)) return none;

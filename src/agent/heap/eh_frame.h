@@ -2,7 +2,8 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stdint.h>
+
+#include "agent/heap/loaded_file.h"
 
 enum call_rule_kind {
     CALL_RULE_NONE, /* the outermost frame, code without a record, or a record that says more than a rule can */
@@ -24,5 +25,5 @@ struct call_rule {
     } fp_place;
 };
 
-/* `header` is where a PT_GNU_EH_FRAME segment is loaded. */
-struct call_rule eh_frame_rule(const uint8_t *header, uint64_t address);
+/* It reads nothing outside the file's readable segments, whatever they hold. */
+struct call_rule eh_frame_rule(const struct loaded_file *file, uint64_t address);

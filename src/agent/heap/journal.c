@@ -62,11 +62,11 @@ static void place(struct index *index, struct slot slot)
 
 static bool make_room(void)
 {
-    if (known.count < known.capacity / 2) return true;
+    if (known.slots && known.count < known.capacity / 2) return true;
     struct index larger = {.capacity = known.capacity ? 2 * known.capacity : 1 << FIRST_BITS};
     larger.slots = pages_map(larger.capacity * sizeof *larger.slots);
     if (!larger.slots) return false;
-    for (size_t i = 0; i < known.capacity; i++)
+    for (size_t i = 0; known.slots && i < known.capacity; i++)
         if (known.slots[i].id) place(&larger, known.slots[i]);
     journal_close();
     known = larger;

@@ -63,7 +63,10 @@ static void close_tables(void)
 bool ledger_close(void)
 {
     disown_parent();
-    if (!lock_take()) return ledger_gate.open = false;
+    if (!lock_take()) {
+        ledger_gate.open = false;
+        return false;
+    }
     close_tables();
     lock_release();
     return !lockless_writers;

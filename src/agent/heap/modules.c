@@ -1,6 +1,5 @@
 #include "agent/heap/modules.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -85,25 +84,20 @@ static bool find_line(uint64_t address, struct maps_line *line, struct record_ma
     return line->executable && line->mapping.start <= address && address < line->mapping.end;
 }
 
-/* NULL unless the ELF file at `head` has been loaded, with `address` in its code. */
-static const uint8_t *find_unwind_header(const struct record_mapping *head, uint64_t address)
+/* Empty unless an ELF file has been loaded at `head`, with `address` in its code. */
+static struct loaded_file find_file(const struct record_mapping *head, uint64_t address)
 {
+    const struct loaded_file none = {0};
     const Elf64_Ehdr *elf = (const Elf64_Ehdr *)head->start;
-    if (!pages_readable(head->start) || memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 || elf->e_phoff > UINT32_MAX ||
-        elf->e_phoff + elf->e_phnum * sizeof(Elf64_Phdr) > head->end - head->start)
-        return NULL;
-    const Elf64_Phdr *segments = (const Elf64_Phdr *)(head->start + elf->e_phoff), *first = NULL, *unwind = NULL;
-    bool holds_address = false;
-    for (const Elf64_Phdr *segment = segments; segment < segments + elf->e_phnum; segment++) {
-        if (segment->p_type == PT_GNU_EH_FRAME) unwind = segment;
-        if (segment->p_type != PT_LOAD) continue;
-        if (!first) first = segment;
-        uint64_t start = head->start + segment->p_vaddr - (first->p_vaddr - first->p_offset);
-        holds_address |= segment->p_flags & PF_X && address - start < segment->p_memsz;
-    }
-    if (!holds_address || !unwind) return NULL;
-    uint64_t header = head->start + unwind->p_vaddr - (first->p_vaddr - first->p_offset);
-    return pages_readable(header) ? (const uint8_t *)header : NULL;
+    if (!elf || !pages_readable(head->start) || memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 ||
+        elf->e_phoff > UINT32_MAX || elf->e_phoff + elf->e_phnum * sizeof(Elf64_Phdr) > head->end - head->start)
+        return none;
+    struct loaded_file file = {0, (const Elf64_Phdr *)(head->start + elf->e_phoff), elf->e_phnum};
+    const Elf64_Phdr *first = loaded_segment(&file, PT_LOAD), *unwind = loaded_segment(&file, PT_GNU_EH_FRAME);
+    if (!first || !unwind) return none;
+    file.bias = head->start - (first->p_vaddr - first->p_offset);
+    const Elf64_Phdr *code = loaded_segment_at(&file, address);
+    return code && code->p_flags & PF_X && pages_readable(file.bias + unwind->p_vaddr) ? file : none;
 }
 
 static uint32_t announce(const struct maps_line *line)
@@ -130,7 +124,7 @@ const struct module *modules_find(uint64_t address)
     *module = (struct module){
         .start = line.mapping.start,
         .end = line.mapping.end,
-        .unwind_header = has_head ? find_unwind_header(&head, address) : NULL,
+        .file = has_head ? find_file(&head, address) : (struct loaded_file){0},
         .id = announce(&line),
         .fleeting = count == MOST_MODULES - 1 || strstr(line.path, "/gconv/"),
     };

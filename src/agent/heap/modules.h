@@ -5,14 +5,15 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stdint.h>
+
+#include "agent/heap/loaded_file.h"
 
 /* One executable mapping. */
 struct module {
     uint64_t start, end;
-    const uint8_t *unwind_header; /* or NULL */
-    uint32_t id;                  /* in the journal; 0 if that is full */
-    bool fleeting;                /* the C library unloads it unasked, so nothing about it may be kept */
+    struct loaded_file file; /* without segments if it is none */
+    uint32_t id;             /* in the journal; 0 if that is full */
+    bool fleeting;           /* the C library unloads it unasked, so nothing about it may be kept */
 };
 
 /* NULL outside all code. It is valid until the next call. */

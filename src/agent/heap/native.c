@@ -107,8 +107,7 @@ static __attribute__((noinline)) const struct known_call *learn(uint64_t pc, boo
     if (slot_of(pc)->pc) return memcpy(&recent[hash_slot(pc, RECENT_BITS)], slot_of(pc), sizeof call);
     const struct module *module = modules_find(pc - 1);
     if (!module) return NULL;
-    call = (struct known_call){.pc = pc, .module = module->id};
-    if (module->unwind_header) call.rule = eh_frame_rule(module->unwind_header, pc - 1);
+    call = (struct known_call){pc, eh_frame_rule(&module->file, pc - 1), module->id};
     *fleeting |= module->fleeting;
     if (module->fleeting) return &call;
     if (call_count >= (1 << RULE_BITS) / 2) forget_calls();

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "agent/heap/cpu.h"
+#include "agent/heap/loaded_file.h"
 #include "agent/heap/pages.h"
 
 struct job {
@@ -14,48 +15,35 @@ struct job {
     size_t count;
     bool undoing;
     uint32_t foreign;
-    struct dl_phdr_info program;
-    void (*visit)(struct job *job, const struct dl_phdr_info *file);
+    struct loaded_file program;
+    void (*visit)(struct job *job, const struct loaded_file *file);
 };
 
-static const Elf64_Phdr *find_segment(const struct dl_phdr_info *file, uint32_t type, uint64_t address)
+static uint64_t dynamic_value(const struct loaded_file *file, int64_t tag)
 {
-    for (const Elf64_Phdr *segment = file->dlpi_phdr; segment < file->dlpi_phdr + file->dlpi_phnum; segment++)
-        if (segment->p_type == type && (!address || address - file->dlpi_addr - segment->p_vaddr < segment->p_memsz))
-            return segment;
-    return NULL;
-}
-
-static bool contains(const struct dl_phdr_info *file, uint64_t address)
-{
-    return address && find_segment(file, PT_LOAD, address);
-}
-
-static uint64_t dynamic_value(const struct dl_phdr_info *file, int64_t tag)
-{
-    const Elf64_Phdr *segment = find_segment(file, PT_DYNAMIC, 0);
+    const Elf64_Phdr *segment = loaded_segment(file, PT_DYNAMIC);
     if (!segment) return 0;
-    for (const Elf64_Dyn *entry = (const Elf64_Dyn *)(file->dlpi_addr + segment->p_vaddr); entry->d_tag; entry++)
+    for (const Elf64_Dyn *entry = (const Elf64_Dyn *)(file->bias + segment->p_vaddr); entry->d_tag; entry++)
         if (entry->d_tag == tag) return entry->d_un.d_val;
     return 0;
 }
 
 /* The loader adds the file's bias only where the dynamic segment is writable. */
-static void *dynamic_table(const struct dl_phdr_info *file, int64_t tag)
+static void *dynamic_table(const struct loaded_file *file, int64_t tag)
 {
     uint64_t address = dynamic_value(file, tag);
-    return (void *)(!address || contains(file, address) ? address : address + file->dlpi_addr);
+    return (void *)(!address || loaded_segment_at(file, address) ? address : address + file->bias);
 }
 
-static int protection_of(const struct dl_phdr_info *file, uint64_t address)
+static int protection_of(const struct loaded_file *file, uint64_t address)
 {
-    const Elf64_Phdr *sealed = find_segment(file, PT_GNU_RELRO, 0), *segment = find_segment(file, PT_LOAD, address);
-    uint64_t start = sealed ? file->dlpi_addr + sealed->p_vaddr : 0, end = sealed ? start + sealed->p_memsz : 0;
+    const Elf64_Phdr *sealed = loaded_segment(file, PT_GNU_RELRO), *segment = loaded_segment_at(file, address);
+    uint64_t start = sealed ? file->bias + sealed->p_vaddr : 0, end = sealed ? start + sealed->p_memsz : 0;
     if (address >= (start & -pages_size()) && address < (end & -pages_size())) return PROT_READ;
     return PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
 }
 
-static bool replace(const struct dl_phdr_info *file, uint64_t address, uint64_t old, uint64_t new)
+static bool replace(const struct loaded_file *file, uint64_t address, uint64_t old, uint64_t new)
 {
     int protection = protection_of(file, address);
     void *page = (void *)(address & -pages_size());
@@ -82,7 +70,7 @@ static struct patch *patch_named(const struct job *job, const char *name)
     return NULL;
 }
 
-static size_t count_symbols(const struct dl_phdr_info *file)
+static size_t count_symbols(const struct loaded_file *file)
 {
     const uint32_t *classic = dynamic_table(file, DT_HASH), *table = dynamic_table(file, DT_GNU_HASH);
     if (!table) return classic ? classic[1] : 0;
@@ -96,9 +84,9 @@ static size_t count_symbols(const struct dl_phdr_info *file)
 
 /* Files come in the loader's order of search. dlsym() would give a stub in a program that is not position-independent.
  */
-static void find_originals(struct job *job, const struct dl_phdr_info *file)
+static void find_originals(struct job *job, const struct loaded_file *file)
 {
-    if (!job->program.dlpi_phdr) job->program = *file;
+    if (!job->program.count) job->program = *file;
     bool lacks_any = false;
     for (size_t i = 0; i < job->count; i++) lacks_any |= !job->patches[i].original;
     const Elf64_Sym *symbols = dynamic_table(file, DT_SYMTAB);
@@ -106,35 +94,36 @@ static void find_originals(struct job *job, const struct dl_phdr_info *file)
     for (size_t i = lacks_any ? count_symbols(file) : 0; i--;) {
         bool is_function = symbols[i].st_shndx && ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC;
         struct patch *patch = is_function ? patch_named(job, names + symbols[i].st_name) : NULL;
-        if (patch && !patch->original) patch->original = file->dlpi_addr + symbols[i].st_value;
+        if (patch && !patch->original) patch->original = file->bias + symbols[i].st_value;
     }
 }
 
-static void redefine(struct job *job, const struct dl_phdr_info *file)
+static void redefine(struct job *job, const struct loaded_file *file)
 {
     bool defines_any = false;
-    for (size_t i = 0; i < job->count; i++) defines_any |= contains(file, job->patches[i].original);
+    for (size_t i = 0; i < job->count; i++) defines_any |= loaded_segment_at(file, job->patches[i].original) != NULL;
     const Elf64_Sym *symbols = dynamic_table(file, DT_SYMTAB);
     const char *names = dynamic_table(file, DT_STRTAB);
     for (size_t i = defines_any ? count_symbols(file) : 0; i--;) {
         struct patch *patch = symbols[i].st_shndx ? patch_named(job, names + symbols[i].st_name) : NULL;
-        if (patch && file->dlpi_addr + symbols[i].st_value == old_target(job, patch))
+        if (patch && file->bias + symbols[i].st_value == old_target(job, patch))
             patch->redefined = replace(file, (uintptr_t)&symbols[i].st_value, symbols[i].st_value,
-                                       new_target(job, patch) - file->dlpi_addr);
+                                       new_target(job, patch) - file->bias);
     }
 }
 
 /* A lazy call leads into its own file, and an address may be that of the program's stub. Both come to the hook. */
-static void redirect_slot(struct job *job, const struct dl_phdr_info *file, struct patch *patch, uint64_t slot)
+static void redirect_slot(struct job *job, const struct loaded_file *file, struct patch *patch, uint64_t slot)
 {
     uint64_t target = *(const uint64_t *)slot;
     if (target == old_target(job, patch))
         job->foreign += !replace(file, slot, target, new_target(job, patch));
-    else if (target && target != new_target(job, patch) && !contains(file, target) && !contains(&job->program, target))
+    else if (target && target != new_target(job, patch) && !loaded_segment_at(file, target) &&
+             !loaded_segment_at(&job->program, target))
         job->foreign++;
 }
 
-static void redirect_table(struct job *job, const struct dl_phdr_info *file, int64_t tag, int64_t size_tag)
+static void redirect_table(struct job *job, const struct loaded_file *file, int64_t tag, int64_t size_tag)
 {
     const Elf64_Rela *relocations = dynamic_table(file, tag);
     const Elf64_Sym *symbols = dynamic_table(file, DT_SYMTAB);
@@ -142,7 +131,7 @@ static void redirect_table(struct job *job, const struct dl_phdr_info *file, int
     size_t count = relocations ? dynamic_value(file, size_tag) / sizeof *relocations : 0;
     for (size_t i = tag == DT_RELA ? dynamic_value(file, DT_RELACOUNT) : 0; i < count; i++) {
         uint32_t type = ELF64_R_TYPE(relocations[i].r_info);
-        uint64_t slot = file->dlpi_addr + relocations[i].r_offset;
+        uint64_t slot = file->bias + relocations[i].r_offset;
         if (type != CPU_RELOCATION_CALL && type != CPU_RELOCATION_LOAD && type != CPU_RELOCATION_DATA) continue;
         struct patch *patch = patch_named(job, names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name);
         if (patch && slot % sizeof slot == 0) redirect_slot(job, file, patch, slot);
@@ -150,9 +139,9 @@ static void redirect_table(struct job *job, const struct dl_phdr_info *file, int
 }
 
 /* What the agent itself allocates is not the program's. */
-static void redirect(struct job *job, const struct dl_phdr_info *file)
+static void redirect(struct job *job, const struct loaded_file *file)
 {
-    if (contains(file, (uintptr_t)redirect)) return;
+    if (loaded_segment_at(file, (uintptr_t)redirect)) return;
     redirect_table(job, file, DT_JMPREL, DT_PLTRELSZ);
     redirect_table(job, file, DT_RELA, DT_RELASZ);
 }
@@ -161,11 +150,11 @@ static int visit_file(struct dl_phdr_info *file, size_t size, void *context)
 {
     (void)size;
     struct job *job = context;
-    job->visit(job, file);
+    job->visit(job, &(struct loaded_file){file->dlpi_addr, file->dlpi_phdr, file->dlpi_phnum});
     return 0;
 }
 
-static void visit_files(struct job *job, void (*visit)(struct job *job, const struct dl_phdr_info *file))
+static void visit_files(struct job *job, void (*visit)(struct job *job, const struct loaded_file *file))
 {
     job->visit = visit;
     dl_iterate_phdr(visit_file, job);

@@ -51,10 +51,10 @@ static size_t current_period(struct heap_body *body)
     return (time >> body->period_shift) % HEAP_PERIODS;
 }
 
-void totals_count_allocation(uint32_t site, uint64_t bytes, uint64_t blocks)
+void totals_count_allocation(uint32_t id, uint64_t bytes, uint64_t blocks)
 {
-    journal_site(site)->allocated.bytes += bytes;
-    journal_site(site)->allocated.blocks += blocks;
+    journal_site(id)->allocated.bytes += bytes;
+    journal_site(id)->allocated.blocks += blocks;
 }
 
 void totals_change_live(uint32_t id, int64_t bytes, int64_t blocks)

@@ -23,12 +23,12 @@ static int32_t saved_fp_offset(const struct frame_rule *rule)
     return 0;
 }
 
-static void compare(struct survey *survey, const uint8_t *header, uint64_t address)
+static void compare(struct survey *survey, const struct loaded_file *file, uint64_t address)
 {
     struct site *site = address_space_site(survey->space, address);
     assert_non_null(site);
     struct frame_rule expected = frame_rule_at(site->module, site->address);
-    struct call_rule rule = eh_frame_rule(header, address);
+    struct call_rule rule = eh_frame_rule(file, address);
     if (expected.kind == RULE_NONE || expected.kind == RULE_OUTERMOST) assert_int_equal(rule.kind, CALL_RULE_NONE);
     assert_int_equal(rule.kind == CALL_RULE_SIGNAL, expected.is_signal);
     if (expected.kind != RULE_OFFSETS || (expected.cfa_register != REGISTER_SP && expected.cfa_register != REGISTER_FP))
@@ -41,17 +41,14 @@ static void compare(struct survey *survey, const uint8_t *header, uint64_t addre
     survey->by_frame_pointer += rule.cfa_from_fp;
 }
 
-static int survey_file(struct dl_phdr_info *file, size_t size, void *survey)
+static int survey_file(struct dl_phdr_info *info, size_t size, void *survey)
 {
     (void)size;
-    const Elf64_Phdr *end = file->dlpi_phdr + file->dlpi_phnum;
-    uint64_t header = 0;
-    for (const Elf64_Phdr *segment = file->dlpi_phdr; segment < end; segment++)
-        if (segment->p_type == PT_GNU_EH_FRAME) header = file->dlpi_addr + segment->p_vaddr;
-    for (const Elf64_Phdr *segment = file->dlpi_phdr; header && segment < end; segment++)
+    const struct loaded_file file = {info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
+    for (const Elf64_Phdr *segment = file.segments; segment < file.segments + file.count; segment++)
         for (uint64_t at = 0; segment->p_type == PT_LOAD && segment->p_flags & PF_X && at < segment->p_memsz;
              at += STRIDE)
-            compare(survey, (const uint8_t *)header, file->dlpi_addr + segment->p_vaddr + at);
+            compare(survey, &file, file.bias + segment->p_vaddr + at);
     return 0;
 }
 
