@@ -42,16 +42,18 @@ static void write_frame(const struct text_report *report, const struct frame *fr
     fprintf(report->out, "       %s%s%s\n", label, *source ? ":  " : "", source);
 }
 
-/* Innermost first. Of a long chain it shows both ends, and the first Python frame. */
+/* Innermost first. Of a long chain it shows both ends and the first Python frame, and of nameless code one frame. */
 static void write_frames(const struct text_report *report, const struct leak_place *place)
 {
     const struct profile *profile = report->profile;
     uint32_t id = place->stack, skipped = 0;
-    bool seen_python = false;
+    bool seen_python = false, in_nameless = false;
     for (uint32_t i = 0; i < place->depth; i++, id = profile->stacks.items[id].parent) {
         const struct frame *frame = &profile->frames.items[profile->stacks.items[id].frame];
         bool first_python = frame->kind == FRAME_PYTHON && !EXCHANGE(seen_python, true);
-        if (i >= INNER_FRAMES && i + OUTER_FRAMES < place->depth && !first_python) {
+        bool nameless = frame->kind == FRAME_NATIVE && !*frame->library && !*frame->file;
+        bool repeats = EXCHANGE(in_nameless, nameless) && nameless;
+        if (repeats || (i >= INNER_FRAMES && i + OUTER_FRAMES < place->depth && !first_python)) {
             skipped++;
             continue;
         }
