@@ -16,10 +16,31 @@ static struct stack *stacks; /* by ThreadId */
 /* Of the running thread. */
 static struct {
     struct stack *stack;
-    uint64_t label, pointer; /* of the innermost native call; generated code compares these */
+    uint32_t label; /* of the innermost native call */
+    uint64_t *limit; /* that label's */
     struct node *node;       /* NULL while it is not measured */
     enum tool_phase phase;
 } here;
+
+/*
+ * The highest stack pointer with which code of this label is still in the innermost call: 0 for all other labels.
+ * Generated code reads it.
+ */
+static uint64_t *limit_of(uint32_t label)
+{
+    static struct map limits;
+    if (!map_get(&limits, label)) map_put_pointer(&limits, label, alloc_zeroed(1, sizeof(uint64_t)));
+    return map_get_pointer(&limits, label);
+}
+
+static void set_limit(void)
+{
+    struct native_call call = here.stack->natives.count ? VEC_LAST(&here.stack->natives) : (struct native_call){0};
+    if (here.limit) *here.limit = 0;
+    if (!here.limit || call.label != here.label) here.limit = limit_of(call.label);
+    here.label = call.label;
+    *here.limit = call.pointer;
+}
 
 static void charge(void)
 {
@@ -36,28 +57,38 @@ static void charge(void)
 static void move(bool called)
 {
     charge();
-    here.label = here.stack->natives.count ? VEC_LAST(&here.stack->natives).label : 0;
-    here.pointer = here.stack->natives.count ? VEC_LAST(&here.stack->natives).pointer : 0;
+    set_limit();
     here.phase = python_thread->phase;
     here.node = here.phase == PHASE_MEASURED ? stack_node(here.stack) : NULL;
     if (here.node) here.node->cost.calls += called;
 }
 
-static void on_visit(const struct tool_function *function, uint64_t pointer, uint64_t at_entry)
+static void on_entry(const struct tool_function *function, uint64_t pointer)
 {
-    move(stack_visit(here.stack, function, pointer, at_entry));
+    move(stack_visit(here.stack, function, pointer, true));
 }
 
-/* This finds calls, returns, tail calls and long jumps alike, and costs little within the interpreter's plumbing. */
+static void on_arrival(const struct tool_function *function, uint64_t pointer)
+{
+    move(stack_visit(here.stack, function, pointer, false));
+}
+
+/* Nothing throws exceptions within the interpreter's plumbing, so other code leads only to starts and returns there. */
+static bool may_be_reached_from_outside(uint64_t address, const struct tool_function *function)
+{
+    bool is_plumbing = function->flags & FUNCTION_IN_PYTHON && !(function->flags & FUNCTION_SHOWN);
+    return !is_plumbing || address == function->start || cpu_may_follow_call(address, address - function->start);
+}
+
+/* One comparison finds calls, returns, tail calls and long jumps alike. */
 static void begin_block(IRSB *out, uint64_t address, const struct tool_function *function)
 {
-    if (function->flags & FUNCTION_STUB) return;
+    if (function->flags & FUNCTION_STUB || !may_be_reached_from_outside(address, function)) return;
     bool at_entry = function->flags & FUNCTION_ENTRY && address == function->start;
     IRExpr *pointer = ir_register(out, cpu_registers.stack_pointer), *guard = NULL;
     if (!at_entry || !(function->flags & FUNCTION_SHOWN))
-        guard = ir_either(out, ir_binary(out, Iop_CmpNE64, ir_load(out, &here.label), ir_word(function->label)),
-                          ir_binary(out, Iop_CmpLT64U, ir_load(out, &here.pointer), pointer));
-    IR_CALL(out, guard, on_visit, mkIRExprVec_3(ir_word((uintptr_t)function), pointer, ir_word(at_entry)));
+        guard = ir_binary(out, Iop_CmpLT64U, ir_load(out, limit_of(function->label)), pointer);
+    ir_call(out, guard, "on_visit", at_entry ? (void *)on_entry : (void *)on_arrival, mkIRExprVec_2(ir_word((uintptr_t)function), pointer));
 }
 
 static void count_guarded(IRSB *out, const IRStmt *statement, const struct access *access)
@@ -105,7 +136,7 @@ static void before_signal(ThreadId thread, Int signal, Bool on_own_stack)
 static void after_signal(ThreadId thread, Int signal)
 {
     (void)signal;
-    stack_leave_signal_stack(&stacks[thread]);
+    stack_leave_handler(&stacks[thread], VG_(get_SP)(thread));
 }
 
 static void start(void)

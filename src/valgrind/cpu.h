@@ -1,9 +1,15 @@
 /* What the tool must know of the CPU. */
 #pragma once
 
+#include <stdbool.h>
+#include <stdint.h>
+
 /* Offsets in Valgrind's copy of the registers. */
 struct cpu_registers {
     int stack_pointer, first_argument, second_argument;
 };
 
 extern const struct cpu_registers cpu_registers;
+
+/* False only if no call instruction ends at `address`. `size` bytes of code lie before it. */
+bool cpu_may_follow_call(uint64_t address, uint64_t size);

@@ -65,13 +65,14 @@ void stack_enter_signal_stack(struct stack *stack)
     VEC_PUSH(&stack->natives, (struct native_call){.pointer = UINT64_MAX, .python_depth = python_thread->frames.count});
 }
 
-void stack_leave_signal_stack(struct stack *stack)
+void stack_leave_handler(struct stack *stack, uint64_t pointer)
 {
     for (size_t i = stack->natives.count; i--;) {
         if (stack->natives.items[i].label) continue;
         keep_natives(stack, i);
-        return;
+        break;
     }
+    unwind(stack, pointer);
 }
 
 static struct node *python_child(struct node *parent, size_t index, bool bounded)

@@ -33,7 +33,8 @@ void stack_deinit(struct stack *stack);
 bool stack_visit(struct stack *stack, const struct tool_function *function, uint64_t pointer, bool at_entry);
 void stack_follow_python(struct stack *stack, struct python_change change);
 void stack_enter_signal_stack(struct stack *stack);
-void stack_leave_signal_stack(struct stack *stack);
+/* `pointer` is that of the code which the signal interrupted. */
+void stack_leave_handler(struct stack *stack, uint64_t pointer);
 
 /* Where the running thread is. */
 struct node *stack_node(struct stack *stack);
