@@ -16,9 +16,9 @@ static struct stack *stacks; /* by ThreadId */
 /* Of the running thread. */
 static struct {
     struct stack *stack;
-    uint32_t label; /* of the innermost native call */
-    uint64_t *limit; /* that label's */
-    struct node *node;       /* NULL while it is not measured */
+    uint32_t label;    /* of the innermost native call */
+    uint64_t *limit;   /* that label's */
+    struct node *node; /* NULL while it is not measured */
     enum tool_phase phase;
 } here;
 
@@ -88,7 +88,8 @@ static void begin_block(IRSB *out, uint64_t address, const struct tool_function 
     IRExpr *pointer = ir_register(out, cpu_registers.stack_pointer), *guard = NULL;
     if (!at_entry || !(function->flags & FUNCTION_SHOWN))
         guard = ir_binary(out, Iop_CmpLT64U, ir_load(out, limit_of(function->label)), pointer);
-    ir_call(out, guard, "on_visit", at_entry ? (void *)on_entry : (void *)on_arrival, mkIRExprVec_2(ir_word((uintptr_t)function), pointer));
+    ir_call(out, guard, "on_visit", at_entry ? (void *)on_entry : (void *)on_arrival,
+            mkIRExprVec_2(ir_word((uintptr_t)function), pointer));
 }
 
 static void count_guarded(IRSB *out, const IRStmt *statement, const struct access *access)

@@ -7,6 +7,7 @@ fuzz_targets = {
   'objects': [cpython],
   'recordings': [importing, export],
   'symbols': [resolve],
+  'tool_records': [emulation],
   'traces': [trace],
 }
 
