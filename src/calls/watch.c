@@ -9,7 +9,7 @@
 
 enum {
     ROUND = 50 * MILLISECOND,
-    IDLE_PARTS = 50, /* a round takes at most one part in so many of the time */
+    IDLE_PARTS = 50, /* rounds take at most one part in so many of a CPU */
     QUIET = 10 * MILLISECOND,
 };
 
@@ -79,6 +79,12 @@ static void look_at(const struct look *look, struct watched_thread *thread, stru
     look->watch->displaced |= is_displaced(look, readings.pthread);
 }
 
+static int64_t own_cpu(void)
+{
+    int64_t time;
+    return clock_read(CLOCK_THREAD_CPUTIME_ID, &time) ? time : 0;
+}
+
 void watch_look(struct watch *watch, const struct guest *guest, struct page_cache *pages, struct profile *profile,
                 bool thorough)
 {
@@ -90,7 +96,7 @@ void watch_look(struct watch *watch, const struct guest *guest, struct page_cach
     while (watch->threads.count < MIN(count, CALLS_MOST_THREADS)) VEC_PUSH(&watch->threads, (struct watched_thread){0});
     if (guest->ended) return;
 
+    int64_t cpu = own_cpu();
     for (size_t i = first; i < watch->threads.count; i++) look_at(&look, &watch->threads.items[i], body->threads[i]);
-    int64_t taken = clock_now() - look.now;
-    if (round) watch->next_round = look.now + MAX(ROUND, taken * IDLE_PARTS);
+    if (round) watch->next_round = look.now + MAX(ROUND, (own_cpu() - cpu) * IDLE_PARTS);
 }
