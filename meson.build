@@ -14,17 +14,22 @@ add_project_arguments(
 )
 includes = include_directories('include', 'src')
 
+subdir('packaging')
 subdir('src')
 
-pyprof = executable('pyprof', cli_sources, dependencies: [capture, resolve, importing, export, emulation, trace, top, dump, doctor, visit, heap, calls], install: true)
+# The programs are built here, so that they lie side by side in the build folder.
+pyprof = executable('pyprof', cli_sources,
+  dependencies: [capture, resolve, importing, export, emulation, trace, top, dump, doctor, visit, heap, calls],
+  install: true,
+)
 foreach name, sources : agents
   shared_library('pyprof-' + name, sources, name_prefix: '', dependencies: agent_link, gnu_symbol_visibility: 'hidden',
-    install: true, install_dir: get_option('libexecdir') / 'pyprof')
+    install: true, install_dir: companion_dir)
 endforeach
 if valgrind.found()
   executable('pyprof-valgrind-' + valgrind_platform, tool_sources, dependencies: tool_uses,
     override_options: ['b_sanitize=none', 'b_coverage=false', 'b_pie=false', 'b_lto=false', 'optimization=2'],
-    install: true, install_dir: get_option('libexecdir') / 'pyprof')
+    install: true, install_dir: companion_dir)
 endif
 subdir('man')
 

@@ -11,4 +11,5 @@ install_man(
   'pyprof-record.1',
   'pyprof-report.1',
   'pyprof-top.1',
+  install_dir: man_dir / 'man1',
 )

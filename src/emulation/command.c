@@ -38,15 +38,23 @@ static char *find_program(const char *name)
     return NULL;
 }
 
+static char *find_launcher(void)
+{
+    /* A wheel brings the parts of Valgrind that belong with the core inside the tool. */
+    AUTO_FREE char *bundled = self_companion("valgrind-core");
+    if (bundled && setenv("VALGRIND_LIB", bundled, true) == 0) return alloc_printf("%s/valgrind", bundled);
+    /* Debian's `valgrind` is a script around this one, and changes how the program finds libraries and allocates. */
+    char *launcher = find_program("valgrind.bin");
+    return launcher ? launcher : find_program("valgrind");
+}
+
 static bool add_valgrind(command_line *line, struct error *error)
 {
     AUTO_FREE char *tool = self_companion(TOOL_FILE);
     if (!tool)
         return error_set(error, "this pyprof lacks its Valgrind tool; install the package valgrind, and build pyprof "
                                 "again with -Dvalgrind=enabled");
-    /* Debian's `valgrind` is a script around this one, and changes how the program finds libraries and allocates. */
-    char *valgrind = find_program("valgrind.bin");
-    if (!valgrind) valgrind = find_program("valgrind");
+    char *valgrind = find_launcher();
     if (!valgrind) return error_set(error, "Valgrind is not on the PATH; install the package valgrind");
     VEC_PUSH(line, valgrind);
     VEC_PUSH(line, alloc_printf("--tool=" TO_ROOT "%.*s", (int)(strlen(tool) - strlen(TOOL_SUFFIX)), tool));

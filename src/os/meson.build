@@ -4,6 +4,7 @@ os = declare_dependency(
     'access.c', 'clock.c', 'cpu_' + host_machine.cpu_family() + '.c', 'cpu_clock.c',
     'kernel_symbols.c', 'launch.c', 'maps.c', 'proc.c', 'remote.c',
     'self.c', 'signals.c', 'spawn.c', 'syscalls.c', 'task.c', 'trace.c', 'witness.c',
+    c_args: '-DCOMPANION_FOLDER="@0@/"'.format(companions_from_program),
     dependencies: os_uses,
   ),
   dependencies: os_uses,

@@ -45,7 +45,7 @@ void self_prepare_to_sample(void)
 
 char *self_companion(const char *name)
 {
-    static const char *const folders[] = {"", "../libexec/pyprof/"};
+    static const char *const folders[] = {"", COMPANION_FOLDER};
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
     for (size_t i = 0; self && i < ARRAY_LENGTH(folders); i++) {
         AUTO_FREE char *path = alloc_printf("%.*s%s%s", (int)(text_base_name(self) - self), self, folders[i], name);

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 
+_HERE = os.path.dirname(os.path.realpath(__file__))
 _PR_SET_PTRACER = 0x59616D61
 _STATUS_USAGE = 2
 _PATIENCE = 30  # seconds for an answer to an order
@@ -16,14 +17,21 @@ class Error(RuntimeError):
     """pyprof could not do what was asked. The message names the cause."""
 
 
+def _own_program_folder():
+    # type: () -> str
+    if _HERE.endswith(("/site-packages", "/dist-packages")):
+        return os.path.join(_HERE, "../../../bin")
+    if _HERE.endswith("/src/python"):
+        return os.path.join(_HERE, "../../build")
+    return os.path.join(_HERE, "bin")  # after pip install --target
+
+
 def executable():
     # type: () -> str
-    """$PYPROF; else the one that came with this module, in a wheel or a checkout; else the first in PATH."""
+    """$PYPROF; else the one that came with this module; else the first in PATH."""
     if os.environ.get("PYPROF"):
         return os.environ["PYPROF"]
-    here = os.path.dirname(os.path.realpath(__file__))
-    folders = [os.path.join(here, "pyprof", "bin"), os.path.join(here, "..", "..", "build")]
-    folders.append(os.path.dirname(sys.executable or ""))
+    folders = [_own_program_folder(), os.path.dirname(sys.executable or "")]
     for folder in folders + os.environ.get("PATH", os.defpath).split(os.pathsep):
         path = os.path.join(folder, "pyprof")
         if os.path.isabs(path) and os.path.isfile(path) and os.access(path, os.X_OK):
