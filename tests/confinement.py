@@ -36,8 +36,8 @@ def public_folder():
 
 
 def run_command(*command, **options):
-    options = {"stdin": subprocess.DEVNULL, "capture_output": True, "encoding": "utf-8"} | options
-    return subprocess.run(list(map(str, command)), timeout=PATIENCE, check=False, **options)
+    options = {"stdin": subprocess.DEVNULL, "capture_output": True, "encoding": "utf-8", "timeout": PATIENCE} | options
+    return subprocess.run(list(map(str, command)), check=False, **options)
 
 
 def compile_program(source, output, *flags):

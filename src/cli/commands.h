@@ -18,3 +18,4 @@ int command_report(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_merge(int argc, char **argv);
 int command_calls(int argc, char **argv);
+int command_completions(int argc, char **argv);

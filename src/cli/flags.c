@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "cli/commands.h"
+#include "cli/completion/completion.h"
 #include "cli/message.h"
 #include "os/clock.h"
 #include "util/alloc.h"
@@ -16,6 +17,8 @@ enum {
     MOST_FLAGS = 64,
     HELP_COLUMN = 26,
 };
+
+const struct flag flags_help = {'h', "help", NULL, "show this help"};
 
 static void print_flag(const struct flag *flag)
 {
@@ -33,21 +36,18 @@ static void print_flag(const struct flag *flag)
 static void print_help(const struct flag_table *table)
 {
     printf("%s\nOptions:\n", table->usage);
-    for (size_t group = 0; group < ARRAY_LENGTH(table->groups); group++)
-        for (const struct flag *flag = table->groups[group]; flag && flag->name; flag++) print_flag(flag);
-    print_flag(&(struct flag){'h', "help", NULL, "show this help"});
+    FLAGS_EACH (flag, table) print_flag(flag);
+    print_flag(&flags_help);
     printf("\nMore in `man pyprof-%s`.\n", table->command);
 }
 
 static void describe_to_getopt(const struct flag_table *table, struct option *options, char *letters)
 {
-    for (size_t group = 0; group < ARRAY_LENGTH(table->groups); group++) {
-        for (const struct flag *flag = table->groups[group]; flag && flag->name; flag++) {
-            *options++ = (struct option){flag->name, flag->value ? required_argument : no_argument, NULL, flag->key};
-            if (flag->key >= FLAG_LONG_ONLY) continue;
-            *letters++ = (char)flag->key;
-            if (flag->value) *letters++ = ':';
-        }
+    FLAGS_EACH (flag, table) {
+        *options++ = (struct option){flag->name, flag->value ? required_argument : no_argument, NULL, flag->key};
+        if (flag->key >= FLAG_LONG_ONLY) continue;
+        *letters++ = (char)flag->key;
+        if (flag->value) *letters++ = ':';
     }
     *options = (struct option){"help", no_argument, NULL, 'h'};
     *letters = 'h';
@@ -57,6 +57,10 @@ static void describe_to_getopt(const struct flag_table *table, struct option *op
 static enum flags_result parse(const struct flag_table *table, char order, int argc, char **argv, void *settings,
                                struct error *error)
 {
+    if (argc > 2 && strcmp(argv[1], COMPLETION_OPTION) == 0) {
+        completion_answer(table, order == '-', argv + 2, argc - 2);
+        return FLAGS_HELP_SHOWN;
+    }
     struct option options[MOST_FLAGS] = {0};
     char letters[2 * MOST_FLAGS] = {order, ':'};
     describe_to_getopt(table, options, letters + 2);

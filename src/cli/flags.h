@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "util/alloc.h"
 #include "util/error.h"
 
 /* Keys below this are also the option's letter. */
@@ -28,9 +29,16 @@ struct flag_table {
     bool (*apply)(void *settings, int key, const char *value, struct error *error);
 };
 
+#define FLAGS_EACH(flag_, table)                                              \
+    for (size_t group_ = 0; group_ < ARRAY_LENGTH((table)->groups); group_++) \
+        for (const struct flag *flag_ = (table)->groups[group_]; flag_ && flag_->name; flag_++)
+
+/* Every command has it, though no table lists it. */
+extern const struct flag flags_help;
+
 enum flags_result {
     FLAGS_PARSED,
-    FLAGS_HELP_SHOWN,
+    FLAGS_HELP_SHOWN, /* or a completion */
     FLAGS_WRONG,
 };
 

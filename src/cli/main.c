@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/completion/completion.h"
 #include "cli/message.h"
 #include "util/alloc.h"
 #include "util/text.h"
@@ -61,6 +62,30 @@ static bool is_either(const char *word, const char *one, const char *other)
     return strcmp(word, one) == 0 || strcmp(word, other) == 0;
 }
 
+static void offer_commands(void)
+{
+    completion_begin_words();
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) completion_offer(commands[i].name, commands[i].job);
+}
+
+/* `argv` begins with COMPLETION_OPTION. Only a command knows its own options, so it gets that as its first. */
+static int complete(int argc, char **argv)
+{
+    const struct command *command = argc > 2 ? find_command(argv[1]) : NULL;
+    if (command) {
+        argv[0] = EXCHANGE(argv[1], argv[0]);
+        return command->run(argc, argv);
+    }
+    if (argc == 2 && *argv[1] == '-') {
+        completion_begin_words();
+        completion_offer("--help", flags_help.help);
+        completion_offer("--version", "show the version");
+    } else if (argc == 2 || (argc == 3 && strcmp(argv[1], "help") == 0)) {
+        offer_commands();
+    }
+    return STATUS_OK;
+}
+
 int main(int argc, char **argv)
 {
     occupy_standard_streams();
@@ -69,6 +94,8 @@ int main(int argc, char **argv)
         return STATUS_USAGE;
     }
     if (is_either(argv[1], "-V", "--version")) return puts("pyprof " PYPROF_VERSION) < 0;
+    if (strcmp(argv[1], COMPLETION_OPTION) == 0) return complete(argc - 1, argv + 1);
+    if (strcmp(argv[1], "completions") == 0) return command_completions(argc - 1, argv + 1);
     bool help = is_either(argv[1], "-h", "--help") || strcmp(argv[1], "help") == 0;
     const struct command *command = find_command(help && argc > 2 ? argv[2] : argv[1]);
     if (command) return help ? command->run(2, (char *[]){argv[2], "--help", NULL}) : command->run(argc - 1, argv + 1);

@@ -27,3 +27,4 @@ cli_sources = files(
   'top.c',
   'visiting.c',
 )
+subdir('completion')

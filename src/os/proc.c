@@ -1,5 +1,6 @@
 #include "os/proc.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -105,16 +106,26 @@ char *proc_command(pid_t pid)
     return command;
 }
 
+static bool list_ids(const char *path, pid_list *list)
+{
+    DIR *directory = opendir(path);
+    if (!directory) return false;
+    for (struct dirent *entry; (entry = readdir(directory));)
+        if (isdigit((unsigned char)entry->d_name[0])) VEC_PUSH(list, (pid_t)strtol(entry->d_name, NULL, 10));
+    closedir(directory);
+    return true;
+}
+
+bool proc_processes(pid_list *list)
+{
+    return list_ids("/proc", list);
+}
+
 bool proc_threads(pid_t pid, pid_list *list)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", pid);
-    DIR *directory = opendir(path);
-    if (!directory) return false;
-    for (struct dirent *entry; (entry = readdir(directory));)
-        if (entry->d_name[0] != '.') VEC_PUSH(list, (pid_t)strtol(entry->d_name, NULL, 10));
-    closedir(directory);
-    return true;
+    return list_ids(path, list);
 }
 
 void proc_children(pid_t pid, pid_t tid, pid_list *list)

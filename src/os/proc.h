@@ -30,6 +30,7 @@ uint64_t proc_main_stack_start(pid_t pid);
 char *proc_command(pid_t pid);
 
 /* These append to `list`. */
+bool proc_processes(pid_list *list);
 bool proc_threads(pid_t pid, pid_list *list);
 void proc_children(pid_t pid, pid_t tid, pid_list *list);
 void proc_all_children(pid_t pid, pid_list *list);

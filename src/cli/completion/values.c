@@ -1,0 +1,94 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "calls/gatherer.h"
+#include "capture/engine.h"
+#include "cli/completion/completion.h"
+#include "emulation/counts.h"
+#include "export/diff/diff.h"
+#include "heap/weights.h"
+#include "os/maps.h"
+#include "os/proc.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+enum {
+    LONGEST_DESCRIPTION = 100
+};
+
+static bool is(const char *one, const char *other)
+{
+    return strcmp(one, other) == 0;
+}
+
+static void offer_formats(const char *command)
+{
+    if (is(command, "memtrace")) {
+        puts("text\ncsv\nlackey\ndinero\nxdin\nsummary\nmaps");
+        return;
+    }
+    for (const struct export_format *format = export_formats; format->name; format++) {
+        const struct export_format *written = is(command, "diff") ? diff_format_for(format) : format;
+        if (written && is(written->name, format->name)) completion_offer(format->name, NULL);
+    }
+}
+
+static weight_set weights_of(const char *command)
+{
+    if (is(command, "record")) return TIMED_WEIGHTS | INSTRUCTION_KIND_WEIGHTS;
+    if (is(command, "calls")) return GATHERER_WEIGHTS;
+    if (is(command, "heap")) return HEAP_WEIGHTS;
+    if (is(command, "count")) return COUNTS_WEIGHTS;
+    return WEIGHT_BIT(WEIGHT_COUNT) - 1;
+}
+
+static void offer_weights(const char *command)
+{
+    for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++)
+        if (weights_of(command) & WEIGHT_BIT(weight)) completion_offer(weight_name(weight), NULL);
+}
+
+static void offer_engines(void)
+{
+    completion_offer("auto", NULL);
+    for (const struct engine *const *engine = engines; *engine; engine++) completion_offer((*engine)->name, NULL);
+}
+
+/* By the names of its files, which is quick. Only a process that we may attach to shows them. */
+static bool looks_like_python(pid_t pid)
+{
+    static const char *const names[] = {"python", "libpython", NULL};
+    CLEANUP(maps_deinit) struct maps maps = {0};
+    if (!maps_read(&maps, pid)) return false;
+    VEC_EACH (mapping, &maps.mappings)
+        if (mapping->executable && text_starts_with_any(text_base_name(mapping->path), names)) return true;
+    return false;
+}
+
+static void offer_processes(void)
+{
+    pid_list pids = {0};
+    proc_processes(&pids);
+    VEC_EACH (pid, &pids) {
+        if (!looks_like_python(*pid)) continue;
+        AUTO_FREE char *number = alloc_printf("%d", *pid);
+        AUTO_FREE char *command = proc_command(*pid);
+        AUTO_FREE char *description = text_from_bytes(command, strnlen(command, LONGEST_DESCRIPTION));
+        completion_offer(number, description);
+    }
+    VEC_FREE(&pids);
+}
+
+void completion_answer_value(const char *command, const struct flag *flag)
+{
+    if (is(flag->value, "FILE")) {
+        puts("files");
+        return;
+    }
+    completion_begin_words();
+    if (is(flag->name, "pid")) offer_processes();
+    if (is(flag->name, "format")) offer_formats(command);
+    if (is(flag->name, "weight")) offer_weights(command);
+    if (is(flag->name, "engine")) offer_engines();
+    if (is(flag->name, "by")) puts("function\nline\ntree");
+}

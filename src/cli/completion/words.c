@@ -1,0 +1,107 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/completion/completion.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+void completion_begin_words(void)
+{
+    puts("words");
+}
+
+void completion_offer(const char *word, const char *description)
+{
+    if (description)
+        printf("%s\t%.*s\n", word, (int)strcspn(description, "\n"), description);
+    else
+        puts(word);
+}
+
+static void offer_flag(const struct flag *flag)
+{
+    AUTO_FREE char *name = alloc_printf("--%s", flag->name);
+    completion_offer(name, flag->help);
+    if (flag->key < FLAG_LONG_ONLY) completion_offer((char[]){'-', (char)flag->key, '\0'}, flag->help);
+}
+
+static void offer_flags(const struct flag_table *table)
+{
+    completion_begin_words();
+    FLAGS_EACH (flag, table) offer_flag(flag);
+    offer_flag(&flags_help);
+}
+
+/* As getopt does, it takes the start of a name too. */
+static const struct flag *find_by_name(const struct flag_table *table, const char *name, size_t length)
+{
+    const struct flag *found = NULL;
+    FLAGS_EACH (flag, table)
+        if (strncmp(flag->name, name, length) == 0 && (!found || !flag->name[length])) found = flag;
+    return found && found->value ? found : NULL;
+}
+
+/* The option whose value is the next word, or NULL. */
+static const struct flag *find_awaiting_value(const struct flag_table *table, const char *word)
+{
+    if (text_starts_with(word, "--")) return find_by_name(table, word + 2, strlen(word + 2));
+    for (const char *letter = word + 1; *letter; letter++)
+        FLAGS_EACH (flag, table)
+            if (flag->key == *letter && flag->value) return letter[1] ? NULL : flag;
+    return NULL;
+}
+
+static bool launches(const struct flag_table *table)
+{
+    return strstr(table->usage, " COMMAND ");
+}
+
+static void answer_arguments(const struct flag_table *table, bool takes_files, int count)
+{
+    if (takes_files)
+        puts("files");
+    else if (launches(table))
+        printf("command %d\n", count);
+    else
+        offer_flags(table);
+}
+
+static void answer_option(const struct flag_table *table, const char *word)
+{
+    const char *equals = text_starts_with(word, "--") ? strchr(word, '=') : NULL;
+    const struct flag *flag = equals ? find_by_name(table, word + 2, (size_t)(equals - word - 2)) : NULL;
+    if (flag)
+        completion_answer_value(table->command, flag);
+    else if (equals)
+        completion_begin_words();
+    else
+        offer_flags(table);
+}
+
+/* The index of the first word that is neither an option nor a value; `awaiting` is set if the last is a value. */
+static int skip_options(const struct flag_table *table, bool takes_files, char *const *words, int last,
+                        const struct flag **awaiting)
+{
+    for (int i = 0; i < last; i++) {
+        if (EXCHANGE(*awaiting, NULL)) continue;
+        if (strcmp(words[i], "--") == 0) return i + 1;
+        if (*words[i] == '-')
+            *awaiting = find_awaiting_value(table, words[i]);
+        else if (!takes_files)
+            return i;
+    }
+    bool is_option = *words[last] == '-' || (!*words[last] && !takes_files);
+    return is_option ? last + 1 : last;
+}
+
+void completion_answer(const struct flag_table *table, bool takes_files, char *const *words, int count)
+{
+    const struct flag *awaiting = NULL;
+    int first_argument = skip_options(table, takes_files, words, count - 1, &awaiting);
+    if (awaiting)
+        completion_answer_value(table->command, awaiting);
+    else if (first_argument < count)
+        answer_arguments(table, takes_files, count - first_argument);
+    else
+        answer_option(table, words[count - 1]);
+}
