@@ -12,9 +12,9 @@ from tables import Column, Goal, Results, interleave
 from tools import PYPROF, Tool, python, run_script
 from trials import Figures
 
-RELEASE = "3.8"  # it starts in few instructions, and lackey takes a microsecond for each
+RELEASE = "2.7"  # it starts in few instructions, and lackey takes a microsecond for each
 SCRIPT = "def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)\nfib({})"
-SHORT, LONG = 18, 27
+SHORT, LONG = 15, 24
 
 
 def timed(command: list[str], depth: int) -> tuple[float, str]:
@@ -68,6 +68,6 @@ SECTIONS = (
         "and in so short a run is mostly Valgrind's translation of the interpreter.",
         measure,
         (TIME, Column("accesses", "Accesses, millions", 1), Column("each", "For each, ns"), BYTES),
-        (Goal(FETCHES, TIME, 1 / 20, against=LACKEY), Goal(PLAIN, BYTES, 3), Goal(FETCHES, BYTES, 3)),
+        (*(Goal(row, TIME, 1 / 20, against=LACKEY) for row in (PLAIN, FETCHES)), Goal(FETCHES, BYTES, 3)),
     ),
 )
