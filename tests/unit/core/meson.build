@@ -1,4 +1,4 @@
-foreach name : ['compiled', 'ledger', 'map', 'merge', 'stream', 'text']
-  program = executable('test_' + name, 'test_' + name + '.c', dependencies: [capture, resolve, cmocka])
+foreach name : ['compiled', 'ledger', 'map', 'merge', 'seccomp', 'stream', 'text']
+  program = executable('test_' + name, 'test_' + name + '.c', dependencies: [capture, resolve, visit, cmocka])
   test(name, program, suite: 'core', timeout: 120)
 endforeach
