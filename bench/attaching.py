@@ -7,6 +7,7 @@ import socket
 import time
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from processes import TIMEOUT, Child, RunError
 from sections import Section
@@ -17,12 +18,11 @@ from trials import Figures
 SERVER = str(ROOT / "tests" / "workloads" / "digests.py")
 COMMANDS = "calls", "heap"
 CYCLES = 200
-BATCH = 1000
+BATCH = 500
 
-RATIO = Column("ratio", "After ÷ before", 2)
+RATIO = Column("ratio", "Ratio to the twin", 2)
 COLUMNS = (
-    Column("before", "CPU per request before, µs", 1),
-    Column("after", "After, µs", 1),
+    Column("cost", "CPU per request, µs", 1),
     RATIO,
     Column("grown", "Resident memory gained, MiB", 1),
     Column("visit", "Shortest visit, ms"),
@@ -36,13 +36,15 @@ def request(port: int, count: int) -> None:
             raise RunError("the server gave a wrong answer")
 
 
+def port_of(server: Child) -> int:
+    server.wait_until_asleep()
+    return int(os.pread(server.log.fileno(), 16, 0))
+
+
 def cost(server: Child, port: int) -> float:
-    costs = []
-    for _ in range(10):
-        before = server.cpu_so_far()
-        request(port, BATCH)
-        costs.append((server.cpu_so_far() - before) / BATCH * 1e6)
-    return min(costs)
+    before = server.cpu_so_far()
+    request(port, BATCH)
+    return (server.cpu_so_far() - before) / BATCH * 1e6
 
 
 def resident(pid: int) -> float:
@@ -62,18 +64,22 @@ def visit(command: str, server: Child, port: int, kill_after: float | None = Non
 
 def trial(command: str) -> Figures:
     chance = random.Random(1)
-    with Child([python(DEFAULT_RELEASE), "-B", SERVER]) as server:
-        server.wait_until_asleep()
-        port = int(os.pread(server.log.fileno(), 16, 0))
-        before, size = cost(server, port), resident(server.pid)
+    serve = [python(DEFAULT_RELEASE), "-B", SERVER]
+    with Child(serve) as server, Child(serve) as twin:
+        port, twins_port = port_of(server), port_of(twin)
         times = []
         for cycle in range(CYCLES):
             if cycle % 2:
                 times.append(visit(command, server, port))
             else:
                 visit(command, server, port, chance.uniform(0, min(times, default=0.0)))
-        after, grown = cost(server, port), resident(server.pid) - size
-    return {"before": before, "after": after, "ratio": after / before, "grown": grown, "visit": min(times) * 1000}
+        pairs = [(cost(server, port), cost(twin, twins_port)) for _ in range(20)]
+        return {
+            "cost": median(visited for visited, _ in pairs),
+            "ratio": median(visited / untouched for visited, untouched in pairs),
+            "grown": resident(server.pid) - resident(twin.pid),
+            "visit": min(times) * 1000,
+        }
 
 
 def measure(_: list[Tool], repeat: int) -> Results:
@@ -84,8 +90,9 @@ SECTIONS = (
     Section(
         "attaching",
         "After 200 visits",
-        "`tests/workloads/digests.py`, a threaded server, before and after an agent has entered and left 200 times."
-        " Every other time pyprof is killed at a random moment. A visit is a whole run with `-d 0.001`.",
+        "`tests/workloads/digests.py`, a threaded server, after an agent has entered and left 200 times, beside an"
+        " untouched twin. Every other time pyprof is killed at a random moment."
+        " A visit is a whole run with `-d 0.001`.",
         measure,
         COLUMNS,
         tuple(Goal(f"pyprof {command}", RATIO, 1.05) for command in COMMANDS),

@@ -32,7 +32,7 @@ STAYS = ["spin", "epoll", "poll"]
 def library(tmp_path_factory):
     """An expression for the loaded predicaments.c."""
     output = tmp_path_factory.mktemp("predicaments") / "libpredicaments.so"
-    compile_library(WORKLOADS / "predicaments.c", output, "-march=native", "-pthread", "-Wl,-z,now")
+    compile_library(WORKLOADS / "predicaments.c", output, "-D_GNU_SOURCE", "-march=native", "-pthread", "-Wl,-z,now")
     return f"__import__('ctypes').CDLL('{output}')"
 
 

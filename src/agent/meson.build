@@ -1,6 +1,9 @@
 # An agent runs inside the target, so it is never sanitized, and it binds its symbols before any hook can run.
 agent_link = declare_dependency(
-  sources: files('door.c', 'entered.c', 'interpreter.c', 'preloaded.c', 'tenancy.c'),
+  link_whole: static_library('link', 'door.c', 'entered.c', 'interpreter.c', 'preloaded.c', 'tenancy.c',
+    include_directories: includes, c_args: ['-fno-sanitize=all'], gnu_symbol_visibility: 'hidden',
+    implicit_include_directories: false, # or our link.h would hide the system's
+  ),
   include_directories: includes,
   compile_args: ['-fno-sanitize=all', '-flto', '-fno-tree-vectorize', '-DMEMORY_IS_OWN'],
   link_args: ['-fno-sanitize=all', '-flto', '-Wl,-z,now', '-Wl,-z,nodelete'],

@@ -104,7 +104,7 @@ static void fill_header(const struct visit *visit, const struct stay *stay)
 }
 
 /* `draft` has what the caller knows. On success the stay owns the claim. */
-static bool admit(struct visit *visit, struct stay draft, int region_fd, struct error *error)
+static bool admit(struct visit *visit, struct stay draft, int *claim, int region_fd, struct error *error)
 {
     const struct visit_plan *plan = visit->options.plan;
     draft.region = region_map(region_fd, plan->body_size, &visit->presences);
@@ -112,6 +112,7 @@ static bool admit(struct visit *visit, struct stay draft, int region_fd, struct 
     struct stay *stay = alloc_zeroed(1, sizeof *stay);
     *stay = draft;
     stay->serial = ++visit->arrivals;
+    stay->claim = TAKE_FD(*claim);
     struct guest *guest = &stay->guest;
     guest->parent = guest->forked_from ? guest->forked_from->pid : nearest_guest_above(visit, guest->pid);
     guest->command = proc_command(guest->pid);
@@ -185,11 +186,9 @@ bool visit_enter(struct visit *visit, pid_t pid, const struct interpreter *inter
     if (claim < 0 || !entry_begin(&entry, &request, error)) return false;
     struct stay draft = {.guest = {.pid = pid, .runtime = interpreter->runtime, .interpreter_code = interpreter->code},
                          .attached = true,
-                         .has_thread = true,
-                         .claim = claim};
-    bool admitted = admit(visit, draft, entry.region_fd, error);
+                         .has_thread = true};
+    bool admitted = admit(visit, draft, &claim, entry.region_fd, error);
     if (admitted) {
-        claim = -1;
         entry_confirm(&entry);
         await_start(visit, VEC_LAST(&visit->stays), patience);
     }
@@ -220,12 +219,11 @@ static bool receive(struct visit *visit, const struct door_caller *caller, struc
 {
     dismiss_finished(visit, caller->pid);
     AUTO_CLOSE int claim = claim_process(caller->pid, error);
-    struct stay draft = {.guest.pid = caller->pid, .claim = claim};
+    struct stay draft = {.guest.pid = caller->pid};
     if (claim < 0 || !identify(visit, caller, &draft, error)) return false;
     AUTO_CLOSE int region_fd = agent_region_create(visit->options.plan->body_size);
     if (region_fd < 0) return error_set(error, "cannot make room for its results: %m");
-    if (!admit(visit, draft, region_fd, error)) return false;
-    claim = -1;
+    if (!admit(visit, draft, &claim, region_fd, error)) return false;
     visit->options.welcome(&VEC_LAST(&visit->stays)->guest);
     door_answer(caller, region_fd);
     return true;

@@ -1,5 +1,4 @@
 /* States in which to find a thread. Each function prints a line when it is about to be in its state. */
-#define _GNU_SOURCE
 #include <errno.h>
 #include <link.h>
 #include <linux/filter.h>
@@ -83,15 +82,17 @@ static void release(int signal)
 /* Runs until SIGUSR1, with sums in vector registers and a mark below the stack pointer. Returns whether all held. */
 __attribute__((noinline)) static bool spin(void)
 {
-    typedef unsigned long lanes __attribute__((vector_size(32)));
+    typedef unsigned long lanes __attribute__((vector_size(__BIGGEST_ALIGNMENT__)));
     volatile unsigned long mark = 0x5eed;
-    lanes sums = {0}, steps = {1, 2, 3, 4};
+    lanes sums = {0};
     unsigned long turns = 0;
     for (; !released; turns++) {
-        sums += steps;
+        sums += 1;
         __asm__ volatile("" : "+v"(sums));
     }
-    return mark == 0x5eed && sums[0] == turns && sums[1] == 2 * turns && sums[2] == 3 * turns && sums[3] == 4 * turns;
+    for (size_t i = 0; i < sizeof sums / sizeof turns; i++)
+        if (sums[i] != turns) return false;
+    return mark == 0x5eed;
 }
 
 static bool wait_in_epoll(void)
