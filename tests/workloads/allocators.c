@@ -16,7 +16,7 @@
 #define PAGES(count) ((size_t)(count)*65536)
 
 static void *volatile sink;
-static volatile size_t too_much = SIZE_MAX / 2;
+static volatile size_t too_much = SIZE_MAX / 2, nothing;
 void (*release)(void *) = free;
 
 static char *map(void *place, size_t size, int protection)
@@ -112,7 +112,7 @@ KEPT void tidy(void)
 {
     free(sink = malloc(2000));
     release(sink = malloc(2000));
-    sink = realloc(sink = malloc(2000), 0);
+    sink = realloc(sink = malloc(2000), nothing);
     map(map(NULL, PAGES(2), PROT_READ), PAGES(2), PROT_NONE);
 }
 
