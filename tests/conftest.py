@@ -11,6 +11,7 @@ import zlib
 
 import pytest
 
+import campaign
 import interpreters
 from harness import EXACT_ENGINES, WORKLOADS, compile_library, run
 
@@ -106,6 +107,9 @@ def pytest_runtest_setup(item):
 def pytest_terminal_summary(terminalreporter):
     terminalreporter.write_line(f"interpreters used: {' '.join(python.id for python in interpreters.find())}")
     terminalreporter.write_line(f"releases lacking: {' '.join(interpreters.missing()) or 'none'}")
+    for report in terminalreporter.stats.get("passed", []) if campaign.FULL_SIZE else []:
+        for name, value in report.user_properties:
+            terminalreporter.write_line(f"figure: {name}: {value}")
 
 
 def pytest_sessionfinish(session):
@@ -116,6 +120,11 @@ def pytest_sessionfinish(session):
     if os.environ.get("CI") == "true" and (skipped or interpreters.missing()):
         print("\nCI must skip no test and lack no release")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def libhazards(tmp_path_factory):
+    return compile_library(WORKLOADS / "hazards.c", tmp_path_factory.mktemp("hazards") / "lib.so", "-D_GNU_SOURCE")
 
 
 @pytest.fixture(scope="session")

@@ -1,32 +1,34 @@
 """Whatever happens to pyprof, the target runs on unchanged."""
 
+import collections
+import contextlib
 import json
 import os
 import random
+import select
 import signal
+import subprocess
 import sys
 import time
 
 import pytest
 
+from campaign import ENGINES, size
 from harness import (
     PATIENCE,
+    PYPROF,
     WORKLOADS,
     children,
-    compile_library,
     is_free,
-    names,
     ready,
     record,
     recording,
+    started,
     thread_states,
     wait_until,
 )
 
-
-@pytest.fixture(scope="module")
-def libhazards(tmp_path_factory):
-    return compile_library(WORKLOADS / "hazards.c", tmp_path_factory.mktemp("hazards") / "lib.so", "-D_GNU_SOURCE")
+UNHARMED = {"wrong": 0, "interrupted": 0}
 
 
 @pytest.fixture
@@ -35,14 +37,18 @@ def counter(libhazards):
         yield target
 
 
-def findings(counter):
-    seen = json.loads(counter.communicate(timeout=PATIENCE)[0])
-    assert seen.pop("rounds")
-    return seen
+def findings(counter, patience=PATIENCE):
+    """None if one of its threads stands still."""
+    print(file=counter.stdin, flush=True)
+    return json.loads(counter.stdout.readline()) if select.select([counter.stdout], [], [], patience)[0] else None
+
+
+def options_for(target, engine, tmp_path):
+    return "-p", target.pid, "-r", 10000, "--engine", engine, "-o", tmp_path / "out.txt"
 
 
 def sampling(target, engine, tmp_path, *options):
-    return recording("-p", target.pid, "-r", 10000, "--engine", engine, "-o", tmp_path / "out.txt", *options)
+    return recording(*options_for(target, engine, tmp_path), *options)
 
 
 @pytest.mark.parametrize("options", [(), ("--idle",)], ids=" ".join)
@@ -76,25 +82,98 @@ def test_every_signal_arrives_once(engine, counter, tmp_path):
         for _ in range(3000):
             os.kill(counter.pid, signal.SIGRTMIN)
             time.sleep(0.0001)
-        assert findings(counter) == {"wrong": 0, "interrupted": 0, "signals": 3000}
+        assert findings(counter) == UNHARMED | {"signals": 3000}
 
 
-@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTSTP, signal.SIGINT], ids=lambda s: s.name)
-def test_a_blow_to_pyprof_at_any_moment_leaves_the_target_running(engine, counter, tmp_path, blow):
-    moments = random.Random(blow)
-    for _ in range(15):
-        with sampling(counter, engine, tmp_path) as pyprof:
-            time.sleep(moments.uniform(0, 0.02))
-            os.kill(counter.pid, signal.SIGRTMIN)
-            os.killpg(pyprof.pid, blow)
-            os.kill(counter.pid, signal.SIGRTMIN)
-            wait_until(lambda: is_free(counter.pid))
-        wait_until(lambda: is_free(counter.pid))
-    assert findings(counter) == {"wrong": 0, "interrupted": 0, "signals": 30}
+class Blows:
+    """Starts a sampler again and again, and strikes it at a random moment: in a third of the rounds as it starts up."""
+
+    def __init__(self, counter, *command):
+        self.counter, self.command = counter, command
+        self.chance = random.Random(8)
+        self.start_up = 0
+        self.signals = 0
+        self.struck = collections.Counter()
+
+    def signal_target(self):
+        for _ in range(3):
+            os.kill(self.counter.pid, signal.SIGRTMIN)
+            self.signals += 1
+
+    def await_moment(self, sampler):
+        began = time.monotonic()
+        if self.start_up and self.chance.random() < 1 / 3:
+            select.select([sampler.stderr], [], [], self.chance.uniform(0, self.start_up))
+            self.struck["starting"] += 1
+        else:
+            assert "sampling process" in sampler.stderr.readline()
+            self.start_up = time.monotonic() - began
+            for _ in range(3):
+                self.signal_target()
+                time.sleep(self.chance.uniform(0, 0.004))
+        self.struck["with a thread held"] += not is_free(self.counter.pid)
+
+    @contextlib.contextmanager
+    def deal(self, blow):
+        """Its process group gets the blow, as from a terminal. Afterwards all of its processes have ended."""
+        with started(*self.command, stderr=subprocess.PIPE) as sampler:
+            self.await_moment(sampler)
+            self.signal_target()
+            os.killpg(sampler.pid, blow)
+            self.signal_target()
+            self.struck[blow.name] += 1
+            yield
+            if blow == signal.SIGSTOP:
+                os.killpg(sampler.pid, signal.SIGKILL)
+            messages = sampler.communicate(timeout=PATIENCE)[1]
+            assert sampler.returncode in ({0, -blow} if blow == signal.SIGINT else {-signal.SIGKILL}), messages
 
 
-def test_even_the_samplers_own_death_loses_no_signal_and_no_sample(engine, counter, tmp_path):
-    for _ in range(10):
+@pytest.mark.parametrize("sampler", ENGINES)
+def test_a_blow_to_pyprof_at_any_moment_leaves_the_target_running(sampler, counter, tmp_path, record_property):
+    blows = Blows(counter, PYPROF, "record", *options_for(counter, sampler, tmp_path))
+    rounds = size(30, 2000)
+    for _ in range(rounds):
+        with blows.deal(blows.chance.choice([signal.SIGKILL, signal.SIGSTOP, signal.SIGINT])):
+            assert findings(counter) == UNHARMED | {"signals": blows.signals}
+        assert is_free(counter.pid)
+    assert findings(counter) == UNHARMED | {"signals": blows.signals}
+    record_property(sampler, f"{rounds} rounds, 0 harmed, {blows.signals} signals; {dict(blows.struck)}")
+
+
+CARELESS_SAMPLER = """
+import ctypes, os, sys, time
+SEIZE, INTERRUPT, CONTINUE, ALL_THREADS = 0x4206, 0x4207, 7, 0x40000000
+def ptrace(request, tid): ctypes.CDLL(None).ptrace(request, tid, None, None)
+with open(f"/proc/{sys.argv[1]}/mem", "wb", 0) as memory: os.pwrite(memory.fileno(), b"?", int(sys.argv[2]))
+threads = list(map(int, os.listdir(f"/proc/{sys.argv[1]}/task")))
+for tid in threads: ptrace(SEIZE, tid)
+print("sampling process", file=sys.stderr, flush=True)
+while True:
+    for tid in threads: ptrace(INTERRUPT, tid); os.waitpid(tid, ALL_THREADS); ptrace(CONTINUE, tid)
+    time.sleep(0.001)
+"""
+
+
+def test_the_same_blows_expose_a_careless_sampler(counter):
+    """It writes to the target, stops sleeping threads, swallows signals, and traces from the process that is struck."""
+    blows = Blows(counter, sys.executable, "-S", "-c", CARELESS_SAMPLER, counter.pid, counter.greeting)
+    harms = set()
+
+    def has_done_every_harm():
+        with blows.deal(signal.SIGSTOP):
+            seen = findings(counter, patience=0.1)
+            harms.update(["stopped"] if not seen and "t" in thread_states(counter.pid) else [])
+        seen = seen or json.loads(counter.stdout.readline())
+        harms.update(name for name, right in (UNHARMED | {"signals": blows.signals}).items() if seen[name] != right)
+        return harms == {"stopped", "wrong", "interrupted", "signals"}
+
+    wait_until(has_done_every_harm)
+
+
+def test_even_the_samplers_own_death_loses_no_signal_and_no_sample(engine, counter, tmp_path, record_property):
+    rounds = size(10, 200)
+    for _ in range(rounds):
         with sampling(counter, engine, tmp_path) as pyprof:
             time.sleep(0.05)
             for turn in range(100):
@@ -104,8 +183,21 @@ def test_even_the_samplers_own_death_loses_no_signal_and_no_sample(engine, count
             assert "the sampler process died" in pyprof.communicate(timeout=PATIENCE)[1]
             assert pyprof.returncode == 1
         assert is_free(counter.pid)
+    seen = findings(counter)
+    assert (seen["signals"], seen["wrong"]) == (100 * rounds, 0)
     assert (tmp_path / "out.txt").read_text()
-    assert findings(counter)["signals"] == 1000
+    record_property(f"{engine}, the sampler itself killed", f"{rounds} rounds; {seen}")
+
+
+def test_a_sampler_that_was_itself_stopped_lets_go_when_pyprof_dies(engine, counter, tmp_path):
+    with sampling(counter, engine, tmp_path) as pyprof:
+        (sampler,) = children(pyprof.pid)
+        os.kill(sampler, signal.SIGSTOP)
+        wait_until(lambda: thread_states(sampler) == {"T"})
+        pyprof.kill()
+        pyprof.communicate(timeout=PATIENCE)
+    assert is_free(counter.pid)
+    assert findings(counter) == UNHARMED | {"signals": 0}
 
 
 def test_job_control_is_left_as_found(engine, counter, tmp_path):
@@ -150,46 +242,6 @@ def test_threads_stuck_in_the_kernel_hold_up_nothing(engine, libhazards):
     assert recorded.within("runs").total > 100
 
 
-THREAD_STORM = """
-import threading, time
-def brief(): results.append(sum(range(20000)))
-results, end = [], time.time() + 0.7
-while time.time() < end:
-    threads = [threading.Thread(target=brief) for _ in range(8)]
-    [thread.start() for thread in threads]; [thread.join() for thread in threads]
-print(set(results) == {199990000})
-"""
-
-
-def test_threads_that_come_and_go(python, engine):
-    recorded = record("-r", 5000, "--engine", engine, "--", python.path, "-c", THREAD_STORM)
-    assert recorded.stdout == "True\n"
-    assert recorded.share(lambda stack: "[unwind failed]" in stack) < 0.005, recorded.within("[unwind failed]")
-    assert recorded.within("brief").share(lambda stack: "bootstrap" in stack[0]) > 0.99, recorded.within("brief")
-
-
-EXEC_CHAIN = """
-import os, sys, threading
-def spin():
-    while True: sum(range(1000))
-def replace(left):
-    sum(range(300000))
-    os.execv(sys.executable, [sys.executable, "-S", "-c", sys.argv[2], str(left - 1), sys.argv[2]])
-left = int(sys.argv[1])
-if not left: print("arrived"); sys.exit()
-for _ in range(3): threading.Thread(target=spin, daemon=True).start()
-threading.Thread(target=replace, args=(left,)).start() if left % 2 else replace(left)
-spin()
-"""
-
-
-@pytest.mark.releases("3.8", "3.11", "3.14t")
-def test_a_target_that_calls_exec_from_any_thread(python, engine):
-    recorded = record("-r", 10000, "--engine", engine, "--", python.path, "-c", EXEC_CHAIN, 30, EXEC_CHAIN)
-    assert recorded.stdout == "arrived\n"
-    assert recorded.within("replace").total > 30
-
-
 def test_a_target_that_dies_mid_sample_is_still_reaped_by_its_parent(engine, tmp_path):
     for _ in range(15):
         with ready(sys.executable, "-c", "print(flush=True)\nwhile True: pass") as target:  # noqa: SIM117
@@ -197,50 +249,3 @@ def test_a_target_that_dies_mid_sample_is_still_reaped_by_its_parent(engine, tmp
                 target.kill()
                 assert target.wait(PATIENCE) == -signal.SIGKILL
                 assert pyprof.wait(PATIENCE) == 0
-
-
-CORRUPT = """
-import ctypes, sys
-lib = ctypes.PyDLL(sys.argv[1])
-def word(address): return ctypes.c_uint64.from_address(address)
-def middle(offset, value):
-    frame = id(sys._getframe())
-    if sys.version_info >= (3, 11): frame = word(frame + object.__basicsize__ + 8).value
-    field, value = word(frame + offset), frame if value == "self" else value
-    saved, field.value = field.value, value
-    innermost()
-    field.value = saved
-def innermost(): lib.spin(100000000)
-previous = 24 if sys.version_info < (3, 11) else 48 if sys.version_info < (3, 12) else 8
-def cycle(): middle(previous, "self")
-def wild(): middle(previous, 0xdead0000)
-cycle(); wild()
-"""
-
-
-def test_corrupt_links_keep_the_frames_above_them(python, engine, libhazards):
-    recorded = record("-r", 2000, "--engine", engine, "--", python.path, "-c", CORRUPT, libhazards).within("spin")
-    assert recorded.total > 20
-    for stack in recorded.stacks:
-        assert stack[0] == "[unreadable]"
-        assert names(stack)[-3:] == ("middle", "innermost", "spin")
-        assert len(stack) < 10
-
-
-BAD_NAME = """
-import ctypes, sys
-def victim(): innermost()
-def innermost(): ctypes.PyDLL(sys.argv[1]).spin(100000000)
-code = victim.__code__
-words = (ctypes.c_uint64 * 24).from_address(id(code))
-fields = [index for index in range(24) if words[index] == id(code.co_filename)]
-for index in fields: words[index] = 0xdead0000
-victim()
-for index in fields: words[index] = id("<string>")
-import os; os._exit(0)
-"""
-
-
-def test_a_frame_that_cannot_be_read_degrades_alone(python, engine, libhazards):
-    recorded = record("-r", 1000, "--engine", engine, "--", python.path, "-c", BAD_NAME, libhazards).within("spin")
-    assert {names(stack) for stack in recorded.stacks} == {("<module>", "[unreadable]", "innermost", "spin")}

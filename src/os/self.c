@@ -1,6 +1,7 @@
 #include "os/self.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -14,6 +15,7 @@
 
 void self_detach(const char *name)
 {
+    prctl(PR_SET_PDEATHSIG, SIGCONT); /* if it was stopped, nobody else would know of it */
     setsid();
     prctl(PR_SET_NAME, name);
 }

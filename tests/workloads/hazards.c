@@ -1,6 +1,7 @@
 /* Native helpers for the targets that check whether they were harmed. */
 #include <sched.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,6 +23,33 @@ int count_signals(int signal)
 void spin(unsigned rounds)
 {
     for (volatile unsigned round = 0; round < rounds; round++) continue;
+}
+
+unsigned churn(const unsigned char *bytes, unsigned count)
+{
+    unsigned hash = 0;
+    double sum = 0;
+    for (unsigned at = 0; at < 8 * count; at++) {
+        hash = hash * 31 + bytes[at % count];
+        sum = sum * 0.999999 + hash;
+    }
+    return hash ^ (unsigned)(uint64_t)sum;
+}
+
+static void swap(uint64_t *a, uint64_t *b)
+{
+    uint64_t kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+/* Runs and then sleeps with these words overwritten. The interpreter never sees that, if it has no other thread. */
+void corrupt(uint64_t **words, uint64_t *values, unsigned count, unsigned rounds, unsigned microseconds)
+{
+    for (unsigned i = 0; i < count; i++) swap(words[i], &values[i]);
+    spin(rounds);
+    usleep(microseconds);
+    for (unsigned i = count; i--;) swap(words[i], &values[i]);
 }
 
 static int doze(void *microseconds)
