@@ -35,6 +35,12 @@ static void tell(struct roster *roster, const struct target *target)
     map_put(&roster->told, (uint64_t)target->pid, hash);
 }
 
+static void withdraw(struct roster *roster, pid_t pid)
+{
+    bpf_map_delete_elem(roster->map, &pid);
+    map_remove(&roster->told, (uint64_t)pid);
+}
+
 static void take_fork(struct roster *roster, const struct bpf_event *event)
 {
     struct target *child = family_find(roster->family, event->pid);
@@ -63,7 +69,7 @@ void roster_take(struct roster *roster, const struct bpf_event *event)
 {
     struct target *target = family_find(roster->family, event->pid);
     if (event->type == EVENT_FORK) take_fork(roster, event);
-    if (event->type == EVENT_PROCESS_EXIT) map_remove(&roster->told, (uint64_t)event->pid);
+    if (event->type == EVENT_PROCESS_EXIT) withdraw(roster, event->pid);
     if (!target) return;
     switch (event->type) {
     case EVENT_EXEC: take_exec(roster, target); break;
@@ -104,12 +110,21 @@ static void review(struct roster *roster, int64_t now)
         if (activity_update_clock(&target->activity)) {
             if (target->activity.cpu != cpu) target_check_maps(target, now);
         } else if (EXCHANGE(target->seems_gone, true)) { /* its last events have had time to arrive */
-            bpf_map_delete_elem(roster->map, &target->pid);
-            map_remove(&roster->told, (uint64_t)target->pid);
             family_remove(roster->family, target);
         }
     }
     roster->next_review = now + REVIEW_GAP;
+}
+
+/* The program misses the end of a process that was entered too late, and would follow a stranger that gets its id. */
+static void withdraw_the_departed(struct roster *roster)
+{
+    if (roster->told.count == roster->family->targets.count) return;
+    VEC(pid_t) departed = {0};
+    MAP_EACH (slot, &roster->told)
+        if (!family_find(roster->family, (pid_t)slot->key)) VEC_PUSH(&departed, (pid_t)slot->key);
+    VEC_EACH (pid, &departed) withdraw(roster, *pid);
+    VEC_FREE(&departed);
 }
 
 int64_t roster_update(struct roster *roster, int64_t now)
@@ -120,5 +135,6 @@ int64_t roster_update(struct roster *roster, int64_t now)
         tell(roster, *target);
         activity_remove_dead(&(*target)->activity, roster->family->stream);
     }
+    withdraw_the_departed(roster);
     return MIN(next, roster->next_review);
 }
