@@ -10,6 +10,11 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
+enum {
+    LARGE_TABLE = 4 << 10,
+    ROOM_FOR_LARGE_TABLES = 16 << 20
+};
+
 struct code {
     uint32_t number;
     const char *name, *path; /* the path is the target's own bytes */
@@ -24,6 +29,18 @@ void python_names_deinit(struct python_names *names)
     map_deinit(&names->short_files);
 }
 
+/* A damaged length makes megabytes of the target's heap a line table, and a new one at each sample. */
+static struct line_table keep_lines(struct python_names *names, const struct code_header *header, const void *bytes)
+{
+    size_t size = header->lines_size;
+    if (size > LARGE_TABLE) {
+        if (names->large_tables + size > ROOM_FOR_LARGE_TABLES) /* in this format, no entry means no line */
+            return (struct line_table){.first_line = header->first_line, .format = LINES_RANGES};
+        names->large_tables += size;
+    }
+    return (struct line_table){arena_copy(&names->copies, bytes, size), size, header->first_line, header->line_format};
+}
+
 void python_names_add(struct python_names *names, const struct record *record)
 {
     if (map_get(&names->codes, record->body[0])) return; /* each sender sends it once */
@@ -34,8 +51,7 @@ void python_names_add(struct python_names *names, const struct record *record)
         .number = (uint32_t)names->codes.count,
         .name = profile_text(names->profile, name, header->name_size),
         .path = arena_copy(&names->copies, path, header->file_size),
-        .lines = {arena_copy(&names->copies, path + header->file_size, header->lines_size), header->lines_size,
-                  header->first_line, header->line_format},
+        .lines = keep_lines(names, header, path + header->file_size),
     };
     map_put_pointer(&names->codes, record->body[0], code);
 }
