@@ -94,15 +94,18 @@ static bool rotation_is_due(struct recording *recording, int64_t now)
 static void keep_files(struct recording *recording, int64_t now, bool progress)
 {
     struct recorder *recorder = &recording->recorder;
+    struct resolver *resolver = &recording->resolver;
     if (rotation_is_due(recording, now)) {
         if (progress) fputs(ERASE_LINE, stderr);
         advance(recording, now);
         recording->rotated_samples += profile_total(&recording->profile, WEIGHT_SAMPLES);
         recorder_rotate(recorder);
-        recording->resolver.origin = now;
+        resolver_recycle_threads(resolver, resolver->ended_threads.count);
+        resolver->origin = now;
     } else if (recorder->live.count && now >= recording->next_flush) {
         advance(recording, now);
         recorder_flush(recorder);
+        if (recording->profile.pools_threads) resolver_recycle_threads(resolver, resolver->ended_threads.count);
         recording->next_flush = now + FLUSH_PERIOD;
     }
 }

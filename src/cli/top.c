@@ -27,6 +27,7 @@ enum {
 
 enum {
     PLAIN_ROWS = 40,
+    MOST_ENDED_THREADS = 256,
     PARTING_ROWS = 15,
     FEWEST_TO_JUDGE = 100 /* attempts, before a share of them is called lost */
 };
@@ -42,6 +43,7 @@ struct top {
     struct view view;
     char version[LAYOUT_NAME_SIZE];
     int64_t next_refresh;
+    size_t long_ended; /* how many of the resolver's ended threads had ended by the last refresh */
     bool output_failed;
 };
 
@@ -118,10 +120,28 @@ static void end_period(struct top *top)
     tally_advance(&top->view.tally, (uint64_t)(now - status->started_at));
 }
 
+/* A server may have a thread for each request. One that the user has picked stays. */
+static void pool_ended_threads(struct top *top)
+{
+    uint32_t *ended = top->resolver.ended_threads.items;
+    size_t count = top->long_ended;
+    if (count > MOST_ENDED_THREADS) {
+        for (size_t i = 0; i < count && top->view.scope.kind == SCOPE_THREAD; i++) {
+            if (ended[i] != top->view.scope.id) continue;
+            ended[i] = ended[--count];
+            ended[count] = top->view.scope.id;
+        }
+        tally_pool(&top->view.tally, &top->profile, ended, count);
+        resolver_recycle_threads(&top->resolver, count);
+    }
+    top->long_ended = top->resolver.ended_threads.count;
+}
+
 static bool refresh_if_due(struct top *top)
 {
     int64_t start = clock_now();
     if (top->view.paused || top->session.stop_requested_at || start < top->next_refresh) return false;
+    pool_ended_threads(top);
     end_period(top);
     view_rebuild(&top->view);
     /* However large the profile, refreshing leaves most of the time to the keys and the samples. */

@@ -1,7 +1,10 @@
 /* The calling process: setting it up for sampling, as far as the system allows, and finding its files. */
 #pragma once
 
-/* Leaves the terminal's session, so that neither Ctrl-Z nor a signal to the job reaches it, and takes a new name. */
+/*
+ * Leaves the terminal's session, so that neither Ctrl-Z nor a signal to the job reaches it, and takes a new name. If it
+ * is stopped all the same, its parent's death continues it.
+ */
 void self_detach(const char *name);
 /* Asks to be woken on time, and for as many descriptors as allowed. */
 void self_prepare_to_sample(void);

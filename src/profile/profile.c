@@ -38,6 +38,8 @@ void profile_deinit(struct profile *profile)
     VEC_FREE(&profile->memory);
     VEC_FREE(&profile->notes);
     arena_deinit(&profile->strings);
+    MAP_EACH (slot, &profile->thread_names) free(slot->pointer);
+    map_deinit(&profile->thread_names);
     map_deinit(&profile->source_index);
     map_deinit(&profile->string_index);
     map_deinit(&profile->frame_index);
@@ -109,6 +111,14 @@ uint32_t profile_add_thread(struct profile *profile, uint32_t process, int32_t t
     return (uint32_t)profile->threads.count - 1;
 }
 
+void profile_name_thread(struct profile *profile, uint32_t thread, const void *bytes, size_t size)
+{
+    char *name = text_from_bytes(bytes, size);
+    free(map_get_pointer(&profile->thread_names, thread));
+    map_put_pointer(&profile->thread_names, thread, name);
+    profile->threads.items[thread].name = name;
+}
+
 static void add_weights(uint64_t *sums, const uint64_t *weights, int count)
 {
     for (int weight = 0; weight < count; weight++) sums[weight] += weights[weight];
@@ -147,6 +157,23 @@ void profile_add_sample(struct profile *profile, uint64_t time, const struct pro
     }
     if (profile->keeps_timeline && time != TIME_NONE) extend_timeline(profile, time, sample);
     if (profile->listener) profile->listener(profile->listener_context, time, sample);
+}
+
+size_t profile_join_entries(struct profile_entry *entries, size_t count, const uint32_t *heirs, struct map *index)
+{
+    map_clear(index);
+    for (size_t i = 0; i < count; i++) {
+        struct profile_entry entry = entries[i];
+        entry.thread = heirs[entry.thread];
+        uint64_t key = pair(entry.thread, entry.stack);
+        if (map_get(index, key)) {
+            add_weights(entries[map_get(index, key) - 1].weights, entry.weights, WEIGHT_COUNT);
+        } else {
+            entries[index->count] = entry;
+            map_put(index, key, index->count + 1);
+        }
+    }
+    return index->count;
 }
 
 void profile_drop_samples(struct profile *profile)

@@ -61,7 +61,7 @@ struct profile_process {
 struct profile_thread {
     uint32_t process;
     int32_t tid;      /* 0 stands for all threads of the process, where no output tells them apart */
-    const char *name; /* "" if it has none */
+    const char *name; /* "" if it has none; not interned after profile_name_thread() */
 };
 
 /* All that one thread spent in one stack. */
@@ -134,6 +134,7 @@ struct profile {
     void *listener_context;
 
     struct arena strings;
+    struct map thread_names; /* on the heap, by thread */
     struct map string_index, frame_index, stack_index, entry_index, source_index, last_span;
 };
 
@@ -150,9 +151,16 @@ uint32_t profile_frame(struct profile *profile, const struct frame *frame);
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t frame);
 uint32_t profile_add_process(struct profile *profile, int32_t pid, uint32_t parent, const char *command);
 uint32_t profile_add_thread(struct profile *profile, uint32_t process, int32_t tid, const char *name);
+/* Frees the name that this gave it before: a server can have a new name for every request. */
+void profile_name_thread(struct profile *profile, uint32_t thread, const void *bytes, size_t size);
 /* Adds to the thread's entry for that stack. A weight that has no moment, a total for one, takes TIME_NONE. */
 #define TIME_NONE UINT64_MAX
 void profile_add_sample(struct profile *profile, uint64_t time, const struct profile_entry *sample);
+/*
+ * Gives each entry to the thread `heirs[its thread]`, and joins those that then match. They keep their order, so
+ * entries that stood at the start of others still do. Returns the new count. It leaves their index in `index`.
+ */
+size_t profile_join_entries(struct profile_entry *entries, size_t count, const uint32_t *heirs, struct map *index);
 /* Keeps what the ids stand for. */
 void profile_drop_samples(struct profile *profile);
 /* A repeated note is dropped. */

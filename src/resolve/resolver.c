@@ -46,6 +46,8 @@ void resolver_deinit(struct resolver *resolver)
 {
     MAP_EACH (slot, &resolver->processes) destroy_process(slot->pointer);
     map_deinit(&resolver->processes);
+    VEC_FREE(&resolver->ended_threads);
+    VEC_FREE(&resolver->spare_threads);
     maps_deinit(&resolver->incoming);
     pauses_deinit(&resolver->pauses);
     weaver_deinit(&resolver->weaver);
@@ -80,10 +82,26 @@ static uint32_t enter_process(struct resolver *resolver, struct live_process *pr
     return process->id;
 }
 
+static uint32_t add_thread(struct resolver *resolver, uint32_t process, int32_t tid)
+{
+    if (!resolver->spare_threads.count) return profile_add_thread(resolver->profile, process, tid, "");
+    uint32_t id = resolver->spare_threads.items[--resolver->spare_threads.count];
+    resolver->profile->threads.items[id] = (struct profile_thread){process, tid, ""};
+    return id;
+}
+
+void resolver_recycle_threads(struct resolver *resolver, size_t count)
+{
+    uint32_t *ended = resolver->ended_threads.items;
+    for (size_t i = 0; i < count; i++) VEC_PUSH(&resolver->spare_threads, ended[i]);
+    resolver->ended_threads.count -= count;
+    if (count) memmove(ended, ended + count, resolver->ended_threads.count * sizeof *ended);
+}
+
 static uint32_t enter_thread(struct resolver *resolver, struct live_process *process, int32_t tid)
 {
     uint32_t process_id = enter_process(resolver, process);
-    if (resolver->separate_threads) return profile_add_thread(resolver->profile, process_id, tid, "");
+    if (resolver->separate_threads) return add_thread(resolver, process_id, tid);
     if (process->all_threads == NOT_ENTERED)
         process->all_threads = profile_add_thread(resolver->profile, process_id, 0, "");
     return process->all_threads;
@@ -163,9 +181,7 @@ static void take_name(struct resolver *resolver, const struct record *record)
 {
     const struct record_task *task = (const void *)record->body;
     uint32_t id = thread_of(resolver, *task)->id;
-    if (resolver->separate_threads)
-        resolver->profile->threads.items[id].name =
-            profile_text(resolver->profile, task + 1, record->size - sizeof *task);
+    if (resolver->separate_threads) profile_name_thread(resolver->profile, id, task + 1, record->size - sizeof *task);
 }
 
 static void take_snapshot(struct resolver *resolver, const struct snapshot *snapshot)
@@ -232,13 +248,20 @@ static void take_task(struct resolver *resolver, const struct record *record)
     add(resolver, task->time, &entry);
 }
 
+static void note_end(struct resolver *resolver, const struct live_thread *thread)
+{
+    if (thread && resolver->separate_threads) VEC_PUSH(&resolver->ended_threads, thread->id);
+}
+
 static void take_exit(struct resolver *resolver, const struct record_task *task)
 {
     struct live_process *process = process_of(resolver, task->pid);
     if (task->tid) {
-        free(map_get_pointer(&process->threads, (uint64_t)task->tid));
+        AUTO_FREE struct live_thread *thread = map_get_pointer(&process->threads, (uint64_t)task->tid);
+        note_end(resolver, thread);
         map_remove(&process->threads, (uint64_t)task->tid);
     } else {
+        MAP_EACH (slot, &process->threads) note_end(resolver, slot->pointer);
         map_remove(&resolver->processes, (uint64_t)task->pid);
         pauses_forget(&resolver->pauses, task->pid);
         destroy_process(process);

@@ -21,7 +21,8 @@ struct resolver {
     struct weaver weaver;
     struct module_set *modules;
     struct maps incoming;
-    struct map processes; /* the living, by pid */
+    struct map processes;                       /* the living, by pid */
+    VEC(uint32_t) ended_threads, spare_threads; /* the profile's ids, oldest first */
 };
 
 /* Without `separate_threads`, each process has one thread in the profile, whose size then ignores how many ran. */
@@ -29,3 +30,6 @@ void resolver_init(struct resolver *resolver, struct profile *profile, enum nati
 void resolver_deinit(struct resolver *resolver);
 
 void resolver_take(struct resolver *resolver, const struct record *record);
+
+/* Gives the ids of the first `count` of `ended_threads` to new threads. Nothing may rely on them any more. */
+void resolver_recycle_threads(struct resolver *resolver, size_t count);

@@ -41,7 +41,7 @@ static void measure_period(struct tally *tally)
     uint64_t longest = 0, elapsed = tally->latest.time - tally->previous.time;
     for (size_t i = 0; i < tally_count(tally); i++) {
         struct usage usage = tally_usage(tally, i);
-        if (!usage.task) sampled[usage.thread] += usage.wall.recent;
+        if (!usage.task && tally->profile->threads.items[usage.thread].tid) sampled[usage.thread] += usage.wall.recent;
         longest = MAX(longest, sampled[usage.thread]);
     }
     tally->period = MAX(longest >= elapsed - elapsed / 5 ? longest : elapsed, 1);
@@ -65,6 +65,33 @@ void tally_widen(struct tally *tally)
 {
     copy_reading(&tally->previous, &tally->first);
     measure_period(tally);
+}
+
+static uint32_t *find_heirs(struct profile *profile, const uint32_t *threads, size_t count)
+{
+    uint32_t *heirs = alloc_zeroed(profile->threads.count, sizeof *heirs);
+    AUTO_FREE uint32_t *pools = alloc_zeroed(profile->processes.count, sizeof *pools); /* plus one */
+    for (uint32_t id = 0; id < profile->threads.count; id++) {
+        heirs[id] = id;
+        if (!profile->threads.items[id].tid) pools[profile->threads.items[id].process] = id + 1;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t process = profile->threads.items[threads[i]].process;
+        if (!pools[process]) pools[process] = profile_add_thread(profile, process, 0, "ended threads") + 1;
+        heirs[threads[i]] = pools[process] - 1;
+    }
+    return heirs;
+}
+
+void tally_pool(struct tally *tally, struct profile *profile, const uint32_t *threads, size_t count)
+{
+    AUTO_FREE uint32_t *heirs = find_heirs(profile, threads, count);
+    struct map *index = &profile->entry_index;
+    struct reading *readings[] = {&tally->first, &tally->previous, &tally->latest};
+    for (size_t i = 0; i < ARRAY_LENGTH(readings); i++)
+        readings[i]->entries.count =
+            profile_join_entries(readings[i]->entries.items, readings[i]->entries.count, heirs, index);
+    profile->entries.count = profile_join_entries(profile->entries.items, profile->entries.count, heirs, index);
 }
 
 size_t tally_count(const struct tally *tally)

@@ -57,6 +57,12 @@ void tally_reset(struct tally *tally);
 /* Makes all since the start or the last reset one period. */
 void tally_widen(struct tally *tally);
 
+/*
+ * Gives the time of these threads to one with the tid 0 in each one's process, both in the tally and in its profile,
+ * which then have no use for their ids.
+ */
+void tally_pool(struct tally *tally, struct profile *profile, const uint32_t *threads, size_t count);
+
 size_t tally_count(const struct tally *tally);
 struct usage tally_usage(const struct tally *tally, size_t entry);
 bool tally_in_scope(const struct tally *tally, uint32_t thread, struct scope scope);

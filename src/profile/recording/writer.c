@@ -17,8 +17,10 @@ struct written_process {
     const char *command;
 };
 struct written_thread {
-    uint32_t id;
-    const char *name;
+    uint64_t number; /* the file's, plus one; 0 if the file lacks it */
+    uint32_t process;
+    int32_t tid;
+    uint64_t name_hash;
 };
 
 /* A map's values are the file's ids, plus one. */
@@ -28,11 +30,12 @@ struct recording_writer {
     struct block_writer blocks;
     byte_buffer block, stacks, samples, facts;
     uint64_t previous_step, latest_time;
-    struct map string_ids, frame_ids, process_ids, thread_ids, source_written;
+    struct map string_ids, frame_ids, process_ids, source_written;
     VEC(uint32_t) stack_ids; /* by the profile's; 0 if the file lacks it */
     uint32_t stack_count;
+    uint64_t string_count, thread_count;
     VEC(struct written_process) processes;
-    VEC(struct written_thread) threads;
+    VEC(struct written_thread) threads; /* by the profile's id */
     VEC(uint32_t) frames_without_source, path;
     size_t memory_written, notes_written;
 };
@@ -61,12 +64,16 @@ static void put_numbers(struct recording_writer *writer, enum item_type type, co
     VEC_FREE(&item);
 }
 
+static uint64_t put_string(struct recording_writer *writer, const char *string)
+{
+    put_item(writer, ITEM_STRING, string, strnlen(string, RECORDING_LONGEST_STRING));
+    return writer->string_count++;
+}
+
 static uint64_t string_id(struct recording_writer *writer, const char *string)
 {
-    if (!map_get(&writer->string_ids, (uintptr_t)string)) {
-        put_item(writer, ITEM_STRING, string, strnlen(string, RECORDING_LONGEST_STRING));
-        map_put(&writer->string_ids, (uintptr_t)string, writer->string_ids.count + 1);
-    }
+    if (!map_get(&writer->string_ids, (uintptr_t)string))
+        map_put(&writer->string_ids, (uintptr_t)string, put_string(writer, string) + 1);
     return map_get(&writer->string_ids, (uintptr_t)string) - 1;
 }
 
@@ -129,23 +136,33 @@ static uint64_t process_id(struct recording_writer *writer, uint32_t id)
     return map_get(&writer->process_ids, id) - 1;
 }
 
-static void put_thread(struct recording_writer *writer, struct written_thread *written)
+static uint64_t name_hash(const struct profile_thread *thread)
 {
-    const struct profile_thread *thread = &writer->profile->threads.items[written->id];
-    uint64_t process = process_id(writer, thread->process), name = string_id(writer, thread->name);
-    uint64_t numbers[] = {(uint64_t)(written - writer->threads.items), process, (uint32_t)thread->tid, name};
+    return map_hash(thread->name, strlen(thread->name), 0);
+}
+
+static void put_thread(struct recording_writer *writer, uint32_t id, uint64_t number)
+{
+    const struct profile_thread *thread = &writer->profile->threads.items[id];
+    uint64_t process = process_id(writer, thread->process), name = put_string(writer, thread->name);
+    uint64_t numbers[] = {number - 1, process, (uint32_t)thread->tid, name};
     put_numbers(writer, ITEM_THREAD, numbers, ARRAY_LENGTH(numbers));
-    written->name = thread->name;
+    writer->threads.items[id] = (struct written_thread){number, thread->process, thread->tid, name_hash(thread)};
+}
+
+/* The id of a thread that has ended may have gone to another. */
+static bool has_thread(const struct recording_writer *writer, uint32_t id)
+{
+    const struct written_thread *written = &writer->threads.items[id];
+    const struct profile_thread *thread = &writer->profile->threads.items[id];
+    return written->number && written->process == thread->process && written->tid == thread->tid;
 }
 
 static uint64_t thread_id(struct recording_writer *writer, uint32_t id)
 {
-    if (!map_get(&writer->thread_ids, id)) {
-        VEC_PUSH(&writer->threads, (struct written_thread){.id = id});
-        map_put(&writer->thread_ids, id, writer->threads.count);
-        put_thread(writer, &VEC_LAST(&writer->threads));
-    }
-    return map_get(&writer->thread_ids, id) - 1;
+    while (writer->threads.count <= id) VEC_PUSH(&writer->threads, (struct written_thread){0});
+    if (!has_thread(writer, id)) put_thread(writer, id, ++writer->thread_count);
+    return writer->threads.items[id].number - 1;
 }
 
 static void put_facts(struct recording_writer *writer)
@@ -223,8 +240,9 @@ static void put_changes(struct recording_writer *writer)
             process_id(writer, id);
     VEC_EACH (written, &writer->processes)
         if (written->command != profile->processes.items[written->id].command) put_process(writer, written);
-    VEC_EACH (written, &writer->threads)
-        if (written->name != profile->threads.items[written->id].name) put_thread(writer, written);
+    for (uint32_t id = 0; id < writer->threads.count; id++)
+        if (has_thread(writer, id) && writer->threads.items[id].name_hash != name_hash(&profile->threads.items[id]))
+            put_thread(writer, id, writer->threads.items[id].number);
 }
 
 static void put_pending(struct recording_writer *writer)
@@ -266,8 +284,7 @@ void recording_writer_finish(struct recording_writer *writer)
     block_writer_deinit(&writer->blocks);
     byte_buffer *buffers[] = {&writer->block, &writer->stacks, &writer->samples, &writer->facts};
     for (size_t i = 0; i < ARRAY_LENGTH(buffers); i++) VEC_FREE(buffers[i]);
-    struct map *maps[] = {&writer->string_ids, &writer->frame_ids, &writer->process_ids, &writer->thread_ids,
-                          &writer->source_written};
+    struct map *maps[] = {&writer->string_ids, &writer->frame_ids, &writer->process_ids, &writer->source_written};
     for (size_t i = 0; i < ARRAY_LENGTH(maps); i++) map_deinit(maps[i]);
     VEC_FREE(&writer->stack_ids);
     VEC_FREE(&writer->processes);

@@ -85,11 +85,47 @@ static void test_a_sample_at_every_level_of_a_deep_recursion(void **state)
     VEC_FREE(&rows);
 }
 
+static void sum_up(const struct tally *tally, struct amount *by_stack, uint32_t absent_thread)
+{
+    for (size_t i = 0; i < tally_count(tally); i++) {
+        struct usage usage = tally_usage(tally, i);
+        assert_int_not_equal(usage.thread, absent_thread);
+        amount_add(&by_stack[usage.stack], usage.wall);
+    }
+}
+
+static void test_pooling_threads_changes_no_stacks_time(void **state)
+{
+    (void)state;
+    for (uint64_t round = 0; round < 100; round++) {
+        struct amount *sums[2];
+        for (int pools = 0; pools < 2; pools++) {
+            uint64_t seed = round << 32;
+            AUTO_PROFILE profile = fixture_profile();
+            CLEANUP(tally_deinit) struct tally tally;
+            tally_init(&tally, &profile);
+            for (uint64_t period = 1; period <= 4; period++) {
+                fixture_sample_randomly(&profile, &seed);
+                if (pools && period > 2) tally_pool(&tally, &profile, (uint32_t[]){0, 2}, 2);
+                tally_advance(&tally, period * TICK);
+                if (period == 1) tally_reset(&tally);
+            }
+            sums[pools] = alloc_zeroed(profile.stacks.count, sizeof **sums);
+            sum_up(&tally, sums[pools], pools ? 2 : THREADS);
+            assert_int_equal(profile.threads.count, THREADS + pools);
+            if (pools) assert_memory_equal(sums[0], sums[1], profile.stacks.count * sizeof **sums);
+        }
+        free(sums[0]);
+        free(sums[1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_every_grouping_agrees_with_counting_each_stack),
         cmocka_unit_test(test_a_sample_at_every_level_of_a_deep_recursion),
+        cmocka_unit_test(test_pooling_threads_changes_no_stacks_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
