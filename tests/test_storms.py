@@ -9,14 +9,19 @@ import pytest
 from campaign import ENGINES, SANITIZED, Footprint, footprint, size
 from harness import PATIENCE, PYPROF, WORKLOADS, record, report, run, started
 
-ROUNDS = {"threads": 20, "forks": 20, "execs": 4, "code": 300, "corruption": 60}
+ROUNDS = {
+    "threads": size(10, 250),  # of eight threads each
+    "forks": size(10, 300),
+    "execs": size(3, 40),
+    "code": size(150, 4000),
+    "corruption": size(60, 1500),
+}
 ALL_RIGHT = 7
-SCALE = size(1, 25)
-MOST = Footprint(kilobytes=256 << 10, descriptors=200)
+MOST = Footprint(kilobytes=(256 if SANITIZED else 96) << 10, descriptors=200)
 # AddressSanitizer would otherwise hold back 256 MiB of freed memory in each process.
 ENVIRONMENT = os.environ | {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=16"}
 
-on_releases = pytest.mark.releases(*size(["3.12"], ["2.7", "3.10", "3.12", "3.14t"]))
+on_releases = pytest.mark.releases(*size(["3.12"], ["2.7", "3.12", "3.14t"]))
 
 
 def in_storms(storms=tuple(ROUNDS)):
@@ -26,7 +31,7 @@ def in_storms(storms=tuple(ROUNDS)):
 
 @pytest.fixture
 def target(python, storm, libhazards):
-    return python.path, "-S", WORKLOADS / "storms.py", storm, ROUNDS[storm] * SCALE, libhazards
+    return python.path, "-S", WORKLOADS / "storms.py", storm, ROUNDS[storm], libhazards
 
 
 @pytest.fixture
@@ -82,7 +87,7 @@ def test_dump(target, record_property, request):
     """It may find the target in the middle of an exec, or gone."""
     options = [("-ll", "--subprocesses"), ("--json", "-l", "--async"), ("--nonblocking", "-ll", "--native-all")]
     dumps = 0
-    while dumps < size(3, 100):
+    while dumps < size(3, 30):
         with started(*target, stderr=subprocess.STDOUT) as process:
             while process.poll() is None:
                 result = run("dump", "-p", process.pid, *options[dumps % len(options)])

@@ -1,4 +1,7 @@
-"""A light service: a thread for each request, and a child process for every hundredth. Usage: service.py PAUSE"""
+"""A light service: a thread for each request, named after it, and a child process for every hundredth.
+
+Usage: service.py PAUSE
+"""
 import itertools
 import os
 import sys
@@ -6,18 +9,22 @@ import threading
 import time
 
 
-def handle(number):
-    return sorted(str(number * item) for item in range(5000))
+def even(number):
+    return sorted(str(number * item) for item in range(4000))
+
+
+def odd(number):
+    return sorted(str(number + item) for item in range(4000))
 
 
 print("ready", flush=True)
 for number in itertools.count():
-    thread = threading.Thread(target=handle, args=(number,))
+    thread = threading.Thread(target=odd if number % 2 else even, args=(number,), name="request %d" % number)
     thread.start()
     thread.join()
     if number % 100 == 0:
         if not os.fork():
-            handle(number)
+            even(number)
             os._exit(0)
         os.wait()
     time.sleep(float(sys.argv[1]))
