@@ -67,4 +67,5 @@ def test_native_functions_lie_among_the_python_ones_in_each_mode(python, tmp_pat
     assert calls_among(every, way) == calls_among(usual, way)
     assert "_PyEval_EvalFrameDefault" in every.by_function().keys() - usual.by_function().keys()
     assert none.by_stack(weight="calls")["<module>", "outer", "inner"] == 5
-    assert by_python_stack(none) == by_python_stack(usual) == by_python_stack(every)
+    for other in none, every:  # libffi's own work varies by a few instructions
+        assert by_python_stack(other) == pytest.approx(by_python_stack(usual), rel=0.01)
