@@ -14,6 +14,11 @@ add_project_arguments(
 )
 includes = include_directories('include', 'src')
 
+cpu = host_machine.cpu_family()
+if host_machine.system() != 'linux' or cpu not in ['x86_64', 'aarch64']
+  error('pyprof runs only on Linux, on x86-64 and aarch64')
+endif
+
 subdir('packaging')
 subdir('src')
 

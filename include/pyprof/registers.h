@@ -4,15 +4,14 @@
 #include <stdint.h>
 
 #if defined(__x86_64__) || defined(__TARGET_ARCH_x86)
-enum {
-    REGISTER_FP = 6,
-    REGISTER_SP = 7,
-    REGISTER_PC = 16,
-    REGISTER_COUNT = 17,
-};
+#include "pyprof/cpu_x86_64.h"
+#elif defined(__aarch64__) || defined(__TARGET_ARCH_arm64)
+#include "pyprof/cpu_aarch64.h"
 #else
 #error "pyprof has no port to this CPU"
 #endif
+
+#define REGISTER_BIT(number) ((uint64_t)1 << (number))
 
 struct registers {
     uint64_t values[REGISTER_COUNT];

@@ -13,4 +13,6 @@ agent_link = declare_dependency(
 # Each kind's folder adds its name and sources. The top folder builds them, so that they lie beside the program.
 agents = {}
 subdir('calls')
-subdir('heap')
+if cpu == 'x86_64'
+  subdir('heap')
+endif

@@ -95,7 +95,7 @@ bool copier_copy_sleeper(struct copier *copier, struct target *target, struct th
     struct task_block block;
     if (!task_read_block(&thread->task, &block)) return false;
     activity_note_call(thread, &block);
-    struct registers registers = {.known = 1U << REGISTER_SP | 1U << REGISTER_PC};
+    struct registers registers = {.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC)};
     registers.values[REGISTER_SP] = block.sp;
     registers.values[REGISTER_PC] = block.pc;
     copier_copy_all(copier, target, thread, &registers, 0);

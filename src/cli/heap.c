@@ -110,6 +110,10 @@ static bool report(void *context, const struct visiting_result *result)
 
 static int measure(struct heap_run *run)
 {
+    if (!CPU_HAS_HEAP_AGENT) {
+        message_error("pyprof has no heap agent for " CPU_NAME "; `pyprof heap` works on x86-64 only");
+        return STATUS_FAILED;
+    }
     struct error error;
     if (!outputs_check(&run->outputs, (struct output_facts){.pid = run->target.pid, .start = time(NULL)}, &error)) {
         message_error("%s", error.message);

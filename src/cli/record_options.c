@@ -57,7 +57,7 @@ static bool settle(struct record_options *options, char **command, struct error 
     struct capture_options *capture = &options->sampling.capture;
     struct outputs *outputs = &options->outputs;
     if (!sampling_options_settle(&options->sampling, command, error)) return false;
-    options->weights = TIMED_WEIGHTS | (capture->native ? INSTRUCTION_KIND_WEIGHTS : 0);
+    options->weights = TIMED_WEIGHTS | (capture->native && CPU_HAS_INSTRUCTION_KINDS ? INSTRUCTION_KIND_WEIGHTS : 0);
     AUTO_FREE char *stem = outputs_stem(capture->pid, command);
     if (!outputs_settle(outputs, stem, "flamegraph", options->weights, error)) return false;
     outputs->export.processes = capture->subprocesses;

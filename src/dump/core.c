@@ -102,11 +102,15 @@ static void copy_stack(struct autopsy *autopsy, const struct cpu_state *state)
     copier->tail = (struct stream_part){copier->stack.items, copier->snapshot.stack_size};
 }
 
-static struct wait_reason wait_of(struct copier *copier, const struct cpu_state *state)
+static struct wait_reason wait_of(struct copier *copier, struct cpu_state state)
 {
-    if (!cpu_was_waiting(state)) return (struct wait_reason){.kind = WAIT_NONE};
-    struct task_block block = {.syscall = state->syscall};
-    memcpy(block.arguments, state->syscall_arguments, sizeof block.arguments);
+    uint8_t code[sizeof(uint64_t)];
+    uint64_t address = state.registers.values[REGISTER_PC] - sizeof code / 2;
+    if (memory_read(&copier->pages.memory, address, code, sizeof code))
+        cpu_find_syscall(&state, (struct cpu_code){code, sizeof code, address});
+    if (!cpu_was_waiting(&state)) return (struct wait_reason){.kind = WAIT_NONE};
+    struct task_block block = {.syscall = state.syscall};
+    memcpy(block.arguments, state.syscall_arguments, sizeof block.arguments);
     struct wait_reason wait = syscall_wait_reason(&block);
     if (wait.kind == WAIT_LOCK && copier->runtime &&
         tstate_gil_contains(&copier->runtime->runtime, &copier->pages.memory, &copier->python.tstate,
@@ -123,7 +127,7 @@ static void dump_thread(struct autopsy *autopsy, const struct core_thread *saved
     copy_stack(autopsy, &saved->state);
     sender_inspect(&autopsy->sender);
     copier_send(&autopsy->copier, &autopsy->target, &thread, 0);
-    sender_finish_thread(&autopsy->sender, &autopsy->target, &thread, wait_of(&autopsy->copier, &saved->state));
+    sender_finish_thread(&autopsy->sender, &autopsy->target, &thread, wait_of(&autopsy->copier, saved->state));
     VEC_FREE(&thread.pages);
 }
 

@@ -7,6 +7,7 @@
 
 #include "os/launch.h"
 #include "os/self.h"
+#include "pyprof/registers.h"
 #include "pyprof/tool.h"
 #include "util/alloc.h"
 
@@ -50,6 +51,8 @@ static char *find_launcher(void)
 
 static bool add_valgrind(command_line *line, struct error *error)
 {
+    if (!CPU_HAS_VALGRIND_TOOL)
+        return error_set(error, "pyprof has no Valgrind tool for " CPU_NAME "; use record or calls");
     AUTO_FREE char *tool = self_companion(TOOL_FILE);
     if (!tool)
         return error_set(error, "this pyprof lacks its Valgrind tool; install the package valgrind, and build pyprof "

@@ -1,4 +1,5 @@
-valgrind = dependency('valgrind', version: '>=3.19', required: get_option('valgrind'))
+valgrind = dependency('valgrind', version: '>=3.19',
+  required: get_option('valgrind').require(cpu == 'x86_64', error_message: 'the tool is for x86-64 only'))
 valgrind_platform = valgrind.found() ? valgrind.get_variable('platform') : 'absent'
 
 emulation_uses = [resolve]

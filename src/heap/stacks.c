@@ -114,7 +114,7 @@ static const struct snapshot *make_snapshot(struct heap_stacks *stacks, const st
                                   .flags = flags & understood,
                                   .eval_style = stacks->style,
                                   .entry_count = count,
-                                  .registers.known = 1U << REGISTER_PC};
+                                  .registers.known = REGISTER_BIT(REGISTER_PC)};
     for (struct snapshot_entry *entry = (struct snapshot_entry *)(snapshot + 1); node; node = node->caller, entry++) {
         *entry = node->entry;
         if (entry->kind == ENTRY_MARKER) entry->value = address_at(entry->value);

@@ -6,27 +6,26 @@
 
 enum rule_kind {
     RULE_NONE,
-    RULE_OFFSETS,     /* nearly all code */
-    RULE_EXPRESSIONS, /* whatever else DWARF can say */
+    RULE_OFFSETS,      /* nearly all code */
+    RULE_EXPRESSIONS,  /* whatever else DWARF can say */
+    RULE_SIGNAL_FRAME, /* all registers lie at cfa_offset from the stack pointer, in order */
     RULE_OUTERMOST,
-};
-
-enum {
-    RULE_MOST_SAVED = 7
 };
 
 struct frame_rule {
     uint8_t kind;
-    bool is_signal;       /* the caller was interrupted, and made no call */
-    uint8_t cfa_register; /* the one that the CFA is worked out from */
+    bool is_signal;          /* the caller was interrupted, and made no call */
+    uint8_t cfa_register;    /* the one that the CFA is worked out from */
+    uint8_t return_register; /* the one that DWARF restores the return address to */
 
-    /* For RULE_OFFSETS. The return address lies just below the CFA. */
-    uint8_t saved_count;
+    /* For RULE_OFFSETS. */
     int32_t cfa_offset;
-    uint32_t known_unchanged, known_saved; /* one bit for each register */
-    uint8_t saved_registers[RULE_MOST_SAVED];
-    bool cfa_is_loaded;                     /* the CFA is the word at cfa_register + cfa_offset, plus cfa_addend */
-    int16_t saved_offsets[RULE_MOST_SAVED]; /* from the CFA */
+    int32_t return_offset; /* of the return address from the CFA; 0 while it is still in return_register */
+    uint8_t saved_count;
+    uint64_t known_unchanged, known_saved; /* one bit for each register */
+    uint8_t saved_registers[CPU_MOST_PRESERVED];
+    bool cfa_is_loaded;                        /* the CFA is the word at cfa_register + cfa_offset, plus cfa_addend */
+    int16_t saved_offsets[CPU_MOST_PRESERVED]; /* from the CFA */
     int16_t cfa_addend;
 
     Dwarf_Frame *frame; /* for RULE_EXPRESSIONS; the module owns it */
@@ -49,7 +48,7 @@ bool frame_rule_save(struct frame_rule *rule, unsigned number, int64_t offset);
 
 /*
  * Turns `registers` into the caller's; without STEP_DONE they stay as they were. Sets `cfa` if it gets that far.
- * The rule must be RULE_OFFSETS or RULE_EXPRESSIONS.
+ * The rule must be neither RULE_NONE nor RULE_OUTERMOST.
  */
 enum step_result frame_rule_apply(const struct frame_rule *rule, const struct stack_copy *stack,
                                   struct registers *registers, uint64_t *cfa);

@@ -27,7 +27,7 @@ native_sources = files(
   'unwind.c',
   'unwind_record.c',
 )
-if host_machine.cpu_family() == 'x86_64'
+if cpu == 'x86_64'
   native_uses += cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
   native_sources += files('instruction_kind_x86_64.c')
 else

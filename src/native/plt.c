@@ -3,11 +3,6 @@
 #include "native/elf_symbols.h"
 #include "util/alloc.h"
 
-enum {
-    LONG_STUB = 16,
-    SHORT_STUB = 8,
-};
-
 bool plt_table_at(struct elf_file *file, uint64_t address, struct address_range *table)
 {
     static const char *const names[] = {".plt", ".plt.sec", ".plt.got"};
@@ -19,18 +14,19 @@ bool plt_table_at(struct elf_file *file, uint64_t address, struct address_range 
 static bool read_stub(struct elf_file *file, uint64_t start, size_t size, struct plt_stub *stub)
 {
     stub->range = (struct address_range){start, start + size};
-    struct cpu_code code = elf_file_bytes(file, stub->range);
-    struct cpu_instruction first;
-    if (!cpu_decode(code, start, &first)) return false;
-    if (first.operation == CPU_NOTHING && !cpu_decode(code, start + first.size, &first)) return false;
-    if (first.operation != CPU_JUMP || first.target || !first.reference) return false;
-    stub->relocation = elf_slot_relocation(file, first.reference);
+    uint64_t slot = cpu_stub_slot(elf_file_bytes(file, stub->range));
+    stub->relocation = slot ? elf_slot_relocation(file, slot) : NULL;
     return stub->relocation != NULL;
 }
 
 bool plt_stub_at(struct elf_file *file, uint64_t address, struct plt_stub *stub)
 {
     struct address_range table;
-    return plt_table_at(file, address, &table) && (read_stub(file, address - address % SHORT_STUB, SHORT_STUB, stub) ||
-                                                   read_stub(file, address - address % LONG_STUB, LONG_STUB, stub));
+    if (!plt_table_at(file, address, &table) || address - table.start < cpu_stub_table.header_size) return false;
+    uint64_t offset = address - table.start - cpu_stub_table.header_size;
+    for (size_t i = 0; i < ARRAY_LENGTH(cpu_stub_table.stub_sizes); i++) {
+        size_t size = cpu_stub_table.stub_sizes[i];
+        if (read_stub(file, address - offset % size, size, stub)) return true;
+    }
+    return false;
 }

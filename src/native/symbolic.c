@@ -83,6 +83,22 @@ static void align(struct symbolic_state *state, int32_t alignment)
     state->alignment = alignment;
 }
 
+static void transfer(struct symbolic_state *state, const struct cpu_instruction *instruction)
+{
+    bool loads = instruction->operation == CPU_LOAD;
+    struct symbolic_value *registers = state->registers,
+                          *base = &registers[loads ? instruction->from : instruction->to];
+    struct symbolic_value address = plus(*base, instruction->offset);
+    const uint8_t moved[] = {loads ? instruction->to : instruction->from, instruction->second};
+    *base = plus(*base, instruction->advance);
+    for (size_t i = 0; i <= instruction->is_pair; i++, address = plus(address, WORD)) {
+        if (loads)
+            registers[moved[i]] = instruction->is_partial ? unknown : load(state, address);
+        else if (!instruction->is_partial || !i)
+            store(state, address, instruction->is_partial ? unknown : registers[moved[i]]);
+    }
+}
+
 void symbolic_run(struct symbolic_state *state, const struct cpu_instruction *instruction)
 {
     struct symbolic_value *registers = state->registers, *to = &registers[instruction->to];
@@ -91,8 +107,8 @@ void symbolic_run(struct symbolic_state *state, const struct cpu_instruction *in
     case CPU_PUSH: push(state, from); break;
     case CPU_POP: pop(state, instruction->to); break;
     case CPU_SET: *to = plus(from, instruction->offset); break;
-    case CPU_LOAD: *to = load(state, plus(from, instruction->offset)); break;
-    case CPU_STORE: store(state, plus(*to, instruction->offset), from); break;
+    case CPU_LOAD:
+    case CPU_STORE: transfer(state, instruction); break;
     case CPU_ALIGN: align(state, instruction->offset); break;
     case CPU_LEAVE:
         registers[REGISTER_SP] = registers[REGISTER_FP];

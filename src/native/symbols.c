@@ -53,7 +53,8 @@ static void add_table(struct symbols *symbols, struct elf_file *file, const stru
     VEC_EACH (entry, table) {
         unit += ELF64_ST_TYPE(entry->st_info) == STT_FILE;
         const char *name = elf_symbol_name(table, entry);
-        if (!*name || !is_code(file, entry)) continue;
+        bool is_marker = *name == '$' && !entry->st_size; /* Arm's $x and $d tell code from data */
+        if (!*name || is_marker || !is_code(file, entry)) continue;
         struct symbol symbol = {extent(file, entry), name, ELF64_ST_BIND(entry->st_info) == STB_LOCAL ? unit : 0,
                                 obscurity(entry, name)};
         if (symbol.range.start < symbol.range.end) VEC_PUSH(&symbols->list, symbol);

@@ -40,7 +40,7 @@ static inline enum step_result follow_rule(const struct unwinder *unwinder, cons
     /* A signal handler may run on a stack of its own. */
     if (values[REGISTER_SP] - unwinder->stack->address > unwinder->stack->size)
         return rule->is_signal ? STEP_COPY_ENDED : STEP_FAILED;
-    /* Only a function that holds its return address in a register, as vfork does, can have an empty frame. */
+    /* Only a function that holds its return address in a register, as a leaf may, can have an empty frame. */
     bool may_be_empty = cursor->interrupted && !rule->is_signal;
     if (values[REGISTER_SP] < sp + !may_be_empty) return STEP_FAILED;
 
@@ -60,7 +60,7 @@ static enum step_result try_rule(const struct unwinder *unwinder, const struct f
 static struct cursor with_frame_pointer(struct cursor cursor, uint64_t distance)
 {
     cursor.registers.values[REGISTER_FP] = cursor.registers.values[REGISTER_SP] + distance;
-    cursor.registers.known |= 1U << REGISTER_FP;
+    cursor.registers.known |= REGISTER_BIT(REGISTER_FP);
     return cursor;
 }
 
@@ -158,9 +158,10 @@ static enum unwind_result give_up(const struct unwinder *unwinder, enum step_res
 /* A new thread starts in the middle of its creator's function, on an empty stack. No unwind record can say both. */
 static bool is_newborn(struct site *site, const struct registers *registers)
 {
-    if (site_facts(site)->rule.kind != RULE_NONE || !site->module->file) return false;
-    struct address_range before = {site->address - CPU_LONGEST_INSTRUCTION, site->address};
-    return cpu_returns_to_clone(elf_file_bytes(site->module->file, before), registers);
+    if (!knows(registers, REGISTER_RESULT) || registers->values[REGISTER_RESULT] || !site->module->file) return false;
+    struct address_range before = {site->address - CPU_CLONE_CODE_SIZE, site->address};
+    return cpu_returns_to_clone(elf_file_bytes(site->module->file, before), registers,
+                                site_facts(site)->rule.kind != RULE_NONE);
 }
 
 enum unwind_result unwind_stack(struct address_space *space, const struct registers *registers,

@@ -1,4 +1,4 @@
-/* All that depends on the CPU. A port implements this header in one file, and adds its part of pyprof/registers.h. */
+/* All that depends on the CPU. A port implements this header, and adds a file of constants to pyprof/registers.h. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,11 +8,17 @@
 
 #include "pyprof/registers.h"
 
+struct cpu_code {
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t address; /* of the first byte */
+};
+
 /* Threads in a ptrace stop. */
 
 struct cpu_state {
     struct registers registers;
-    uint64_t pthread;    /* the thread's pthread_t */
+    uint64_t pthread;    /* the thread's pthread_t, or 0 where the registers do not tell it */
     long syscall;        /* the call that it is leaving, or -1 */
     long syscall_result; /* only with a call */
     uint64_t syscall_arguments[6];
@@ -20,11 +26,15 @@ struct cpu_state {
 
 /* From the registers as ptrace gives them and a core file keeps them: an elf_gregset_t. */
 struct cpu_state cpu_saved_state(const void *saved);
+/* Completes that where only the code tells of a system call: `code` is the word around the program counter. */
+void cpu_find_syscall(struct cpu_state *state, struct cpu_code code);
 /* Whether the thread was taken out of a wait in a system call. */
 bool cpu_was_waiting(const struct cpu_state *state);
 
 bool cpu_read_state(pid_t tid, struct cpu_state *state);
-bool cpu_set_syscall_result(pid_t tid, long result);
+/* Has a call that failed with EINTR start again, unless a signal handler runs first. Not every CPU allows that. */
+bool cpu_restart_syscall(pid_t tid);
+extern const bool cpu_restarts_syscalls;
 
 /* Where glibc keeps the kernel's thread id in what a pthread_t points to. */
 extern const unsigned cpu_pthread_tid_offset;
@@ -33,26 +43,39 @@ extern const unsigned cpu_red_zone;
 
 /* Machine code. */
 
-struct cpu_code {
-    const uint8_t *bytes;
-    size_t size;
-    uint64_t address; /* of the first byte */
-};
-
 /* The address of the global that a function of the form `return global;` reads, or 0. */
 uint64_t cpu_getter_global(struct cpu_code function);
 
-/* Whether `code` ends in the system call that makes a thread, and these are the new thread's registers. */
-bool cpu_returns_to_clone(struct cpu_code code, const struct registers *registers);
+/* The shape of a PLT. */
+extern const struct cpu_stub_table {
+    unsigned header_size, stub_sizes[2];
+} cpu_stub_table;
+/* The address of the pointer that `stub` jumps through; 0 if that is not one whole stub. */
+uint64_t cpu_stub_slot(struct cpu_code stub);
+
+/*
+ * Whether `code` ends in the system call that makes a thread, given registers with a result of 0. `has_record` says
+ * whether an unwind record covers what follows.
+ */
+bool cpu_returns_to_clone(struct cpu_code code, const struct registers *registers, bool has_record);
+
+/*
+ * If `address` is in, or just before, code that returns from a signal handler and has no unwind record: how far above
+ * the stack pointer the interrupted registers lie, in DWARF's order. Else 0. `code` is what surrounds the address.
+ */
+size_t cpu_signal_registers(struct cpu_code code, uint64_t address);
+
+/* A return address without the signature that the CPU may have put into its spare bits. */
+uint64_t cpu_plain_address(uint64_t return_address);
 
 /* One bit for each register that a function hands back to its caller unchanged. */
-extern const uint32_t cpu_preserved_registers;
+extern const uint64_t cpu_preserved_registers;
 extern const unsigned cpu_elf_machine;
 
 enum {
-    CPU_LONGEST_INSTRUCTION = 15,
     CPU_REFERENCE_SIZE = 4,
-    CPU_CALL_PUSHES = 8,              /* so the CFA lies this far above the stack pointer on entry to a function */
+    CPU_SIGNAL_CODE_REACH = 12,       /* bytes on each side that cpu_signal_registers needs */
+    CPU_CLONE_CODE_SIZE = 16,         /* and that cpu_returns_to_clone does */
     CPU_STACK_ALIGNMENT = 16,         /* of the CFA */
     CPU_NO_REGISTER = REGISTER_COUNT, /* stands for any value or place that is not followed */
 };
@@ -64,7 +87,7 @@ enum cpu_operation {
     CPU_CALL,
     CPU_JUMP,
     CPU_BRANCH, /* jumps or goes on */
-    CPU_RETURN,
+    CPU_RETURN, /* to the address in `from`; without one, on the stack */
     CPU_TRAP,
     CPU_PUSH,  /* `from` */
     CPU_POP,   /* into `to` */
@@ -79,6 +102,13 @@ struct cpu_instruction {
     enum cpu_operation operation;
     uint8_t size, to, from;
     int32_t offset;
+
+    /* For a load or a store. */
+    bool is_pair; /* it moves `second` too, in the next word */
+    uint8_t second;
+    bool is_partial; /* it moves less than whole words */
+    int32_t advance; /* is then added to the register that gave the address */
+
     uint64_t target;    /* of a direct call, jump or branch; else 0 */
     uint64_t reference; /* the target, or another address or wide constant that the instruction holds; else 0 */
 };

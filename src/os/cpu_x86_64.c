@@ -10,8 +10,17 @@
 
 const unsigned cpu_pthread_tid_offset = 720;
 const unsigned cpu_red_zone = 128;
-const uint32_t cpu_preserved_registers = 1U << 3 | 1U << REGISTER_FP | 0xfU << 12; /* rbx, rbp, r12 to r15 */
+const uint64_t cpu_preserved_registers = 1U << 3 | REGISTER_BIT(REGISTER_FP) | 0xfU << 12; /* rbx, rbp, r12 to r15 */
 const unsigned cpu_elf_machine = EM_X86_64;
+const bool cpu_restarts_syscalls = true;
+const struct cpu_stub_table cpu_stub_table = {.stub_sizes = {8, 16}};
+
+/* The kernel's own codes for a call that is to be started again. */
+enum {
+    ERESTARTSYS = 512,
+    ERESTARTNOHAND = 514,
+    ERESTART_RESTARTBLOCK = 516
+};
 
 struct cpu_state cpu_saved_state(const void *saved)
 {
@@ -20,7 +29,7 @@ struct cpu_state cpu_saved_state(const void *saved)
     return (struct cpu_state){
         .registers.values = {user.rax, user.rdx, user.rcx, user.rbx, user.rsi, user.rdi, user.rbp, user.rsp, user.r8,
                              user.r9, user.r10, user.r11, user.r12, user.r13, user.r14, user.r15, user.rip},
-        .registers.known = (1U << REGISTER_COUNT) - 1,
+        .registers.known = REGISTER_BIT(REGISTER_COUNT) - 1,
         .pthread = user.fs_base,
         .syscall = (long)user.orig_rax,
         .syscall_result = (long)user.rax,
@@ -28,13 +37,13 @@ struct cpu_state cpu_saved_state(const void *saved)
     };
 }
 
+void cpu_find_syscall(struct cpu_state *state, struct cpu_code code)
+{
+    (void)state, (void)code; /* the registers have said it all */
+}
+
 bool cpu_was_waiting(const struct cpu_state *state)
 {
-    /* The kernel's own codes for a call that is to be started again. */
-    enum {
-        ERESTARTSYS = 512,
-        ERESTART_RESTARTBLOCK = 516
-    };
     long result = state->syscall_result;
     return state->syscall >= 0 && (result == -EINTR || (result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK));
 }
@@ -47,9 +56,20 @@ bool cpu_read_state(pid_t tid, struct cpu_state *state)
     return true;
 }
 
-bool cpu_set_syscall_result(pid_t tid, long result)
+bool cpu_restart_syscall(pid_t tid)
 {
-    return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), result) == 0;
+    return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), (long)-ERESTARTNOHAND) == 0;
+}
+
+uint64_t cpu_plain_address(uint64_t return_address)
+{
+    return return_address;
+}
+
+size_t cpu_signal_registers(struct cpu_code code, uint64_t address)
+{
+    (void)code, (void)address; /* the C library's trampoline has an unwind record */
+    return 0;
 }
 
 /* Where the 32-bit displacement at `offset` points, if it ends its instruction. */
@@ -60,16 +80,16 @@ static uint64_t relative_target(struct cpu_code code, size_t offset)
     return code.address + offset + sizeof displacement + (uint64_t)(int64_t)displacement;
 }
 
-bool cpu_returns_to_clone(struct cpu_code code, const struct registers *registers)
+bool cpu_returns_to_clone(struct cpu_code code, const struct registers *registers, bool has_record)
 {
+    (void)registers;
     enum {
-        RAX = 0,
         SIZE = 7
     };
     /* mov eax, NUMBER; syscall */
     static const uint8_t calls[][SIZE] = {{0xb8, SYS_clone, 0, 0, 0, 0x0f, 0x05},
                                           {0xb8, SYS_clone3 & 0xff, SYS_clone3 >> 8, 0, 0, 0x0f, 0x05}};
-    if (code.size < SIZE || !(registers->known >> RAX & 1) || registers->values[RAX]) return false;
+    if (code.size < SIZE || has_record) return false; /* a fork has one, and keeps its stack */
     const uint8_t *last = code.bytes + code.size - SIZE;
     return memcmp(last, calls[0], SIZE) == 0 || memcmp(last, calls[1], SIZE) == 0;
 }
@@ -84,6 +104,14 @@ uint64_t cpu_getter_global(struct cpu_code function)
     if (!load) return 0;
     size_t offset = (size_t)(load - function.bytes) + sizeof load_rax;
     return offset + sizeof(int32_t) <= function.size ? relative_target(function, offset) : 0;
+}
+
+uint64_t cpu_stub_slot(struct cpu_code stub)
+{
+    struct cpu_instruction first;
+    if (!cpu_decode(stub, stub.address, &first)) return 0;
+    if (first.operation == CPU_NOTHING && !cpu_decode(stub, stub.address + first.size, &first)) return 0;
+    return first.operation == CPU_JUMP && !first.target ? first.reference : 0;
 }
 
 enum {

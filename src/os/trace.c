@@ -9,11 +9,6 @@
 #include "os/signals.h"
 #include "os/syscalls.h"
 
-/* The kernel's own code for "start the call again, unless a signal handler runs first". */
-enum {
-    ERESTARTNOHAND = 514
-};
-
 static sigjmp_buf seize_abandoned;
 
 static void abandon_seize(int signal)
@@ -82,7 +77,7 @@ enum trace_event trace_poll(struct trace *trace, bool overdue)
 bool trace_mend_wait(const struct trace *trace)
 {
     return trace->state.syscall_result == -EINTR && syscall_needs_restart(trace->state.syscall) &&
-           cpu_set_syscall_result(trace->tid, -ERESTARTNOHAND);
+           cpu_restart_syscall(trace->tid);
 }
 
 bool trace_release(const struct trace *trace)

@@ -5,4 +5,6 @@ subdir('top')
 subdir('trace')
 subdir('dump')
 subdir('objects')
-subdir('heap')
+if 'heap' in agents
+  subdir('heap')
+endif

@@ -10,10 +10,12 @@ if libbpf.found() and clang.found()
     command: [
       clang, '-target', 'bpf', '-mcpu=v3', '-std=gnu11', '-O2', '-g', '-ffreestanding', '-Wall', '-Wextra',
       get_option('werror') ? ['-Werror'] : [],
-      '-D__TARGET_ARCH_x86', '-fdebug-prefix-map=' + meson.project_source_root() + '=.', '-fdebug-compilation-dir=.',
+      '-D__TARGET_ARCH_' + {'x86_64': 'x86', 'aarch64': 'arm64'}[cpu],
+      '-fdebug-prefix-map=' + meson.project_source_root() + '=.', '-fdebug-compilation-dir=.',
       '-I', meson.project_source_root() / 'include', '-I', meson.project_source_root() / 'src',
       '-idirafter', libbpf.get_variable('includedir'),
-      '-idirafter', '/usr/include' / host_machine.cpu_family() + '-linux-gnu',
+      # The kernel's headers: where a cross compiler has them, and where a native one has.
+      '-idirafter', '/usr' / cpu + '-linux-gnu/include', '-idirafter', '/usr/include' / cpu + '-linux-gnu',
       '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
     ],
   )

@@ -117,7 +117,7 @@ enum unwind_result child_unwind(struct child *child, native_stack *frames)
 
 enum unwind_result child_unwind_as_asleep(struct child *child, native_stack *frames)
 {
-    struct registers registers = {.known = 1U << REGISTER_SP | 1U << REGISTER_PC};
+    struct registers registers = {.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC)};
     registers.values[REGISTER_SP] = child->registers.values[REGISTER_SP];
     registers.values[REGISTER_PC] = child->registers.values[REGISTER_PC];
     struct stack_copy stack = {child->stack.bytes + cpu_red_zone, child->stack.size - cpu_red_zone,

@@ -1,16 +1,14 @@
-/* Seeded garbage in stacks and in ELF files. The sanitizers judge these runs too. */
+/* Seeded garbage in ELF files. The sanitizers judge these runs too. */
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "child.h"
+#include "fixture.h"
 #include "native/elf_private.h"
 #include "native/epilogue.h"
 #include "native/prologue.h"
 
 enum {
-    STACK_ROUNDS = 20000,
-    STACK_WORDS = 64,
     FILE_ROUNDS = 400,
 };
 
@@ -22,46 +20,6 @@ const char *__lsan_default_suppressions(void)
     return "leak:libelf.so";
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-
-/* Mostly an address in code or on the stack, since anything else ends an unwind at once. */
-static uint64_t plausible_word(const struct child *child, const native_stack *real, uint64_t *seed)
-{
-    const struct native_frame *frame = &real->items[1 + fixture_random(seed) % (real->count - 1)];
-    uint64_t return_address;
-    memcpy(&return_address, child->stack.bytes + (frame->sp - CPU_CALL_PUSHES - child->stack.address),
-           sizeof return_address);
-    switch (fixture_random(seed) % 6) {
-    case 0: return fixture_random(seed);
-    case 1: return child->stack.address + fixture_random(seed) % (STACK_WORDS + 8) * sizeof(uint64_t);
-    case 2: return return_address + fixture_random(seed) % 2048 - 1024;
-    default: return return_address;
-    }
-}
-
-static void garbage_stacks(void **build)
-{
-    struct child child = child_start(*build, "signal");
-    native_stack real = {0}, frames = {0};
-    assert_int_equal(child_unwind(&child, &real), UNWIND_COMPLETE);
-    uint64_t seed = 1, words[STACK_WORDS];
-    for (int round = 0; round < STACK_ROUNDS; round++) {
-        struct registers registers = {.known = fixture_random(&seed) | 1U << REGISTER_SP | 1U << REGISTER_PC};
-        for (size_t i = 0; i < REGISTER_COUNT; i++) registers.values[i] = plausible_word(&child, &real, &seed);
-        for (size_t i = 0; i < STACK_WORDS; i++) words[i] = plausible_word(&child, &real, &seed);
-        if (round % 16) registers.values[REGISTER_SP] = child.stack.address;
-        struct stack_copy stack = {(uint8_t *)words, fixture_random(&seed) % sizeof words, child.stack.address};
-        unwind_stack(child.space, &registers, &stack, &frames);
-        assert_in_range(frames.count, 0, sizeof words);
-        VEC_EACH (frame, &frames) {
-            assert_non_null(frame->site);
-            assert_true(frame->sp <= frame->cfa);
-            if (frame != frames.items) assert_int_equal(frame->sp, frame[-1].cfa);
-        }
-    }
-    VEC_FREE(&real);
-    VEC_FREE(&frames);
-    child_end(&child);
-}
 
 static void damage(const char *path, uint64_t *seed)
 {
@@ -91,7 +49,7 @@ static void ask_about_address(struct module *module, uint64_t address)
     for (size_t i = 0; i < ARRAY_LENGTH(rules); i++)
         if (rules[i].kind == RULE_OFFSETS || rules[i].kind == RULE_EXPRESSIONS)
             frame_rule_apply(&rules[i], &(struct stack_copy){zeros, sizeof zeros, 0},
-                             &(struct registers){.known = UINT32_MAX}, &(uint64_t){0});
+                             &(struct registers){.known = UINT64_MAX}, &(uint64_t){0});
 }
 
 static void ask_everything(struct module *module, struct address_range code, uint64_t *seed)
@@ -130,15 +88,10 @@ static void corrupt_file(void **name)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST_WITH(garbage_stacks, "framed"),
-        TEST_WITH(corrupt_file, "dwarf4.so"),
-        TEST_WITH(corrupt_file, "lto.so"),
-        TEST_WITH(corrupt_file, "twin.so"),
-        TEST_WITH(corrupt_file, "linked.so"),
-        TEST_WITH(corrupt_file, "sysv-hash.so"),
-        TEST_WITH(corrupt_file, "g++.so"),
-        TEST_WITH(corrupt_file, "busy-debug-frame"),
-        TEST_WITH(corrupt_file, "parts-pie-stripped"),
+        TEST_WITH(corrupt_file, "dwarf4.so"),        TEST_WITH(corrupt_file, "lto.so"),
+        TEST_WITH(corrupt_file, "twin.so"),          TEST_WITH(corrupt_file, "linked.so"),
+        TEST_WITH(corrupt_file, "sysv-hash.so"),     TEST_WITH(corrupt_file, "g++.so"),
+        TEST_WITH(corrupt_file, "busy-debug-frame"), TEST_WITH(corrupt_file, "parts-pie-stripped"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 /* Getting at the file behind a mapping, whatever has become of its path. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/auxv.h>
@@ -66,8 +67,16 @@ static void check_leaf(struct site *site)
     assert_false(elf_file_export(module_file(site->module), "c_background", &range));
 }
 
+static void need_syscall(long number)
+{
+    if (syscall(number, 0, 0, 0, 0, 0, 0) >= 0 || errno != ENOSYS) return;
+    print_message("There is no system call %ld here, as under qemu-user.\n", number);
+    skip();
+}
+
 static void check_deleted(const char *folder, const char *name, bool privileged, void (*replace)(const char *path))
 {
+    need_syscall(SYS_process_vm_readv);
     AUTO_FREE char *path = alloc_printf("%s/%s", folder, name);
     fixture_copy(name, path);
     struct loaded loaded = load(path);
@@ -142,12 +151,14 @@ static void file_rewritten_in_place_is_a_new_module(void **folder)
 static void vdso_comes_from_memory(void **state)
 {
     (void)state;
+    need_syscall(SYS_process_vm_readv);
     CLEANUP(maps_deinit) struct maps maps = {0};
     assert_true(maps_read(&maps, getpid()));
     struct elf_file *file = elf_file_open(getpid(), maps_find(&maps, getauxval(AT_SYSINFO_EHDR)));
     assert_non_null(file);
     struct address_range range;
-    assert_true(elf_file_export(file, "__vdso_time", &range));
+    assert_true(elf_file_export(file, "__vdso_time", &range) ||
+                elf_file_export(file, "__kernel_clock_gettime", &range));
     assert_int_equal(elf_file_bytes(file, range).size, range.end - range.start);
     elf_file_close(file);
 }
@@ -156,8 +167,10 @@ static void file_cut_short_while_held(void **folder)
 {
     AUTO_FREE char *path = alloc_printf("%s/library.so", (char *)*folder);
     fixture_copy("dwarf4.so", path);
-    struct module *module = fixture_open_path(path);
-    struct address_range leaf = fixture_symbol(module, "c_leaf");
+    /* Looking a name up reads the first page, where the code may lie too. */
+    struct module *intact = fixture_open("dwarf4.so"), *module = fixture_open_path(path);
+    struct address_range leaf = fixture_symbol(intact, "c_leaf");
+    module_destroy(intact);
     assert_int_equal(truncate(path, 0), 0);
     assert_int_equal(elf_file_bytes(module_file(module), leaf).size, 0);
     assert_int_equal(frame_rule_at(module, leaf.start).kind, RULE_NONE);
@@ -168,6 +181,7 @@ static void file_cut_short_while_held(void **folder)
 
 static void links_stay_inside_a_root(void **folder)
 {
+    need_syscall(SYS_openat2);
     AUTO_CLOSE int root = open(*folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     assert_int_equal(mkdirat(root, "inside", 0700), 0);
     assert_int_equal(symlinkat("/inside", root, "inward"), 0);

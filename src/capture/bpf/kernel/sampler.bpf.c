@@ -10,7 +10,11 @@
 #include "cpython/tstate.c" /* NOLINT(bugprone-suspicious-include) */
 #pragma clang attribute pop
 
+#ifdef __TARGET_ARCH_arm64
+#include "capture/bpf/kernel/cpu_aarch64.h"
+#else
 #include "capture/bpf/kernel/cpu_x86_64.h"
+#endif
 #include "capture/bpf/kernel/python.h"
 
 /* The kernel lets only a program with a GPL-compatible licence read memory. */
@@ -110,7 +114,7 @@ static long runtime_turn(uint32_t index, const struct job *outer)
     return false;
 }
 
-static __always_inline void take_sample(struct pt_regs *context, const struct job *job, struct task_struct *task)
+static __always_inline void take_sample(bpf_user_pt_regs_t *context, const struct job *job, struct task_struct *task)
 {
     struct scratch *scratch = job->scratch;
     struct snapshot *snapshot = &scratch->sample.snapshot;
@@ -133,7 +137,7 @@ static __always_inline void take_sample(struct pt_regs *context, const struct jo
 }
 
 SEC("perf_event")
-int on_tick(struct pt_regs *context)
+int on_tick(bpf_user_pt_regs_t *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct job job = {get_shared(), bpf_map_lookup_elem(&scratches, &(uint32_t){bpf_get_smp_processor_id()}), NULL};

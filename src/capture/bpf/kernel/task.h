@@ -39,9 +39,6 @@ struct sched_entity {
 struct sched_info {
     unsigned long pcount;
 };
-struct thread_struct {
-    unsigned long fsbase;
-};
 struct task_struct {
     int pid, tgid;
     unsigned long long self_exec_id, start_time;
@@ -51,7 +48,6 @@ struct task_struct {
     struct signal_struct *signal;
     struct sched_entity se;
     struct sched_info sched_info;
-    struct thread_struct thread;
 };
 #pragma clang attribute pop
 

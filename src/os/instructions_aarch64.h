@@ -1,0 +1,27 @@
+/* What the two files of the aarch64 port share. */
+#pragma once
+
+#include <string.h>
+
+#include "os/cpu.h"
+
+enum {
+    INSTRUCTION_SIZE = 4
+};
+
+#define SVC 0xd4000001U  /* svc #0 */
+#define MOVZ 0xd2800000U /* mov x0, #0 */
+
+static inline bool holds_instruction(struct cpu_code code, uint64_t address)
+{
+    return address % INSTRUCTION_SIZE == 0 && code.size >= INSTRUCTION_SIZE &&
+           address - code.address <= code.size - INSTRUCTION_SIZE;
+}
+
+/* 0, which is undefined for ever, where `code` has none. */
+static inline uint32_t instruction_at(struct cpu_code code, uint64_t address)
+{
+    uint32_t word = 0;
+    if (holds_instruction(code, address)) memcpy(&word, code.bytes + (address - code.address), sizeof word);
+    return word;
+}
