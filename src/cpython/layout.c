@@ -23,7 +23,11 @@ static const struct row {
     struct layout fixed;     /* its version is the first that the row serves */
     struct layout published; /* where _Py_DebugOffsets holds each of the other fields */
 } rows[] = {
-#include "cpython/layouts.inc"
+#ifdef __aarch64__
+#include "cpython/layouts_aarch64.inc"
+#else
+#include "cpython/layouts_x86_64.inc"
+#endif
 };
 
 static uint64_t published_word(const uint8_t *runtime, int32_t position)
