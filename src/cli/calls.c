@@ -97,8 +97,7 @@ int command_calls(int argc, char **argv)
     struct calls_command command = {.gatherer.settings.most_stacks = USUAL_STACKS};
     struct error error;
     enum flags_result parsed = parse(&command, argc, argv, &error);
-    if (parsed == FLAGS_WRONG) message_error("%s (see `pyprof calls --help`)", error.message);
-    int status = parsed == FLAGS_PARSED ? run(&command) : parsed == FLAGS_WRONG ? STATUS_USAGE : STATUS_OK;
+    int status = parsed == FLAGS_PARSED ? run(&command) : flags_status("calls", parsed, &error);
     outputs_deinit(&command.outputs);
     return status;
 }

@@ -175,8 +175,7 @@ int command_count(int argc, char **argv)
     struct count count = {.options.mode = "count"};
     struct error error;
     enum flags_result parsed = parse(&count, argc, argv, &error);
-    if (parsed == FLAGS_WRONG) message_error("%s (see `pyprof count --help`)", error.message);
-    int status = parsed == FLAGS_PARSED ? run(&count) : parsed == FLAGS_WRONG ? STATUS_USAGE : STATUS_OK;
+    int status = parsed == FLAGS_PARSED ? run(&count) : flags_status("count", parsed, &error);
     outputs_deinit(&count.outputs);
     return status;
 }

@@ -150,7 +150,7 @@ int command_diff(int argc, char **argv)
     struct error error = {0};
     enum flags_result parsed = flags_parse_files(&table, argc, argv, &settings, &error);
     if (parsed == FLAGS_PARSED && !settle(&settings, &error)) parsed = FLAGS_WRONG;
-    int status = parsed == FLAGS_PARSED ? run(&settings, &error) : flags_status(&table, parsed, &error);
+    int status = parsed == FLAGS_PARSED ? run(&settings, &error) : flags_status(table.command, parsed, &error);
     if (parsed == FLAGS_PARSED && *error.message) message_error("%s", error.message);
     VEC_FREE(&settings.paths);
     filter_deinit(&settings.filter);

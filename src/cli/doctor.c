@@ -1,7 +1,6 @@
 #include "doctor/doctor.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
-#include "cli/message.h"
 
 static const struct flag flags[] = {
     {'p', "pid", "PID", "also examine this process, its descendants and their libraries"},
@@ -33,8 +32,7 @@ int command_doctor(int argc, char **argv)
     pid_t pid = 0;
     struct error error;
     enum flags_result parsed = parse(&pid, argc, argv, &error);
-    if (parsed == FLAGS_WRONG) message_error("%s (see `pyprof doctor --help`)", error.message);
-    if (parsed != FLAGS_PARSED) return parsed == FLAGS_WRONG ? STATUS_USAGE : STATUS_OK;
+    if (parsed != FLAGS_PARSED) return flags_status("doctor", parsed, &error);
 
     bool works = doctor_examine_machine(stdout);
     if (pid) works = doctor_examine_process(stdout, pid);

@@ -112,6 +112,5 @@ int command_dump(int argc, char **argv)
     struct settings settings = {0};
     struct error error;
     enum flags_result parsed = parse(&settings, argc, argv, &error);
-    if (parsed == FLAGS_WRONG) message_error("%s (see `pyprof dump --help`)", error.message);
-    return parsed == FLAGS_PARSED ? run(&settings) : parsed == FLAGS_WRONG ? STATUS_USAGE : STATUS_OK;
+    return parsed == FLAGS_PARSED ? run(&settings) : flags_status("dump", parsed, &error);
 }

@@ -96,10 +96,10 @@ enum flags_result flags_parse_files(const struct flag_table *table, int argc, ch
     return result;
 }
 
-int flags_status(const struct flag_table *table, enum flags_result result, const struct error *error)
+int flags_status(const char *command, enum flags_result result, const struct error *error)
 {
     if (result != FLAGS_WRONG) return STATUS_OK;
-    message_error("%s (see `pyprof %s --help`)", error->message, table->command);
+    message_error("%s (see `pyprof %s --help`)", error->message, command);
     return STATUS_USAGE;
 }
 

@@ -50,8 +50,8 @@ enum flags_result flags_parse(const struct flag_table *table, int argc, char **a
 enum flags_result flags_parse_files(const struct flag_table *table, int argc, char **argv, void *settings,
                                     struct error *error);
 
-/* The exit status for anything but FLAGS_PARSED. It tells of wrong usage on stderr. */
-int flags_status(const struct flag_table *table, enum flags_result result, const struct error *error);
+/* The exit status that goes with `result`. It tells of wrong usage on stderr. */
+int flags_status(const char *command, enum flags_result result, const struct error *error);
 
 bool flags_have(const struct flag *group, int key);
 

@@ -133,8 +133,7 @@ int command_heap(int argc, char **argv)
     struct heap_run run = {.stack_bytes = USUAL_STACK_BYTES};
     struct error error;
     enum flags_result parsed = parse(&run, argc, argv, &error);
-    if (parsed == FLAGS_WRONG) message_error("%s (see `pyprof heap --help`)", error.message);
-    int status = parsed == FLAGS_PARSED ? measure(&run) : parsed == FLAGS_WRONG ? STATUS_USAGE : STATUS_OK;
+    int status = parsed == FLAGS_PARSED ? measure(&run) : flags_status("heap", parsed, &error);
     outputs_deinit(&run.outputs);
     return status;
 }

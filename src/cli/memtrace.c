@@ -6,7 +6,6 @@
 
 #include "cli/commands.h"
 #include "cli/emulated.h"
-#include "cli/message.h"
 #include "trace/writer.h"
 #include "util/alloc.h"
 
@@ -129,9 +128,7 @@ int command_memtrace(int argc, char **argv)
     struct error error;
     char **command;
     enum flags_result parsed = flags_parse(&table, argc, argv, &settings, &command, &error);
-    if (parsed == FLAGS_HELP_SHOWN) return STATUS_OK;
-    if (parsed == FLAGS_PARSED && settle(&settings, command, &error))
-        return settings.options.input ? memtrace_read(&settings.options) : memtrace_run(&settings.options);
-    message_error("%s (see `pyprof memtrace --help`)", error.message);
-    return STATUS_USAGE;
+    if (parsed == FLAGS_PARSED && !settle(&settings, command, &error)) parsed = FLAGS_WRONG;
+    if (parsed != FLAGS_PARSED) return flags_status("memtrace", parsed, &error);
+    return settings.options.input ? memtrace_read(&settings.options) : memtrace_run(&settings.options);
 }

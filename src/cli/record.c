@@ -245,8 +245,7 @@ int command_record(int argc, char **argv)
     struct recording recording = {.control = -1};
     struct error error;
     enum flags_result parsed = record_options_parse(&recording.options, argc, argv, &error);
-    if (parsed == FLAGS_WRONG) message_error("%s (see `pyprof record --help`)", error.message);
-    int status = parsed == FLAGS_WRONG ? STATUS_USAGE : STATUS_OK;
+    int status = flags_status("record", parsed, &error);
     if (parsed == FLAGS_PARSED) status = recording.options.controlled ? run_controlled(&recording) : run(&recording);
     record_options_deinit(&recording.options);
     return status;

@@ -79,7 +79,7 @@ static int command(const struct flag_table *table, bool merges, int argc, char *
     struct error error = {0};
     enum flags_result parsed = flags_parse_files(table, argc, argv, &report, &error);
     if (parsed == FLAGS_PARSED && !settle(&report, merges, &error)) parsed = FLAGS_WRONG;
-    int status = parsed == FLAGS_PARSED ? run(&report, &error) : flags_status(table, parsed, &error);
+    int status = parsed == FLAGS_PARSED ? run(&report, &error) : flags_status(table->command, parsed, &error);
     if (parsed == FLAGS_PARSED && *error.message) message_error("%s", error.message);
     VEC_FREE(&report.paths);
     filter_deinit(&report.filter);

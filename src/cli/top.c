@@ -303,6 +303,5 @@ int command_top(int argc, char **argv)
     struct top top = {0};
     struct error error;
     enum flags_result parsed = parse(&top, argc, argv, &error);
-    if (parsed == FLAGS_WRONG) message_error("%s (see `pyprof top --help`)", error.message);
-    return parsed == FLAGS_PARSED ? run(&top) : parsed == FLAGS_WRONG ? STATUS_USAGE : STATUS_OK;
+    return parsed == FLAGS_PARSED ? run(&top) : flags_status("top", parsed, &error);
 }
