@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/flags.h"
 #include "cli/message.h"
+#include "cli/native_flags.h"
 #include "util/alloc.h"
 
 enum {
@@ -16,8 +17,6 @@ enum {
 
 enum {
     KEY_NONBLOCKING = FLAG_LONG_ONLY,
-    KEY_NO_NATIVE,
-    KEY_NATIVE_ALL,
     KEY_FULL_FILENAMES,
     KEY_ASYNC,
 };
@@ -29,9 +28,6 @@ static const struct flag flags[] = {
     {'j', "json", NULL, "print JSON"},
     {'s', "subprocesses", NULL, "include child processes"},
     {KEY_ASYNC, "async", NULL, "include suspended asyncio tasks, with their await chains"},
-    {'n', "native", NULL, "show native frames, less the interpreter's plumbing (the default)"},
-    {KEY_NO_NATIVE, "no-native", NULL, "show no native frames"},
-    {KEY_NATIVE_ALL, "native-all", NULL, "show all native frames"},
     {KEY_FULL_FILENAMES, "full-filenames", NULL, "label with whole paths"},
     {KEY_NONBLOCKING, "nonblocking", NULL, "never stop the target"},
     {0},
@@ -56,12 +52,9 @@ static bool apply(void *context, int key, const char *value, struct error *error
     case 'j': settings->json = true; break;
     case 's': options->subprocesses = true; break;
     case KEY_ASYNC: options->tasks = true; break;
-    case 'n': options->native = options->native == NATIVE_ALL ? NATIVE_ALL : NATIVE_DEFAULT; break;
-    case KEY_NO_NATIVE: options->native = NATIVE_NONE; break;
-    case KEY_NATIVE_ALL: options->native = NATIVE_ALL; break;
     case KEY_FULL_FILENAMES: settings->style.full_filenames = true; break;
     case KEY_NONBLOCKING: options->nonblocking = true; break;
-    default: break;
+    default: native_flags_apply(&options->native, key); break;
     }
     return true;
 }
@@ -71,7 +64,7 @@ static enum flags_result parse(struct settings *settings, int argc, char **argv,
     static const struct flag_table table = {.command = "dump",
                                             .usage = "Usage: pyprof dump [OPTION]... -p PID\n       pyprof dump "
                                                      "[OPTION]... --core FILE\n\nPrints the stack of every thread.\n",
-                                            .groups = {flags},
+                                            .groups = {flags, native_flags},
                                             .apply = apply};
     char **rest;
     enum flags_result parsed = flags_parse(&table, argc, argv, settings, &rest, error);

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/message.h"
+#include "cli/native_flags.h"
 #include "cli/outputs.h"
 #include "cli/visiting.h"
 #include "heap/census.h"
@@ -14,8 +15,6 @@ enum {
     KEY_SAMPLE = FLAG_LONG_ONLY,
     KEY_SMALL_OBJECTS,
     KEY_STACK_MEMORY,
-    KEY_NO_NATIVE,
-    KEY_NATIVE_ALL,
 };
 
 #define MOST_SAMPLE_BYTES (UINT64_C(1) << 30)
@@ -36,9 +35,6 @@ static const struct flag heap_flags[] = {
     {KEY_SAMPLE, "sample", "BYTES", "estimate cheaply, from one block in about so many bytes, as 512K"},
     {KEY_SMALL_OBJECTS, "small-objects", NULL, "record each Python object of up to 512 bytes, and not their arenas"},
     {KEY_STACK_MEMORY, "stack-memory", "BYTES", "the most that each process may spend on distinct stacks (256M)"},
-    {'n', "native", NULL, "show native frames, less the interpreter's plumbing (the default)"},
-    {KEY_NO_NATIVE, "no-native", NULL, "show no native frames"},
-    {KEY_NATIVE_ALL, "native-all", NULL, "show all native frames"},
     {0},
 };
 
@@ -65,13 +61,12 @@ static bool apply(void *settings, int key, const char *value, struct error *erro
     case KEY_STACK_MEMORY:
         return parse_bytes("--stack-memory", value, LEAST_STACK_BYTES, MOST_STACK_BYTES, &run->stack_bytes, error);
     case KEY_SMALL_OBJECTS: run->census.settings.small_objects = true; return true;
-    case 'n': run->native = run->native == NATIVE_ALL ? NATIVE_ALL : NATIVE_DEFAULT; return true;
-    case KEY_NO_NATIVE: run->native = NATIVE_NONE; return true;
-    case KEY_NATIVE_ALL: run->native = NATIVE_ALL; return true;
-    default:
-        return visiting_takes(key) ? visiting_apply(&run->target, key, value, error)
-                                   : outputs_apply(&run->outputs, key, value, error);
+    default: break;
     }
+    if (visiting_takes(key)) return visiting_apply(&run->target, key, value, error);
+    if (flags_have(output_flags, key)) return outputs_apply(&run->outputs, key, value, error);
+    native_flags_apply(&run->native, key);
+    return true;
 }
 
 static enum flags_result parse(struct heap_run *run, int argc, char **argv, struct error *error)
@@ -83,7 +78,7 @@ static enum flags_result parse(struct heap_run *run, int argc, char **argv, stru
         "Record every allocation with its Python and native stack, and report leaks and the peak.\n"
         "This command puts code into the target: a small library that hooks malloc and mmap.\n"
         "Without -o, the report goes to the terminal.",
-        {visiting_flags, heap_flags, output_flags},
+        {visiting_flags, heap_flags, native_flags, output_flags},
         apply};
     char **command;
     enum flags_result result = flags_parse(&table, argc, argv, run, &command, error);

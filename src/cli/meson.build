@@ -15,6 +15,7 @@ cli_sources = files(
   'memtrace_read.c',
   'memtrace_run.c',
   'message.c',
+  'native_flags.c',
   'output.c',
   'outputs.c',
   'record.c',

@@ -77,7 +77,7 @@ enum flags_result record_options_parse(struct record_options *options, int argc,
         "Usage: pyprof record [OPTION]... -p PID\n"
         "       pyprof record [OPTION]... -- COMMAND [ARGUMENT]...\n\n"
         "Samples the Python and native stacks of a process until it ends, -d runs out or you press Ctrl-C.\n",
-        {sampling_flags, flags, output_flags},
+        {sampling_flags, native_flags, flags, output_flags},
         apply,
     };
     *options = (struct record_options){0};

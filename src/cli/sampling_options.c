@@ -12,8 +12,6 @@ enum {
 enum {
     KEY_ENGINE = FLAG_LONG_ONLY,
     KEY_NONBLOCKING,
-    KEY_NO_NATIVE,
-    KEY_NATIVE_ALL,
     KEY_ASYNC,
     KEY_KERNEL,
 };
@@ -25,9 +23,6 @@ const struct flag sampling_flags[] = {
     {'g', "gil", NULL, "only the thread that holds the GIL"},
     {'s', "subprocesses", NULL, "include child processes"},
     {KEY_ASYNC, "async", NULL, "include suspended asyncio tasks, with their await chains"},
-    {'n', "native", NULL, "show native frames, less the interpreter's plumbing (the default)"},
-    {KEY_NO_NATIVE, "no-native", NULL, "show no native frames"},
-    {KEY_NATIVE_ALL, "native-all", NULL, "show all native frames"},
     {KEY_KERNEL, "kernel", NULL, "show the kernel's frames too (bpf only)"},
     {KEY_ENGINE, "engine", "NAME", "auto, bpf (exact), ptrace (exact; brief stops) or read (approximate)"},
     {KEY_NONBLOCKING, "nonblocking", NULL, "never stop the target"},
@@ -68,11 +63,8 @@ bool sampling_options_apply(struct sampling_options *options, int key, const cha
     case 's': capture->subprocesses = true; break;
     case KEY_KERNEL: capture->kernel = true; break;
     case KEY_ASYNC: capture->tasks = true; break;
-    case 'n': options->native = options->native == NATIVE_ALL ? NATIVE_ALL : NATIVE_DEFAULT; break;
-    case KEY_NO_NATIVE: options->native = NATIVE_NONE; break;
-    case KEY_NATIVE_ALL: options->native = NATIVE_ALL; break;
     case KEY_NONBLOCKING: options->nonblocking = true; break;
-    default: break;
+    default: native_flags_apply(&options->native, key); break;
     }
     return true;
 }

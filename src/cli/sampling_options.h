@@ -2,8 +2,7 @@
 #pragma once
 
 #include "capture/options.h"
-#include "cli/flags.h"
-#include "resolve/weaver.h"
+#include "cli/native_flags.h"
 
 /* A command's own keys without a letter start here. */
 enum {
@@ -19,7 +18,7 @@ struct sampling_options {
 extern const struct flag sampling_flags[];
 
 void sampling_options_init(struct sampling_options *options);
-/* Takes any key of sampling_flags. */
+/* Takes any key of sampling_flags or native_flags. */
 bool sampling_options_apply(struct sampling_options *options, int key, const char *value, struct error *error);
 /* Call after the last option, with the arguments that remain. A failure is wrong usage. */
 bool sampling_options_settle(struct sampling_options *options, char **command, struct error *error);

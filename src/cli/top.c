@@ -68,7 +68,7 @@ static enum flags_result parse(struct top *top, int argc, char **argv, struct er
         "       pyprof top [OPTION]... -- COMMAND [ARGUMENT]...\n\n"
         "Shows live which Python and native functions take the time. Press ? for the keys, and q to quit.\n"
         "If the output is not a terminal, prints a plain table at each refresh.\n",
-        {sampling_flags, flags},
+        {sampling_flags, native_flags, flags},
         apply,
     };
     sampling_options_init(&top->sampling);
