@@ -26,6 +26,7 @@ cli_sources = files(
   'session.c',
   'summary.c',
   'top.c',
+  'top_options.c',
   'visiting.c',
 )
 subdir('completion')

@@ -7,8 +7,8 @@
 #include "cli/commands.h"
 #include "cli/message.h"
 #include "cli/output.h"
-#include "cli/sampling_options.h"
 #include "cli/session.h"
+#include "cli/top_options.h"
 #include "cpython/layout.h"
 #include "os/clock.h"
 #include "os/proc.h"
@@ -21,11 +21,6 @@
 #define FIRST_PERIOD (250 * MILLISECOND)
 
 enum {
-    KEY_DELAY = SAMPLING_KEYS_END,
-    KEY_FULL_FILENAMES,
-};
-
-enum {
     PLAIN_ROWS = 40,
     MOST_ENDED_THREADS = 256,
     PARTING_ROWS = 15,
@@ -33,10 +28,7 @@ enum {
 };
 
 struct top {
-    struct sampling_options sampling;
-    int64_t delay;
-    bool full_filenames;
-
+    struct top_options options;
     struct profile profile;
     struct resolver resolver;
     struct session session;
@@ -47,43 +39,13 @@ struct top {
     bool output_failed;
 };
 
-static bool apply(void *settings, int key, const char *value, struct error *error)
-{
-    struct top *top = settings;
-    if (key == KEY_FULL_FILENAMES) return (top->full_filenames = true);
-    return key == KEY_DELAY ? flags_seconds("--delay", value, &top->delay, error)
-                            : sampling_options_apply(&top->sampling, key, value, error);
-}
-
-static enum flags_result parse(struct top *top, int argc, char **argv, struct error *error)
-{
-    static const struct flag flags[] = {
-        {KEY_DELAY, "delay", "SECONDS", "refresh at this period (default: 1)"},
-        {KEY_FULL_FILENAMES, "full-filenames", NULL, "label with whole paths"},
-        {0},
-    };
-    static const struct flag_table table = {
-        "top",
-        "Usage: pyprof top [OPTION]... -p PID\n"
-        "       pyprof top [OPTION]... -- COMMAND [ARGUMENT]...\n\n"
-        "Shows live which Python and native functions take the time. Press ? for the keys, and q to quit.\n"
-        "If the output is not a terminal, prints a plain table at each refresh.\n",
-        {sampling_flags, native_flags, flags},
-        apply,
-    };
-    sampling_options_init(&top->sampling);
-    top->delay = SECOND;
-    char **command;
-    enum flags_result result = flags_parse(&table, argc, argv, top, &command, error);
-    return result == FLAGS_PARSED && !sampling_options_settle(&top->sampling, command, error) ? FLAGS_WRONG : result;
-}
-
 static void note_target(struct top *top)
 {
     const struct resolver *resolver = &top->resolver;
     struct view_facts *facts = &top->view.facts;
     pid_t pid = resolver->version && !facts->subprocesses ? resolver->pythons[0] : top->session.capture.status->pid;
-    if (!top->sampling.capture.pid) facts->command = profile_string(&top->profile, *top->sampling.capture.launch.argv);
+    if (!top->options.sampling.capture.pid)
+        facts->command = profile_string(&top->profile, *top->options.sampling.capture.launch.argv);
     VEC_EACH (process, &top->profile.processes)
         if (process->pid == pid) facts->command = process->command;
     if (resolver->version) layout_name(resolver->version, resolver->free_threaded, top->version);
@@ -145,14 +107,14 @@ static bool refresh_if_due(struct top *top)
     end_period(top);
     view_rebuild(&top->view);
     /* However large the profile, refreshing leaves most of the time to the keys and the samples. */
-    top->next_refresh = start + MAX(top->delay, 4 * (clock_now() - start));
+    top->next_refresh = start + MAX(top->options.delay, 4 * (clock_now() - start));
     return true;
 }
 
 static void start_afresh(struct top *top)
 {
     top->view.paused = false;
-    top->next_refresh = clock_now() + MIN(top->delay, FIRST_PERIOD);
+    top->next_refresh = clock_now() + MIN(top->options.delay, FIRST_PERIOD);
     view_rebuild(&top->view);
 }
 
@@ -174,8 +136,9 @@ static char *write_excerpt(const struct top *top, const struct profile *excerpt)
     if (!output_check(graph, &error)) return alloc_printf("Not saved: cannot write in the current folder: %m");
 
     AUTO_FREE char *title = proc_command(getpid());
-    struct export_options options = {
-        .labels.full_filenames = top->full_filenames, .processes = top->sampling.capture.subprocesses, .title = title};
+    struct export_options options = {.labels.full_filenames = top->options.full_filenames,
+                                     .processes = top->options.sampling.capture.subprocesses,
+                                     .title = title};
     screen_leave();
     bool written = output_write(graph, export_format_for_path(graph), excerpt, &options) &&
                    output_write(recording, export_format_for_path(recording), excerpt, &options);
@@ -226,7 +189,7 @@ static void print_table(struct top *top, size_t rows)
 static void show_tables(struct top *top)
 {
     top->session.watched = (struct pollfd){.fd = STDOUT_FILENO};
-    top->next_refresh = clock_now() + top->delay;
+    top->next_refresh = clock_now() + top->options.delay;
     while (session_pump(&top->session))
         if (refresh_if_due(top)) print_table(top, PLAIN_ROWS);
 }
@@ -264,14 +227,14 @@ static void show(struct top *top)
 /* The header needs every thread's waits, so all is sampled, and --idle and --gil only choose what the table counts. */
 static void prepare(struct top *top)
 {
-    struct capture_options *capture = &top->sampling.capture;
+    struct capture_options *capture = &top->options.sampling.capture;
     profile_init(&top->profile);
     top->profile.rate = capture->rate;
     top->profile.cost = WEIGHT_WALL;
-    resolver_init(&top->resolver, &top->profile, top->sampling.native, true);
+    resolver_init(&top->resolver, &top->profile, top->options.sampling.native, true);
     view_init(&top->view, &top->profile);
     top->view.counting = capture->gil ? COUNT_GIL : capture->idle ? COUNT_ALL : COUNT_ON_CPU;
-    top->view.full_filenames = top->full_filenames;
+    top->view.full_filenames = top->options.full_filenames;
     top->view.facts.subprocesses = capture->subprocesses;
     capture->idle = capture->thread_names = true;
     capture->gil = false;
@@ -283,7 +246,7 @@ static int run(struct top *top)
     struct error error;
     int status = STATUS_FAILED;
     prepare(top);
-    if (session_init(session, &top->sampling.capture, true, &top->resolver, &error)) {
+    if (session_init(session, &top->options.sampling.capture, true, &top->resolver, &error)) {
         show(top);
         bool succeeded = session->capture.status->end != END_FAILED && !top->output_failed;
         bool dismissed = session->stop_requested_at && !session->escort.signalled;
@@ -302,6 +265,6 @@ int command_top(int argc, char **argv)
 {
     struct top top = {0};
     struct error error;
-    enum flags_result parsed = parse(&top, argc, argv, &error);
+    enum flags_result parsed = top_options_parse(&top.options, argc, argv, &error);
     return parsed == FLAGS_PARSED ? run(&top) : flags_status("top", parsed, &error);
 }

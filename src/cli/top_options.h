@@ -1,0 +1,12 @@
+/* The options of `pyprof top`. */
+#pragma once
+
+#include "cli/sampling_options.h"
+
+struct top_options {
+    struct sampling_options sampling;
+    int64_t delay;
+    bool full_filenames;
+};
+
+enum flags_result top_options_parse(struct top_options *options, int argc, char **argv, struct error *error);
