@@ -2,6 +2,7 @@
 
 #include "cpython/dict.h"
 #include "cpython/sequence.h"
+#include "util/alloc.h"
 
 enum {
     WORD = sizeof(uint64_t),
@@ -65,7 +66,7 @@ struct task_parts task_registry_parts(struct task_registry *registry, struct obj
 static int compare_addresses(const void *a, const void *b)
 {
     uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
+    return COMPARE(left, right);
 }
 
 /* Neighbours share pages, so this order is the cheapest to read. What changed under us may have been seen twice. */

@@ -68,7 +68,7 @@ static void take_notes(struct core_file *core, Elf *elf, const Elf64_Phdr *segme
 static int compare_segments(const void *first, const void *second)
 {
     uint64_t a = ((const Elf64_Phdr *)first)->p_vaddr, b = ((const Elf64_Phdr *)second)->p_vaddr;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 /* Returns whether the file holds all that its segments say. */

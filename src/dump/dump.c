@@ -158,7 +158,7 @@ static int compare_ages(const void *first, const void *second, void *pid)
 {
     uint32_t a = (uint32_t)(((const struct dump_thread *)first)->tid - *(pid_t *)pid);
     uint32_t b = (uint32_t)(((const struct dump_thread *)second)->tid - *(pid_t *)pid);
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 void dump_finish(struct dump *dump, size_t lost_stacks)

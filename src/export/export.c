@@ -89,6 +89,12 @@ char *export_json(cJSON *json)
     return text;
 }
 
+void export_json_string(FILE *out, const char *text)
+{
+    AUTO_FREE char *quoted = export_json(cJSON_CreateStringReference(text));
+    fputs(quoted, out);
+}
+
 char *export_period(const struct profile *profile)
 {
     struct amount duration = amount_in(UNIT_NANOSECONDS, profile->duration);

@@ -34,6 +34,8 @@ uint64_t export_calls(const struct profile *profile, const struct function_cost 
 void export_write_decimal(FILE *out, uint64_t value, int decimals);
 /* Takes ownership of `json`, and returns its text on the heap. */
 char *export_json(cJSON *json);
+/* Writes `text` as a JSON string. */
+void export_json_string(FILE *out, const char *text);
 /* `recorded for 1.20 s at 100 Hz`, or as much of that as is known, on the heap. */
 char *export_period(const struct profile *profile);
 /* The title as valid text, on the heap. */

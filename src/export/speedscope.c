@@ -36,12 +36,6 @@ struct writer {
     struct arena arena;
 };
 
-static void write_string(FILE *out, const char *string)
-{
-    AUTO_FREE char *text = export_json(cJSON_CreateString(string));
-    fputs(text, out);
-}
-
 static char *track_name(const struct profile *profile, const struct profile_thread *thread, bool with_process)
 {
     if (!with_process) return alloc_printf("Thread %" PRId32 " \"%s\"", thread->tid, thread->name);
@@ -132,7 +126,7 @@ static void write_track(struct writer *writer, const struct track *track)
     static const char *const units[] = {[UNIT_COUNT] = "none", [UNIT_NANOSECONDS] = "seconds", [UNIT_BYTES] = "bytes"};
     FILE *out = writer->out;
     fputs("\n{\"type\":\"sampled\",\"name\":", out);
-    write_string(out, track->name);
+    export_json_string(out, track->name);
     fprintf(out, ",\"unit\":\"%s\"", units[weight_unit(writer->weight)]);
     fputs(",\"startValue\":0,\"endValue\":", out);
     write_weight(writer, track->total);
@@ -165,7 +159,7 @@ static void write_file(struct writer *writer, const char *title)
     FILE *out = writer->out;
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\"", out);
     fputs(",\"exporter\":\"pyprof@" PYPROF_VERSION "\",\"name\":", out);
-    write_string(out, title);
+    export_json_string(out, title);
     fprintf(out, ",\"activeProfileIndex\":%zu,\"profiles\":[", busiest_track(writer));
     VEC_EACH (track, &writer->tracks) {
         if (track != writer->tracks.items) fputc(',', out);

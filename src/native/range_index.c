@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "util/alloc.h"
+
 struct indexed_range {
     uint64_t start, end;
     uint64_t reach; /* the highest end of this range and those before it */
@@ -16,7 +18,7 @@ void range_index_add(struct range_index *index, struct address_range range, size
 static int compare_starts(const void *first, const void *second)
 {
     const struct indexed_range *a = first, *b = second;
-    return (a->start > b->start) - (a->start < b->start);
+    return COMPARE(a->start, b->start);
 }
 
 void range_index_sort(struct range_index *index)

@@ -14,7 +14,7 @@ enum {
 static int compare_symbols(const void *a, const void *b)
 {
     uint64_t left = ((const struct kernel_symbol *)a)->address, right = ((const struct kernel_symbol *)b)->address;
-    return (left > right) - (left < right);
+    return COMPARE(left, right);
 }
 
 /* Each line is an address, a letter for the kind, a name, and perhaps a tab and a module. */

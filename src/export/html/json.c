@@ -5,17 +5,11 @@
 #include "export/formats.h"
 #include "util/alloc.h"
 
-static void write_string(FILE *out, const char *text)
-{
-    AUTO_FREE char *quoted = export_json(cJSON_CreateStringReference(text));
-    fputs(quoted, out);
-}
-
 static void begin_value(struct json *json, const char *key)
 {
     if (EXCHANGE(json->needs_comma, true)) fputc(',', json->out);
     if (!key) return;
-    write_string(json->out, key);
+    export_json_string(json->out, key);
     fputc(':', json->out);
 }
 
@@ -35,7 +29,7 @@ void json_close(struct json *json, char bracket)
 void json_string(struct json *json, const char *key, const char *text)
 {
     begin_value(json, key);
-    write_string(json->out, text);
+    export_json_string(json->out, text);
 }
 
 void json_integer(struct json *json, const char *key, int64_t value)
