@@ -8,3 +8,4 @@ subdir('objects')
 if 'heap' in agents
   subdir('heap')
 endif
+subdir('heap')

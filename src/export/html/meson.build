@@ -1,4 +1,4 @@
-export_uses += [dependency('zlib'), cc.find_library('resolv')] # the latter for base64
+export_uses += cc.find_library('resolv') # for base64
 export_sources += files(
   'about.c',
   'code.c',
