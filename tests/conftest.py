@@ -13,7 +13,8 @@ import pytest
 
 import campaign
 import interpreters
-from harness import EXACT_ENGINES, WORKLOADS, compile_library, run
+from browser import chromium
+from harness import EXACT_ENGINES, WORKLOADS, compile_library, ready, run
 
 # Under the sanitizers one interpreter for each main way of laying out frames is enough.
 SANITIZED_INTERPRETERS = {"2.7-pyenv", "2.7-conda", "3.11-system", "3.14t-conda"}
@@ -125,6 +126,18 @@ def pytest_sessionfinish(session):
 @pytest.fixture(scope="session")
 def libhazards(tmp_path_factory):
     return compile_library(WORKLOADS / "hazards.c", tmp_path_factory.mktemp("hazards") / "lib.so", "-D_GNU_SOURCE")
+
+
+@pytest.fixture
+def spinner():
+    with ready(sys.executable, "-c", "def spin():\n    print(flush=True)\n    while True: pass\nspin()") as target:
+        yield target
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as driver:
+        yield driver
 
 
 @pytest.fixture(scope="session")

@@ -16,12 +16,6 @@ from harness import PATIENCE, PYPROF, parse_raw, ready, record, recording, run, 
 WORK = ("--", sys.executable, "-c", "print('ran'); sum(range(10 ** 7))")
 
 
-@pytest.fixture
-def spinner():
-    with ready(sys.executable, "-c", "def spin():\n    print(flush=True)\n    while True: pass\nspin()") as target:
-        yield target
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

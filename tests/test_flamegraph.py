@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from browser import chromium, page_errors, prefer_scheme
+from browser import page_errors, prefer_scheme
 from harness import record, wait_until
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="Selenium is not installed")
@@ -96,18 +96,12 @@ class Page:
         return float(share), int(samples.replace(",", ""))
 
 
-@pytest.fixture(scope="module")
-def shared_driver():
-    with chromium() as driver:
-        yield driver
-
-
 @pytest.fixture
-def driver(shared_driver):
-    shared_driver.set_window_size(1400, 900)
-    prefer_scheme(shared_driver, "light")
-    yield shared_driver
-    assert page_errors(shared_driver) == []
+def driver(browser):
+    browser.set_window_size(1400, 900)
+    prefer_scheme(browser, "light")
+    yield browser
+    assert page_errors(browser) == []
 
 
 @pytest.fixture(scope="module")

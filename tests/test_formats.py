@@ -13,7 +13,6 @@ import sys
 
 import pytest
 
-from browser import chromium
 from harness import PATIENCE, WORKLOADS, line_of, record, report, run
 from test_speedscope import SPEEDSCOPE, needs_speedscope
 from workloads import hostile_names
@@ -186,11 +185,10 @@ def test_counted_calls_reach_pstats_and_callgrind(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with chromium() as driver:
-        driver.implicitly_wait(30)
-        driver.set_script_timeout(PATIENCE)
-        yield driver
+def browser(browser):
+    browser.implicitly_wait(30)
+    browser.set_script_timeout(PATIENCE)
+    return browser
 
 
 # The engine behind the Performance panel. It pairs the events, and gives each thread's tree.

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from browser import chromium, page_errors, prefer_scheme
+from browser import page_errors, prefer_scheme
 from harness import line_of, names, record, run, wait_until
 from html_page import Keys, Page, resize
 
@@ -53,18 +53,12 @@ last()
 PYTHON, WAITING, MATCH = [0xF8, 0xB7, 0x49], [0xD9, 0xDB, 0xE0], [0xB8, 0x23, 0x9A]
 
 
-@pytest.fixture(scope="module")
-def shared_driver():
-    with chromium() as driver:
-        yield driver
-
-
 @pytest.fixture
-def driver(shared_driver):
-    resize(shared_driver, 1400)
-    prefer_scheme(shared_driver, "light")
-    yield shared_driver
-    assert page_errors(shared_driver) == []
+def driver(browser):
+    resize(browser, 1400)
+    prefer_scheme(browser, "light")
+    yield browser
+    assert page_errors(browser) == []
 
 
 @pytest.fixture(scope="module")

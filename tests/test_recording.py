@@ -12,14 +12,6 @@ import pytest
 from confinement import NOBODY, SYSTEM_PYTHON, needs_root, public_folder
 from harness import PATIENCE, ROOT, parse_raw, ready, record, recording, report, run, wait_until
 
-SPIN = "def spin():\n    print(flush=True)\n    while True: pass\nspin()"
-
-
-@pytest.fixture
-def spinner():
-    with ready(sys.executable, "-c", SPIN) as target:
-        yield target
-
 
 def samples_in(path):
     return parse_raw(run("report", "-f", "raw", path).stdout).total()

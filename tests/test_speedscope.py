@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from browser import chromium
 from harness import record
 
 SPEEDSCOPE = Path(__file__).parent / "node_modules/speedscope/dist/release"
@@ -72,14 +71,13 @@ def test_the_file_follows_speedscopes_schema(on_cpu, idle):
 
 
 @needs_speedscope
-def test_speedscope_opens_it_at_the_busiest_thread(idle):
-    with chromium() as driver:
-        driver.implicitly_wait(30)
-        driver.get((SPEEDSCOPE / "index.html").as_uri())
-        driver.find_element("css selector", "input[type=file]").send_keys(str(idle.path))
-        driver.find_element("xpath", "//*[contains(text(), 'Sandwich')]").click()
-        assert driver.find_elements("xpath", "//td[contains(., 'second')]")
-        assert idle.thread("worker")["name"] in driver.find_element("css selector", "body").text
+def test_speedscope_opens_it_at_the_busiest_thread(idle, browser):
+    browser.implicitly_wait(30)
+    browser.get((SPEEDSCOPE / "index.html").as_uri())
+    browser.find_element("css selector", "input[type=file]").send_keys(str(idle.path))
+    browser.find_element("xpath", "//*[contains(text(), 'Sandwich')]").click()
+    assert browser.find_elements("xpath", "//td[contains(., 'second')]")
+    assert idle.thread("worker")["name"] in browser.find_element("css selector", "body").text
 
 
 def test_weights_sum_to_the_cpu_time_that_the_target_measures(on_cpu):
