@@ -29,7 +29,6 @@ enum tool_record_type {
     TOOL_NODES = TOOL_MODE_RECORDS, /* struct tool_node[] */
     TOOL_COSTS,                     /* struct tool_cost[] */
     TOOL_LEFT_OUT,                  /* instructions, as uint64_t[PHASE_COUNT] */
-    TOOL_RECORDS_END,
 };
 
 enum {

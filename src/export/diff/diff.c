@@ -13,7 +13,7 @@ enum {
     USUAL_ROWS = 25
 };
 
-struct amount diff_describe_gap(const struct diff *diff, struct change change)
+static struct amount describe_gap(const struct diff *diff, struct change change)
 {
     bool grew = change.after > change.before;
     struct amount gap = amount_of(diff->weight, grew ? change.after - change.before : change.before - change.after),
@@ -49,7 +49,7 @@ static void add_row(struct table *table, const struct diff_row *row, const struc
     const struct diff *diff = options->diff;
     table_cell(table, "%s", amount_of(diff->weight, row->self.before).text);
     table_cell(table, "%s", amount_of(diff->weight, row->self.after).text);
-    table_cell(table, "%s", diff_describe_gap(diff, row->self).text);
+    table_cell(table, "%s", describe_gap(diff, row->self).text);
     table_cell(table, "%s", amount_of(diff->weight, row->total.before).text);
     table_cell(table, "%s", amount_of(diff->weight, row->total.after).text);
     add_ratio(table, row->total);

@@ -8,7 +8,5 @@
 /* The format that writes a diff where `format` would write a profile, or NULL. */
 const struct export_format *diff_format_for(const struct export_format *format);
 
-/* `+1.20 s` or `-3`; with `~` before it if it is noise. */
-struct amount diff_describe_gap(const struct diff *diff, struct change change);
 /* `1.20 s → 1.50 s (+25.0%)`, and whether it is noise; on the heap. */
 char *diff_describe(const struct diff *diff, struct change change);
