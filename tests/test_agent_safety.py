@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import select
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -159,3 +161,16 @@ def test_a_thread_that_keeps_the_gil(library):
         wait_until(lambda: not has_agent(target.pid))
         target.stdin.close()
         assert target.wait(PATIENCE) == 0
+
+
+@pytest.mark.parametrize("receive", ["recv(4, socket.MSG_WAITALL)", "recvmsg(4, 0, socket.MSG_WAITALL)[0]"])
+def test_a_wait_for_a_whole_message_is_not_cut_short(receive):
+    source = f"import socket; print(flush=True); print(socket.socket(fileno=0).{receive})"
+    ours, theirs = socket.socketpair()
+    ours.send(b"ab")
+    with ours, theirs, ready(sys.executable, "-c", source, stdin=theirs) as target:
+        wait_until(lambda: not select.select([theirs], [], [], 0)[0])
+        wait_until(lambda: thread_states(target.pid) == {"S"})
+        run("calls", *RAW, "-d", 0.01, "-p", target.pid)
+        ours.send(b"cd")
+        assert target.stdout.readline() == "b'abcd'\n"

@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "native/unwind.h"
@@ -22,8 +23,8 @@ enum {
 
 /* clang-format off */
 static const long waits[] = {
-    SYS_nanosleep, SYS_clock_nanosleep, SYS_pselect6, SYS_ppoll, SYS_epoll_pwait, SYS_read, SYS_readv, SYS_recvfrom,
-    SYS_recvmsg, SYS_accept, SYS_accept4, SYS_wait4, SYS_waitid, SYS_rt_sigtimedwait, SYS_rt_sigsuspend, SYS_flock,
+    SYS_nanosleep, SYS_clock_nanosleep, SYS_pselect6, SYS_ppoll, SYS_epoll_pwait, SYS_read, SYS_readv,
+    SYS_accept, SYS_accept4, SYS_wait4, SYS_waitid, SYS_rt_sigtimedwait, SYS_rt_sigsuspend, SYS_flock,
     SYS_restart_syscall, /* only ever a sleep, a poll or a futex with a timeout */
 #ifdef SYS_epoll_pwait2
     SYS_epoll_pwait2,
@@ -39,6 +40,9 @@ static bool is_allowed_wait(long syscall, const uint64_t arguments[6])
 {
     /* glibc waits so for semaphores, conditions and threads. Its own locks use the plain FUTEX_WAIT. */
     if (syscall == SYS_futex) return (arguments[1] & FUTEX_CMD_MASK & UINT32_MAX) == FUTEX_WAIT_BITSET;
+    /* With MSG_WAITALL, an interruption returns the part that has come so far. */
+    if (syscall == SYS_recvfrom) return !(arguments[3] & MSG_WAITALL);
+    if (syscall == SYS_recvmsg) return !(arguments[2] & MSG_WAITALL);
     for (size_t i = 0; i < ARRAY_LENGTH(waits); i++)
         if (waits[i] == syscall) return true;
     return false;
