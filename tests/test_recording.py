@@ -56,6 +56,13 @@ def test_what_was_written_opens_after_a_kill(spinner, tmp_path):
     assert "cut short" in run("report", path).stdout
 
 
+def test_a_file_warns_of_inexact_samples_before_the_recording_ends(spinner, tmp_path):
+    path = tmp_path / "run.pyprof"
+    with recording("-p", spinner.pid, "--engine", "read", "-o", path):
+        wait_until(lambda: samples_in(path))
+    assert "without stopping the threads" in run("report", path).stdout
+
+
 def test_a_full_disk_leaves_a_file_that_opens(spinner, tmp_path):
     limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))}
     path = tmp_path / "run.pyprof"

@@ -72,6 +72,8 @@ static void advance(struct recording *recording, int64_t now)
     int64_t origin = recording->resolver.origin ? recording->resolver.origin : status->started_at;
     profile->duration = now > origin ? (uint64_t)(now - origin) : 0;
     if (!profile->start) profile->start = clock_date(origin);
+    if (status->counts.engine && !status->counts.engine->exact)
+        profile_add_note(profile, "Sampled without stopping the threads: a stack may not have happened.");
     recording->recorder.facts.pid = status->pid;
     recording->recorder.source_pid = recording->resolver.pythons[0];
 }
@@ -173,8 +175,6 @@ static bool report(struct recording *recording)
 
     advance(recording, status->finished_at);
     if (!profile->entries.count && !recording->rotated_samples) explain_emptiness(recording);
-    if (status->counts.engine && !status->counts.engine->exact)
-        profile_add_note(profile, "Sampled without stopping the threads: a stack may not have happened.");
     cleanup_close(&recording->control); /* so that a late order fails at once */
     summary_print_hottest(profile);
     recorder_finish(recorder);
