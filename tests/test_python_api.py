@@ -86,6 +86,28 @@ def test_decorated_functions_generators_and_coroutines(tmp_path):
     assert found == [{"first"}, {"second"}, {"after"}]
 
 
+def test_a_child_that_is_forked_while_another_thread_starts_a_recording(tmp_path):
+    code = """
+        import pyprof, signal, threading
+        starting, forked = threading.Event(), threading.Event()
+        class SlowName:
+            def __str__(self):
+                starting.set()
+                forked.wait()
+                return "parent.txt"
+        threading.Thread(target=pyprof.start, args=[SlowName()]).start()
+        starting.wait()
+        child = os.fork()
+        if not child:
+            signal.alarm(20)
+            fails(pyprof.Error, "no recording", pyprof.stop)
+            os._exit(0)
+        forked.set()
+        assert os.waitpid(child, 0) == (child, 0)
+    """
+    run_program(SYSTEM_PYTHON, tmp_path, code)
+
+
 def test_failures_raise_and_exit_ends_the_recording(tmp_path):
     code = """
         import pyprof

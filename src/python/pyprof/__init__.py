@@ -22,6 +22,16 @@ _lock = threading.RLock()
 _servers = []  # type: List[Server]  # at most one
 
 
+def _renew_lock() -> None:
+    """A fork leaves the lock's holder behind."""
+    global _lock  # noqa: PLW0603
+    _lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
+
+
 def _arguments(outputs: Any, options: Any) -> List[str]:
     if not outputs:
         raise ValueError("name a file to write, such as 'profile.svg'")
