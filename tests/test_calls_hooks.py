@@ -1,11 +1,12 @@
 """The hooks of `pyprof calls` leave those of other tools alone, and go when pyprof does."""
 
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
 from counting import ask, attached, launched, script
-from harness import PYPROF, WORKLOADS, ready, run, wait_until
+from harness import PYPROF, WORKLOADS, names, ready, run, started, wait_until
 
 HOOKED = WORKLOADS / "hooked.py"
 EACH_KIND = pytest.mark.releases("2.7", "3.10", "3.11", "3.12", "3.14t")
@@ -101,3 +102,38 @@ def test_code_objects_die_when_they_would_have(python, tmp_path):
         print(reference())
     """
     assert launched(tmp_path, "--", python.path, script(tmp_path, source)).stdout == "None\n"
+
+
+@pytest.mark.releases("2.7")
+@pytest.mark.parametrize("stacks", ["kept", "reserved"])
+def test_threads_that_a_fork_left_behind_are_not_taken_for_live_ones(python, tmp_path, stacks):
+    """Their states stay on the list. The C library keeps some of their stacks for new threads, and unmaps the rest."""
+    source = """
+        import mmap, os, Queue, sys, threading
+        arrived = Queue.Queue()
+        def left_behind():
+            arrived.put(None)
+            threading.Event().wait()
+        threading.stack_size(8 << 20)
+        for _ in range(12):
+            thread = threading.Thread(target=left_behind)
+            thread.daemon = True
+            thread.start()
+            arrived.get()
+        if os.fork():
+            os.wait()
+            os._exit(0)
+        if sys.argv[1] == "reserved":
+            thread = threading.Thread()
+            thread.start()
+            thread.join()
+            while len(os.listdir("/proc/self/task")) > 1: pass
+            reserved = [mmap.mmap(-1, 1 << 20, prot=0) for _ in range(200)]
+        print(os.getpid())
+        for line in iter(sys.stdin.readline, ""): print("alive")
+    """
+    with started(python.path, "-u", script(tmp_path, source), stacks) as parent:
+        with attached(tmp_path, SimpleNamespace(pid=int(parent.stdout.readline()))) as counted:
+            assert ask(parent) == "alive"
+        parent.stdin.close()
+    assert {names(stack) for stack in counted.stacks("wall")} - {("[interpreter]",)} == {("<module>",)}

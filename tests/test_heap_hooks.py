@@ -96,3 +96,19 @@ def test_another_tools_hooks_come_before_or_after_ours(liballocators, tmp_path):
 
 def test_the_help_says_that_code_goes_into_the_target():
     assert "puts code into the target" in run("heap", "--help").stdout
+
+
+@pytest.mark.releases("2.7")
+def test_a_new_thread_does_not_inherit_the_stack_of_one_that_a_fork_left_behind(python, liballocators, tmp_path):
+    source = (
+        "import threading\n"
+        "arrived = threading.Event()\n"
+        "def left_behind(): arrived.set(); threading.Event().wait()\n"
+        "def newcomer(): lib.by_malloc()\n"
+        "threading.Thread(target=left_behind).start(); arrived.wait()\n"
+        "if os.fork(): os.wait()\n"
+        "else: thread = threading.Thread(target=newcomer); thread.start(); thread.join()\n"
+        "os._exit(0)"
+    )
+    found = heap(tmp_path, "-s", *script(python.path, liballocators, source))
+    assert found.weighed("leaked").within("by_malloc").within("newcomer").total == 1001

@@ -1,9 +1,9 @@
 #include "agent/calls/python.h"
 
 #include <pthread.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <time.h>
 
+#include "agent/readable.h"
 #include "cpython/frames.h"
 #include "cpython/objects.h"
 
@@ -36,11 +36,11 @@ void python_exclusively(void (*work)(void))
 
 bool python_is_alive(const void *tstate)
 {
-    /* The C library unmaps the stacks of such threads, and that is where a pthread_t points. */
+    /* A pthread_t points into the thread's stack. The C library unmaps that, and anything may take its place. */
     pthread_t thread = PYTHON_FIELD(pthread_t, tstate, tstate_pthread);
-    void *page = (void *)(thread & -(uintptr_t)getpagesize());
     clockid_t clock;
-    return thread && msync(page, 1, MS_ASYNC) == 0 && pthread_getcpuclockid(thread, &clock) == 0;
+    return readable_at(thread) && pthread_getcpuclockid(thread, &clock) == 0 &&
+           clock_gettime(clock, &(struct timespec){0}) == 0;
 }
 
 static bool is_usable(const void *tstate)

@@ -143,6 +143,8 @@ static void take_stack(void *tstate, bool if_known)
 {
     uint64_t frame = python_frame(tstate);
     pthread_t pthread = PYTHON_FIELD(pthread_t, tstate, tstate_pthread);
+    /* The link's thread can have the id of one that a fork has left behind. */
+    if (pthread == pthread_self() && tstate != python.PyThreadState_Get()) return;
     bool known;
     struct shadow *shadow = frame && python_is_alive(tstate) ? shadow_of(pthread, &known) : NULL;
     if (!shadow || (known && !if_known)) return;

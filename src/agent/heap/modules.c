@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "agent/heap/journal.h"
-#include "agent/heap/pages.h"
+#include "agent/readable.h"
 
 enum {
     MOST_MODULES = 2048,
@@ -89,15 +89,15 @@ static struct loaded_file find_file(const struct record_mapping *head, uint64_t 
 {
     const struct loaded_file none = {0};
     const Elf64_Ehdr *elf = (const Elf64_Ehdr *)head->start;
-    if (!elf || !pages_readable(head->start) || memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 ||
-        elf->e_phoff > UINT32_MAX || elf->e_phoff + elf->e_phnum * sizeof(Elf64_Phdr) > head->end - head->start)
+    if (!elf || !readable_at(head->start) || memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 || elf->e_phoff > UINT32_MAX ||
+        elf->e_phoff + elf->e_phnum * sizeof(Elf64_Phdr) > head->end - head->start)
         return none;
     struct loaded_file file = {0, (const Elf64_Phdr *)(head->start + elf->e_phoff), elf->e_phnum};
     const Elf64_Phdr *first = loaded_segment(&file, PT_LOAD), *unwind = loaded_segment(&file, PT_GNU_EH_FRAME);
     if (!first || !unwind) return none;
     file.bias = head->start - (first->p_vaddr - first->p_offset);
     const Elf64_Phdr *code = loaded_segment_at(&file, address);
-    return code && code->p_flags & PF_X && pages_readable(file.bias + unwind->p_vaddr) ? file : none;
+    return code && code->p_flags & PF_X && readable_at(file.bias + unwind->p_vaddr) ? file : none;
 }
 
 static uint32_t announce(const struct maps_line *line)

@@ -7,6 +7,7 @@
 #include "agent/heap/journal.h"
 #include "agent/heap/modules.h"
 #include "agent/heap/pages.h"
+#include "agent/readable.h"
 
 enum {
     MOST_FRAMES = 8192,
@@ -49,7 +50,7 @@ static void start_reading(uint64_t sp)
 {
     if (sp >= readable.low && sp <= readable.high) return;
     uint64_t page = sp & -pages_size();
-    while (readable.low - page - 1 < LARGEST_GAP && pages_readable(readable.low - pages_size()))
+    while (readable.low - page - 1 < LARGEST_GAP && readable_at(readable.low - pages_size()))
         readable.low -= pages_size();
     if (readable.low != page) readable.low = readable.high = page;
 }
@@ -57,7 +58,7 @@ static void start_reading(uint64_t sp)
 static __attribute__((noinline)) bool read_on_to(uint64_t end)
 {
     if (end - readable.high > LARGEST_FRAME) return false;
-    while (readable.high < end && pages_readable(readable.high)) readable.high += pages_size();
+    while (readable.high < end && readable_at(readable.high)) readable.high += pages_size();
     return readable.high >= end;
 }
 

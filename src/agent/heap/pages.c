@@ -1,6 +1,5 @@
 #include "agent/heap/pages.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -31,14 +30,4 @@ void pages_clear(void *variable, size_t size)
 uint64_t pages_size(void)
 {
     return (uint64_t)getpagesize();
-}
-
-/* The kernel copies the signal set in before it refuses the operation. Every sandbox allows this call. */
-bool pages_readable(uint64_t address)
-{
-    enum {
-        NO_OPERATION = -1
-    };
-    return address && syscall(SYS_rt_sigprocmask, NO_OPERATION, address, NULL, sizeof(uint64_t)) != 0 &&
-           errno == EINVAL;
 }

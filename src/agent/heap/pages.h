@@ -15,5 +15,3 @@ void pages_unmap(void *pages, size_t size);
 void pages_clear(void *variable, size_t size);
 
 uint64_t pages_size(void);
-/* Asks the kernel whether the word at `address` can be read. */
-bool pages_readable(uint64_t address);

@@ -9,6 +9,7 @@
 #include "agent/heap/hash.h"
 #include "agent/heap/journal.h"
 #include "agent/heap/modules.h"
+#include "agent/readable.h"
 #include "cpython/frames.h"
 
 enum {
@@ -69,19 +70,29 @@ bool python_has_code_at(const struct call_frame *frame)
 /* Other threads change the list of states meanwhile. */
 static uint64_t careful_word(uint64_t base, int32_t offset)
 {
-    return base && pages_readable(base + (uint64_t)offset) ? memory_word(NULL, base, offset) : 0;
+    return base && readable_at(base + (uint64_t)offset) ? memory_word(NULL, base, offset) : 0;
 }
 
+/* The newest: an older one with this thread's id is that of a thread that a fork has left behind. */
+static uint64_t own_state_in(const struct layout *layout, uint64_t interp, size_t *steps)
+{
+    for (uint64_t state = careful_word(interp, layout->interp_threads); state && ++*steps < MOST_STATES;
+         state = careful_word(state, layout->tstate_next))
+        if (careful_word(state, layout->tstate_pthread) == pthread_self() &&
+            careful_word(state, layout->tstate_interp) == interp)
+            return state;
+    return 0;
+}
+
+/* One without frames may have been made for a thread that is yet to start. */
 static uint64_t search_own_state(const struct layout *layout)
 {
     size_t steps = 0;
     for (uint64_t interp = careful_word(runtime.interpreters, 0); interp && steps++ < MOST_STATES;
-         interp = careful_word(interp, layout->interp_next))
-        for (uint64_t state = careful_word(interp, layout->interp_threads); state && steps++ < MOST_STATES;
-             state = careful_word(state, layout->tstate_next))
-            if (careful_word(state, layout->tstate_pthread) == pthread_self() &&
-                careful_word(state, layout->tstate_interp) == interp && careful_word(state, layout->tstate_frame))
-                return state;
+         interp = careful_word(interp, layout->interp_next)) {
+        uint64_t state = own_state_in(layout, interp, &steps);
+        if (careful_word(state, layout->tstate_frame)) return state;
+    }
     return 0;
 }
 
