@@ -119,6 +119,6 @@ def test_tab_in_a_real_shell(shell, tmp_path):
             terminal.expect(completed)
             terminal.press("\x15")
             terminal.expect(without=[completed])
-        with ready(sys.executable, "-c", "print(flush=True); input()") as python, ready(*python.args):
+        with ready(sys.executable, "-c", "print(flush=True); input()") as python:
             terminal.press(f"pyprof dump -p {python.pid}", "\t", "#")
             terminal.until(lambda: re.search(rf"-p {python.pid} #|{python.pid}\d", terminal.text))
