@@ -1,4 +1,5 @@
-install_man(
+# Not install_man, whose folder meson-python cannot place in a wheel.
+install_data(
   'pyprof.1',
   'pyprof-calls.1',
   'pyprof-count.1',
