@@ -9,8 +9,8 @@ struct recording_writer;
 
 /* Errors show in the stream's error flag. */
 struct recording_writer *recording_writer_create(FILE *out, const struct profile *profile, bool with_source);
-/* Fits a profile's listener. */
-void recording_writer_add(void *writer, uint64_t time, const struct profile_entry *sample);
+/* Fits a profile's listener: `context` is the writer. */
+void recording_writer_add(void *context, uint64_t time, const struct profile_entry *sample);
 /* After this, the file holds all that was added, and the profile's facts as they stand. */
 void recording_writer_flush(struct recording_writer *writer);
 /* Flushes, ends the file and destroys the writer. The stream stays open. */
