@@ -13,6 +13,7 @@ enum {
     USUAL_ROWS = 25
 };
 
+/* `+1.20 s` or `-3`; with `~` before it if it is noise. */
 static struct amount describe_gap(const struct diff *diff, struct change change)
 {
     bool grew = change.after > change.before;
