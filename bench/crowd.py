@@ -20,6 +20,7 @@ def descend(levels):
 
 
 def work():
+    time.sleep(random.uniform(0, 2 * pause))
     while True:
         descend(depth)
 

@@ -17,7 +17,7 @@ from trials import Figures
 
 FACTOR = 10
 ENGINES = "bpf", "ptrace"
-USUAL = {"processes": 10, "threads": 50, "frames": 100}
+USUAL = {"processes": 10, "threads": 20, "frames": 100}
 USUAL_SAMPLES = 300_000
 FORMATS = "text", "flamegraph", "html"
 
@@ -38,7 +38,7 @@ def record_crowd(engine: str, what: str, count: int) -> Figures:
         SYSTEM_PYTHON,
         ROOT / "bench" / "crowd.py",
         *map(str, shape.values()),
-        "0" if what == "frames" else "0.2",
+        "0" if what == "frames" else "1",
     ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as target:
         try:

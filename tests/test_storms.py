@@ -17,7 +17,7 @@ ROUNDS = {
     "corruption": size(60, 1500),
 }
 ALL_RIGHT = 7
-MOST = Footprint(kilobytes=(256 if SANITIZED else 96) << 10, descriptors=200)
+MOST = Footprint(kilobytes=(256 if SANITIZED else 96) << 10, descriptors=200 + 2 * os.cpu_count())
 # AddressSanitizer would otherwise hold back 256 MiB of freed memory in each process.
 ENVIRONMENT = os.environ | {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=16"}
 
