@@ -19,7 +19,9 @@ FACTOR = 10
 ENGINES = "bpf", "ptrace"
 USUAL = {"processes": 10, "threads": 20, "frames": 100}
 USUAL_SAMPLES = 300_000
-FORMATS = "text", "flamegraph", "html"
+USUAL_STACKS = 3000
+LARGER_FILES = (FACTOR, 1), (FACTOR, FACTOR)  # in samples, and in stacks
+FORMATS = "text", "html"
 
 
 def cost(*arguments: object) -> Figures:
@@ -54,8 +56,8 @@ def recording_row(engine: str, what: str, factor: int) -> str:
     return f"record --engine {engine}, {factor * USUAL[what]:,} {what}"
 
 
-def report_row(form: str, factor: int) -> str:
-    return f"report -f {form}, {factor * USUAL_SAMPLES:,} samples"
+def report_row(form: str, longer: int, richer: int) -> str:
+    return f"report -f {form}, {longer * USUAL_SAMPLES:,} samples in {richer * USUAL_STACKS:,} stacks"
 
 
 def measure(_: list[Tool], repeat: int) -> Results:
@@ -66,22 +68,18 @@ def measure(_: list[Tool], repeat: int) -> Results:
         for factor in (1, FACTOR)
     }
     with tempfile.TemporaryDirectory() as folder:
-        files = {
-            factor: made_up(Path(folder) / f"{factor}.pyprof", factor * USUAL_SAMPLES // 100, factor * USUAL_SAMPLES)
-            for factor in (1, FACTOR)
-        }
-        reports = {
-            report_row(form, factor): partial(cost, "report", path, "-f", form, "-o", os.devnull)
-            for form in FORMATS
-            for factor, path in files.items()
-        }
-        return interleave(recordings, 1) | interleave(reports, min(repeat, 3))
+        reports = {}
+        for longer, richer in (1, 1), *LARGER_FILES:
+            path = made_up(Path(folder) / f"{longer}-{richer}.pyprof", richer * USUAL_STACKS, longer * USUAL_SAMPLES)
+            for form in FORMATS:
+                reports[report_row(form, longer, richer)] = partial(cost, "report", path, "-f", form, "-o", os.devnull)
+        return interleave(recordings, 1) | interleave(reports, min(repeat, 2))
 
 
 COSTS = Column("cpu", "CPU time, ms"), Column("peak", "Peak memory, MiB", 1)
-ROWS = [
-    *(partial(recording_row, engine, what) for engine in ENGINES for what in USUAL),
-    *(partial(report_row, form) for form in FORMATS),
+PAIRS = [
+    *((recording_row(engine, what, FACTOR), recording_row(engine, what, 1)) for engine in ENGINES for what in USUAL),
+    *((report_row(form, *factors), report_row(form, 1, 1)) for form in FORMATS for factors in LARGER_FILES),
 ]
 
 SECTIONS = (
@@ -89,10 +87,10 @@ SECTIONS = (
         "scaling",
         "Ten times the size",
         "`crowd.py` for 1.5 s with `--idle`, at 100 Hz, or at 1,000 Hz for the one busy thread whose depth varies; and"
-        " made-up recordings with a new stack for every 100 samples. CPU time is that of pyprof and its sampler,"
+        " made-up recordings whose samples come in random order. CPU time is that of pyprof and its sampler,"
         " start-up included, and the peak is that of the larger of the two.",
         measure,
         (Column("samples", "Samples"), *COSTS),
-        tuple(Goal(row(FACTOR), column, FACTOR, against=row(1)) for row in ROWS for column in COSTS),
+        tuple(Goal(large, column, FACTOR, against=usual) for large, usual in PAIRS for column in COSTS),
     ),
 )

@@ -1,19 +1,21 @@
 """However long pyprof watches a service whose threads come and go, it holds no more memory and no more descriptors."""
 
 import contextlib
+import itertools
 import re
 import statistics
 import subprocess
 import sys
 import time
+from dataclasses import astuple
 
 from campaign import SANITIZED, footprint, size
 from harness import PATIENCE, PYPROF, WORKLOADS, names, ready, recording, report, started
 
 SECONDS = size(1.6, 1800)
-READINGS = size(8, 360)
-# A short run is still meeting new stacks and libraries, and AddressSanitizer holds freed memory back.
-MOST_GROWTH = size(512 if SANITIZED else 32, 1) << 10
+READINGS = 10
+# KiB between two readings. A short run is still meeting new stacks, and AddressSanitizer holds freed memory back.
+MOST_GROWTH = size(65536 if SANITIZED else 8192, 200)
 
 
 def check_thread_names(stored):
@@ -48,12 +50,12 @@ def test_memory_and_descriptors_stay_flat(tmp_path, record_property):
             assert pyprof.returncode == 0
 
     for name, held in readings.items():
-        halves = held[: READINGS // 2], held[READINGS // 2 :]
-        memory = [max(reading.kilobytes for reading in half) for half in halves]
-        descriptors = [statistics.median_low(reading.descriptors for reading in half) for half in halves]
-        record_property(name, f"in each half of {SECONDS} s, at most {memory} KiB, and mostly {descriptors} descriptors")
-        assert memory[1] - memory[0] < MOST_GROWTH
-        assert descriptors[1] - descriptors[0] <= size(50, 0)
+        # The first sample in a library is a step, for its symbols. A leak shows in most periods.
+        steps = list(itertools.pairwise(held))
+        growth = statistics.median_low(after.kilobytes - before.kilobytes for before, after in steps)
+        opened = statistics.median_low(after.descriptors - before.descriptors for before, after in steps)
+        record_property(name, f"every {SECONDS / READINGS:g} s, KiB and descriptors: {list(map(astuple, held))}")
+        assert growth <= MOST_GROWTH and opened <= size(10, 0), held
     for pattern in "whole*", "part*":
         files = list(tmp_path.glob(pattern))
         requests = check_thread_names(report("--threads", *files))
