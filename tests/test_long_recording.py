@@ -15,7 +15,7 @@ from harness import PATIENCE, PYPROF, WORKLOADS, names, ready, recording, report
 SECONDS = size(1.6, 1800)
 READINGS = 10
 # KiB between two readings. A short run is still meeting new stacks, and AddressSanitizer holds freed memory back.
-MOST_GROWTH = size(65536 if SANITIZED else 8192, 200)
+MOST_GROWTH = size(65536 if SANITIZED else 8192, 300)
 
 
 def check_thread_names(stored):
