@@ -122,7 +122,8 @@ def check_system_installation(machine, prefix):
     bash = "source /usr/share/bash-completion/bash_completion; _completion_loader pyprof; complete -p pyprof"
     assert "_pyprof" in machine.run("bash", "-c", bash)
     assert machine.run("zsh", "-fc", "autoload compinit; compinit -Du; echo $_comps[pyprof]") == "_pyprof\n"
-    assert machine.run("fish", "-c", "complete -C 'pyprof rec'").startswith("record\t")
+    fish = ("XDG_DATA_DIRS=/usr/local/share:/usr/share", "fish", "-c", "complete -C 'pyprof rec'")
+    assert machine.run(*fish).startswith("record\t")
 
 
 def check_pip_install(machine, *source):

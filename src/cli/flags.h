@@ -31,7 +31,7 @@ struct flag_table {
 
 #define FLAGS_EACH(flag_, table)                                              \
     for (size_t group_ = 0; group_ < ARRAY_LENGTH((table)->groups); group_++) \
-        for (const struct flag *flag_ = (table)->groups[group_]; flag_ && flag_->name; flag_++)
+        for (const struct flag *(flag_) = (table)->groups[group_]; (flag_) && (flag_)->name; (flag_)++)
 
 /* Every command has it, though no table lists it. */
 extern const struct flag flags_help;
