@@ -1,4 +1,7 @@
-foreach name : ['compiled', 'ledger', 'map', 'merge', 'python_names', 'seccomp', 'stream', 'text'] + (bpf_uses.length() > 0 ? ['roster'] : [])
+core_tests = ['compiled', 'ledger', 'map', 'merge', 'python_names', 'stream', 'text']
+core_tests += bpf_uses.length() > 0 ? ['roster'] : []
+core_tests += cpu == 'x86_64' ? ['seccomp'] : []
+foreach name : core_tests
   program = executable('test_' + name, 'test_' + name + '.c', dependencies: [capture, resolve, visit, cmocka])
   test(name, program, suite: 'core', timeout: 120)
 endforeach
