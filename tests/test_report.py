@@ -203,3 +203,8 @@ def test_random_profiles_survive_every_round_trip(tmp_path):
         assert run("report", path, "--weight", "samples", "-o", tmp_path / following).returncode == 0
         path = tmp_path / following
         assert report(path).stacks == expected
+
+
+def test_a_script_without_an_extension_is_not_taken_for_native_code():
+    text = "<module> (manage:3);main (manage:9);std::sort (algorithm:5);f (f.c:2) 1"
+    assert list(map(names, report("-", "--no-native", input=text).stacks)) == [("<module>", "main")]

@@ -15,7 +15,7 @@
 
 enum {
     MOST_FLAGS = 64,
-    HELP_COLUMN = 26,
+    HELP_COLUMN = 28,
 };
 
 const struct flag flags_help = {'h', "help", NULL, "show this help"};
@@ -24,9 +24,9 @@ static void print_flag(const struct flag *flag)
 {
     AUTO_FREE char *long_form = alloc_printf("--%s %s", flag->name, flag->value ? flag->value : "");
     if (flag->key < FLAG_LONG_ONLY)
-        printf("  -%c, %-20s", flag->key, long_form);
+        printf("  -%c, %-22s", flag->key, long_form);
     else
-        printf("      %-20s", long_form);
+        printf("      %-22s", long_form);
     const char *help = flag->help;
     for (const char *end; (end = strchr(help, '\n')); help = end + 1)
         printf("%.*s\n%*s", (int)(end - help), help, HELP_COLUMN, "");

@@ -184,7 +184,7 @@ bool collapsed_read(struct profile *profile, char *text, struct input *input, st
     struct reader reader = {.profile = profile, .input = input, .weight = WEIGHT_SAMPLES, .scale = 1};
     const char *line_end = strchr(text, '\n') ? "\n" : "\r";
     bool read = true;
-    char *rest = text;
+    char *rest = text_skip_mark(text);
     for (size_t number = 1; read && rest; number++)
         read = read_line(&reader, text_skip_mark(strsep(&rest, line_end)), number, error);
     profile->weights = WEIGHT_BIT(reader.weight);

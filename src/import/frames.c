@@ -9,13 +9,14 @@ static bool is_library(const char *file)
     return text_ends_with(file, ".so") || strstr(file, ".so.");
 }
 
-static enum frame_kind kind_of(const char *name, const char *file)
+static enum frame_kind kind_of(const char *name, const char *file, int32_t line)
 {
     static const char *const failures[] = {"[truncated]", "[unreadable]", "[unstable]", "[unwind failed]", NULL};
     static const char *const runtime[] = {"[gc]", "[interpreter]", "task ", NULL};
     static const char *const waits[] = {"[await]", "[runnable]", "[gil]",       "[lock]",    "[sleep]",
                                         "[io: ",   "[wait: ",    "[page fault", "[stopped]", NULL};
-    if (text_ends_with(file, ".py") || *file == '<') return FRAME_PYTHON;
+    bool is_script = line && !strchr(text_base_name(file), '.') && !strstr(name, "::"); /* C++ has such headers */
+    if (text_ends_with(file, ".py") || *file == '<' || is_script) return FRAME_PYTHON;
     if (*file) return FRAME_NATIVE;
     if (text_starts_with_any(name, failures)) return FRAME_FAILURE;
     if (text_starts_with_any(name, runtime)) return FRAME_RUNTIME;
@@ -25,7 +26,7 @@ static enum frame_kind kind_of(const char *name, const char *file)
 
 uint32_t import_frame(struct profile *profile, const char *name, const char *file, int32_t line)
 {
-    struct frame frame = {.name = name, .line = line, .kind = kind_of(name, file)};
+    struct frame frame = {.name = name, .line = line, .kind = kind_of(name, file, line)};
     if (!line && is_library(file)) {
         frame.library = file;
     } else {

@@ -115,9 +115,10 @@ static bool join_text(struct input *input, struct profile *part, struct join *jo
     char *text = (char *)input->bytes.items;
     if (strlen(text) < input->bytes.count)
         return error_set(error, "is damaged: it has a zero byte at %zu; copy it again", strlen(text));
-    text = text_skip_mark(text);
     part->title = profile_string(part, input->name);
-    if (!(is_json(text) ? speedscope_read(part, text, error) : collapsed_read(part, text, input, error))) return false;
+    if (!(is_json(text_skip_mark(text)) ? speedscope_read(part, text_skip_mark(text), error)
+                                        : collapsed_read(part, text, input, error)))
+        return false;
     if (!join_begin(join, part, error)) return false;
     VEC_EACH (span, &part->timeline) {
         struct profile_entry sample = {.thread = span->thread, .stack = span->stack};

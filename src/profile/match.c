@@ -47,7 +47,7 @@ static uint32_t *group_frames(const struct profile *profile, enum side side, gro
         struct frame frame = profile->frames.items[id];
         frame.line = frame.first_line = 0;
         uint64_t key = hash_both(frame.name, file_of(&frame));
-        if (!map_get(index, key)) {
+        if (!groups->items || !map_get(index, key)) {
             VEC_PUSH(groups, (struct group){0});
             map_put(index, key, groups->count);
         }

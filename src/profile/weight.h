@@ -19,7 +19,7 @@ enum weight {
 
     WEIGHT_ALLOCATED,
     WEIGHT_ALLOCATIONS,
-    WEIGHT_PEAK, /* live when the process had the most */
+    WEIGHT_PEAK,   /* live when the process had the most */
     WEIGHT_LEAKED, /* live when the program or the recording ended */
     WEIGHT_LEAKED_BLOCKS,
     WEIGHT_UNFREED, /* the leaked bytes that outlived the interpreter's shutdown too */

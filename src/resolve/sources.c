@@ -75,6 +75,7 @@ static void collect_file(struct profile *profile, const struct frame *frames, si
     AUTO_FREE char *text = read_source(frames->file, pid);
     line_list lines = {0};
     if (text) split_lines(text, &lines);
+    if (!lines.items) return;
     for (const struct frame *frame = frames; frame < frames + count; frame++) {
         struct line_range range = profile_source_range(frame);
         for (int32_t number = range.first; number < range.end && (size_t)number <= lines.count; number++)

@@ -66,7 +66,7 @@ static void read_objects(struct object_reader reader, uint64_t object)
 {
     byte_buffer bytes = {0};
     if (!object_append_name(reader, object, NAME_LIMIT, &bytes)) FUZZ_CHECK(bytes.count == 0);
-    FUZZ_CHECK(bytes.count <= 4 * NAME_LIMIT);
+    FUZZ_CHECK(bytes.count <= (size_t)4 * NAME_LIMIT);
     code_copy(reader, object, &bytes);
     dict_get_attribute(reader, object, "_name");
     VEC_FREE(&bytes);
