@@ -11,10 +11,12 @@
 #include "export/export.h"
 #include "util/alloc.h"
 
+#include "../slowdown.h"
+
 #define AUTO_PROFILE CLEANUP(profile_deinit) struct profile
 
 enum {
-    FIXTURE_SEEDS = 100,
+    FIXTURE_SEEDS = 100 / TEST_SLOWDOWN,
     FIXTURE_DEPTH = 100000,
     MILLISECOND = 1000000,
 };

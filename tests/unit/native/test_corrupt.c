@@ -8,8 +8,10 @@
 #include "native/epilogue.h"
 #include "native/prologue.h"
 
+#include "../slowdown.h"
+
 enum {
-    FILE_ROUNDS = 400,
+    FILE_ROUNDS = 400 / TEST_SLOWDOWN,
 };
 
 /* libelf loses the sections that it has read when libdw, finding no usable .eh_frame, makes it read the whole file. */
