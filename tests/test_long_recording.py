@@ -25,7 +25,6 @@ def check_thread_names(stored):
         if named := re.search(r"request (\d+)", ";".join(stack)):
             assert ("even" if int(named[1]) % 2 else "odd") not in names(stack), stack
             requests.add(named[1])
-    assert requests
     return len(requests)
 
 
@@ -58,7 +57,9 @@ def test_memory_and_descriptors_stay_flat(tmp_path, record_property):
         assert growth <= MOST_GROWTH and opened <= size(10, 0), held
     for pattern in "whole*", "part*":
         files = list(tmp_path.glob(pattern))
-        requests = check_thread_names(report("--threads", *files))
+        # One by one: joining files takes threads with the same tid for one, and tids come round again.
+        requests = sum(check_thread_names(report("--threads", file)) for file in files)
+        assert requests
         record_property(
             pattern, f"{requests} threads, {len(files)} files, {sum(f.stat().st_size for f in files)} bytes"
         )
