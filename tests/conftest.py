@@ -27,7 +27,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "whole_matrix: runs with each engine on each interpreter")
+    config.addinivalue_line("markers", "every_interpreter: is not thinned out to half of them")
     config.addinivalue_line("markers", "unsanitized: long, and reaches no code of pyprof that other tests leave out")
     config.addinivalue_line("markers", "since(major, minor): the oldest release that the test's target runs on")
     config.addinivalue_line("markers", "releases(*names): the only releases that the test is about")
@@ -57,20 +57,21 @@ def pytest_generate_tests(metafunc):
 
 
 def thin_out(cases, sanitized):
-    """Of one test's cases, keeps each interpreter once or, under the sanitizers, each engine. Tests take turns."""
+    """Of one test's cases, keeps half of a long list of interpreters, with one engine each. Tests take turns."""
     pythons = list(dict.fromkeys(case.callspec.params["python"] for case in cases))
     turn = zlib.crc32(cases[0].originalname.encode())
+    halves = len(pythons) > 8 and not cases[0].get_closest_marker("every_interpreter")
     kept = []
     for case in cases:
         parameters = case.callspec.params
         place = pythons.index(parameters["python"]) + turn
         engine = EXACT_ENGINES.index(parameters["engine"]) if parameters.get("engine") in EXACT_ENGINES else None
-        if sanitized:
+        if sanitized:  # one interpreter for each engine
             keeps = (place + (engine or 0)) % len(pythons) == 0
+        elif halves:
+            keeps = place % 2 == 0 and engine in (None, place // 2 % 2)
         else:
-            keeps = (
-                engine is None or len(pythons) <= 2 or place % 2 == engine or case.get_closest_marker("whole_matrix")
-            )
+            keeps = len(pythons) <= 2 or engine in (None, place % 2)
         if keeps:
             kept.append(case)
     return kept

@@ -16,6 +16,7 @@ each_command = pytest.mark.parametrize("command", COMMANDS)
 
 
 @pytest.mark.parametrize("mode", ["spin", "sleep", "epoll", "lock"])
+@pytest.mark.every_interpreter
 def test_a_target_that_imports_nothing(python, mode):
     with ready(python.path, "-S", WORKLOADS / "idle.py", mode) as target:
         for command in COMMANDS:

@@ -48,6 +48,7 @@ def test_the_known_counts_of_a_running_program(python, tmp_path):
     check_known_counts(counted)
 
 
+@pytest.mark.every_interpreter
 def test_counts_are_cprofiles_and_stacks_are_the_interpreters(python, tmp_path):
     counted = launched(tmp_path, "--", python.path, CONSTRUCTS, "run", env=REPEATABLE)
     stacks = counted.stacks()
@@ -60,6 +61,7 @@ def test_counts_are_cprofiles_and_stacks_are_the_interpreters(python, tmp_path):
     assert counts == json.loads(subprocess.check_output([python.path, CONSTRUCTS, "cprofile"], env=REPEATABLE))
 
 
+@pytest.mark.every_interpreter
 def test_attaching_finds_old_threads_and_running_functions(python, tmp_path):
     options = ["--builtins"] * (python.version[1] % 2)
     with ready(python.path, CONSTRUCTS, "wait") as target, attached(tmp_path, target, *options) as counted:

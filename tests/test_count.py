@@ -126,6 +126,7 @@ def python_from_library(prefix, folder):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.unsanitized
 def test_a_pyinstaller_program_costs_what_its_script_does(tmp_path):
     frozen = count(tmp_path, "--", freeze(COUNTED, tmp_path)).stacks()
     prefix = interpreters.ENVIRONMENTS / "pyinstaller"

@@ -18,6 +18,7 @@ def python_names(thread):
     return [frame["name"] for frame in python_frames(thread)]
 
 
+@pytest.mark.every_interpreter
 def test_every_thread_has_its_name_wait_frames_and_variables(python):
     with blocked(python.path) as target:
         threads = dump_json("-p", target.pid, "--locals")

@@ -9,6 +9,8 @@ import pytest
 from browser import page_errors, prefer_scheme
 from harness import record, wait_until
 
+pytestmark = pytest.mark.unsanitized
+
 webdriver = pytest.importorskip("selenium.webdriver", reason="Selenium is not installed")
 Keys = webdriver.Keys
 

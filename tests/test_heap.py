@@ -30,6 +30,7 @@ LEFT_BEHIND = {
 }
 
 
+@pytest.mark.every_interpreter
 def test_known_blocks_and_stacks(python, liballocators, tmp_path):
     found = heap(tmp_path, "--", python.path, ALLOCATING, liballocators)
     leaked = found.weighed("leaked")

@@ -22,6 +22,8 @@ HOSTILE = [
 JOB = f"""
 import threading, time
 
+pytestmark = pytest.mark.unsanitized
+
 def spin(seconds):
     end = time.thread_time() + seconds
     while time.thread_time() < end:

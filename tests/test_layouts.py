@@ -9,6 +9,8 @@ import pytest
 
 from harness import ROOT, ready, run
 
+pytestmark = [pytest.mark.every_interpreter, pytest.mark.unsanitized]
+
 
 def test_the_table_matches_the_headers(python):
     command = [sys.executable, ROOT / "scripts/generate-layouts", "--check", python.include]

@@ -8,6 +8,8 @@ import pytest
 
 from harness import ROOT, WORKLOADS, compile_library, python_labels, ready, record
 
+pytestmark = pytest.mark.every_interpreter
+
 LINE_FORMAT_SINCE = [(2, 7), (3, 6), (3, 10), (3, 11)]  # enum line_format
 
 

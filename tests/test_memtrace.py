@@ -65,6 +65,7 @@ def test_the_file_gives_the_summary_again(family):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.unsanitized
 def test_a_pyinstaller_program_is_traced_in_its_child(tmp_path):
     (tmp_path / "app.py").write_text("import posix\nprint(posix.getpid(), posix.getppid())\n")
     traced = trace(tmp_path / "trace", "--", freeze(tmp_path / "app.py", tmp_path))

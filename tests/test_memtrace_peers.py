@@ -8,6 +8,8 @@ import pytest
 from confinement import SYSTEM_PYTHON, compile_program, run_command
 from traces import number_before, parse_summary, trace
 
+pytestmark = pytest.mark.unsanitized
+
 EMPTY = (SYSTEM_PYTHON, "-S", "-c", "pass")
 VALGRIND = shutil.which("valgrind.bin") or "valgrind"  # Debian's script changes the environment
 

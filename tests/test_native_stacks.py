@@ -23,7 +23,7 @@ def commonest(recorded):
     return recorded.stacks.most_common(1)[0][0]
 
 
-@pytest.mark.whole_matrix
+@pytest.mark.every_interpreter
 def test_sandwich_is_exact_and_the_native_thread_is_there(python, engine, libsandwich):
     recorded = record_sandwich(python.path, libsandwich, "--engine", engine, samples=2200, extra=["background"])
     in_leaf = recorded.within("c_leaf")

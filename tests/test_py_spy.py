@@ -14,6 +14,7 @@ PY_SPY = ENVIRONMENTS / "py-spy" / "bin" / "py-spy"
 THREAD_KEYS = ["pid", "thread_id", "thread_name", "os_thread_id", "active", "owns_gil", "process_info"]
 
 pytestmark = [
+    pytest.mark.unsanitized,
     pytest.mark.skipif(not PY_SPY.exists(), reason="run scripts/install-environment py-spy py-spy py-spy=0.4.2"),
     pytest.mark.releases("3.7", "3.10", "3.11", "3.13"),
 ]

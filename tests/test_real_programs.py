@@ -7,6 +7,8 @@ import pytest
 
 from harness import FAILURE_MARKERS, ROOT, WORKLOADS, names, record, record_at_least
 
+pytestmark = pytest.mark.unsanitized
+
 SYSTEM_PYTHON = "/usr/bin/python3"
 SUITES = (
     "test_json test_re test_generators test_coroutines test_gc test_weakset test_zlib test_select test_epoll "

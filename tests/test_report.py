@@ -208,3 +208,14 @@ def test_random_profiles_survive_every_round_trip(tmp_path):
 def test_a_script_without_an_extension_is_not_taken_for_native_code():
     text = "<module> (manage:3);main (manage:9);std::sort (algorithm:5);f (f.c:2) 1"
     assert list(map(names, report("-", "--no-native", input=text).stacks)) == [("<module>", "main")]
+
+
+def test_a_thread_goes_on_in_the_next_file_unless_another_has_its_id(tmp_path):
+    for start, name in enumerate(["first", "first", "second"], 1):
+        writer = Writer(start=10 * start * SECOND)
+        writer.sample(writer.thread(name=name), ["f"], 1, 1, time=0)
+        writer.save(tmp_path / f"{start}.pyprof")
+    profiles = json.loads(run("report", *tmp_path.iterdir(), "-f", "speedscope", "--weight", "samples").stdout)[
+        "profiles"
+    ]
+    assert {each["name"]: each["endValue"] for each in profiles} == {'Thread 10 "first"': 2, 'Thread 10 "second"': 1}

@@ -13,6 +13,8 @@ import pytest
 
 from harness import PATIENCE, WORKLOADS, Recording, children, names, parse_raw, python_labels, recording, started
 
+pytestmark = pytest.mark.unsanitized
+
 # These are the costly ones in webapp.py, which at 100 Hz are due a sample each.
 REQUESTS_PER_WORKER = 15
 

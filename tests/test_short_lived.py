@@ -6,6 +6,8 @@ import pytest
 
 from harness import FAILURE_MARKERS, WORKLOADS, compile_library, names, record, record_at_least
 
+pytestmark = pytest.mark.unsanitized
+
 
 @pytest.mark.parametrize("kind", ["threads", "forks"])
 def test_500_of_3_ms_each_at_the_default_rate(engine, kind):

@@ -1,5 +1,6 @@
 #include "profile/join.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "util/alloc.h"
@@ -80,13 +81,15 @@ static uint32_t join_process(struct join *join, const struct profile_process *pr
     return (uint32_t)number - 1;
 }
 
-/* Within one part, an id that is used again is another thread. `earlier` is how many came before the part. */
+/* An id that comes again within one part, or under another name, is another thread. `earlier` is how many came before
+ * the part. */
 static uint32_t join_thread(struct join *join, const struct profile_thread *thread, size_t earlier)
 {
     uint32_t process = join->processes[thread->process];
     uint64_t key = (uint64_t)process << 32 | (uint32_t)thread->tid;
     uintptr_t number = map_get(&join->thread_index, key);
-    if (number && number <= earlier) {
+    const char *known = number ? join->into->threads.items[number - 1].name : "";
+    if (number && number <= earlier && (!*known || !*thread->name || strcmp(known, thread->name) == 0)) {
         if (*thread->name) join->into->threads.items[number - 1].name = profile_string(join->into, thread->name);
         return (uint32_t)number - 1;
     }

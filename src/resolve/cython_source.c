@@ -89,7 +89,7 @@ static void read_definition(struct reading *reading, const char *text, int32_t c
 {
     const char *symbol = strstr(text, "__pyx_");
     while (symbol && symbol[strcspn(symbol, " *(")] != '(') symbol = strstr(symbol + strcspn(symbol, " *("), "__pyx_");
-    if (!symbol) return;
+    if (!symbol || strchr(symbol, ';')) return; /* a prototype, which may be where an older file had the definition */
     reading->unnamed = definition_key(symbol, strcspn(symbol, "("), c_line);
     map_put(&reading->file->definitions, reading->unnamed, (uintptr_t) "");
 }
