@@ -179,12 +179,13 @@ static bool read_line(struct reader *reader, char *line, size_t number, struct e
     return true;
 }
 
-bool collapsed_read(struct profile *profile, char *text, struct input *input, struct error *error)
+bool collapsed_read(struct profile *profile, struct input *input, struct error *error)
 {
     struct reader reader = {.profile = profile, .input = input, .weight = WEIGHT_SAMPLES, .scale = 1};
-    const char *line_end = strchr(text, '\n') ? "\n" : "\r";
+    char *rest = (char *)input->bytes.items;
+    const char *line_end = strchr(rest, '\n') ? "\n" : "\r";
     bool read = true;
-    char *rest = text_skip_mark(text);
+
     for (size_t number = 1; read && rest; number++)
         read = read_line(&reader, text_skip_mark(strsep(&rest, line_end)), number, error);
     profile->weights = WEIGHT_BIT(reader.weight);

@@ -1,9 +1,9 @@
-/* Other tools' formats. Each fills a new profile from text that it may change. Errors go on from the file's name. */
+/* Other tools' formats. Each fills a new profile, and may spoil the input. Errors go on from the file's name. */
 #pragma once
 
 #include "import/input.h"
 
-bool collapsed_read(struct profile *profile, char *text, struct input *input, struct error *error);
+bool collapsed_read(struct profile *profile, struct input *input, struct error *error);
 bool speedscope_read(struct profile *profile, const char *text, struct error *error);
 
 /* A frame known only by these. `file` may be a library's, or "". */

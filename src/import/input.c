@@ -117,16 +117,16 @@ static bool join_text(struct input *input, struct profile *part, struct join *jo
         return error_set(error, "is damaged: it has a zero byte at %zu; copy it again", strlen(text));
     part->title = profile_string(part, input->name);
     if (!(is_json(text_skip_mark(text)) ? speedscope_read(part, text_skip_mark(text), error)
-                                        : collapsed_read(part, text, input, error)))
+                                        : collapsed_read(part, input, error)))
         return false;
     if (!join_begin(join, part, error)) return false;
     VEC_EACH (span, &part->timeline) {
-        struct profile_entry sample = {.thread = span->thread, .stack = span->stack};
-        memcpy(sample.weights, span->weights, sizeof span->weights);
-        join_add(join, span->start, &sample);
+        struct timed_sample sample = {span->start, {.thread = span->thread, .stack = span->stack}};
+        memcpy(sample.entry.weights, span->weights, sizeof span->weights);
+        join_add(join, &sample, 1);
     }
     for (size_t i = 0; !part->keeps_timeline && i < part->entries.count; i++)
-        join_add(join, TIME_NONE, &part->entries.items[i]);
+        join_add(join, &(struct timed_sample){TIME_NONE, part->entries.items[i]}, 1);
     return true;
 }
 

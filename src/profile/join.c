@@ -170,25 +170,34 @@ static bool add_to_totals(struct join *join, const struct profile_entry *sample)
     return !join->overflowed;
 }
 
-void join_add(void *context, uint64_t time, const struct profile_entry *sample)
+/* Makes a sample of the part one of the whole. Returns false if it is left out. */
+static bool translate(struct join *join, uint64_t *time, struct profile_entry *sample)
 {
-    struct join *join = context;
     join->samples_seen++;
-    join->samples_timed += time != TIME_NONE;
+    join->samples_timed += *time != TIME_NONE;
     uint32_t thread = join->threads[sample->thread];
-    if (thread == LEFT_OUT || !place_in_time(join, &time)) return;
+    if (thread == LEFT_OUT || !place_in_time(join, time)) return false;
     struct joined_stack stack = join_stack(join, sample->stack);
-    if (!stack.wanted || stack.excluded || !add_to_totals(join, sample)) return;
+    if (!stack.wanted || stack.excluded || !add_to_totals(join, sample)) return false;
 
-    struct profile_entry joined = *sample;
-    joined.thread = thread;
-    joined.stack = stack.id;
+    sample->thread = thread;
+    sample->stack = stack.id;
     /* These describe the hidden frame itself, not what it cost. */
     for (weight_set own = stack.shortened ? INSTRUCTION_KIND_WEIGHTS | WEIGHT_BIT(WEIGHT_CALLS) : 0; own;
          own &= own - 1)
-        joined.weights[__builtin_ctz(own)] = 0;
-    if (time != TIME_NONE) time = join->thread_times.items[thread] = MAX(time, join->thread_times.items[thread]);
-    profile_add_sample(join->into, time, &joined);
+        sample->weights[__builtin_ctz(own)] = 0;
+    if (*time != TIME_NONE) *time = join->thread_times.items[thread] = MAX(*time, join->thread_times.items[thread]);
+    return true;
+}
+
+void join_add(void *context, struct timed_sample *samples, size_t count)
+{
+    struct join *join = context;
+    for (size_t i = 0; i < count; i++) __builtin_prefetch(&join->stacks[samples[i].entry.stack]);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (translate(join, &samples[i].time, &samples[i].entry) && kept++ != i) samples[kept - 1] = samples[i];
+    profile_add_samples(join->into, samples, kept);
 }
 
 void join_end(struct join *join)

@@ -34,6 +34,6 @@ void join_deinit(struct join *join);
 
 /* Fails for a different kind of measurement, with a message that goes on from the part's name. */
 bool join_begin(struct join *join, const struct profile *part, struct error *error);
-/* Takes a sample of the part. Fits a listener: `context` is the join. */
-void join_add(void *context, uint64_t time, const struct profile_entry *sample);
+/* Takes a few samples of the part, and spoils them. `context` is the join. */
+void join_add(void *context, struct timed_sample *samples, size_t count);
 void join_end(struct join *join);

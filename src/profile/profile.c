@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/alloc.h"
 #include "util/text.h"
@@ -157,6 +158,22 @@ void profile_add_sample(struct profile *profile, uint64_t time, const struct pro
     }
     if (profile->keeps_timeline && time != TIME_NONE) extend_timeline(profile, time, sample);
     if (profile->listener) profile->listener(profile->listener_context, time, sample);
+}
+
+void profile_add_samples(struct profile *profile, const struct timed_sample *samples, size_t count)
+{
+    enum {
+        CACHE_LINE = 64
+    };
+    for (size_t i = 0; i < count; i++)
+        map_prefetch(&profile->entry_index, pair(samples[i].entry.thread, samples[i].entry.stack));
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t number = map_get(&profile->entry_index, pair(samples[i].entry.thread, samples[i].entry.stack));
+        for (size_t at = 0; number && at < sizeof(struct profile_entry) + CACHE_LINE; at += CACHE_LINE)
+            __builtin_prefetch((const char *)&profile->entries.items[number - 1] +
+                               MIN(at, sizeof(struct profile_entry) - 1));
+    }
+    for (size_t i = 0; i < count; i++) profile_add_sample(profile, samples[i].time, &samples[i].entry);
 }
 
 size_t profile_join_entries(struct profile_entry *entries, size_t count, const uint32_t *heirs, struct map *index)

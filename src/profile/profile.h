@@ -70,6 +70,11 @@ struct profile_entry {
     uint64_t weights[WEIGHT_COUNT];
 };
 
+struct timed_sample {
+    uint64_t time;
+    struct profile_entry entry;
+};
+
 /* Consecutive samples of one thread in one stack, with no pause between them: it lasts for about its wall time. */
 struct profile_span {
     uint64_t start; /* nanoseconds since the recording began */
@@ -156,6 +161,8 @@ void profile_name_thread(struct profile *profile, uint32_t thread, const void *b
 /* Adds to the thread's entry for that stack. A weight that has no moment, a total for one, takes TIME_NONE. */
 #define TIME_NONE UINT64_MAX
 void profile_add_sample(struct profile *profile, uint64_t time, const struct profile_entry *sample);
+/* The same for a few dozen. A large profile is far from the CPU, and their fetches then overlap. */
+void profile_add_samples(struct profile *profile, const struct timed_sample *samples, size_t count);
 /*
  * Gives each entry to the thread `heirs[its thread]`, and joins those that then match. They keep their order, so
  * entries that stood at the start of others still do. Returns the new count. It leaves their index in `index`.

@@ -34,6 +34,11 @@ uintptr_t map_get(const struct map *map, uint64_t key)
     return map->count ? find(map, key)->value : 0;
 }
 
+void map_prefetch(const struct map *map, uint64_t key)
+{
+    if (map->count) __builtin_prefetch(&map->slots[home_of(map, key)]);
+}
+
 void *map_get_pointer(const struct map *map, uint64_t key)
 {
     return map->count ? find(map, key)->pointer : NULL;

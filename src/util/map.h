@@ -24,6 +24,9 @@ struct map {
 uintptr_t map_get(const struct map *map, uint64_t key);
 void *map_get_pointer(const struct map *map, uint64_t key);
 
+/* Starts to fetch what a look-up of the key will read. */
+void map_prefetch(const struct map *map, uint64_t key);
+
 void map_put(struct map *map, uint64_t key, uintptr_t value);
 void map_put_pointer(struct map *map, uint64_t key, void *pointer);
 void map_remove(struct map *map, uint64_t key);

@@ -220,28 +220,41 @@ bool recording_reader_init(struct recording_reader *reader, struct cursor file, 
     return begin(reader, false, error);
 }
 
-static void replay_item(const struct recording_reader *reader, struct cursor *item, sample_listener *listener,
+/* Its stack is still the file's. `step` is the item's latest time. */
+static void read_sample(const struct recording_reader *reader, struct cursor *item, uint64_t *step,
+                        struct timed_sample *sample)
+{
+    uint64_t head = cursor_below(item, 2 * reader->profile->threads.count);
+    if (head & 1) *step += (uint64_t)cursor_signed(item);
+    *sample =
+        (struct timed_sample){head & 1 ? *step * RECORDING_TIME_STEP : TIME_NONE, {.thread = (uint32_t)(head >> 1)}};
+    sample->entry.stack = (uint32_t)cursor_below(item, reader->stacks.count);
+    __builtin_prefetch(&reader->stacks.items[sample->entry.stack]);
+    for (uint64_t present = cursor_varint(item); present; present &= present - 1) {
+        size_t column = (size_t)__builtin_ctzll(present);
+        uint64_t amount = take_amount(item);
+        if (column >= reader->column_count)
+            cursor_fail(item);
+        else if (reader->columns[column] != WEIGHT_COUNT)
+            sample->entry.weights[reader->columns[column]] = amount;
+    }
+    if (*step > reader->profile->duration / RECORDING_TIME_STEP) cursor_fail(item);
+}
+
+static void replay_item(const struct recording_reader *reader, struct cursor *item, samples_listener *listener,
                         void *context)
 {
+    struct timed_sample batch[32];
     for (uint64_t step = 0; cursor_left(item);) {
-        uint64_t head = cursor_below(item, 2 * reader->profile->threads.count);
-        if (head & 1) step += (uint64_t)cursor_signed(item);
-        struct profile_entry sample = {.thread = (uint32_t)(head >> 1),
-                                       .stack = reader->stacks.items[cursor_below(item, reader->stacks.count)]};
-        for (uint64_t present = cursor_varint(item); present; present &= present - 1) {
-            size_t column = (size_t)__builtin_ctzll(present);
-            uint64_t amount = take_amount(item);
-            if (column >= reader->column_count)
-                cursor_fail(item);
-            else if (reader->columns[column] != WEIGHT_COUNT)
-                sample.weights[reader->columns[column]] = amount;
-        }
-        if (step > reader->profile->duration / RECORDING_TIME_STEP) cursor_fail(item);
-        if (!item->failed) listener(context, head & 1 ? step * RECORDING_TIME_STEP : TIME_NONE, &sample);
+        size_t count = 0;
+        for (; count < ARRAY_LENGTH(batch) && cursor_left(item); count += !item->failed)
+            read_sample(reader, item, &step, &batch[count]);
+        for (size_t i = 0; i < count; i++) batch[i].entry.stack = reader->stacks.items[batch[i].entry.stack];
+        listener(context, batch, count);
     }
 }
 
-void recording_reader_replay(struct recording_reader *reader, sample_listener *listener, void *context)
+void recording_reader_replay(struct recording_reader *reader, samples_listener *listener, void *context)
 {
     struct items items = {0};
     block_reader_init(&items.blocks, reader->file);

@@ -40,6 +40,7 @@ int64_t recording_start(struct cursor file);
  */
 bool recording_reader_init(struct recording_reader *reader, struct cursor file, struct profile *profile,
                            struct error *error);
-/* The samples refer to the profile, and are not added to it. */
-void recording_reader_replay(struct recording_reader *reader, sample_listener *listener, void *context);
+/* The samples come a few at a time, and may be changed. They refer to the profile, and are not added to it. */
+typedef void samples_listener(void *context, struct timed_sample *samples, size_t count);
+void recording_reader_replay(struct recording_reader *reader, samples_listener *listener, void *context);
 void recording_reader_deinit(struct recording_reader *reader);
