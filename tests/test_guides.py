@@ -45,5 +45,5 @@ def test_the_commands_run_and_show_what_the_page_says(page, tmp_path):
 
 def test_every_link_leads_somewhere():
     for page in ROOT / "README.md", *DOCS.rglob("*.md"):
-        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), (page, target)

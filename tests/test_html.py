@@ -11,6 +11,8 @@ from browser import page_errors, prefer_scheme
 from harness import line_of, names, record, run, wait_until
 from html_page import Keys, Page, resize
 
+pytestmark = pytest.mark.unsanitized
+
 HOSTILE = [
     "</script><script>window.owned=1</script>",
     "<!--<script>",
@@ -21,8 +23,6 @@ HOSTILE = [
 
 JOB = f"""
 import threading, time
-
-pytestmark = pytest.mark.unsanitized
 
 def spin(seconds):
     end = time.thread_time() + seconds

@@ -20,7 +20,8 @@ def test_loops_with_known_answers(engine, libloops):
     rows = {row["name"]: row for row in csv.DictReader(result.stdout.splitlines())}
     for name, kind in KINDS.items():
         assert int(rows[name][f"self_{kind}"]) > 0.6 * int(rows[name]["self_samples"]), rows[name]
-        assert kind == "vector" or rows[name]["self_vector"] == "0"
+        # pointer_chase fills its table first, with vectors.
+        assert kind == "vector" or int(rows[name]["self_vector"]) <= 0.1 * int(rows[name]["self_samples"])
     for row in rows.values():
         classified = sum(int(row[f"self_{kind}"]) for kind in ("vector", "scalar", "memory"))
         assert classified <= (int(row["self_samples"]) if row["kind"] == "native" else 0), row

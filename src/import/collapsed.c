@@ -152,7 +152,7 @@ static void read_comment(struct reader *reader, const char *comment)
     reader->scale = microsecond;
 }
 
-static char *trim_end(char *text, char *end)
+static char *trim_end(const char *text, char *end)
 {
     while (end > text && strchr(BLANKS, end[-1])) end--;
     *end = '\0';

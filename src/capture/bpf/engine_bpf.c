@@ -73,6 +73,9 @@ static void take_sample(struct bpf_engine *engine, struct target *target, const 
     }
     struct thread *thread = book_tick(poller, target, &sample->event);
     thread->ledger.on_cpu.samples++;
+    /* Writable code, as a JIT compiler's, is data to the kernel's counts, so nothing else tells of it. */
+    uint64_t pc = sample->snapshot.registers.values[REGISTER_PC];
+    if (pc) target_mapping(target, pc);
     bool mapped_alike = has_code_of(target, sample);
     fill_copier(engine, target, sample);
     if (!mapped_alike) poller->copier.snapshot.registers.values[REGISTER_PC] = 0; /* so the unwind fails */
