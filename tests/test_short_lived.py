@@ -10,6 +10,7 @@ pytestmark = pytest.mark.unsanitized
 
 
 @pytest.mark.parametrize("kind", ["threads", "forks"])
+@pytest.mark.alone_on_ptrace
 def test_500_of_3_ms_each_at_the_default_rate(engine, kind):
     command = [sys.executable, WORKLOADS / "brief.py", kind]
     runs = [record("-s", "--weight", "cpu", "--engine", engine, "--", *command) for _ in range(2)]

@@ -9,7 +9,7 @@ from confinement import run_command
 from harness import PYPROF, ROOT, run, started
 
 # In the first released format, which every later release must read: `--fetches --only add -- python3 -SE add.py`.
-RELEASED = ROOT / "tests" / "data" / "version-1.memtrace"
+RELEASED = ROOT / "tests" / "released" / "version-1.memtrace"
 COUNTS = ("reads", "writes", "lines", "pages", "l1", "ll")
 
 
