@@ -2,11 +2,14 @@
  * The engine that reads a running thread without stopping it. One reading can splice two stacks into one that never
  * happened, so it keeps only the callers that several readings agree on, and marks the rest as unstable.
  */
+#include <sys/param.h>
+
 #include "capture/poller.h"
 #include "os/clock.h"
 #include "util/alloc.h"
 
 enum {
+    FEWEST_READINGS = 2,
     CALM_READINGS = 3,
     RESTLESS_READINGS = 6, /* once two have differed, chance agreement is likelier too */
     MOST_ATTEMPTS = 16
@@ -47,26 +50,40 @@ static void keep_common_callers(struct read_engine *engine, const entry_list *re
     for (size_t i = 0; ours && i < agreed->count; i++) agreed->items[i] = agreed->items[i + ours];
 }
 
+/*
+ * A stack can look empty for a moment, as 3.11 enters its eval loop. Such readings count only as a majority: one of
+ * them would otherwise leave nothing that all agree on.
+ */
+static void find_agreement(struct read_engine *engine, struct target *target, struct thread *thread)
+{
+    struct copier *copier = &engine->poller.copier;
+    engine->agreed.count = 0;
+    engine->unstable = false;
+    int with_frames = 0, empty = 0;
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        if (MAX(with_frames, empty) >= (engine->unstable ? RESTLESS_READINGS : CALM_READINGS)) break;
+        if (!take_reading(copier, target, thread)) continue;
+        if (!copier->python.entries.count)
+            empty++;
+        else if (with_frames++)
+            keep_common_callers(engine, &copier->python.entries);
+        else
+            engine->agreed = EXCHANGE(copier->python.entries, engine->agreed);
+        if (with_frames && empty) engine->unstable = true;
+    }
+    if (with_frames < MAX(empty, FEWEST_READINGS)) engine->agreed.count = 0;
+    if (MAX(with_frames, empty) < FEWEST_READINGS) engine->unstable = true;
+}
+
 static void sample_runner(struct poller *poller, struct target *target, struct thread *thread)
 {
     struct read_engine *engine = (struct read_engine *)poller;
     struct copier *copier = &poller->copier;
     if (!poller_book(poller, thread)) return;
-    engine->agreed.count = 0;
-    engine->unstable = false;
-    int readings = 0;
-    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-        if (readings >= (engine->unstable ? RESTLESS_READINGS : CALM_READINGS)) break;
-        if (!take_reading(copier, target, thread)) continue;
-        if (readings++)
-            keep_common_callers(engine, &copier->python.entries);
-        else
-            engine->agreed = EXCHANGE(copier->python.entries, engine->agreed);
-    }
+    find_agreement(engine, target, thread);
     copier->python.entries = EXCHANGE(engine->agreed, copier->python.entries);
-    if (readings < 2) copier->python.entries.count = 0;
     copier->snapshot.flags &= ~(uint32_t)SNAPSHOT_FRAMES_BROKEN;
-    if (engine->unstable || readings < 2) copier->snapshot.flags |= SNAPSHOT_UNSTABLE;
+    if (engine->unstable) copier->snapshot.flags |= SNAPSHOT_UNSTABLE;
     poller_deliver(poller, target, thread, poller->tick.time);
 }
 
