@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "os/launch.h"
 #include "os/self.h"
@@ -16,37 +14,14 @@
 /* Valgrind looks for a tool in its own folder, so the name leads from there to the root. */
 #define TO_ROOT "../../../../../../../../../../../../../../../.."
 
-static bool is_runnable(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0) return false;
-    errno = EACCES;
-    return S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-/* As execvp() would, which also sets errno so. The result is on the heap. */
-static char *find_program(const char *name)
-{
-    if (strchr(name, '/')) return is_runnable(name) ? alloc_string(name) : NULL;
-    AUTO_FREE char *folders = alloc_string(getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin");
-    int cause = ENOENT;
-    for (char *rest = folders, *folder; *name && (folder = strsep(&rest, ":"));) {
-        AUTO_FREE char *path = alloc_printf("%s/%s", *folder ? folder : ".", name);
-        if (is_runnable(path)) return TAKE(path);
-        if (errno == EACCES && access(path, F_OK) == 0) cause = EACCES;
-    }
-    errno = cause;
-    return NULL;
-}
-
 static char *find_launcher(void)
 {
     /* A wheel brings the parts of Valgrind that belong with the core inside the tool. */
     AUTO_FREE char *bundled = self_companion("valgrind-core");
     if (bundled && setenv("VALGRIND_LIB", bundled, true) == 0) return alloc_printf("%s/valgrind", bundled);
     /* Debian's `valgrind` is a script around this one, and changes how the program finds libraries and allocates. */
-    char *launcher = find_program("valgrind.bin");
-    return launcher ? launcher : find_program("valgrind");
+    char *launcher = launch_find_program("valgrind.bin");
+    return launcher ? launcher : launch_find_program("valgrind");
 }
 
 static bool add_valgrind(command_line *line, struct error *error)
@@ -90,7 +65,7 @@ int command_build(command_line *line, const struct emulation_options *options, c
                   struct error *error)
 {
     if (!add_valgrind(line, error)) return EXIT_FAILURE;
-    AUTO_FREE char *program = find_program(options->command[0]);
+    AUTO_FREE char *program = launch_find_program(options->command[0]);
     if (!program) return launch_explain(options->command[0], errno, error);
     add_options(line, options, socket_name);
     add_all(line, (const char *const *)options->command);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -60,6 +61,28 @@ bool launch_prepare(struct launch *launch, const struct launch_options *options,
     if (!spawn_with_channel(&launch->pid, &launch->channel, error)) return false;
     if (launch->pid == 0) run_child(launch->channel, options);
     return true;
+}
+
+static bool is_runnable(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0) return false;
+    errno = EACCES;
+    return S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+char *launch_find_program(const char *name)
+{
+    if (strchr(name, '/')) return is_runnable(name) ? alloc_string(name) : NULL;
+    AUTO_FREE char *folders = alloc_string(getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin");
+    int cause = ENOENT;
+    for (char *rest = folders, *folder; *name && (folder = strsep(&rest, ":"));) {
+        AUTO_FREE char *path = alloc_printf("%s/%s", *folder ? folder : ".", name);
+        if (is_runnable(path)) return TAKE(path);
+        if (errno == EACCES && access(path, F_OK) == 0) cause = EACCES;
+    }
+    errno = cause;
+    return NULL;
 }
 
 int launch_explain(const char *name, int cause, struct error *error)

@@ -23,6 +23,8 @@ struct launch {
 bool launch_prepare(struct launch *launch, const struct launch_options *options, struct error *error);
 /* Lets it exec. If that fails, the child ends with the shell's status, 126 or 127. */
 bool launch_release(struct launch *launch, const char *name, struct error *error);
+/* The path, on the heap, of the file that execvp() would run. If there is none, NULL, with errno as it would be. */
+char *launch_find_program(const char *name);
 /* Words the errno of a failed exec, and returns the shell's status for it. */
 int launch_explain(const char *name, int cause, struct error *error);
 

@@ -6,21 +6,10 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include "os/launch.h"
 #include "util/alloc.h"
 
 #define SAMPLE_INSTEAD "; `pyprof record` needs no agent"
-
-static char *find_program(const char *name)
-{
-    const char *path = getenv("PATH");
-    if (strchr(name, '/') || !path) return alloc_string(name);
-    AUTO_FREE char *folders = alloc_string(path);
-    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-        AUTO_FREE char *candidate = alloc_printf("%s/%s", *folder ? folder : ".", name);
-        if (access(candidate, X_OK) == 0) return TAKE(candidate);
-    }
-    return alloc_string(name);
-}
 
 static bool gains_privilege(const char *path, const struct stat *file)
 {
@@ -64,9 +53,9 @@ static bool check_executable(Elf *elf, const char *name, struct error *error)
 /* A program that cannot be found or run is the launch's to report. */
 static bool check_program(const char *name, struct error *error)
 {
-    AUTO_FREE char *path = find_program(name);
+    AUTO_FREE char *path = launch_find_program(name);
     struct stat file;
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode)) return true;
+    if (!path || stat(path, &file) != 0) return true;
     if (gains_privilege(path, &file))
         return error_set(error,
                          "%s gains privileges when it runs, so the loader would ignore the agent; run pyprof as the "
