@@ -46,13 +46,19 @@ bool fuzz_seed(unsigned number, byte_buffer *seed)
     return true;
 }
 
+/* Beyond the input all is zero, and slow to walk, so only one value stands for every count that is too large. */
+static uint32_t count_of(uint32_t value, uint32_t present)
+{
+    return value == UINT32_MAX ? value : value % (2 * present);
+}
+
 static void fill(struct calls_body *body, const uint8_t *data, size_t size)
 {
     struct input input = {0};
     if (size) memcpy(&input, data, MIN(size, sizeof input));
     body->findings = input.findings;
-    body->thread_count = input.thread_count;
-    body->node_count = input.node_count;
+    body->thread_count = count_of(input.thread_count, ARRAY_LENGTH(input.threads));
+    body->node_count = count_of(input.node_count, NODES);
     memcpy(body->threads, input.threads, sizeof input.threads);
     memcpy(body->names, input.first_names, NAMES);
     memcpy(body->names + CALLS_NAMES_SIZE - NAMES, input.last_names, NAMES);
