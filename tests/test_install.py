@@ -153,8 +153,9 @@ def test_meson_installs(machine):
 
 
 def test_the_debian_package_installs_and_leaves_nothing_behind(machine):
-    machine.run(ROOT / "scripts/build-deb", "dist", BUILD)
+    machine.run("DEBEMAIL=packages@example.com", ROOT / "scripts/build-deb", "dist", BUILD)
     (package,) = machine.folder.glob("dist/*.deb")
+    assert "<packages@example.com>" in machine.run("dpkg-deb", "--field", package, "Maintainer")
     assert re.search(r"libc6 \(>= .*libdw1", machine.run("dpkg-deb", "--field", package, "Depends"))
     machine.run("dpkg", "--no-triggers", "--install", package)
     check_system_installation(machine, "/usr/share/")
