@@ -1,8 +1,6 @@
 #include "capture/poller.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
-#include <sys/random.h>
 
 #include "os/clock.h"
 #include "util/alloc.h"
@@ -12,11 +10,10 @@
 
 void poller_init(struct poller *poller, const struct engine_context *context)
 {
-    int64_t now = clock_now(), period = SECOND / context->options->rate;
-    *poller = (struct poller){.context = *context, .tick = {.time = now, .period = period}};
+    *poller = (struct poller){.context = *context, .tick.time = clock_now()};
+    metronome_init(&poller->metronome, context->options->rate, poller->tick.time);
+    poller->tick.period = poller->metronome.period;
     copier_init(&poller->copier, context->options);
-    if (getrandom(poller->random, sizeof poller->random, GRND_NONBLOCK) < 0) poller->random[0] = (unsigned short)now;
-    poller->next_tick = now + (int64_t)(erand48(poller->random) * (double)period);
 }
 
 void poller_deinit(struct poller *poller)
@@ -107,14 +104,11 @@ static void run_tick(struct poller *poller)
 
 int64_t poller_step(struct poller *poller, int64_t now)
 {
-    if (now < poller->next_tick) return poller->next_tick;
+    if (now < poller->metronome.next) return poller->metronome.next;
     struct tick *tick = &poller->tick;
-    int64_t missed = (now - poller->next_tick) / tick->period;
-    poller->context.counts->missed_ticks += (uint64_t)missed;
+    poller->context.counts->missed_ticks += (uint64_t)metronome_advance(&poller->metronome, now);
     tick->interval = MIN(now - tick->time, LONGEST_INTERVAL(tick->period));
     tick->time = now;
-    /* From half a period to one and a half, so that no rhythm of the target's can keep step. */
-    poller->next_tick += missed * tick->period + (int64_t)((0.5 + erand48(poller->random)) * (double)tick->period);
     run_tick(poller);
-    return poller->next_tick;
+    return poller->metronome.next;
 }

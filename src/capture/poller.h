@@ -6,13 +6,13 @@
 
 #include "capture/copier.h"
 #include "capture/engine.h"
+#include "capture/metronome.h"
 
 struct poller {
     struct engine_context context;
     struct copier copier;
     struct tick tick;
-    int64_t next_tick;
-    unsigned short random[3];
+    struct metronome metronome;
     /* Books what a running thread is owed, copies it now or later, and then calls poller_deliver(). */
     void (*sample_runner)(struct poller *poller, struct target *target, struct thread *thread);
 };

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "capture/code_sender.h"
+#include "capture/metronome.h"
 #include "cpython/tasks.h"
 #include "os/clock.h"
 #include "os/cpu.h"
@@ -38,20 +39,16 @@ struct task_poller {
     task_list tasks;
     entry_list entries;
 
-    int64_t period, tick_time, next_tick, rest_until;
+    struct metronome metronome;
+    int64_t tick_time, rest_until;
     struct sample_weights weights; /* of each task in this tick */
-    unsigned short random[3];
 };
 
 struct task_poller *task_poller_create(const struct engine_context *context)
 {
     struct task_poller *poller = alloc_zeroed(1, sizeof *poller);
-    int64_t now = clock_now();
-    *poller = (struct task_poller){.context = *context,
-                                   .period = SECOND / context->options->rate,
-                                   .tick_time = now,
-                                   .random = {(unsigned short)now, (unsigned short)(now >> 16)}};
-    poller->next_tick = now + (int64_t)(erand48(poller->random) * (double)poller->period);
+    *poller = (struct task_poller){.context = *context, .tick_time = clock_now()};
+    metronome_init(&poller->metronome, context->options->rate, poller->tick_time);
     page_cache_init(&poller->pages);
     return poller;
 }
@@ -108,13 +105,12 @@ static void update_sources(struct task_poller *poller)
 
 static void begin_tick(struct task_poller *poller, int64_t now)
 {
-    int64_t unexplained = MAX(now - MAX(poller->next_tick, poller->rest_until) - LONGEST_DELAY, 0);
-    int64_t missed = (now - poller->next_tick) / poller->period;
-    poller->weights = (struct sample_weights){.samples = (uint64_t)(1 + missed - unexplained / poller->period),
-                                              .wall = (uint64_t)(now - poller->tick_time - unexplained)};
+    int64_t unexplained = MAX(now - MAX(poller->metronome.next, poller->rest_until) - LONGEST_DELAY, 0);
+    int64_t missed = metronome_advance(&poller->metronome, now);
+    poller->weights =
+        (struct sample_weights){.samples = (uint64_t)(1 + missed - unexplained / poller->metronome.period),
+                                .wall = (uint64_t)(now - poller->tick_time - unexplained)};
     poller->tick_time = now;
-    /* From half a period to one and a half, so that no rhythm of the target's can keep step. */
-    poller->next_tick += missed * poller->period + (int64_t)((0.5 + erand48(poller->random)) * (double)poller->period);
     update_sources(poller);
     poller->current = 0;
 }
@@ -185,7 +181,8 @@ static bool read_batch(struct task_poller *poller, struct source *source)
 
 static int64_t due_time(const struct task_poller *poller)
 {
-    return poller->current < poller->sources.count ? poller->rest_until : MAX(poller->rest_until, poller->next_tick);
+    return poller->current < poller->sources.count ? poller->rest_until
+                                                   : MAX(poller->rest_until, poller->metronome.next);
 }
 
 int64_t task_poller_step(struct task_poller *poller, int64_t now)
