@@ -2,7 +2,7 @@
 
 import threading
 
-locks = {"ann": threading.Lock(), "bob": threading.Lock()}
+locks = {"savings": threading.Lock(), "current": threading.Lock()}
 both_hold_one = threading.Barrier(2)
 
 
@@ -13,5 +13,5 @@ def transfer(source: str, target: str) -> None:
             print("done")
 
 
-threading.Thread(target=transfer, args=("ann", "bob"), name="worker", daemon=True).start()
-transfer("bob", "ann")
+threading.Thread(target=transfer, args=("savings", "current"), name="worker", daemon=True).start()
+transfer("current", "savings")
