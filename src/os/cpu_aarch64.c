@@ -67,7 +67,10 @@ bool cpu_read_state(pid_t tid, struct cpu_state *state)
     return true;
 }
 
-/* EINTR has taken the place of the call's first argument, and the kernel shows its own copy of that to nobody. */
+/*
+ * EINTR has taken the place of the call's first argument, and the kernel shows its own copy of that to nobody. /proc
+ * would after NT_ARM_SYSTEM_CALL is set, but on newer kernels that overwrites the copy.
+ */
 bool cpu_restart_syscall(pid_t tid)
 {
     (void)tid;
