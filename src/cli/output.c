@@ -126,18 +126,15 @@ bool output_check(const char *path, struct error *error)
                      errno == ENOENT ? "create its folder first" : "choose another file with -o");
 }
 
-struct document {
-    const struct export_format *format;
-    const struct profile *profile;
-    const struct export_options *options;
-};
-
 /* Takes the descriptor. */
 static bool write_to(int fd, const struct document *document)
 {
     if (fd < 0) return false;
     FILE *out = alloc_check(fdopen(fd, "w"));
-    document->format->write(out, document->profile, document->options);
+    if (document->finished.at)
+        fwrite(document->finished.at, 1, cursor_left(&document->finished), out);
+    else
+        document->format->write(out, document->profile, document->options);
     bool written = fflush(out) == 0 && !ferror(out);
     int cause = errno;
     bool closed = fclose(out) == 0;
@@ -184,33 +181,30 @@ void output_announce(const char *path, const struct export_format *format)
     message_note("wrote %s (%s)", printed ? "to stdout" : path, format->name);
 }
 
-void output_rescue(const struct export_format *format, const struct profile *profile,
-                   const struct export_options *options)
+void output_rescue(const struct document *document)
 {
-    const char *folder = getenv("TMPDIR"), *extension = format->extension;
+    const char *folder = getenv("TMPDIR"), *extension = document->format->extension;
     AUTO_FREE char *path = alloc_printf("%s/pyprof-XXXXXX%s", folder ? folder : P_tmpdir, extension);
     int fd = mkostemps(path, (int)strlen(extension), O_CLOEXEC);
-    if (write_to(fd, &(struct document){format, profile, options}))
+    if (write_to(fd, document))
         message_note("wrote %s instead", path);
     else if (fd >= 0)
         unlink(path);
 }
 
-bool output_write(const char *path, const struct export_format *format, const struct profile *profile,
-                  const struct export_options *options)
+bool output_write(const char *path, const struct document *document)
 {
-    struct document document = {format, profile, options};
     int descriptor = descriptor_of(path);
-    bool written = descriptor >= 0    ? write_to(dup(descriptor), &document)
-                   : is_special(path) ? write_to(open_special(path), &document)
-                                      : replace_file(path, &document);
+    bool written = descriptor >= 0    ? write_to(dup(descriptor), document)
+                   : is_special(path) ? write_to(open_special(path), document)
+                                      : replace_file(path, document);
     if (written) {
-        output_announce(path, format);
+        output_announce(path, document->format);
     } else if (errno == EPIPE) { /* the reader has seen enough */
         return true;
     } else {
         message_error("cannot write '%s': %s", path, strerror(errno));
-        output_rescue(format, profile, options);
+        output_rescue(document);
     }
     return written;
 }

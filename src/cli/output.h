@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "export/export.h"
+#include "util/bytes.h"
 #include "util/error.h"
 
 struct output {
@@ -20,6 +21,14 @@ struct output_facts {
     time_t previous_start; /* after a rotation */
 };
 
+/* What a file is to hold. */
+struct document {
+    const struct export_format *format;
+    const struct profile *profile;
+    const struct export_options *options;
+    struct cursor finished; /* if set, the file as it was made beforehand */
+};
+
 /* On the heap. After a rotation, a name that would not be new gets a number: run.2.pyprof. */
 char *output_path(const char *pattern, struct output_facts facts);
 
@@ -27,11 +36,9 @@ char *output_path(const char *pattern, struct output_facts facts);
 bool output_check(const char *path, struct error *error);
 
 /* Says on stderr what it wrote. If the path fails, it says why, tries a temporary folder, and returns false. */
-bool output_write(const char *path, const struct export_format *format, const struct profile *profile,
-                  const struct export_options *options);
+bool output_write(const char *path, const struct document *document);
 
 /* The steps of that, for a file that is written bit by bit. It takes the place of an old one at once. */
 FILE *output_open(const char *path);
 void output_announce(const char *path, const struct export_format *format);
-void output_rescue(const struct export_format *format, const struct profile *profile,
-                   const struct export_options *options);
+void output_rescue(const struct document *document);

@@ -90,11 +90,9 @@ bool outputs_settle_weight(struct outputs *outputs, weight_set weights, struct e
 static void add_default_file(struct outputs *outputs, const char *stem, const struct export_format *usual)
 {
     if (!outputs->format) outputs->format = usual;
-    const char *extension = outputs->format->extension;
     /* A terminal is no place for the other formats. */
     bool prints = !stem || strcmp(outputs->format->name, "text") == 0;
-    outputs->default_pattern =
-        prints ? alloc_string("-") : alloc_printf("%s%s", stem, *extension ? extension : ".json");
+    outputs->default_pattern = prints ? alloc_string("-") : alloc_printf("%s%s", stem, outputs->format->extension);
     VEC_PUSH(&outputs->files, (struct output){.pattern = outputs->default_pattern});
 }
 
@@ -139,15 +137,24 @@ bool outputs_check(const struct outputs *outputs, struct output_facts facts, str
     return true;
 }
 
-bool outputs_write(const struct outputs *outputs, struct output_facts facts, const struct profile *profile)
+void outputs_entitle(struct profile *profile)
 {
-    struct export_options export = outputs->export;
+    if (*profile->title) return;
     AUTO_FREE char *command = proc_command(getpid());
-    if (!export.title) export.title = *profile->title ? profile->title : command;
+    profile->title = profile_string(profile, command);
+}
+
+bool outputs_write(const struct outputs *outputs, struct output_facts facts, struct profile *profile)
+{
+    outputs_entitle(profile);
+    struct export_options export = outputs->export;
+    if (!export.title) export.title = profile->title;
     bool written = true;
     VEC_EACH (file, &outputs->files) {
+        if (file->format->grows && outputs->records_live) continue;
         AUTO_FREE char *path = output_path(file->pattern, facts);
-        written &= output_write(path, file->format, profile, &export);
+        struct cursor finished = file->format->grows ? outputs->recording : (struct cursor){0};
+        written &= output_write(path, &(struct document){file->format, profile, &export, finished});
     }
     return written;
 }

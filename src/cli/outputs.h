@@ -21,6 +21,10 @@ struct outputs {
     bool needs_timeline;
     bool without_source; /* asked for, or no format shows it */
 
+    /* A recording holds each sample, and a profile does not. A command that sees them pass sets one of these. */
+    bool records_live;       /* it writes the files that grow itself */
+    struct cursor recording; /* what they are to hold */
+
     /* As given; settling turns them into the above. */
     const struct export_format *format;
     const char *weight;
@@ -52,5 +56,7 @@ bool outputs_have_recording(const struct outputs *outputs);
 
 /* Call before measuring: whether every file could be written now. */
 bool outputs_check(const struct outputs *outputs, struct output_facts facts, struct error *error);
-/* Says on stderr what it wrote, and what it could not. */
-bool outputs_write(const struct outputs *outputs, struct output_facts facts, const struct profile *profile);
+/* Gives a profile that has no title pyprof's own command line. */
+void outputs_entitle(struct profile *profile);
+/* Does that first. Says on stderr what it wrote, and what it could not. */
+bool outputs_write(const struct outputs *outputs, struct output_facts facts, struct profile *profile);

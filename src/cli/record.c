@@ -11,7 +11,6 @@
 #include "cli/summary.h"
 #include "cpython/layout.h"
 #include "os/clock.h"
-#include "os/proc.h"
 #include "util/alloc.h"
 
 #define PROGRESS_PERIOD (200 * MILLISECOND)
@@ -64,17 +63,17 @@ static void show_progress(const struct recording *recording, int64_t now)
             (double)elapsed / (double)SECOND, of_limit);
 }
 
+/* The moment from which the profile's times count. */
+static int64_t origin_of(const struct recording *recording)
+{
+    return recording->resolver.origin ? recording->resolver.origin : recording->session.capture.status->started_at;
+}
+
 /* Brings the profile's facts up to a moment. */
 static void advance(struct recording *recording, int64_t now)
 {
-    struct profile *profile = &recording->profile;
-    const struct sampler_status *status = recording->session.capture.status;
-    int64_t origin = recording->resolver.origin ? recording->resolver.origin : status->started_at;
-    profile->duration = now > origin ? (uint64_t)(now - origin) : 0;
-    if (!profile->start) profile->start = clock_date(origin);
-    if (status->counts.engine && !status->counts.engine->exact)
-        profile_add_note(profile, "Sampled without stopping the threads: a stack may not have happened.");
-    recording->recorder.facts.pid = status->pid;
+    int64_t origin = origin_of(recording);
+    recording->profile.duration = now > origin ? (uint64_t)(now - origin) : 0;
     recording->recorder.source_pid = recording->resolver.pythons[0];
 }
 
@@ -113,13 +112,24 @@ static void keep_files(struct recording *recording, int64_t now, bool progress)
 }
 
 /* Before the first sample, but only once there is a target: an old file is not given up for nothing. */
-static void begin_files(void *context, uint64_t time, const struct profile_entry *sample)
+static void begin_files(struct recording *recording, int64_t now)
+{
+    struct profile *profile = &recording->profile;
+    const struct sampler_status *status = recording->session.capture.status;
+    outputs_entitle(profile);
+    profile->start = clock_date(origin_of(recording));
+    if (!status->counts.engine->exact)
+        profile_add_note(profile, "Sampled without stopping the threads: a stack may not have happened.");
+    recording->recorder.facts.pid = status->pid;
+    advance(recording, now);
+    recorder_begin(&recording->recorder);
+}
+
+static void take_sample(void *context, uint64_t time, const struct profile_entry *sample)
 {
     struct recording *recording = context;
-    struct profile *profile = &recording->profile;
-    advance(recording, clock_now());
-    recorder_begin(&recording->recorder);
-    if (sample) profile->listener(profile->listener_context, time, sample);
+    if (!recording->recorder.begun) begin_files(recording, clock_now());
+    recorder_add(&recording->recorder, time, sample);
 }
 
 static void sample(struct recording *recording)
@@ -133,7 +143,7 @@ static void sample(struct recording *recording)
     for (bool more = true; more;) {
         more = session_pump(&recording->session);
         if (!recording->resolver.version) continue;
-        if (!recording->recorder.begun) begin_files(recording, 0, NULL);
+        if (!recording->recorder.begun) begin_files(recording, clock_now());
         if (!next_progress) announce(recording);
         if (!next_progress && recording->control >= 0) control_tell("sampling");
         if (recording->control >= 0) control_serve(recording->control, &recording->session);
@@ -177,6 +187,7 @@ static bool report(struct recording *recording)
     if (!profile->entries.count && !recording->rotated_samples) explain_emptiness(recording);
     cleanup_close(&recording->control); /* so that a late order fails at once */
     summary_print_hottest(profile);
+    if (!recorder->begun) begin_files(recording, status->finished_at);
     recorder_finish(recorder);
     struct summary_run run = {status->finished_at - status->started_at, recording->rotated_samples};
     summary_print_quality(profile, &recording->options.sampling.capture, &status->counts, run);
@@ -204,10 +215,8 @@ static int run(struct recording *recording)
     profile->keeps_timeline = options->outputs.needs_timeline;
     profile->weights = options->weights;
     profile->pools_threads = options->only_records;
-    profile->listener = begin_files;
+    profile->listener = take_sample;
     profile->listener_context = recording;
-    AUTO_FREE char *title = proc_command(getpid());
-    profile->title = profile_string(profile, title);
     resolver_init(&recording->resolver, profile, options->sampling.native, options->sampling.capture.thread_names);
 
     struct error error;

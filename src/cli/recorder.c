@@ -17,9 +17,8 @@ static void check(struct recorder *recorder, struct live_file *file)
                   file->out ? "; what it holds so far still opens" : "");
 }
 
-static void add_sample(void *context, uint64_t time, const struct profile_entry *sample)
+void recorder_add(struct recorder *recorder, uint64_t time, const struct profile_entry *sample)
 {
-    struct recorder *recorder = context;
     VEC_EACH (file, &recorder->live)
         if (!file->fault) recording_writer_add(file->writer, time, sample);
 }
@@ -29,15 +28,13 @@ void recorder_begin(struct recorder *recorder)
     recorder->begun = true;
     VEC_EACH (output, &recorder->outputs->files) {
         if (!output->format->grows) continue;
-        struct live_file file = {.path = output_path(output->pattern, recorder->facts)};
+        struct live_file file = {.path = output_path(output->pattern, recorder->facts), .format = output->format};
         file.out = output_open(file.path);
         check(recorder, &file);
         if (file.out)
             file.writer = recording_writer_create(file.out, recorder->profile, !recorder->outputs->without_source);
         VEC_PUSH(&recorder->live, file);
     }
-    recorder->profile->listener = add_sample;
-    recorder->profile->listener_context = recorder;
     recorder_flush(recorder);
 }
 
@@ -69,24 +66,17 @@ static bool end_file(struct recorder *recorder, struct live_file *file)
 
 void recorder_finish(struct recorder *recorder)
 {
-    if (!recorder->begun) recorder_begin(recorder);
     collect_source(recorder);
-    struct export_options export = recorder->outputs->export;
-    export.title = recorder->profile->title;
-    struct live_file *file = recorder->live.items;
-    VEC_EACH (output, &recorder->outputs->files) {
-        AUTO_FREE char *path = output->format->grows ? NULL : output_path(output->pattern, recorder->facts);
-        if (path) {
-            recorder->failed |= !output_write(path, output->format, recorder->profile, &export);
-            continue;
-        }
+    struct export_options export = {.title = recorder->profile->title};
+    VEC_EACH (file, &recorder->live) {
         if (end_file(recorder, file))
-            output_announce(file->path, output->format);
+            output_announce(file->path, file->format);
         else
-            output_rescue(output->format, recorder->profile, &export);
-        free((file++)->path);
+            output_rescue(&(struct document){file->format, recorder->profile, .options = &export});
+        free(file->path);
     }
     VEC_FREE(&recorder->live);
+    recorder->failed |= !outputs_write(recorder->outputs, recorder->facts, recorder->profile);
 }
 
 void recorder_rotate(struct recorder *recorder)

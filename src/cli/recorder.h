@@ -6,6 +6,7 @@
 
 struct live_file {
     char *path;
+    const struct export_format *format;
     FILE *out; /* NULL if it could not be opened */
     struct recording_writer *writer;
     int fault; /* the first errno */
@@ -23,8 +24,9 @@ struct recorder {
     bool begun, failed;
 };
 
-/* Opens the recordings, and listens to the profile. Failures are told on stderr, and set `failed`. */
+/* Opens the recordings. Failures are told on stderr, and set `failed`. */
 void recorder_begin(struct recorder *recorder);
+void recorder_add(struct recorder *recorder, uint64_t time, const struct profile_entry *sample);
 /* After this the recordings open, up to the profile's duration, whatever happens to pyprof. */
 void recorder_flush(struct recorder *recorder);
 /* Ends the recordings, and writes the other outputs. */

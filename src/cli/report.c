@@ -40,8 +40,9 @@ static bool read_and_record(struct report *report, struct profile *profile, stru
 {
     struct outputs *outputs = &report->outputs;
     FILE *memory = NULL;
+    size_t size;
     if (outputs_have_recording(outputs)) {
-        memory = alloc_check(open_memstream(recording, &outputs->export.recording_size));
+        memory = alloc_check(open_memstream(recording, &size));
         profile->listener = recording_writer_add;
         profile->listener_context = recording_writer_create(memory, profile, !outputs->without_source);
     }
@@ -49,7 +50,7 @@ static bool read_and_record(struct report *report, struct profile *profile, stru
     if (!memory) return read;
     recording_writer_finish(profile->listener_context);
     if (ferror(memory) | fclose(memory)) alloc_check(NULL);
-    outputs->export.recording = *recording;
+    outputs->recording = cursor_over(*recording, size);
     return read;
 }
 

@@ -140,8 +140,9 @@ static char *write_excerpt(const struct top *top, const struct profile *excerpt)
                                      .processes = top->options.sampling.capture.subprocesses,
                                      .title = title};
     screen_leave();
-    bool written = output_write(graph, export_format_for_path(graph), excerpt, &options) &&
-                   output_write(recording, export_format_for_path(recording), excerpt, &options);
+    bool written =
+        output_write(graph, &(struct document){export_format_for_path(graph), excerpt, .options = &options}) &&
+        output_write(recording, &(struct document){export_format_for_path(recording), excerpt, .options = &options});
     return written ? alloc_printf("Saved %s and %s", graph, recording) : alloc_string("Not saved: quit to see why");
 }
 

@@ -4,10 +4,6 @@
 
 void pyprof_write(FILE *out, const struct profile *profile, const struct export_options *options)
 {
-    if (options->recording) {
-        fwrite(options->recording, 1, options->recording_size, out);
-        return;
-    }
     AUTO_FREE char *title = export_title(options);
     struct profile titled = *profile;
     titled.title = title;
