@@ -149,7 +149,7 @@ def test_memory_follows_live_blocks_and_not_events(liballocators, tmp_path):
     assert found.path.stat().st_size < 200_000
 
 
-@pytest.mark.parametrize("value", ["0", "-1", "1.5K", "K", "2G", "1KB", ""])
+@pytest.mark.parametrize("value", ["0", "-1", "0.5", "nan", "K", "2G", "1KK", ""])
 def test_a_wrong_size_is_refused(value):
     result = run("heap", "--sample", value, "--", "true")
     assert result.returncode == 2

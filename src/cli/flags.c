@@ -1,5 +1,6 @@
 #include "cli/flags.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdio.h>
@@ -124,6 +125,21 @@ bool flags_pid(const char *value, pid_t *pid, struct error *error)
     if (!flags_integer("--pid", value, 1, INT_MAX, &number, error))
         return error_set(error, "--pid takes one process id, not '%s'; `pgrep -a python` lists candidates", value);
     *pid = (pid_t)number;
+    return true;
+}
+
+bool flags_take_size(const char **text, uint64_t *size)
+{
+    static const char units[] = "KMGT";
+    char *end;
+    double value = strtod(*text, &end);
+    if (end == *text) return false;
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) value *= (double)(UINT64_C(1) << 10 * (unit - units + 1));
+    if (unit) end += end[1] == 'i' ? 2 : 1;
+    *text = end + (*end == 'B');
+    if (!(value >= 0 && value < (double)INT64_MAX)) return false;
+    *size = (uint64_t)value;
     return true;
 }
 

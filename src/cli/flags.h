@@ -57,5 +57,7 @@ bool flags_have(const struct flag *group, int key);
 
 bool flags_integer(const char *option, const char *value, long least, long most, long *number, struct error *error);
 bool flags_pid(const char *value, pid_t *pid, struct error *error);
+/* A number, perhaps with a unit such as K, MB or GiB, all powers of 1024. Moves `text` past it. */
+bool flags_take_size(const char **text, uint64_t *size);
 /* A positive number of seconds, as nanoseconds. */
 bool flags_seconds(const char *option, const char *value, int64_t *duration, struct error *error);

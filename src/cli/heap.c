@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "cli/commands.h"
 #include "cli/message.h"
 #include "cli/native_flags.h"
@@ -41,13 +39,8 @@ static const struct flag heap_flags[] = {
 static bool parse_bytes(const char *option, const char *value, uint64_t least, uint64_t most, uint64_t *bytes,
                         struct error *error)
 {
-    static const char units[] = "KkMmGg";
-    char *end;
-    uint64_t number = strtoull(value, &end, 10);
-    const char *unit = *end && !end[1] ? strchr(units, *end) : NULL;
-    unsigned shift = unit ? 10 * (unsigned)(1 + (unit - units) / 2) : 0;
-    *bytes = number << shift;
-    if ((unit || !*end) && number <= most >> shift && *bytes >= least) return true;
+    const char *rest = value;
+    if (flags_take_size(&rest, bytes) && !*rest && *bytes >= least && *bytes <= most) return true;
     return error_set(error, "%s needs a number of bytes from %s to %s, which may end in K, M or G, not '%s'", option,
                      amount_in(UNIT_COUNT, least).text, amount_in(UNIT_COUNT, most).text, value);
 }

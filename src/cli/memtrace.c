@@ -1,6 +1,5 @@
 #include "cli/memtrace.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <string.h>
 
@@ -38,26 +37,10 @@ struct settings {
     bool has_run_option, has_summary_option, has_format;
 };
 
-/* A number, perhaps with a unit such as K, MB or GiB, all powers of 1024. Moves `text` past it. */
-static bool take_size(const char **text, uint64_t *size)
-{
-    static const char units[] = "KMGT";
-    if (!isdigit((unsigned char)**text)) return false;
-    char *end;
-    double value = strtod(*text, &end);
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    if (unit) value *= (double)(UINT64_C(1) << 10 * (unit - units + 1));
-    if (unit) end += end[1] == 'i' ? 2 : 1;
-    *text = end + (*end == 'B');
-    if (value >= (double)INT64_MAX) return false;
-    *size = (uint64_t)value;
-    return true;
-}
-
 static bool parse_max_size(const char *value, uint64_t *size, struct error *error)
 {
     const char *rest = value;
-    return (take_size(&rest, size) && !*rest && *size >= TRACE_SMALLEST_LIMIT) ||
+    return (flags_take_size(&rest, size) && !*rest && *size >= TRACE_SMALLEST_LIMIT) ||
            error_set(error, "--max-size takes a size of at least %dK, such as 500M or 20G, not '%s'",
                      TRACE_SMALLEST_LIMIT >> 10, value);
 }
@@ -65,8 +48,8 @@ static bool parse_max_size(const char *value, uint64_t *size, struct error *erro
 static bool parse_cache(const char *option, const char *value, struct cache_geometry *cache, struct error *error)
 {
     const char *rest = value;
-    if (!take_size(&rest, &cache->size) || *rest++ != ',' || !take_size(&rest, &cache->ways) || *rest++ != ',' ||
-        !take_size(&rest, &cache->line) || *rest)
+    if (!flags_take_size(&rest, &cache->size) || *rest++ != ',' || !flags_take_size(&rest, &cache->ways) ||
+        *rest++ != ',' || !flags_take_size(&rest, &cache->line) || *rest)
         return error_set(error, "%s takes SIZE,WAYS,LINE, such as 32K,8,64, not '%s'", option, value);
     struct error cause;
     return cache_geometry_check(*cache, &cause) || error_set(error, "%s %s: %s", option, value, cause.message);
