@@ -19,6 +19,12 @@ enum {
     SLACK_PERIODS = 2,   /* how far from its moment a span may be drawn */
 };
 
+/* An event is written in two parts, whose sizes are known: there are many events for each span. */
+struct part {
+    char *text;
+    size_t size;
+};
+
 struct track {
     char *middle;        /* an event's text between its phase and its time */
     VEC(uint32_t) open;  /* labels, outermost first */
@@ -30,9 +36,9 @@ struct writer {
     const struct profile *profile;
     const char *separator;
     struct label_table labels;
-    char **openings;      /* by label: an event's text up to its phase */
-    struct track *tracks; /* by thread */
-    VEC(uint32_t) stack;  /* labels, innermost first */
+    struct part *openings; /* by label: an event's text up to its phase */
+    struct track *tracks;  /* by thread */
+    VEC(uint32_t) stack;   /* labels, innermost first */
 };
 
 static char *render_opening(const struct frame *frame, struct label_style style)
@@ -48,18 +54,19 @@ static char *render_opening(const struct frame *frame, struct label_style style)
 static uint32_t label_of(struct writer *writer, uint32_t stack)
 {
     uint32_t label = label_table_frame(&writer->labels, writer->profile->stacks.items[stack].frame);
-    if (!writer->openings[label])
-        writer->openings[label] = render_opening(writer->labels.labels.items[label].frame, writer->labels.style);
+    if (!writer->openings[label].text) {
+        char *text = render_opening(writer->labels.labels.items[label].frame, writer->labels.style);
+        writer->openings[label] = (struct part){text, strlen(text)};
+    }
     return label;
 }
 
-static void write_event(struct writer *writer, const struct track *track, char phase, uint32_t label, uint64_t time)
+/* `ending` is the event's text from its phase on. */
+static void write_event(struct writer *writer, char phase, uint32_t label, struct part ending)
 {
-    fputs(writer->openings[label], writer->out);
-    fputc(phase, writer->out);
-    fputs(track->middle, writer->out);
-    export_write_decimal(writer->out, time / 1000, 0);
-    fputc('}', writer->out);
+    *ending.text = phase;
+    fwrite_unlocked(writer->openings[label].text, 1, writer->openings[label].size, writer->out);
+    fwrite_unlocked(ending.text, 1, ending.size, writer->out);
 }
 
 static void write_name(struct writer *writer, const char *what, const char *ids, const char *name)
@@ -108,10 +115,12 @@ static void change_stack(struct writer *writer, struct track *track, uint32_t st
     for (; kept < track->open.count && writer->stack.count && track->open.items[kept] == VEC_LAST(&writer->stack);
          kept++)
         writer->stack.count--;
-    while (track->open.count > kept) write_event(writer, track, 'E', track->open.items[--track->open.count], time);
+    AUTO_FREE char *text = alloc_printf("?%s%" PRIu64 "}", track->middle, time / 1000);
+    struct part ending = {text, strlen(text)};
+    while (track->open.count > kept) write_event(writer, 'E', track->open.items[--track->open.count], ending);
     while (writer->stack.count) {
         VEC_PUSH(&track->open, writer->stack.items[--writer->stack.count]);
-        write_event(writer, track, 'B', VEC_LAST(&track->open), time);
+        write_event(writer, 'B', VEC_LAST(&track->open), ending);
     }
 }
 
@@ -173,7 +182,7 @@ static void writer_deinit(struct writer *writer)
         VEC_FREE(&writer->tracks[thread].open);
     }
     free(writer->tracks);
-    for (size_t label = 0; label < writer->labels.labels.count; label++) free(writer->openings[label]);
+    for (size_t label = 0; label < writer->labels.labels.count; label++) free(writer->openings[label].text);
     free(writer->openings);
     VEC_FREE(&writer->stack);
     label_table_deinit(&writer->labels);

@@ -72,16 +72,6 @@ uint64_t export_calls(const struct profile *profile, const struct function_cost 
     return cost->total[profile_has(profile, WEIGHT_ALLOCATIONS) ? WEIGHT_ALLOCATIONS : WEIGHT_SAMPLES];
 }
 
-void export_write_decimal(FILE *out, uint64_t value, int decimals)
-{
-    char text[sizeof "18446744073709551615."], *end = text + sizeof text, *start = end;
-    for (int digits = 0; value || digits <= decimals; digits++, value /= 10) {
-        if (digits && digits == decimals) *--start = '.';
-        *--start = (char)('0' + value % 10);
-    }
-    fwrite(start, 1, (size_t)(end - start), out);
-}
-
 char *export_json(cJSON *json)
 {
     char *text = alloc_check(cJSON_PrintUnformatted(json));

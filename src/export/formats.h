@@ -30,8 +30,6 @@ void export_call_tree(struct call_tree *tree, const struct profile *profile, con
 bool export_has_timeline(const struct profile *profile, enum weight weight);
 /* For a format that must state a count of calls: where none were counted, the allocations or samples beneath. */
 uint64_t export_calls(const struct profile *profile, const struct function_cost *cost);
-/* Writes `value` with a point before its last `decimals` digits, at most 19. It is several times as fast as printf. */
-void export_write_decimal(FILE *out, uint64_t value, int decimals);
 /* Takes ownership of `json`, and returns its text on the heap. */
 char *export_json(cJSON *json);
 /* Writes `text` as a JSON string. */

@@ -96,9 +96,16 @@ static size_t busiest_track(const struct writer *writer)
     return busiest;
 }
 
+/* This is several times as fast as printf. */
 static void write_weight(const struct writer *writer, uint64_t weight)
 {
-    export_write_decimal(writer->out, weight, weight_unit(writer->weight) == UNIT_NANOSECONDS ? 9 : 0);
+    int decimals = weight_unit(writer->weight) == UNIT_NANOSECONDS ? 9 : 0;
+    char text[sizeof "18446744073709551615."], *end = text + sizeof text, *start = end;
+    for (int digits = 0; weight || digits <= decimals; digits++, weight /= 10) {
+        if (digits && digits == decimals) *--start = '.';
+        *--start = (char)('0' + weight % 10);
+    }
+    fwrite_unlocked(start, 1, (size_t)(end - start), writer->out);
 }
 
 static const char *render_stack(struct writer *writer, uint32_t stack)
@@ -115,10 +122,21 @@ static const char *render_stack(struct writer *writer, uint32_t stack)
     return arena_copy(&writer->arena, text, (size_t)(stpcpy(end, "]") - text));
 }
 
-static void write_stack(struct writer *writer, uint32_t stack)
+/* A long timeline jumps about in a large table, so a later sample's slot, and then its text, are fetched early. */
+static void write_stacks(struct writer *writer, const struct track *track)
 {
-    if (!writer->stack_texts[stack]) writer->stack_texts[stack] = render_stack(writer, stack);
-    fputs(writer->stack_texts[stack], writer->out);
+    const size_t ahead = 8;
+    const char **texts = writer->stack_texts;
+    for (size_t index = 0; index < track->samples.count; index++) {
+        const struct sample *sample = &track->samples.items[index];
+        if (index + 2 * ahead < track->samples.count) {
+            __builtin_prefetch(&texts[sample[2 * ahead].stack]);
+            __builtin_prefetch(texts[sample[ahead].stack]);
+        }
+        if (!texts[sample->stack]) texts[sample->stack] = render_stack(writer, sample->stack);
+        if (index) fputc_unlocked(',', writer->out);
+        fputs_unlocked(texts[sample->stack], writer->out);
+    }
 }
 
 static void write_track(struct writer *writer, const struct track *track)
@@ -131,10 +149,7 @@ static void write_track(struct writer *writer, const struct track *track)
     fputs(",\"startValue\":0,\"endValue\":", out);
     write_weight(writer, track->total);
     fputs(",\"samples\":[", out);
-    for (size_t index = 0; index < track->samples.count; index++) {
-        if (index) fputc(',', out);
-        write_stack(writer, track->samples.items[index].stack);
-    }
+    write_stacks(writer, track);
     fputs("],\"weights\":[", out);
     for (size_t index = 0; index < track->samples.count; index++) {
         if (index) fputc(',', out);

@@ -1,10 +1,13 @@
 #include "export/html/grid.h"
 
+#include <string.h>
+
 #include "util/alloc.h"
 
 enum {
     LANE_SHIFT = 48,
     SLICE_SHIFT = 32,
+    ROWS_AHEAD = 16,
 };
 
 void grid_deinit(struct grid *grid)
@@ -32,20 +35,46 @@ static uint64_t *row_at(struct grid *grid, uint64_t key)
     return &grid->sums.items[end - width];
 }
 
+static uint64_t pack_key(struct grid_key key)
+{
+    return (uint64_t)key.lane << LANE_SHIFT | (uint64_t)key.slice << SLICE_SHIFT | key.item;
+}
+
+void grid_prefetch(const struct grid *grid, const struct grid_key *keys, size_t count)
+{
+    for (size_t i = 0; i < count; i++) map_prefetch(&grid->rows, pack_key(keys[i]));
+    for (size_t i = 0, width = width_of(grid); i < count; i++) {
+        size_t end = map_get(&grid->rows, pack_key(keys[i]));
+        if (!end) continue;
+        __builtin_prefetch(&grid->sums.items[end - width]);
+        __builtin_prefetch(&grid->sums.items[end - 1]);
+    }
+}
+
 void grid_add(struct grid *grid, struct grid_key key, const uint64_t *weights)
 {
-    uint64_t *sum = row_at(grid, (uint64_t)key.lane << LANE_SHIFT | (uint64_t)key.slice << SLICE_SHIFT | key.item);
+    uint64_t *sum = row_at(grid, pack_key(key));
     for (weight_set rest = grid->weights; rest; rest &= rest - 1) *sum++ += weights[__builtin_ctz(rest)];
 }
 
-void grid_halve_slices(struct grid *grid)
+static uint64_t halve_slice(uint64_t key)
 {
     const uint64_t slice_bits = (uint64_t)UINT16_MAX << SLICE_SHIFT;
-    CLEANUP(grid_deinit) struct grid old = EXCHANGE(*grid, (struct grid){.weights = grid->weights});
-    const uint64_t *old_sum = old.sums.items;
-    VEC_EACH (key, &old.keys) {
-        uint64_t *sums = row_at(grid, (*key & ~slice_bits) | ((*key & slice_bits) >> 1 & slice_bits));
-        for (size_t i = 0; i < width_of(grid); i++) sums[i] += *old_sum++;
+    return (key & ~slice_bits) | ((key & slice_bits) >> 1 & slice_bits);
+}
+
+/* In place: a row moves only towards the front. */
+void grid_halve_slices(struct grid *grid)
+{
+    size_t width = width_of(grid), count = EXCHANGE(grid->keys.count, 0);
+    grid->sums.count = 0;
+    map_clear(&grid->rows);
+    for (size_t row = 0; row < count; row++) {
+        if (row + ROWS_AHEAD < count) map_prefetch(&grid->rows, halve_slice(grid->keys.items[row + ROWS_AHEAD]));
+        uint64_t old[WEIGHT_COUNT];
+        memcpy(old, &grid->sums.items[row * width], width * sizeof *old);
+        uint64_t *sums = row_at(grid, halve_slice(grid->keys.items[row]));
+        for (size_t i = 0; i < width; i++) sums[i] += old[i];
     }
 }
 

@@ -14,6 +14,7 @@ enum {
     MAX_LANE_SLICES = 64000, /* of all lanes together */
     MAX_STACK_ROWS = 500000,
     MIN_STACK_SLICES = 4,
+    BATCH = 32,
     ACTIVITY_SCALE = 1000, /* a full slice */
 };
 
@@ -89,12 +90,27 @@ static void add_stack(struct slicer *slicer, const struct profile_span *span, st
     }
 }
 
+/* In a large profile, what one span leads to lies far from what the last did. Fetches that start together overlap. */
+static void prefetch_spans(const struct slicer *slicer, const struct profile_span *spans)
+{
+    const struct page_data *data = slicer->data;
+    struct grid_key keys[BATCH];
+    for (size_t i = 0; i < BATCH; i++) {
+        __builtin_prefetch(&data->profile->stacks.items[spans[i].stack]);
+        keys[i] =
+            (struct grid_key){data->lanes.of_thread[spans[i].thread], (uint16_t)(spans[i].start / slicer->stacks.step),
+                              data->stack_numbers[spans[i].stack]};
+    }
+    grid_prefetch(&slicer->stacks.grid, keys, BATCH);
+}
+
 static void add_spans(struct slicer *slicer)
 {
     const struct profile *profile = slicer->data->profile;
     AUTO_FREE uint64_t *next_starts = alloc_zeroed(profile->threads.count, sizeof *next_starts);
     for (size_t index = profile->timeline.count; index-- > 0;) {
         const struct profile_span *span = &profile->timeline.items[index];
+        if (index % BATCH == BATCH - 1) prefetch_spans(slicer, span - (BATCH - 1));
         struct stretch stretch = stretch_of(slicer, span, EXCHANGE(next_starts[span->thread], span->start));
         add_activity(slicer, span, stretch);
         if (!slicer->overflowed) add_stack(slicer, span, stretch);
