@@ -192,6 +192,14 @@ def test_saving_what_was_seen(top, tmp_path):
     assert "nap" not in saved
 
 
+def test_what_is_saved_says_that_it_is_approximate(target, tmp_path):
+    with in_terminal(*TOP, "--engine", "read", "-p", target.pid, cwd=tmp_path) as top:
+        top.expect("spin (app.py)")
+        top.press("s")
+        recording = top.until(lambda: re.search(r"^Saved .* and (\S+pyprof)$", top.lines[-1]))[1]
+    assert "a stack may not have happened" in run("report", tmp_path / recording).stdout
+
+
 def test_saving_where_nothing_can_be_written(target):
     with in_terminal(*TOP, "-p", target.pid, cwd="/proc") as top:
         top.expect("spin (app.py)")

@@ -1,7 +1,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "capture/engine.h"
 #include "cli/commands.h"
 #include "cli/control.h"
 #include "cli/message.h"
@@ -63,16 +62,10 @@ static void show_progress(const struct recording *recording, int64_t now)
             (double)elapsed / (double)SECOND, of_limit);
 }
 
-/* The moment from which the profile's times count. */
-static int64_t origin_of(const struct recording *recording)
-{
-    return recording->resolver.origin ? recording->resolver.origin : recording->session.capture.status->started_at;
-}
-
 /* Brings the profile's facts up to a moment. */
 static void advance(struct recording *recording, int64_t now)
 {
-    int64_t origin = origin_of(recording);
+    int64_t origin = recording->resolver.origin;
     recording->profile.duration = now > origin ? (uint64_t)(now - origin) : 0;
     recording->recorder.source_pid = recording->resolver.pythons[0];
 }
@@ -114,13 +107,8 @@ static void keep_files(struct recording *recording, int64_t now, bool progress)
 /* Before the first sample, but only once there is a target: an old file is not given up for nothing. */
 static void begin_files(struct recording *recording, int64_t now)
 {
-    struct profile *profile = &recording->profile;
-    const struct sampler_status *status = recording->session.capture.status;
-    outputs_entitle(profile);
-    profile->start = clock_date(origin_of(recording));
-    if (!status->counts.engine->exact)
-        profile_add_note(profile, "Sampled without stopping the threads: a stack may not have happened.");
-    recording->recorder.facts.pid = status->pid;
+    outputs_entitle(&recording->profile);
+    recording->recorder.facts.pid = recording->session.capture.status->pid;
     advance(recording, now);
     recorder_begin(&recording->recorder);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "capture/engine.h"
 #include "cli/commands.h"
 #include "os/clock.h"
 #include "util/alloc.h"
@@ -66,6 +67,15 @@ static void wait_for_event(void *context, int timeout_ms)
     if (fds[2].revents & (POLLHUP | POLLERR | POLLNVAL)) session_stop(session);
 }
 
+/* What is known once the sampling has begun. */
+static void describe_sampling(struct resolver *resolver, const struct sampler_status *status)
+{
+    resolver->origin = status->started_at;
+    resolver->profile->start = clock_date(status->started_at);
+    if (!status->counts.engine->exact)
+        profile_add_note(resolver->profile, "Sampled without stopping the threads: a stack may not have happened.");
+}
+
 /* Returns whether it emptied the stream. It stops in time for signals to be seen, however fast records come. */
 static bool resolve_records(struct session *session)
 {
@@ -74,7 +84,8 @@ static bool resolve_records(struct session *session)
     };
     struct stream *stream = session->capture.stream;
     int64_t deadline = clock_now() + PUMP_MS * MILLISECOND;
-    if (!session->resolver->origin) session->resolver->origin = session->capture.status->started_at;
+    const struct sampler_status *status = session->capture.status;
+    if (!session->resolver->origin && status->started_at) describe_sampling(session->resolver, status);
     for (unsigned taken = 1; taken % RECORDS_PER_LOOK_AT_CLOCK || clock_now() < deadline; taken++) {
         const struct record *record = stream_peek(stream);
         if (!record) return true;

@@ -163,8 +163,13 @@ struct profile tally_excerpt(const struct tally *tally, struct scope scope, enum
 {
     struct profile excerpt = *tally->profile;
     excerpt.entries = (__typeof__(excerpt.entries)){0};
+    excerpt.start += (int64_t)tally->first.time;
     excerpt.duration = tally->latest.time - tally->first.time;
     excerpt.cost = counting == COUNT_ON_CPU ? WEIGHT_CPU : WEIGHT_WALL;
+    /* The split is of all threads, since the start. */
+    bool whole = scope.kind == SCOPE_ALL && !tally->first.time && counting != COUNT_GIL;
+    for (int kind = 0; kind < TIME_KIND_COUNT; kind++)
+        if (!whole || (counting == COUNT_ON_CPU && kind >= TIME_GIL)) excerpt.split[kind] = 0;
     for (size_t i = 0; i < tally_count(tally); i++) {
         struct usage usage = tally_usage(tally, i);
         struct profile_entry entry = {.thread = usage.thread, .stack = usage.stack};

@@ -71,6 +71,33 @@ static void test_percentages_are_recent_and_times_add_up_until_a_reset(void **st
     VEC_FREE(&excerpt.entries);
 }
 
+static void assert_split(const struct view *view, struct scope scope, enum counting counting, uint64_t python,
+                         uint64_t io)
+{
+    struct profile excerpt = tally_excerpt(&view->tally, scope, counting);
+    assert_int_equal(excerpt.split[TIME_PYTHON], python);
+    assert_int_equal(excerpt.split[TIME_IO], io);
+    VEC_FREE(&excerpt.entries);
+}
+
+static void test_an_excerpt_splits_only_the_time_that_it_holds(void **state)
+{
+    (void)state;
+    AUTO_PROFILE profile = fixture_profile();
+    AUTO_VIEW view;
+    view_init(&view, &profile);
+    profile.split[TIME_PYTHON] = 3;
+    profile.split[TIME_IO] = 4;
+    advance(&view, 1);
+    struct scope all = {SCOPE_ALL, 0};
+    assert_split(&view, all, COUNT_ALL, 3, 4);
+    assert_split(&view, all, COUNT_ON_CPU, 3, 0);
+    assert_split(&view, all, COUNT_GIL, 0, 0);
+    assert_split(&view, (struct scope){SCOPE_THREAD, 1}, COUNT_ALL, 0, 0);
+    tally_reset(&view.tally);
+    assert_split(&view, all, COUNT_ALL, 0, 0);
+}
+
 static void test_losses_and_approximation_are_told(void **state)
 {
     (void)state;
@@ -113,6 +140,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_header_is_the_same_whatever_the_table_counts),
         cmocka_unit_test(test_percentages_are_recent_and_times_add_up_until_a_reset),
+        cmocka_unit_test(test_an_excerpt_splits_only_the_time_that_it_holds),
         cmocka_unit_test(test_losses_and_approximation_are_told),
         cmocka_unit_test(test_the_cursor_stays_in_sight_under_any_keys),
     };
