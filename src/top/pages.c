@@ -67,7 +67,7 @@ static void build_function(struct view *view, const struct ranking *ranking)
 }
 
 struct thread_usage {
-    struct amount active, gil;
+    struct tallied active, gil;
     bool sampled;
     const char *wait; /* that of the stack in which it spent most of the last period, or NULL */
     uint64_t longest;
@@ -81,8 +81,8 @@ static struct thread_usage *gather_threads(const struct tally *tally)
         struct thread_usage *thread = &threads[usage.thread];
         if (usage.task) continue;
         thread->sampled |= usage.samples.sum > 0;
-        amount_add(&thread->active, usage_counted(&usage, COUNT_ON_CPU));
-        amount_add(&thread->gil, usage.gil);
+        tallied_add(&thread->active, usage_counted(&usage, COUNT_ON_CPU));
+        tallied_add(&thread->gil, usage.gil);
         if (!usage.wait || usage.wall.recent <= thread->longest) continue;
         thread->longest = usage.wall.recent;
         thread->wait = usage.wait->name;
@@ -97,8 +97,8 @@ static struct row scope_row(struct scope scope, char *label)
 
 static void add_usage(struct row *row, const struct thread_usage *usage)
 {
-    amount_add(&row->own, usage->active);
-    amount_add(&row->total, usage->gil);
+    tallied_add(&row->own, usage->active);
+    tallied_add(&row->total, usage->gil);
 }
 
 static struct row thread_row(const struct tally *tally, uint32_t id, const struct thread_usage *usage)

@@ -3,7 +3,7 @@
 #include "util/alloc.h"
 
 struct ranked_stack {
-    struct amount own, total;
+    struct tallied own, total;
     uint32_t first_child, next_sibling; /* of those that have time */
 };
 
@@ -24,14 +24,14 @@ void ranking_init(struct ranking *ranking, const struct tally *tally, struct sco
     for (size_t i = 0; i < tally_count(tally); i++) {
         struct usage usage = tally_usage(tally, i);
         if (!tally_in_scope(tally, usage.thread, scope)) continue;
-        struct amount counted = usage_counted(&usage, counting);
-        amount_add(&stacks[usage.stack].total, counted);
-        amount_add(&stacks[usage.wait ? profile->stacks.items[usage.stack].parent : usage.stack].own, counted);
+        struct tallied counted = usage_counted(&usage, counting);
+        tallied_add(&stacks[usage.stack].total, counted);
+        tallied_add(&stacks[usage.wait ? profile->stacks.items[usage.stack].parent : usage.stack].own, counted);
     }
     for (uint32_t id = (uint32_t)profile->stacks.count - 1; id != STACK_EMPTY; id--) {
         if (!stacks[id].total.sum) continue;
         struct ranked_stack *parent = &stacks[profile->stacks.items[id].parent];
-        amount_add(&parent->total, stacks[id].total);
+        tallied_add(&parent->total, stacks[id].total);
         stacks[id].next_sibling = EXCHANGE(parent->first_child, id);
     }
     *ranking = (struct ranking){profile, stacks};
@@ -101,8 +101,8 @@ static void enter(struct walk *walk, uint32_t stack)
     uint32_t number = number_stack(walk, stack);
     if (!number) return;
     struct row *row = &walk->rows->items[number - 1];
-    amount_add(&row->own, walk->ranking->stacks[stack].own);
-    if (walk->open_calls[number - 1]++ == 0) amount_add(&row->total, walk->ranking->stacks[stack].total);
+    tallied_add(&row->own, walk->ranking->stacks[stack].own);
+    if (walk->open_calls[number - 1]++ == 0) tallied_add(&row->total, walk->ranking->stacks[stack].total);
 }
 
 /* Leaves the stack, and each ancestor that has no child left. Returns the next stack to enter. */

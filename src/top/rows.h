@@ -28,7 +28,7 @@ struct row {
     uint64_t key; /* the same from one refresh to the next */
     uint32_t frame;
     struct scope scope;
-    struct amount own, total; /* of a scope: on the CPU, and holding the GIL */
+    struct tallied own, total; /* of a scope: on the CPU, and holding the GIL */
     char *label;
 };
 

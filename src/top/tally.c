@@ -104,11 +104,11 @@ static uint64_t weight_at(const struct reading *reading, size_t entry, enum weig
     return entry < reading->entries.count ? reading->entries.items[entry].weights[weight] : 0;
 }
 
-static struct amount amount_of(const struct tally *tally, size_t entry, enum weight weight)
+static struct tallied tallied_of(const struct tally *tally, size_t entry, enum weight weight)
 {
     uint64_t latest = weight_at(&tally->latest, entry, weight);
-    return (struct amount){latest - weight_at(&tally->previous, entry, weight),
-                           latest - weight_at(&tally->first, entry, weight)};
+    return (struct tallied){latest - weight_at(&tally->previous, entry, weight),
+                            latest - weight_at(&tally->first, entry, weight)};
 }
 
 static uint64_t part_of(uint64_t time, uint64_t part, uint64_t whole)
@@ -136,11 +136,11 @@ struct usage tally_usage(const struct tally *tally, size_t entry)
     const struct profile_entry *latest = &tally->latest.entries.items[entry];
     struct usage usage = {.thread = latest->thread,
                           .stack = latest->stack,
-                          .samples = amount_of(tally, entry, WEIGHT_SAMPLES),
-                          .wall = amount_of(tally, entry, WEIGHT_WALL)};
-    struct amount held = amount_of(tally, entry, WEIGHT_GIL);
-    usage.gil = (struct amount){part_of(usage.wall.recent, held.recent, usage.samples.recent),
-                                part_of(usage.wall.sum, held.sum, usage.samples.sum)};
+                          .samples = tallied_of(tally, entry, WEIGHT_SAMPLES),
+                          .wall = tallied_of(tally, entry, WEIGHT_WALL)};
+    struct tallied held = tallied_of(tally, entry, WEIGHT_GIL);
+    usage.gil = (struct tallied){part_of(usage.wall.recent, held.recent, usage.samples.recent),
+                                 part_of(usage.wall.sum, held.sum, usage.samples.sum)};
     if (usage.stack == STACK_EMPTY) return usage;
     const struct frame *leaf = leaf_of(tally->profile, usage.stack);
     usage.wait = leaf->kind == FRAME_WAIT ? leaf : NULL;
@@ -173,7 +173,7 @@ struct profile tally_excerpt(const struct tally *tally, struct scope scope, enum
     for (size_t i = 0; i < tally_count(tally); i++) {
         struct usage usage = tally_usage(tally, i);
         struct profile_entry entry = {.thread = usage.thread, .stack = usage.stack};
-        for (int weight = 0; weight < WEIGHT_COUNT; weight++) entry.weights[weight] = amount_of(tally, i, weight).sum;
+        for (int weight = 0; weight < WEIGHT_COUNT; weight++) entry.weights[weight] = tallied_of(tally, i, weight).sum;
         if (counting == COUNT_GIL && !usage.task) entry.weights[WEIGHT_SAMPLES] = entry.weights[WEIGHT_GIL];
         entry.weights[WEIGHT_WALL] = usage_counted(&usage, counting).sum;
         if (entry.weights[WEIGHT_WALL] && tally_in_scope(tally, usage.thread, scope)) VEC_PUSH(&excerpt.entries, entry);
@@ -181,14 +181,14 @@ struct profile tally_excerpt(const struct tally *tally, struct scope scope, enum
     return excerpt;
 }
 
-struct amount usage_counted(const struct usage *usage, enum counting counting)
+struct tallied usage_counted(const struct usage *usage, enum counting counting)
 {
     if (usage->task || counting == COUNT_ALL) return usage->wall;
     if (counting == COUNT_GIL) return usage->gil;
-    return usage->wait ? (struct amount){0} : usage->wall;
+    return usage->wait ? (struct tallied){0} : usage->wall;
 }
 
-void amount_add(struct amount *sum, struct amount more)
+void tallied_add(struct tallied *sum, struct tallied more)
 {
     sum->recent += more.recent;
     sum->sum += more.sum;

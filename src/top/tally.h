@@ -7,7 +7,7 @@
 
 #include "profile/profile.h"
 
-struct amount {
+struct tallied {
     uint64_t recent; /* in the last period */
     uint64_t sum;    /* since the start or the last reset */
 };
@@ -33,7 +33,7 @@ struct usage {
     uint32_t thread, stack;
     const struct frame *wait; /* the leaf, if it stands for waiting; valid until the profile grows */
     bool task;                /* a suspended task's stack, which takes none of its thread's time */
-    struct amount samples, wall, gil;
+    struct tallied samples, wall, gil;
 };
 
 struct reading {
@@ -71,5 +71,5 @@ double tally_percent(const struct tally *tally, uint64_t recent);
 /* The profile with only what is counted. It borrows all but `entries`, which the caller frees. */
 struct profile tally_excerpt(const struct tally *tally, struct scope scope, enum counting counting);
 
-struct amount usage_counted(const struct usage *usage, enum counting counting);
-void amount_add(struct amount *sum, struct amount more);
+struct tallied usage_counted(const struct usage *usage, enum counting counting);
+void tallied_add(struct tallied *sum, struct tallied more);

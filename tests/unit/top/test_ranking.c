@@ -85,12 +85,12 @@ static void test_a_sample_at_every_level_of_a_deep_recursion(void **state)
     VEC_FREE(&rows);
 }
 
-static void sum_up(const struct tally *tally, struct amount *by_stack, uint32_t absent_thread)
+static void sum_up(const struct tally *tally, struct tallied *by_stack, uint32_t absent_thread)
 {
     for (size_t i = 0; i < tally_count(tally); i++) {
         struct usage usage = tally_usage(tally, i);
         assert_int_not_equal(usage.thread, absent_thread);
-        amount_add(&by_stack[usage.stack], usage.wall);
+        tallied_add(&by_stack[usage.stack], usage.wall);
     }
 }
 
@@ -98,7 +98,7 @@ static void test_pooling_threads_changes_no_stacks_time(void **state)
 {
     (void)state;
     for (uint64_t round = 0; round < 100; round++) {
-        struct amount *sums[2];
+        struct tallied *sums[2];
         for (int pools = 0; pools < 2; pools++) {
             uint64_t seed = round << 32;
             AUTO_PROFILE profile = fixture_profile();
