@@ -32,14 +32,7 @@ void range_index_sort(struct range_index *index)
 bool range_index_find(const struct range_index *index, uint64_t address, size_t *number)
 {
     const struct indexed_range *ranges = index->ranges.items;
-    size_t low = 0, high = index->ranges.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (ranges[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = VEC_COUNT_LEADING(range, &index->ranges, range->start <= address);
     bool found = false;
     while (low-- > 0 && ranges[low].reach > address) {
         if (ranges[low].end <= address || (found && ranges[low].number < *number)) continue;

@@ -41,15 +41,7 @@ void kernel_symbols_deinit(struct kernel_symbols *symbols)
 
 const char *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address)
 {
-    size_t low = 0, high = symbols->sorted.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (symbols->sorted.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && address - symbols->sorted.items[low - 1].address < LARGEST_FUNCTION
-               ? symbols->sorted.items[low - 1].name
-               : NULL;
+    size_t below = VEC_COUNT_LEADING(symbol, &symbols->sorted, symbol->address <= address);
+    const struct kernel_symbol *nearest = below ? &symbols->sorted.items[below - 1] : NULL;
+    return nearest && address - nearest->address < LARGEST_FUNCTION ? nearest->name : NULL;
 }

@@ -133,15 +133,8 @@ static const struct c_file *file_of(struct cython_sources *sources, struct modul
 
 static const struct comment *comment_before(const struct c_file *file, int32_t c_line)
 {
-    size_t low = 0, high = file->comments.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (file->comments.items[middle].c_line <= c_line)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? &file->comments.items[low - 1] : NULL;
+    size_t before = VEC_COUNT_LEADING(comment, &file->comments, comment->c_line <= c_line);
+    return before ? &file->comments.items[before - 1] : NULL;
 }
 
 const char *cython_sources_translate(struct cython_sources *sources, struct module *module,

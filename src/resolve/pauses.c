@@ -25,15 +25,7 @@ void pauses_deinit(struct pauses *pauses)
 
 static size_t count_until(const time_list *times, int64_t time)
 {
-    size_t low = 0;
-    for (size_t high = times->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (times->items[middle] <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return VEC_COUNT_LEADING(change, times, *change <= time);
 }
 
 bool pauses_set(struct pauses *pauses, pid_t pid, int64_t time, bool paused)

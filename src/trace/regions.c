@@ -13,15 +13,7 @@ const char *trace_region_name(enum trace_region region)
 /* How many regions start at or below the address. */
 static size_t count_up_to(const struct regions *regions, uint64_t address)
 {
-    size_t low = 0, high = regions->starts.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (regions->starts.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return VEC_COUNT_LEADING(start, &regions->starts, start->address <= address);
 }
 
 static enum trace_region region_before(const struct regions *regions, size_t index)

@@ -28,4 +28,19 @@
 #define VEC_EACH(item, vec) \
     for (__typeof__ (&*(vec)->items)(item) = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
+/* By bisection, how many elements meet `condition`, in which `item` points to one. Those that do must come first. */
+#define VEC_COUNT_LEADING(item, vec, condition)                         \
+    ({                                                                  \
+        size_t low_ = 0;                                                \
+        for (size_t high_ = (vec)->count; low_ < high_;) {              \
+            size_t middle_ = (low_ + high_) / 2;                        \
+            __typeof__ (&*(vec)->items)(item) = &(vec)->items[middle_]; \
+            if (condition)                                              \
+                low_ = middle_ + 1;                                     \
+            else                                                        \
+                high_ = middle_;                                        \
+        }                                                               \
+        low_;                                                           \
+    })
+
 void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size) __attribute__((returns_nonnull));
