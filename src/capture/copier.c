@@ -90,6 +90,16 @@ void copier_copy_all(struct copier *copier, struct target *target, struct thread
         copy_stack(copier, thread->task.tid, registers, stack);
 }
 
+struct wait_reason copier_wait_reason(struct copier *copier, const struct task_block *block)
+{
+    struct wait_reason wait = syscall_wait_reason(block);
+    if (wait.kind == WAIT_LOCK && copier->runtime &&
+        tstate_gil_contains(&copier->runtime->runtime, &copier->pages.memory, &copier->python.tstate,
+                            block->arguments[0]))
+        wait.kind = WAIT_GIL;
+    return wait;
+}
+
 bool copier_copy_sleeper(struct copier *copier, struct target *target, struct thread *thread)
 {
     struct task_block block;
@@ -101,12 +111,7 @@ bool copier_copy_sleeper(struct copier *copier, struct target *target, struct th
     copier_copy_all(copier, target, thread, &registers, 0);
 
     thread->wait =
-        thread->state == TASK_STOPPED ? (struct wait_reason){.kind = WAIT_STOPPED} : syscall_wait_reason(&block);
-    if (thread->wait.kind == WAIT_LOCK && copier->runtime &&
-        tstate_gil_contains(&copier->runtime->runtime, &copier->pages.memory, &copier->python.tstate,
-                            block.arguments[0]))
-        thread->wait.kind = WAIT_GIL;
-
+        thread->state == TASK_STOPPED ? (struct wait_reason){.kind = WAIT_STOPPED} : copier_wait_reason(copier, &block);
     return !activity_has_run(thread);
 }
 

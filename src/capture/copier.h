@@ -30,6 +30,8 @@ void copier_copy_all(struct copier *copier, struct target *target, struct thread
                      const struct registers *registers, uint64_t pthread);
 /* The same for a thread that is off the CPU, and sets its `wait`. Returns false if it moved meanwhile. */
 bool copier_copy_sleeper(struct copier *copier, struct target *target, struct thread *thread);
+/* What the thread that was just copied waits for in this system call. */
+struct wait_reason copier_wait_reason(struct copier *copier, const struct task_block *block);
 
 /* Sends the snapshot if it passes the options' filters, and notes in the thread whether it did. */
 void copier_send(struct copier *copier, struct target *target, struct thread *thread, int64_t now);

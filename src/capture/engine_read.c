@@ -2,9 +2,10 @@
  * The engine that reads a running thread without stopping it. One reading can splice two stacks into one that never
  * happened, so it keeps only the callers that several readings agree on, and marks the rest as unstable.
  */
+#include "capture/engine_read.h"
+
 #include <sys/param.h>
 
-#include "capture/poller.h"
 #include "os/clock.h"
 #include "util/alloc.h"
 
@@ -87,14 +88,27 @@ static void sample_runner(struct poller *poller, struct target *target, struct t
     poller_deliver(poller, target, thread, poller->tick.time);
 }
 
-static void *create(const struct engine_context *context, struct error *error)
+struct poller *engine_read_create(const struct engine_context *context)
 {
-    (void)error;
     struct read_engine *engine = alloc_zeroed(1, sizeof *engine);
     poller_init(&engine->poller, context);
     engine->poller.sample_runner = sample_runner;
     engine->poller.tick.lag = LONGEST_SCHEDULER_TICK;
-    return engine;
+    return &engine->poller;
+}
+
+void engine_read_destroy(struct poller *poller)
+{
+    struct read_engine *engine = (struct read_engine *)poller;
+    poller_deinit(poller);
+    VEC_FREE(&engine->agreed);
+    free(engine);
+}
+
+static void *create(const struct engine_context *context, struct error *error)
+{
+    (void)error;
+    return engine_read_create(context);
 }
 
 static int64_t step(void *state, int64_t now)
@@ -110,10 +124,7 @@ static bool wind_down(void *state)
 
 static void destroy(void *state)
 {
-    struct read_engine *engine = state;
-    poller_deinit(&engine->poller);
-    VEC_FREE(&engine->agreed);
-    free(engine);
+    engine_read_destroy(state);
 }
 
 const struct engine engine_read = {

@@ -46,9 +46,9 @@ static void announce_process(struct target *target)
     STREAM_WRITE(target->stream, RECORD_PROCESS, STREAM_PART(process), {command, strlen(command)});
 }
 
-static void announce_maps(const struct target *target)
+void target_announce_maps(const struct target *target, const struct maps *maps)
 {
-    VEC_EACH (mapping, &target->maps.mappings) {
+    VEC_EACH (mapping, &maps->mappings) {
         if (!mapping->executable) continue;
         struct record_mapping record = {mapping->start, mapping->end, mapping->offset, mapping->device, mapping->inode};
         STREAM_WRITE(target->stream, RECORD_MAPPING, STREAM_PART(record), {mapping->path, strlen(mapping->path) + 1});
@@ -82,7 +82,7 @@ static void drop_unloaded_runtimes(struct target *target)
     target->runtimes.count = kept;
 }
 
-static void add_runtime(struct target *target, const struct runtime *runtime, const struct mapping *code)
+void target_add_runtime(struct target *target, const struct runtime *runtime, const struct mapping *code)
 {
     VEC_EACH (known, &target->runtimes)
         if (known->runtime.interpreters == runtime->interpreters) return;
@@ -106,7 +106,7 @@ static void look_for_runtime(struct target *target, const struct mapping *code, 
                                      ? runtime_find(&runtime, file, bias, is_program, &direct.memory, &error)
                                      : RUNTIME_ABSENT;
     elf_file_close(file);
-    if (search == RUNTIME_FOUND) add_runtime(target, &runtime, code);
+    if (search == RUNTIME_FOUND) target_add_runtime(target, &runtime, code);
     if (search == RUNTIME_REFUSED) {
         target->refused = true;
         error_set(&target->refusal, "process %d (%s): %s", target->pid, code->path, error.message);
@@ -136,7 +136,7 @@ static void forget_code_after_exec(struct target *target, bool certain)
 static void absorb_new_code(struct target *target, const struct maps *old, bool lost_code)
 {
     announce_process(target);
-    announce_maps(target);
+    target_announce_maps(target, &target->maps);
     uint64_t stack_start = proc_main_stack_start(target->pid);
     if (EXCHANGE(target->main_stack_start, stack_start) != stack_start)
         target->unloaded_at = 0; /* an exec */

@@ -44,3 +44,7 @@ void target_check_maps(struct target *target, int64_t now);
 void target_recheck_maps(struct target *target);
 /* The mapping that holds `address`, after reading them again if none did. Any call may replace the runtimes. */
 const struct mapping *target_mapping(struct target *target, uint64_t address);
+
+/* For a target that is no live process, and whose owner finds these itself. */
+void target_announce_maps(const struct target *target, const struct maps *maps);
+void target_add_runtime(struct target *target, const struct runtime *runtime, const struct mapping *code);

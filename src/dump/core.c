@@ -6,7 +6,6 @@
 #include "dump/dump.h"
 #include "dump/sender.h"
 #include "os/self.h"
-#include "os/syscalls.h"
 #include "util/alloc.h"
 
 enum {
@@ -28,35 +27,22 @@ static bool read_core(struct memory *cache, uint64_t address, void *buffer, size
     return memory_read(&autopsy->memory.memory, address, buffer, size);
 }
 
-static void announce(const struct core_file *core, struct stream *stream)
+static void announce(const struct target *target, const struct core_file *core)
 {
-    struct record_process process = {.pid = CORE_NO_PROCESS};
-    STREAM_WRITE(stream, RECORD_PROCESS, STREAM_PART(process), {core->command, strlen(core->command)});
-    VEC_EACH (mapping, &core->files.mappings) {
-        struct record_mapping record = {mapping->start, mapping->end, mapping->offset, 0, mapping->inode};
-        if (mapping->executable)
-            STREAM_WRITE(stream, RECORD_MAPPING, STREAM_PART(record), {mapping->path, strlen(mapping->path) + 1});
-    }
-    struct record_task task = {.pid = CORE_NO_PROCESS};
-    STREAM_WRITE(stream, RECORD_MAPS_END, STREAM_PART(task));
+    struct record_process process = {.pid = target->pid};
+    STREAM_WRITE(target->stream, RECORD_PROCESS, STREAM_PART(process), {core->command, strlen(core->command)});
+    target_announce_maps(target, &core->files);
 }
 
 static void look_for_runtime(struct autopsy *autopsy, const struct core_binary *binary)
 {
     struct target *target = &autopsy->target;
-    struct target_runtime found = {0};
+    struct runtime runtime;
     enum runtime_search search =
-        runtime_find(&found.runtime, binary->file, binary->bias, binary == autopsy->memory.binaries.items,
+        runtime_find(&runtime, binary->file, binary->bias, binary == autopsy->memory.binaries.items,
                      &autopsy->memory.memory, &target->refusal);
     target->refused = target->refused || search == RUNTIME_REFUSED;
-    if (search != RUNTIME_FOUND) return;
-    VEC_PUSH(&target->runtimes, found);
-    const struct layout *layout = &found.runtime.layout;
-    struct record_runtime record = {.pid = target->pid,
-                                    .version = (uint32_t)layout->version,
-                                    .free_threaded = (uint32_t)layout->free_threaded,
-                                    .code = binary->code->start};
-    STREAM_WRITE(target->stream, RECORD_RUNTIME, STREAM_PART(record));
+    if (search == RUNTIME_FOUND) target_add_runtime(target, &runtime, binary->code);
 }
 
 static void warn_of(struct dump *dump, const struct core_binary *binary)
@@ -111,12 +97,7 @@ static struct wait_reason wait_of(struct copier *copier, struct cpu_state state)
     if (!cpu_was_waiting(&state)) return (struct wait_reason){.kind = WAIT_NONE};
     struct task_block block = {.syscall = state.syscall};
     memcpy(block.arguments, state.syscall_arguments, sizeof block.arguments);
-    struct wait_reason wait = syscall_wait_reason(&block);
-    if (wait.kind == WAIT_LOCK && copier->runtime &&
-        tstate_gil_contains(&copier->runtime->runtime, &copier->pages.memory, &copier->python.tstate,
-                            block.arguments[0]))
-        wait.kind = WAIT_GIL;
-    return wait;
+    return copier_wait_reason(copier, &block);
 }
 
 static void dump_thread(struct autopsy *autopsy, const struct core_thread *saved)
@@ -138,7 +119,7 @@ static bool examine(struct autopsy *autopsy, struct error *error)
     struct target *target = &autopsy->target;
     dump->signal = core->signal;
     dump->signalled = core->threads.items[0].tid;
-    announce(core, target->stream);
+    announce(target, core);
     if (!find_runtimes(autopsy, error)) return false;
     sender_begin_process(&autopsy->sender, target, "");
     VEC_EACH (thread, &core->threads) {

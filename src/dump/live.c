@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "capture/capture.h"
-#include "capture/poller.h"
+#include "capture/engine_read.h"
 #include "cpython/thread_names.h"
 #include "dump/dump.h"
 #include "dump/sender.h"
@@ -61,7 +61,6 @@ static void send_name(struct dumper *dumper, struct thread *thread)
 
 static void send_thread(struct dumper *dumper, struct thread *thread, struct wait_reason wait)
 {
-
     send_name(dumper, thread);
     copier_send(dumper->sender.copier, dumper->target, thread, clock_now());
     sender_finish_thread(&dumper->sender, dumper->target, thread, wait);
@@ -192,8 +191,8 @@ static void dump_process(struct dumper *dumper, struct target *target)
 
 static void *create(const struct engine_context *context, struct error *error)
 {
-    struct poller *reader = engine_read.create(context, error);
-    if (!reader) return NULL;
+    (void)error;
+    struct poller *reader = engine_read_create(context);
     struct dumper *dumper = alloc_zeroed(1, sizeof *dumper);
     const struct request *request = (const struct request *)context->options;
     *dumper = (struct dumper){.reader = reader, .sender = {.options = request->options, .copier = &reader->copier}};
@@ -221,7 +220,7 @@ static void destroy(void *state)
 {
     struct dumper *dumper = state;
     sender_deinit(&dumper->sender);
-    engine_read.destroy(dumper->reader);
+    engine_read_destroy(dumper->reader);
     VEC_FREE(&dumper->pending);
     VEC_FREE(&dumper->likely_pages);
     page_cache_deinit(&dumper->name_pages);

@@ -1,0 +1,7 @@
+/* The read engine without its ticks, for a caller that chooses itself when to call sample_runner(). */
+#pragma once
+
+#include "capture/poller.h"
+
+struct poller *engine_read_create(const struct engine_context *context);
+void engine_read_destroy(struct poller *poller);
