@@ -91,7 +91,7 @@ static void add_default_file(struct outputs *outputs, const char *stem, const st
 {
     if (!outputs->format) outputs->format = usual;
     /* A terminal is no place for the other formats. */
-    bool prints = !stem || strcmp(outputs->format->name, "text") == 0;
+    bool prints = strcmp(outputs->format->name, "text") == 0 || !stem;
     outputs->default_pattern = prints ? alloc_string("-") : alloc_printf("%s%s", stem, outputs->format->extension);
     VEC_PUSH(&outputs->files, (struct output){.pattern = outputs->default_pattern});
 }
