@@ -6,23 +6,12 @@
 
 #include "os/clock.h"
 #include "os/proc.h"
-#include "os/remote.h"
 #include "util/alloc.h"
 
 /* A library can give way to another of the same size, so the mappings are also read unasked, in 0.5% of the time. */
 enum {
     REST_PER_MAPS_READ = 200
 };
-
-struct direct_memory {
-    struct memory memory;
-    pid_t tid;
-};
-
-static bool read_directly(struct memory *memory, uint64_t address, void *buffer, size_t size)
-{
-    return remote_read(((struct direct_memory *)memory)->tid, address, buffer, size) == size;
-}
 
 /* A leader that has exited before its threads no longer shows the process's memory. */
 static bool read_through_any_thread(struct target *target, struct maps *maps)
@@ -96,14 +85,13 @@ void target_add_runtime(struct target *target, const struct runtime *runtime, co
 
 static void look_for_runtime(struct target *target, const struct mapping *code, bool is_program)
 {
-    struct direct_memory direct = {{read_directly}, target->reader};
-    struct elf_file *file = elf_file_open(direct.tid, code);
+    struct elf_file *file = elf_file_open(target->reader, code);
     if (!file) return;
     uint64_t bias;
     struct runtime runtime;
     struct error error;
     enum runtime_search search = elf_file_bias(file, code, &bias)
-                                     ? runtime_find(&runtime, file, bias, is_program, &direct.memory, &error)
+                                     ? runtime_find_live(&runtime, file, bias, is_program, target->reader, &error)
                                      : RUNTIME_ABSENT;
     elf_file_close(file);
     if (search == RUNTIME_FOUND) target_add_runtime(target, &runtime, code);

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "cpython/layout.h"
+#include "os/remote.h"
 #include "util/alloc.h"
 
 #define HEAD_GETTER "PyInterpreterState_Head"
@@ -17,15 +18,10 @@ struct binary {
     struct memory *memory;
 };
 
-static bool find_symbol(struct elf_file *file, const char *name, struct address_range *range)
-{
-    return elf_file_export(file, name, range) || elf_file_symbol(file, name, range);
-}
-
 static uint64_t address_of(const struct binary *binary, const char *name)
 {
     struct address_range range;
-    return find_symbol(binary->file, name, &range) ? range.start + binary->bias : 0;
+    return elf_file_symbol(binary->file, name, &range) ? range.start + binary->bias : 0;
 }
 
 /* The file comes first because a library's code is mapped a moment before its data. */
@@ -117,7 +113,7 @@ static uint64_t find_runtime_struct(const struct binary *binary)
 static void locate_globals(struct runtime *runtime, const struct binary *binary)
 {
     struct address_range getter;
-    if (!find_symbol(binary->file, HEAD_GETTER, &getter)) return;
+    if (!elf_file_symbol(binary->file, HEAD_GETTER, &getter)) return;
     uint64_t head = cpu_getter_global(elf_file_bytes(binary->file, getter));
     runtime->interpreters = head ? head + binary->bias : address_of(binary, "interp_head");
     runtime->gil_holder = address_of(binary, "_PyThreadState_Current");
@@ -163,4 +159,21 @@ enum runtime_search runtime_find(struct runtime *runtime, struct elf_file *file,
         !(hidden_too && elf_file_symbol(file, HEAD_GETTER, &unused)))
         return RUNTIME_ABSENT;
     return describe(runtime, &(struct binary){file, bias, memory}, error) ? RUNTIME_FOUND : RUNTIME_REFUSED;
+}
+
+struct process_memory {
+    struct memory memory;
+    pid_t pid;
+};
+
+static bool read_process(struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    return remote_read(((struct process_memory *)memory)->pid, address, buffer, size) == size;
+}
+
+enum runtime_search runtime_find_live(struct runtime *runtime, struct elf_file *file, uint64_t bias, bool hidden_too,
+                                      pid_t pid, struct error *error)
+{
+    struct process_memory process = {{read_process}, pid};
+    return runtime_find(runtime, file, bias, hidden_too, &process.memory, error);
 }

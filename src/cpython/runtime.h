@@ -15,3 +15,6 @@ enum runtime_search {
 /* With `hidden_too`, also looks for an interpreter that exports nothing, which is slower. */
 enum runtime_search runtime_find(struct runtime *runtime, struct elf_file *file, uint64_t bias, bool hidden_too,
                                  struct memory *memory, struct error *error);
+/* The same in the memory of a living process. */
+enum runtime_search runtime_find_live(struct runtime *runtime, struct elf_file *file, uint64_t bias, bool hidden_too,
+                                      pid_t pid, struct error *error);

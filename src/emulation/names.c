@@ -5,7 +5,6 @@
 #include "cpython/code.h"
 #include "cpython/runtime.h"
 #include "native/plt.h"
-#include "os/remote.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -48,25 +47,14 @@ static struct site *site_at(struct names *names, struct names_view *view, uint64
     return address_space_site(view->space, address);
 }
 
-struct process_memory {
-    struct memory memory;
-    pid_t pid;
-};
-
-static bool read_process(struct memory *memory, uint64_t address, void *buffer, size_t size)
-{
-    return remote_read(((struct process_memory *)memory)->pid, address, buffer, size) == size;
-}
-
 static bool find_runtime(struct names *names, pid_t pid, const struct site *site, uint64_t address,
                          struct tool_runtime *found)
 {
     struct elf_file *file = module_file(site->module);
-    struct process_memory process = {{read_process}, pid};
     uint64_t bias = address - site->address;
     struct error error;
     enum runtime_search search =
-        file ? runtime_find(&found->runtime, file, bias, true, &process.memory, &error) : RUNTIME_ABSENT;
+        file ? runtime_find_live(&found->runtime, file, bias, true, pid, &error) : RUNTIME_ABSENT;
     if (search == RUNTIME_REFUSED) error_set(&names->refusal, "%s: %s", module_path(site->module), error.message);
     if (search != RUNTIME_FOUND) return false;
     struct address_range secret;

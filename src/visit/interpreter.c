@@ -1,28 +1,16 @@
 #include "visit/interpreter.h"
 
-#include "os/remote.h"
 #include "util/alloc.h"
-
-struct process_memory {
-    struct memory memory;
-    pid_t pid;
-};
-
-static bool read_process(struct memory *memory, uint64_t address, void *buffer, size_t size)
-{
-    return remote_read(((struct process_memory *)memory)->pid, address, buffer, size) == size;
-}
 
 static enum runtime_search look_in(struct interpreter *interpreter, pid_t pid, const struct mapping *code,
                                    bool is_program, struct error *error)
 {
     struct elf_file *file = elf_file_open(pid, code);
     if (!file) return RUNTIME_ABSENT;
-    struct process_memory process = {{read_process}, pid};
     uint64_t bias;
-    enum runtime_search search = elf_file_bias(file, code, &bias) ? runtime_find(&interpreter->runtime, file, bias,
-                                                                                 is_program, &process.memory, error)
-                                                                  : RUNTIME_ABSENT;
+    enum runtime_search search = elf_file_bias(file, code, &bias)
+                                     ? runtime_find_live(&interpreter->runtime, file, bias, is_program, pid, error)
+                                     : RUNTIME_ABSENT;
     struct address_range unused;
     if (search == RUNTIME_FOUND && !elf_file_export(file, "Py_AddPendingCall", &unused)) {
         error_set(error,
