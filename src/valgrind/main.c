@@ -135,8 +135,7 @@ static void thread_runs(ThreadId thread, ULong blocks)
 static void thread_stops(ThreadId thread, ULong blocks)
 {
     static UInt next_flush = FLUSH_PERIOD_MS;
-    (void)blocks;
-    if (mode->thread_stops) mode->thread_stops(thread);
+    (void)thread, (void)blocks;
     UInt now = VG_(read_millisecond_timer)();
     if (now < next_flush) return;
     mode->flush();

@@ -39,9 +39,8 @@ struct mode {
 
     /* python_thread is already as it will be, its phase too. */
     void (*python_changed)(struct python_change change);
-    /* Around each turn that a thread gets: a fraction of a millisecond, or up to a system call. */
+    /* Before each turn that a thread gets: a fraction of a millisecond, or up to a system call. */
     void (*thread_runs)(ThreadId thread);
-    void (*thread_stops)(ThreadId thread); /* may be NULL */
     /* The id may have been another thread's. May be NULL. */
     void (*thread_created)(ThreadId thread);
     /* Memory has been mapped. May be NULL. */
