@@ -1,5 +1,5 @@
 os_uses = [util]
-cpu_sources = {'x86_64': ['cpu_x86_64.c'], 'aarch64': ['cpu_aarch64.c', 'decode_aarch64.c']}[cpu]
+cpu_sources = ['cpu_' + cpu + '.c', 'decode_' + cpu + '.c']
 os = declare_dependency(
   link_with: static_library('os',
     'access.c', 'clock.c', cpu_sources, 'cpu_clock.c',
