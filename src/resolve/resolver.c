@@ -120,7 +120,7 @@ static struct live_thread *thread_of(struct resolver *resolver, struct record_ta
 
 static void inherit(struct live_process *process, const struct live_process *parent)
 {
-    process->command = alloc_string(parent->command);
+    if (parent->command) process->command = alloc_string(parent->command);
     VEC_EACH (mapping, &parent->code.mappings) maps_append(&process->code, mapping);
     process->space_outdated = true;
 }
