@@ -237,6 +237,17 @@ def test_a_link_in_a_chroot_is_followed_only_within_it(tmp_path, link, label):
 
 
 @needs_root
+@pytest.mark.parametrize(("link", "is_read"), [("/jailed/busy.py", True), (BUSY, False)], ids=["in", "out"])
+def test_a_source_with_a_relative_name_is_read_only_within_the_chroot(tmp_path, link, is_read):
+    code = "import os; os.chdir('/jailed'); exec(compile(open('busy.py').read(), 'link.py', 'exec'))"
+    script = f'ln -s {link} jailed/link.py; exec chroot . /python -c "{code}" app'
+    with ready(*jail(tmp_path), "sh", "-c", script) as target:
+        text = run("record", "-p", target.pid, "--idle", "-d", 0.3, "-f", "text", "--by", "line").stdout
+    assert "spin (link.py:" in text
+    assert ("float(seconds)" in text) == is_read
+
+
+@needs_root
 def test_pyprof_inside_a_pid_namespace(engine):
     options = ("--engine", engine, *FAST, "--native-all", "-f", "raw", "-o", "-")
     result = run_command(*NEW_PID_NAMESPACE, PYPROF, "record", *options, "--", sys.executable, BUSY, "app", SECONDS)

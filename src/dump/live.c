@@ -2,9 +2,7 @@
  * Dumping a live process. It is a capture whose engine takes each thread once, so finding the interpreter, and keeping
  * the tracer out of the terminal's reach, are the sampler's work.
  */
-#include <limits.h>
 #include <poll.h>
-#include <unistd.h>
 
 #include "capture/capture.h"
 #include "capture/engine_read.h"
@@ -12,6 +10,7 @@
 #include "dump/dump.h"
 #include "dump/sender.h"
 #include "os/clock.h"
+#include "os/proc.h"
 #include "os/signals.h"
 #include "os/trace.h"
 #include "util/alloc.h"
@@ -172,12 +171,10 @@ static void dump_process(struct dumper *dumper, struct target *target)
     enum {
         ATTEMPTS = 5
     };
-    char executable[PATH_MAX] = "";
-    AUTO_FREE char *link = alloc_printf("/proc/%d/exe", target->pid);
-    if (readlink(link, executable, sizeof executable - 1) < 0) executable[0] = '\0';
+    AUTO_FREE char *executable = proc_link(target->pid, "exe");
     dumper->target = target;
     dumper->named_interp = 0;
-    sender_begin_process(&dumper->sender, target, executable);
+    sender_begin_process(&dumper->sender, target, executable ? executable : "");
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) dump_threads(dumper);
 
     pid_t living = target->pid;

@@ -45,6 +45,14 @@ char *proc_read(pid_t pid, const char *name, size_t *size)
     return proc_read_all(fd, size);
 }
 
+char *proc_link(pid_t pid, const char *name)
+{
+    char target[PATH_MAX];
+    AUTO_FREE char *path = alloc_printf("/proc/%d/%s", pid, name);
+    ssize_t size = readlink(path, target, sizeof target);
+    return size < 0 ? NULL : alloc_printf("%.*s", (int)size, target);
+}
+
 bool proc_reread(int fd, char *buffer, size_t size)
 {
     ssize_t got = pread(fd, buffer, size - 1, 0);

@@ -15,6 +15,8 @@ int proc_open(pid_t pid, const char *name, int flags);
 char *proc_read(pid_t pid, const char *name, size_t *size);
 /* The same for a descriptor, which may be -1. */
 char *proc_read_all(int fd, size_t *size);
+/* Where the link /proc/PID/NAME leads, on the heap; or NULL. */
+char *proc_link(pid_t pid, const char *name);
 /* Reads a small /proc file that is kept open, as a string. */
 bool proc_reread(int fd, char *buffer, size_t size);
 

@@ -1,6 +1,5 @@
 #include "resolve/sources.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,11 +27,15 @@ static bool may_copy(const struct stat *file, pid_t pid)
 
 static int open_as_seen(const char *path, pid_t pid)
 {
-    AUTO_CLOSE int root = pid ? proc_open(pid, "root", O_PATH) : -1;
-    if (root < 0) return regular_file_open(path, 0);
+    AUTO_FREE char *root = pid ? proc_link(pid, "root") : NULL;
+    if (!root) return regular_file_open(path, 0);
     if (*path == '/') return regular_file_open_in_root(pid, path);
-    AUTO_FREE char *inside = alloc_printf("/proc/%d/cwd/%s", pid, path);
-    return regular_file_open(inside, 0);
+    /* From the working folder itself, links and `..` would lead out of the root. */
+    AUTO_FREE char *folder = proc_link(pid, "cwd");
+    AUTO_FREE char *whole = folder ? alloc_printf("%s/%s", folder, path) : NULL;
+    size_t above = strcmp(root, "/") == 0 ? 0 : strlen(root);
+    if (!whole || !text_starts_with(folder, root) || whole[above] != '/') return -1;
+    return regular_file_open_in_root(pid, whole + above);
 }
 
 /* On the heap, or NULL. */
