@@ -120,6 +120,7 @@ static bool examine(struct autopsy *autopsy, struct error *error)
     dump->signal = core->signal;
     dump->signalled = core->threads.items[0].tid;
     announce(target, core);
+    dump_take_records(dump, target->stream); /* the mappings of a damaged core could fill it */
     if (!find_runtimes(autopsy, error)) return false;
     sender_begin_process(&autopsy->sender, target, "");
     VEC_EACH (thread, &core->threads) {
