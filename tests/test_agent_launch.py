@@ -138,10 +138,13 @@ def test_commands_without_an_interpreter():
 @pytest.mark.parametrize(
     ("flag", "complaint"), [("-static", "linked statically"), ("-Wl,-I/lib/ld-musl.so.1", "built for musl")]
 )
-def test_programs_that_cannot_load_the_agent(tmp_path, flag, complaint):
+def test_programs_that_cannot_load_the_agent(tmp_path, flag, complaint, monkeypatch):
     source = tmp_path / "python.c"
     source.write_text('#include <stdio.h>\nint main(void) { return puts("Fatal Python error"); }\n')
     assert_fails(compile_program(source, tmp_path / "python", flag), saying=complaint)
+    (tmp_path / "earlier" / "python").mkdir(parents=True)  # which an exec passes over
+    monkeypatch.setenv("PATH", f"{tmp_path}/earlier:{tmp_path}")
+    assert_fails("python", saying=complaint)
 
 
 @needs_root
