@@ -100,7 +100,9 @@ static bool read_side(const struct settings *settings, size_t side, struct profi
 {
     const char *path = settings->paths.items[side];
     struct inputs_outcome outcome = {0};
-    if (!inputs_read(&path, 1, &settings->filter, profile, &outcome, error)) return false;
+    if (!inputs_read((struct inputs){.paths = &path, .count = 1, .filter = &settings->filter}, profile, &outcome,
+                     error))
+        return false;
     profile->title = profile_string(profile, path);
     /* Either would pass for a great improvement. */
     if (outcome.damaged)

@@ -69,11 +69,15 @@ static int compare_starts(const void *left, const void *right)
     return a->start != b->start ? COMPARE(a->start, b->start) : strverscmp(a->name, b->name);
 }
 
-static bool join_input(struct input *input, struct join *join, struct inputs_outcome *outcome, struct error *error)
+static bool join_input(struct input *input, struct join *join, bool tells_notes, struct inputs_outcome *outcome,
+                       struct error *error)
 {
+    size_t note = join->into->notes.count;
     if (!input_join(input, join, error)) return false;
     AUTO_FREE char *warning = input_warning(input);
     if (input->state != RECORDING_WHOLE) message_note("warning: %s", warning);
+    for (; tells_notes && note < join->into->notes.count; note++)
+        if (strcmp(join->into->notes.items[note], warning) != 0) message_note("%s", join->into->notes.items[note]);
     outcome->damaged |= input->state != RECORDING_WHOLE && input->state != RECORDING_CUT;
     outcome->shows_threads |= input->shows_threads;
     outcome->shows_processes |= input->shows_processes;
@@ -95,15 +99,15 @@ static bool check_filtered(const struct join *join, struct error *error)
         "no sample passes the filters; `pyprof report -s -t --by tree` shows the processes, threads and functions");
 }
 
-bool inputs_read(const char *const *paths, size_t count, const struct filter *filter, struct profile *profile,
-                 struct inputs_outcome *outcome, struct error *error)
+bool inputs_read(struct inputs wanted, struct profile *profile, struct inputs_outcome *outcome, struct error *error)
 {
+    size_t count = wanted.count;
     AUTO_FREE struct input *inputs = alloc_zeroed(count, sizeof *inputs);
-    CLEANUP(join_deinit) struct join join = {.into = profile, .filter = filter};
+    CLEANUP(join_deinit) struct join join = {.into = profile, .filter = wanted.filter};
     bool read = true;
-    for (size_t i = 0; read && i < count; i++) read = load(&inputs[i], paths[i], error);
+    for (size_t i = 0; read && i < count; i++) read = load(&inputs[i], wanted.paths[i], error);
     if (read) qsort(inputs, count, sizeof *inputs, compare_starts);
-    for (size_t i = 0; read && i < count; i++) read = join_input(&inputs[i], &join, outcome, error);
+    for (size_t i = 0; read && i < count; i++) read = join_input(&inputs[i], &join, wanted.tells_notes, outcome, error);
     for (size_t i = 0; i < count; i++) input_deinit(&inputs[i]);
     return read && check_filtered(&join, error);
 }

@@ -110,6 +110,7 @@ bool outputs_settle(struct outputs *outputs, const char *stem, const char *usual
         file->format = outputs->format ? outputs->format : export_format_for_path(file->pattern);
         if (!file->format) file->format = usual;
         outputs->needs_timeline |= file->format->needs_timeline;
+        outputs->lacks_notes |= file->format->lacks_notes;
         shows_source |= file->format->shows_source;
     }
     outputs->without_source |= !shows_source;

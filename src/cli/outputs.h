@@ -17,9 +17,9 @@ enum {
 
 struct outputs {
     VEC(struct output) files;
-    struct export_options export; /* a command sets `processes` itself */
-    bool needs_timeline;
-    bool without_source; /* asked for, or no format shows it */
+    struct export_options export;     /* a command sets `processes` itself */
+    bool needs_timeline, lacks_notes; /* as some format does */
+    bool without_source;              /* asked for, or no format shows it */
 
     /* A recording holds each sample, and a profile does not. A command that sees them pass sets one of these. */
     bool records_live;       /* it writes the files that grow itself */

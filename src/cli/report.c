@@ -46,7 +46,8 @@ static bool read_and_record(struct report *report, struct profile *profile, stru
         profile->listener = recording_writer_add;
         profile->listener_context = recording_writer_create(memory, profile, !outputs->without_source);
     }
-    bool read = inputs_read(report->paths.items, report->paths.count, &report->filter, profile, outcome, error);
+    struct inputs inputs = {report->paths.items, report->paths.count, &report->filter, outputs->lacks_notes};
+    bool read = inputs_read(inputs, profile, outcome, error);
     if (!memory) return read;
     recording_writer_finish(profile->listener_context);
     if (ferror(memory) | fclose(memory)) alloc_check(NULL);

@@ -33,7 +33,8 @@ struct export_format {
     const char *extension; /* with its dot, or "" if only -f can choose it */
     bool needs_timeline;   /* and with it, threads told apart and named */
     bool shows_source;
-    bool grows; /* it holds each sample, and is written as they come: see profile/recording/writer.h */
+    bool lacks_notes; /* it has no place for the profile's */
+    bool grows;       /* it holds each sample, and is written as they come: see profile/recording/writer.h */
     /* Errors show in the stream's error flag. */
     void (*write)(FILE *out, const struct profile *profile, const struct export_options *options);
 };

@@ -37,6 +37,8 @@ static void write_about(FILE *out, const struct graph *graph)
     alloc_check(cJSON_AddStringToObject(about, "unit", unit_name(weight_unit(graph->weight))));
     if (amount_noun(graph->weight)) alloc_check(cJSON_AddStringToObject(about, "noun", amount_noun(graph->weight)));
     alloc_check(cJSON_AddBoolToObject(about, "callers", graph->callers));
+    cJSON *notes = alloc_check(cJSON_AddArrayToObject(about, "notes"));
+    VEC_EACH (note, &graph->notes) cJSON_AddItemToArray(notes, alloc_check(cJSON_CreateString(*note)));
     cJSON *legend = alloc_check(cJSON_AddObjectToObject(about, "legend"));
     VEC_EACH (key, &graph->legend) alloc_check(cJSON_AddStringToObject(legend, key->kind, key->text));
     fputs("<metadata id=\"about\">", out);

@@ -2,13 +2,15 @@
 
 #include <string.h>
 
+#include "export/diff/diff.h"
 #include "export/flamegraph/changes.h"
 #include "profile/amount.h"
 #include "profile/place.h"
 #include "util/alloc.h"
 
 enum {
-    SHADES = 4
+    SHADES = 4,
+    MOST_NOTES = 8,
 };
 
 static const char *const legend_names[] = {
@@ -90,16 +92,27 @@ static void fill_legend(struct graph *graph)
     }
 }
 
+static void add_notes(struct graph *graph, const char *prefix, const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->notes.count && i < MOST_NOTES; i++)
+        VEC_PUSH(&graph->notes, alloc_printf("%s%s", prefix, profile->notes.items[i]));
+    if (profile->notes.count > MOST_NOTES)
+        VEC_PUSH(&graph->notes, alloc_printf("%sThe text report has %zu notes in all.", prefix, profile->notes.count));
+}
+
 void graph_init(struct graph *graph, const struct profile *profile, const struct export_options *options)
 {
     *graph = (struct graph){.weight = options->weight, .callers = options->callers, .title = export_title(options)};
     export_call_tree(&graph->tree, profile, options);
     if (options->diff) {
         changes_apply(graph, options);
+        add_notes(graph, "Before: ", options->diff->before);
+        add_notes(graph, "After: ", options->diff->after);
         return;
     }
     graph->summary = summarise(graph, profile);
     fill_legend(graph);
+    add_notes(graph, "", profile);
 }
 
 void graph_deinit(struct graph *graph)
@@ -107,6 +120,8 @@ void graph_deinit(struct graph *graph)
     call_tree_deinit(&graph->tree);
     free(graph->title);
     free(graph->summary);
+    VEC_EACH (note, &graph->notes) free(*note);
+    VEC_FREE(&graph->notes);
     VEC_EACH (key, &graph->legend) free(key->text);
     VEC_FREE(&graph->legend);
     VEC_EACH (change, &graph->changes) free(change->text);

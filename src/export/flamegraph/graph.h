@@ -13,6 +13,7 @@ struct graph {
     enum weight weight;
     bool callers;
     char *title, *summary;
+    VEC(char *) notes;             /* the first few */
     VEC(struct graph_key) legend;  /* the kinds of frame that occur */
     VEC(struct graph_key) changes; /* in a differential graph, one for each node */
 };

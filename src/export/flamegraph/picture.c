@@ -52,7 +52,8 @@ static uint32_t count_rows(const struct graph *graph)
 unsigned picture_height(const struct graph *graph)
 {
     uint32_t rows = count_rows(graph);
-    return HEADER_HEIGHT + (rows > MAX_ROWS ? MAX_ROWS + 1 : rows) * ROW_HEIGHT + MARGIN;
+    unsigned lines = (rows > MAX_ROWS ? MAX_ROWS + 1 : rows) + (unsigned)graph->notes.count;
+    return HEADER_HEIGHT + lines * ROW_HEIGHT + MARGIN;
 }
 
 /* The bytes of `text` that fit in `columns`, with room for an ellipsis if that is not all of them. */
@@ -69,12 +70,23 @@ static size_t fit(const char *text, int columns)
     return size;
 }
 
+static void write_line(FILE *out, const char *class, unsigned baseline, double advance, const char *text)
+{
+    size_t size = fit(text, (int)(INNER_WIDTH / advance));
+    fprintf(out, "<text class=\"%s\" x=\"%d\" y=\"%u\">", class, MARGIN, baseline);
+    xml_write_part(out, text, size);
+    fprintf(out, "%s</text>\n", text[size] ? "…" : "");
+}
+
+static void write_notes(FILE *out, const struct graph *graph)
+{
+    unsigned baseline = picture_height(graph) - MARGIN - (unsigned)graph->notes.count * ROW_HEIGHT;
+    VEC_EACH (note, &graph->notes) write_line(out, "caution", baseline += ROW_HEIGHT, column_width, *note);
+}
+
 static void write_header(FILE *out, const struct graph *graph)
 {
-    size_t size = fit(graph->title, (int)(INNER_WIDTH / title_column_width));
-    fprintf(out, "<text class=\"title\" x=\"%d\" y=\"%d\">", MARGIN, TITLE_BASELINE);
-    xml_write_part(out, graph->title, size);
-    fprintf(out, "%s</text>\n", graph->title[size] ? "…" : "");
+    write_line(out, "title", TITLE_BASELINE, title_column_width, graph->title);
     fprintf(out, "<text class=\"note\" x=\"%d\" y=\"%d\">%s</text>\n", MARGIN, LEGEND_BASELINE, graph->summary);
 }
 
@@ -179,5 +191,6 @@ void picture_write(FILE *out, const struct graph *graph)
     uint32_t rows = count_rows(graph);
     if (rows) write_frames(out, graph);
     if (rows > MAX_ROWS) write_cut_notice(out, rows);
+    write_notes(out, graph);
     fputs("</g>\n", out);
 }

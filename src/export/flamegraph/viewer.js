@@ -172,6 +172,7 @@ class Viewer {
     this.search = null;
     byId("title").textContent = byId("title").title = about.title;
     byId("summary").textContent = about.summary;
+    for (const note of about.notes) byId("notes").append(html("li", "", note));
     for (const [kind, text] of Object.entries(about.legend)) {
       byId("legend").append(html("li", "", html("span", kind), text));
     }
