@@ -83,6 +83,20 @@ def test_tracemalloc_works_on_top_of_the_hooks(python, tmp_path):
     assert heap(tmp_path, "--small-objects", "--", python.path, "-c", source).stdout == "1\n"
 
 
+@pytest.mark.releases("3.6", "3.11", "3.14t")
+def test_the_end_of_an_earlier_tracemalloc_leaves_the_hooks_in(python, tmp_path):
+    source = (
+        "import tracemalloc as t\n"
+        "def freed(): return [bytes(100) for _ in range(1000)]\n"
+        "def kept(): return [bytes(100) for _ in range(1000)]\n"
+        "x = freed(); print(t.get_traced_memory()[0] > 10 ** 5); t.stop(); del x; x = kept()"
+    )
+    found = heap(tmp_path, "--small-objects", "--", python.path, "-X", "tracemalloc", "-c", source)
+    assert found.stdout == "True\n"
+    assert found.of("freed", "leaked-blocks") < 100
+    assert found.of("kept", "leaked-blocks") >= 1000
+
+
 def test_another_tools_hooks_come_before_or_after_ours(liballocators, tmp_path):
     rival = compile_library(WORKLOADS / "rival_hooks.c", tmp_path / "rival.so")
     install = f"rival = ctypes.CDLL('{rival}'); rival.install()\n"

@@ -4,6 +4,8 @@
  */
 #include "agent/heap/hooks.h"
 
+#include <dlfcn.h>
+
 /* PyMemAllocatorEx */
 struct allocator {
     void *context;
@@ -58,24 +60,49 @@ static const struct allocator wrappers[DOMAIN_END] = {
     [DOMAIN_OBJECT] = {NULL, object_malloc, object_calloc, object_realloc, object_free},
 };
 
+static const void *file_of(const void *code)
+{
+    Dl_info place;
+    return dladdr(code, &place) ? place.dli_fbase : NULL;
+}
+
+/* Its contexts are its copies of the allocators that it found, and they lie in a row: memory, raw, object. */
+static bool is_tracemalloc(const struct allocator current[DOMAIN_END])
+{
+    uintptr_t distance = (uintptr_t)current[DOMAIN_OBJECT].context - (uintptr_t)current[DOMAIN_MEMORY].context;
+    return distance == 2 * sizeof *current && file_of(current[DOMAIN_OBJECT].malloc) == file_of(get_allocator);
+}
+
+static struct allocator wrap(enum domain domain, struct allocator inner)
+{
+    struct allocator wrapper = wrappers[domain];
+    wrapper.context = inner.context;
+    wrapped[domain] = inner;
+    atomic_thread_fence(memory_order_release);
+    return wrapper;
+}
+
+/* Under a tracemalloc that is running, as its end puts those copies back and so drops whatever lies on top. */
 bool hooks_install_python(size_t least_size)
 {
     get_allocator = link_symbol("PyMem_GetAllocator");
     set_allocator = link_symbol("PyMem_SetAllocator");
     if (!get_allocator || !set_allocator || !link_symbol("PyMem_Calloc")) return false;
     least = least_size;
+    struct allocator current[DOMAIN_END];
+    for (enum domain domain = DOMAIN_MEMORY; domain < DOMAIN_END; domain++) get_allocator(domain, &current[domain]);
+    bool traced = is_tracemalloc(current);
     for (enum domain domain = DOMAIN_MEMORY; domain < DOMAIN_END; domain++) {
         if (installed[domain]) continue;
-        get_allocator(domain, &wrapped[domain]);
-        struct allocator wrapper = wrappers[domain];
-        wrapper.context = wrapped[domain].context;
-        set_allocator(domain, &wrapper);
+        struct allocator *inner = traced ? current[domain].context : &current[domain];
+        *inner = wrap(domain, *inner);
+        if (!traced) set_allocator(domain, inner);
         installed[domain] = true;
     }
     return true;
 }
 
-/* One that tracemalloc has wrapped in turn stays. */
+/* One that lies under tracemalloc stays. */
 void hooks_remove_python(void)
 {
     least = SIZE_MAX;
