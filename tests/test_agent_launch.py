@@ -76,6 +76,13 @@ def test_children_are_followed_on_request(measure, command, follows):
     assert bool(profile.within("in_child").total) == bool(profile.within("marked").total) == follows
 
 
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_fork_that_is_not_followed_keeps_its_room_for_data(measure, command):
+    script = "fork(lambda: os._exit(fork(lambda: bytearray(32 << 20)) >> 8))\n"
+    profile = measure(command, "--", "prlimit", f"--data={64 << 20}", sys.executable, OBEDIENT, input=script)
+    assert profile.stdout.split()[1:] == ["0"]
+
+
 def test_a_launched_program_gets_no_thread_or_descriptor(measure):
     script = "len(os.listdir('/proc/self/task')), sorted(os.listdir('/proc/self/fd'))\n"
     profile = measure("calls", "--", sys.executable, OBEDIENT, input=script)

@@ -31,9 +31,14 @@ bool agent_stop(void);
 
 /*
  * Runs in the child of a fork, inside fork() and before the interpreter knows of it. The hooks are still in, and the
- * body, at the same address, is all zeros again. link_active() tells whether pyprof follows this child.
+ * body, at the same address, is all zeros again. link_active() tells whether pyprof follows this child; if not, only
+ * the body's first LINK_STUB_SIZE bytes are left.
  */
 void agent_forked(void);
+
+enum {
+    LINK_STUB_SIZE = AGENT_BODY_OFFSET
+};
 
 /* Both stay readable for good, in hooks that outlive a visit too. */
 extern union link_shared {

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -193,19 +194,27 @@ static int ask_for_own_region(struct agent_header *parent)
     return fd;
 }
 
+/* A private copy of the whole would count against RLIMIT_DATA and strict overcommit, as the shared one does not. */
+static void keep_stub(struct agent_header *region, size_t body_size)
+{
+    size_t kept = MIN(body_size, LINK_STUB_SIZE);
+    if (kept < body_size) munmap((char *)link_body + kept, body_size - kept);
+    blank(region, AGENT_BODY_OFFSET + kept);
+    *region = link_shared.header;
+    region->body_size = kept;
+}
+
 static void part_from_parent(struct agent_header *region)
 {
-    size_t size = size_of(region);
+    size_t body_size = region->body_size;
     int fd = ask_for_own_region(region);
     make_header_private();
     link_gate.open = fd >= 0 && map_at(fd, region) && mirror_at(region, &link_shared);
     if (fd >= 0) close(fd);
-    if (link_gate.open) {
+    if (link_gate.open)
         region->state = AGENT_RUNNING;
-    } else {
-        blank(region, size);
-        *region = link_shared.header;
-    }
+    else
+        keep_stub(region, body_size);
     agent_forked();
 }
 
