@@ -187,3 +187,22 @@ def test_pysamprof_follows_forks_and_finishes_at_exit(python, tmp_path):
     recording = folder / f"{parent}.0.pyprof"
     assert report(recording).stderr.count("warning") == 0
     assert (phases(recording, "--process", parent), phases(recording, "--process", child)) == ({"first"}, {"second"})
+
+
+@pytest.mark.releases("2.7", "3.13")
+def test_descriptors_that_the_program_closes_and_reuses_are_left_alone(python, tmp_path):
+    code = """
+        import pysamprof
+        from _pyprof_driver import Error, Server
+        server = Server(["-o", "/dev/null", "-f", "raw"])
+        os.closerange(3, 64)
+        files = [os.open("program.py", os.O_RDONLY) for _ in range(16)]
+        def untouched(): return not any(os.lseek(file, 0, os.SEEK_CUR) for file in files)
+        if not os.fork():
+            os._exit(not untouched())
+        assert os.wait()[1] == 0
+        fails(Error, "closed the recording's descriptors", server.stop)
+        del server
+        assert untouched()
+    """
+    run_program(python.path, tmp_path, code)

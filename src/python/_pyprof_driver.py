@@ -1,6 +1,7 @@
 """Runs `pyprof record --control` on this process. For the pyprof and pysamprof modules, so it runs on 2.7 too."""
 
 import errno
+import fcntl
 import os
 import socket
 import subprocess
@@ -70,6 +71,23 @@ def order(server, word):
         channel.close()
 
 
+class Descriptor(object):
+    """Holds a file open. A program may close all descriptors and reuse their numbers, which no file object notices."""
+
+    def __init__(self, original):
+        # type: (int) -> None
+        self.number = os.dup(original)
+        fcntl.fcntl(self.number, fcntl.F_SETFD, fcntl.FD_CLOEXEC)
+        self._file = os.fstat(self.number)
+
+    def is_open(self):
+        # type: () -> bool
+        try:
+            return os.path.samestat(os.fstat(self.number), self._file)
+        except OSError:
+            return False
+
+
 class Server(object):
     """One run of pyprof. It samples once the constructor has returned."""
 
@@ -96,6 +114,8 @@ class Server(object):
             starter.stdin.write(b"\n")
         if self._read_line() != "sampling":
             raise Error(self._failure())
+        with self._lines, self._log:
+            self._held = Descriptor(self._lines.fileno()), Descriptor(self._log.fileno())
 
     def _read_line(self):
         # type: () -> str
@@ -122,6 +142,9 @@ class Server(object):
             order(self.pid, "stop")
         except Error:
             pass  # its duration may have run out; its status tells
+        if not all(held.is_open() for held in self._held):
+            raise Error("the program has closed the recording's descriptors, so it cannot wait for the files")
+        self._lines, self._log = (os.fdopen(held.number, "rb", 0) for held in self._held)
         if self._read_line() != "status 0":
             raise Error(self._failure())
         return self._close()

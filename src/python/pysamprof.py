@@ -11,7 +11,7 @@ import re
 import signal
 import socket
 
-from _pyprof_driver import Error, Server, allow_tracer, order
+from _pyprof_driver import Descriptor, Error, Server, allow_tracer, order
 
 __all__ = ["pause_current", "request_server_pid", "resume_current", "start"]
 
@@ -26,7 +26,7 @@ class _State(object):
     signal_number = 38
     server = None  # type: Server | None
     server_pid = 0
-    badge = None  # type: socket.socket | None
+    badge = None  # type: Descriptor | None
 
 
 def _read_badges():
@@ -43,13 +43,16 @@ def _join(server_pid):
     _State.server_pid = server_pid
     if server_pid:
         allow_tracer(server_pid)
-    if _State.badge:
-        _State.badge.close()
-    _State.badge = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    if _State.badge and _State.badge.is_open():
+        os.close(_State.badge.number)
+    badge = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
     try:
-        _State.badge.bind("\0pysamprof.%d.%d" % (os.getpid(), server_pid))
+        _State.badge = Descriptor(badge.fileno())
+        badge.bind("\0pysamprof.%d.%d" % (os.getpid(), server_pid))
     except socket.error:
-        pass  # 2.7 keeps the badge across an exec, and it still holds
+        pass  # an earlier import of this module holds it
+    finally:
+        badge.close()
 
 
 def _is_running():
