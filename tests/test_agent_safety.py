@@ -121,6 +121,11 @@ def test_nothing_enters_while_the_loader_is_stuck(library):
         assert "no thread came to a point" in run("heap", *RAW, "-d", 0.01, "-p", target.pid).stderr
 
 
+def is_confined():
+    """Then pyprof cannot read filters."""
+    return "Seccomp:\t0" not in Path("/proc/self/status").read_text()
+
+
 @needs_root
 @pytest.mark.parametrize(
     ("harmful", "kills", "complaint"),
@@ -128,15 +133,39 @@ def test_nothing_enters_while_the_loader_is_stuck(library):
     ids=["harmless", "killing", "refusing"],
 )
 def test_seccomp(library, harmful, kills, complaint):
-    confined = "Seccomp:\t0" not in Path("/proc/self/status").read_text()
     with ready(sys.executable, OBEDIENT) as target:
         assert ask(target, f"{library}.forbid({harmful}, {kills})") == 0
-        risk = ["--ignore-seccomp"] if confined and not (harmful and kills) else []  # then pyprof cannot read filters
+        risk = ["--ignore-seccomp"] if is_confined() and not (harmful and kills) else []
         result = run("calls", *RAW, *risk, "-d", 0.01, "-p", target.pid)
         assert result.returncode == bool(complaint), result.stderr
         assert (complaint or "measuring") in result.stderr
         assert ask(target, "1 + 1") == 2
         wait_until(lambda: not has_agent(target.pid))
+
+
+@needs_root
+@pytest.mark.parametrize("follows", [False, True])
+def test_seccomp_that_kills_for_the_socket_of_a_followed_fork(library, follows):
+    with ready(sys.executable, OBEDIENT) as target:
+        assert ask(target, f"{library}.forbid_sockets()") == 0
+        result = run("calls", *RAW, *["-s"] * follows, "-d", 0.01, "-p", target.pid)
+    if is_confined():
+        assert "only an unconfined root can read" in result.stderr
+    else:
+        assert ("for socket" in result.stderr) == result.returncode == follows, result.stderr
+
+
+@pytest.mark.releases("3.11")
+def test_a_thread_state_that_is_half_linked_hides_no_thread(python, library):
+    api, pointer = "__import__('ctypes').pythonapi", "__import__('ctypes').c_void_p"
+    with ready(python.path, OBEDIENT) as target:
+        for function in "PyInterpreterState_Get", "PyThreadState_New":
+            ask(target, f"setattr({api}.{function}, 'restype', {pointer})")
+        state = f"{api}.PyThreadState_New({pointer}({api}.PyInterpreterState_Get()))"
+        assert ask(target, f"{library}.link_slowly({pointer}({state}))") == 0
+        with measuring("calls", *RAW, "-p", target.pid) as pyprof:
+            ask(target, "len(marked())")
+            assert finish(pyprof).within("marked").total == 1
 
 
 def test_setuid_does_not_wait_for_the_agents_thread():

@@ -12,7 +12,7 @@ struct entry_request {
     const char *library;
     size_t body_size;
     int64_t patience; /* for a safe moment, in nanoseconds */
-    bool ignores_seccomp;
+    bool follows_forks, ignores_seccomp;
 };
 
 struct entry {

@@ -97,7 +97,8 @@ static bool check_confinement(const struct injection *injection, pid_t tid)
         return error_set(injection->error,
                          "it runs with a shadow stack, so no thread of it can be borrowed; launch the "
                          "program with pyprof, or use `pyprof record`");
-    return injection->request->ignores_seccomp || seccomp_check(tid, injection->error);
+    return injection->request->ignores_seccomp ||
+           seccomp_check(tid, injection->request->follows_forks, injection->error);
 }
 
 static enum outcome use_stopped_thread(struct injection *injection, struct trace *trace)

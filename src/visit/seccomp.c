@@ -13,20 +13,32 @@
 
 #define CURE "; launch the program with pyprof, use `pyprof record`, or take the risk with --ignore-seccomp"
 
-/* What the errands, the loader and the link call. */
 #define CALL(name)        \
     {                     \
 #name, SYS_##name \
     }
-static const struct {
+struct call {
     const char *name;
     long number;
-} needed[] = {
+};
+
+/* What the errands, the loader and the link call. */
+static const struct call to_enter[] = {
     CALL(mmap),       CALL(mprotect),      CALL(munmap),          CALL(mremap),       CALL(madvise), CALL(getpid),
     CALL(gettid),     CALL(rt_sigreturn),  CALL(rt_sigprocmask),  CALL(rt_sigaction), CALL(clone),   CALL(clone3),
     CALL(rseq),       CALL(memfd_create),  CALL(set_robust_list), CALL(openat),       CALL(read),    CALL(write),
     CALL(newfstatat), CALL(ftruncate),     CALL(fcntl),           CALL(close),        CALL(futex),   CALL(prctl),
     CALL(exit),       CALL(clock_gettime), CALL(clock_nanosleep),
+};
+
+/* What a forked child calls at the door. */
+static const struct call to_follow[] = {
+    CALL(socket), CALL(connect), CALL(getsockopt), CALL(getuid), CALL(sendto), CALL(recvmsg),
+#ifdef SYS_poll
+    CALL(poll),
+#else
+    CALL(ppoll),
+#endif
 };
 
 /* What the accumulator can hold on reaching an instruction. Jumps only go forward, so one pass finds that. */
@@ -107,16 +119,31 @@ static bool is_confined_as_we_are(pid_t tid)
     return theirs == ours;
 }
 
-bool seccomp_check(pid_t tid, struct error *error)
+static const char *first_fatal(const struct sock_filter *filter, size_t length, const struct call *calls, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (seccomp_may_kill(filter, length, calls[i].number)) return calls[i].name;
+    return NULL;
+}
+
+static bool check_filter(const struct sock_filter *filter, size_t length, bool follows_forks, struct error *error)
+{
+    const char *call = first_fatal(filter, length, to_enter, ARRAY_LENGTH(to_enter));
+    if (call) return error_set(error, "its seccomp filter may kill it for %s, which the agent needs" CURE, call);
+    call = follows_forks ? first_fatal(filter, length, to_follow, ARRAY_LENGTH(to_follow)) : NULL;
+    return !call || error_set(error,
+                              "its seccomp filter may kill a forked child for %s, which the agent needs to follow it; "
+                              "leave out --subprocesses, or use `pyprof record`",
+                              call);
+}
+
+bool seccomp_check(pid_t tid, bool follows_forks, struct error *error)
 {
     long mode;
     if (!proc_status_number(tid, "Seccomp", &mode) || mode == SECCOMP_MODE_DISABLED) return true;
     AUTO_FREE struct sock_filter *filter = alloc_zeroed(BPF_MAXINSNS, sizeof *filter);
     for (long index = 0, length; (length = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, index, filter)) >= 0; index++)
-        for (size_t i = 0; i < ARRAY_LENGTH(needed); i++)
-            if (seccomp_may_kill(filter, (size_t)length, needed[i].number))
-                return error_set(error, "its seccomp filter may kill it for %s, which the agent needs" CURE,
-                                 needed[i].name);
+        if (!check_filter(filter, (size_t)length, follows_forks, error)) return false;
     return errno == ENOENT || (mode == SECCOMP_MODE_FILTER && is_confined_as_we_are(tid)) ||
            error_set(error, "it has a seccomp filter, which might kill it for the agent's system calls and which only "
                             "an unconfined root can read" CURE);

@@ -11,4 +11,4 @@
 bool seccomp_may_kill(const struct sock_filter *filter, size_t length, long syscall);
 
 /* For a thread in a ptrace stop. */
-bool seccomp_check(pid_t tid, struct error *error);
+bool seccomp_check(pid_t tid, bool follows_forks, struct error *error);

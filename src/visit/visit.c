@@ -181,6 +181,7 @@ bool visit_enter(struct visit *visit, pid_t pid, const struct interpreter *inter
                                     visit->library,
                                     visit->options.plan->body_size,
                                     patience,
+                                    visit->options.subprocesses,
                                     visit->options.ignores_seccomp};
     struct entry entry;
     if (claim < 0 || !entry_begin(&entry, &request, error)) return false;

@@ -153,14 +153,48 @@ void wait_on_full_stack(void)
     pthread_mutex_lock(&mutex);
 }
 
-int forbid(int harmful, int kills)
+static int forbid_call(unsigned number, bool kills)
 {
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, harmful ? SYS_memfd_create : SYS_reboot, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, kills ? SECCOMP_RET_KILL_PROCESS : SECCOMP_RET_ERRNO | EPERM),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+}
+
+int forbid(int harmful, int kills)
+{
+    return forbid_call(harmful ? SYS_memfd_create : SYS_reboot, kills);
+}
+
+int forbid_sockets(void)
+{
+    return forbid_call(SYS_socket, true);
+}
+
+/* The first words of a thread state of CPython 3.11. */
+struct state {
+    void *volatile previous, *volatile next, *others[5], *volatile cframe;
+};
+static struct state whole;
+
+static void *finish_linking(void *argument)
+{
+    struct state *state = argument;
+    while (!state->previous) usleep(1000); /* until the agent's thread has a state too */
+    usleep(100000);
+    state->next = whole.next;
+    state->cframe = whole.cframe;
+    return NULL;
+}
+
+/* Puts a new state back to where its maker could have lost the CPU. */
+int link_slowly(struct state *state)
+{
+    whole = *state;
+    state->next = state->cframe = NULL;
+    return pthread_create(&(pthread_t){0}, NULL, finish_linking, state);
 }

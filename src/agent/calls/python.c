@@ -2,10 +2,16 @@
 
 #include <pthread.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "agent/readable.h"
 #include "cpython/frames.h"
 #include "cpython/objects.h"
+
+enum {
+    PATIENCE_US = 5000000,
+    STEP_US = 1000
+};
 
 struct python_api python;
 
@@ -51,10 +57,20 @@ static bool is_usable(const void *tstate)
     return cframe && (cframe == &PYTHON_FIELD(char, tstate, tstate_root_cframe) || python_is_alive(tstate));
 }
 
+/* 3.11 makes a state the head of the list, without the GIL, before it links the others to it and gives it a cframe. */
+static void *next_state(const void *tstate)
+{
+    for (int waited = 0;; waited += STEP_US) {
+        bool is_linked = !python_layout()->tstate_cframe || PYTHON_FIELD(void *_Atomic, tstate, tstate_cframe);
+        void *next = PYTHON_FIELD(void *_Atomic, tstate, tstate_next);
+        if (next || is_linked || waited >= PATIENCE_US) return next;
+        usleep(STEP_US);
+    }
+}
+
 void python_each_thread(void *interpreter, void (*visit)(void *tstate))
 {
-    for (void *tstate = PYTHON_FIELD(void *, interpreter, interp_threads); tstate;
-         tstate = PYTHON_FIELD(void *, tstate, tstate_next))
+    for (void *tstate = PYTHON_FIELD(void *, interpreter, interp_threads); tstate; tstate = next_state(tstate))
         if (is_usable(tstate)) visit(tstate);
 }
 
