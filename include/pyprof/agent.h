@@ -41,7 +41,6 @@ struct agent_header {
     struct runtime runtime;
     uint64_t interpreter_code; /* an address in the file that holds the interpreter */
     uint32_t needs_gil, follows_forks;
-    uint32_t attached; /* the agent came into a running process, or was forked from one that did */
     struct agent_door door;
     uint64_t settings[AGENT_SETTINGS_SIZE / sizeof(uint64_t)]; /* the command's own */
 

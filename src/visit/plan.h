@@ -10,8 +10,7 @@
 
 /* A process with an agent in it. After an exec, the same id can arrive again as another. */
 struct guest {
-    pid_t pid, parent;               /* as pyprof sees them; the parent is the nearest guest above it, or 0 */
-    const struct guest *forked_from; /* only during arrived(): the guest whose memory it began with, or NULL */
+    pid_t pid, parent; /* as pyprof sees them; the parent is the nearest guest above it, or 0 */
     const char *command;
     struct runtime runtime;
     uint64_t interpreter_code; /* an address in the executable mapping that holds the interpreter */

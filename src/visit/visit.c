@@ -24,7 +24,7 @@ struct stay {
     struct guest guest;
     struct agent_header *region;
     uint32_t serial;
-    bool attached, has_thread;
+    bool has_thread;
     int claim;
 };
 
@@ -98,7 +98,6 @@ static void fill_header(const struct visit *visit, const struct stay *stay)
     header->interpreter_code = stay->guest.interpreter_code;
     header->needs_gil = plan->needs_gil;
     header->follows_forks = visit->options.subprocesses;
-    header->attached = stay->attached;
     header->door = visit->door.key;
     if (plan->settings_size) memcpy(header->settings, plan->settings, plan->settings_size);
 }
@@ -114,14 +113,13 @@ static bool admit(struct visit *visit, struct stay draft, int *claim, int region
     stay->serial = ++visit->arrivals;
     stay->claim = TAKE_FD(*claim);
     struct guest *guest = &stay->guest;
-    guest->parent = guest->forked_from ? guest->forked_from->pid : nearest_guest_above(visit, guest->pid);
+    if (!guest->parent) guest->parent = nearest_guest_above(visit, guest->pid);
     guest->command = proc_command(guest->pid);
     guest->body = (char *)stay->region + AGENT_BODY_OFFSET;
     guest->arrived_at = clock_now();
     fill_header(visit, stay);
     VEC_PUSH(&visit->stays, stay);
     plan->arrived(plan->context, guest);
-    guest->forked_from = NULL;
     return true;
 }
 
@@ -186,7 +184,6 @@ bool visit_enter(struct visit *visit, pid_t pid, const struct interpreter *inter
     struct entry entry;
     if (claim < 0 || !entry_begin(&entry, &request, error)) return false;
     struct stay draft = {.guest = {.pid = pid, .runtime = interpreter->runtime, .interpreter_code = interpreter->code},
-                         .attached = true,
                          .has_thread = true};
     bool admitted = admit(visit, draft, &claim, entry.region_fd, error);
     if (admitted) {
@@ -203,8 +200,7 @@ static bool identify(const struct visit *visit, const struct door_caller *caller
     struct interpreter interpreter = {0};
     VEC_EACH (each, &visit->stays) {
         if ((*each)->serial != caller->knock.forked_from) continue;
-        draft->guest.forked_from = &(*each)->guest;
-        draft->attached = (*each)->attached;
+        draft->guest.parent = (*each)->guest.pid;
         interpreter = (struct interpreter){(*each)->guest.runtime, (*each)->guest.interpreter_code};
     }
     error_set(error, "cannot read its interpreter");
