@@ -43,11 +43,16 @@ def finish(pyprof):
     return Recording(parse_raw(output), stderr=messages)
 
 
+def reply(target, line=""):
+    """Sends the target a line, and returns the one that it answers with."""
+    target.stdin.write(f"{line}\n")
+    target.stdin.flush()
+    return target.stdout.readline().strip()
+
+
 def ask(target, expression):
     """Has obedient.py evaluate it."""
-    target.stdin.write(expression + "\n")
-    target.stdin.flush()
-    return ast.literal_eval(target.stdout.readline())
+    return ast.literal_eval(reply(target, expression))
 
 
 def helpers_of(pyprof):

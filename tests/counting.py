@@ -50,10 +50,3 @@ def attached(folder, target, *arguments):
         pyprof.send_signal(signal.SIGINT)
         counted.stderr = pyprof.communicate(timeout=PATIENCE)[1]
         assert pyprof.returncode == 0, counted.stderr
-
-
-def ask(target, line=""):
-    """Sends the target a line, and returns the one that it answers with."""
-    target.stdin.write(f"{line}\n")
-    target.stdin.flush()
-    return target.stdout.readline().strip()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from agents import OBEDIENT, RAW, ask, finish, has_agent, helpers_of, measuring
+from agents import OBEDIENT, RAW, ask, finish, has_agent, helpers_of, measuring, reply
 from confinement import needs_root
 from harness import (
     PATIENCE,
@@ -39,9 +39,7 @@ def library(tmp_path_factory):
 
 
 def get_into(target, call):
-    target.stdin.write(call + "\n")
-    target.stdin.flush()
-    assert target.stdout.readline() == "ready\n"
+    assert reply(target, call) == "ready"
 
 
 @pytest.mark.parametrize("where", ["in_signal_handler", "in_fork", "in_loader", "on_full_stack"])

@@ -8,7 +8,8 @@ import sys
 
 import pytest
 
-from counting import ask, attached, launched, script
+from agents import reply
+from counting import attached, launched, script
 from harness import WORKLOADS, name_of, names, ready, run
 
 CONSTRUCTS = WORKLOADS / "constructs.py"
@@ -44,7 +45,7 @@ def test_the_known_counts_of_a_launched_program(python, tmp_path):
 def test_the_known_counts_of_a_running_program(python, tmp_path):
     source = "import sys; print(1); sys.stdin.readline(); exec(open(sys.argv[1]).read()); sys.stdin.readline()"
     with ready(python.path, "-uc", source, WORKLOADS / "calls.py") as target, attached(tmp_path, target) as counted:
-        assert "took" in ask(target)
+        assert "took" in reply(target)
     check_known_counts(counted)
 
 
@@ -65,7 +66,7 @@ def test_counts_are_cprofiles_and_stacks_are_the_interpreters(python, tmp_path):
 def test_attaching_finds_old_threads_and_running_functions(python, tmp_path):
     options = ["--builtins"] * (python.version[1] % 2)
     with ready(python.path, CONSTRUCTS, "wait") as target, attached(tmp_path, target, *options) as counted:
-        seen = json.loads(ask(target))
+        seen = json.loads(reply(target))
     stacks = counted.stacks()
     assert witnessed(stacks) == seen
     assert not [stack for stack in stacks if name_of(stack[-1]) == "main"]

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from counting import ask, attached, launched, script
+from agents import reply
+from counting import attached, launched, script
 from harness import PYPROF, WORKLOADS, names, ready, run, started, wait_until
 
 HOOKED = WORKLOADS / "hooked.py"
@@ -17,40 +18,40 @@ def test_the_hooks_go_and_a_second_attach_counts_afresh(python, tmp_path):
     with ready(python.path, "-u", HOOKED) as target:
         for calls in 3, 5:
             with attached(tmp_path, target) as counted:
-                assert ask(target, "sys.getprofile()") == "None"
-                ask(target, f"[leaf() for _ in range({calls})]")
+                assert reply(target, "sys.getprofile()") == "None"
+                reply(target, f"[leaf() for _ in range({calls})]")
             assert counted.own()["leaf"] == calls
             assert "displaced" not in counted.stderr
-            wait_until(lambda: ask(target, "is_hooked()") == "False")
+            wait_until(lambda: reply(target, "is_hooked()") == "False")
 
 
 @EACH_KIND
 def test_a_launched_program_sheds_the_hooks_when_pyprof_is_killed(python):
     with ready(PYPROF, "calls", "--", python.path, "-u", HOOKED, stderr=subprocess.DEVNULL) as pyprof:
-        assert ask(pyprof, "is_hooked()") == "True"
+        assert reply(pyprof, "is_hooked()") == "True"
         pyprof.kill()
         pyprof.wait()
-        assert ask(pyprof, "leaf(), is_hooked()") == "(None, False)"
+        assert reply(pyprof, "leaf(), is_hooked()") == "(None, False)"
 
 
 @pytest.mark.releases("3.9")
 def test_a_profiler_that_has_the_only_place_keeps_it(python):
     with ready(python.path, "-u", HOOKED) as target:
-        ask(target, "sys.setprofile(hook)")
+        reply(target, "sys.setprofile(hook)")
         result = run("calls", "-p", target.pid, "-d", 10)
         assert result.returncode == 1
         assert "a profiler is installed already" in result.stderr
-        assert ask(target, "events.clear(), leaf(), 'call' in events, is_hooked()") == "(None, None, True, False)"
+        assert reply(target, "events.clear(), leaf(), 'call' in events, is_hooked()") == "(None, None, True, False)"
 
 
 @pytest.mark.releases("3.8", "3.11", "3.13")
 def test_a_debugger_is_reported_and_goes_on_working(python, tmp_path):
     called = "events.clear(), leaf(), events.count('call')"
     with ready(python.path, "-u", HOOKED) as target:
-        ask(target, "sys.settrace(hook)")
+        reply(target, "sys.settrace(hook)")
         with attached(tmp_path, target) as counted:
-            assert ask(target, called) == "(None, None, 1)"
-        assert ask(target, called) == "(None, None, 1)"
+            assert reply(target, called) == "(None, None, 1)"
+        assert reply(target, called) == "(None, None, 1)"
     assert "A debugger, profiler or coverage tool was installed" in counted.stderr
     assert (counted.own()["leaf"], counted.own()["hook"]) == (1, 0)
 
@@ -58,11 +59,11 @@ def test_a_debugger_is_reported_and_goes_on_working(python, tmp_path):
 @pytest.mark.releases("3.12")
 def test_the_ids_of_other_tools_are_not_taken(python):
     with ready(python.path, "-u", HOOKED) as target:
-        ask(target, "[sys.monitoring.use_tool_id(tool, 'other') for tool in (3, 4)]")
+        reply(target, "[sys.monitoring.use_tool_id(tool, 'other') for tool in (3, 4)]")
         result = run("calls", "-p", target.pid, "-d", 10)
         assert result.returncode == 1
         assert "other tools hold the ids" in result.stderr
-        assert ask(target, "sys.monitoring.get_tool(4)") == "other"
+        assert reply(target, "sys.monitoring.get_tool(4)") == "other"
 
 
 @EACH_KIND
@@ -86,8 +87,8 @@ def test_a_program_that_runs_cprofile_itself(python, tmp_path):
 def test_a_profiler_that_comes_later_is_reported_and_stays(python, tmp_path):
     with ready(python.path, "-u", HOOKED) as target:
         with attached(tmp_path, target) as counted:
-            ask(target, "sys.setprofile(hook)")
-        assert ask(target, "events.clear(), leaf(), 'call' in events") == "(None, None, True)"
+            reply(target, "sys.setprofile(hook)")
+        assert reply(target, "events.clear(), leaf(), 'call' in events") == "(None, None, True)"
     assert "displaced pyprof's hook" in counted.stderr
 
 
@@ -134,6 +135,6 @@ def test_threads_that_a_fork_left_behind_are_not_taken_for_live_ones(python, tmp
     """
     with started(python.path, "-u", script(tmp_path, source), stacks) as parent:
         with attached(tmp_path, SimpleNamespace(pid=int(parent.stdout.readline()))) as counted:
-            assert ask(parent) == "alive"
+            assert reply(parent) == "alive"
         parent.stdin.close()
     assert {names(stack) for stack in counted.stacks("wall")} - {("[interpreter]",)} == {("<module>",)}

@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-from counting import ask, attached, launched, script
+from agents import reply
+from counting import attached, launched, script
 from harness import name_of, names, ready, wait_until
 
 SECOND = 1e9
@@ -69,9 +70,9 @@ def test_threads_that_make_no_call_while_pyprof_is_there(python, tmp_path):
     """
     with ready(python.path, script(tmp_path, source)) as target:
         with attached(tmp_path, target) as counted:
-            start = float(ask(target))
-            wait_until(lambda: float(ask(target)) > start + 0.1)
-        most = float(ask(target)) - float(target.greeting)
+            start = float(reply(target))
+            wait_until(lambda: float(reply(target)) > start + 0.1)
+        most = float(reply(target)) - float(target.greeting)
     cpu = counted.stacks("cpu", "--threads")
     assert 0.1 <= total(cpu, "spin") <= most
     assert total(cpu, "rest") < 0.001

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from agents import measuring
+from agents import measuring, reply
 from harness import PATIENCE, PYPROF, WORKLOADS, compile_library, ready, run, started, wait_until
 from heaps import Heap, heap, script
 
@@ -23,22 +23,17 @@ while line:
 """
 
 
-def ask(target, expression):
-    print(expression, file=target.stdin, flush=True)
-    return target.stdout.readline()
-
-
 def test_hooks_go_on_detach_and_when_pyprof_is_killed(python, liballocators, tmp_path):
     with ready(*script(python.path, liballocators, OBEDIENT)[1:]) as target:
-        before = ask(target, "hooks()")
+        before = reply(target, "hooks()")
         objects = ["--small-objects"] * (python.version >= (3,))
         for ending in signal.SIGKILL, signal.SIGINT:
             with measuring("heap", "-p", target.pid, *objects, "-o", tmp_path / "x.pyprof") as pyprof:
-                assert ask(target, "hooks()") != before
-                assert ask(target, "lib.by_calloc() and None")
+                assert reply(target, "hooks()") != before
+                assert reply(target, "lib.by_calloc() and None")
                 pyprof.send_signal(ending)
                 pyprof.wait(PATIENCE)
-            wait_until(lambda: ask(target, "hooks()") == before)
+            wait_until(lambda: reply(target, "hooks()") == before)
     ((stack, size),) = Heap(tmp_path / "x.pyprof").weighed("leaked").within("by_calloc").stacks.items()
     assert (stack[-2], size) == ("<module> (<string>:1)", 1002)
 
@@ -49,10 +44,10 @@ def test_a_launched_program_runs_on_without_pyprof(mishap, liballocators, tmp_pa
     with started(PYPROF, "heap", "-o", tmp_path / "x.txt", *command) as pyprof:
         pid = int(pyprof.stdout.readline())
         pyprof.send_signal(mishap)
-        assert ask(pyprof, "lib.run_native_threads() and 0 or lib.keeps_errno()") == "1\n"
+        assert reply(pyprof, "lib.run_native_threads() and 0 or lib.keeps_errno()") == "1"
         if mishap == signal.SIGKILL:
             with measuring("heap", "-p", pid, "-o", tmp_path / "x.pyprof") as second:
-                ask(pyprof, "lib.by_malloc()")
+                reply(pyprof, "lib.by_malloc()")
                 second.send_signal(signal.SIGINT)
                 assert second.wait(PATIENCE) == 0
             assert Heap(tmp_path / "x.pyprof").of("by_malloc") == 1001
@@ -105,7 +100,7 @@ def test_another_tools_hooks_come_before_or_after_ours(liballocators, tmp_path):
     with ready(*script(sys.executable, liballocators, install + OBEDIENT)[1:]) as target:
         assert "Another tool or allocator has taken over" in run("heap", "-p", target.pid, "-d", 0.01).stderr
         seen = "ctypes.c_long.in_dll(rival, 'seen').value"
-        assert ask(target, f"{seen} < (bytearray(10 ** 6) and {seen})") == "True\n"
+        assert reply(target, f"{seen} < (bytearray(10 ** 6) and {seen})") == "True"
 
 
 def test_the_help_says_that_code_goes_into_the_target():
