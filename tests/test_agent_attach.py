@@ -51,6 +51,14 @@ def test_the_agent_leaves_when_pyprof_is_killed(command):
         assert ask(target, "sys.getprofile()") is None
 
 
+def test_the_library_is_not_listed_under_the_path_of_a_descriptor():
+    """gdb would open that, find a pipe of its own, and hang with the target stopped."""
+    handle = "ctypes.CDLL('pyprof-calls.so', os.RTLD_NOLOAD)._handle"
+    name = f"(ctypes := __import__('ctypes')) and (ctypes.c_char_p * 2).from_address({handle})[1]"
+    with ready(sys.executable, OBEDIENT) as target, measuring("calls", *RAW, "-p", target.pid):
+        assert ask(target, name) == b"pyprof-calls.so"
+
+
 @each_command
 def test_two_at_once_are_refused(command):
     with ready(sys.executable, OBEDIENT) as target, measuring("calls", *RAW, "-p", target.pid) as first:

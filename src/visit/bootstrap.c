@@ -1,6 +1,7 @@
 #include "visit/bootstrap.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <stdbool.h>
 #include <sys/syscall.h>
 
@@ -19,12 +20,15 @@ COPIED static void *load_anew(struct bootstrap *bootstrap)
 {
     const struct libc_functions *libc = &bootstrap->libc;
     long fd = libc->syscall(SYS_memfd_create, bootstrap->soname, MFD_CLOEXEC), size = (long)bootstrap->library_size;
-    void *library = NULL;
+    struct link_map *library = NULL;
     if (fd >= 0 && libc->syscall(SYS_write, fd, bootstrap->library, size) == size) {
         char path[BOOTSTRAP_TEXT_SIZE];
-        libc->snprintf(path, sizeof path, bootstrap->path_format, fd);
+        int length = libc->snprintf(path, sizeof path, bootstrap->path_format, fd);
         library = libc->dlopen(path, RTLD_NOW);
-        if (!library)
+        /* Debuggers and unwinders open a library by this name, and would read whatever has that descriptor then. */
+        if (library)
+            libc->snprintf(library->l_name, (size_t)length, bootstrap->soname, 0);
+        else
             libc->snprintf(bootstrap->entrance.message, AGENT_MESSAGE_SIZE, bootstrap->load_failure, libc->dlerror());
     } else {
         libc->snprintf(bootstrap->entrance.message, AGENT_MESSAGE_SIZE, bootstrap->file_failure, 0);
