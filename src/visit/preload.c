@@ -74,8 +74,9 @@ bool preload_init(struct preload *preload, const char *library, const char *prog
 {
     *preload = (struct preload){0};
     if (strpbrk(library, " :"))
-        return error_set(error, "the loader cannot preload %s, for the space or colon in its path; move pyprof",
-                         library);
+        return error_set(
+            error, "the loader cannot preload %s, for the space or colon in its path; move pyprof, or attach with -p",
+            library);
     if (!check_program(program, error)) return false;
     const char *others = getenv("LD_PRELOAD"); /* some insist on coming first */
     preload->variables[0] =
