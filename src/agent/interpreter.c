@@ -54,8 +54,8 @@ static enum settling settle_with_gil(void)
         leave_to_main_thread();
         return SETTLING_DEFERRED;
     }
-    int state = PyGILState_Ensure();
-    if (!Py_IsInitialized()) { /* it began to shut down meanwhile, and has its own plans for our thread state */
+    int state = PyGILState_Ensure(); /* faults if a whole shutdown has passed since the check: keep the two close */
+    if (!Py_IsInitialized()) {       /* it began to shut down meanwhile, and has its own plans for our thread state */
         PyEval_SaveThread();
         return SETTLING_IMPOSSIBLE;
     }
