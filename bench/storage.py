@@ -98,7 +98,7 @@ SECTIONS = (
         "size",
         "The size of a recording",
         "`webshop.py`, Django's admin site under load, for 36 s at a high rate; the size is scaled to the 360,000"
-        " samples of an hour at 100 Hz. Memory is pyprof's own, and grows only with new stacks.",
+        " samples of an hour at 100 Hz. Memory is pyprof's own.",
         measure_site,
         (Column("samples", "Samples"), HOUR, Column("halfway", "Halfway, MiB", 1), Column("end", "At the end, MiB", 1)),
         tuple(Goal(f"pyprof --engine {engine}", HOUR, 10) for engine in ("bpf", "ptrace")),

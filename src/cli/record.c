@@ -16,12 +16,18 @@
 #define FLUSH_PERIOD (500 * MILLISECOND)
 #define ERASE_LINE "\r\033[K"
 
+/* A recording needs no stack once it has written it, but defining one again takes room in the file. */
+enum {
+    MOST_SPARE_STACKS = 1 << 14
+};
+
 struct recording {
     struct record_options options;
     struct recorder recorder;
     int64_t next_flush, next_rotation;
-    uint64_t rotated_samples;
-    int control; /* the socket, or -1 */
+    struct recap recap; /* of the samples that the profile no longer holds */
+    size_t stacks_kept; /* when it last dropped them */
+    int control;        /* the socket, or -1 */
     struct profile profile;
     struct resolver resolver;
     struct session session;
@@ -58,7 +64,7 @@ static void show_progress(const struct recording *recording, int64_t now)
             limit = recording->options.sampling.capture.duration;
     AUTO_FREE char *of_limit = limit ? alloc_printf(" of %g", (double)limit / (double)SECOND) : alloc_string("");
     fprintf(stderr, ERASE_LINE "pyprof: %" PRIu64 " samples, %.1f%s s",
-            recording->rotated_samples + profile_total(&recording->profile, WEIGHT_SAMPLES),
+            recording->recap.samples + profile_total(&recording->profile, WEIGHT_SAMPLES),
             (double)elapsed / (double)SECOND, of_limit);
 }
 
@@ -85,6 +91,23 @@ static bool rotation_is_due(struct recording *recording, int64_t now)
     return due && now >= due && (!limit || elapsed < limit);
 }
 
+static bool has_stacks_to_drop(const struct recording *recording)
+{
+    return recording->options.only_records && !recording->recorder.failed &&
+           recording->profile.stacks.count >= 2 * recording->stacks_kept + MOST_SPARE_STACKS;
+}
+
+static void forget_what_is_written(struct recording *recording)
+{
+    struct profile *profile = &recording->profile;
+    resolver_recycle_threads(&recording->resolver, recording->resolver.ended_threads.count);
+    if (!has_stacks_to_drop(recording)) return;
+    recorder_release_stacks(&recording->recorder);
+    recap_add_entries(&recording->recap, profile);
+    resolver_drop_stacks(&recording->resolver);
+    recording->stacks_kept = profile->stacks.count;
+}
+
 static void keep_files(struct recording *recording, int64_t now, bool progress)
 {
     struct recorder *recorder = &recording->recorder;
@@ -92,14 +115,15 @@ static void keep_files(struct recording *recording, int64_t now, bool progress)
     if (rotation_is_due(recording, now)) {
         if (progress) fputs(ERASE_LINE, stderr);
         advance(recording, now);
-        recording->rotated_samples += profile_total(&recording->profile, WEIGHT_SAMPLES);
+        recap_add_all(&recording->recap, &recording->profile);
         recorder_rotate(recorder);
+        resolver_drop_stacks(resolver);
         resolver_recycle_threads(resolver, resolver->ended_threads.count);
         resolver->origin = now;
-    } else if (recorder->live.count && now >= recording->next_flush) {
+    } else if (recorder->live.count && (now >= recording->next_flush || has_stacks_to_drop(recording))) {
         advance(recording, now);
         recorder_flush(recorder);
-        if (recording->profile.pools_threads) resolver_recycle_threads(resolver, resolver->ended_threads.count);
+        if (recording->options.only_records) forget_what_is_written(recording);
         recording->next_flush = now + FLUSH_PERIOD;
     }
 }
@@ -172,13 +196,14 @@ static bool report(struct recording *recording)
     if (failed && !profile->entries.count && !recorder->live.count) return false;
 
     advance(recording, status->finished_at);
-    if (!profile->entries.count && !recording->rotated_samples) explain_emptiness(recording);
+    recap_add_all(&recording->recap, profile);
+    if (!recording->recap.samples) explain_emptiness(recording);
     cleanup_close(&recording->control); /* so that a late order fails at once */
-    summary_print_hottest(profile);
+    summary_print_hottest(profile, &recording->recap);
     if (!recorder->begun) begin_files(recording, status->finished_at);
     recorder_finish(recorder);
-    struct summary_run run = {status->finished_at - status->started_at, recording->rotated_samples};
-    summary_print_quality(profile, &recording->options.sampling.capture, &status->counts, run);
+    summary_print_quality(&recording->recap, &recording->options.sampling.capture, &status->counts,
+                          status->finished_at - status->started_at);
     return !recorder->failed && !failed;
 }
 
@@ -220,6 +245,7 @@ static int run(struct recording *recording)
     } else {
         message_error("%s", error.message);
     }
+    recap_deinit(&recording->recap);
     resolver_deinit(&recording->resolver);
     profile_deinit(profile);
     return status;

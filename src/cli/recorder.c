@@ -54,6 +54,19 @@ void recorder_flush(struct recorder *recorder)
     }
 }
 
+void recorder_release_stacks(struct recorder *recorder)
+{
+    VEC_EACH (file, &recorder->live) recording_writer_forget_stacks(file->writer);
+    recorder->partial = true;
+}
+
+static void rescue(const struct recorder *recorder, const struct live_file *file)
+{
+    struct export_options export = {.title = recorder->profile->title};
+    output_rescue(&(struct document){file->format, recorder->profile, .options = &export});
+    if (recorder->partial) message_note("keep '%s': the earlier samples are only there", file->path);
+}
+
 /* Returns whether the file is whole. */
 static bool end_file(struct recorder *recorder, struct live_file *file)
 {
@@ -67,12 +80,11 @@ static bool end_file(struct recorder *recorder, struct live_file *file)
 void recorder_finish(struct recorder *recorder)
 {
     collect_source(recorder);
-    struct export_options export = {.title = recorder->profile->title};
     VEC_EACH (file, &recorder->live) {
         if (end_file(recorder, file))
             output_announce(file->path, file->format);
         else
-            output_rescue(&(struct document){file->format, recorder->profile, .options = &export});
+            rescue(recorder, file);
         free(file->path);
     }
     VEC_FREE(&recorder->live);
@@ -84,7 +96,8 @@ void recorder_rotate(struct recorder *recorder)
     struct profile *profile = recorder->profile;
     recorder_finish(recorder);
     profile->start += (int64_t)EXCHANGE(profile->duration, 0);
-    profile_drop_samples(profile);
+    memset(profile->split, 0, sizeof profile->split);
+    recorder->partial = false;
     recorder->facts.previous_start = EXCHANGE(recorder->facts.start, profile->start / SECOND);
     recorder->facts.rotations++;
     recorder_begin(recorder);

@@ -22,6 +22,7 @@ struct recorder {
     VEC(struct live_file) live;
     size_t frames_with_source;
     bool begun, failed;
+    bool partial; /* the profile lacks samples that the recordings hold */
 };
 
 /* Opens the recordings. Failures are told on stderr, and set `failed`. */
@@ -29,7 +30,9 @@ void recorder_begin(struct recorder *recorder);
 void recorder_add(struct recorder *recorder, uint64_t time, const struct profile_entry *sample);
 /* After this the recordings open, up to the profile's duration, whatever happens to pyprof. */
 void recorder_flush(struct recorder *recorder);
+/* Call it to drop the profile's stacks: after a flush, and only if nothing has failed. */
+void recorder_release_stacks(struct recorder *recorder);
 /* Ends the recordings, and writes the other outputs. */
 void recorder_finish(struct recorder *recorder);
-/* Finishes, empties the profile, moves its start to its end, and begins the next files. */
+/* Finishes, moves the profile's start to its end, and begins the next files. The caller then drops its stacks. */
 void recorder_rotate(struct recorder *recorder);

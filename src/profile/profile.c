@@ -193,12 +193,21 @@ size_t profile_join_entries(struct profile_entry *entries, size_t count, const u
     return index->count;
 }
 
-void profile_drop_samples(struct profile *profile)
+void profile_drop_stacks(struct profile *profile, uint32_t *const *kept, size_t count)
 {
     profile->entries.count = profile->timeline.count = 0;
     map_clear(&profile->entry_index);
     map_clear(&profile->last_span);
-    memset(profile->split, 0, sizeof profile->split);
+
+    AUTO_FREE uint32_t *ids = alloc_zeroed(profile->stacks.count, sizeof *ids);
+    const struct stack *stacks = profile->stacks.items;
+    for (size_t i = 0; i < count; i++)
+        for (uint32_t id = *kept[i]; id != STACK_EMPTY && !ids[id]; id = stacks[id].parent) ids[id] = id;
+    /* In place: no id rises, so each stack is read before its slot is taken. */
+    map_clear(&profile->stack_index);
+    for (size_t id = 1, end = EXCHANGE(profile->stacks.count, 1); id < end; id++)
+        if (ids[id]) ids[id] = profile_stack(profile, ids[stacks[id].parent], stacks[id].frame);
+    for (size_t i = 0; i < count; i++) *kept[i] = ids[*kept[i]];
 }
 
 void profile_add_note(struct profile *profile, const char *note)

@@ -168,8 +168,8 @@ void profile_add_samples(struct profile *profile, const struct timed_sample *sam
  * entries that stood at the start of others still do. Returns the new count. It leaves their index in `index`.
  */
 size_t profile_join_entries(struct profile_entry *entries, size_t count, const uint32_t *heirs, struct map *index);
-/* Keeps what the ids stand for. */
-void profile_drop_samples(struct profile *profile);
+/* Drops the entries, the timeline, and every stack but those whose ids `kept` points to. These get new ids there. */
+void profile_drop_stacks(struct profile *profile, uint32_t *const *kept, size_t count);
 /* A repeated note is dropped. */
 void profile_add_note(struct profile *profile, const char *note);
 

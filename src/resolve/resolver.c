@@ -98,6 +98,16 @@ void resolver_recycle_threads(struct resolver *resolver, size_t count)
     if (count) memmove(ended, ended + count, resolver->ended_threads.count * sizeof *ended);
 }
 
+void resolver_drop_stacks(struct resolver *resolver)
+{
+    VEC(uint32_t *) kept = {0};
+    MAP_EACH (process, &resolver->processes)
+        MAP_EACH (thread, &((struct live_process *)process->pointer)->threads)
+            VEC_PUSH(&kept, &((struct live_thread *)thread->pointer)->latest.stack);
+    profile_drop_stacks(resolver->profile, kept.items, kept.count);
+    VEC_FREE(&kept);
+}
+
 static uint32_t enter_thread(struct resolver *resolver, struct live_process *process, int32_t tid)
 {
     uint32_t process_id = enter_process(resolver, process);

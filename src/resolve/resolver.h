@@ -31,5 +31,7 @@ void resolver_deinit(struct resolver *resolver);
 
 void resolver_take(struct resolver *resolver, const struct record *record);
 
+/* Empties the profile of its samples, and of all stacks but those that threads stand in. Their ids change. */
+void resolver_drop_stacks(struct resolver *resolver);
 /* Gives the ids of the first `count` of `ended_threads` to new threads. Nothing may rely on them any more. */
 void resolver_recycle_threads(struct resolver *resolver, size_t count);

@@ -275,6 +275,11 @@ void recording_writer_flush(struct recording_writer *writer)
     end_block(writer, false);
 }
 
+void recording_writer_forget_stacks(struct recording_writer *writer)
+{
+    writer->stack_ids.count = 0;
+}
+
 void recording_writer_finish(struct recording_writer *writer)
 {
     put_pending(writer);

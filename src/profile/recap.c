@@ -1,0 +1,60 @@
+#include "profile/recap.h"
+
+#include "util/alloc.h"
+
+/* What a stack comes to, worked out from its parent's. */
+struct digest {
+    const struct frame *leaf, *python;
+    bool marked;
+};
+
+void recap_deinit(struct recap *recap)
+{
+    VEC_FREE(&recap->spots);
+    map_deinit(&recap->numbers);
+}
+
+static struct digest *digest_stacks(const struct profile *profile)
+{
+    struct digest *digests = alloc_zeroed(profile->stacks.count, sizeof *digests);
+    for (size_t id = 1; id < profile->stacks.count; id++) {
+        const struct frame *frame = &profile->frames.items[profile->stacks.items[id].frame];
+        struct digest *digest = &digests[id];
+        *digest = digests[profile->stacks.items[id].parent];
+        if (frame->kind == FRAME_FAILURE) digest->marked = true;
+        if (frame->kind != FRAME_FAILURE || !digest->leaf) digest->leaf = frame;
+        if (frame->kind == FRAME_PYTHON) digest->python = frame;
+    }
+    return digests;
+}
+
+static struct hot_spot *spot_of(struct recap *recap, const struct profile *profile, const struct digest *digest)
+{
+    const struct frame *frames = profile->frames.items, *python = digest->python ? digest->python : digest->leaf;
+    const char *names[] = {digest->leaf->name, digest->leaf->library, python->name, python->file};
+    uint64_t key = map_hash(names, sizeof names, 0);
+    if (!map_get(&recap->numbers, key)) {
+        VEC_PUSH(&recap->spots, (struct hot_spot){(uint32_t)(digest->leaf - frames), (uint32_t)(python - frames), 0});
+        map_put(&recap->numbers, key, recap->spots.count);
+    }
+    return &recap->spots.items[map_get(&recap->numbers, key) - 1];
+}
+
+void recap_add_entries(struct recap *recap, const struct profile *profile)
+{
+    AUTO_FREE struct digest *digests = digest_stacks(profile);
+    VEC_EACH (entry, &profile->entries) {
+        const struct digest *digest = &digests[entry->stack];
+        uint64_t samples = entry->weights[WEIGHT_SAMPLES];
+        recap->samples += samples;
+        recap->marked += digest->marked ? samples : 0;
+        recap->cpu += entry->weights[WEIGHT_CPU];
+        if (digest->leaf) spot_of(recap, profile, digest)->samples += samples;
+    }
+}
+
+void recap_add_all(struct recap *recap, const struct profile *profile)
+{
+    recap_add_entries(recap, profile);
+    for (int kind = 0; kind < TIME_KIND_COUNT; kind++) recap->split[kind] += profile->split[kind];
+}
