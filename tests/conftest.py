@@ -37,9 +37,10 @@ def pytest_configure(config):
     config.option.reportchars += "s"
     # Under sudo pyprof starts commands as the calling user, who cannot reach the tests' files.
     os.environ.pop("SUDO_UID", None)
-    # A shell starts a background job with these ignored, and every target would inherit that.
+    # A background job, or one under nohup, starts with these ignored, and every target would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_generate_tests(metafunc):
