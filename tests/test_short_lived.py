@@ -1,10 +1,25 @@
 """Threads, processes and libraries that come late and go soon get their time."""
 
+import os
+import signal
 import sys
 
 import pytest
 
-from harness import FAILURE_MARKERS, WORKLOADS, compile_library, names, record, record_at_least
+from harness import (
+    FAILURE_MARKERS,
+    WORKLOADS,
+    children,
+    compile_library,
+    names,
+    ready,
+    record,
+    record_at_least,
+    recording,
+    report,
+    thread_states,
+    wait_until,
+)
 
 pytestmark = pytest.mark.unsanitized
 
@@ -16,6 +31,42 @@ def test_500_of_3_ms_each_at_the_default_rate(engine, kind):
     runs = [record("-s", "--weight", "cpu", "--engine", engine, "--", *command) for _ in range(2)]
     seen = sum(run.within("burn").total for run in runs) / 1e9
     assert seen == pytest.approx(sum(float(run.stdout) for run in runs), rel=0.25)
+
+
+SUCCESSION = """
+import threading
+def heir():
+    print(flush=True)
+    while True: pass
+first = threading.Thread(target=input)
+first.start(); print(first.native_id, flush=True); first.join()
+input()
+threading.Thread(target=heir).start()
+"""
+SEIZES = "import ctypes, sys; print(ctypes.CDLL(None).ptrace(0x4206, int(sys.argv[1]), 0, 0), flush=True); input()"
+
+
+@pytest.mark.parametrize("sampler", ["ptrace", "read"])
+def test_a_thread_that_takes_the_place_of_a_dying_one_is_found(sampler, tmp_path):
+    """The number of threads never changes. A tracer draws the death out, by not reaping the thread."""
+    path = tmp_path / "run.pyprof"
+    with (
+        ready(sys.executable, "-c", SUCCESSION) as target,
+        ready(sys.executable, "-c", SEIZES, target.greeting) as tracer,
+    ):
+        assert tracer.greeting == "0\n"
+        print(file=target.stdin, flush=True)
+        wait_until(lambda: "Z" in thread_states(target.pid))
+        with recording("-p", target.pid, "--idle", "--engine", sampler, "-o", path) as pyprof:
+            wait_until(lambda: report(path).total)
+            (helper,) = children(pyprof.pid)
+            os.kill(helper, signal.SIGSTOP)
+            wait_until(lambda: thread_states(helper) == {"T"})
+            tracer.communicate("\n")
+            print(file=target.stdin, flush=True)
+            target.stdout.readline()
+            os.kill(helper, signal.SIGCONT)
+            wait_until(lambda: report(path).within("heir").total)
 
 
 BRIEF_PROGRAM = """

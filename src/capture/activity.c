@@ -70,7 +70,6 @@ static void list_threads(struct activity *activity, int64_t now)
     proc_threads(activity->pid, &tids);
     VEC_EACH (tid, &tids)
         if (!activity_thread(activity, *tid)) refresh(activity, add_thread(activity, *tid), now, true);
-    activity->listed = tids.count;
     VEC_FREE(&tids);
 }
 
@@ -156,7 +155,9 @@ bool activity_update(struct activity *activity, int64_t now, bool wakers_too, st
         if (is_hot(*thread, now)) refresh(activity, *thread, now, wakers_too);
     sweep_if_due(activity, now);
 
-    if (activity_remove_dead(activity, stream) || count != activity->listed || !activity->threads.count) {
+    /* A leader that has ended stays in the count. Any other thread that is not known may be a new one. */
+    size_t expected = activity->threads.count + !activity_thread(activity, activity->pid);
+    if (activity_remove_dead(activity, stream) || count != expected || !activity->threads.count) {
         list_threads(activity, now);
         activity_remove_dead(activity, stream);
     }

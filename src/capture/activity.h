@@ -43,7 +43,6 @@ struct activity {
     bool namespaced;
     VEC(struct thread *) threads;
     struct map by_tid;
-    size_t listed;             /* threads in the last listing, dead ones too */
     int64_t cpu_at_start, cpu; /* the process's clock */
     int64_t thread_cpu;        /* the sum of all that its threads were seen to use */
     int64_t unexplained;       /* the difference at the last sweep */
