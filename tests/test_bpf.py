@@ -109,6 +109,7 @@ print(*map(sum, zip(*used)))
 """
 
 
+@pytest.mark.alone_on_ptrace
 def test_waiting_for_a_cpu_shows_as_runnable(engine, libsandwich):
     options = ["-r", 500, "--idle", "--weight", "wall", "--engine", engine]
     recorded = record(*options, "--", sys.executable, "-c", CONTENDS, libsandwich)

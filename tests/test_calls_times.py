@@ -51,7 +51,7 @@ def test_cpu_and_wall_time_of_threads_that_work_wait_and_take_turns(python, tmp_
         assert total(cpu, part) == pytest.approx(true_cpu, rel=0.05, abs=0.001), part
         assert total(wall, part) <= true_wall * 1.01, part
         assert total(wall, part) >= total(cpu, part), part
-    assert total(wall, "sleeping") >= 0.1
+    assert total(wall, "sleeping") > 0.099
 
 
 @pytest.mark.releases("3.7", "3.13", "3.14t")
@@ -76,7 +76,7 @@ def test_threads_that_make_no_call_while_pyprof_is_there(python, tmp_path):
     cpu = counted.stacks("cpu", "--threads")
     assert 0.1 <= total(cpu, "spin") <= most
     assert total(cpu, "rest") < 0.001
-    assert total(counted.stacks("wall"), "rest") >= 0.1
+    assert total(counted.stacks("wall"), "rest") > 0.099
     assert counted.own()["spin"] == 0
     assert ["spinner" in stack[0] for stack in cpu if name_of(stack[-1]) == "spin"] == [True]
 

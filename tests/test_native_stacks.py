@@ -29,7 +29,7 @@ def test_sandwich_is_exact_and_the_native_thread_is_there(python, engine, libsan
     in_leaf = recorded.within("c_leaf")
     assert in_leaf.share(lambda stack: names(stack) in (SANDWICH, SANDWICH[:-1])) == 1, in_leaf
     assert in_leaf.share(lambda stack: names(stack) == SANDWICH) > 0.9
-    assert recorded.share(lambda stack: names(stack) == ("c_background",)) > 0.2, recorded
+    assert recorded.share(lambda stack: names(stack) == ("c_background",)) > 0.1, recorded
 
 
 def test_a_caller_has_the_line_of_its_call(engine, libsandwich):

@@ -88,10 +88,10 @@ def test_programs_that_live_50_ms(python, engine):
 
 LOADS_LATE = """
 import ctypes, sys, time, _ctypes
-for path in sys.argv[1:]:
+for path, seconds in zip(sys.argv[1:], [0.3, 1]):
     library = ctypes.CDLL(path)
-    end = time.time() + 0.3
-    while time.time() < end: library.entry(200000)
+    end = time.process_time() + seconds
+    while time.process_time() < end: library.entry(200000)
     _ctypes.dlclose(library._handle)
     time.sleep(0.05)
 """
@@ -108,4 +108,6 @@ def test_libraries_loaded_later_and_replaced_at_the_same_address(engine, tmp_pat
         libraries.append(compile_library(source, tmp_path / f"{name}.so"))
     recorded = record_at_least(400, "-r", 1000, "--engine", engine, "--", sys.executable, "-c", LOADS_LATE, *libraries)
     in_entry = recorded.within("entry")
-    assert in_entry.share(lambda stack: names(stack) == ("<module>", "entry", "other")) == pytest.approx(0.5, abs=0.2)
+    assert in_entry.share(lambda stack: names(stack) == ("<module>", "entry", "first")) > 0.1
+    # The old names may stay for half a second.
+    assert in_entry.share(lambda stack: names(stack) == ("<module>", "entry", "other")) > 0.25
