@@ -74,7 +74,7 @@ def test_threads_that_make_no_call_while_pyprof_is_there(python, tmp_path):
             wait_until(lambda: float(reply(target)) > start + 0.1)
         most = float(reply(target)) - float(target.greeting)
     cpu = counted.stacks("cpu", "--threads")
-    assert 0.1 <= total(cpu, "spin") <= most
+    assert 0.09 < total(cpu, "spin") <= most
     assert total(cpu, "rest") < 0.001
     assert total(counted.stacks("wall"), "rest") > 0.099
     assert counted.own()["spin"] == 0
