@@ -86,6 +86,10 @@ def report(*arguments, **options):
     return Recording(parse_raw(result.stdout), stderr=result.stderr)
 
 
+def samples_taken(stderr):
+    return int(re.search(r"(\d+) samples in", stderr)[1])
+
+
 def record_at_least(samples, *arguments):
     """Records again and again, so that the result does not depend on how fast the machine is."""
     gathered = Recording(collections.Counter())

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from campaign import SANITIZED, footprint
-from harness import PATIENCE, WORKLOADS, names, ready, recording, report, wait_until
+from harness import PATIENCE, WORKLOADS, names, ready, recording, report, samples_taken, wait_until
 
 # A sample of the maze adds up to 190 stacks: some 60 bytes to the file, and 8,000 to memory if they are kept.
 FILE_STEP = 40_000
@@ -36,7 +36,7 @@ def test_memory_stays_flat_and_every_stack_true(maze, options, tmp_path):
     assert SANITIZED or late.kilobytes - early.kilobytes < 16_000  # AddressSanitizer holds freed memory back
 
     stored = report("--threads", *tmp_path.glob("*.pyprof"))
-    assert stored.total == int(re.search(r"(\d+) samples in", summary)[1])
+    assert stored.total == samples_taken(summary)
     for parity, end in enumerate(["even", "odd"]):
         assert {names(stack).count("left") % 2 for stack in stored.within(end).stacks} == {parity}
     (asleep,) = [stack for stack in stored.stacks if stack[0].endswith("still") and stack[-1] == "[sleep]"]
@@ -58,4 +58,4 @@ def test_when_the_disk_fills_the_rest_is_kept_elsewhere(maze, tmp_path):
         summary = pyprof.stderr.read()
     assert "the earlier samples are only there" in summary
     earlier, later = report(tmp_path / "run.pyprof").total, report(*spare.iterdir()).total
-    assert later < int(re.search(r"(\d+) samples in", summary)[1]) <= earlier + later
+    assert later < samples_taken(summary) <= earlier + later

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import resource
 import signal
 import sys
@@ -10,15 +9,11 @@ import sys
 import pytest
 
 from confinement import NOBODY, SYSTEM_PYTHON, needs_root, public_folder
-from harness import PATIENCE, ROOT, parse_raw, ready, record, recording, report, run, wait_until
+from harness import PATIENCE, ROOT, parse_raw, ready, record, recording, report, run, samples_taken, wait_until
 
 
 def samples_in(path):
     return parse_raw(run("report", "-f", "raw", path).stdout).total()
-
-
-def samples_taken(stderr):
-    return int(re.search(r"(\d+) samples in", stderr)[1])
 
 
 def test_a_recording_gives_what_the_run_itself_gave(engine, tmp_path):
