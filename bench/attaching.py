@@ -12,10 +12,10 @@ from statistics import median
 from processes import TIMEOUT, Child, RunError
 from sections import Section
 from tables import Column, Goal, Results, interleave
-from tools import DEFAULT_RELEASE, PYPROF, ROOT, Tool, python
-from trials import Figures
+from tools import DEFAULT_RELEASE, PYPROF, Tool, python
+from trials import WORKLOADS, Figures
 
-SERVER = str(ROOT / "tests" / "workloads" / "digests.py")
+SERVER = str(WORKLOADS / "digests.py")
 COMMANDS = "calls", "heap"
 CYCLES = 200
 BATCH = 500

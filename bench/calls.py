@@ -6,10 +6,10 @@ from functools import partial
 from processes import Child
 from sections import Section
 from tables import Column, Goal, Results, interleave
-from tools import PYPROF, ROOT, Tool, python
-from trials import Figures
+from tools import PYPROF, Tool, python
+from trials import WORKLOADS, Figures
 
-WORKLOAD = str(ROOT / "tests" / "workloads" / "calls.py")
+WORKLOAD = str(WORKLOADS / "calls.py")
 RELEASES = "3.12", "3.14"
 
 TIME = Column("time", "Run time, s", 2)

@@ -10,11 +10,10 @@ from pathlib import Path
 from processes import Child, RunError
 from sections import Section
 from tables import Column, Goal, Results, interleave
-from tools import PYPROF, ROOT, Tool, run_script
-from trials import Figures
+from tools import PYPROF, Tool, run_script
+from trials import WORKLOADS, Figures
 
 PLAIN, EXACT, SAMPLED, MEMRAY = "no profiler", "pyprof heap", "pyprof heap --sample 512K", "memray run --native"
-WORKLOADS = ROOT / "tests" / "workloads"
 
 
 @functools.cache

@@ -7,12 +7,12 @@ from functools import partial
 from processes import Child
 from sections import Section
 from tables import Column, Goal, Results, interleave
-from tools import PYPROF, Tool
+from tools import PYPROF, SYSTEM_PYTHON, Tool
 from trials import WORKLOADS, Figures
 
 COUNT = "pyprof count"
 CALLGRIND = "valgrind --tool=callgrind"
-PROGRAM = ["/usr/bin/python3", str(WORKLOADS / "calls.py")]
+PROGRAM = [SYSTEM_PYTHON, str(WORKLOADS / "calls.py")]
 TIME = Column("time", "Time, s", 2)
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from processes import Child
 from sections import Section
-from storage import SYSTEM_PYTHON, made_up
+from storage import made_up
 from tables import Column, Goal, Results, interleave
-from tools import PYPROF, ROOT, Tool
+from tools import PYPROF, ROOT, SYSTEM_PYTHON, Tool
 from trials import Figures
 
 FACTOR = 10

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from tables import Column, Goal, Results
 from tools import Tool
 
-Measure = Callable[
-    [list[Tool], int], Results
-]  # takes the samplers that list the section, if any, and the number of repeats
+# Takes the samplers that list the section, if any, and the number of repeats.
+Measure = Callable[[list[Tool], int], Results]
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,12 @@ from pathlib import Path
 from processes import Child
 from sections import Section
 from tables import Column, Goal, Results, interleave
-from tools import PYPROF, ROOT, Tool
+from tools import PYPROF, ROOT, SYSTEM_PYTHON, Tool
 from trials import Figures
 
 import recordings  # isort: skip (tools puts the tests' folder on the path)
 
 HOUR_OF_SAMPLES = 360_000
-SYSTEM_PYTHON = "/usr/bin/python3"
 
 
 def resident(pid: int) -> float:

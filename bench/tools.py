@@ -15,6 +15,7 @@ sys.path.insert(0, str(ROOT / "tests"))
 import interpreters  # noqa: E402
 
 DEFAULT_RELEASE = "3.12"
+SYSTEM_PYTHON = "/usr/bin/python3"
 
 
 def run_script(name: str, *arguments: str) -> str:
