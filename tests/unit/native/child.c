@@ -73,7 +73,8 @@ struct child child_start(const char *build, const char *mode)
     child.modules = module_set_create();
     child.space = address_space_create(child.modules, child.pid);
     address_space_update(child.space, &maps);
-    while (child_is_in_vdso(&child)) child_step(&child); /* where libunwind is no oracle */
+    /* libunwind is no oracle in the vdso. Leave at full speed: reading the clock starts over at each timer tick. */
+    while (child_is_in_vdso(&child)) child_run(&child, 100);
     return child;
 }
 

@@ -47,7 +47,8 @@ static void vdso(void **build)
         child_check(&child, &outer, true);
         child_step(&child);
     } while (!child_is_in_vdso(&child));
-    for (; child_is_in_vdso(&child); child_step(&child)) {
+    /* Reading the clock starts over at each timer tick, so slow steps may never get out. */
+    for (int step = 0; step < STEPS && child_is_in_vdso(&child); step++, child_step(&child)) {
         assert_int_equal(child_unwind(&child, &frames), UNWIND_COMPLETE);
         assert_true(frames.count > outer.count);
         const struct native_frame *caller = &frames.items[frames.count - outer.count];
