@@ -3,8 +3,12 @@
 import contextlib
 import os
 import shutil
+from pathlib import Path
 
 import pytest
+
+SPEEDSCOPE = Path(__file__).parent / "node_modules/speedscope/dist/release"
+needs_speedscope = pytest.mark.skipif(not SPEEDSCOPE.is_dir(), reason="no speedscope: run `npm ci --prefix tests`")
 
 FLAGS = [
     "--headless",
@@ -42,6 +46,14 @@ def chromium():
 def page_errors(driver):
     """The errors that pages have logged since the last call."""
     return [entry["message"] for entry in driver.get_log("browser")]
+
+
+def open_in_speedscope(driver, path):
+    """At its table of functions. From then on the driver waits for the elements that it looks for."""
+    driver.implicitly_wait(30)
+    driver.get((SPEEDSCOPE / "index.html").as_uri())
+    driver.find_element("css selector", "input[type=file]").send_keys(str(path))
+    driver.find_element("xpath", "//*[contains(text(), 'Sandwich')]").click()
 
 
 def prefer_scheme(driver, scheme):

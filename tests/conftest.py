@@ -15,7 +15,8 @@ import pytest
 import campaign
 import interpreters
 from browser import chromium
-from harness import EXACT_ENGINES, WORKLOADS, compile_library, ready, run
+from compiling import compile_library
+from harness import EXACT_ENGINES, WORKLOADS, ready, run
 
 # Under the sanitizers one interpreter for each main way of laying out frames is enough.
 SANITIZED_INTERPRETERS = {"2.7-pyenv", "2.7-conda", "3.11-system", "3.14t-conda"}
@@ -33,10 +34,13 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "unsanitized: long, and reaches no code of pyprof that other tests leave out")
     config.addinivalue_line("markers", "since(major, minor): the oldest release that the test's target runs on")
     config.addinivalue_line("markers", "releases(*names): the only releases that the test is about")
+    config.addinivalue_line("markers", "usually_on(*names): the only releases that it runs on without --whole-matrix")
     config.addinivalue_line("markers", "bpf: needs the bpf engine")
     config.option.reportchars += "s"
     # Under sudo pyprof starts commands as the calling user, who cannot reach the tests' files.
     os.environ.pop("SUDO_UID", None)
+    # With this, print writes a line in pieces, and what other processes write can land between them.
+    os.environ.pop("PYTHONUNBUFFERED", None)
     # A background job, or one under nohup, starts with these ignored, and every target would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
@@ -51,7 +55,8 @@ def pytest_generate_tests(metafunc):
     found = interpreters.find()
     if since := metafunc.definition.get_closest_marker("since"):
         found = [python for python in found if python.version >= since.args]
-    if releases := metafunc.definition.get_closest_marker("releases"):
+    usual = not metafunc.config.getoption("--whole-matrix") and metafunc.definition.get_closest_marker("usually_on")
+    if releases := usual or metafunc.definition.get_closest_marker("releases"):
         found = [python for python in found if python.release in releases.args]
     elif os.environ.get("PYPROF_SANITIZED"):
         found = [python for python in found if python.id in SANITIZED_INTERPRETERS] or found[-1:]

@@ -5,7 +5,7 @@ import os
 import pytest
 
 import interpreters
-from confinement import run_command
+from harness import run_command
 
 
 def tool(name):

@@ -14,8 +14,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PYPROF = os.environ.get("PYPROF") or str(ROOT / "build" / "pyprof")
 WORKLOADS = ROOT / "tests" / "workloads"
+SYSTEM_PYTHON = "/usr/bin/python3"
 EXACT_ENGINES = ["bpf", "ptrace"]
 FAILURE_MARKERS = {"[truncated]", "[unreadable]", "[unstable]", "[unwind failed]"}
+WAIT = "import os; os.write(1, b'\\n'); os.read(0, 1)"  # a target for `ready`, on any release
 PATIENCE = 120  # seconds: far more than anything needs, so that a hang fails instead of blocking
 
 
@@ -25,6 +27,10 @@ def name_of(label):
 
 def names(stack):
     return tuple(map(name_of, stack))
+
+
+def is_marked(stack):
+    return bool(FAILURE_MARKERS & set(stack))
 
 
 def python_labels(stack):
@@ -57,6 +63,14 @@ class Recording:
         assert self.total, f"no samples\n{self.stderr}"
         return sum(weight for stack, weight in self.stacks.items() if predicate(stack)) / self.total
 
+    def python_stacks(self, name):
+        """The names of the Python frames of each stack that holds a frame of this name."""
+        return {names(python_labels(stack)) for stack in self.within(name).stacks}
+
+    def pids(self, name):
+        """The innermost process of each such stack."""
+        return {int(re.findall(r"(?:^|;)process (\d+):", ";".join(stack))[-1]) for stack in self.within(name).stacks}
+
     def raw(self):
         return "".join(f"{';'.join(stack)} {weight}\n" for stack, weight in self.stacks.most_common())
 
@@ -64,10 +78,14 @@ class Recording:
         return "".join(line[:600] + "\n" for line in self.raw().splitlines()[:12])
 
 
+def run_command(*command, **options):
+    options = {"stdin": subprocess.DEVNULL, "capture_output": True, "encoding": "utf-8", "timeout": PATIENCE} | options
+    return subprocess.run(list(map(str, command)), check=False, **options)
+
+
 def run(*arguments, **options):
-    command = [PYPROF, *map(str, arguments)]
     options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
-    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=PATIENCE, check=False, **options)
+    return run_command(PYPROF, *arguments, **options)
 
 
 def record(*arguments, **options):
@@ -86,19 +104,33 @@ def report(*arguments, **options):
     return Recording(parse_raw(result.stdout), stderr=result.stderr)
 
 
+def commands_in_help():
+    return re.findall(r"^  ([a-z]+) ", run("--help").stdout.partition("Options:")[0], re.MULTILINE)
+
+
+def number_before(words, text):
+    return int(re.search(rf"([\d,]+) {words}", text)[1].replace(",", ""))
+
+
+def reported_pids(output):
+    """By name, from the lines that busy.py prints."""
+    return {name: int(pid) for name, pid in re.findall(r"^(\w+) (\d+)$", output, re.MULTILINE)}
+
+
 def samples_taken(stderr):
     return int(re.search(r"(\d+) samples in", stderr)[1])
 
 
-def record_at_least(samples, *arguments):
-    """Records again and again, so that the result does not depend on how fast the machine is."""
+def record_at_least(samples, *arguments, labels=()):
+    """Records until it has so many samples, and these labels, so that the machine's speed and load do not matter."""
     gathered = Recording(collections.Counter())
     for _ in range(100):
         latest = record(*arguments)
         gathered = Recording(gathered.stacks + latest.stacks, gathered.stdout + latest.stdout, latest.stderr)
-        if gathered.total >= samples:
+        unseen = set(labels).difference(*gathered.stacks)
+        if gathered.total >= samples and not unseen:
             return gathered
-    raise AssertionError(f"only {gathered.total} samples\n{gathered.stderr}")
+    raise AssertionError(f"{gathered.total} samples of {samples}; unseen: {sorted(unseen)}\n{gathered.stderr}")
 
 
 @contextlib.contextmanager
@@ -158,12 +190,6 @@ def is_free(pid):
 
 def children(pid):
     return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-
-
-def compile_library(source, output, *flags, compiler="cc"):
-    usual = ["-O2", "-g", "-fomit-frame-pointer", "-fno-optimize-sibling-calls", "-shared", "-fPIC"]
-    subprocess.run([compiler, *usual, *flags, "-o", output, source], check=True)
-    return output
 
 
 def line_of(path, text):

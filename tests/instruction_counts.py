@@ -1,11 +1,10 @@
 """Runs `pyprof count` once, and reads the result in several ways: each run under Valgrind costs a second or two."""
 
 import collections
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import WORKLOADS, name_of, names, report, run
+from harness import WORKLOADS, name_of, names, number_before, report, run
 
 COUNTED = WORKLOADS / "counted.py"
 
@@ -35,7 +34,7 @@ class Count:
 
     def stated(self, what):
         """The number that stands before these words in the summary."""
-        return int(re.search(rf"([\d,]+) (?:instructions )?{what}", self.stderr)[1].replace(",", ""))
+        return number_before(f"(?:instructions )?{what}", self.stderr)
 
 
 def count(folder, *arguments, status=0, **options):

@@ -9,8 +9,20 @@ from pathlib import Path
 import pytest
 
 from agents import COMMANDS, OBEDIENT, RAW, ask, finish, has_agent, measuring
-from confinement import NEW_PID_NAMESPACE, NOBODY, SYSTEM_PYTHON, after_mounting, needs_root, public_folder, run_command
-from harness import PATIENCE, PYPROF, WORKLOADS, children, is_free, ready, run, thread_states, wait_until
+from confinement import NEW_PID_NAMESPACE, NOBODY, after_mounting, needs_root, public_folder
+from harness import (
+    PATIENCE,
+    PYPROF,
+    SYSTEM_PYTHON,
+    WORKLOADS,
+    children,
+    is_free,
+    ready,
+    run,
+    run_command,
+    thread_states,
+    wait_until,
+)
 
 each_command = pytest.mark.parametrize("command", COMMANDS)
 

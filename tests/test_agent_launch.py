@@ -9,7 +9,8 @@ import sys
 import pytest
 
 from agents import COMMANDS, OBEDIENT, RAW, ask, has_agent, measuring
-from confinement import compile_program, library_of, needs_root
+from compiling import compile_program, library_of
+from confinement import needs_root
 from harness import PATIENCE, Recording, parse_raw, run, wait_until
 
 MARKED = "def marked(): bytearray(1 << 20)\nmarked()"

@@ -12,12 +12,12 @@ from pathlib import Path
 import pytest
 
 from agents import OBEDIENT, RAW, ask, finish, has_agent, helpers_of, measuring, reply
+from compiling import compile_library
 from confinement import needs_root
 from harness import (
     PATIENCE,
     PYPROF,
     WORKLOADS,
-    compile_library,
     is_free,
     ready,
     run,

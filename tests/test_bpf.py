@@ -6,15 +6,15 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
 
+from confinement import NOBODY, public_folder
 from harness import (
     PATIENCE,
-    PYPROF,
     ROOT,
+    SYSTEM_PYTHON,
     WORKLOADS,
     children,
     names,
@@ -22,24 +22,12 @@ from harness import (
     record,
     recording,
     run,
+    run_command,
     thread_statuses,
     wait_until,
 )
 
 SPINS = "def {0}():\n    print(flush=True)\n    while True: pass\n{0}()"
-READS = """
-import os, time
-def reads():
-    zero, end = os.open("/dev/zero", os.O_RDONLY), time.time() + 0.4
-    buffer = bytearray(1 << 22)
-    while time.time() < end: os.readv(zero, [buffer])
-reads()
-"""
-
-
-def split_of(recorded):
-    line = re.search(r"time: (.*)", recorded.stderr)[1]
-    return {name: int(share) for share, name in re.findall(r"(\d+)% ([^,]+)", line)}
 
 
 @pytest.mark.bpf
@@ -54,70 +42,6 @@ def test_it_is_the_default_samples_the_target_alone_and_never_stops_it():
         assert thread_statuses(target.pid)[0]["voluntary_ctxt_switches"] == before
     assert "engine bpf" in recorded.stderr
     assert recorded.share(lambda stack: names(stack) == ("<module>", "chosen")) == 1
-
-
-def test_time_in_a_system_call_belongs_to_the_calling_stack(engine):
-    recorded = record("-r", 1000, "--engine", engine, "--", sys.executable, "-c", READS)
-    assert recorded.within("reads").share(lambda stack: "readv" in names(stack)[-1]) > 0.7, recorded
-    assert split_of(recorded)["system"] > 60
-
-
-@pytest.mark.bpf
-def test_kernel_frames_follow_the_system_call():
-    in_call = record("-r", 1000, "--kernel", "--", sys.executable, "-c", READS).within("reads")
-    stack = in_call.stacks.most_common(1)[0][0]
-    first = next(index for index, label in enumerate(stack) if label.endswith(" (kernel)"))
-    assert "readv" in stack[first - 1]
-    assert all(label.endswith(" (kernel)") for label in stack[first:])
-    assert any("zero" in label or "clear_user" in label for label in stack[first:])
-    assert run("record", "--kernel", "--engine", "ptrace", "--", "true").returncode == 2
-
-
-PHASES = """
-import ctypes, gc, os, select, sys, time
-def during(action):
-    end = time.thread_time() + 0.3
-    while time.thread_time() < end: action()
-lib, live = ctypes.CDLL(sys.argv[1]), [[] for _ in range(20000)]
-during(lambda: [n * n for n in range(10000)])
-during(lambda: lib.c_leaf(500000))
-during(gc.collect)
-select.select([os.pipe()[0]], [], [], 0.3)
-time.sleep(0.3)
-"""
-
-
-def test_the_summary_splits_the_time(engine, libsandwich):
-    split = split_of(record("-r", 1000, "--idle", "--engine", engine, "--", sys.executable, "-c", PHASES, libsandwich))
-    assert sum(split.values()) == pytest.approx(100, abs=4)
-    assert split["waiting for the GIL"] == 0
-    for kind in "Python", "native", "garbage collection", "I/O", "other waits":
-        assert split[kind] >= 3, split
-
-
-CONTENDS = """
-import ctypes, os, sys, threading, time
-os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-1:])
-lib, used = ctypes.CDLL(sys.argv[1]), []
-def contends():
-    start, cpu = time.monotonic(), time.thread_time()
-    while time.monotonic() < start + 1.5: lib.c_leaf(30000000)
-    used.append((time.monotonic() - start, time.thread_time() - cpu))
-threads = [threading.Thread(target=contends) for _ in range(3)]
-[thread.start() for thread in threads]; [thread.join() for thread in threads]
-print(*map(sum, zip(*used)))
-"""
-
-
-@pytest.mark.alone_on_ptrace
-def test_waiting_for_a_cpu_shows_as_runnable(engine, libsandwich):
-    options = ["-r", 500, "--idle", "--weight", "wall", "--engine", engine]
-    recorded = record(*options, "--", sys.executable, "-c", CONTENDS, libsandwich)
-    wall, cpu = map(float, recorded.stdout.split())
-    contends = recorded.within("contends")
-    assert contends.total / 1e9 == pytest.approx(wall, rel=0.15)
-    assert contends.share(lambda stack: stack[-1] in ("[runnable]", "[gil]")) == pytest.approx(1 - cpu / wall, abs=0.2)
-    assert contends.within("[runnable]").share(lambda stack: "c_leaf" in names(stack)) > 0.8
 
 
 def bpf_objects_of(pid):
@@ -184,28 +108,13 @@ def test_a_rate_past_its_limit_is_refused_or_left_to_ptrace(tmp_path):
 @pytest.fixture
 def unprivileged():
     """Runs pyprof without capabilities, from a folder that anyone can reach."""
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o777)
-        shutil.copy(PYPROF, folder)
+    with public_folder() as folder:
         shutil.copy(WORKLOADS / "interrupted.py", folder)
-        nobody = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
+        nobody = NOBODY if os.geteuid() == 0 else []
 
         def run_record(*options):
-            command = [
-                "./pyprof",
-                "record",
-                "-f",
-                "raw",
-                "-o",
-                "-",
-                *options,
-                "/usr/bin/python3",
-                "interrupted.py",
-                "0.5",
-            ]
-            return subprocess.run(
-                command, cwd=folder, capture_output=True, text=True, timeout=PATIENCE, check=False, **nobody
-            )
+            command = "./pyprof", "record", "-f", "raw", "-o", "-", *options, SYSTEM_PYTHON, "interrupted.py", 0.5
+            return run_command(*nobody, *command, cwd=folder)
 
         yield run_record
 

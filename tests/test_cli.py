@@ -11,7 +11,7 @@ import sys
 
 import pytest
 
-from harness import PATIENCE, PYPROF, parse_raw, ready, record, recording, run, started, wait_until
+from harness import PATIENCE, PYPROF, WAIT, parse_raw, ready, record, recording, run, started, wait_until
 
 WORK = ("--", sys.executable, "-c", "print('ran'); sum(range(10 ** 7))")
 
@@ -124,7 +124,7 @@ def test_processes_that_cannot_be_profiled(tmp_path):
 
 
 def test_an_idle_target_gets_a_hint():
-    with ready(sys.executable, "-c", "import os; os.write(1, b'\\n'); os.read(0, 1)") as target:
+    with ready(sys.executable, "-c", WAIT) as target:
         assert "--idle shows where it waits" in record("-p", target.pid, "-d", 0.3).stderr
 
 

@@ -10,10 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from compiling import compile_library
 from dumps import blocked, by_name, dump_json, dump_text, frame_names
-from harness import WORKLOADS, compile_library, ready, run
-
-SYSTEM_PYTHON = "/usr/bin/python3"
+from harness import SYSTEM_PYTHON, WORKLOADS, ready, run
 
 
 def gcore(pid, folder):

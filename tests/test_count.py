@@ -9,8 +9,9 @@ import sys
 import pytest
 
 import interpreters
+from compiling import python_from_library
 from frozen import freeze
-from harness import FAILURE_MARKERS, line_of, name_of, run
+from harness import is_marked, line_of, name_of, run
 from instruction_counts import COUNTED, count
 
 MAIN = ("<module>", "main")
@@ -46,7 +47,7 @@ def assert_exact_calls(counted, python):
 def assert_costs_follow_work(counted):
     profile = counted.stacks()
     assert profile.total == counted.stated("instructions")
-    assert not profile.share(lambda stack: FAILURE_MARKERS & set(stack))
+    assert not profile.share(is_marked)
     assert profile.within("double").total / profile.within("single").total == pytest.approx(2, rel=0.01)
 
     lines = collections.Counter()
@@ -116,21 +117,13 @@ def test_greenlets_keep_their_own_stacks_and_the_script_goes_on(tmp_path):
     }
 
 
-def python_from_library(prefix, folder):
-    """The interpreter that PyInstaller bundles. The `python` beside it is another build, which does less work."""
-    (library,) = prefix.glob("lib/libpython3.*.so.1.0")
-    source = "int Py_BytesMain(int, char **); int main(int count, char **words) { return Py_BytesMain(count, words); }"
-    (folder / "python.c").write_text(source)
-    subprocess.run(["cc", "-o", "python", "python.c", library, f"-Wl,-rpath,{library.parent}"], cwd=folder, check=True)
-    return folder / "python"
-
-
-@pytest.mark.unsanitized
 @pytest.mark.unsanitized
 def test_a_pyinstaller_program_costs_what_its_script_does(tmp_path):
     frozen = count(tmp_path, "--", freeze(COUNTED, tmp_path)).stacks()
     prefix = interpreters.ENVIRONMENTS / "pyinstaller"
-    command = [python_from_library(prefix, tmp_path), "-S", COUNTED]
+    # PyInstaller bundles the library. The `python` beside it is another build, which does less work.
+    (library,) = prefix.glob("lib/libpython3.*.so.1.0")
+    command = [python_from_library(library, tmp_path), "-S", COUNTED]
     plain = count(tmp_path, "--", *command, env=os.environ | {"PYTHONHOME": str(prefix)}).stacks()
     for function in "<module>", "main", "fib", "mapped", "numbers", "passes_on", "spin", "by_line":
         assert frozen.within(function).total == pytest.approx(plain.within(function).total, rel=0.05), function

@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from harness import WORKLOADS, compile_library, python_labels
+from compiling import compile_library
+from harness import WORKLOADS, python_labels
 from instruction_counts import count
 
 JUMPS = WORKLOADS / "jumps.c"

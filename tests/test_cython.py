@@ -8,7 +8,8 @@ import sysconfig
 
 import pytest
 
-from harness import WORKLOADS, compile_library, label_at, name_of, names, record
+from compiling import compile_library
+from harness import WORKLOADS, label_at, name_of, names, record
 
 PYX = WORKLOADS / "shapes.pyx"
 # What lies between main() and spin(): each function, and the comment on its line.

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import FAILURE_MARKERS, names, ready, record_at_least
+from harness import is_marked, names, ready, record_at_least
 
 MOST_FRAMES = {"ptrace": 65536, "bpf": 1024}
 DEEP = """
@@ -30,7 +30,7 @@ def test_deep_stacks_are_whole(python, engine):
     for stack in record_depth(python, engine, depth):
         assert names(stack).count("down") == depth
         assert "bootstrap" in stack[0]
-        assert not FAILURE_MARKERS & set(stack)
+        assert not is_marked(stack)
 
 
 @pytest.mark.releases("2.7", "3.10", "3.12", "3.15")

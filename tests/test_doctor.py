@@ -6,10 +6,21 @@ import sys
 
 import pytest
 
-from confinement import NOBODY, SYSTEM_PYTHON, fake_python, needs_root, public_folder, run_command, with_yama
-from harness import EXACT_ENGINES, WORKLOADS, children, compile_library, ready, run, started, thread_states, wait_until
-
-WAIT = "import os; os.write(1, b'\\n'); os.read(0, 1)"
+from compiling import compile_library, fake_python
+from confinement import NOBODY, needs_root, public_folder, with_yama
+from harness import (
+    EXACT_ENGINES,
+    SYSTEM_PYTHON,
+    WAIT,
+    WORKLOADS,
+    children,
+    ready,
+    run,
+    run_command,
+    started,
+    thread_states,
+    wait_until,
+)
 
 
 def doctor(*arguments):

@@ -7,21 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from confinement import (
-    NOBODY,
-    SYSTEM_PYTHON,
-    WITHOUT_SYS_PTRACE,
-    after_mounting,
-    compile_program,
-    fake_python,
-    needs_root,
-    public_folder,
-    run_command,
-    with_yama,
-)
-from harness import PYPROF, children, ready, started, thread_states, wait_until
+from compiling import compile_program, fake_python
+from confinement import NOBODY, WITHOUT_SYS_PTRACE, after_mounting, needs_root, public_folder, with_yama
+from harness import PYPROF, SYSTEM_PYTHON, WAIT, children, ready, run_command, started, thread_states, wait_until
 
-WAIT = "import os; os.write(1, b'\\n'); os.read(0, 1)"
 UNDUMPABLE = f"import ctypes; PR_SET_DUMPABLE = 4; ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0); {WAIT}"
 
 

@@ -3,44 +3,29 @@
 import os
 import re
 import shutil
-import signal
 import sys
 from pathlib import Path
 
 import pytest
 
 import interpreters
-from confinement import (
-    NEW_PID_NAMESPACE,
-    NOBODY,
-    SYSTEM_PYTHON,
-    after_mounting,
-    compile_program,
-    library_of,
-    needs_root,
-    public_folder,
-    run_command,
-)
+from compiling import compile_program, library_of, python_from_library
+from confinement import NEW_PID_NAMESPACE, NOBODY, after_mounting, needs_root, public_folder
 from frozen import freeze, tool
 from harness import (
-    EXACT_ENGINES,
     PATIENCE,
     PYPROF,
+    SYSTEM_PYTHON,
     WORKLOADS,
     Recording,
     children,
-    is_free,
     names,
     parse_raw,
-    python_labels,
     ready,
     record,
-    recording,
+    reported_pids,
     run,
-    started,
-    thread_states,
-    thread_statuses,
-    wait_until,
+    run_command,
 )
 
 BUSY = WORKLOADS / "busy.py"
@@ -49,22 +34,9 @@ SECONDS = 0.15  # of CPU time, so that a loaded machine gives as many samples
 SPINNING = ("<module>", "spin", "busy_app")
 
 
-def reported_pids(output):
-    return {name: int(pid) for name, pid in re.findall(r"^(\w+) (\d+)$", output, re.MULTILINE)}
-
-
-def python_stacks(profile, function):
-    return {names(python_labels(stack)) for stack in profile.within(function).stacks}
-
-
-def sampled_pids(profile, function):
-    """The innermost process of each stack that holds the function."""
-    return {int(re.findall(r"(?:^|;)process (\d+):", ";".join(s))[-1]) for s in profile.within(function).stacks}
-
-
 def assert_spins(profile):
     """The Python stack is whole, and native frames are named too."""
-    assert python_stacks(profile, "busy_app") == {SPINNING}, profile.stderr
+    assert profile.python_stacks("busy_app") == {SPINNING}, profile.stderr
     assert profile.within("busy_app").share(lambda stack: "__libc_start_main" in names(stack)) > 0.9
 
 
@@ -88,33 +60,19 @@ def shared_pythons():
     return list(found.values())
 
 
-@pytest.mark.parametrize("way", ["os.fork", "exec", "shells", "fork", "spawn", "forkserver"])
-def test_subprocesses_are_followed(engine, way):
-    profile = record("--engine", engine, *FAST, "-s", "--", sys.executable, WORKLOADS / "offspring.py", way)
-    pids = reported_pids(profile.stdout)
-    assert sampled_pids(profile, "busy_parent") == {pids["parent"]}
-    assert sampled_pids(profile, "busy_child") == {pids["child"]}
-
-
-def test_children_of_python_are_left_out_unless_asked_for(engine):
-    profile = record("--engine", engine, *FAST, "--", sys.executable, WORKLOADS / "offspring.py", "exec")
-    assert profile.within("busy_parent").total
-    assert not profile.within("busy_child").total
-
-
 @pytest.mark.releases("2.7")
 def test_an_exec_into_another_release(engine, python):
     code = "import busy, os, sys; busy.spin('before', sys.argv[-1]); os.execv(sys.argv[1], sys.argv[1:])"
     command = (sys.executable, "-Bc", code, python.path, BUSY, "app", SECONDS)
     profile = record("--engine", engine, *FAST, "--", *command, cwd=WORKLOADS)
-    assert python_stacks(profile, "busy_before") == {("<module>", "spin", "busy_before")}
-    assert python_stacks(profile, "busy_app") == {SPINNING}
+    assert profile.python_stacks("busy_before") == {("<module>", "spin", "busy_before")}
+    assert profile.python_stacks("busy_app") == {SPINNING}
 
 
 def record_launcher(engine, *command, **options):
     """Checks that record names the process with the interpreter, and returns whether that was a descendant."""
     profile = record("--engine", engine, *FAST, "--", *command, "app", SECONDS, **options)
-    assert python_stacks(profile, "busy_app") == {SPINNING}
+    assert profile.python_stacks("busy_app") == {SPINNING}
     assert f"sampling process {reported_pids(profile.stdout)['app']} (CPython " in profile.stderr
     return "started by" in profile.stderr
 
@@ -188,17 +146,17 @@ def test_interpreters_loaded_late(engine, embedder, tmp_path, count):
     assert pyprof.returncode == 0
     profile = Recording(parse_raw(output.read_text()))
     for name in (f"busy_in{number}" for number in range(count)):
-        assert python_stacks(profile, name) == {("<module>", "spin", name)}
+        assert profile.python_stacks(name) == {("<module>", "spin", name)}
         assert profile.within(name).share(lambda stack: "host_interpreter" in names(stack)) > 0.9
 
 
 @pytest.mark.releases("3.8", "3.12", "3.14t")
 def test_a_subinterpreter(engine, python):
     profile = record("--engine", engine, *FAST, "--", python.path, "-B", WORKLOADS / "subinterpreter.py", SECONDS)
-    assert {stack[-4:] for stack in python_stacks(profile, "busy_inner")} == {
+    assert {stack[-4:] for stack in profile.python_stacks("busy_inner")} == {
         ("enter", "<module>", "spin", "busy_inner")
     }
-    assert python_stacks(profile, "busy_outer") == {("<module>", "spin", "busy_outer")}
+    assert profile.python_stacks("busy_outer") == {("<module>", "spin", "busy_outer")}
 
 
 def private_copy(folder):
@@ -267,10 +225,7 @@ def copy_interpreter(folder, part):
         copy = Path(shutil.copy(SYSTEM_PYTHON, folder / "python"))
         return copy, [copy]
     library = Path(shutil.copy(next(Path("/usr/lib").glob("*/libpython3.*.so.1.0")), folder))
-    (folder / "main.c").write_text(
-        "int Py_BytesMain(int, char **); int main(int n, char **v) { return Py_BytesMain(n, v); }"
-    )
-    return library, [compile_program(folder / "main.c", folder / "python", library, f"-Wl,-rpath,{folder}")]
+    return library, [python_from_library(library, folder)]
 
 
 @pytest.mark.parametrize("how", ["deleted", "replaced"])
@@ -312,37 +267,5 @@ def test_the_release_is_recognised_from_memory_alone(python):
             for copy in originals:
                 copy.unlink()
             profile = attach(target.pid, "auto", pyprof=(*NOBODY, folder / "pyprof"))
-    assert python_stacks(profile, "busy_app") == {SPINNING}
+    assert profile.python_stacks("busy_app") == {SPINNING}
     assert "CPython {}.{}.{}".format(*python.version) in profile.stderr
-
-
-def blocked_python():
-    return ready(sys.executable, "-c", "import os\ndef blocked(): os.write(1, b'\\n'); os.read(0, 1)\nblocked()")
-
-
-def test_a_stopped_target_is_read_and_stays_stopped(engine, tmp_path):
-    with blocked_python() as target:
-        target.send_signal(signal.SIGSTOP)
-        wait_until(lambda: thread_states(target.pid) == {"T"})
-        profile = record("--engine", engine, "-p", target.pid, "--idle", "-d", 0.3)
-        assert python_stacks(profile, "blocked") == {("<module>", "blocked")}
-        with recording("--engine", engine, "-p", target.pid, "-o", tmp_path / "out.txt"):
-            assert thread_states(target.pid) == {"T"}
-            target.send_signal(signal.SIGCONT)
-            target.communicate("\n", timeout=PATIENCE)
-    assert target.returncode == 0
-
-
-@pytest.mark.parametrize("choice", sorted({*EXACT_ENGINES, "read"} - {"ptrace"}))
-def test_a_target_that_gdb_holds(choice):
-    with blocked_python() as target, started("gdb", "-nx", "-q", "--readnever", "-p", target.pid) as gdb:
-        wait_until(lambda: thread_states(target.pid) == {"t"})
-        profile = record("--engine", choice, "-p", target.pid, "--idle", "-d", 0.3)
-        assert python_stacks(profile, "blocked") == {("<module>", "blocked")}
-        assert thread_statuses(target.pid)[0]["TracerPid"] == str(gdb.pid)
-
-        refused = run("record", "--engine", "ptrace", "-p", target.pid, "-d", 0.3, "-o", "/dev/null")
-        assert refused.returncode == 1
-        assert re.search(rf"traced by process {gdb.pid}.*--engine read", refused.stderr)
-        gdb.communicate("detach\nquit\n", timeout=PATIENCE)
-        assert is_free(target.pid)

@@ -13,8 +13,8 @@ import sys
 
 import pytest
 
+from browser import needs_speedscope, open_in_speedscope
 from harness import PATIENCE, WORKLOADS, line_of, record, report, run
-from test_speedscope import SPEEDSCOPE, needs_speedscope
 from workloads import hostile_names
 
 SCRIPT = WORKLOADS / "hostile_names.py"
@@ -184,13 +184,6 @@ def test_counted_calls_reach_pstats_and_callgrind(tmp_path):
     assert ":fib (57,312x)" in consume("callgrind_annotate", "--threshold=100", "--tree=caller", outputs[-1])
 
 
-@pytest.fixture(scope="module")
-def browser(browser):
-    browser.implicitly_wait(30)
-    browser.set_script_timeout(PATIENCE)
-    return browser
-
-
 # The engine behind the Performance panel. It pairs the events, and gives each thread's tree.
 PARSE_TRACE = """
 const [events, done] = arguments;
@@ -207,6 +200,7 @@ import("./models/trace/trace.js").then(async ({ TraceModel }) => {
 
 
 def parse_trace(browser, path):
+    browser.set_script_timeout(PATIENCE)
     browser.get("devtools://devtools/bundled/devtools_app.html")
     return dict(json.loads(browser.execute_async_script(PARSE_TRACE, json.loads(path.read_bytes()))))
 
@@ -232,9 +226,7 @@ def test_speedscope(stored, browser):
     path = stored.write("out.json")
     tracks = json.loads(path.read_bytes())["profiles"]
     assert sum(sum(track["weights"]) for track in tracks) == pytest.approx(stored.sum() / 1e9)
-    browser.get((SPEEDSCOPE / "index.html").as_uri())
-    browser.find_element("css selector", "input[type=file]").send_keys(str(path))
-    browser.find_element("xpath", "//*[contains(text(), 'Sandwich')]").click()
+    open_in_speedscope(browser, path)
     browser.find_element("xpath", "//td[contains(., 'recurse')]")
     assert set(NAMES) <= {cell.text for cell in browser.find_elements("css selector", "td")}
 

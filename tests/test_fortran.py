@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from harness import WORKLOADS, compile_library, label_at, line_of, names, record, run
+from compiling import compile_library
+from harness import WORKLOADS, label_at, line_of, names, record, run
 
 REGIONS, SOLVER = WORKLOADS / "regions.f90", WORKLOADS / "solver.f90"
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from harness import FAILURE_MARKERS, WORKLOADS, names, python_labels, ready, record_at_least
+from harness import WORKLOADS, is_marked, names, python_labels, ready, record_at_least
 
 pytest.importorskip("gevent", reason="needs gevent, which brings greenlet")
 
@@ -13,7 +13,7 @@ pytest.importorskip("gevent", reason="needs gevent, which brings greenlet")
 def spinning(engine, *arguments):
     with ready(sys.executable, WORKLOADS / "greenlets.py", *arguments) as target:
         recorded = record_at_least(300, "--engine", engine, "-d", 0.2, "-r", 1000, "-p", target.pid).within("spin")
-    assert recorded.share(lambda stack: FAILURE_MARKERS & set(stack)) == 0, recorded
+    assert recorded.share(is_marked) == 0, recorded
     return recorded
 
 

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from harness import FAILURE_MARKERS, WORKLOADS, compile_library, label_at, names, run
+from compiling import compile_library
+from harness import WORKLOADS, is_marked, label_at, names, run
 from heaps import heap, script
 
 ALLOCATING = WORKLOADS / "allocating.py"
@@ -49,7 +50,7 @@ def test_known_blocks_and_stacks(python, liballocators, tmp_path):
     calls = {stack[-2]: count for stack, count in found.weighed("allocations").within("scatter").stacks.items()}
     assert calls == {f"f{number} (made{number}.py:1)": number + 1 for number in range(100)}
 
-    marked = {names(stack)[-1] for stack in found.weighed("allocated").stacks if FAILURE_MARKERS & set(stack)}
+    marked = {names(stack)[-1] for stack in found.weighed("allocated").stacks if is_marked(stack)}
     assert marked == {"in_handler"}
 
     assert 30_000_000 <= found.of("spike", "peak") < 31_100_000

@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from agents import measuring, reply
-from harness import PATIENCE, PYPROF, WORKLOADS, compile_library, ready, run, started, wait_until
+from compiling import compile_library
+from harness import PATIENCE, PYPROF, WORKLOADS, ready, run, started, wait_until
 from heaps import Heap, heap, script
 
 # Evaluates each line of its input, and prints the result.

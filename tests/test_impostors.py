@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from harness import compile_library, names, python_labels, record, record_at_least, run
+from compiling import compile_library
+from harness import names, python_labels, record, record_at_least
 
 FORKS = """
 import os, threading, time
@@ -82,9 +83,3 @@ def test_libraries_that_take_turns_keep_their_own_names(engine, tmp_path):
     recorded = record("-r", 1000, "--engine", engine, "--", sys.executable, "-c", SWAPS, *libraries)
     for caller, stranger in ("with_small", "(large."), ("with_large", "(small."):
         assert recorded.within(caller).share(lambda stack, stranger=stranger: stranger in stack[-1]) < 0.02, recorded
-
-
-@pytest.mark.releases("3.7")
-def test_async_on_an_old_version_is_refused_rather_than_empty(python, tmp_path):
-    result = run("record", "--async", "-o", tmp_path / "out.txt", "--", python.path, "-c", "sum(range(10 ** 7))")
-    assert (result.returncode, "--async needs CPython 3.8" in result.stderr) == (1, True)

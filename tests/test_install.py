@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from confinement import after_mounting, needs_root, run_command
-from harness import PYPROF, ROOT, names, parse_raw, ready
+from confinement import after_mounting, needs_root
+from harness import PYPROF, ROOT, names, parse_raw, ready, run_command
 from terminal import in_terminal
 
 pytestmark = [needs_root, pytest.mark.unsanitized]

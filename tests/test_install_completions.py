@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import PYPROF, ready, run, started
+from harness import PYPROF, commands_in_help, ready, run, started
 from terminal import in_terminal
 
-COMMANDS = re.findall(r"^  ([a-z]+) ", run("--help").stdout.partition("Options:")[0], re.MULTILINE)
+COMMANDS = commands_in_help()
 LOAD_BASH = "source <(pyprof completions bash)"
 SHELLS = {
     "bash": (["bash", "--norc"], LOAD_BASH),

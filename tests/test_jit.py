@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness import FAILURE_MARKERS, WORKLOADS, names, record
+from harness import WORKLOADS, is_marked, names, record
 
 
 def test_names_from_a_growing_map(engine, libloops):
@@ -35,6 +35,6 @@ def test_trampolines_neither_double_frames_nor_break_the_unwind(python, engine):
     recorded = record("-r", 1000, "-s", "--engine", engine, "--", python.path, "-X", "perf", "-c", TRAMPOLINED)
     working = recorded.within("inner")
     chains = {names(stack)[names(stack).index("<module>") : names(stack).index("inner")] for stack in working.stacks}
-    assert {chain for chain in chains if not FAILURE_MARKERS & set(chain)} == {("<module>", "main", "outer")}
-    assert working.share(lambda stack: FAILURE_MARKERS & set(stack)) < 0.05
+    assert {chain for chain in chains if not is_marked(chain)} == {("<module>", "main", "outer")}
+    assert working.share(is_marked) < 0.05
     assert "py::" not in recorded.raw()

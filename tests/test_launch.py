@@ -152,8 +152,9 @@ def shell():
 
 
 def test_ctrl_z_fg_and_ctrl_c_in_a_terminal(engine, shell, output, tmp_path):
+    # One write, as pyprof greets on the same terminal.
     (tmp_path / "job.py").write_text(
-        "import os\nprint('pid', os.getpid(), end='.\\n')\nprint(input() * 2)\nwhile True: pass"
+        "import os\nos.write(1, b'pid %d.\\n' % os.getpid())\nprint(input() * 2)\nwhile True: pass"
     )
     shell.type(f"{PYPROF} record -r 5000 --engine {engine} -o {output} -- {sys.executable} {tmp_path}/job.py\n")
     shell.expect("pid ")

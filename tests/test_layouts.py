@@ -1,12 +1,12 @@
 """The committed layouts match real headers, and a version without one is refused."""
 
 import re
-import shutil
 import subprocess
 import sys
 
 import pytest
 
+from compiling import fake_python
 from harness import ROOT, ready, run
 
 pytestmark = [pytest.mark.every_interpreter, pytest.mark.unsanitized]
@@ -26,21 +26,6 @@ def test_each_cpu_has_a_row_for_each_release():
     assert x86 ^ arm == {"3.7.0"}, "run scripts/generate-layouts for both, one of them with CPU=aarch64"
 
 
-def fake_interpreter(folder, version):
-    """A program that exports what pyprof looks for."""
-    (folder / "fake.c").write_text(
-        f"""
-        #include <stdio.h>
-        const unsigned long Py_Version = {version:#x};
-        char _PyRuntime[4096] = "x";
-        void *PyInterpreterState_Head(void) {{ return 0; }}
-        int main(void) {{ puts("ready"); fflush(stdout); return getchar(); }}
-        """
-    )
-    subprocess.run([shutil.which("cc"), "-rdynamic", "-o", folder / "fake", folder / "fake.c"], check=True)
-    return folder / "fake"
-
-
 @pytest.mark.parametrize(
     ("version", "message"),
     [
@@ -51,7 +36,7 @@ def fake_interpreter(folder, version):
     ],
 )
 def test_an_unknown_version_is_refused_by_name(tmp_path, version, message):
-    with ready(fake_interpreter(tmp_path, version)) as target:
+    with ready(fake_python(tmp_path, version)) as target:
         result = run("record", "-p", target.pid, "-o", tmp_path / "out.svg")
     assert result.returncode == 1
     assert re.search(message, result.stderr), result.stderr

@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, WORKLOADS, compile_library, python_labels, ready, record
+from compiling import compile_library
+from harness import ROOT, WORKLOADS, python_labels, ready, record
 
 pytestmark = pytest.mark.every_interpreter
 

@@ -1,16 +1,15 @@
 """`dump --locals` shows what the variables hold, within a budget."""
 
-import json
 import sys
 
-from harness import WORKLOADS, ready, run
+from dumps import dump_json
+from harness import WORKLOADS, ready
 
 
 def locals_by_function(*command, **options):
     with ready(*command, **options) as target:
-        result = run("dump", "--locals", "--json", "-p", target.pid)
-    assert result.returncode == 0, result.stderr
-    frames = [frame for thread in json.loads(result.stdout) for frame in thread["frames"]]
+        threads = dump_json("--locals", "-p", target.pid)
+    frames = [frame for thread in threads for frame in thread["frames"]]
     return {frame["name"].rpartition(".")[2]: frame["locals"] for frame in frames}
 
 

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, run
+from harness import ROOT, commands_in_help, run
 
-COMMANDS = re.findall(r"^  ([a-z]+) ", run("--help").stdout.partition("Options:")[0], re.MULTILINE)
+COMMANDS = commands_in_help()
 
 
 def section(command, heading):

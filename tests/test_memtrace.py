@@ -2,10 +2,9 @@
 
 import pytest
 
-from confinement import SYSTEM_PYTHON
 from frozen import freeze
-from harness import WORKLOADS, line_of
-from traces import number_before, parse_summary, trace
+from harness import SYSTEM_PYTHON, WORKLOADS, line_of, number_before
+from traces import parse_summary, trace
 
 STRIDE = WORKLOADS / "stride.py"
 PYTHON = (SYSTEM_PYTHON, "-SE")
@@ -64,7 +63,6 @@ def test_the_file_gives_the_summary_again(family):
     assert total["lines"] < sum(row["lines"] for row in functions)
 
 
-@pytest.mark.unsanitized
 @pytest.mark.unsanitized
 def test_a_pyinstaller_program_is_traced_in_its_child(tmp_path):
     (tmp_path / "app.py").write_text("import posix\nprint(posix.getpid(), posix.getppid())\n")

@@ -7,8 +7,7 @@ import subprocess
 
 import pytest
 
-from confinement import SYSTEM_PYTHON
-from harness import PYPROF, ready, run, started, wait_until
+from harness import PYPROF, SYSTEM_PYTHON, ready, run, started, wait_until
 from traces import Traced, trace
 
 LIMIT = 1 << 16

@@ -1,23 +1,17 @@
 """memtrace against Valgrind's own lackey and Cachegrind."""
 
 import re
-import shutil
 
 import pytest
 
-from confinement import SYSTEM_PYTHON, compile_program, run_command
-from traces import number_before, parse_summary, trace
+from compiling import compile_program
+from harness import SYSTEM_PYTHON, number_before
+from traces import parse_summary, trace
+from valgrind import lackeys_totals, valgrind
 
 pytestmark = pytest.mark.unsanitized
 
 EMPTY = (SYSTEM_PYTHON, "-S", "-c", "pass")
-VALGRIND = shutil.which("valgrind.bin") or "valgrind"  # Debian's script changes the environment
-
-
-def valgrind(tool, *arguments):
-    result = run_command("env", "PYTHONHASHSEED=0", VALGRIND, f"--tool={tool}", *arguments)
-    assert result.returncode == 0, result.stderr
-    return result.stderr
 
 
 @pytest.fixture(scope="module")
@@ -57,17 +51,12 @@ def whole(tmp_path_factory):
     return trace(tmp_path_factory.mktemp("whole") / "trace", "--whole-process", "--", *EMPTY)
 
 
-@pytest.mark.unsanitized
 def test_reads_and_writes_are_lackeys(whole):
-    report = valgrind("lackey", "--basic-counts=no", "--detailed-counts=yes", *EMPTY).replace(",", "")
-    by_type = re.findall(r"== +[IFVD]\d+ +(\d+) +(\d+) +\d+$", report, re.MULTILINE)
     *_, total = parse_summary(whole.stderr).values()
-    assert total["reads"] == pytest.approx(sum(int(loads) for loads, _ in by_type), rel=0.001)
-    assert total["writes"] == pytest.approx(sum(int(stores) for _, stores in by_type), rel=0.001)
+    assert {kind: total[kind] for kind in ("reads", "writes")} == pytest.approx(lackeys_totals(*EMPTY), rel=0.001)
     assert whole.path.stat().st_size < 3 * whole.accesses
 
 
-@pytest.mark.unsanitized
 def test_an_empty_script_leaves_out_nearly_all(whole, tmp_path):
     script = trace(tmp_path / "trace", "--", *EMPTY)
     assert 0 < script.accesses < whole.accesses / 100

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from harness import FAILURE_MARKERS, WORKLOADS, names, ready, record, record_at_least
+from harness import WORKLOADS, is_marked, names, ready, record, record_at_least
 
 WAITERS = ("sleeps", "locks", "reads", "polls")
 
@@ -28,7 +28,7 @@ def test_idle_ends_each_waiting_stack_in_what_it_waits_for(python, engine):
     assert leaves.pop("polls") in ({"[io: select]"}, {"[io: pselect6]"})
     assert leaves == {"sleeps": {"[sleep]"}, "locks": {"[lock]"}, "reads": {"[io: read]"}}
     assert len({recorded.within(name).total for name in WAITERS}) == 1
-    assert not any(FAILURE_MARKERS & set(stack) for stack in recorded.stacks), recorded
+    assert not any(is_marked(stack) for stack in recorded.stacks), recorded
     assert "read" in names(next(iter(recorded.within("reads").stacks)))
 
 
@@ -66,37 +66,6 @@ def test_gil_keeps_the_holder_even_while_it_blocks(python, engine, libsandwich):
     assert recorded.within("holds_asleep").share(lambda stack: stack[-1] == "[sleep]") > 0.6
     assert not recorded.within("c_leaf").total
     assert not any(stack[-1] == "[sleep]" for stack in recorded.within("sleeps_without").stacks)
-
-
-FAMILY = """
-import os, subprocess, sys, time
-def spin():
-    end = time.time() + 0.2
-    while time.time() < end: pass
-def in_fork(): spin()
-def in_parent(): spin()
-if os.fork() == 0:
-    in_fork(); os._exit(0)
-os.wait()
-child = "import time\\ndef in_child():\\n    end = time.time() + 0.2\\n    while time.time() < end: pass\\nin_child()"
-subprocess.call(["sh", "-c", '"$0" -c "$1"; true', sys.executable, child])
-in_parent()
-"""
-
-
-def test_subprocesses_are_shown_under_their_ancestors(python, engine):
-    recorded = record("-s", "-r", 500, "--engine", engine, "--", python.path, "-c", FAMILY)
-    for name, generations in ("in_parent", 1), ("in_fork", 2), ("in_child", 3):
-        found = {sum(label.startswith("process ") for label in stack) for stack in recorded.within(name).stacks}
-        assert found == {generations}, name
-
-
-@pytest.mark.parametrize("launcher", ['exec "$@"', '"$@"; true'])
-def test_without_the_option_only_a_launcher_is_seen_through(engine, launcher):
-    recorded = record("-r", 500, "--engine", engine, "--", "sh", "-c", launcher, "sh", sys.executable, "-c", FAMILY)
-    assert recorded.within("in_parent").total
-    assert not recorded.within("in_fork").total
-    assert not recorded.within("in_child").total
 
 
 NAPS = """

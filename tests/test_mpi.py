@@ -5,8 +5,7 @@ import re
 
 import pytest
 
-from confinement import SYSTEM_PYTHON, run_command
-from harness import PYPROF, WORKLOADS, report, run
+from harness import PYPROF, SYSTEM_PYTHON, WORKLOADS, report, run, run_command
 
 MPIRUN = "mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader", "-n", 4
 

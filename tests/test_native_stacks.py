@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import WORKLOADS, compile_library, line_of, names, record, record_at_least
+from compiling import compile_library
+from harness import WORKLOADS, line_of, names, record, record_at_least
 
 SANDWICH = ("<module>", "py_outer", "c_outer", "c_middle", "py_inner", "py_gen", "c_leaf", "c_inlined")
 

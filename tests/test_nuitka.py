@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import EXACT_ENGINES, FAILURE_MARKERS, WORKLOADS, label_at, name_of, names, record
+from harness import EXACT_ENGINES, WORKLOADS, is_marked, label_at, name_of, names, record
 
 SOURCE = WORKLOADS / "ahead.py"
 # Before 3.11 a name has no class, so the comments on the lines tell the functions apart.
@@ -39,7 +39,7 @@ def check_build(program, stripped):
     for engine in EXACT_ENGINES:
         recorded = record("-r", 1000, "--engine", engine, "--", stripped, 40)
         assert callers_of_work(recorded) == expected()
-        assert recorded.within("main").share(lambda stack: FAILURE_MARKERS & set(stack)) < 0.02
+        assert recorded.within("main").share(is_marked) < 0.02
     assert callers_of_work(record("-r", 1000, "--no-native", "--", program, 40)) == expected()
 
     # Only symbols tell where among the compiled functions a library's frames lie.

@@ -6,8 +6,8 @@ import textwrap
 
 import pytest
 
-from confinement import NOBODY, SYSTEM_PYTHON, needs_root, public_folder, run_command
-from harness import PYPROF, ROOT, names, report
+from confinement import NOBODY, needs_root, public_folder
+from harness import PYPROF, ROOT, SYSTEM_PYTHON, names, report, run_command
 
 MODULES = ROOT / "src" / "python"
 PRELUDE = """

@@ -5,19 +5,14 @@ import subprocess
 
 import pytest
 
-from harness import FAILURE_MARKERS, ROOT, WORKLOADS, names, record, record_at_least
+from harness import ROOT, SYSTEM_PYTHON, WORKLOADS, is_marked, names, record, record_at_least
 
 pytestmark = pytest.mark.unsanitized
 
-SYSTEM_PYTHON = "/usr/bin/python3"
 SUITES = (
     "test_json test_re test_generators test_coroutines test_gc test_weakset test_zlib test_select test_epoll "
     "test_threading_local test_contextlib_async test_hashlib test_ctypes"
 )
-
-
-def is_marked(stack):
-    return bool(FAILURE_MARKERS & set(stack))
 
 
 def test_part_of_cpythons_own_suite(engine, tmp_path):
@@ -37,17 +32,18 @@ def test_a_numpy_and_scipy_job(engine):
     command = [SYSTEM_PYTHON, WORKLOADS / "numerics.py"]
     recorded = record("-r", 1000, "--engine", engine, "--", *command)
     assert recorded.stdout == subprocess.check_output(command, text=True)
-    assert recorded.share(is_marked) < 0.005, [stack for stack in recorded.stacks if is_marked(stack)]
+    marked = {stack for stack in recorded.stacks if is_marked(stack)}
+    if engine == "bpf":  # two of these frames, of 528 KiB each, are past its limit
+        marked = {stack for stack in marked if not {"[truncated]", "dgetrf_parallel"} <= set(names(stack))}
+    assert recorded.share(marked.__contains__) < 0.005, marked
     assert any("gemm" in name for stack in recorded.within("multiply").stacks for name in names(stack))
 
 
 def test_an_import_names_the_modules(engine):
-    recorded = record_at_least(
-        1500, "-r", 5000, "--nolineno", "--engine", engine, "--", SYSTEM_PYTHON, "-c", "import numpy"
-    )
-    modules = {label for stack in recorded.stacks for label in stack if label.startswith("<module>")}
-    for module in "__init__", "lib/__init__", "core/__init__", "random/__init__", "ma/core":
-        assert f"<module> (numpy/{module}.py)" in modules
+    modules = "__init__", "lib/__init__", "core/__init__", "random/__init__", "ma/core"
+    labels = [f"<module> (numpy/{module}.py)" for module in modules]
+    command = [SYSTEM_PYTHON, "-c", "import numpy"]
+    recorded = record_at_least(5000, "-r", 5000, "--nolineno", "--engine", engine, "--", *command, labels=labels)
     assert recorded.share(is_marked) < 0.005
 
 

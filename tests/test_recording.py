@@ -8,8 +8,20 @@ import sys
 
 import pytest
 
-from confinement import NOBODY, SYSTEM_PYTHON, needs_root, public_folder
-from harness import PATIENCE, ROOT, parse_raw, ready, record, recording, report, run, samples_taken, wait_until
+from confinement import NOBODY, needs_root, public_folder
+from harness import (
+    PATIENCE,
+    ROOT,
+    SYSTEM_PYTHON,
+    parse_raw,
+    ready,
+    record,
+    recording,
+    report,
+    run,
+    samples_taken,
+    wait_until,
+)
 
 
 def samples_in(path):

@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import http.client
-import re
 import shutil
 import signal
 import socket
@@ -11,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import PATIENCE, WORKLOADS, Recording, children, names, parse_raw, python_labels, recording, started
+from harness import PATIENCE, WORKLOADS, Recording, children, parse_raw, recording, started
 
 pytestmark = pytest.mark.unsanitized
 
@@ -71,7 +70,6 @@ def test_every_worker_is_recorded_and_no_request_fails(engine, tmp_path, server,
         assert pyprof.returncode == 0
         assert set(children(master.pid)) == set(answered), "a worker died"
 
-    rendering = Recording(parse_raw(output.read_text())).within("render")
-    sampled = {int(re.findall(r"(?:^|;)process (\d+):", ";".join(stack))[-1]) for stack in rendering.stacks}
-    assert sampled == set(answered)
-    assert {names(python_labels(stack))[-2:] for stack in rendering.stacks} == {("application", "render")}
+    recorded = Recording(parse_raw(output.read_text()))
+    assert recorded.pids("render") == set(answered)
+    assert {stack[-2:] for stack in recorded.python_stacks("render")} == {("application", "render")}

@@ -86,4 +86,5 @@ for name, cpu in used.items(): print("%s %.2f%%" % (name, 100 * cpu / sum(used.v
 def test_a_thread_that_wakes_among_hundreds_gets_its_share(engine):
     recorded = record_at_least(5000, "-r", 1000, "--engine", engine, "--", sys.executable, "-c", WAKER)
     assert abs(errors_in_points(recorded)["waker"]) <= 2, recorded.stdout
-    assert recorded.share(lambda stack: "Event.wait" in names(stack)) < 0.02
+    # Not the main thread's Event.wait, which does real work for each thread that it starts.
+    assert recorded.share(lambda stack: {"Thread.run", "Event.wait"} <= set(names(stack))) < 0.02

@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
+from compiling import compile_library
 from harness import (
-    FAILURE_MARKERS,
     WORKLOADS,
     children,
-    compile_library,
+    is_marked,
     names,
     ready,
     record,
@@ -83,7 +83,7 @@ def test_programs_that_live_50_ms(python, engine):
     command = ["sh", "-c", loop, "sh", python.path, "-S", "-c", BRIEF_PROGRAM]
     recorded = record("-s", "-r", 1000, "--engine", engine, "--", *command)
     assert len({stack[1] for stack in recorded.within("burn").stacks}) >= 5, recorded
-    assert recorded.share(lambda stack: bool(FAILURE_MARKERS & set(stack))) < 0.05, recorded
+    assert recorded.share(is_marked) < 0.05, recorded
 
 
 LOADS_LATE = """

@@ -4,14 +4,11 @@ import itertools
 import json
 import re
 import sys
-from pathlib import Path
 
 import pytest
 
+from browser import SPEEDSCOPE, needs_speedscope, open_in_speedscope
 from harness import record
-
-SPEEDSCOPE = Path(__file__).parent / "node_modules/speedscope/dist/release"
-needs_speedscope = pytest.mark.skipif(not SPEEDSCOPE.is_dir(), reason="no speedscope: run `npm ci --prefix tests`")
 
 JOB = """
 import json, threading, time
@@ -72,10 +69,7 @@ def test_the_file_follows_speedscopes_schema(on_cpu, idle):
 
 @needs_speedscope
 def test_speedscope_opens_it_at_the_busiest_thread(idle, browser):
-    browser.implicitly_wait(30)
-    browser.get((SPEEDSCOPE / "index.html").as_uri())
-    browser.find_element("css selector", "input[type=file]").send_keys(str(idle.path))
-    browser.find_element("xpath", "//*[contains(text(), 'Sandwich')]").click()
+    open_in_speedscope(browser, idle.path)
     assert browser.find_elements("xpath", "//td[contains(., 'second')]")
     assert idle.thread("worker")["name"] in browser.find_element("css selector", "body").text
 

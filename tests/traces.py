@@ -5,8 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from confinement import run_command
-from harness import PYPROF, ROOT, run, started
+from harness import PYPROF, ROOT, number_before, run, run_command, started
 
 # In the first released format, which every later release must read: `--fetches --only add -- python3 -SE add.py`.
 RELEASED = ROOT / "tests" / "released" / "version-1.memtrace"
@@ -17,10 +16,6 @@ def parse_summary(text):
     """For each row's name, its counts."""
     rows = re.findall(r"^(?:pyprof:)?((?: +[\d,]+){6})(?: +[\d.]+%){3}  (.*?)(?: \(.*\))?$", text, re.MULTILINE)
     return {name: dict(zip(COUNTS, map(int, counts.replace(",", "").split()), strict=True)) for counts, name in rows}
-
-
-def number_before(words, text):
-    return int(re.search(rf"([\d,]+) {words}", text)[1].replace(",", ""))
 
 
 @dataclass

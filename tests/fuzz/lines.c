@@ -1,5 +1,4 @@
-/* CPython's line tables, in each of their formats. An input is the format, the first line, the instruction, the table.
- */
+/* CPython's line tables, in each format. An input is the format, the first line, the instruction and the table. */
 #include "cpython/lines.h"
 
 #include "fuzz.h"

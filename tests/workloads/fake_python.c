@@ -6,6 +6,9 @@
 #endif
 
 const unsigned long Py_Version = VERSION;
+#if VERSION >= 0x03070000
+char _PyRuntime[4096] = "x"; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#endif
 
 void *PyInterpreterState_Head(void);
 void *PyInterpreterState_Head(void)

@@ -1,12 +1,7 @@
 /* Profiles to write, and what is written of them. */
 #pragma once
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "../core/check.h"
 
 #include "export/export.h"
 #include "util/alloc.h"

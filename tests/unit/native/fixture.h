@@ -1,12 +1,7 @@
 /* The files that fixtures/build makes. */
 #pragma once
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "../core/check.h"
 
 #include "native/module_private.h"
 #include "util/alloc.h"
