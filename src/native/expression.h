@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "native/frame_rule.h"
+#include "native/frame_step.h"
 
 struct expression_input {
     const struct stack_copy *stack;

@@ -31,12 +31,6 @@ struct frame_rule {
     Dwarf_Frame *frame; /* for RULE_EXPRESSIONS; the module owns it */
 };
 
-enum step_result {
-    STEP_DONE,
-    STEP_COPY_ENDED,
-    STEP_FAILED,
-};
-
 /* From .eh_frame, else .debug_frame. */
 struct frame_rule frame_rule_at(struct module *module, uint64_t address);
 
@@ -45,10 +39,3 @@ bool frame_rule_has_frame(struct module *module, uint64_t address);
 
 /* Notes in a RULE_OFFSETS where a register is saved. False if the rule cannot say so. */
 bool frame_rule_save(struct frame_rule *rule, unsigned number, int64_t offset);
-
-/*
- * Turns `registers` into the caller's; without STEP_DONE they stay as they were. Sets `cfa` if it gets that far.
- * The rule must be neither RULE_NONE nor RULE_OUTERMOST.
- */
-enum step_result frame_rule_apply(const struct frame_rule *rule, const struct stack_copy *stack,
-                                  struct registers *registers, uint64_t *cfa);

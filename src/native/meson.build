@@ -10,6 +10,7 @@ native_sources = files(
   'epilogue.c',
   'expression.c',
   'frame_rule.c',
+  'frame_step.c',
   'function_start.c',
   'mapped_file.c',
   'module.c',

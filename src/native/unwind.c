@@ -5,6 +5,7 @@
  */
 #include "native/unwind.h"
 
+#include "native/frame_step.h"
 #include "native/site.h"
 
 /* A frame that was on the stack. */
@@ -33,7 +34,7 @@ static inline enum step_result follow_rule(const struct unwinder *unwinder, cons
 {
     const uint64_t *values = cursor->registers.values;
     uint64_t sp = values[REGISTER_SP], end = sp;
-    enum step_result result = frame_rule_apply(rule, unwinder->stack, &cursor->registers, &end);
+    enum step_result result = frame_step_take(rule, unwinder->stack, &cursor->registers, &end);
     if (result == STEP_COPY_ENDED && rule->kind == RULE_OFFSETS && end > sp) *cfa = end;
     if (result != STEP_DONE) return result;
 

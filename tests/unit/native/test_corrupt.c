@@ -6,6 +6,7 @@
 #include "fixture.h"
 #include "native/elf_private.h"
 #include "native/epilogue.h"
+#include "native/frame_step.h"
 #include "native/prologue.h"
 
 #include "../slowdown.h"
@@ -50,8 +51,8 @@ static void ask_about_address(struct module *module, uint64_t address)
     struct frame_rule rules[] = {frame_rule_at(module, address), epilogue_rule(module, address)};
     for (size_t i = 0; i < ARRAY_LENGTH(rules); i++)
         if (rules[i].kind == RULE_OFFSETS || rules[i].kind == RULE_EXPRESSIONS)
-            frame_rule_apply(&rules[i], &(struct stack_copy){zeros, sizeof zeros, 0},
-                             &(struct registers){.known = UINT64_MAX}, &(uint64_t){0});
+            frame_step_take(&rules[i], &(struct stack_copy){zeros, sizeof zeros, 0},
+                            &(struct registers){.known = UINT64_MAX}, &(uint64_t){0});
 }
 
 static void ask_everything(struct module *module, struct address_range code, uint64_t *seed)
