@@ -55,18 +55,20 @@ struct layout {
     int32_t gc_collecting;
 
     int32_t tstate_next, tstate_interp, tstate_pthread, tstate_tid, tstate_attached;
-    int32_t tstate_frame, tstate_cframe, tstate_root_cframe, tstate_datastack_top, tstate_datastack_limit;
+    int32_t tstate_frame, tstate_cframe, tstate_root_cframe;
+    int32_t tstate_datastack_chunk, tstate_datastack_top, tstate_datastack_limit;
     int32_t cframe_previous, cframe_frame; /* either may be at 0: see eval_style */
 
     int32_t frame_previous, frame_code, frame_instruction, frame_owner, frame_executing, frame_bytecode_copy;
     int32_t frame_generator; /* only where a throw() can leave a generator's frame without a link to its caller */
+    int32_t frame_shims;     /* whether each eval call puts a shim under its first frame */
     int32_t frame_object, frame_line; /* from a frame to its object, where they are two; and f_lineno in the object */
     int32_t executing_value;          /* of the byte at frame_executing, while an eval call runs the frame */
     /* Or else the instruction at which a generator stands while it waits in `yield from` or `await`. */
     int32_t parked_opcode, parked_opcode_quick, parked_argument_bits;
 
     int32_t code_name, code_file, code_lines, code_first_line, code_version;
-    int32_t code_bytecode, code_first_traceable, code_bytecode_copies;
+    int32_t code_bytecode, code_first_traceable, code_bytecode_copies, code_variable_slots, code_stack_slots;
 
     int32_t object_type, object_size;
     int32_t type_name, type_flags, type_basic_size, type_base, type_dict_offset, type_shared_keys;
@@ -97,5 +99,7 @@ struct layout {
     int32_t tstate_use_tracing;           /* or else it is the first member of the cframe */
     int32_t interp_evaluator;             /* only where replacing it leaves the eval loop as it is */
     int32_t type_methods;
-    int32_t builtin_vectorcall; /* only with sys.monitoring */
+    int32_t builtin_vectorcall;                                          /* only with sys.monitoring */
+    int32_t runtime_main_interp, runtime_main_tstate, interp_finalizing; /* only in a free-threaded build */
+    int32_t interp_tstates_made; /* only where the second makes all classes and functions immortal */
 };

@@ -127,11 +127,12 @@
     .values_style=VALUES_POINTER, .runtime_interpreters=40, .runtime_gil=360, .runtime_gil_holder=576, .interp_next=0,
     .interp_threads=16, .interp_gc=648, .interp_modules=888, .gil_size=208, .gc_collecting=200, .tstate_next=8,
     .tstate_interp=16, .tstate_pthread=152, .tstate_tid=160, .tstate_cframe=56, .tstate_root_cframe=336,
-    .tstate_datastack_top=304, .tstate_datastack_limit=312, .cframe_previous=16, .cframe_frame=8, .frame_previous=48,
-    .frame_code=32, .frame_instruction=56, .frame_owner=69, .frame_object=40, .frame_line=40, .parked_opcode=86,
-    .parked_opcode_quick=86, .code_name=128, .code_file=112, .code_lines=136, .code_first_line=72, .code_bytecode=184,
-    .code_first_traceable=168, .object_type=8, .object_size=16, .type_name=24, .type_flags=168, .type_basic_size=32,
-    .type_base=256, .type_dict_offset=288, .type_shared_keys=872, .bytes_data=32, .string_length=16, .string_state=32,
+    .tstate_datastack_top=304, .tstate_datastack_limit=312, .tstate_datastack_chunk=296, .cframe_previous=16,
+    .cframe_frame=8, .frame_previous=48, .frame_code=32, .frame_instruction=56, .frame_owner=69, .frame_object=40,
+    .frame_line=40, .parked_opcode=86, .parked_opcode_quick=86, .code_name=128, .code_file=112, .code_lines=136,
+    .code_first_line=72, .code_bytecode=184, .code_first_traceable=168, .code_variable_slots=76, .code_stack_slots=68,
+    .object_type=8, .object_size=16, .type_name=24, .type_flags=168, .type_basic_size=32, .type_base=256,
+    .type_dict_offset=288, .type_shared_keys=872, .bytes_data=32, .string_length=16, .string_state=32,
     .string_kind_bit=2, .string_ascii_data=48, .string_compact_data=72, .dict_keys=32, .dict_values=40, .keys_count=24,
     .keys_indices=32, .values_items=0, .managed_dict=-24, .object_body=16, .integer_digits=24, .tuple_items=24,
     .list_items=24, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_globals=8, .frame_locals=72, .code_flags=48,
@@ -145,10 +146,11 @@
     .values_style=VALUES_TAGGED, .runtime_interpreters=40, .interp_next=0, .interp_threads=72, .interp_gil=384,
     .interp_gc=112, .interp_modules=944, .gil_size=208, .gil_holder=8, .gil_locked=16, .gc_collecting=200,
     .tstate_next=8, .tstate_interp=16, .tstate_pthread=136, .tstate_tid=144, .tstate_cframe=56, .tstate_root_cframe=272,
-    .tstate_datastack_top=240, .tstate_datastack_limit=248, .cframe_previous=8, .cframe_frame=0, .frame_previous=8,
-    .frame_code=0, .frame_instruction=56, .frame_owner=70, .frame_object=48, .frame_line=40, .parked_opcode=150,
-    .parked_opcode_quick=150, .code_name=128, .code_file=112, .code_lines=136, .code_first_line=68, .code_version=92,
-    .code_bytecode=192, .code_first_traceable=176, .object_type=8, .object_size=16, .type_name=24, .type_flags=168,
+    .tstate_datastack_top=240, .tstate_datastack_limit=248, .tstate_datastack_chunk=232, .cframe_previous=8,
+    .cframe_frame=0, .frame_previous=8, .frame_code=0, .frame_instruction=56, .frame_owner=70, .frame_shims=1,
+    .frame_object=48, .frame_line=40, .parked_opcode=150, .parked_opcode_quick=150, .code_name=128, .code_file=112,
+    .code_lines=136, .code_first_line=68, .code_version=92, .code_bytecode=192, .code_first_traceable=176,
+    .code_variable_slots=72, .code_stack_slots=64, .object_type=8, .object_size=16, .type_name=24, .type_flags=168,
     .type_basic_size=32, .type_base=256, .type_dict_offset=288, .type_shared_keys=880, .bytes_data=32,
     .string_length=16, .string_state=32, .string_kind_bit=2, .string_ascii_data=40, .string_compact_data=56,
     .dict_keys=32, .dict_values=40, .keys_count=24, .keys_indices=32, .values_items=0, .managed_dict=-24,
@@ -161,14 +163,15 @@
 /* 3.13.0 */
 {.fixed = {
     .version=0x030d0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
-    .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .frame_object=48, .frame_line=40,
-    .parked_opcode=149, .parked_opcode_quick=207, .parked_argument_bits=2, .code_version=92, .code_first_traceable=184,
-    .type_basic_size=32, .type_base=256, .type_dict_offset=288, .type_shared_keys=880, .string_kind_bit=2,
-    .string_compact_data=56, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24, .object_body=16,
-    .integer_digits=24, .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_globals=24,
-    .code_flags=48, .code_argument_count=52, .code_keyword_count=60, .generator_frame=72, .generator_state=67,
-    .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1,
-    .frame_stack_depth=64, .tstate_profile=80, .tstate_trace=88, .type_methods=232, .builtin_vectorcall=48
+    .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .frame_shims=1, .frame_object=48,
+    .frame_line=40, .parked_opcode=149, .parked_opcode_quick=207, .parked_argument_bits=2, .code_version=92,
+    .code_first_traceable=184, .type_basic_size=32, .type_base=256, .type_dict_offset=288, .type_shared_keys=880,
+    .string_kind_bit=2, .string_compact_data=56, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24,
+    .object_body=16, .integer_digits=24, .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0,
+    .frame_globals=24, .code_flags=48, .code_argument_count=52, .code_keyword_count=60, .generator_frame=72,
+    .generator_state=67, .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE,
+    .await_slot=1, .frame_stack_depth=64, .tstate_profile=80, .tstate_trace=88, .type_methods=232,
+    .builtin_vectorcall=48
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=112, .interp_gc=80, .interp_modules=88,
     .gc_collecting=576, .tstate_next=168, .tstate_interp=176, .tstate_pthread=192, .tstate_tid=200, .tstate_frame=184,
@@ -180,15 +183,16 @@
 /* 3.13.0t */
 {.fixed = {
     .version=0x030d0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
-    .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .frame_object=48, .frame_line=56,
-    .parked_opcode=149, .parked_opcode_quick=207, .parked_argument_bits=2, .code_version=108, .code_first_traceable=200,
-    .type_basic_size=48, .type_base=272, .type_dict_offset=304, .type_shared_keys=896, .string_kind_bit=2,
-    .string_compact_data=72, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8, .object_body=32,
-    .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0, .frame_globals=24,
-    .code_flags=64, .code_argument_count=68, .code_keyword_count=76, .generator_frame=88, .generator_state=83,
-    .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1,
-    .frame_stack_depth=64, .tstate_profile=80, .tstate_trace=88, .type_methods=248, .builtin_vectorcall=64,
-    .free_threaded=1, .tstate_attached=40
+    .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .frame_shims=1, .frame_object=48,
+    .frame_line=56, .parked_opcode=149, .parked_opcode_quick=207, .parked_argument_bits=2, .code_version=108,
+    .code_first_traceable=200, .type_basic_size=48, .type_base=272, .type_dict_offset=304, .type_shared_keys=896,
+    .string_kind_bit=2, .string_compact_data=72, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8,
+    .object_body=32, .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0,
+    .frame_globals=24, .code_flags=64, .code_argument_count=68, .code_keyword_count=76, .generator_frame=88,
+    .generator_state=83, .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE,
+    .await_slot=1, .frame_stack_depth=64, .tstate_profile=80, .tstate_trace=88, .type_methods=248,
+    .builtin_vectorcall=64, .free_threaded=1, .tstate_attached=40, .runtime_main_interp=640, .runtime_main_tstate=664,
+    .interp_finalizing=7320, .interp_tstates_made=7336
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=112, .interp_gc=80, .interp_modules=88,
     .gc_collecting=576, .tstate_next=168, .tstate_interp=176, .tstate_pthread=192, .tstate_tid=200, .tstate_frame=184,
@@ -200,14 +204,14 @@
 /* 3.14.0 */
 {.fixed = {
     .version=0x030e0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
-    .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .frame_object=48, .frame_line=40,
-    .parked_opcode=128, .parked_opcode_quick=196, .parked_argument_bits=2, .code_version=92, .code_first_traceable=192,
-    .type_basic_size=32, .type_base=256, .type_dict_offset=288, .type_shared_keys=880, .string_kind_bit=2,
-    .string_compact_data=56, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24, .object_body=16,
-    .integer_digits=24, .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_globals=24,
-    .code_flags=48, .code_argument_count=52, .code_keyword_count=60, .generator_frame=72, .generator_state=67,
-    .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1,
-    .tstate_tasks=880, .interp_tasks=10880, .tstate_profile=80, .tstate_trace=88, .type_methods=232,
+    .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .frame_shims=1, .frame_object=48,
+    .frame_line=40, .parked_opcode=128, .parked_opcode_quick=196, .parked_argument_bits=2, .code_version=92,
+    .code_first_traceable=192, .type_basic_size=32, .type_base=256, .type_dict_offset=288, .type_shared_keys=880,
+    .string_kind_bit=2, .string_compact_data=56, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24,
+    .object_body=16, .integer_digits=24, .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0,
+    .frame_globals=24, .code_flags=48, .code_argument_count=52, .code_keyword_count=60, .generator_frame=72,
+    .generator_state=67, .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE,
+    .await_slot=1, .tstate_tasks=880, .interp_tasks=10880, .tstate_profile=80, .tstate_trace=88, .type_methods=232,
     .builtin_vectorcall=48
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
@@ -221,15 +225,16 @@
 /* 3.14.0t */
 {.fixed = {
     .version=0x030e0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
-    .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .frame_object=48, .frame_line=56,
-    .parked_opcode=128, .parked_opcode_quick=196, .parked_argument_bits=2, .code_version=108, .code_first_traceable=208,
-    .type_basic_size=48, .type_base=272, .type_dict_offset=304, .type_shared_keys=896, .string_kind_bit=8,
-    .string_compact_data=72, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8, .object_body=32,
-    .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0, .frame_globals=24,
-    .code_flags=64, .code_argument_count=68, .code_keyword_count=76, .generator_frame=88, .generator_state=83,
-    .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1,
-    .tstate_tasks=880, .interp_tasks=17632, .tstate_profile=80, .tstate_trace=88, .type_methods=248,
-    .builtin_vectorcall=64, .free_threaded=1, .tstate_attached=44
+    .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .frame_shims=1, .frame_object=48,
+    .frame_line=56, .parked_opcode=128, .parked_opcode_quick=196, .parked_argument_bits=2, .code_version=108,
+    .code_first_traceable=208, .type_basic_size=48, .type_base=272, .type_dict_offset=304, .type_shared_keys=896,
+    .string_kind_bit=8, .string_compact_data=72, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8,
+    .object_body=32, .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0,
+    .frame_globals=24, .code_flags=64, .code_argument_count=68, .code_keyword_count=76, .generator_frame=88,
+    .generator_state=83, .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE,
+    .await_slot=1, .tstate_tasks=880, .interp_tasks=17632, .tstate_profile=80, .tstate_trace=88, .type_methods=248,
+    .builtin_vectorcall=64, .free_threaded=1, .tstate_attached=44, .runtime_main_interp=816, .runtime_main_tstate=840,
+    .interp_finalizing=7320
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=656, .tstate_next=192, .tstate_interp=200, .tstate_pthread=216, .tstate_tid=224, .tstate_frame=208,
@@ -242,14 +247,14 @@
 /* 3.15.0 */
 {.fixed = {
     .version=0x030f0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
-    .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .frame_object=48, .frame_line=40,
-    .parked_opcode=128, .parked_opcode_quick=200, .parked_argument_bits=2, .code_version=92, .code_first_traceable=192,
-    .type_basic_size=32, .type_base=256, .type_dict_offset=288, .type_shared_keys=888, .string_kind_bit=2,
-    .string_compact_data=56, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24, .object_body=16,
-    .integer_digits=24, .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0, .frame_globals=24,
-    .code_flags=48, .code_argument_count=52, .code_keyword_count=60, .generator_frame=72, .generator_state=67,
-    .state_created=0, .state_yielded=1, .state_running=4, .await_style=AWAIT_BY_STATE, .await_slot=2,
-    .tstate_tasks=1048, .interp_tasks=10856, .tstate_profile=104, .tstate_trace=112, .type_methods=232,
+    .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .frame_shims=1, .frame_object=48,
+    .frame_line=40, .parked_opcode=128, .parked_opcode_quick=200, .parked_argument_bits=2, .code_version=92,
+    .code_first_traceable=192, .type_basic_size=32, .type_base=256, .type_dict_offset=288, .type_shared_keys=888,
+    .string_kind_bit=2, .string_compact_data=56, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24,
+    .object_body=16, .integer_digits=24, .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0,
+    .frame_globals=24, .code_flags=48, .code_argument_count=52, .code_keyword_count=60, .generator_frame=72,
+    .generator_state=67, .state_created=0, .state_yielded=1, .state_running=4, .await_style=AWAIT_BY_STATE,
+    .await_slot=2, .tstate_tasks=1048, .interp_tasks=10856, .tstate_profile=104, .tstate_trace=112, .type_methods=232,
     .builtin_vectorcall=48
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
@@ -263,15 +268,16 @@
 /* 3.15.0t */
 {.fixed = {
     .version=0x030f0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
-    .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .frame_object=48, .frame_line=56,
-    .parked_opcode=128, .parked_opcode_quick=200, .parked_argument_bits=2, .code_version=108, .code_first_traceable=208,
-    .type_basic_size=48, .type_base=272, .type_dict_offset=304, .type_shared_keys=904, .string_kind_bit=8,
-    .string_compact_data=72, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8, .object_body=32,
-    .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0, .frame_globals=24,
-    .code_flags=64, .code_argument_count=68, .code_keyword_count=76, .generator_frame=88, .generator_state=83,
-    .state_created=0, .state_yielded=1, .state_running=4, .await_style=AWAIT_BY_STATE, .await_slot=2,
-    .tstate_tasks=1048, .interp_tasks=17568, .tstate_profile=104, .tstate_trace=112, .type_methods=248,
-    .builtin_vectorcall=64, .free_threaded=1, .tstate_attached=48
+    .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .frame_shims=1, .frame_object=48,
+    .frame_line=56, .parked_opcode=128, .parked_opcode_quick=200, .parked_argument_bits=2, .code_version=108,
+    .code_first_traceable=208, .type_basic_size=48, .type_base=272, .type_dict_offset=304, .type_shared_keys=904,
+    .string_kind_bit=8, .string_compact_data=72, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8,
+    .object_body=32, .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0,
+    .frame_globals=24, .code_flags=64, .code_argument_count=68, .code_keyword_count=76, .generator_frame=88,
+    .generator_state=83, .state_created=0, .state_yielded=1, .state_running=4, .await_style=AWAIT_BY_STATE,
+    .await_slot=2, .tstate_tasks=1048, .interp_tasks=17568, .tstate_profile=104, .tstate_trace=112, .type_methods=248,
+    .builtin_vectorcall=64, .free_threaded=1, .tstate_attached=48, .runtime_main_interp=944, .runtime_main_tstate=968,
+    .interp_finalizing=7312
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=760, .tstate_next=192, .tstate_interp=200, .tstate_pthread=240, .tstate_tid=248, .tstate_frame=208,
