@@ -1,7 +1,10 @@
 #include "cpython/frames.h"
 
 enum {
-    LOG2_CODE_UNIT = 1
+    LOG2_CODE_UNIT = 1,
+    /* Where frames start in a chunk of the data stack. A thread's first chunk leaves one slot empty. */
+    LATER_CHUNK_START = 3 * sizeof(uint64_t),
+    FIRST_CHUNK_START = 4 * sizeof(uint64_t)
 };
 
 static bool enter_cframe(struct frame_walk *walk, const struct layout *layout, struct memory *memory, uint64_t cframe)
@@ -22,6 +25,7 @@ bool frame_walk_begin(struct frame_walk *walk, const struct layout *layout, stru
     if (layout->eval_style != EVAL_CFRAME_SERIES)
         return memory_read(memory, tstate + (uint64_t)layout->tstate_frame, &walk->frame, sizeof walk->frame);
 
+    walk->chunk = memory_word(memory, tstate, layout->tstate_datastack_chunk);
     /* A cframe is published before it is filled in, and then names whatever frame last ran at this depth. */
     walk->frame = memory_word(memory, walk->cframe, layout->cframe_frame);
     return walk->frame < memory_word(memory, tstate, layout->tstate_datastack_top) ||
@@ -126,6 +130,37 @@ static bool is_in_cycle(struct frame_walk *walk)
     return false;
 }
 
+static bool lacks_its_caller(const struct frame_walk *walk, const struct layout *layout, struct memory *memory,
+                             uint64_t frame, const struct snapshot_entry *entry)
+{
+    if (entry->kind == ENTRY_MARKER || entry->kind == ENTRY_COMPILED_FRAME) return false;
+    /* With no shim under it, the current frame is a generator that is being linked in or out, or a half-made shim. */
+    if (layout->frame_shims) return walk->steps == 1 && (!walk->frame || walk->frame == walk->series_end);
+    return !walk->frame && entry->kind == ENTRY_RESTING_FRAME && layout->frame_generator &&
+           memory_word(memory, frame, layout->frame_generator);
+}
+
+/*
+ * A new frame can be the current one before its link is written. The link then holds whatever lay there, which may lead
+ * to a frame that has returned. So until it starts, the frames under it must fill their chunk with no gap or overlap.
+ */
+static bool fits_data_stack(struct frame_walk *walk, const struct layout *layout, struct memory *memory, uint64_t frame,
+                            const struct snapshot_entry *entry)
+{
+    if (!walk->chunk) return true;
+    if (walk->steps == 1 && entry->instruction == -1 &&
+        MEMORY_FIELD(uint8_t, memory, frame, layout->frame_owner) != OWNER_GENERATOR) {
+        walk->unexplained_end = frame;
+    } else if (frame > walk->chunk && frame < walk->unexplained_end) {
+        uint64_t slots = (uint64_t)MEMORY_FIELD(uint32_t, memory, entry->value, layout->code_variable_slots) +
+                         MEMORY_FIELD(uint32_t, memory, entry->value, layout->code_stack_slots);
+        if (frame + (uint64_t)layout->frame_locals + slots * sizeof(uint64_t) != walk->unexplained_end) return false;
+        walk->unexplained_end = frame;
+    }
+    if (walk->frame) return true;
+    return walk->unexplained_end <= walk->chunk + FIRST_CHUNK_START && frame != walk->chunk + LATER_CHUNK_START;
+}
+
 enum walk_step frame_walk_next(struct frame_walk *walk, const struct layout *layout, struct memory *memory,
                                struct snapshot_entry *entry)
 {
@@ -138,7 +173,6 @@ enum walk_step frame_walk_next(struct frame_walk *walk, const struct layout *lay
     if (!frame || !memory_read(memory, frame + (uint64_t)layout->frame_previous, &walk->frame, sizeof walk->frame))
         return WALK_BROKEN;
     enum walk_step step = frame_read(layout, memory, frame, entry);
-    bool unlinked = !walk->frame && step == WALK_ENTRY && entry->kind == ENTRY_RESTING_FRAME &&
-                    layout->frame_generator && memory_word(memory, frame, layout->frame_generator);
-    return unlinked ? WALK_BROKEN : step;
+    if (lacks_its_caller(walk, layout, memory, frame, entry)) return WALK_BROKEN;
+    return fits_data_stack(walk, layout, memory, frame, entry) ? step : WALK_BROKEN;
 }

@@ -20,6 +20,8 @@ struct frame_walk {
     uint64_t cframe, root_cframe;
     uint64_t series_end;                        /* the newest frame of the next older cframe */
     uint64_t milestone_frame, milestone_cframe; /* a place passed earlier: to meet it again is to be in a cycle */
+    uint64_t chunk;                             /* of the data stack: the one in use */
+    uint64_t unexplained_end;                   /* while the links are in doubt: the oldest frame found in that chunk */
     uint32_t steps;
 };
 
