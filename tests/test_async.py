@@ -6,7 +6,8 @@ import re
 
 import pytest
 
-from harness import WORKLOADS, names, python_labels, ready, record, record_at_least, run
+from harness import WORKLOADS, is_marked, names, python_labels, ready, record, record_at_least, run
+from stepping import record_in_steps
 
 
 def folded(name):
@@ -59,6 +60,16 @@ def test_a_restless_task_never_shows_a_chain_that_it_did_not_have(python):
     }
 
 
+@pytest.mark.since(3, 8)
+@pytest.mark.usually_on("3.10", "3.14t")
+def test_a_task_that_is_preempted_while_it_resumes_shows_no_false_chain(python):
+    with ready(python.path, WORKLOADS / "stepped_task.py") as target:
+        stacks = task_stacks(record_in_steps(target, "--async"))
+    certain = {tuple(map(place, stack[1:-1])) for stack in stacks if not is_marked(stack)}
+    assert certain
+    assert certain <= {tuple(map(tuple, chain)) for chain in json.loads(target.greeting)}
+
+
 @pytest.mark.releases("3.12", "3.14")
 def test_ten_thousand_tasks_are_all_counted_and_threads_are_still_sampled(python):
     waiting = 10000
@@ -69,3 +80,9 @@ def test_ten_thousand_tasks_are_all_counted_and_threads_are_still_sampled(python
                 break
     assert recorded.within("idle").total >= waiting
     assert recorded.within("<module>").total > 0
+
+
+@pytest.mark.releases("3.7")
+def test_async_on_an_old_version_is_refused_rather_than_empty(python, tmp_path):
+    result = run("record", "--async", "-o", tmp_path / "out.txt", "--", python.path, "-c", "sum(range(10 ** 7))")
+    assert (result.returncode, "--async needs CPython 3.8" in result.stderr) == (1, True)

@@ -110,7 +110,10 @@ static enum await_outcome follow(struct object_reader reader, uint64_t *generato
     uint64_t awaited = memory_word(reader.memory, stack_top(reader, frame), -(int64_t)layout->await_slot * WORD) &
                        ~(uint64_t)OBJECT_TAG_BITS;
     *generator = unwrap(reader, awaited);
-    return memory_word(reader.memory, awaited, layout->object_type) ? AWAITS_SUSPENDED : AWAITS_TORN;
+    if (*generator) return AWAITS_SUSPENDED;
+    /* To resume a frame, CPython pushes the value that is sent, and only then calls it running. A task sends None. */
+    bool resuming = object_type_is(reader, awaited, "NoneType");
+    return resuming || !memory_word(reader.memory, awaited, layout->object_type) ? AWAITS_TORN : AWAITS_SUSPENDED;
 }
 
 static void reverse(struct python_stack *chain)

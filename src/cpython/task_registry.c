@@ -1,5 +1,7 @@
 #include "cpython/task_registry.h"
 
+#include <sys/param.h>
+
 #include "cpython/dict.h"
 #include "cpython/sequence.h"
 #include "util/alloc.h"
@@ -8,6 +10,7 @@ enum {
     WORD = sizeof(uint64_t),
     MOST_TASKS = 1 << 20,
     MOST_INTERPRETERS = 1024,
+    MOST_LOOPS = 1024,
     MOST_STATES = 1 << 16
 };
 enum {
@@ -134,8 +137,9 @@ static void append_rings(struct task_registry *registry, struct object_reader re
     }
 }
 
-/* The weak set of tasks, or 0 while asyncio is not imported. Looking through the modules is slow, so it is kept. */
-static uint64_t weak_set_of(struct task_registry *registry, struct object_reader reader, uint64_t interp)
+/* Returns the weak set of tasks, or 0 while asyncio is not imported. Looking through the modules is slow, so the set is
+ * kept, and so is the dict of current tasks. */
+static uint64_t locate_tasks(struct task_registry *registry, struct object_reader reader, uint64_t interp)
 {
     uint64_t weak_set = map_get(&registry->weak_sets, interp);
     if (weak_set && object_type_is(reader, weak_set, "WeakSet")) return weak_set;
@@ -145,7 +149,10 @@ static uint64_t weak_set_of(struct task_registry *registry, struct object_reader
     weak_set = dict_get_attribute(reader, module, "_scheduled_tasks");
     if (!weak_set) weak_set = dict_get_attribute(reader, module, "_all_tasks");
     /* The module's last lines may replace the set with that of the C extension. */
-    if (weak_set && dict_get(reader, modules, "asyncio.unix_events")) map_put(&registry->weak_sets, interp, weak_set);
+    if (!weak_set || !dict_get(reader, modules, "asyncio.unix_events")) return weak_set;
+    map_put(&registry->weak_sets, interp, weak_set);
+    uint64_t current = dict_get_attribute(reader, module, "_current_tasks");
+    if (current) map_put(&registry->current_tasks, interp, current);
     return weak_set;
 }
 
@@ -156,7 +163,7 @@ void task_registry_list(struct task_registry *registry, const struct runtime *ru
     tasks->count = 0;
     uint64_t interp = memory_word(memory, runtime->interpreters, 0);
     for (int i = 0; interp && i < MOST_INTERPRETERS; i++) {
-        uint64_t weak_set = weak_set_of(registry, reader, interp);
+        uint64_t weak_set = locate_tasks(registry, reader, interp);
         if (weak_set) append_weak_set(reader, weak_set, tasks);
         if (weak_set && runtime->layout.tstate_tasks) append_rings(registry, reader, interp, tasks);
         interp = memory_word(memory, interp, runtime->layout.interp_next);
@@ -164,7 +171,19 @@ void task_registry_list(struct task_registry *registry, const struct runtime *ru
     sort_unique(tasks);
 }
 
+bool task_registry_is_current(const struct task_registry *registry, struct object_reader reader, uint64_t task)
+{
+    MAP_EACH (slot, &registry->current_tasks) {
+        struct dict_iterator loops = dict_iterate(reader, slot->value);
+        loops.count = MIN(loops.count, MOST_LOOPS);
+        for (struct dict_item item; dict_next(&loops, &item);)
+            if (item.value == task) return true;
+    }
+    return false;
+}
+
 void task_registry_deinit(struct task_registry *registry)
 {
+    map_deinit(&registry->current_tasks);
     map_deinit(&registry->weak_sets);
 }

@@ -14,8 +14,9 @@ typedef VEC(uint64_t) address_list;
 
 /* For one runtime. All zeros is ready. */
 struct task_registry {
-    struct map weak_sets;    /* by interpreter */
-    uint64_t context_offset; /* in a C task; 0 until one has shown it */
+    struct map weak_sets;     /* by interpreter */
+    struct map current_tasks; /* likewise: a dict from each loop to the task that it runs */
+    uint64_t context_offset;  /* in a C task; 0 until one has shown it */
 };
 
 struct task_parts {
@@ -27,5 +28,7 @@ void task_registry_deinit(struct task_registry *registry);
 /* Replaces `tasks` with those of every interpreter, in order of address. Some may have ended, or be garbage by now. */
 void task_registry_list(struct task_registry *registry, const struct runtime *runtime, struct memory *memory,
                         address_list *tasks);
+/* Whether a loop is running the task. From 3.14 on, only tasks written in Python are known to. */
+bool task_registry_is_current(const struct task_registry *registry, struct object_reader reader, uint64_t task);
 /* A part that cannot be found is 0. */
 struct task_parts task_registry_parts(struct task_registry *registry, struct object_reader reader, uint64_t task);

@@ -93,6 +93,9 @@ static void read_again(struct task_finder *finder, struct object_reader reader, 
     struct python_stack *chain = &candidate->task.chain, *reading = &finder->reading;
     enum await_outcome outcome = awaits_read(reader, candidate->coroutine, reading);
     bool suspended = outcome == AWAITS_SUSPENDED;
+    /* Before 3.12, throw() takes a chain apart while it looks suspended, and the thread may be preempted there. */
+    if (suspended && candidate->readings_needed == AGREEING_READINGS / 2)
+        suspended = !task_registry_is_current(&finder->registry, reader, candidate->task.address);
     if (suspended && is_same_chain(chain, reading)) {
         candidate->readings_needed--;
         return;
