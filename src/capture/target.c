@@ -130,6 +130,8 @@ static void absorb_new_code(struct target *target, const struct maps *old, bool 
         target->unloaded_at = 0; /* an exec */
     else if (lost_code)
         target->unloaded_at = clock_now();
+    else
+        target->loaded_at = clock_now();
     drop_unloaded_runtimes(target);
     forget_code_after_exec(target, true);
 
@@ -171,17 +173,24 @@ static uint64_t read_fingerprint(const struct target *target)
     return fields[TOTAL] - fields[DATA];
 }
 
+static bool has_new_fingerprint(struct target *target)
+{
+    uint64_t fingerprint = read_fingerprint(target);
+    return EXCHANGE(target->fingerprint, fingerprint) != fingerprint;
+}
+
 void target_check_maps(struct target *target, int64_t now)
 {
     forget_code_after_exec(target, target->memory_fd < 0);
-    uint64_t fingerprint = read_fingerprint(target);
-    if (EXCHANGE(target->fingerprint, fingerprint) != fingerprint || now >= target->next_maps_check)
-        target_read_maps(target);
+    if (has_new_fingerprint(target) || now >= target->next_maps_check) target_read_maps(target);
 }
 
 void target_recheck_maps(struct target *target)
 {
-    if (target->unloaded_at && clock_now() - target->unloaded_at < SECOND) target_read_maps(target);
+    int64_t now = clock_now();
+    if ((target->unloaded_at && now - target->unloaded_at < SECOND) ||
+        (now - target->loaded_at < SECOND && has_new_fingerprint(target)))
+        target_read_maps(target);
 }
 
 const struct mapping *target_mapping(struct target *target, uint64_t address)

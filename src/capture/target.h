@@ -25,7 +25,7 @@ struct target {
     pid_t reader; /* the thread through which they were read */
     uint64_t main_stack_start;
     uint64_t code_pages;
-    int64_t unloaded_at; /* when it was last seen to have unloaded some code, or 0 */
+    int64_t loaded_at, unloaded_at; /* when it was last seen to have done so to some code, or 0 */
     int sizes_fd, memory_fd;
     uint64_t fingerprint;
     int64_t next_maps_check;
