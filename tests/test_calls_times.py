@@ -28,13 +28,17 @@ PARTS = """
     def send(pipe): os.write(pipe[1], b"x")
     def receive(pipe): os.read(pipe[0], 1)
     def ping():
-        for _ in range(5000): send(there), receive(back)
+        for _ in range(50000): send(there), receive(back)
     def pong():
-        for _ in range(5000): receive(there), send(back)
-    for parts in (calling, spinning, sleeping), (ping, pong):
+        for _ in range(50000): receive(there), send(back)
+    def together(*parts):
         threads = [threading.Thread(target=timed, args=[part]) for part in parts]
         for thread in threads: thread.start()
         for thread in threads: thread.join()
+    together(calling, spinning, sleeping)
+    # Waits are briefest on one CPU. Each move between CPUs would begin a new spell of them, which can add 1 ms.
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    together(ping, pong)
     print(json.dumps(took))
 """
 

@@ -70,8 +70,8 @@ __attribute__((noinline)) void stopwatch_read(struct stopwatch *watch, struct ca
     node->wall += gap;
     node->waited += MIN(waited, gap);
 
-    /* A thread whose waits are brief is watched closely, until they cease. */
-    bool brief_wait = waited > LEAST_PATIENCE / 2 && MIN(waited, gap) < MOST_PATIENCE;
+    /* A thread whose waits are brief is watched closely, until they cease. What exceeds the gap hid in short ones. */
+    bool brief_wait = waited > LEAST_PATIENCE / 2 && (waited > gap || waited < MOST_PATIENCE);
     watch->patience = brief_wait ? least_patience : MIN(watch->patience + watch->patience / 4 + 1, most_patience);
 }
 
