@@ -9,6 +9,7 @@ import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +20,7 @@ from workloads.digests import digest
 CYCLES = int(os.environ.get("PYPROF_CYCLES", "6"))
 CLIENTS = 3
 REQUESTS_PER_CONNECTION = 10
+TURN_SECONDS = 0.0015  # about as long as an agent takes to start once it has its memory, or to stop
 
 pytestmark = [pytest.mark.parametrize("command", COMMANDS)]
 if "PYPROF_CYCLES" not in os.environ:
@@ -104,3 +106,22 @@ def test_the_target_forks_and_exits_meanwhile(python, command, moment):
                 target.stdin.close()
                 assert target.wait(PATIENCE) == 0
                 assert process.wait(PATIENCE) in (0, 1)
+
+
+@pytest.mark.parametrize("moment", ["starting", "stopping"])
+def test_the_target_exits_at_the_agents_turn(python, command, moment):
+    chance = random.Random(f"{python.id} {command} {moment}")
+    for _ in range(max(CYCLES // 2, 1)):
+        with (
+            ready(python.path, "-S", OBEDIENT) as target,
+            started(PYPROF, command, "-o", os.devnull, "-p", target.pid, stderr=subprocess.PIPE) as pyprof,
+        ):
+            if moment == "starting":
+                while "pyprof-region" not in Path(f"/proc/{target.pid}/maps").read_text():
+                    assert pyprof.poll() is None
+            else:
+                assert "measuring process" in pyprof.stderr.readline()
+                pyprof.terminate()
+            time.sleep(chance.uniform(0, TURN_SECONDS))
+            target.stdin.close()
+            assert target.wait(PATIENCE) == 0

@@ -34,6 +34,24 @@ def test_a_launched_program_sheds_the_hooks_when_pyprof_is_killed(python):
         assert reply(pyprof, "leaf(), is_hooked()") == "(None, False)"
 
 
+@pytest.mark.releases("3.12")
+def test_the_hooks_go_although_the_program_has_hidden_sys_monitoring(python, tmp_path):
+    with ready(python.path, "-u", HOOKED) as target:
+        with attached(tmp_path, target):
+            reply(target, "setattr(sys, 'hidden', vars(sys).pop('monitoring'))")
+        assert reply(target, "sys.hidden.get_tool(4)") == "None"
+
+
+@pytest.mark.releases("3.13t", "3.14t")
+def test_classes_of_a_program_without_threads_stay_mortal(python, tmp_path):
+    doomed = "__import__('weakref').ref(type('Doomed', (), {}))"
+    with ready(python.path, "-u", HOOKED) as target:
+        with attached(tmp_path, target) as counted:
+            reply(target, "leaf()")
+        assert counted.own()["leaf"] == 1
+        assert reply(target, f"(lambda ref: __import__('gc').collect() * 0 or ref())({doomed})") == "None"
+
+
 @pytest.mark.releases("3.9")
 def test_a_profiler_that_has_the_only_place_keeps_it(python):
     with ready(python.path, "-u", HOOKED) as target:

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "agent/interpreter.h"
+#include "agent/settling.h"
 #include "agent/tenancy.h"
 
 enum {
@@ -57,8 +58,8 @@ static void await_departure(struct agent_header *header)
 
 static void see_in(struct agent_header *header)
 {
-    while (tenancy_is_wanted(header)) {
-        enum settling settling = interpreter_settle();
+    while (tenancy_is_wanted(header) && header->state == AGENT_WAITING) {
+        enum settling settling = settling_from_outside(&header->runtime);
         if (settling == SETTLING_DEFERRED)
             atomic_compare_exchange_strong(&header->state, &(uint32_t){AGENT_WAITING}, AGENT_ARMED);
         if (settling == SETTLING_DONE || settling == SETTLING_DEFERRED) return;
@@ -70,7 +71,7 @@ static void see_out(struct agent_header *header)
 {
     await_departure(header);
     enum settling settling;
-    while ((settling = interpreter_settle()) == SETTLING_CONTENDED) usleep(STEP_US);
+    while ((settling = settling_from_outside(&header->runtime)) == SETTLING_CONTENDED) usleep(STEP_US);
     if (settling != SETTLING_DONE) header->state = AGENT_LEAVING;
 }
 
@@ -85,6 +86,7 @@ static void watch(struct agent_header *region)
         see_in(header);
         if (header->state != AGENT_FAILED) see_out(header);
     }
+    settling_deinit(&header->runtime);
     tenancy_count_watchers(-1);
     munmap(header, AGENT_BODY_OFFSET);
 }

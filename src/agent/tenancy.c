@@ -161,11 +161,9 @@ void tenancy_count_watchers(int change)
     watchers += change;
 }
 
-void link_leave(void)
+bool tenancy_is_unwatched(void)
 {
-    int saved_errno = errno;
-    if (current && !watchers) tenancy_settle(true);
-    errno = saved_errno;
+    return current && !watchers;
 }
 
 /* Not for ever: a start or stop that runs Python code may be waiting for the GIL that this thread holds. */

@@ -26,3 +26,5 @@ bool tenancy_settle(bool holds_gil);
 
 /* Counts the threads that will call tenancy_settle() when pyprof leaves. */
 void tenancy_count_watchers(int change);
+/* Whether an agent has started, and none of those threads is there to stop it. */
+bool tenancy_is_unwatched(void);

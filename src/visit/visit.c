@@ -164,7 +164,8 @@ static void await_start(const struct visit *visit, const struct stay *stay, int6
     for (int64_t end = clock_now() + patience; stay->region->state == AGENT_WAITING && !has_ended(stay);
          usleep(STEP_US)) {
         if (clock_now() < end) continue;
-        visit->options.remark(stay->guest.pid, "one thread keeps the GIL; the agent starts when it lets go");
+        visit->options.remark(stay->guest.pid,
+                              "one thread keeps the GIL, or it is shutting down; the agent starts as soon as it can");
         break;
     }
     if (stay->region->state != AGENT_FAILED) visit->options.welcome(&stay->guest);

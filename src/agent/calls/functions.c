@@ -168,7 +168,7 @@ uint32_t functions_of_descriptor(struct table *cache, const void *descriptor)
 
 void functions_release(struct table *cache)
 {
-    for (uint32_t i = 0; i < cache->capacity; i++) {
+    for (uint32_t i = 0; i < cache->capacity && !session_is_orphaned(); i++) {
         const struct table_slot *slot = &cache->slots[i];
         if (!slot->function || slot->line == CALLS_BUILTIN) continue;
         python.Py_DecRef((void *)slot->name);

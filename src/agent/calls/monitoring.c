@@ -201,6 +201,10 @@ static void do_nothing(void)
 
 static void remove_callbacks(void)
 {
+    if (session_is_orphaned()) {
+        session_note(CALLS_DISPLACED);
+        return;
+    }
     if (name_of_tool(tool) == own_name) {
         succeeded(api.PyObject_CallMethod(monitoring, "set_events", "ii", tool, 0));
         for (size_t i = 0; i < ARRAY_LENGTH(callbacks); i++) register_callback(event_named(callbacks[i].name), none);

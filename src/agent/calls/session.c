@@ -6,14 +6,21 @@
 #include "agent/calls/hooks.h"
 #include "agent/calls/python.h"
 #include "agent/calls/threads.h"
+#include "agent/interpreter.h"
 
 struct session session = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static const struct hooks *hooks;
+static unsigned life;
 
 void session_note(enum calls_finding finding)
 {
     if (!(session.body->findings & finding)) __atomic_or_fetch(&session.body->findings, finding, __ATOMIC_RELAXED);
+}
+
+bool session_is_orphaned(void)
+{
+    return life != interpreter_life();
 }
 
 static void begin(void)
@@ -37,6 +44,8 @@ bool agent_start(void)
     session.body = link_body;
     memcpy(&session.settings, link_header()->settings, sizeof session.settings);
     stopwatch_calibrate();
+    interpreter_watch_life();
+    life = interpreter_life();
     hooks = python_layout()->builtin_vectorcall ? &monitoring_hooks : &profiling_hooks;
     begin();
     if (hooks->install()) return true;

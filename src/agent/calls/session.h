@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdbool.h>
 
 #include "pyprof/calls.h"
 
@@ -13,3 +14,5 @@ extern struct session {
 } session __attribute__((visibility("hidden")));
 
 void session_note(enum calls_finding finding);
+/* Whether the interpreter has been restarted since the start. Its old objects may be freed, whoever holds them. */
+bool session_is_orphaned(void);

@@ -1,0 +1,135 @@
+#include "agent/main_thread.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <time.h>
+
+#include "agent/interpreter.h"
+#include "agent/readable.h"
+#include "agent/tenancy.h"
+
+#define FIELD(type, base, offset) (*(_Atomic(type) *)((uintptr_t)(base) + (uintptr_t)(offset)))
+
+enum {
+    PATIENCE_SECONDS = 5,
+    STEP_US = 1000,
+    TSTATE_DETACHED = 0,
+};
+
+static _Atomic unsigned queued; /* in which life of the interpreter, or 0 */
+static _Atomic int holders;
+static _Atomic time_t held_at;
+/* A shutdown sets this first, and may then wait long for the program's threads. */
+static const _Atomic int *_Atomic finalizing;
+
+static void forget_holders(void)
+{
+    holders = 0;
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_holders);
+}
+
+static time_t now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec;
+}
+
+/* Not for ever: an audit hook can keep a holder. */
+static bool is_held(void)
+{
+    return holders && now() - held_at < PATIENCE_SECONDS;
+}
+
+static void pause_without_gil(void)
+{
+    INTERPRETER_FUNCTION(void *, PyEval_SaveThread, void);
+    INTERPRETER_FUNCTION(void, PyEval_RestoreThread, void *);
+    void *tstate = PyEval_SaveThread();
+    usleep(STEP_US);
+    PyEval_RestoreThread(tstate);
+}
+
+static int answer(void *unused)
+{
+    (void)unused;
+    INTERPRETER_FUNCTION(int, Py_IsInitialized, void);
+    queued = 0;
+    if (!Py_IsInitialized()) return 0;
+    bool settled = tenancy_settle(true), is_ending = finalizing && *finalizing;
+    while (is_ending && is_held()) pause_without_gil();
+    if (!is_ending && (!settled || is_held())) main_thread_summon();
+    return 0;
+}
+
+/* Once only: the queue is short, and old interpreters need it for signals. */
+bool main_thread_summon(void)
+{
+    INTERPRETER_FUNCTION(int, Py_IsInitialized, void);
+    INTERPRETER_FUNCTION(int, Py_AddPendingCall, int (*)(void *), void *);
+    if (!Py_IsInitialized()) return false;
+    unsigned life = interpreter_life();
+    if (atomic_exchange(&queued, life) == life || Py_AddPendingCall(answer, NULL) == 0) return true;
+    queued = 0;
+    return false;
+}
+
+static void *runtime_field(const struct runtime *runtime, int32_t offset)
+{
+    return FIELD(void *, runtime->interpreters - (uint64_t)runtime->layout.runtime_interpreters, offset);
+}
+
+bool main_thread_must_stay_alone(const struct runtime *runtime)
+{
+    INTERPRETER_FUNCTION(int, PyEval_ThreadsInitialized, void);
+    const struct layout *layout = &runtime->layout;
+    if (!layout->interp_tstates_made) return PyEval_ThreadsInitialized && !PyEval_ThreadsInitialized();
+    const void *interpreter = runtime_field(runtime, layout->runtime_main_interp);
+    return interpreter && FIELD(uint64_t, interpreter, layout->interp_tstates_made) == 1;
+}
+
+/* A shutdown makes the pending calls at its start. After that only Python code does, as one of its calls returns. */
+static bool will_answer(const struct layout *layout, const void *tstate)
+{
+    return !*finalizing ||
+           (readable_at((uintptr_t)tstate) && FIELD(int, tstate, layout->tstate_attached) == TSTATE_DETACHED &&
+            FIELD(void *, tstate, layout->tstate_frame));
+}
+
+bool main_thread_hold(const struct runtime *runtime)
+{
+    const struct layout *layout = &runtime->layout;
+    if (!layout->free_threaded) return true;
+    INTERPRETER_FUNCTION(void *, PyGILState_GetThisThreadState, void);
+    void *interpreter = runtime_field(runtime, layout->runtime_main_interp);
+    void *tstate = runtime_field(runtime, layout->runtime_main_tstate);
+    if (!interpreter) return false;
+    finalizing = &FIELD(int, interpreter, layout->interp_finalizing);
+    interpreter_watch_life();
+    held_at = now();
+    holders++;
+    if (tstate && tstate == PyGILState_GetThisThreadState()) return true;
+    if (main_thread_summon() && will_answer(layout, tstate)) return true;
+    holders--;
+    return false;
+}
+
+void main_thread_release(const struct runtime *runtime)
+{
+    if (runtime->layout.free_threaded) holders--;
+}
+
+void link_leave(void)
+{
+    int saved_errno = errno;
+    const struct runtime *runtime = &link_header()->runtime;
+    if (tenancy_is_unwatched() && main_thread_hold(runtime)) {
+        tenancy_settle(true);
+        main_thread_release(runtime);
+    }
+    errno = saved_errno;
+}
