@@ -208,13 +208,17 @@ def test_a_range_filters_everything(page, job):
     assert (page.total(), page.text("#filters")) == (job.total, "")
 
 
-def test_keys_choose_a_range(page, job):
+def test_keys_choose_a_range_and_back_out(page, job):
+    page.type("/", "spin")
     page.find("#lane-plot").send_keys(Keys.RIGHT)
     start = page.total()
     page.actions().key_down(Keys.SHIFT).send_keys(Keys.RIGHT * 2).key_up(Keys.SHIFT).perform()
     assert start < page.total() < job.total
     page.type(Keys.ESCAPE)
     assert page.total() == job.total
+    assert page.text("#matched")
+    page.type(Keys.ESCAPE)
+    assert not page.text("#matched")
 
 
 def test_threads_filter_everything(page, job):
@@ -300,7 +304,7 @@ def test_native_lines_show_their_instructions_over_the_whole_run(driver, tmp_pat
 def test_ranks_are_compared(driver, tmp_path):
     samples = []
     for rank in range(2):
-        program = f"def work(): sum(range({(1 + 2 * rank) * 1_000_000}))\nwork()"
+        program = f"def work(): sum(range({(1 + 2 * rank) * 10_000_000}))\nwork()"
         arguments = "-r", 1000, "-o", tmp_path / f"{rank}.pyprof", "--", sys.executable, "-Sc", program
         samples.append(record(*arguments, env=os.environ | {"PMI_RANK": str(rank)}).within("work").total)
     page = written(driver, tmp_path, "merge", tmp_path / "0.pyprof", tmp_path / "1.pyprof")
@@ -353,6 +357,14 @@ def test_frames_too_narrow_to_draw_can_be_reached(driver, tmp_path):
     assert page.box("f4999")["width"] == pytest.approx(page.box("all")["width"])
     page.run("document.getElementById('more').click()")
     assert len(page.table()) == 400
+
+
+def test_keys_work_in_a_table_that_has_no_row_for_the_chosen_function(driver, tmp_path):
+    page = imported(driver, tmp_path, "".join(f"main;f{number} {number + 1}\n" for number in range(300)))
+    page.point(page.box("main")).click().perform()
+    assert (page.text("#chosen .name"), page.text("#table [aria-selected=true]")) == ("main", "")
+    page.find("#table-scroller").send_keys(Keys.DOWN, Keys.DOWN)
+    assert page.text("#chosen .name") == "f298"
 
 
 def test_a_very_deep_stack_scrolls(driver, tmp_path):

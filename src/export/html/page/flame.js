@@ -111,7 +111,7 @@ class Flame {
     const boxes = this.rows
       .slice(Math.floor(scrollTop / ROW_HEIGHT), Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT))
       .flat();
-    const painter = new FlamePainter(this, this.scroller);
+    const painter = new FlamePainter(this);
     for (const box of boxes) {
       painter.paint(box);
       const isChosen = box.node?.parent && this.tree.fn(box.node) === this.choice.fn;

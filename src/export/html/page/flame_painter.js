@@ -14,7 +14,7 @@ function boundsOf(box) {
 }
 
 class FlamePainter {
-  constructor({ tree, search, view }, scroller) {
+  constructor({ tree, search, view, scroller }) {
     Object.assign(this, { tree, search, view, colour: themeColours() });
     this.context = blankCanvas(byId("flame-canvas"), scroller.clientHeight);
     this.context.translate(0, -Math.round(scroller.scrollTop));

@@ -18,7 +18,7 @@ function showReport(profile) {
   window.addEventListener("resize", redraw);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
   window.addEventListener("scroll", () => tooltip.hide());
-  return { profile, choice, flame };
+  return { flame }; // for the tests, since a canvas has no elements to ask
 }
 
 function showFailure(error) {

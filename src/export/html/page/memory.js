@@ -28,9 +28,6 @@ class MemoryPlot {
     if (length > 1) byId("memory-legend").append(...this.series.map(({ colour, name }) => legendItem(colour, name)));
   }
 
-  x(time) {
-    return (time / this.duration) * this.canvas.clientWidth;
-  }
   y(bytes) {
     return MEMORY_HEIGHT - 1 - (bytes / this.top) * (MEMORY_HEIGHT - 1 - MEMORY_HEADROOM);
   }
@@ -49,17 +46,11 @@ class MemoryPlot {
   }
 
   drawSeries(context, { time, bytes }, colour) {
-    const scale = this.x(1);
+    const scale = this.canvas.clientWidth / this.duration;
     const path = new Path2D();
     path.moveTo(time[0] * scale, this.y(0));
     time.forEach((moment, index) => path.lineTo(moment * scale, this.y(bytes[index])));
-    Object.assign(context, {
-      strokeStyle: colour,
-      fillStyle: colour,
-      lineWidth: 1.5,
-      lineJoin: "round",
-      globalAlpha: 1,
-    });
+    Object.assign(context, { strokeStyle: colour, fillStyle: colour, lineWidth: 1.5, lineJoin: "round" });
     context.stroke(path);
     path.lineTo(time.at(-1) * scale, this.y(0));
     context.globalAlpha = 0.14 / this.series.length;
@@ -76,12 +67,9 @@ class MemoryPlot {
       formatBytes(bytes[time.findLastIndex((t) => t <= moment)]),
     ]);
     this.draw();
-    Object.assign(this.canvas.getContext("2d"), { fillStyle: themeColours()("narrow") }).fillRect(
-      x,
-      0,
-      1,
-      MEMORY_HEIGHT,
-    );
+    const context = this.canvas.getContext("2d");
+    context.fillStyle = themeColours()("narrow");
+    context.fillRect(x, 0, 1, MEMORY_HEIGHT);
     tooltip.show(event, [html("b", "", formatMoment(moment, this.duration / 1000)), tooltip.table(rows)]);
   }
 }

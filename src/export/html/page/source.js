@@ -21,7 +21,7 @@ const SYNTAXES = [
   [
     /\.(c|cc|cpp|cxx|h|hpp|rs)$/,
     "//.*|/\\*.*?(?:\\*/|$)",
-    "break case const continue do else fn for goto if let " + "match return static struct switch template while",
+    "break case const continue do else fn for goto if let match return static struct switch template while",
   ],
 ];
 

@@ -128,8 +128,9 @@ class FunctionTable {
     [...this.body.rows].forEach((row, index) => (row.ariaSelected = this.ids[index] === this.choice.fn?.id));
   }
 
+  // Starts from the top if the chosen function has no row.
   step(by) {
-    const index = Math.max(this.ids.indexOf(this.choice.fn?.id) + by, 0);
+    const index = Math.max(this.ids.slice(0, this.body.rows.length).indexOf(this.choice.fn?.id) + by, 0);
     if (index === this.body.rows.length) this.extend();
     if (index >= this.body.rows.length) return;
     this.choice.select(this.profile.functions[this.ids[index]]);

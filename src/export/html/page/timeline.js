@@ -155,7 +155,8 @@ class Timeline {
       const end = event.shiftKey && this.choice.range ? clamp(to + by, from + 1, this.sliceCount) : start + to - from;
       this.choice.setScope({ range: { from: start, to: end } });
     };
-    const clear = () => this.choice.setScope({ range: null });
+    // With no range to clear, Escape is left to the flame graph.
+    const clear = this.choice.range && (() => this.choice.setScope({ range: null }));
     dispatchKey(event, { ArrowLeft: () => move(-stride), ArrowRight: () => move(stride), Escape: clear });
   }
 

@@ -34,7 +34,7 @@ function wordsFor(weight) {
 
 const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
 const formatCount = (count) => GROUPED.format(count);
-const counted = (count, one, many = `${one}s`) => `${formatCount(count)} ${count === 1 ? one : many}`;
+const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 // Three digits. Each unit is a thousand of the one before.
 function formatScaled(value, units) {
