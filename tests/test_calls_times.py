@@ -91,7 +91,8 @@ def test_a_crash_leaves_the_counts_and_the_time_of_the_last_function(python, tmp
         import os, time
         def leaf(): pass
         def doomed():
-            while time.thread_time() < 0.3: pass
+            end = time.thread_time() + 0.3
+            while time.thread_time() < end: pass
             os.kill(os.getpid(), 9)
         for _ in range(1000): leaf()
         doomed()
