@@ -45,6 +45,7 @@ def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])  # likewise: perf, for one, leaves SIGWINCH blocked
 
 
 def pytest_generate_tests(metafunc):

@@ -218,6 +218,13 @@ def test_any_size(top):
     top.until(lambda: top.lines[49].startswith("Press Control-C"))
 
 
+def test_a_resize_is_seen_although_the_parent_had_its_signal_blocked(target):
+    with in_terminal("env", "--block-signal=WINCH", *TOP, "-p", target.pid) as top:
+        top.expect(TITLES)
+        top.resize(8, 50)
+        top.expect("OwnTime TotalTime  Function", without=["%Own"])
+
+
 @pytest.mark.parametrize(("locale", "wide"), [("C.UTF-8", "計算"), ("C", "??")])
 def test_names_stay_text_and_on_their_lines(locale, wide):
     functions = ["a" + "計算" * 50, "b\x1b]0;title\x07\x1b[2J\n", "c\u202eevil", "d%s%n"]

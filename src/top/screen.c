@@ -3,6 +3,7 @@
 #include <curses.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "top/draw.h"
@@ -12,6 +13,15 @@ enum {
     ESCAPE_PATIENCE_MS = 50, /* for the rest of a key's sequence */
     KEYS_PER_DRAWING = 64
 };
+
+/* ncurses needs the signal, which a parent such as perf leaves blocked. */
+static void allow_resizing(void)
+{
+    sigset_t resized;
+    sigemptyset(&resized);
+    sigaddset(&resized, SIGWINCH);
+    sigprocmask(SIG_UNBLOCK, &resized, NULL);
+}
 
 bool screen_init(struct top_screen *screen)
 {
@@ -26,6 +36,7 @@ bool screen_init(struct top_screen *screen)
         screen_deinit(screen);
         return false;
     }
+    allow_resizing();
     cbreak();
     noecho();
     nodelay(stdscr, true);
