@@ -28,9 +28,16 @@ pytestmark = pytest.mark.unsanitized
 @pytest.mark.alone_on_ptrace
 def test_500_of_3_ms_each_at_the_default_rate(engine, kind):
     command = [sys.executable, WORKLOADS / "brief.py", kind]
-    runs = [record("-s", "--weight", "cpu", "--engine", engine, "--", *command) for _ in range(2)]
-    seen = sum(run.within("burn").total for run in runs) / 1e9
-    assert seen == pytest.approx(sum(float(run.stdout) for run in runs), rel=0.25)
+    seen = least = most = 0
+    for runs in range(1, 9):  # one has only 150 samples, so more are added while the sum is in doubt
+        recorded = record("-s", "--weight", "cpu", "--engine", engine, "--", *command)
+        cpu, wall = map(float, recorded.stdout.split())
+        seen += recorded.within("burn").total / 1e9
+        least += 0.75 * cpu
+        most += 1.25 * (wall if engine == "ptrace" else cpu)  # they differ only if it had to wait for a CPU
+        if runs >= 2 and least < seen < most:
+            break
+    assert least < seen < most
 
 
 SUCCESSION = """

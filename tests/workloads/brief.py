@@ -1,4 +1,4 @@
-"""Runs 500 threads or forks of 3 ms each, and prints the CPU seconds that they spent in `burn`.
+"""Runs 500 threads or forks of 3 ms each, and prints the CPU and wall seconds that they spent in `burn`.
 
 Usage: brief.py threads|forks
 """
@@ -12,10 +12,10 @@ reader, writer = os.pipe()
 
 
 def burn():
-    start = time.thread_time()
+    start, wall_start = time.thread_time(), time.monotonic()
     while time.thread_time() < start + 0.003:
         sum(range(500))
-    os.write(writer, struct.pack("d", time.thread_time() - start))
+    os.write(writer, struct.pack("ff", time.thread_time() - start, time.monotonic() - wall_start))
 
 
 def in_thread():
@@ -33,4 +33,4 @@ def in_fork():
 
 for _ in range(500):
     {"threads": in_thread, "forks": in_fork}[sys.argv[1]]()
-print(sum(struct.unpack("500d", os.read(reader, 4000))))
+print(*map(sum, zip(*struct.iter_unpack("ff", os.read(reader, 4000)))))
