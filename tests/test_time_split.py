@@ -77,7 +77,8 @@ print(*map(sum, zip(*used)))
 
 @pytest.mark.alone_on_ptrace
 def test_waiting_for_a_cpu_shows_as_runnable(engine, libsandwich):
-    options = ["-r", 500, "--idle", "--weight", "wall", "--engine", engine]
+    rate = 100 if engine == "ptrace" else 500  # each of its stops lowers its estimate
+    options = ["-r", rate, "--idle", "--weight", "wall", "--engine", engine]
     recorded = record(*options, "--", sys.executable, "-c", CONTENDS, libsandwich)
     wall, cpu = map(float, recorded.stdout.split())
     contends = recorded.within("contends")
