@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from dumps import blocked, by_name, dump_json, dump_text, frame_names, python_frames
-from harness import WORKLOADS, children, is_free, line_of, ready, run, started, thread_states, wait_until
+from harness import SYSTEM_PYTHON, WORKLOADS, children, is_free, line_of, ready, run, started, thread_states, wait_until
 
 one_release = pytest.mark.releases("3.13")
 READER = ["reads", *["descend"] * 4]
@@ -161,7 +161,7 @@ def test_names_cannot_steer_the_terminal(python):
 
 def test_program_with_a_static_interpreter_keeps_its_functions(tmp_path):
     ask = "import sysconfig; print('{LIBPL}/{LIBRARY} {LIBS} {MODLIBS} -lm'.format(**sysconfig.get_config_vars()))"
-    archive, *libraries = subprocess.check_output(["/usr/bin/python3", "-c", ask], text=True).split()
+    archive, *libraries = subprocess.check_output([SYSTEM_PYTHON, "-c", ask], text=True).split()
     if not os.path.exists(archive):
         pytest.skip("the system's Python has no static library")
     libraries = [word for word in libraries if word.startswith("-l")]

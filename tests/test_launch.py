@@ -9,7 +9,18 @@ import sys
 
 import pytest
 
-from harness import PATIENCE, PYPROF, parse_raw, record, recording, run, started, thread_states, wait_until
+from harness import (
+    PATIENCE,
+    PYPROF,
+    SYSTEM_PYTHON,
+    parse_raw,
+    record,
+    recording,
+    run,
+    started,
+    thread_states,
+    wait_until,
+)
 
 SPINS = "print('ready', flush=True)\nwhile True: pass"
 COUNTS = """
@@ -120,7 +131,7 @@ def test_capture_shows_the_output_only_of_a_failure(output):
 
 
 def test_under_sudo_the_command_runs_as_the_caller(output):
-    command = ["--", "/usr/bin/python3", "-c", "import os; print(os.getuid())"]
+    command = ["--", SYSTEM_PYTHON, "-c", "import os; print(os.getuid())"]
     recorded = record(*command, env=os.environ | {"SUDO_UID": "65534", "SUDO_GID": "65534"})
     assert int(recorded.stdout) == (65534 if os.geteuid() == 0 else os.getuid())
 
