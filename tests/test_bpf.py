@@ -10,11 +10,13 @@ from pathlib import Path
 
 import pytest
 
+from compiling import compile_library
 from confinement import NOBODY, public_folder
 from harness import (
     PATIENCE,
     ROOT,
     SYSTEM_PYTHON,
+    WAIT,
     WORKLOADS,
     children,
     names,
@@ -74,6 +76,47 @@ def test_nothing_stays_loaded_after_kill_9(tmp_path, victim):
         os.kill(sampler if victim == "sampler" else pyprof.pid, signal.SIGKILL)
         for each in objects:
             wait_until(lambda each=each: not exists(*each))
+
+
+def kernel_memory_of(pid):
+    """In MiB: the process's BPF maps and programs, and the buffers of its perf events."""
+    total = 0
+    for info in Path(f"/proc/{pid}/fdinfo").iterdir():
+        fields = dict(re.findall(r"^(\w+):\s+(\d+)$", info.read_text(), re.MULTILINE))
+        is_ring = fields.get("map_type") == "27"  # older kernels leave a ring's pages out of `memlock`
+        total += max(int(fields.get("memlock", 0)), int(fields["max_entries"]) if is_ring else 0)
+    for start, end in re.findall(r"^(\w+)-(\w+) .*perf_event", Path(f"/proc/{pid}/maps").read_text(), re.MULTILINE):
+        total += int(end, 16) - int(start, 16)
+    return total / 2**20
+
+
+@pytest.mark.bpf
+@pytest.mark.parametrize(
+    ("usable", "rate", "least", "most"), [(64, 10000, 16, 32), (64, 1000, 16, 32), (1, 1000, 8, 16)]
+)
+def test_its_memory_follows_the_cpus_that_the_target_may_use_up_to_32_mib(tmp_path, usable, rate, least, most):
+    library = compile_library(WORKLOADS / "many_cpus.c", tmp_path / "cpus.so", "-D_GNU_SOURCE", f"-DUSABLE={usable}")
+    environment = os.environ | {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    options = "-r", rate, "--idle", "--engine", "bpf", "-o", os.devnull
+    with ready(sys.executable, "-c", WAIT) as target, recording("-p", target.pid, *options, env=environment) as pyprof:
+        (sampler,) = children(pyprof.pid)
+        assert least < kernel_memory_of(sampler) <= most
+
+
+@pytest.mark.bpf
+@pytest.mark.parametrize("options", [["--kernel"], ["--idle"]])
+def test_a_worker_of_io_uring_has_neither_python_nor_user_frames(options):
+    """It shares its CPU with the main thread, so that it also waits for one."""
+    cpu = min(os.sched_getaffinity(0))
+    command = "taskset", "-c", cpu, sys.executable, WORKLOADS / "polling_ring.py"
+    recorded = record("-t", "-r", 1000, "--engine", "bpf", *options, "--", *command)
+    workers = {stack[1:] for stack in recorded.stacks if "iou-sqp" in stack[0]}
+    if "--kernel" in options:
+        assert {stack[0] for stack in workers} == {"[native thread]"}, recorded
+        assert all(label.endswith(" (kernel)") for stack in workers for label in stack[1:]), recorded
+        assert any("io_sq_thread" in names(stack) for stack in workers), recorded
+    else:
+        assert {stack for stack in workers if stack[-1] == "[runnable]"} == {("[native thread]", "[runnable]")}
 
 
 @pytest.mark.bpf

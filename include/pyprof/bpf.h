@@ -18,7 +18,7 @@ struct bpf_shared {
     uint32_t pid_namespace; /* its inode number */
     int32_t sampler;
     uint32_t keep_below; /* a tick counts if a random 32-bit number is below this */
-    uint32_t stack_limit, ring_size;
+    uint32_t stack_limit, ring_size, scratch_count;
     uint32_t native, kernel, subprocesses, thread_names;
 
     uint64_t overflowed; /* samples for which the ring had no room */
@@ -41,8 +41,8 @@ struct bpf_switch {
     int64_t time;
     uint64_t slices; /* as in schedstat: while that says the same, the thread has not been back */
     uint64_t pthread;
-    uint64_t for_sampler; /* pyprof itself took the CPU */
-    struct registers registers;
+    uint64_t for_sampler;       /* pyprof itself took the CPU */
+    struct registers registers; /* none is known for a worker of the kernel's */
 };
 
 enum bpf_event_type {

@@ -8,10 +8,10 @@
 
 #include "util/alloc.h"
 
-/* A page of header and a power of two of data. The program keeps samples out, so only notices of throttling come. */
-static size_t mapped_size(void)
+/* A page of header and one of data. The program keeps samples out, so only notices of throttling come. */
+size_t cpu_clock_notices_size(void)
 {
-    return 5 * (size_t)getpagesize();
+    return 2 * (size_t)getpagesize();
 }
 
 bool cpu_clock_open(struct cpu_clock *clock, int cpu, int64_t period)
@@ -22,17 +22,20 @@ bool cpu_clock_open(struct cpu_clock *clock, int cpu, int64_t period)
                                          .sample_period = (uint64_t)period,
                                          .disabled = 1,
                                          .exclude_idle = 1};
-    AUTO_CLOSE int fd = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-    if (fd < 0) return false;
-    void *notices = mmap(NULL, mapped_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (notices == MAP_FAILED) return false;
-    *clock = (struct cpu_clock){TAKE_FD(fd), notices};
-    return true;
+    *clock =
+        (struct cpu_clock){.fd = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC)};
+    return clock->fd >= 0;
+}
+
+void cpu_clock_map_notices(struct cpu_clock *clock)
+{
+    void *notices = mmap(NULL, cpu_clock_notices_size(), PROT_READ | PROT_WRITE, MAP_SHARED, clock->fd, 0);
+    if (notices != MAP_FAILED) clock->notices = notices;
 }
 
 void cpu_clock_close(struct cpu_clock *clock)
 {
-    munmap(clock->notices, mapped_size());
+    if (clock->notices) munmap(TAKE(clock->notices), cpu_clock_notices_size());
     cleanup_close(&clock->fd);
 }
 
@@ -49,6 +52,7 @@ void cpu_clock_stop(const struct cpu_clock *clock)
 uint64_t cpu_clock_take_throttles(const struct cpu_clock *clock)
 {
     struct perf_event_mmap_page *page = clock->notices;
+    if (!page) return 0;
     const char *data = (const char *)page + page->data_offset;
     uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE), throttles = 0;
     for (uint64_t tail = page->data_tail; tail < head;) {

@@ -4,6 +4,7 @@
  */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <sched.h>
 #include <sys/param.h>
 
 #include "capture/bpf/program.h"
@@ -11,6 +12,7 @@
 #include "capture/bpf/shipments.h"
 #include "capture/poller.h"
 #include "os/clock.h"
+#include "os/proc.h"
 #include "util/alloc.h"
 
 /* The program wakes the engine sooner when the ring fills, or something cannot wait. */
@@ -127,7 +129,10 @@ static void sample_runner(struct poller *poller, struct target *target, struct t
         left.slices != thread->usage.slices || left.time > poller->tick.time - (left.for_sampler ? OWN_WAKING : 0))
         return;
     ledger_book_wait(&thread->ledger.runnable, &poller->tick);
-    copier_copy_all(&poller->copier, target, thread, &left.registers, left.pthread);
+    if (left.registers.known)
+        copier_copy_all(&poller->copier, target, thread, &left.registers, left.pthread);
+    else /* a worker of the kernel's, which has no thread state to find */
+        copier_copy_python(&poller->copier, target, thread, 0);
     if (!activity_has_run(thread)) poller_deliver(poller, target, thread, poller->tick.time);
 }
 
@@ -142,9 +147,23 @@ static void destroy(void *state)
     free(engine);
 }
 
+static uint32_t count_usable_cpus(const struct family *family)
+{
+    enum {
+        SETS = 8192 / CPU_SETSIZE /* for as many CPUs as Linux supports */
+    };
+    pid_list threads = {0};
+    VEC_EACH (target, &family->targets) proc_threads((*target)->pid, &threads);
+    cpu_set_t all[SETS] = {0}, own[SETS];
+    VEC_EACH (tid, &threads)
+        if (sched_getaffinity(*tid, sizeof own, own) == 0) CPU_OR_S(sizeof all, all, all, own);
+    VEC_FREE(&threads);
+    return (uint32_t)CPU_COUNT_S(sizeof all, all);
+}
+
 static bool start(struct bpf_engine *engine, const struct engine_context *context, struct error *error)
 {
-    if (!program_init(&engine->program, context->options, error)) return false;
+    if (!program_init(&engine->program, context->options, count_usable_cpus(context->family), error)) return false;
     engine->ring = ring_buffer__new(engine->program.ring, take_event, engine, NULL);
     if (!engine->ring) return error_set(error, "cannot map the BPF ring: %m; use --engine ptrace");
     poller_init(&engine->poller, context);

@@ -20,7 +20,10 @@ if libbpf.found() and clang.found()
     ],
   )
   bpf_uses = [libbpf]
-  bpf_sources = [files('engine_bpf.c', 'program.c', 'roster.c', 'shipments.c'), embed.process(bpf_object)]
+  bpf_sources = [
+    files('engine_bpf.c', 'map_sizes.c', 'program.c', 'roster.c', 'shipments.c'),
+    embed.process(bpf_object),
+  ]
 else
   bpf_uses = []
   bpf_sources = files('absent.c')

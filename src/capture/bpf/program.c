@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "capture/bpf/map_sizes.h"
 #include "capture/engine.h"
 #include "os/clock.h"
 #include "util/alloc.h"
@@ -18,11 +19,6 @@
 
 extern const char embedded_sampler_bpf_o[];
 extern const unsigned long embedded_sampler_bpf_o_size;
-
-enum {
-    MOST_SWITCHED_THREADS = 8192,
-    TYPICAL_SAMPLE = 32 << 10
-};
 
 static bool check_permissions(struct error *error)
 {
@@ -41,7 +37,7 @@ static bool check_permissions(struct error *error)
                      geteuid() ? PRIVILEGE_CURE : "in a container, add them with --cap-add, or use --engine ptrace");
 }
 
-bool program_probe(struct error *error)
+static bool check_kernel(struct error *error)
 {
     static const struct {
         enum bpf_func_id helper;
@@ -62,19 +58,6 @@ bool program_probe(struct error *error)
     return true;
 }
 
-/* Room for a tenth of a second. A larger ring would take longer to set up, and push more out of the caches. */
-static uint32_t ring_size_for(uint32_t rate)
-{
-    enum {
-        SMALLEST = 8 << 20,
-        LARGEST = 256 << 20
-    };
-    uint64_t wanted = (uint64_t)rate * (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) * TYPICAL_SAMPLE / 10;
-    uint32_t size = SMALLEST;
-    while (size < wanted && size < LARGEST) size *= 2;
-    return size;
-}
-
 /* The copy runs with interrupts off, so it gets a budget of bytes a second. */
 static uint32_t stack_limit_for(uint32_t rate)
 {
@@ -89,20 +72,27 @@ static int map_named(const struct program *program, const char *name)
     return bpf_object__find_map_fd_by_name(program->object, name);
 }
 
-static void resize(struct program *program, const char *name, uint32_t entries)
+static uint32_t entries_of(const struct program *program, const char *name)
 {
-    bpf_map__set_max_entries(bpf_object__find_map_by_name(program->object, name), entries);
+    return bpf_map__max_entries(bpf_object__find_map_by_name(program->object, name));
 }
 
-static bool load(struct program *program, const struct capture_options *options, struct error *error)
+static bool open_object(struct program *program, struct map_needs needs, struct error *error)
 {
-    bool wall = options->idle || options->gil;
     program->object = bpf_object__open_mem(embedded_sampler_bpf_o, embedded_sampler_bpf_o_size, NULL);
     if (!program->object) return error_set(error, "libbpf cannot open pyprof's program: %m; use --engine ptrace");
-    resize(program, "scratches", (uint32_t)libbpf_num_possible_cpus());
-    resize(program, "switches", wall ? MOST_SWITCHED_THREADS : 1);
-    resize(program, "ring", ring_size_for(options->rate));
-    bpf_program__set_autoload(bpf_object__find_program_by_name(program->object, "on_switch"), wall);
+    bpf_program__set_autoload(bpf_object__find_program_by_name(program->object, "on_switch"), needs.wall);
+    return map_sizes_set(program->object, needs, error);
+}
+
+bool program_probe(struct error *error)
+{
+    CLEANUP(program_deinit) struct program program = {0};
+    return check_kernel(error) && open_object(&program, (struct map_needs){0}, error);
+}
+
+static bool load(struct program *program, struct error *error)
+{
     if (bpf_object__load(program->object) != 0)
         return error_set(error, "the kernel refused the BPF program: %m; PYPROF_BPF_LOG=1 shows why, and --engine "
                                 "ptrace does without it");
@@ -116,14 +106,16 @@ static bool load(struct program *program, const struct capture_options *options,
     return true;
 }
 
-static bool configure(struct bpf_shared *shared, const struct capture_options *options, struct error *error)
+static bool configure(struct program *program, const struct capture_options *options, struct error *error)
 {
+    struct bpf_shared *shared = program->shared;
     struct stat namespace;
     if (stat("/proc/self/ns/pid", &namespace) != 0) return error_set(error, "cannot read /proc/self/ns/pid: %m");
     shared->pid_namespace = (uint32_t) namespace.st_ino;
     shared->sampler = getpid();
     shared->stack_limit = stack_limit_for(options->rate);
-    shared->ring_size = ring_size_for(options->rate);
+    shared->ring_size = entries_of(program, "ring");
+    shared->scratch_count = entries_of(program, "scratches");
     shared->native = options->native;
     shared->kernel = options->kernel;
     shared->subprocesses = options->subprocesses;
@@ -159,6 +151,7 @@ static bool start_clocks(struct program *program, uint32_t rate, struct error *e
             if (errno == ENODEV) continue; /* offline */
             return error_set(error, "cannot open a perf clock on CPU %d: %m; use --engine ptrace", cpu);
         }
+        if (program->clocks.count < map_sizes_most_notice_buffers()) cpu_clock_map_notices(&clock);
         VEC_PUSH(&program->clocks, clock);
         if (!cpu_clock_start(&clock, handler))
             return error_set(error, "cannot start a perf clock: %m; use --engine ptrace");
@@ -166,7 +159,7 @@ static bool start_clocks(struct program *program, uint32_t rate, struct error *e
     return true;
 }
 
-bool program_init(struct program *program, const struct capture_options *options, struct error *error)
+bool program_init(struct program *program, const struct capture_options *options, uint32_t cpus, struct error *error)
 {
     *program = (struct program){0};
     if (options->rate > ENGINE_BPF_HIGHEST_RATE)
@@ -174,8 +167,10 @@ bool program_init(struct program *program, const struct capture_options *options
                          "bpf takes at most %d samples a second, since its clocks interrupt every CPU; lower "
                          "--rate",
                          ENGINE_BPF_HIGHEST_RATE);
-    return program_probe(error) && load(program, options, error) && configure(program->shared, options, error) &&
-           attach_tracepoints(program, error) && start_clocks(program, options->rate, error);
+    struct map_needs needs = {options->rate, cpus, options->idle || options->gil};
+    return check_kernel(error) && open_object(program, needs, error) && load(program, error) &&
+           configure(program, options, error) && attach_tracepoints(program, error) &&
+           start_clocks(program, options->rate, error);
 }
 
 void program_stop(struct program *program)

@@ -14,11 +14,11 @@ struct program {
     VEC(struct cpu_clock) clocks;
 };
 
-/* Checks permissions and the kernel's features, and names the first that is missing. */
+/* Checks permissions, the kernel's features and the room in memory, and names the first that is missing. */
 bool program_probe(struct error *error);
 
-/* On failure the program needs program_deinit() all the same. */
-bool program_init(struct program *program, const struct capture_options *options, struct error *error);
+/* `cpus` is how many the target may use. On failure the program needs program_deinit() all the same. */
+bool program_init(struct program *program, const struct capture_options *options, uint32_t cpus, struct error *error);
 void program_deinit(struct program *program);
 
 /* Stops the clocks, and leaves the tracepoints. */

@@ -124,9 +124,10 @@ static __always_inline void take_sample(bpf_user_pt_regs_t *context, const struc
     scratch->sample.pthread = cpu_pthread(task);
     scratch->process_key = mix(mix((uint64_t)snapshot->pid, task->self_exec_id), task->group_leader->start_time);
     scratch->wakes = false;
-    bpf_loop(BPF_MOST_RUNTIMES, runtime_turn, (void *)job, 0);
-
-    if (job->shared->native || snapshot_may_be_collecting(snapshot->flags)) plan_stack(job, task);
+    if (!task_is_kernel_worker(task)) {
+        bpf_loop(BPF_MOST_RUNTIMES, runtime_turn, (void *)job, 0);
+        if (job->shared->native || snapshot_may_be_collecting(snapshot->flags)) plan_stack(job, task);
+    }
     if (cpu_was_in_kernel(context)) {
         snapshot->flags |= SNAPSHOT_IN_KERNEL;
         long size =
@@ -136,13 +137,29 @@ static __always_inline void take_sample(bpf_user_pt_regs_t *context, const struc
     send_sample(job);
 }
 
+/* Returns the index of a scratch space, or one past the last. Not static, so that the kernel verifies it once. */
+__noinline uint32_t claim_scratch(uint32_t count);
+__noinline uint32_t claim_scratch(uint32_t count)
+{
+    enum {
+        ATTEMPTS = 8
+    };
+    for (uint32_t attempt = 0; attempt < ATTEMPTS; attempt++) {
+        uint32_t index = (bpf_get_smp_processor_id() + attempt) % count;
+        struct scratch *scratch = bpf_map_lookup_elem(&scratches, &index);
+        if (scratch && !__sync_lock_test_and_set(&scratch->in_use, true)) return index;
+    }
+    return count;
+}
+
 SEC("perf_event")
 int on_tick(bpf_user_pt_regs_t *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct job job = {get_shared(), bpf_map_lookup_elem(&scratches, &(uint32_t){bpf_get_smp_processor_id()}), NULL};
+    struct job job = {.shared = get_shared()};
+    int64_t *rest_until = bpf_map_lookup_elem(&rests_until, &(uint32_t){0});
     struct bpf_event event = {0};
-    if (!job.shared || !job.scratch) return 0;
+    if (!job.shared || !rest_until) return 0;
     struct bpf_process *process = current_process(job.shared, &event);
     uint64_t code_pages = process ? task->mm->exec_vm : 0;
     if (!process || !code_pages) return 0; /* the second in the middle of an exec or an exit */
@@ -154,15 +171,18 @@ int on_tick(bpf_user_pt_regs_t *context)
 
     event.type = EVENT_SAMPLE;
     event.value = (int64_t)bpf_ktime_get_ns();
-    if (event.value < job.scratch->rest_until) {
+    if (event.value >= *rest_until)
+        job.scratch = bpf_map_lookup_elem(&scratches, &(uint32_t){claim_scratch(job.shared->scratch_count)});
+    if (!job.scratch) {
         if (ring_has_room(job.shared, 0)) send_event(&event, EVENT_RESTED, false);
         return 0;
     }
     job.scratch->sample.event = event;
     job.scratch->sample.code_pages = code_pages;
     take_sample(context, &job, task);
+    __sync_lock_test_and_set(&job.scratch->in_use, false); /* unlike a store, it comes after all earlier accesses */
     int64_t end = (int64_t)bpf_ktime_get_ns(), took = end - event.value;
-    if (took > LONG_SAMPLE_NS) job.scratch->rest_until = end + REST_PER_SAMPLE * (took - LONG_SAMPLE_NS);
+    if (took > LONG_SAMPLE_NS) *rest_until = end + REST_PER_SAMPLE * (took - LONG_SAMPLE_NS);
     return 0;
 }
 
@@ -224,9 +244,11 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
     if (!settings || !current_process(settings, &event)) return 0;
     struct bpf_switch left = {.time = (int64_t)bpf_ktime_get_ns(),
                               .slices = task->sched_info.pcount,
-                              .pthread = cpu_pthread(task),
                               .for_sampler = task_id_in(next, settings->pid_namespace) == settings->sampler};
-    cpu_read_user_registers(&left.registers);
+    if (!task_is_kernel_worker(task)) {
+        left.pthread = cpu_pthread(task);
+        cpu_read_user_registers(&left.registers);
+    }
     bpf_map_update_elem(&switches, &event.tid, &left, BPF_ANY);
     return 0;
 }

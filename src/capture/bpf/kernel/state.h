@@ -17,10 +17,10 @@ struct copy_cursor {
     uint32_t offset, unreadable;
 };
 
-/* One for each CPU. Whatever lasts from one turn of a loop to the next is here, which keeps verification short. */
+/* For one sample. Whatever lasts from one turn of a loop to the next is here, which keeps verification short. */
 struct scratch {
     struct memory memory;
-    int64_t rest_until;
+    uint64_t in_use;
     uint64_t process_key; /* differs between processes, and between one process's programs */
     struct tstate tstate;
     uint64_t interp, cursor, newest;
@@ -86,6 +86,7 @@ struct tstate_hint {
 DEFINE_MAP(shared, BPF_MAP_TYPE_ARRAY, uint32_t, struct bpf_shared, 1, BPF_F_MMAPABLE);
 DEFINE_MAP(processes, BPF_MAP_TYPE_HASH, int32_t, struct bpf_process, BPF_MOST_PROCESSES, 0);
 DEFINE_MAP(tstate_hints, BPF_MAP_TYPE_LRU_HASH, struct tstate_key, struct tstate_hint, 4096, 0);
+DEFINE_MAP(rests_until, BPF_MAP_TYPE_PERCPU_ARRAY, uint32_t, int64_t, 1, 0);
 /* The engine sets the sizes of these. A per-CPU map could not hold a value as large as the scratch space. */
 DEFINE_MAP(scratches, BPF_MAP_TYPE_ARRAY, uint32_t, struct scratch, 1, 0);
 DEFINE_MAP(switches, BPF_MAP_TYPE_LRU_HASH, int32_t, struct bpf_switch, 1, 0);

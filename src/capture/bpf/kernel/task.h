@@ -41,6 +41,7 @@ struct sched_info {
 };
 struct task_struct {
     int pid, tgid;
+    unsigned flags;
     unsigned long long self_exec_id, start_time;
     struct task_struct *group_leader;
     struct pid *thread_pid;
@@ -50,6 +51,19 @@ struct task_struct {
     struct sched_info sched_info;
 };
 #pragma clang attribute pop
+
+/*
+ * A thread that the kernel runs for the process, as io_uring and vhost do. It never enters user mode: its user
+ * registers and thread pointer are copies of its creator's.
+ */
+static __always_inline bool task_is_kernel_worker(const struct task_struct *task)
+{
+    enum {
+        PF_IO_WORKER = 0x10,
+        PF_USER_WORKER = 0x4000 /* from Linux 6.4; from 5.17 until then the bit is unused */
+    };
+    return task->flags & (PF_IO_WORKER | PF_USER_WORKER);
+}
 
 /* The task's id in the given PID namespace, or 0 if it is not visible there. */
 static __noinline int32_t task_id_in(struct task_struct *task, uint32_t namespace)
