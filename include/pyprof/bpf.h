@@ -31,7 +31,8 @@ struct bpf_shared {
 
 /* The values of the map `processes`. A child inherits its parent's, and an exec empties it. */
 struct bpf_process {
-    uint64_t code_pages; /* as last seen by the program */
+    uint64_t code_pages, title_hash; /* as last seen by the program */
+    int32_t titled_pid, title_changes;
     uint32_t runtime_count;
     struct runtime runtimes[BPF_MOST_RUNTIMES];
 };
@@ -51,7 +52,8 @@ enum bpf_event_type {
     EVENT_RESTED, /* a tick without a sample */
     EVENT_FORK,   /* `tid` is the parent's pid, and `runtime` how many it had */
     EVENT_EXEC,
-    EVENT_MAPS, /* the amount of mapped code has changed */
+    EVENT_MAPS,  /* the amount of mapped code has changed */
+    EVENT_TITLE, /* the command line has changed */
     EVENT_THREAD_EXIT,
     EVENT_PROCESS_EXIT, /* `value` is all its CPU time */
 };

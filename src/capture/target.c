@@ -25,12 +25,11 @@ static bool read_through_any_thread(struct target *target, struct maps *maps)
     return false;
 }
 
-static void announce_process(struct target *target)
+/* Takes over `new_title`, which may be NULL. */
+static void announce_title(const struct target *target, char *new_title)
 {
-    AUTO_FREE char *command = proc_command(target->pid);
-    uint64_t hash = map_hash(command, strlen(command), 0);
-    if (target->command_hash && (!*command || hash == target->command_hash)) return;
-    target->command_hash = hash;
+    AUTO_FREE char *command = new_title;
+    if (!command) return;
     struct record_process process = {target->pid, target->parent};
     STREAM_WRITE(target->stream, RECORD_PROCESS, STREAM_PART(process), {command, strlen(command)});
 }
@@ -123,7 +122,7 @@ static void forget_code_after_exec(struct target *target, bool certain)
 
 static void absorb_new_code(struct target *target, const struct maps *old, bool lost_code)
 {
-    announce_process(target);
+    announce_title(target, process_title_read(&target->title));
     target_announce_maps(target, &target->maps);
     uint64_t stack_start = proc_main_stack_start(target->pid);
     if (EXCHANGE(target->main_stack_start, stack_start) != stack_start)
@@ -179,8 +178,14 @@ static bool has_new_fingerprint(struct target *target)
     return EXCHANGE(target->fingerprint, fingerprint) != fingerprint;
 }
 
+void target_check_title(struct target *target, int64_t now)
+{
+    announce_title(target, process_title_check(&target->title, now));
+}
+
 void target_check_maps(struct target *target, int64_t now)
 {
+    target_check_title(target, now);
     forget_code_after_exec(target, target->memory_fd < 0);
     if (has_new_fingerprint(target) || now >= target->next_maps_check) target_read_maps(target);
 }
@@ -218,7 +223,8 @@ struct target *target_create(pid_t pid, const struct target *parent, bool newbor
     target->seems_gone = !activity_init(&target->activity, pid, newborn);
     target->sizes_fd = proc_open(pid, "statm", O_RDONLY);
     if (parent) inherit(target, parent);
-    announce_process(target);
+    process_title_init(&target->title, pid);
+    announce_title(target, process_title_read(&target->title));
     return target;
 }
 
@@ -231,6 +237,7 @@ void target_destroy(struct target *target)
     activity_deinit(&target->activity);
     maps_deinit(&target->maps);
     map_deinit(&target->code_keys);
+    process_title_deinit(&target->title);
     cleanup_close(&target->sizes_fd);
     cleanup_close(&target->memory_fd);
     free(target);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/activity.h"
+#include "capture/process_title.h"
 #include "cpython/tstates.h"
 #include "os/maps.h"
 
@@ -29,7 +30,7 @@ struct target {
     int sizes_fd, memory_fd;
     uint64_t fingerprint;
     int64_t next_maps_check;
-    uint64_t command_hash;
+    struct process_title title;
     struct map code_keys; /* by code_identity() */
 };
 
@@ -38,7 +39,8 @@ struct target *target_create(pid_t pid, const struct target *parent, bool newbor
 void target_destroy(struct target *target);
 
 void target_read_maps(struct target *target);
-/* Reads the mappings again if they may have changed. A look costs about a microsecond. */
+void target_check_title(struct target *target, int64_t now);
+/* Reads the mappings and the title again if they may have changed. A look costs a few microseconds. */
 void target_check_maps(struct target *target, int64_t now);
 /* Reads them again if libraries have been coming and going. For the moment at which a thread stands still. */
 void target_recheck_maps(struct target *target);

@@ -74,6 +74,7 @@ void roster_take(struct roster *roster, const struct bpf_event *event)
     switch (event->type) {
     case EVENT_EXEC: take_exec(roster, target); break;
     case EVENT_MAPS: target_read_maps(target); break;
+    case EVENT_TITLE: target_check_title(target, clock_now()); break;
     case EVENT_THREAD_EXIT: take_thread_exit(target, event->tid); break;
     case EVENT_PROCESS_EXIT:
         target->activity.cpu = MAX(target->activity.cpu, event->value);

@@ -137,6 +137,32 @@ static __always_inline void take_sample(bpf_user_pt_regs_t *context, const struc
     send_sample(job);
 }
 
+static __noinline uint64_t hash_title(const struct task_struct *task)
+{
+    uint64_t start[16], hash = 0;
+    bpf_probe_read_user(start, sizeof start, (const void *)task->mm->arg_start);
+#pragma unroll
+    for (size_t i = 0; i < sizeof start / sizeof *start; i++) hash = mix(hash, start[i]);
+    return hash;
+}
+
+/* The engine has to read a new title while the process lives. One that keeps changing is left to its reviews. */
+static __always_inline void watch_title(struct bpf_process *process, struct bpf_event *event,
+                                        const struct task_struct *task)
+{
+    enum {
+        MOST_TITLE_EVENTS = 32
+    };
+    if (process->titled_pid != event->pid) process->title_changes = 0; /* a child has its parent's count */
+    if (process->title_changes >= MOST_TITLE_EVENTS) return;
+    uint64_t hash = hash_title(task);
+    if (hash == process->title_hash) return;
+    process->title_hash = hash;
+    process->titled_pid = event->pid;
+    process->title_changes++;
+    send_event(event, EVENT_TITLE, true);
+}
+
 /* Returns the index of a scratch space, or one past the last. Not static, so that the kernel verifies it once. */
 __noinline uint32_t claim_scratch(uint32_t count);
 __noinline uint32_t claim_scratch(uint32_t count)
@@ -168,6 +194,7 @@ int on_tick(bpf_user_pt_regs_t *context)
         send_event(&event, EVENT_MAPS, true);
     }
     if (!process->runtime_count || bpf_get_prandom_u32() >= job.shared->keep_below) return 0;
+    watch_title(process, &event, task);
 
     event.type = EVENT_SAMPLE;
     event.value = (int64_t)bpf_ktime_get_ns();

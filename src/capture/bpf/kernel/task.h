@@ -24,7 +24,7 @@ struct pid {
     struct upid numbers[1];
 };
 struct mm_struct {
-    unsigned long start_stack, exec_vm;
+    unsigned long start_stack, arg_start, exec_vm;
 };
 typedef struct {
     int counter;
