@@ -105,16 +105,6 @@ def test_root_of_a_user_namespace():
         assert_refused(target.pid, "outside the user namespace", ("unshare", "--map-root-user", PYPROF))
 
 
-def test_a_seccomp_filter(tmp_path):
-    pyprof = (compile_program("no_reading.c", tmp_path / "no_reading"), PYPROF)
-    with ready(SYSTEM_PYTHON, "-c", WAIT) as target:
-        assert_refused(target.pid, "a seccomp filter forbids .*--cap-add SYS_PTRACE", pyprof)
-    assert run_command(*pyprof, "doctor").returncode == 1
-    launched = run_command(*pyprof, "record", "-o", tmp_path / "out.txt", "--", SYSTEM_PYTHON, "-c", "print('ran')")
-    assert (launched.returncode, launched.stdout) == (1, "")
-    assert "a seccomp filter forbids" in launched.stderr
-
-
 @needs_root
 @pytest.mark.parametrize(
     ("scope", "cure"),

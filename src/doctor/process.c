@@ -6,6 +6,7 @@
 #include "os/access.h"
 #include "os/clock.h"
 #include "os/proc.h"
+#include "os/remote.h"
 #include "util/alloc.h"
 
 /* Nobody reads the records, and those that do not fit are dropped. */
@@ -88,6 +89,11 @@ bool doctor_examine_process(FILE *out, pid_t pid)
     struct error error = {""};
     bool readable = access_check(&pid, &error);
     print_heading(out, "Process", pid);
+    if (readable && remote_call_is_refused())
+        finding_print(out, FINDING_LIMIT,
+                      "process_vm_readv is refused here, so pyprof reads /proc/%d/mem, which is slower; allow that "
+                      "call in the seccomp profile",
+                      pid);
     bool works = readable && examine_readable(out, pid, &error);
     if (*error.message) finding_print(out, FINDING_FAILURE, "%s", error.message);
     return works;

@@ -77,12 +77,21 @@ static bool is_denied(pid_t pid)
     return !remote_read(pid, 0, &byte, 1) && errno == EPERM;
 }
 
+/* Unlike process_vm_readv, the memory file is also guarded by its owner and mode. */
+static bool lacks_only_memory_file(pid_t pid)
+{
+    AUTO_FREE char *path = alloc_printf("/proc/%d/mem", pid);
+    return remote_call_is_refused() && (pid == getpid() || is_privileged()) &&
+           faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) != 0;
+}
+
 static bool explain_denial(pid_t pid, struct error *error)
 {
-    /* No check of permissions keeps a process from itself. */
-    if (is_denied(getpid()))
-        return error_set(error, "a seccomp filter forbids process_vm_readv, by which pyprof reads a process; in a "
-                                "container, add the capability SYS_PTRACE (docker run --cap-add SYS_PTRACE)");
+    if (lacks_only_memory_file(pid))
+        return error_set(error,
+                         "process_vm_readv is refused here, and /proc/%d/mem belongs to another user; allow that "
+                         "call in the seccomp profile, or give pyprof the capability DAC_READ_SEARCH too",
+                         pid);
     long owner = getuid();
     proc_status_number(pid, "Uid", &owner);
     if (owner != getuid() && !is_privileged())

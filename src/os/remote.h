@@ -16,3 +16,6 @@ size_t remote_read(pid_t pid, uint64_t address, void *buffer, size_t size);
 
 /* Reads ranges in order with few system calls. Returns how many were read whole before the first that was not. */
 size_t remote_read_ranges(pid_t pid, const struct remote_range *ranges, size_t count);
+
+/* Whether the kernel or a seccomp filter refuses process_vm_readv. Reads then go through /proc/PID/mem. */
+bool remote_call_is_refused(void);
