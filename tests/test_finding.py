@@ -1,5 +1,6 @@
 """record finds the interpreter wherever it is: in a child, behind a launcher, in a container, in a deleted file."""
 
+import errno
 import os
 import re
 import shutil
@@ -184,23 +185,39 @@ def test_a_chroot(engine, tmp_path):
         assert_spins(attach(target.pid, engine))
 
 
+@pytest.fixture(scope="module", params=[None, "EPERM", "ENOSYS"], ids=["openat2", "EPERM", "ENOSYS"])
+def opening(request, tmp_path_factory):
+    """A command for pyprof, with openat2 allowed or refused."""
+    if not request.param:
+        return (PYPROF,)
+    refusing = compile_program("refusing.c", tmp_path_factory.mktemp("refusing") / "refusing")
+    return (refusing, "openat2", getattr(errno, request.param), PYPROF)
+
+
 @needs_root
 @pytest.mark.parametrize(
     ("link", "label"), [("/jailed/busy.py", "jailed/busy.py"), (BUSY, "busy.py")], ids=["in", "out"]
 )
-def test_a_link_in_a_chroot_is_followed_only_within_it(tmp_path, link, label):
+def test_a_link_in_a_chroot_is_followed_only_within_it(opening, tmp_path, link, label):
     script = f"ln -s {link} jailed/__init__.py; exec chroot . /python /jailed/busy.py app"
     with ready(*jail(tmp_path), "sh", "-c", script) as target:
-        assert f"spin ({label}:" in record("-p", target.pid, "--idle", "-d", 0.3).raw()
+        result = run_command(*opening, "record", "-p", target.pid, "--idle", "-d", 0.3, "-f", "raw", "-o", "-")
+    assert f"spin ({label}:" in result.stdout
 
 
 @needs_root
-@pytest.mark.parametrize(("link", "is_read"), [("/jailed/busy.py", True), (BUSY, False)], ids=["in", "out"])
-def test_a_source_with_a_relative_name_is_read_only_within_the_chroot(tmp_path, link, is_read):
+@pytest.mark.parametrize(
+    ("link", "is_read"),
+    [("../" * 20 + "jailed/busy.py", True), (BUSY, False), ("../" * 20 + str(BUSY), False), ("link.py", False)],
+    ids=["in", "out", "up", "loop"],
+)
+def test_a_source_with_a_relative_name_is_read_only_within_the_chroot(opening, tmp_path, link, is_read):
     code = "import os; os.chdir('/jailed'); exec(compile(open('busy.py').read(), 'link.py', 'exec'))"
     script = f'ln -s {link} jailed/link.py; exec chroot . /python -c "{code}" app'
     with ready(*jail(tmp_path), "sh", "-c", script) as target:
-        text = run("record", "-p", target.pid, "--idle", "-d", 0.3, "-f", "text", "--by", "line").stdout
+        text = run_command(
+            *opening, "record", "-p", target.pid, "--idle", "-d", 0.3, "-f", "text", "--by", "line"
+        ).stdout
     assert "spin (link.py:" in text
     assert ("float(seconds)" in text) == is_read
 

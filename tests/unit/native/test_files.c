@@ -181,7 +181,6 @@ static void file_cut_short_while_held(void **folder)
 
 static void links_stay_inside_a_root(void **folder)
 {
-    need_syscall(SYS_openat2);
     AUTO_CLOSE int root = open(*folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     assert_int_equal(mkdirat(root, "inside", 0700), 0);
     assert_int_equal(symlinkat("/inside", root, "inward"), 0);
