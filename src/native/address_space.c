@@ -59,8 +59,14 @@ static struct module *shared_module(struct address_space *space, const struct ma
 {
     uint64_t key = module_key(mapping, 0);
     struct module *module = map_get_pointer(&space->modules->by_key, key);
-    if (module && !elf_file_changed(module->file)) return module;
+    if (module && elf_file_changed(module->file)) module = NULL;
+    if (module && elf_file_is_mapped(module->file, space->pid, mapping)) return module;
     struct elf_file *file = elf_file_open(space->pid, mapping);
+    /* A process that has ended cannot be compared with the file. */
+    if (module && (!file || file->head_hash == module->file->head_hash)) {
+        elf_file_close(file);
+        return module;
+    }
     return file ? add_module(space->modules, key, module_create(space->pid, mapping->path, file)) : NULL;
 }
 
@@ -140,6 +146,7 @@ struct site *address_space_site(struct address_space *space, uint64_t address)
     if (site) return site;
     const struct region *region = find_region(space, address);
     if (!region) return NULL;
+    if (region->module->file) elf_file_survive_copy_up(region->module->file, space->pid, &region->mapping);
     site = module_site(region->module, address - region->bias);
     map_put_pointer(&space->sites, address, site);
     return site;

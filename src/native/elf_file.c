@@ -1,12 +1,15 @@
 #include "native/elf_private.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "native/mapped_file.h"
+#include "os/remote.h"
 #include "util/alloc.h"
+#include "util/map.h"
 
 enum {
     PAGE = 4096
@@ -45,10 +48,75 @@ struct elf_file *elf_file_adopt(int fd, pid_t pid, const char *path)
     return NULL;
 }
 
+/* The loaded part of the first page: the headers, and usually the build id. NULL if the loader may write to it. */
+static const Elf64_Phdr *head_segment(const struct elf_file *file)
+{
+    const Elf64_Phdr *first = elf_file_segment(file, PT_LOAD);
+    return first && !first->p_offset && !(first->p_flags & PF_W) ? first : NULL;
+}
+
+/* These two give 0 if the head cannot be read. */
+static uint64_t hash_head_in_file(const struct elf_file *file)
+{
+    const Elf64_Phdr *head = head_segment(file);
+    uint8_t bytes[PAGE];
+    size_t size = head ? MIN(head->p_filesz, sizeof bytes) : 0;
+    return size && pread(file->fd, bytes, size, 0) == (ssize_t)size ? map_hash(bytes, size, 0) : 0;
+}
+
+static uint64_t hash_head_in_process(const struct elf_file *file, pid_t pid, const struct mapping *mapping)
+{
+    const Elf64_Phdr *head = head_segment(file);
+    uint8_t bytes[PAGE];
+    uint64_t bias;
+    if (!head || !elf_file_bias(file, mapping, &bias)) return 0;
+    size_t size = MIN(head->p_filesz, sizeof bytes);
+    return remote_read(pid, bias + head->p_vaddr, bytes, size) == size ? map_hash(bytes, size, 0) : 0;
+}
+
+bool elf_file_is_mapped(const struct elf_file *file, pid_t pid, const struct mapping *mapping)
+{
+    return !file->head_hash || file->head_hash == hash_head_in_process(file, pid, mapping);
+}
+
+static struct elf_file *rebuild(pid_t pid, const struct mapping *mapping)
+{
+    struct elf_file *file = elf_file_adopt(mapped_file_rebuild(pid, mapping), pid, mapping->path);
+    if (file) file->head_hash = hash_head_in_process(file, pid, mapping);
+    return file;
+}
+
 struct elf_file *elf_file_open(pid_t pid, const struct mapping *mapping)
 {
     int fd = mapped_file_open(pid, mapping);
-    return elf_file_adopt(fd >= 0 ? fd : mapped_file_rebuild(pid, mapping), pid, mapping->path);
+    bool is_certain = fd >= 0 && !mapped_file_is_on_overlay(fd);
+    struct elf_file *file = elf_file_adopt(fd, pid, mapping->path);
+    if (is_certain) return file;
+    if (file) {
+        file->is_on_overlay = true;
+        file->head_hash = hash_head_in_file(file);
+        if (file->head_hash && elf_file_is_mapped(file, pid, mapping)) return file;
+    }
+    struct elf_file *rebuilt = rebuild(pid, mapping);
+    /* Once the mapping is gone, only the inode number is left to go by. */
+    if (!rebuilt && file && file->status.st_ino == mapping->inode) return file;
+    elf_file_close(file);
+    return rebuilt;
+}
+
+void elf_file_survive_copy_up(struct elf_file *file, pid_t pid, const struct mapping *mapping)
+{
+    struct stat now;
+    if (!file->is_on_overlay || !elf_file_changed(file)) return;
+    if (fstat(file->fd, &now) == 0 && now.st_size == file->status.st_size && hash_head_in_file(file) == file->head_hash)
+        return;
+    /* The segments lie at the same offsets in the rebuilt file, so all that has been read stays valid. */
+    AUTO_CLOSE int fd = mapped_file_rebuild(pid, mapping);
+    if (fd < 0 || ftruncate(fd, file->status.st_size) != 0) {
+        cleanup_close(&fd);
+        fd = memfd_create("lost", MFD_CLOEXEC);
+    }
+    file->is_on_overlay = dup3(fd, file->fd, O_CLOEXEC) < 0;
 }
 
 void elf_file_close(struct elf_file *file)

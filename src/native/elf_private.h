@@ -21,6 +21,8 @@ struct elf_file {
     struct stat status;
     Elf64_Ehdr header;
     VEC(Elf64_Phdr) segments;
+    bool is_on_overlay;
+    uint64_t head_hash; /* of its first page, where the inode number may stand for other contents too; else 0 */
 
     /* Filled on demand. */
     uint8_t *image;     /* room for the whole file */
@@ -36,6 +38,10 @@ bool elf_header_is_ours(const Elf64_Ehdr *header);
 struct elf_file *elf_file_adopt(int fd, pid_t pid, const char *path);
 /* Whether it has been written to since it was opened. */
 bool elf_file_changed(const struct elf_file *file);
+/* For a file that was opened for a mapping with the same numbers: whether this one holds the same contents. */
+bool elf_file_is_mapped(const struct elf_file *file, pid_t pid, const struct mapping *mapping);
+/* If overlayfs has put other contents behind its descriptor, goes on with those that the process still runs. */
+void elf_file_survive_copy_up(struct elf_file *file, pid_t pid, const struct mapping *mapping);
 
 /* libelf's view of the file. Its functions accept the NULL that stands for a corrupt one. */
 Elf *elf_file_libelf(struct elf_file *file);

@@ -1,9 +1,11 @@
 #include "native/mapped_file.h"
 
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "native/elf_private.h"
@@ -12,6 +14,18 @@
 #include "util/alloc.h"
 
 static const uint64_t largest_rebuilt_file = UINT64_C(1) << 30;
+
+bool mapped_file_is_on_overlay(int fd)
+{
+    struct statfs system;
+    return fstatfs(fd, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
+static int keep_if_on_overlay(int fd)
+{
+    if (fd >= 0 && !mapped_file_is_on_overlay(fd)) cleanup_close(&fd);
+    return fd;
+}
 
 int mapped_file_open(pid_t pid, const struct mapping *mapping)
 {
@@ -22,7 +36,8 @@ int mapped_file_open(pid_t pid, const struct mapping *mapping)
     /* Devices are not compared: on overlayfs and btrfs, stat and the maps disagree about them. */
     int fd = -1;
     for (size_t i = 0; fd < 0 && i < ARRAY_LENGTH(paths); i++) fd = regular_file_open(paths[i], mapping->inode);
-    return fd;
+    if (fd < 0) fd = keep_if_on_overlay(regular_file_open(link, 0));
+    return fd >= 0 ? fd : keep_if_on_overlay(regular_file_open_in_root(pid, mapping->path));
 }
 
 /* Where the start of the mapping's file lies in the process, or 0. */

@@ -3,8 +3,13 @@
 
 #include "os/maps.h"
 
-/* A descriptor of the file itself, or -1. */
+/*
+ * A descriptor of the file itself, or -1. On overlayfs it is only the file at that path, which the caller must check.
+ * A write there first copies the file to the upper layer. Mappings keep the old file, while paths and descriptors lead
+ * to the copy, and the inode number changes for some of them or for none, by kernel and mount options.
+ */
 int mapped_file_open(pid_t pid, const struct mapping *mapping);
+bool mapped_file_is_on_overlay(int fd);
 
 /* A descriptor of an ELF file without sections, made of the segments that the process has loaded; or -1. */
 int mapped_file_rebuild(pid_t pid, const struct mapping *mapping);
