@@ -39,6 +39,12 @@ const char *elf_file_soname(struct elf_file *file)
     return dynamic_string(file, dynamic_value(file, DT_SONAME));
 }
 
+bool elf_is_program(struct elf_file *file)
+{
+    return file->header.e_type == ET_EXEC || elf_file_segment(file, PT_INTERP) ||
+           dynamic_value(file, DT_FLAGS_1) & DF_1_PIE;
+}
+
 struct gnu_hash {
     uint32_t bucket_count, first_symbol;
     uint64_t buckets, chains; /* addresses */

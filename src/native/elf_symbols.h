@@ -19,6 +19,9 @@ void elf_symbol_tables(struct elf_file *file, struct symbol_table tables[ELF_SYM
 /* "" if it has none. */
 const char *elf_symbol_name(const struct symbol_table *table, const Elf64_Sym *symbol);
 
+/* Whether the kernel can start it at its entry point, unlike a library. */
+bool elf_is_program(struct elf_file *file);
+
 /* Whether the file imports or exports the name. */
 bool elf_links_to(struct elf_file *file, const char *name);
 

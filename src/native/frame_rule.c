@@ -1,6 +1,7 @@
 #include "native/frame_rule.h"
 
 #include "native/elf_private.h"
+#include "native/elf_symbols.h"
 #include "native/location.h"
 #include "util/alloc.h"
 
@@ -74,11 +75,31 @@ static Dwarf_Frame *find_frame(struct module *module, uint64_t address)
     return dwarf_cfi_addrframe(debug_info_cfi(module_debug_info(module)), address, &frame) == 0 ? frame : NULL;
 }
 
-/* The dynamic loader's first instructions have no unwind record. */
-static bool is_entry_code(struct elf_file *file, uint64_t address)
+/* Whether the instructions from the entry point up to its first call, which never returns, include `address`. */
+static bool precedes_first_call(struct module *module, uint64_t address)
 {
+    uint64_t at = module->file->header.e_entry;
+    struct cpu_instruction instruction;
+    for (int count = 0; count < LONGEST_ENTRY_CODE && module_decode(module, at, &instruction); count++) {
+        if (address - at < instruction.size) return true;
+        enum cpu_operation operation = instruction.operation;
+        if (operation == CPU_CALL || operation == CPU_RETURN || operation == CPU_TRAP) break;
+        at = operation == CPU_JUMP ? instruction.target : at + instruction.size;
+    }
+    return false;
+}
+
+/*
+ * The first instructions of the dynamic loader, and of some programs, have no unwind record. Nothing calls them. The
+ * entry point of a library means nothing: old linkers give the address of its first function.
+ */
+static bool is_entry_code(struct module *module, uint64_t address)
+{
+    struct elf_file *file = module->file;
     struct address_range loader_only;
-    return address - file->header.e_entry < LONGEST_ENTRY_CODE && elf_file_export(file, "_r_debug", &loader_only);
+    if (address - file->header.e_entry >= LONGEST_ENTRY_CODE) return false;
+    if (elf_is_program(file)) return precedes_first_call(module, address);
+    return elf_file_export(file, "_r_debug", &loader_only);
 }
 
 struct frame_rule frame_rule_at(struct module *module, uint64_t address)
@@ -90,7 +111,7 @@ struct frame_rule frame_rule_at(struct module *module, uint64_t address)
         return (struct frame_rule){RULE_SIGNAL_FRAME, .is_signal = true, .cfa_register = REGISTER_SP,
                                    .cfa_offset = (int32_t)saved_at};
     AUTO_FREE Dwarf_Frame *frame = find_frame(module, address);
-    if (!frame) return (struct frame_rule){.kind = is_entry_code(module->file, address) ? RULE_OUTERMOST : RULE_NONE};
+    if (!frame) return (struct frame_rule){.kind = is_entry_code(module, address) ? RULE_OUTERMOST : RULE_NONE};
 
     struct frame_rule rule = {.kind = RULE_OFFSETS};
     int column = dwarf_frame_info(frame, NULL, NULL, &rule.is_signal);
