@@ -7,10 +7,14 @@
 #include <sys/param.h>
 
 #include "cpython/layout.h"
+#include "native/elf_symbols.h"
+#include "native/unwind_record.h"
 #include "os/remote.h"
 #include "util/alloc.h"
+#include "util/map.h"
 
 #define HEAD_GETTER "PyInterpreterState_Head"
+#define KEEP_NAMES "link the program with -rdynamic, or do not strip it"
 
 struct binary {
     struct elf_file *file;
@@ -58,6 +62,12 @@ static struct cpu_code constants_of(struct elf_file *file)
     return found ? elf_file_bytes(file, range) : (struct cpu_code){0};
 }
 
+static bool holds_text(struct elf_file *file, const char *text)
+{
+    struct cpu_code data = constants_of(file);
+    return data.size && memmem(data.bytes, data.size, text, strlen(text));
+}
+
 static uint32_t find_version_string(struct elf_file *file, unsigned major, unsigned minor)
 {
     struct cpu_code data = constants_of(file);
@@ -92,12 +102,36 @@ static uint32_t infer_version(const struct binary *binary)
     return 0;
 }
 
+/* The tag in the names of cached bytecode files, such as cpython-311, names the release where no symbol does. */
+static uint32_t find_tagged_version(struct elf_file *file)
+{
+    static const char prefix[] = "cpython-3";
+    struct cpu_code data = constants_of(file);
+    uint32_t found = 0;
+    for (size_t at = 0; at < data.size;) {
+        const uint8_t *match = memmem(data.bytes + at, data.size - at, prefix, strlen(prefix));
+        if (!match) break;
+        at = (size_t)(match - data.bytes) + strlen(prefix);
+        char rest[4] = "", *end;
+        memcpy(rest, data.bytes + at, MIN(sizeof rest - 1, data.size - at));
+        unsigned minor = (unsigned)strtoul(rest, &end, 10);
+        if (!isdigit((unsigned char)*rest) || *end || minor > 99) continue;
+        uint32_t version = find_version_string(file, 3, minor);
+        if (version && found && version != found) return 0;
+        if (version) found = version;
+    }
+    return found;
+}
+
 static uint32_t find_version(const struct binary *binary, const uint8_t *runtime_start)
 {
     uint32_t published = layout_published_version(runtime_start);
     if (published) return published;
     uint64_t constant = address_of(binary, "Py_Version"), version;
-    if (!constant) return infer_version(binary);
+    if (!constant) {
+        uint32_t inferred = infer_version(binary);
+        return inferred ? inferred : find_tagged_version(binary->file);
+    }
     read_constant(binary, constant, &version, sizeof version);
     return (uint32_t)version;
 }
@@ -120,6 +154,60 @@ static void locate_globals(struct runtime *runtime, const struct binary *binary)
     runtime->gc_collecting = address_of(binary, "collecting");
 }
 
+/* The global that the function at `start` returns, if it does nothing else; or 0. */
+static uint64_t returned_global(struct elf_file *file, uint64_t start)
+{
+    enum {
+        LONGEST_GETTER = 24
+    };
+    struct cpu_code code = elf_file_bytes(file, (struct address_range){start, start + LONGEST_GETTER});
+    struct cpu_instruction instruction;
+    uint64_t structure = 0, member = 0; /* position-independent code takes the structure's address first */
+    for (uint64_t at = start; cpu_decode(code, at, &instruction); at += instruction.size) {
+        if (instruction.operation == CPU_CALL || instruction.operation == CPU_JUMP || instruction.target) break;
+        if (instruction.operation == CPU_RETURN) {
+            uint64_t global = cpu_getter_global((struct cpu_code){code.bytes, at - start, start});
+            return global ? global : member;
+        }
+        member = structure && instruction.operation == CPU_LOAD ? structure + (uint64_t)instruction.offset : 0;
+        structure = instruction.reference;
+    }
+    return 0;
+}
+
+/*
+ * From 3.7 to 3.9 a stripped program keeps no name for _PyRuntime. But three functions of the C API only return one of
+ * its members: the newest interpreter, the main one beside it, and the holder of the GIL. 0 unless one place fits.
+ */
+static uint64_t find_runtime_by_getters(const struct layout *layout, const struct binary *binary)
+{
+    enum {
+        MOST_FUNCTIONS = 1 << 22
+    };
+    if (!layout->runtime_gil_holder) return 0;
+    CLEANUP(map_deinit) struct map is_returned = {0};
+    VEC(uint64_t) globals = {0};
+    uint64_t start;
+    for (size_t i = 0; i < MOST_FUNCTIONS && unwind_record_start(binary->file, i, &start); i++) {
+        uint64_t global = returned_global(binary->file, start);
+        if (!global || map_get(&is_returned, global)) continue;
+        map_put(&is_returned, global, true);
+        VEC_PUSH(&globals, global);
+    }
+    uint64_t found = 0;
+    size_t count = 0;
+    VEC_EACH (head, &globals) {
+        uint64_t base = *head - (uint64_t)layout->runtime_interpreters;
+        if (!map_get(&is_returned, *head + sizeof(uint64_t)) ||
+            !map_get(&is_returned, base + (uint64_t)layout->runtime_gil_holder))
+            continue;
+        found = base + binary->bias;
+        count++;
+    }
+    VEC_FREE(&globals);
+    return count == 1 ? found : 0;
+}
+
 static void locate_members(struct runtime *runtime, uint64_t base)
 {
     const struct layout *layout = &runtime->layout;
@@ -129,26 +217,43 @@ static void locate_members(struct runtime *runtime, uint64_t base)
     if (layout->runtime_gc) runtime->gc_collecting = base + (uint64_t)(layout->runtime_gc + layout->gc_collecting);
 }
 
+/* Only such a build has the function, and the heading that it prints. */
+static bool traces_references(const struct binary *binary)
+{
+    return address_of(binary, "_Py_PrintReferences") ||
+           (!address_of(binary, HEAD_GETTER) && holds_text(binary->file, "Remaining object addresses:"));
+}
+
 static bool describe(struct runtime *runtime, const struct binary *binary, struct error *error)
 {
     uint8_t start[LAYOUT_DEBUG_OFFSETS_SIZE] = {0};
     uint64_t base = find_runtime_struct(binary);
     if (base) read_constant(binary, base, start, sizeof start);
     uint32_t version = find_version(binary, start);
-    if (!version) return error_set(error, "cannot tell which version of CPython this is, and a guess could mislead");
+    if (!version)
+        return error_set(error, "cannot tell which version of CPython this is, and a guess could mislead; " KEEP_NAMES);
 
     *runtime = (struct runtime){0};
     if (!layout_pick(&runtime->layout, version, start, error)) return false;
-    struct address_range unused;
-    if (!layout_published_version(start) && elf_file_symbol(binary->file, "_Py_PrintReferences", &unused))
+    if (!layout_published_version(start) && traces_references(binary))
         return error_set(error, "this CPython was built with Py_TRACE_REFS, which changes every object; use a "
                                 "release build");
+    if (!base) base = find_runtime_by_getters(&runtime->layout, binary);
     if (!runtime->layout.runtime_interpreters)
         locate_globals(runtime, binary);
     else if (base)
         locate_members(runtime, base);
     return runtime->interpreters ||
-           error_set(error, "this CPython hides its list of interpreters; use a build that exports the C API");
+           error_set(error, "no symbol leads to this CPython's list of interpreters; " KEEP_NAMES);
+}
+
+/* Few programs but CPython import ctermid, so most are passed over without a search of their constants. */
+static bool is_nameless_interpreter(struct elf_file *file)
+{
+    struct address_range unused;
+    bool is_static_c = !elf_file_section(file, ".interp", &unused) && !elf_file_section(file, ".gopclntab", &unused);
+    return (is_static_c || elf_links_to(file, "ctermid")) && !elf_file_section(file, ".symtab", &unused) &&
+           holds_text(file, "XXX lineno: %d, opcode: %d");
 }
 
 enum runtime_search runtime_find(struct runtime *runtime, struct elf_file *file, uint64_t bias, bool hidden_too,
@@ -156,7 +261,7 @@ enum runtime_search runtime_find(struct runtime *runtime, struct elf_file *file,
 {
     struct address_range unused;
     if (!elf_file_export(file, HEAD_GETTER, &unused) && !elf_file_section(file, ".PyRuntime", &unused) &&
-        !(hidden_too && elf_file_symbol(file, HEAD_GETTER, &unused)))
+        !(hidden_too && (elf_file_symbol(file, HEAD_GETTER, &unused) || is_nameless_interpreter(file))))
         return RUNTIME_ABSENT;
     return describe(runtime, &(struct binary){file, bias, memory}, error) ? RUNTIME_FOUND : RUNTIME_REFUSED;
 }

@@ -29,13 +29,17 @@ static bool read_bytes(struct elf_file *file, uint64_t address, void *buffer, si
     return bytes != NULL;
 }
 
+static bool read_table_header(struct elf_file *file, uint64_t table, struct table_header *header)
+{
+    return read_bytes(file, table, header, sizeof *header) && header->version == 1 &&
+           header->count_encoding == DW_EH_PE_udata4 && header->entry_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4);
+}
+
 /* The last entry of the table at `table` that starts at or before `address`. */
 static bool search_table(struct elf_file *file, uint64_t table, uint64_t address, struct table_entry *found)
 {
     struct table_header header;
-    if (!read_bytes(file, table, &header, sizeof header) || header.version != 1) return false;
-    if (header.count_encoding != DW_EH_PE_udata4 || header.entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
-        return false;
+    if (!read_table_header(file, table, &header)) return false;
     size_t low = 0, high = header.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
@@ -62,4 +66,16 @@ bool unwind_record_at(struct elf_file *file, uint64_t address, struct address_ra
     if (record + offsetof(struct record_header, start) + (uint64_t)header.start != start) return false;
     *range = (struct address_range){start, start + (uint64_t)header.size};
     return range_holds(*range, address);
+}
+
+bool unwind_record_start(struct elf_file *file, size_t index, uint64_t *start)
+{
+    const Elf64_Phdr *table = elf_file_segment(file, PT_GNU_EH_FRAME);
+    struct table_header header;
+    struct table_entry entry;
+    if (!table || !read_table_header(file, table->p_vaddr, &header) || index >= header.count ||
+        !read_bytes(file, table->p_vaddr + sizeof header + index * sizeof entry, &entry, sizeof entry))
+        return false;
+    *start = table->p_vaddr + (uint64_t)entry.start;
+    return true;
 }
