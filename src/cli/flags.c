@@ -14,6 +14,8 @@
 #include "os/clock.h"
 #include "util/alloc.h"
 
+#define DURATIONS "250ms, 90s, 10m or 2h"
+
 enum {
     MOST_FLAGS = 64,
     HELP_COLUMN = 28,
@@ -37,8 +39,13 @@ static void print_flag(const struct flag *flag)
 static void print_help(const struct flag_table *table)
 {
     printf("%s\nOptions:\n", table->usage);
-    FLAGS_EACH (flag, table) print_flag(flag);
+    bool has_duration = false;
+    FLAGS_EACH (flag, table) {
+        print_flag(flag);
+        has_duration |= flag->value && strcmp(flag->value, "SECONDS") == 0;
+    }
     print_flag(&flags_help);
+    if (has_duration) puts("\nSECONDS may have a unit, as in " DURATIONS ".");
     printf("\nMore in `man pyprof-%s`.\n", table->command);
 }
 
@@ -143,13 +150,34 @@ bool flags_take_size(const char **text, uint64_t *size)
     return true;
 }
 
+/* Nanoseconds, or 0 if there is no such unit. */
+static int64_t length_of_unit(const char *suffix)
+{
+    static const struct {
+        const char *suffix;
+        int64_t length;
+    } units[] = {{"", SECOND}, {"ms", MILLISECOND}, {"s", SECOND}, {"m", 60 * SECOND}, {"h", 3600 * SECOND}};
+    for (size_t i = 0; i < ARRAY_LENGTH(units); i++)
+        if (strcmp(suffix, units[i].suffix) == 0) return units[i].length;
+    return 0;
+}
+
+bool flags_moment(const char *option, const char *value, int64_t *moment, struct error *error)
+{
+    const double most = 1e18;
+    char *suffix;
+    double number = strtod(value, &suffix);
+    int64_t unit = length_of_unit(suffix);
+    double nanoseconds = number * (double)unit;
+    if (suffix == value || !unit || !(nanoseconds >= 0 && nanoseconds <= most))
+        return error_set(error, "%s takes a number of seconds, or one with a unit as in " DURATIONS ", not '%s'",
+                         option, value);
+    *moment = (int64_t)nanoseconds;
+    return true;
+}
+
 bool flags_seconds(const char *option, const char *value, int64_t *duration, struct error *error)
 {
-    const double least = 1e-9, most = 1e9;
-    char *end;
-    double seconds = strtod(value, &end);
-    if (end == value || *end || !(seconds >= least && seconds <= most))
-        return error_set(error, "%s takes a positive number of seconds, such as 10 or 0.5, not '%s'", option, value);
-    *duration = (int64_t)(seconds * (double)SECOND);
-    return true;
+    return flags_moment(option, value, duration, error) &&
+           (*duration || error_set(error, "%s takes a positive number of seconds, not '%s'", option, value));
 }

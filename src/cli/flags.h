@@ -59,5 +59,6 @@ bool flags_integer(const char *option, const char *value, long least, long most,
 bool flags_pid(const char *value, pid_t *pid, struct error *error);
 /* A number, perhaps with a unit such as K, MB or GiB, all powers of 1024. Moves `text` past it. */
 bool flags_take_size(const char **text, uint64_t *size);
-/* A positive number of seconds, as nanoseconds. */
+/* A number of seconds, or one with the unit ms, s, m or h, as nanoseconds. Only a moment may be 0. */
+bool flags_moment(const char *option, const char *value, int64_t *moment, struct error *error);
 bool flags_seconds(const char *option, const char *value, int64_t *duration, struct error *error);

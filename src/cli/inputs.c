@@ -33,8 +33,9 @@ const struct flag filter_flags[] = {
 static bool choose_moment(struct filter *filter, int key, const char *value, struct error *error)
 {
     int64_t moment = 0;
-    bool start = key == KEY_FROM && *value && !value[strspn(value, "0.")];
-    if (!start && !flags_seconds(key == KEY_FROM ? "--from" : "--to", value, &moment, error)) return false;
+    if (!(key == KEY_FROM ? flags_moment("--from", value, &moment, error)
+                          : flags_seconds("--to", value, &moment, error)))
+        return false;
     *(key == KEY_FROM ? &filter->from : &filter->to) = (uint64_t)moment;
     return !filter->to || filter->from < filter->to || error_set(error, "--from must lie before --to");
 }
