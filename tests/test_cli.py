@@ -23,6 +23,7 @@ WORK = ("--", sys.executable, "-c", "print('ran'); sum(range(10 ** 7))")
         (("frobnicate",), "not a command"),
         (("record",), "say what to profile"),
         (("record", "--frobnicate"), "--frobnicate"),
+        (("record", "python", "-u", "x.py"), "-u; if it is the command's, put -- before the command"),
         (("record", "-p"), "-p needs a value"),
         (("record", "-p", "python"), "one process id"),
         (("record", "-r", "0", *WORK), "from 1 to"),

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from dumps import blocked, dump_json, dump_text, python_frames
-from harness import PATIENCE, parse_raw, record_at_least
+from harness import PATIENCE, SYSTEM_PYTHON, parse_raw, record_at_least, run, started
 from interpreters import ENVIRONMENTS
 
 PY_SPY = ENVIRONMENTS / "py-spy" / "bin" / "py-spy"
@@ -61,3 +61,22 @@ def test_raw_labels_agree_but_for_the_waits(python, tmp_path):
         ours = record_at_least(3, *options, "--no-native", "-d", "0.1").stacks
         py_spy("record", *options, "-d1", "-r10", "-o", output)
     assert {tuple(map(unqualified, stack[:-1])) for stack in ours} == set(parse_raw(output.read_text()))
+
+
+@pytest.mark.parametrize(
+    ("words", "arguments"),
+    [
+        ("PYTHON x.py -o out", []),
+        ("-o out -- PYTHON x.py -o other", ["-o", "other"]),
+        ("PYTHON x.py a -o out - b -- -r 5 -- c", ["a", "-", "b", "-r", "5", "--", "c"]),
+    ],
+)
+def test_options_before_the_dashes_are_the_profilers(tmp_path, words, arguments):
+    """Each is given the same words, and stopped once the script has said what it got."""
+    (tmp_path / "x.py").write_text("import sys; print(sys.argv[1:], flush=True); sys.stdin.read()")
+    words = words.replace("PYTHON", SYSTEM_PYTHON).split()
+    with started(PY_SPY, "record", *words, cwd=tmp_path) as theirs:
+        assert next(line for line in theirs.stdout if line.startswith("[")) == f"{arguments}\n"
+    ours = run("record", *words, cwd=tmp_path)
+    assert (ours.returncode, ours.stdout) == (0, f"{arguments}\n")
+    assert {path.name for path in tmp_path.iterdir()} == {"x.py", "out"}

@@ -13,6 +13,7 @@
 #include "cli/message.h"
 #include "os/clock.h"
 #include "util/alloc.h"
+#include "util/vec.h"
 
 #define DURATIONS "250ms, 90s, 10m or 2h"
 
@@ -61,47 +62,80 @@ static void describe_to_getopt(const struct flag_table *table, struct option *op
     *letters = 'h';
 }
 
-/* `order` is getopt's: + stops at the first argument that is no option, and - hands each over in turn. */
-static enum flags_result parse(const struct flag_table *table, char order, int argc, char **argv, void *settings,
-                               struct error *error)
+typedef VEC(int) word_list; /* indices in argv */
+
+static bool refuse_option(const struct flag_table *table, int key, const char *word, bool follows_program,
+                          struct error *error)
+{
+    const char *cure =
+        follows_program && flags_launch(table) ? "; if it is the command's, put -- before the command" : "";
+    return key == ':' ? error_set(error, "%s needs a value%s", word, cure)
+                      : error_set(error, "cannot make sense of the option %s%s", word, cure);
+}
+
+/* Goes up to `--`. The words that are no options go to `arguments`, or without that are applied as files. */
+static enum flags_result parse(const struct flag_table *table, int argc, char **argv, void *settings,
+                               word_list *arguments, struct error *error)
 {
     if (argc > 2 && strcmp(argv[1], COMPLETION_OPTION) == 0) {
-        completion_answer(table, order == '-', argv + 2, argc - 2);
+        completion_answer(table, !arguments, argv + 2, argc - 2);
         return FLAGS_HELP_SHOWN;
     }
     struct option options[MOST_FLAGS] = {0};
-    char letters[2 * MOST_FLAGS] = {order, ':'};
+    char letters[2 * MOST_FLAGS] = "-:"; /* getopt then keeps the order, whatever POSIXLY_CORRECT says */
     describe_to_getopt(table, options, letters + 2);
     for (int word = 1, key; (key = getopt_long(argc, argv, letters, options, NULL)) != -1; word = optind) {
         if (key == 'h') {
             print_help(table);
             return FLAGS_HELP_SHOWN;
         }
+        if (key == FLAG_FILE && arguments) {
+            VEC_PUSH(arguments, word);
+            continue;
+        }
         /* py-spy takes -r=100. */
         const char *value = optarg && optarg == argv[word] + 2 && *optarg == '=' ? optarg + 1 : optarg;
-        bool applied = key == ':'   ? error_set(error, "%s needs a value", argv[word])
-                       : key == '?' ? error_set(error, "cannot make sense of the option %s", argv[word])
-                                    : table->apply(settings, key, value, error);
+        bool applied = key == ':' || key == '?'
+                           ? refuse_option(table, key, argv[word], arguments && arguments->count, error)
+                           : table->apply(settings, key, value, error);
         if (!applied) return FLAGS_WRONG;
     }
     return FLAGS_PARSED;
 }
 
+/* Moves the arguments to just before `end`, and returns where they then start. */
+static char **gather_arguments(char **argv, const word_list *arguments, char **end)
+{
+    for (size_t i = arguments->count; i--;) {
+        char **place = argv + arguments->items[i], *argument = *place;
+        for (end--; place < end; place++) place[0] = place[1];
+        *end = argument;
+    }
+    return end;
+}
+
 enum flags_result flags_parse(const struct flag_table *table, int argc, char **argv, void *settings, char ***rest,
                               struct error *error)
 {
-    enum flags_result result = parse(table, '+', argc, argv, settings, error);
-    *rest = argv + optind;
+    word_list arguments = {0};
+    enum flags_result result = parse(table, argc, argv, settings, &arguments, error);
+    *rest = gather_arguments(argv, &arguments, argv + optind);
+    VEC_FREE(&arguments);
     return result;
 }
 
 enum flags_result flags_parse_files(const struct flag_table *table, int argc, char **argv, void *settings,
                                     struct error *error)
 {
-    enum flags_result result = parse(table, '-', argc, argv, settings, error);
+    enum flags_result result = parse(table, argc, argv, settings, NULL, error);
     for (int word = optind; result == FLAGS_PARSED && word < argc; word++) /* those after -- */
         if (!table->apply(settings, FLAG_FILE, argv[word], error)) result = FLAGS_WRONG;
     return result;
+}
+
+bool flags_launch(const struct flag_table *table)
+{
+    return strstr(table->usage, " COMMAND ");
 }
 
 int flags_status(const char *command, enum flags_result result, const struct error *error)

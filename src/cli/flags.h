@@ -42,7 +42,10 @@ enum flags_result {
     FLAGS_WRONG,
 };
 
-/* Stops at `--` or the first argument that is no option, and points `rest` there. */
+/*
+ * Options may stand anywhere before `--`, as in py-spy. The other words are moved to the end of `argv`, in their order,
+ * and `rest` points there.
+ */
 enum flags_result flags_parse(const struct flag_table *table, int argc, char **argv, void *settings, char ***rest,
                               struct error *error);
 
@@ -53,6 +56,8 @@ enum flags_result flags_parse_files(const struct flag_table *table, int argc, ch
 /* The exit status that goes with `result`. It tells of wrong usage on stderr. */
 int flags_status(const char *command, enum flags_result result, const struct error *error);
 
+/* Whether the command can launch a program. */
+bool flags_launch(const struct flag_table *table);
 bool flags_have(const struct flag *group, int key);
 
 bool flags_integer(const char *option, const char *value, long least, long most, long *number, struct error *error);

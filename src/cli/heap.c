@@ -67,7 +67,7 @@ static enum flags_result parse(struct heap_run *run, int argc, char **argv, stru
     static const struct flag_table table = {
         "heap",
         "Usage: pyprof heap [OPTION]... -p PID\n"
-        "       pyprof heap [OPTION]... [--] COMMAND [ARGUMENT]...\n\n"
+        "       pyprof heap [OPTION]... -- COMMAND [ARGUMENT]...\n\n"
         "Record every allocation with its Python and native stack, and report leaks and the peak.\n"
         "This command puts code into the target: a small library that hooks malloc and mmap.\n"
         "Without -o, the report goes to the terminal.",

@@ -1,5 +1,6 @@
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "cli/completion/completion.h"
 #include "util/alloc.h"
@@ -51,16 +52,11 @@ static const struct flag *find_awaiting_value(const struct flag_table *table, co
     return NULL;
 }
 
-static bool launches(const struct flag_table *table)
-{
-    return strstr(table->usage, " COMMAND ");
-}
-
 static void answer_arguments(const struct flag_table *table, bool takes_files, int count)
 {
     if (takes_files)
         puts("files");
-    else if (launches(table))
+    else if (flags_launch(table))
         printf("command %d\n", count);
     else
         offer_flags(table);
@@ -78,20 +74,24 @@ static void answer_option(const struct flag_table *table, const char *word)
         offer_flags(table);
 }
 
-/* The index of the first word that is neither an option nor a value; `awaiting` is set if the last is a value. */
+/*
+ * The index of the first word that is neither an option nor a value, or one past the last word if that is an option.
+ * `awaiting` is set if the last is a value.
+ */
 static int skip_options(const struct flag_table *table, bool takes_files, char *const *words, int last,
                         const struct flag **awaiting)
 {
+    int first = last;
     for (int i = 0; i < last; i++) {
         if (EXCHANGE(*awaiting, NULL)) continue;
-        if (strcmp(words[i], "--") == 0) return i + 1;
+        if (strcmp(words[i], "--") == 0) return MIN(first, i + 1);
         if (*words[i] == '-')
             *awaiting = find_awaiting_value(table, words[i]);
-        else if (!takes_files)
-            return i;
+        else
+            first = MIN(first, i);
     }
-    bool is_option = *words[last] == '-' || (!*words[last] && !takes_files);
-    return is_option ? last + 1 : last;
+    bool is_option = *words[last] == '-' || (!*words[last] && !takes_files && first == last);
+    return is_option ? last + 1 : first;
 }
 
 void completion_answer(const struct flag_table *table, bool takes_files, char *const *words, int count)
