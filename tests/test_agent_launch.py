@@ -47,7 +47,7 @@ def test_an_interpreter_that_is_loaded_late(python, measure, tmp_path):
     embedder = compile_program("embedder.c", tmp_path / "embedder", "-pthread", "-ldl")
     code = MARKED + SHOW_ENVIRONMENT
     environment = {"PYTHONHOME": str(library_of(python).parent.parent)}
-    profile = measure("calls", "--", embedder, library_of(python), code, env=environment)
+    profile = measure("calls", "--no-subprocesses", "--", embedder, library_of(python), code, env=environment)
     assert profile.within("marked").total == 1
     assert "inherited None None" in profile.stdout
     assert "own None None" in profile.stdout or python.version < (3,)
@@ -57,22 +57,22 @@ def test_an_interpreter_that_is_loaded_late(python, measure, tmp_path):
 @pytest.mark.parametrize("preload", [None, "libm.so.6"])
 def test_the_program_and_its_children_see_their_own_environment(python, measure, preload):
     launcher = [] if preload is None else ["sh", "-c", f'LD_PRELOAD="{preload} $LD_PRELOAD" exec "$@"', "sh"]
-    profile = measure("calls", "--", *launcher, python.path, "-c", SHOW_ENVIRONMENT)
+    profile = measure("calls", "--no-subprocesses", "--", *launcher, python.path, "-c", SHOW_ENVIRONMENT)
     assert profile.stdout == f"own {preload} None\ninherited {preload} None\n"
 
 
 def test_the_users_preload_is_kept(measure):
     environment = os.environ | {"LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verify_asan_link_order=0"}
-    profile = measure("calls", "--", sys.executable, "-c", SHOW_ENVIRONMENT, env=environment)
+    profile = measure("calls", "--no-subprocesses", "--", sys.executable, "-c", SHOW_ENVIRONMENT, env=environment)
     assert profile.stdout == "own libm.so.6 None\ninherited libm.so.6 None\n"
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 @pytest.mark.parametrize("follows", [False, True])
-def test_children_are_followed_on_request(measure, command, follows):
+def test_children_are_followed_unless_refused(measure, command, follows):
     spawn = f"os.spawnl(os.P_WAIT, sys.executable, 'python', '-c', {MARKED!r})"
     script = f"fork(in_child)\n{spawn}\n"
-    profile = measure(command, *["-s"] * follows, "--", sys.executable, OBEDIENT, input=script)
+    profile = measure(command, *["--no-subprocesses"] * (not follows), "--", sys.executable, OBEDIENT, input=script)
     assert profile.stdout.split()[1:] == ["0", "0"]
     assert bool(profile.within("in_child").total) == bool(profile.within("marked").total) == follows
 
@@ -80,7 +80,8 @@ def test_children_are_followed_on_request(measure, command, follows):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_fork_that_is_not_followed_keeps_its_room_for_data(measure, command):
     script = "fork(lambda: os._exit(fork(lambda: bytearray(32 << 20)) >> 8))\n"
-    profile = measure(command, "--", "prlimit", f"--data={64 << 20}", sys.executable, OBEDIENT, input=script)
+    limited = ("prlimit", f"--data={64 << 20}", sys.executable, OBEDIENT)
+    profile = measure(command, "--no-subprocesses", "--", *limited, input=script)
     assert profile.stdout.split()[1:] == ["0"]
 
 

@@ -177,7 +177,7 @@ def test_a_forked_child_counts_for_itself_or_not_at_all(python, tmp_path):
             os._exit(0)
         assert os.wait()[1] == 0
     """
-    for options, expected in ((), 0), (("-s",), 2):
+    for options, expected in (("--no-subprocesses",), 0), ((), 2):
         calls = launched(tmp_path, *options, "--", python.path, script(tmp_path, source)).own()
         assert (calls["before"], calls["in_child"]) == (1, expected)
 

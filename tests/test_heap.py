@@ -124,7 +124,7 @@ def test_forks(follows, liballocators, tmp_path):
         "    if not os.fork(): lib.by_calloc(); lib.tidy(); os._exit(0)\n"
         "    assert os.wait()[1] == 0"
     )
-    found = heap(tmp_path, *["-s"] * follows, *script(sys.executable, liballocators, source))
+    found = heap(tmp_path, *["--no-subprocesses"] * (not follows), *script(sys.executable, liballocators, source))
     assert (found.of("by_malloc"), found.of("by_calloc"), found.of("tidy")) == (1001, 3 * 1002 * follows, 0)
 
 

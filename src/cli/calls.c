@@ -98,6 +98,7 @@ int command_calls(int argc, char **argv)
     struct error error;
     enum flags_result parsed = parse(&command, argc, argv, &error);
     int status = parsed == FLAGS_PARSED ? run(&command) : flags_status("calls", parsed, &error);
+    visiting_options_deinit(&command.target);
     outputs_deinit(&command.outputs);
     return status;
 }

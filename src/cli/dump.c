@@ -19,14 +19,16 @@ enum {
     KEY_NONBLOCKING = FLAG_LONG_ONLY,
     KEY_FULL_FILENAMES,
     KEY_ASYNC,
+    KEY_NO_SUBPROCESSES,
 };
 
 static const struct flag flags[] = {
-    {'p', "pid", "PID", "dump this process"},
+    {'p', "pid", "PID", "dump this process; may be repeated"},
     {'c', "core", "FILE", "dump this core file, from the kernel or gcore"},
     {'l', "locals", NULL, "show local variables; repeat it for longer values"},
     {'j', "json", NULL, "print JSON"},
-    {'s', "subprocesses", NULL, "include child processes"},
+    {'s', "subprocesses", NULL, "include descendants"},
+    {KEY_NO_SUBPROCESSES, "no-subprocesses", NULL, "leave them out (the default)"},
     {KEY_ASYNC, "async", NULL, "include suspended asyncio tasks, with their await chains"},
     {KEY_FULL_FILENAMES, "full-filenames", NULL, "label with whole paths"},
     {KEY_NONBLOCKING, "nonblocking", NULL, "never stop the target"},
@@ -36,7 +38,7 @@ static const struct flag flags[] = {
 struct settings {
     struct dump_options options;
     struct label_style style;
-    pid_t pid;
+    pid_list pids;
     const char *core;
     bool json;
 };
@@ -46,11 +48,12 @@ static bool apply(void *context, int key, const char *value, struct error *error
     struct settings *settings = context;
     struct dump_options *options = &settings->options;
     switch (key) {
-    case 'p': return flags_pid(value, &settings->pid, error);
+    case 'p': return flags_add_pid(value, &settings->pids, error);
     case 'c': settings->core = value; break;
     case 'l': options->repr_budget += CHARACTERS_PER_LOCALS_FLAG; break;
     case 'j': settings->json = true; break;
     case 's': options->subprocesses = true; break;
+    case KEY_NO_SUBPROCESSES: options->subprocesses = false; break;
     case KEY_ASYNC: options->tasks = true; break;
     case KEY_FULL_FILENAMES: settings->style.full_filenames = true; break;
     case KEY_NONBLOCKING: options->nonblocking = true; break;
@@ -68,7 +71,7 @@ static enum flags_result parse(struct settings *settings, int argc, char **argv,
                                             .apply = apply};
     char **rest;
     enum flags_result parsed = flags_parse(&table, argc, argv, settings, &rest, error);
-    if (parsed != FLAGS_PARSED || (!*rest && (settings->pid || settings->core))) return parsed;
+    if (parsed != FLAGS_PARSED || (!*rest && (settings->pids.count || settings->core))) return parsed;
     error_set(error, "say what to dump, and nothing else: -p PID or --core FILE");
     return FLAGS_WRONG;
 }
@@ -87,15 +90,31 @@ static bool print(const struct dump *dump, const struct settings *settings, stru
     return (fflush(stdout) == 0 && !ferror(stdout)) || error_set(error, "cannot write the dump: %m");
 }
 
+/* A process that fails does not keep the others from being dumped. Returns whether all were. */
+static bool take(struct dump *dump, const struct settings *settings)
+{
+    bool whole = true;
+    for (size_t i = 0; i < (settings->core ? 1 : settings->pids.count); i++) {
+        struct error error;
+        bool taken = settings->core ? dump_core(dump, settings->core, &settings->options, &error)
+                                    : dump_live(dump, settings->pids.items[i], &settings->options, &error);
+        VEC_EACH (warning, &dump->warnings) message_note("%s", *warning);
+        dump->warnings.count = 0;
+        if (!taken) message_error("%s", error.message);
+        whole &= taken;
+    }
+    return whole;
+}
+
 static int run(const struct settings *settings)
 {
-    struct error error;
     CLEANUP(dump_deinit) struct dump dump;
     dump_init(&dump, &settings->options);
-    bool taken = settings->core ? dump_core(&dump, settings->core, &settings->options, &error)
-                                : dump_live(&dump, settings->pid, &settings->options, &error);
-    VEC_EACH (warning, &dump.warnings) message_note("%s", *warning);
-    if (taken && print(&dump, settings, &error)) return STATUS_OK;
+    bool whole = take(&dump, settings);
+    if (!whole && !dump.processes.count) return STATUS_FAILED;
+    dump_drop_repeats(&dump);
+    struct error error;
+    if (print(&dump, settings, &error)) return whole ? STATUS_OK : STATUS_FAILED;
     message_error("%s", error.message);
     return STATUS_FAILED;
 }
@@ -105,5 +124,7 @@ int command_dump(int argc, char **argv)
     struct settings settings = {0};
     struct error error;
     enum flags_result parsed = parse(&settings, argc, argv, &error);
-    return parsed == FLAGS_PARSED ? run(&settings) : flags_status("dump", parsed, &error);
+    int status = parsed == FLAGS_PARSED ? run(&settings) : flags_status("dump", parsed, &error);
+    VEC_FREE(&settings.pids);
+    return status;
 }

@@ -169,6 +169,16 @@ bool flags_pid(const char *value, pid_t *pid, struct error *error)
     return true;
 }
 
+bool flags_add_pid(const char *value, pid_list *pids, struct error *error)
+{
+    pid_t pid = 0;
+    if (!flags_pid(value, &pid, error)) return false;
+    VEC_EACH (known, pids)
+        if (*known == pid) return true;
+    VEC_PUSH(pids, pid);
+    return true;
+}
+
 bool flags_take_size(const char **text, uint64_t *size)
 {
     static const char units[] = "KMGT";

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "os/proc.h"
 #include "util/alloc.h"
 #include "util/error.h"
 
@@ -62,6 +63,8 @@ bool flags_have(const struct flag *group, int key);
 
 bool flags_integer(const char *option, const char *value, long least, long most, long *number, struct error *error);
 bool flags_pid(const char *value, pid_t *pid, struct error *error);
+/* For a -p that may be repeated. An id that is there already is not added again. */
+bool flags_add_pid(const char *value, pid_list *pids, struct error *error);
 /* A number, perhaps with a unit such as K, MB or GiB, all powers of 1024. Moves `text` past it. */
 bool flags_take_size(const char **text, uint64_t *size);
 /* A number of seconds, or one with the unit ms, s, m or h, as nanoseconds. Only a moment may be 0. */

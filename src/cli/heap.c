@@ -122,6 +122,7 @@ int command_heap(int argc, char **argv)
     struct error error;
     enum flags_result parsed = parse(&run, argc, argv, &error);
     int status = parsed == FLAGS_PARSED ? measure(&run) : flags_status("heap", parsed, &error);
+    visiting_options_deinit(&run.target);
     outputs_deinit(&run.outputs);
     return status;
 }

@@ -9,6 +9,7 @@
 #include "cli/escort.h"
 #include "cli/message.h"
 #include "cpython/layout.h"
+#include "os/access.h"
 #include "os/clock.h"
 #include "os/signals.h"
 #include "util/alloc.h"
@@ -20,16 +21,23 @@
 enum {
     KEY_KEEP_RUNNING = VISITING_KEYS,
     KEY_IGNORE_SECCOMP,
+    KEY_NO_SUBPROCESSES,
 };
 
 const struct flag visiting_flags[] = {
-    {'p', "pid", "PID", "attach to this process"},
+    {'p', "pid", "PID", "attach to this process; may be repeated"},
     {'d', "duration", "SECONDS", "stop after this long (default: unlimited)"},
-    {'s', "subprocesses", NULL, "include child processes"},
+    {'s', "subprocesses", NULL, "show each process at the root of its stacks; with -p, include descendants"},
+    {KEY_NO_SUBPROCESSES, "no-subprocesses", NULL, "leave out the descendants of a launched command"},
     {KEY_KEEP_RUNNING, "keep-running", NULL, "when -d ends, wait for the command instead of ending it"},
     {KEY_IGNORE_SECCOMP, "ignore-seccomp", NULL, "attach even if the target's seccomp filter might kill it for that"},
     {0},
 };
+
+void visiting_options_deinit(struct visiting_options *options)
+{
+    VEC_FREE(&options->pids);
+}
 
 bool visiting_takes(int key)
 {
@@ -39,11 +47,15 @@ bool visiting_takes(int key)
 bool visiting_apply(struct visiting_options *options, int key, const char *value, struct error *error)
 {
     switch (key) {
-    case 'p': return flags_pid(value, &options->pid, error);
+    case 'p': return flags_add_pid(value, &options->pids, error);
     case 'd':
         options->duration = 0;
         return strcmp(value, "unlimited") == 0 || flags_seconds("--duration", value, &options->duration, error);
-    case 's': options->subprocesses = true; break;
+    case 's':
+    case KEY_NO_SUBPROCESSES:
+        options->subprocesses = key == 's';
+        options->no_subprocesses = key == KEY_NO_SUBPROCESSES;
+        break;
     case KEY_KEEP_RUNNING: options->keep_running = true; break;
     case KEY_IGNORE_SECCOMP: options->ignores_seccomp = true; break;
     default: break;
@@ -53,6 +65,7 @@ bool visiting_apply(struct visiting_options *options, int key, const char *value
 
 bool visiting_settle(struct visiting_options *options, char **command, struct error *error)
 {
+    options->pid = options->pids.count ? options->pids.items[0] : 0;
     if (!options->pid && !*command)
         return error_set(error, "say what to profile: -p PID, or a command such as -- python script.py");
     if (options->pid && *command) return error_set(error, "give either -p PID or a command, not both");
@@ -60,12 +73,18 @@ bool visiting_settle(struct visiting_options *options, char **command, struct er
     return true;
 }
 
+/* Putting an agent into processes that nobody named takes -s, unless pyprof has started them. */
+static bool takes_descendants(const struct visiting_options *options)
+{
+    return options->pid ? options->subprocesses : !options->no_subprocesses;
+}
+
 struct run {
     const struct visiting_options *options;
     struct visiting_result result;
     struct escort escort;
     struct visit visit;
-    struct relatives relatives;
+    VEC(struct relatives) trees; /* one for each -p */
     struct launch_options launch_options;
     struct launch launch;
     int child_events;
@@ -117,7 +136,8 @@ static bool launch(struct run *run, struct error *error)
 {
     const char *program = run->options->command[0];
     CLEANUP(preload_deinit) struct preload preload;
-    if (!preload_init(&preload, run->visit.library, program, run->visit.door.key, run->options->subprocesses, error))
+    if (!preload_init(&preload, run->visit.library, program, run->visit.door.key, takes_descendants(run->options),
+                      error))
         return false;
     struct launch_options options = run->launch_options;
     options.variables = preload.variables;
@@ -128,10 +148,16 @@ static bool launch(struct run *run, struct error *error)
 
 static bool attach(struct run *run, struct error *error)
 {
-    run->relatives = (struct relatives){.root = run->options->pid, .duration = run->options->duration};
-    bool found = relatives_enter(&run->relatives, &run->visit, error);
-    run->result.pid = run->relatives.root;
-    return found;
+    /* No process is entered for a run that a mistyped id would end. */
+    VEC_EACH (pid, &run->options->pids) {
+        VEC_PUSH(&run->trees, (struct relatives){.root = *pid, .duration = run->options->duration});
+        if (!access_check(&VEC_LAST(&run->trees).root, error)) return false;
+    }
+    VEC_EACH (tree, &run->trees) {
+        if (!relatives_enter(tree, &run->visit, error)) return false;
+        if (!run->result.pid) run->result.pid = tree->root;
+    }
+    return true;
 }
 
 static bool is_over(struct run *run, int64_t now)
@@ -146,7 +172,8 @@ static void measure(struct run *run)
     int64_t now = run->result.started_at = clock_now();
     for (int64_t next_tick = now; !is_over(run, now); now = clock_now()) {
         if (now >= next_tick) next_tick = visit_tick(&run->visit) ? now : now + TICK;
-        if (run->options->pid && run->options->subprocesses) relatives_catch_up(&run->relatives, &run->visit);
+        VEC_EACH (tree, &run->trees)
+            if (run->options->subprocesses) relatives_catch_up(tree, &run->visit);
         wait_for_event(run, (int)howmany(next_tick - now, MILLISECOND));
     }
     run->result.duration = now - run->result.started_at;
@@ -169,12 +196,14 @@ static bool take_stock(const struct run *run)
 static bool pay_visit(struct run *run, const struct visit_plan *plan, struct error *error)
 {
     const struct visiting_options *options = run->options;
-    struct visit_options wishes = {plan, options->subprocesses, options->ignores_seccomp, welcome, complain, remark};
+    struct visit_options wishes = {plan,  takes_descendants(options), options->ignores_seccomp, welcome, complain,
+                                   remark};
     if (!visit_init(&run->visit, wishes, error)) return false;
     bool begun = options->pid ? attach(run, error) : launch(run, error);
     if (begun) measure(run);
     visit_deinit(&run->visit);
-    relatives_deinit(&run->relatives);
+    VEC_EACH (tree, &run->trees) relatives_deinit(tree);
+    VEC_FREE(&run->trees);
     return begun;
 }
 

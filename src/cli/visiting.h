@@ -13,13 +13,17 @@ enum {
 
 /* All zeros is the initial state. */
 struct visiting_options {
-    pid_t pid;
+    pid_list pids;
+    pid_t pid; /* the first of them, or 0 */
     char *const *command;
     int64_t duration;
-    bool subprocesses, keep_running, ignores_seccomp;
+    bool subprocesses, no_subprocesses; /* whichever was given last */
+    bool keep_running, ignores_seccomp;
 };
 
-/* -p -d -s --keep-running --ignore-seccomp */
+void visiting_options_deinit(struct visiting_options *options);
+
+/* -p -d -s --no-subprocesses --keep-running --ignore-seccomp */
 extern const struct flag visiting_flags[];
 
 bool visiting_takes(int key);
@@ -29,7 +33,7 @@ bool visiting_apply(struct visiting_options *options, int key, const char *value
 bool visiting_settle(struct visiting_options *options, char **command, struct error *error);
 
 struct visiting_result {
-    pid_t pid; /* of the target, or of the command */
+    pid_t pid; /* of the first target, or of the command */
     time_t start;
     int64_t started_at, duration; /* nanoseconds, on the monotonic clock */
 };

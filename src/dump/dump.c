@@ -175,3 +175,18 @@ void dump_finish(struct dump *dump, size_t lost_stacks)
     AUTO_FREE char *warning = alloc_printf("%zu stacks are missing or incomplete, for lack of room", lost_stacks);
     VEC_PUSH(&dump->warnings, profile_string(&dump->profile, warning));
 }
+
+void dump_drop_repeats(struct dump *dump)
+{
+    CLEANUP(map_deinit) struct map seen = {0};
+    size_t kept = 0;
+    VEC_EACH (process, &dump->processes) {
+        if (map_get(&seen, (uint64_t)process->pid)) {
+            free_process(process);
+            continue;
+        }
+        map_put(&seen, (uint64_t)process->pid, true);
+        dump->processes.items[kept++] = *process;
+    }
+    dump->processes.count = kept;
+}

@@ -65,9 +65,12 @@ struct dump {
 void dump_init(struct dump *dump, const struct dump_options *options);
 void dump_deinit(struct dump *dump);
 
-/* Fill it with one of these. */
+/* Fill it with one of these. The first may be called for several processes. */
 bool dump_live(struct dump *dump, pid_t pid, const struct dump_options *options, struct error *error);
 bool dump_core(struct dump *dump, const char *path, const struct dump_options *options, struct error *error);
+
+/* Of a process that was reached from two others, keeps the first dump. */
+void dump_drop_repeats(struct dump *dump);
 
 /* For those two. The first returns whether there were any records. */
 bool dump_take_records(struct dump *dump, struct stream *stream);

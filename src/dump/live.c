@@ -250,11 +250,12 @@ bool dump_live(struct dump *dump, pid_t pid, const struct dump_options *options,
     signal(SIGCHLD, SIG_DFL);     /* were it ignored, no stop would be announced */
     struct capture capture;
     if (!capture_init(&capture, &request.capture, error)) return false;
+    size_t earlier = dump->processes.count;
     receive(dump, &capture);
     dump_finish(dump, capture.status->counts.overflowed);
     bool failed = capture.status->end == END_FAILED;
     if (failed) *error = capture.status->error;
     capture_deinit(&capture);
-    return !failed && (dump->processes.count ||
+    return !failed && (dump->processes.count > earlier ||
                        error_set(error, "process %d has no Python thread: it is starting or has ended", pid));
 }

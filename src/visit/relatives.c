@@ -57,7 +57,10 @@ static bool enter(struct search *search, pid_t pid, uint64_t key)
 /* A newcomer is passed over once: it may be a fork that is on its way to the door. */
 static bool consider(struct search *search, pid_t pid)
 {
-    if (visit_has(search->visit, pid)) return true;
+    if (visit_has(search->visit, pid)) {
+        search->interpreters++;
+        return true;
+    }
     uint64_t key = key_of(pid);
     uintptr_t looks = map_get(&search->relatives->known, key);
     if (looks > LOOKS_FOR_INTERPRETER) return false;
