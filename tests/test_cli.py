@@ -121,7 +121,7 @@ def test_processes_that_cannot_be_profiled(tmp_path):
     with started("sleep", 1000) as other:
         result = run("record", "-p", other.pid, cwd=tmp_path)
     assert result.returncode == 1
-    assert re.search(r"\(sleep 1000\).* CPython", result.stderr)
+    assert re.search(r"\(sleep\).* CPython", result.stderr)
     assert f"there is no process {other.pid}" in run("record", "-p", other.pid, cwd=tmp_path).stderr
     assert not list(tmp_path.iterdir())
 

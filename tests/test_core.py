@@ -63,6 +63,14 @@ def test_gcore_shows_what_the_live_process_did(python, tmp_path):
     assert dump_json("--core", core, "-l") == live
 
 
+def test_arguments_show_only_on_request(tmp_path):
+    (tmp_path / "app.py").write_text("print(flush=True)\ninput()")
+    with ready(SYSTEM_PYTHON, "-S", "app.py", "secret", cwd=tmp_path) as target:
+        core = kernel_core(target, tmp_path, lambda: target.send_signal(signal.SIGABRT))
+    assert f": {SYSTEM_PYTHON} -S app.py\n" in dump_text("-c", core)
+    assert f": {SYSTEM_PYTHON} -S app.py secret\n" in dump_text("-c", core, "--arguments")
+
+
 @pytest.mark.releases("3.13")
 def test_kernel_core_shows_the_same_and_the_signal(python, tmp_path):
     with blocked(python.path, cwd=tmp_path) as target:

@@ -48,7 +48,7 @@ def test_a_kernel_thread():
 
 def test_not_python():
     with ready("sh", "-c", "echo; cat; true") as target:
-        assert_refused(target.pid, r"\(sh -c echo; cat; true\) nor its children run CPython; `pgrep")
+        assert_refused(target.pid, r"\(sh -c\) nor its children run CPython; `pgrep")
 
 
 @pytest.mark.parametrize(

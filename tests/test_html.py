@@ -69,7 +69,18 @@ def job(tmp_path_factory):
     script, html = folder / "job.py", folder / "job.html"
     script.write_text(JOB, encoding="utf-8")
     recording = record(
-        "-r", 500, "--idle", "--weight", "samples", "-o", html, "--", sys.executable, script, "</title><b id=owned>"
+        "--arguments",
+        "-r",
+        500,
+        "--idle",
+        "--weight",
+        "samples",
+        "-o",
+        html,
+        "--",
+        sys.executable,
+        script,
+        "</title><b id=owned>",
     )
     recording.script, recording.html = script, html
     return recording

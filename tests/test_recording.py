@@ -137,7 +137,7 @@ def test_root_copies_no_source_that_the_target_may_not_read():
 
 @pytest.mark.parametrize("path", sorted((ROOT / "tests" / "released").glob("*.pyprof")), ids=lambda path: path.name)
 def test_files_of_released_versions_open_whole(path):
-    shown = report(path, "-s", "-t", "--weight", "wall")
+    shown = report(path, "--arguments", "-s", "-t", "--weight", "wall")
     assert shown.stacks == parse_raw(path.with_suffix(".txt").read_text())
     assert "warning" not in shown.stderr
     assert 0 < report(path, "--from", 0.1).total < report(path).total

@@ -7,8 +7,9 @@
 #include "pyprof/snapshot.h"
 
 enum record_type {
-    RECORD_PROCESS, /* struct record_process, then the command; again when it changes. A child has its parent's code. */
-    RECORD_MAPPING, /* struct record_mapping, then the path and a zero byte */
+    RECORD_PROCESS,  /* struct record_process, then the packed command; again when it changes. A child has its parent's
+                        code. */
+    RECORD_MAPPING,  /* struct record_mapping, then the path and a zero byte */
     RECORD_MAPS_END, /* struct record_task: the mappings since the last such record are all its executable ones */
     RECORD_RUNTIME,  /* struct record_runtime */
     RECORD_CODE,     /* a 64-bit key, then a copy of a code object as in cpython/code.h */

@@ -16,7 +16,7 @@
 #define TOOL_OPTION_ONLY "--only" /* measure only under code that is CODE_CHOSEN */
 
 enum tool_record_type {
-    TOOL_HELLO,        /* struct record_process, then the command */
+    TOOL_HELLO,        /* struct record_process, then the packed command */
     TOOL_ASK_FUNCTION, /* struct tool_function_question; the answer is a struct tool_function */
     TOOL_ASK_RUNTIME,  /* an address in the interpreter's code; struct tool_runtime */
     TOOL_ASK_CODE,     /* as RECORD_CODE; struct tool_code */

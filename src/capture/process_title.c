@@ -26,7 +26,7 @@ void process_title_deinit(struct process_title *title)
 
 char *process_title_read(struct process_title *title)
 {
-    AUTO_FREE char *command = proc_command(title->pid);
+    AUTO_FREE char *command = proc_command_line(title->pid);
     uint64_t hash = map_hash(command, strlen(command), 0);
     if (title->changes && (!*command || hash == title->hash)) return NULL; /* it is empty during an exec or exit */
     title->hash = hash;

@@ -57,6 +57,7 @@ static enum flags_result parse(struct calls_command *command, int argc, char **a
     char **rest;
     enum flags_result result = flags_parse(&table, argc, argv, command, &rest, error);
     if (result != FLAGS_PARSED) return result;
+    command->outputs.command = rest;
     command->outputs.export.processes = command->target.subprocesses;
     return visiting_settle(&command->target, rest, error) &&
                    outputs_settle(&command->outputs, NULL, "text", GATHERER_WEIGHTS, error)
@@ -83,6 +84,7 @@ static int run(struct calls_command *command)
         return STATUS_FAILED;
     }
     profile_init(&command->profile);
+    command->profile.keeps_arguments = command->outputs.keeps_arguments;
     command->gatherer.profile = &command->profile;
     command->gatherer.wants_source = !command->outputs.without_source;
     struct visit_plan plan = gatherer_init(&command->gatherer);

@@ -64,6 +64,7 @@ static enum flags_result parse(struct count *count, int argc, char **argv, struc
     if (result != FLAGS_PARSED) return result;
     if (!emulated_settle(&count->options, command, error)) return FLAGS_WRONG;
     count->options.lines |= count->outputs.export.rows == ROWS_LINES;
+    count->outputs.command = command;
     AUTO_FREE char *stem = outputs_stem(0, command);
     return outputs_settle(&count->outputs, stem, "callgrind", COUNTS_WEIGHTS, error) ? FLAGS_PARSED : FLAGS_WRONG;
 }
@@ -143,6 +144,7 @@ static bool report(struct count *count)
 static int measure(struct count *count)
 {
     profile_init(&count->profile);
+    count->profile.keeps_arguments = count->outputs.keeps_arguments;
     counts_init(&count->counts, &count->run.emulation.names, &count->profile);
     count->counts.separate_threads = count->outputs.export.threads;
     count->counts.collects_source = !count->outputs.without_source;

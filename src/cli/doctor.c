@@ -2,18 +2,29 @@
 #include "cli/commands.h"
 #include "cli/flags.h"
 
+enum {
+    KEY_ARGUMENTS = FLAG_LONG_ONLY
+};
+
+struct settings {
+    pid_t pid;
+    bool arguments;
+};
+
 static const struct flag flags[] = {
     {'p', "pid", "PID", "also examine this process, its descendants and their libraries"},
+    FLAG_ARGUMENTS(KEY_ARGUMENTS),
     {0},
 };
 
-static bool apply(void *pid, int key, const char *value, struct error *error)
+static bool apply(void *context, int key, const char *value, struct error *error)
 {
-    (void)key;
-    return flags_pid(value, pid, error);
+    struct settings *settings = context;
+    if (key == KEY_ARGUMENTS) return (settings->arguments = true);
+    return flags_pid(value, &settings->pid, error);
 }
 
-static enum flags_result parse(pid_t *pid, int argc, char **argv, struct error *error)
+static enum flags_result parse(struct settings *settings, int argc, char **argv, struct error *error)
 {
     static const struct flag_table table = {"doctor",
                                             "Usage: pyprof doctor [-p PID]\n\n"
@@ -21,7 +32,7 @@ static enum flags_result parse(pid_t *pid, int argc, char **argv, struct error *
                                             {flags},
                                             apply};
     char **rest;
-    enum flags_result result = flags_parse(&table, argc, argv, pid, &rest, error);
+    enum flags_result result = flags_parse(&table, argc, argv, settings, &rest, error);
     if (result != FLAGS_PARSED || !*rest) return result;
     error_set(error, "doctor takes no argument such as '%s'; name a process with -p", *rest);
     return FLAGS_WRONG;
@@ -29,12 +40,12 @@ static enum flags_result parse(pid_t *pid, int argc, char **argv, struct error *
 
 int command_doctor(int argc, char **argv)
 {
-    pid_t pid = 0;
+    struct settings settings = {0};
     struct error error;
-    enum flags_result parsed = parse(&pid, argc, argv, &error);
+    enum flags_result parsed = parse(&settings, argc, argv, &error);
     if (parsed != FLAGS_PARSED) return flags_status("doctor", parsed, &error);
 
     bool works = doctor_examine_machine(stdout);
-    if (pid) works = doctor_examine_process(stdout, pid);
+    if (settings.pid) works = doctor_examine_process(stdout, settings.pid, settings.arguments);
     return works ? STATUS_OK : STATUS_FAILED;
 }

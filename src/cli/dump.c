@@ -20,6 +20,7 @@ enum {
     KEY_FULL_FILENAMES,
     KEY_ASYNC,
     KEY_NO_SUBPROCESSES,
+    KEY_ARGUMENTS,
 };
 
 static const struct flag flags[] = {
@@ -31,6 +32,7 @@ static const struct flag flags[] = {
     {KEY_NO_SUBPROCESSES, "no-subprocesses", NULL, "leave them out (the default)"},
     {KEY_ASYNC, "async", NULL, "include suspended asyncio tasks, with their await chains"},
     {KEY_FULL_FILENAMES, "full-filenames", NULL, "label with whole paths"},
+    FLAG_ARGUMENTS(KEY_ARGUMENTS),
     {KEY_NONBLOCKING, "nonblocking", NULL, "never stop the target"},
     {0},
 };
@@ -56,6 +58,7 @@ static bool apply(void *context, int key, const char *value, struct error *error
     case KEY_NO_SUBPROCESSES: options->subprocesses = false; break;
     case KEY_ASYNC: options->tasks = true; break;
     case KEY_FULL_FILENAMES: settings->style.full_filenames = true; break;
+    case KEY_ARGUMENTS: options->arguments = true; break;
     case KEY_NONBLOCKING: options->nonblocking = true; break;
     default: native_flags_apply(&options->native, key); break;
     }

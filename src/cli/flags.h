@@ -24,6 +24,12 @@ struct flag {
     const char *help;
 };
 
+/* The entry for --arguments, in the table of each command that shows a command line. */
+#define FLAG_ARGUMENTS(key)                                                           \
+    {                                                                                 \
+        key, "arguments", NULL, "keep the target's arguments, which may hold secrets" \
+    }
+
 struct flag_table {
     const char *command, *usage;
     const struct flag *groups[4]; /* each ends with a NULL name; those not needed are NULL */

@@ -78,6 +78,7 @@ static enum flags_result parse(struct heap_run *run, int argc, char **argv, stru
     if (result != FLAGS_PARSED) return result;
     bool settled = visiting_settle(&run->target, command, error) &&
                    outputs_settle(&run->outputs, NULL, "text", HEAP_WEIGHTS, error);
+    run->outputs.command = command;
     run->outputs.export.processes = run->target.subprocesses;
     run->census.settings.separate_threads = run->outputs.export.threads;
     return settled ? FLAGS_PARSED : FLAGS_WRONG;
@@ -108,6 +109,7 @@ static int measure(struct heap_run *run)
         return STATUS_FAILED;
     }
     profile_init(&run->profile);
+    run->profile.keeps_arguments = run->outputs.keeps_arguments;
     heap_census_init(&run->census, &run->profile, run->native, run->stack_bytes);
     struct visit_plan plan = heap_census_plan(&run->census);
     int status = visiting_run(&run->target, &plan, report);

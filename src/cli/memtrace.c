@@ -14,6 +14,7 @@ enum {
     KEY_LL,
     KEY_LIMIT,
     KEY_READ,
+    KEY_ARGUMENTS,
 };
 
 static const struct flag shared_flags[] = {
@@ -23,6 +24,7 @@ static const struct flag shared_flags[] = {
     {KEY_L1, "l1", "SIZE,WAYS,LINE", "the summary's first level of cache (32K,8,64)"},
     {KEY_LL, "ll", "SIZE,WAYS,LINE", "the summary's last level of cache (8M,16,64)"},
     {KEY_LIMIT, "limit", "N", "functions in the summary (10 after a run, all with --read)"},
+    FLAG_ARGUMENTS(KEY_ARGUMENTS),
     {0},
 };
 
@@ -77,6 +79,7 @@ static bool apply(void *context, int key, const char *value, struct error *error
     case KEY_L1: return parse_cache("--l1", value, &options->caches.first, error);
     case KEY_LL: return parse_cache("--ll", value, &options->caches.last, error);
     case KEY_LIMIT: return flags_integer("--limit", value, 1, INT_MAX, &options->limit, error);
+    case KEY_ARGUMENTS: options->keeps_arguments = true; return true;
     case 'i': options->fetches = true; return true;
     case KEY_MAX_SIZE: return parse_max_size(value, &options->max_size, error);
     default: return emulated_apply(&options->run, key, value, error);

@@ -8,6 +8,7 @@
 struct memtrace_options {
     const char *output; /* NULL if none was given */
     struct summary_caches caches;
+    bool keeps_arguments;
     long limit; /* on the summary's functions; 0 if none was given */
 
     const char *input;

@@ -9,6 +9,7 @@
 #include "cli/message.h"
 #include "trace/reader.h"
 #include "util/alloc.h"
+#include "util/command_line.h"
 
 void memtrace_note_size_reached(void)
 {
@@ -43,7 +44,10 @@ static bool print_summary(const struct memtrace_options *options, FILE *in)
     struct error error;
     enum trace_status status = trace_read(in, decoder, &error);
     bool sound = judge(options->input, status, trace, &error);
-    AUTO_FREE char *text = trace_summary_text(&summary, trace, options->limit ? (size_t)options->limit : SIZE_MAX);
+    struct trace shown = *trace;
+    AUTO_FREE char *command = command_line_strip(trace->scope.command);
+    if (!options->keeps_arguments) shown.scope.command = command;
+    AUTO_FREE char *text = trace_summary_text(&summary, &shown, options->limit ? (size_t)options->limit : SIZE_MAX);
     if (sound) fputs(text, stdout);
     trace_decoder_destroy(decoder);
     return sound;

@@ -14,6 +14,7 @@
 #include "trace/decoder.h"
 #include "trace/source.h"
 #include "util/alloc.h"
+#include "util/command_line.h"
 
 enum {
     FUNCTIONS_SHOWN = 10
@@ -34,9 +35,11 @@ struct tracing {
 static bool take(struct receiver *receiver, struct program *program, const struct record *record)
 {
     struct tracing *tracing = (struct tracing *)receiver;
-    if (!program->state)
-        program->state = trace_source_create(tracing->writer, &tracing->run.emulation.names.frames,
-                                             (uint32_t)program->pid, program->command);
+    if (!program->state) {
+        AUTO_FREE char *command = command_line_text(program->command, tracing->options->keeps_arguments);
+        program->state =
+            trace_source_create(tracing->writer, &tracing->run.emulation.names.frames, (uint32_t)program->pid, command);
+    }
     bool understood = trace_source_take(program->state, record->type, record->body, record->size);
     receiver->has_enough = !trace_writer_is_open(tracing->writer);
     return understood;
@@ -59,20 +62,14 @@ static void summarize(void *decoder, const void *chunk, size_t size)
     trace_decoder_feed(decoder, chunk, size);
 }
 
-static char *join(char *const *words)
-{
-    char *text = alloc_string(*words);
-    while (*++words && strlen(text) < TRACE_LONGEST_TEXT) free(EXCHANGE(text, alloc_printf("%s %s", text, *words)));
-    return text;
-}
-
 static void begin(struct tracing *tracing, int fd)
 {
     const struct memtrace_options *options = tracing->options;
     trace_summary_init(&tracing->summary, &options->caches);
     struct trace_consumer consumer = trace_summary_consumer(&tracing->summary);
     tracing->decoder = trace_decoder_create(&consumer);
-    AUTO_FREE char *command = join(options->run.command);
+    AUTO_FREE char *packed = command_line_pack(options->run.command);
+    AUTO_FREE char *command = command_line_text(packed, options->keeps_arguments);
     tracing->writer =
         trace_writer_create(&(struct trace_writer_options){fd, options->max_size, summarize, tracing->decoder},
                             &(struct trace_scope){command, options->run.only ? options->run.only : "",

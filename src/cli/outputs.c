@@ -6,6 +6,7 @@
 
 #include "os/proc.h"
 #include "util/alloc.h"
+#include "util/command_line.h"
 #include "util/text.h"
 
 const struct flag output_flags[] = {
@@ -22,6 +23,7 @@ const struct flag output_flags[] = {
     {OUTPUT_KEY_CALLERS, "callers", NULL, "turn the stacks around: each function first, then its callers"},
     {OUTPUT_KEY_LIMIT, "limit", "N", "the most rows in a table"},
     {OUTPUT_KEY_NO_SOURCE, "no-source", NULL, "leave the lines of source code out of the output"},
+    FLAG_ARGUMENTS(OUTPUT_KEY_ARGUMENTS),
     {0},
 };
 
@@ -71,6 +73,7 @@ bool outputs_apply(struct outputs *outputs, int key, const char *value, struct e
     case OUTPUT_KEY_FULL_FILENAMES: outputs->export.labels.full_filenames = true; break;
     case OUTPUT_KEY_CALLERS: outputs->export.callers = true; break;
     case OUTPUT_KEY_NO_SOURCE: outputs->without_source = true; break;
+    case OUTPUT_KEY_ARGUMENTS: outputs->keeps_arguments = true; break;
     default: break;
     }
     return true;
@@ -138,16 +141,20 @@ bool outputs_check(const struct outputs *outputs, struct output_facts facts, str
     return true;
 }
 
-void outputs_entitle(struct profile *profile)
+void outputs_entitle(struct profile *profile, char *const *command)
 {
     if (*profile->title) return;
-    AUTO_FREE char *command = proc_command(getpid());
-    profile->title = profile_string(profile, command);
+    AUTO_FREE char *own = proc_command_line(getpid());
+    AUTO_FREE char *target = command ? command_line_pack(command) : alloc_string("");
+    own[text_ends_with(own, target) ? strlen(own) - strlen(target) : 0] = '\0';
+    AUTO_FREE char *options = command_line_text(own, true);
+    AUTO_FREE char *title = alloc_printf("%s%s", options, profile_command(profile, target));
+    profile->title = profile_string(profile, title);
 }
 
 bool outputs_write(const struct outputs *outputs, struct output_facts facts, struct profile *profile)
 {
-    outputs_entitle(profile);
+    outputs_entitle(profile, outputs->command);
     struct export_options export = outputs->export;
     if (!export.title) export.title = profile->title;
     bool written = true;

@@ -13,6 +13,7 @@ enum {
     OUTPUT_KEY_CALLERS,
     OUTPUT_KEY_LIMIT,
     OUTPUT_KEY_NO_SOURCE,
+    OUTPUT_KEY_ARGUMENTS,
 };
 
 struct outputs {
@@ -20,6 +21,8 @@ struct outputs {
     struct export_options export;     /* a command sets `processes` itself */
     bool needs_timeline, lacks_notes; /* as some format does */
     bool without_source;              /* asked for, or no format shows it */
+    bool keeps_arguments;             /* a command passes it on to its profile */
+    char *const *command;             /* the one that pyprof launches: the end of its own arguments; or NULL */
 
     /* A recording holds each sample, and a profile does not. A command that sees them pass sets one of these. */
     bool records_live;       /* it writes the files that grow itself */
@@ -32,7 +35,7 @@ struct outputs {
     char *default_pattern;
 };
 
-/* -o -f -t -F --nolineno --full-filenames --weight --by --callers --limit --no-source */
+/* -o -f -t -F --nolineno --full-filenames --weight --by --callers --limit --no-source --arguments */
 extern const struct flag output_flags[];
 
 /* All zeros is the initial state. */
@@ -56,7 +59,7 @@ bool outputs_have_recording(const struct outputs *outputs);
 
 /* Call before measuring: whether every file could be written now. */
 bool outputs_check(const struct outputs *outputs, struct output_facts facts, struct error *error);
-/* Gives a profile that has no title pyprof's own command line. */
-void outputs_entitle(struct profile *profile);
+/* Gives a profile that has no title pyprof's own command line, with as much of `command` as the profile keeps. */
+void outputs_entitle(struct profile *profile, char *const *command);
 /* Does that first. Says on stderr what it wrote, and what it could not. */
 bool outputs_write(const struct outputs *outputs, struct output_facts facts, struct profile *profile);

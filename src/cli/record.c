@@ -131,7 +131,7 @@ static void keep_files(struct recording *recording, int64_t now, bool progress)
 /* Before the first sample, but only once there is a target: an old file is not given up for nothing. */
 static void begin_files(struct recording *recording, int64_t now)
 {
-    outputs_entitle(&recording->profile);
+    outputs_entitle(&recording->profile, recording->options.outputs.command);
     recording->recorder.facts.pid = recording->session.capture.status->pid;
     advance(recording, now);
     recorder_begin(&recording->recorder);
@@ -226,6 +226,7 @@ static int run(struct recording *recording)
     profile->rate = options->sampling.capture.rate;
     profile->cost = options->sampling.capture.idle || options->sampling.capture.gil ? WEIGHT_WALL : WEIGHT_CPU;
     profile->keeps_timeline = options->outputs.needs_timeline;
+    profile->keeps_arguments = options->outputs.keeps_arguments;
     profile->weights = options->weights;
     profile->pools_threads = options->only_records;
     profile->listener = take_sample;

@@ -62,6 +62,7 @@ static int run(struct report *report, struct error *error)
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
     profile.keeps_timeline = outputs->needs_timeline;
+    profile.keeps_arguments = outputs->keeps_arguments;
     struct inputs_outcome outcome = {0};
     AUTO_FREE char *recording = NULL;
     if (!outputs_check(outputs, facts, error) || !read_and_record(report, &profile, &outcome, &recording, error))

@@ -6,12 +6,11 @@
 #include "capture/engine.h"
 #include "cli/commands.h"
 #include "cli/message.h"
-#include "cli/output.h"
+#include "cli/outputs.h"
 #include "cli/session.h"
 #include "cli/top_options.h"
 #include "cpython/layout.h"
 #include "os/clock.h"
-#include "os/proc.h"
 #include "resolve/sources.h"
 #include "top/plain.h"
 #include "top/screen.h"
@@ -135,10 +134,9 @@ static char *write_excerpt(const struct top *top, const struct profile *excerpt)
     if (!excerpt->entries.count) return alloc_string("Nothing to save yet");
     if (!output_check(graph, &error)) return alloc_printf("Not saved: cannot write in the current folder: %m");
 
-    AUTO_FREE char *title = proc_command(getpid());
     struct export_options options = {.labels.full_filenames = top->options.full_filenames,
                                      .processes = top->options.sampling.capture.subprocesses,
-                                     .title = title};
+                                     .title = excerpt->title};
     screen_leave();
     bool written =
         output_write(graph, &(struct document){export_format_for_path(graph), excerpt, .options = &options}) &&
@@ -230,6 +228,8 @@ static void prepare(struct top *top)
 {
     struct capture_options *capture = &top->options.sampling.capture;
     profile_init(&top->profile);
+    top->profile.keeps_arguments = top->options.keeps_arguments;
+    outputs_entitle(&top->profile, top->options.sampling.capture.launch.argv);
     top->profile.rate = capture->rate;
     top->profile.cost = WEIGHT_WALL;
     resolver_init(&top->resolver, &top->profile, top->options.sampling.native, true);

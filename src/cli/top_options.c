@@ -5,12 +5,14 @@
 enum {
     KEY_DELAY = SAMPLING_KEYS_END,
     KEY_FULL_FILENAMES,
+    KEY_ARGUMENTS,
 };
 
 static bool apply(void *settings, int key, const char *value, struct error *error)
 {
     struct top_options *options = settings;
     if (key == KEY_FULL_FILENAMES) return (options->full_filenames = true);
+    if (key == KEY_ARGUMENTS) return (options->keeps_arguments = true);
     return key == KEY_DELAY ? flags_seconds("--delay", value, &options->delay, error)
                             : sampling_options_apply(&options->sampling, key, value, error);
 }
@@ -20,6 +22,7 @@ enum flags_result top_options_parse(struct top_options *options, int argc, char 
     static const struct flag flags[] = {
         {KEY_DELAY, "delay", "SECONDS", "refresh at this period (default: 1)"},
         {KEY_FULL_FILENAMES, "full-filenames", NULL, "label with whole paths"},
+        FLAG_ARGUMENTS(KEY_ARGUMENTS),
         {0},
     };
     static const struct flag_table table = {

@@ -6,7 +6,7 @@
 struct top_options {
     struct sampling_options sampling;
     int64_t delay;
-    bool full_filenames;
+    bool full_filenames, keeps_arguments;
 };
 
 enum flags_result top_options_parse(struct top_options *options, int argc, char **argv, struct error *error);

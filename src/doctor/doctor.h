@@ -9,4 +9,4 @@
 bool doctor_examine_machine(FILE *out);
 
 /* Returns whether the process, or a descendant, has an interpreter that can be profiled. */
-bool doctor_examine_process(FILE *out, pid_t pid);
+bool doctor_examine_process(FILE *out, pid_t pid, bool with_arguments);

@@ -8,6 +8,7 @@
 #include "os/proc.h"
 #include "os/remote.h"
 #include "util/alloc.h"
+#include "util/command_line.h"
 
 /* Nobody reads the records, and those that do not fit are dropped. */
 enum {
@@ -34,9 +35,10 @@ static void examine_interpreter(FILE *out, const struct target *target)
         finding_print(out, FINDING_LIMIT, "%s", error.message);
 }
 
-static void print_heading(FILE *out, const char *role, pid_t pid)
+static void print_heading(FILE *out, const char *role, pid_t pid, bool with_arguments)
 {
-    AUTO_FREE char *command = proc_command(pid);
+    AUTO_FREE char *packed = proc_command_line(pid);
+    AUTO_FREE char *command = command_line_text(packed, with_arguments);
     finding_print(out, FINDING_HEADING, "%s %d%s%.200s", role, pid, *command ? ": " : "", command);
 }
 
@@ -51,7 +53,8 @@ static void print_relation(FILE *out, const struct target *root, size_t pythons)
                       pythons);
 }
 
-static bool examine_family(FILE *out, const struct family *family, const struct target *root, struct error *error)
+static bool examine_family(FILE *out, const struct family *family, const struct target *root, bool with_arguments,
+                           struct error *error)
 {
     size_t pythons = 0, refused = 0;
     VEC_EACH (target, &family->targets) {
@@ -64,7 +67,7 @@ static bool examine_family(FILE *out, const struct family *family, const struct 
     if (pythons) print_relation(out, root, pythons);
     VEC_EACH (target, &family->targets) {
         if (*target == root || (!(*target)->runtimes.count && !(*target)->refused)) continue;
-        print_heading(out, "Descendant", (*target)->pid);
+        print_heading(out, "Descendant", (*target)->pid, with_arguments);
         examine_interpreter(out, *target);
     }
     if (root->runtimes.count || pythons) libraries_examine(out, family);
@@ -72,29 +75,30 @@ static bool examine_family(FILE *out, const struct family *family, const struct 
 }
 
 /* Leaves `error` alone if it has printed the reason. */
-static bool examine_readable(FILE *out, pid_t pid, struct error *error)
+static bool examine_readable(FILE *out, pid_t pid, bool with_arguments, struct error *error)
 {
     struct family family = {.stream = stream_create(STREAM_CAPACITY), .subprocesses = true};
     family_add(&family, pid, 0, false);
     family_update(&family, clock_now(), false);
     const struct target *root = family_find(&family, pid);
-    bool works = root ? examine_family(out, &family, root, error) : error_set(error, "process %d has ended", pid);
+    bool works = root ? examine_family(out, &family, root, with_arguments, error)
+                      : error_set(error, "process %d has ended", pid);
     family_deinit(&family);
     stream_destroy(family.stream);
     return works;
 }
 
-bool doctor_examine_process(FILE *out, pid_t pid)
+bool doctor_examine_process(FILE *out, pid_t pid, bool with_arguments)
 {
     struct error error = {""};
     bool readable = access_check(&pid, &error);
-    print_heading(out, "Process", pid);
+    print_heading(out, "Process", pid, with_arguments);
     if (readable && remote_call_is_refused())
         finding_print(out, FINDING_LIMIT,
                       "process_vm_readv is refused here, so pyprof reads /proc/%d/mem, which is slower; allow that "
                       "call in the seccomp profile",
                       pid);
-    bool works = readable && examine_readable(out, pid, &error);
+    bool works = readable && examine_readable(out, pid, with_arguments, &error);
     if (*error.message) finding_print(out, FINDING_FAILURE, "%s", error.message);
     return works;
 }

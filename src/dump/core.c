@@ -7,6 +7,7 @@
 #include "dump/sender.h"
 #include "os/self.h"
 #include "util/alloc.h"
+#include "util/command_line.h"
 
 enum {
     STREAM_CAPACITY = 128 << 20
@@ -30,7 +31,8 @@ static bool read_core(struct memory *cache, uint64_t address, void *buffer, size
 static void announce(const struct target *target, const struct core_file *core)
 {
     struct record_process process = {.pid = target->pid};
-    STREAM_WRITE(target->stream, RECORD_PROCESS, STREAM_PART(process), {core->command, strlen(core->command)});
+    AUTO_FREE char *command = command_line_pack_text(core->command);
+    STREAM_WRITE(target->stream, RECORD_PROCESS, STREAM_PART(process), {command, strlen(command)});
     target_announce_maps(target, &core->files);
 }
 
@@ -64,7 +66,8 @@ static bool find_runtimes(struct autopsy *autopsy, struct error *error)
         return error_set(error, "found no CPython for %s; put the files above back as the process had them", path);
     if (!autopsy->memory.binaries.count)
         return error_set(error, "%s lacks its binaries' build ids; set bit 4 of /proc/PID/coredump_filter", path);
-    return error_set(error, "%s is not from a CPython process, but from `%s`", path, autopsy->memory.core->command);
+    AUTO_FREE char *command = command_line_strip(autopsy->memory.core->command);
+    return error_set(error, "%s is not from a CPython process, but from `%s`", path, command);
 }
 
 static void copy_stack(struct autopsy *autopsy, const struct cpu_state *state)

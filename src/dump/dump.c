@@ -6,6 +6,7 @@ void dump_init(struct dump *dump, const struct dump_options *options)
 {
     *dump = (struct dump){0};
     profile_init(&dump->profile);
+    dump->profile.keeps_arguments = options->arguments;
     resolver_init(&dump->resolver, &dump->profile, options->native, true);
 }
 

@@ -10,5 +10,5 @@
 struct dump_options {
     enum native_mode native;
     size_t repr_budget; /* characters for each local variable; 0 for no variables */
-    bool tasks, subprocesses, nonblocking;
+    bool tasks, subprocesses, nonblocking, arguments;
 };

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "util/alloc.h"
+#include "util/command_line.h"
 
 int proc_open(pid_t pid, const char *name, int flags)
 {
@@ -103,15 +104,17 @@ uint64_t proc_main_stack_start(pid_t pid)
     return field ? strtoull(field, NULL, 10) : 0;
 }
 
-char *proc_command(pid_t pid)
+char *proc_command_line(pid_t pid)
 {
     size_t size;
-    char *command = proc_read(pid, "cmdline", &size);
-    if (!command) return alloc_string("");
-    while (size && !command[size - 1]) size--;
-    for (size_t i = 0; i < size; i++)
-        if (!command[i] || command[i] == '\n' || command[i] == '\t') command[i] = ' ';
-    return command;
+    AUTO_FREE char *bytes = proc_read(pid, "cmdline", &size);
+    return bytes ? command_line_pack_bytes(bytes, size) : alloc_string("");
+}
+
+char *proc_command(pid_t pid)
+{
+    AUTO_FREE char *packed = proc_command_line(pid);
+    return command_line_text(packed, false);
 }
 
 static bool list_ids(const char *path, pid_list *list)

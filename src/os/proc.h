@@ -28,7 +28,9 @@ bool proc_takes_signal(pid_t pid, int signal);
 const char *proc_stat_field(const char *stat, int number);
 /* Where the main thread's frames end and its arguments begin, or 0. */
 uint64_t proc_main_stack_start(pid_t pid);
-/* The arguments joined by spaces, on the heap; "" if they cannot be read. */
+/* Packed as in util/command_line.h, on the heap; "" if it cannot be read. */
+char *proc_command_line(pid_t pid);
+/* The same as text, without the arguments. */
 char *proc_command(pid_t pid);
 
 /* These append to `list`. */

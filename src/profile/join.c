@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "util/alloc.h"
+#include "util/command_line.h"
 
 enum {
     LEFT_OUT = UINT32_MAX
@@ -24,10 +25,18 @@ void join_deinit(struct join *join)
     VEC_FREE(&join->path);
 }
 
+/* `strip` takes the arguments out of such a text. */
+static const char *take_command(struct profile *into, const struct profile *part, const char *text,
+                                char *(*strip)(const char *))
+{
+    AUTO_FREE char *stripped = into->keeps_arguments || part->lacks_arguments ? NULL : strip(text);
+    return profile_string(into, stripped ? stripped : text);
+}
+
 static void take_first_facts(struct join *join, const struct profile *part)
 {
     struct profile *into = join->into;
-    into->title = profile_string(into, part->title);
+    into->title = take_command(into, part, part->title, command_line_strip_title);
     into->rate = part->rate;
     into->weights = part->weights;
     into->cost = part->cost;
@@ -72,6 +81,7 @@ static uint32_t join_process(struct join *join, const struct profile_process *pr
     uintptr_t number = map_get(&join->process_index, key);
     if (!number || join->process_ends.items[number - 1] > join->offset) {
         uint32_t parent = process->parent == PROCESS_NONE ? PROCESS_NONE : join->processes[process->parent];
+        command = take_command(into, join->part, command, command_line_strip);
         VEC_PUSH(&into->processes, (struct profile_process){process->pid, parent, command, host, process->rank});
         VEC_PUSH(&join->process_ends, 0);
         number = into->processes.count;

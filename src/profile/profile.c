@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "util/alloc.h"
+#include "util/command_line.h"
 #include "util/text.h"
 
 static uint64_t pair(uint32_t high, uint32_t low)
@@ -64,6 +65,12 @@ const char *profile_text(struct profile *profile, const void *bytes, size_t size
 const char *profile_string(struct profile *profile, const char *string)
 {
     return profile_text(profile, string, string ? strlen(string) : 0);
+}
+
+const char *profile_command(struct profile *profile, const char *packed)
+{
+    AUTO_FREE char *text = command_line_text(packed, profile->keeps_arguments);
+    return profile_string(profile, text);
 }
 
 static bool frames_equal(const struct frame *a, const struct frame *b)

@@ -120,6 +120,8 @@ struct profile {
     weight_set weights; /* those that were measured; at first TIMED_WEIGHTS */
     enum weight cost;   /* the one that tables rank by: for samples, the time that was sampled, CPU or wall */
     bool keeps_timeline;
+    bool keeps_arguments;            /* commands that are added to it stay whole */
+    bool lacks_arguments;            /* the file that it was read from says that it holds none */
     bool pools_threads;              /* only the listener tells threads apart: every entry is the first thread's */
     uint64_t split[TIME_KIND_COUNT]; /* the wall time of threads, by what they were doing */
 
@@ -149,6 +151,8 @@ void profile_deinit(struct profile *profile);
 /* Interns any bytes as text. */
 const char *profile_text(struct profile *profile, const void *bytes, size_t size);
 const char *profile_string(struct profile *profile, const char *string);
+/* Interns as much as the profile keeps of a command line that is packed as in util/command_line.h. */
+const char *profile_command(struct profile *profile, const char *packed);
 
 /* Interns a frame and its strings. A NULL string stands for "". */
 uint32_t profile_frame(struct profile *profile, const struct frame *frame);

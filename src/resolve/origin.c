@@ -26,7 +26,7 @@ uint32_t origin_add_process(struct profile *profile, pid_t pid, uint32_t parent,
 {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
-    uint32_t id = profile_add_process(profile, pid, parent, command);
+    uint32_t id = profile_add_process(profile, pid, parent, profile_command(profile, command));
     profile->processes.items[id].host = profile_string(profile, host);
     profile->processes.items[id].rank = origin_rank(pid);
     return id;

@@ -7,5 +7,5 @@
 
 /* Its rank in an MPI job, or RANK_NONE. If the process has ended, pyprof's own, which a launched command inherits. */
 int32_t origin_rank(pid_t pid);
-/* As profile_add_process(), with its host and rank. */
+/* As profile_add_process(), with its host and rank. `command` is as for profile_command(). */
 uint32_t origin_add_process(struct profile *profile, pid_t pid, uint32_t parent, const char *command);

@@ -146,7 +146,7 @@ static void take_process(struct resolver *resolver, const struct record *record)
     if (size || !process->command)
         free(EXCHANGE(process->command, alloc_check(strndup((const char *)(body + 1), size))));
     if (process->id != NOT_ENTERED)
-        resolver->profile->processes.items[process->id].command = profile_string(resolver->profile, process->command);
+        resolver->profile->processes.items[process->id].command = profile_command(resolver->profile, process->command);
 }
 
 static void take_mapping(struct resolver *resolver, const struct record_mapping *body)

@@ -27,15 +27,27 @@ static void connect_to(const char *name)
     if (sr_isError(SYSCALL(__NR_connect, connection, &address, size, 0))) hang_up();
 }
 
+/* Packs them as util/command_line.h does. Returns the size. */
+static size_t pack_command(char packed[LONGEST_COMMAND])
+{
+    size_t size = 0;
+    for (Word i = -1; i < VG_(sizeXA)(VG_(args_for_client)) && size < LONGEST_COMMAND; i++) {
+        const char *word = i < 0 ? VG_(args_the_exename) : *(const char **)VG_(indexXA)(VG_(args_for_client), i);
+        if (i >= 0) packed[size++] = '\t';
+        for (; *word && size < LONGEST_COMMAND; word++)
+            packed[size++] = (char)(*word == '\t' || *word == '\n' ? ' ' : *word);
+    }
+    return size;
+}
+
 void channel_open(const char *socket_name, int32_t parent)
 {
     hang_up();
     connect_to(socket_name);
     struct record_process process = {VG_(getpid)(), parent};
     char command[LONGEST_COMMAND];
-    VG_(client_cmd_and_args)(command, sizeof command);
     channel_send_parts(TOOL_HELLO, (struct channel_part){&process, sizeof process},
-                       (struct channel_part){command, strlen(command)});
+                       (struct channel_part){command, pack_command(command)});
 }
 
 static bool transfer(UWord call, void *bytes, size_t size, int flags)

@@ -114,7 +114,7 @@ static bool admit(struct visit *visit, struct stay draft, int *claim, int region
     stay->claim = TAKE_FD(*claim);
     struct guest *guest = &stay->guest;
     if (!guest->parent) guest->parent = nearest_guest_above(visit, guest->pid);
-    guest->command = proc_command(guest->pid);
+    guest->command = proc_command_line(guest->pid);
     guest->body = (char *)stay->region + AGENT_BODY_OFFSET;
     guest->arrived_at = clock_now();
     fill_header(visit, stay);

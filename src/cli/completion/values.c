@@ -10,6 +10,7 @@
 #include "os/maps.h"
 #include "os/proc.h"
 #include "util/alloc.h"
+#include "util/command_line.h"
 #include "util/text.h"
 
 enum {
@@ -72,7 +73,8 @@ static void offer_processes(void)
     VEC_EACH (pid, &pids) {
         if (!looks_like_python(*pid)) continue;
         AUTO_FREE char *number = alloc_printf("%d", *pid);
-        AUTO_FREE char *command = proc_command(*pid);
+        AUTO_FREE char *packed = proc_command_line(*pid);
+        AUTO_FREE char *command = command_line_text(packed, true); /* as in ps, the arguments tell them apart */
         AUTO_FREE char *description = text_from_bytes(command, strnlen(command, LONGEST_DESCRIPTION));
         completion_offer(number, description);
     }

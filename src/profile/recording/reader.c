@@ -49,6 +49,7 @@ static void read_facts(struct recording_reader *reader, struct cursor *item)
     const char *title = take_string(reader, item);
     uint64_t start = take_amount(item), rate = cursor_below(item, UINT32_MAX), measured = cursor_varint(item),
              cost_column = cursor_below(item, reader->column_count);
+    bool lacks_arguments = cursor_left(item) && cursor_varint(item);
     weight_set weights = 0;
     for (size_t column = 0; column < reader->column_count; column++)
         if ((measured >> column & 1) && reader->columns[column] != WEIGHT_COUNT)
@@ -58,6 +59,7 @@ static void read_facts(struct recording_reader *reader, struct cursor *item)
 
     struct profile *profile = reader->profile;
     profile->title = title;
+    profile->lacks_arguments = lacks_arguments;
     profile->start = (int64_t)start;
     profile->rate = (uint32_t)rate;
     profile->weights = weights;

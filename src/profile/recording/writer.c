@@ -168,8 +168,9 @@ static uint64_t thread_id(struct recording_writer *writer, uint32_t id)
 static void put_facts(struct recording_writer *writer)
 {
     const struct profile *profile = writer->profile;
-    uint64_t facts[] = {string_id(writer, profile->title), (uint64_t)profile->start, profile->rate, profile->weights,
-                        profile->cost};
+    uint64_t facts[] = {
+        string_id(writer, profile->title), (uint64_t)profile->start, profile->rate, profile->weights, profile->cost,
+        !profile->keeps_arguments};
     if (writer->facts.count && memcmp(writer->facts.items, facts, sizeof facts) == 0) return;
     writer->facts.count = 0;
     bytes_put(&writer->facts, facts, sizeof facts);

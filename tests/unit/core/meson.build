@@ -1,4 +1,4 @@
-core_tests = ['cgroup', 'compiled', 'ledger', 'map', 'merge', 'metronome', 'python_names', 'resolver', 'stream', 'text']
+core_tests = ['cgroup', 'command_line', 'compiled', 'ledger', 'map', 'merge', 'metronome', 'python_names', 'resolver', 'stream', 'text']
 core_tests += bpf_uses.length() > 0 ? ['roster'] : []
 core_tests += cpu == 'x86_64' ? ['seccomp'] : []
 foreach name : core_tests
