@@ -2,13 +2,15 @@
 
 import sys
 
+import pytest
+
 from dumps import dump_json
 from harness import WORKLOADS, ready
 
 
-def locals_by_function(*command, **options):
+def locals_by_function(*command, flags=(), **options):
     with ready(*command, **options) as target:
-        threads = dump_json("--locals", "-p", target.pid)
+        threads = dump_json("--locals", *flags, "-p", target.pid)
     frames = [frame for thread in threads for frame in thread["frames"]]
     return {frame["name"].rpartition(".")[2]: frame["locals"] for frame in frames}
 
@@ -51,3 +53,47 @@ def test_numpy_scalars():
     program = f"from numpy import *; import variables; variables.hold(scalars=[{scalars}])"
     found = locals_by_function(sys.executable, "-Bc", program, cwd=WORKLOADS)
     assert reprs(found["holder"]) == {"scalars": "[True, -128, 65535, -5, 18446744073709551615, 0.3, 2.5]"}
+
+
+SECRET_NAMES = [
+    *("password", "DB_PASS", "db_pwd2", "PGPASSWORD", "client_secret", "apiKey", "APIKey", "apikey", "STRIPE_KEY"),
+    *("private_key", "aws_access_key_id", "token", "csrftoken", "accessToken", "auth", "cookies", "credentials", "dsn"),
+]
+PLAIN_NAMES = ["key", "sort_key", "keyword", "tokens", "tokenizer", "author", "passed", "bypass", "mapping", "session"]
+SECRETS = {
+    "headers": '{"X-Auth-Token": "hush"}',
+    "nested": '[{"db": {b"passwd": ["hush"]}}, {1: 2}]',
+    "pairs": '[("host", "h"), ("Cookie", "hush")]',
+    "urls": '"redis://:hush@a:1/0 http://b:80/c@d pg://u:hu@sh@e"',
+    "cut": '"x" * 105 + "://u:" + "hush" * 100 + "@h"',
+    "no_password": "None",
+    "use_auth": "True",
+} | dict.fromkeys(SECRET_NAMES + PLAIN_NAMES, "1234")
+
+
+def held_secrets(python, *flags):
+    values = ", ".join(f"{name}={value}" for name, value in SECRETS.items())
+    program = f"import variables; variables.hold({values})"
+    return reprs(locals_by_function(python, "-Bc", program, cwd=WORKLOADS, flags=flags)["holder"])
+
+
+@pytest.mark.usually_on("2.7", "3.14")
+def test_what_looks_like_a_secret_is_masked(python):
+    prefix = "b" * (python.version >= (3,))
+    assert held_secrets(python.path) == {
+        **dict.fromkeys(SECRET_NAMES, "<masked>"),
+        **dict.fromkeys(PLAIN_NAMES, "1234"),
+        "headers": '{"X-Auth-Token": <masked>}',
+        "nested": '[{"db": {' + prefix + '"passwd": <masked>}}, {1: 2}]',
+        "pairs": '[("host", "h"), ("Cookie", <masked>)]',
+        "urls": '"redis://:<masked>@a:1/0 http://b:80/c@d pg://u:<masked>@e"',
+        "cut": '"' + "x" * 105 + '://u:<masked>@h"',
+        "no_password": "None",
+        "use_auth": "True",
+    }
+
+
+def test_secrets_are_shown_on_request():
+    shown = held_secrets(sys.executable, "--show-secrets")
+    assert "masked" not in str(shown)
+    assert all(shown[name] == SECRETS[name] for name in ("password", "headers", "pairs", "urls"))

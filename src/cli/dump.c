@@ -17,6 +17,7 @@ enum {
 
 enum {
     KEY_NONBLOCKING = FLAG_LONG_ONLY,
+    KEY_SHOW_SECRETS,
     KEY_FULL_FILENAMES,
     KEY_ASYNC,
     KEY_NO_SUBPROCESSES,
@@ -27,6 +28,7 @@ static const struct flag flags[] = {
     {'p', "pid", "PID", "dump this process; may be repeated"},
     {'c', "core", "FILE", "dump this core file, from the kernel or gcore"},
     {'l', "locals", NULL, "show local variables; repeat it for longer values"},
+    {KEY_SHOW_SECRETS, "show-secrets", NULL, "with -l, also show what is named like a password, token or key"},
     {'j', "json", NULL, "print JSON"},
     {'s', "subprocesses", NULL, "include descendants"},
     {KEY_NO_SUBPROCESSES, "no-subprocesses", NULL, "leave them out (the default)"},
@@ -53,6 +55,7 @@ static bool apply(void *context, int key, const char *value, struct error *error
     case 'p': return flags_add_pid(value, &settings->pids, error);
     case 'c': settings->core = value; break;
     case 'l': options->repr_budget += CHARACTERS_PER_LOCALS_FLAG; break;
+    case KEY_SHOW_SECRETS: options->shows_secrets = true; break;
     case 'j': settings->json = true; break;
     case 's': options->subprocesses = true; break;
     case KEY_NO_SUBPROCESSES: options->subprocesses = false; break;

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "cpython/repr.h"
+#include "cpython/secrets.h"
 #include "cpython/sequence.h"
 #include "util/alloc.h"
 
@@ -99,7 +99,14 @@ static char *read_name(struct object_reader reader, uint64_t string)
     return (char *)name.items;
 }
 
-void locals_read(struct object_reader reader, uint64_t frame, size_t budget, local_list *locals)
+static char *describe(struct object_reader reader, const struct variable *variable, struct repr_style style)
+{
+    if (!(variable->value & OBJECT_TAG_BITS)) return repr_of(reader, variable->name, variable->value, style);
+    return repr_masks(reader, variable->name, style) ? alloc_string(SECRET_MASK)
+                                                     : alloc_printf("%" PRId64, (int64_t)variable->value >> 2);
+}
+
+void locals_read(struct object_reader reader, uint64_t frame, struct repr_style style, local_list *locals)
 {
     uint64_t code = memory_word(reader.memory, frame, reader.layout->frame_code) & ~(uint64_t)OBJECT_TAG_BITS;
     if (!object_type_is(reader, code, "code")) return;
@@ -111,8 +118,7 @@ void locals_read(struct object_reader reader, uint64_t frame, size_t budget, loc
         bool is_number = variable->value & OBJECT_TAG_BITS;
         VEC_PUSH(locals, (struct local){
                              .name = read_name(reader, variable->name),
-                             .repr = is_number ? alloc_printf("%" PRId64, (int64_t)variable->value >> 2)
-                                               : repr_of(reader, variable->value, budget),
+                             .repr = describe(reader, variable, style),
                              .address = is_number ? 0 : variable->value,
                              .is_argument = variable - variables.items < arguments,
                          });

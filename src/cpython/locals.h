@@ -1,7 +1,7 @@
 /* A frame's local variables, with short reprs. No code runs in the target. */
 #pragma once
 
-#include "cpython/objects.h"
+#include "cpython/repr.h"
 
 struct local {
     char *name, *repr; /* UTF-8 as far as the target's strings are; not yet safe to show */
@@ -11,6 +11,6 @@ struct local {
 
 typedef VEC(struct local) local_list;
 
-/* Appends the bound variables of the frame at `frame`. A repr longer than `budget` characters is cut with "...". */
-void locals_read(struct object_reader reader, uint64_t frame, size_t budget, local_list *locals);
+/* Appends the bound variables of the frame at `frame`. */
+void locals_read(struct object_reader reader, uint64_t frame, struct repr_style style, local_list *locals);
 void locals_free(local_list *locals);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "cpython/dict.h"
+#include "cpython/secrets.h"
 #include "cpython/sequence.h"
 #include "util/alloc.h"
 
@@ -15,14 +16,17 @@
 enum {
     MOST_DEPTH = 32,
     LONGEST_TYPE_NAME = 128,
-    LONGEST_NUMBER = 32
+    LONGEST_NUMBER = 32,
+    LONGEST_NAME = 256,
+    LONGEST_PASSWORD = 2048,
 };
 
 /* Every value takes at least one character, so the budget bounds the work too. */
 struct repr {
     struct object_reader reader;
     byte_buffer text;
-    size_t characters, budget;
+    struct repr_style style;
+    size_t characters;
     size_t cut;                /* in bytes: what stays if there has to be an ellipsis */
     uint64_t open[MOST_DEPTH]; /* the containers around this value */
     size_t depth;
@@ -63,14 +67,15 @@ static void put_value(struct repr *repr, uint64_t object);
 
 static bool is_full(const struct repr *repr)
 {
-    return repr->characters > repr->budget;
+    return repr->characters > repr->style.budget;
 }
 
 static void put(struct repr *repr, const char *text)
 {
     for (; *text && !is_full(repr); text++) {
         bool starts_character = ((uint8_t)*text & 0xc0) != 0x80;
-        if (starts_character && repr->characters++ + strlen(ELLIPSIS) <= repr->budget) repr->cut = repr->text.count;
+        if (starts_character && repr->characters++ + strlen(ELLIPSIS) <= repr->style.budget)
+            repr->cut = repr->text.count;
         VEC_PUSH(&repr->text, (uint8_t)*text);
     }
 }
@@ -87,17 +92,31 @@ static void put_escaped(struct repr *repr, uint8_t byte, bool ascii_only)
     put(repr, text);
 }
 
+static void put_content(struct repr *repr, const byte_buffer *content, bool ascii_only)
+{
+    for (size_t at = 0; at < content->count && !is_full(repr);) {
+        const uint8_t *rest = content->items + at;
+        size_t start, end, size = content->count - at;
+        if (repr->style.shows_secrets || !secrets_find_url_password((const char *)rest, size, &start, &end))
+            start = end = size;
+        for (size_t i = 0; i < start && !is_full(repr); i++) put_escaped(repr, rest[i], ascii_only);
+        if (start < end) put(repr, SECRET_MASK);
+        at += end;
+    }
+}
+
 static bool put_string(struct repr *repr, uint64_t object)
 {
+    /* Only the @ after it tells that a password has begun. */
+    size_t limit = repr->style.budget + LONGEST_PASSWORD;
     byte_buffer content = {0};
-    bool is_text = object_append_name(repr->reader, object, repr->budget, &content);
-    if (!is_text && !object_append_bytes(repr->reader, object, repr->budget, &content)) {
+    bool is_text = object_append_name(repr->reader, object, limit, &content);
+    if (!is_text && !object_append_bytes(repr->reader, object, limit, &content)) {
         VEC_FREE(&content);
         return false;
     }
-    bool is_bytes = object_has_flag(repr->reader, object, TYPE_IS_BYTES);
     put(repr, is_text ? "\"" : "b\"");
-    VEC_EACH (byte, &content) put_escaped(repr, *byte, is_bytes);
+    put_content(repr, &content, object_has_flag(repr->reader, object, TYPE_IS_BYTES));
     put(repr, "\"");
     VEC_FREE(&content);
     return true;
@@ -179,16 +198,40 @@ static bool enter(struct repr *repr, uint64_t container)
     return !refused;
 }
 
+bool repr_masks(struct object_reader reader, uint64_t name, struct repr_style style)
+{
+    if (style.shows_secrets || !name) return false;
+    byte_buffer text = {0};
+    bool is_secret = (object_append_name(reader, name, LONGEST_NAME, &text) ||
+                      object_append_bytes(reader, name, LONGEST_NAME, &text)) &&
+                     secrets_name_is_secret((const char *)text.items, text.count);
+    VEC_FREE(&text);
+    return is_secret;
+}
+
 // NOLINTBEGIN(misc-no-recursion): MOST_DEPTH bounds it
+/* That a secret is missing is no secret, and often the answer. */
+static void put_named(struct repr *repr, uint64_t name, uint64_t object)
+{
+    if (repr_masks(repr->reader, name, repr->style) && !object_type_is(repr->reader, object, "NoneType") &&
+        !object_type_is(repr->reader, object, "bool"))
+        put(repr, SECRET_MASK);
+    else
+        put_value(repr, object);
+}
+
 static void put_members(struct repr *repr, uint64_t object, struct sequence members, const char *open,
                         const char *close)
 {
     put(repr, open);
     if (enter(repr, object)) {
-        uint64_t member;
+        /* Headers and the items of a dict come as pairs of a name and a value. */
+        bool is_pair = members.count == 2 && object_has_flag(repr->reader, object, TYPE_IS_TUPLE);
+        uint64_t member, name = 0;
         for (const char *comma = ""; !is_full(repr) && sequence_next(&members, &member); comma = ", ") {
             put(repr, comma);
-            put_value(repr, member);
+            put_named(repr, name, member);
+            if (is_pair) name = member;
         }
         if (!is_full(repr) && members.index < members.count) put(repr, ELLIPSIS);
         repr->depth--;
@@ -206,7 +249,7 @@ static void put_dict(struct repr *repr, uint64_t object)
             put(repr, comma);
             put_value(repr, item.key);
             put(repr, ": ");
-            put_value(repr, item.value);
+            put_named(repr, item.key, item.value);
         }
         if (!is_full(repr) && items.index < items.count) put(repr, ELLIPSIS);
         repr->depth--;
@@ -286,10 +329,10 @@ static void put_value(struct repr *repr, uint64_t object)
 }
 // NOLINTEND(misc-no-recursion)
 
-char *repr_of(struct object_reader reader, uint64_t object, size_t budget)
+char *repr_of(struct object_reader reader, uint64_t name, uint64_t object, struct repr_style style)
 {
-    struct repr repr = {.reader = reader, .budget = budget};
-    put_value(&repr, object);
+    struct repr repr = {.reader = reader, .style = style};
+    put_named(&repr, name, object);
     AUTO_FREE uint8_t *text = repr.text.items;
     return alloc_printf("%.*s%s", (int)(is_full(&repr) ? repr.cut : repr.text.count), (const char *)text,
                         is_full(&repr) ? ELLIPSIS : "");

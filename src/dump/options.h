@@ -10,5 +10,6 @@
 struct dump_options {
     enum native_mode native;
     size_t repr_budget; /* characters for each local variable; 0 for no variables */
+    bool shows_secrets;
     bool tasks, subprocesses, nonblocking, arguments;
 };

@@ -39,13 +39,14 @@ static void inspect(struct sender *sender, struct object_reader reader, const st
 {
     const struct snapshot_entry *entries = stack->entries.items;
     bool one_call_each = reader.layout->eval_style == EVAL_UNMARKED || reader.layout->eval_style == EVAL_CFRAME_LIST;
-    size_t budget = sender->options->repr_budget;
+    struct repr_style style = {sender->options->repr_budget, sender->options->shows_secrets};
     for (size_t i = stack->entries.count; i--;) {
         if (entries[i].kind == ENTRY_MARKER || !entries[i].value) continue;
         bool follows_marker = i + 1 < stack->entries.count && entries[i + 1].kind == ENTRY_MARKER;
-        bool with_locals = budget && entries[i].kind != ENTRY_COMPILED_FRAME; /* Nuitka keeps them in C variables */
+        bool with_locals =
+            style.budget && entries[i].kind != ENTRY_COMPILED_FRAME; /* Nuitka keeps them in C variables */
         struct frame_notes notes = {.frame = {one_call_each || follows_marker, with_locals}};
-        if (with_locals) locals_read(reader, stack->addresses.items[i], budget, &notes.locals);
+        if (with_locals) locals_read(reader, stack->addresses.items[i], style, &notes.locals);
         VEC_PUSH(&sender->frames, notes);
     }
 }

@@ -102,12 +102,13 @@ static void name_types(struct garbage *garbage, const struct layout *layout, uin
 
 static void read_values(struct object_reader reader, uint64_t object)
 {
-    AUTO_FREE char *repr = repr_of(reader, object, NAME_LIMIT);
+    struct repr_style style = {.budget = NAME_LIMIT};
+    AUTO_FREE char *repr = repr_of(reader, 0, object, style);
     size_t characters = 0;
     for (const char *byte = repr; *byte; byte++) characters += (*byte & 0xc0) != 0x80;
     FUZZ_CHECK(characters >= 1 && characters <= NAME_LIMIT);
     local_list locals = {0};
-    locals_read(reader, object, NAME_LIMIT, &locals);
+    locals_read(reader, object, style, &locals);
     VEC_EACH (local, &locals) FUZZ_CHECK(local->name && *local->repr);
     locals_free(&locals);
 }
