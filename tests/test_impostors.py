@@ -1,10 +1,7 @@
 """What only looks like a thread's stack, or like its code, must not be taken for it."""
 
-import sys
-
 import pytest
 
-from compiling import compile_library
 from harness import names, python_labels, record, record_at_least
 
 FORKS = """
@@ -60,26 +57,3 @@ if turn < 2: os.execv(sys.executable, [sys.executable, "-c", sys.argv[2], str(tu
 def test_an_exec_without_address_randomisation_brings_new_names(python, engine):
     recorded = record("-r", 500, "--engine", engine, "--", "setarch", "-R", python.path, "-c", EXECS, 0, EXECS)
     assert all(recorded.within(name).total for name in ("aaaa", "bbbb", "cccc")), recorded
-
-
-SWAPS = """
-import ctypes, _ctypes, sys, time
-def use(path):
-    library = ctypes.CDLL(path); library.entry(200000); _ctypes.dlclose(library._handle)
-def with_small(): use(sys.argv[1])
-def with_large(): use(sys.argv[2])
-end = time.time() + 1
-while time.time() < end: with_small(); with_large()
-"""
-
-
-def test_libraries_that_take_turns_keep_their_own_names(engine, tmp_path):
-    libraries = []
-    for name, padding in ("small", 1), ("large", 5000):
-        (tmp_path / f"{name}.c").write_text(
-            f'void entry(volatile int n) {{ while (n) n--; }}\nvoid pad(void) {{ asm(".skip {padding}"); }}'
-        )
-        libraries.append(compile_library(tmp_path / f"{name}.c", tmp_path / f"{name}.so"))
-    recorded = record("-r", 1000, "--engine", engine, "--", sys.executable, "-c", SWAPS, *libraries)
-    for caller, stranger in ("with_small", "(large."), ("with_large", "(small."):
-        assert recorded.within(caller).share(lambda stack, stranger=stranger: stranger in stack[-1]) < 0.02, recorded

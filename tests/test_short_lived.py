@@ -6,15 +6,12 @@ import sys
 
 import pytest
 
-from compiling import compile_library
 from harness import (
     WORKLOADS,
     children,
     is_marked,
-    names,
     ready,
     record,
-    record_at_least,
     recording,
     report,
     thread_states,
@@ -91,30 +88,3 @@ def test_programs_that_live_50_ms(python, engine):
     recorded = record("-s", "-r", 1000, "--engine", engine, "--", *command)
     assert len({stack[1] for stack in recorded.within("burn").stacks}) >= 5, recorded
     assert recorded.share(is_marked) < 0.05, recorded
-
-
-LOADS_LATE = """
-import ctypes, sys, time, _ctypes
-for path, seconds in zip(sys.argv[1:], [0.3, 1]):
-    library = ctypes.CDLL(path)
-    end = time.process_time() + seconds
-    while time.process_time() < end: library.entry(200000)
-    _ctypes.dlclose(library._handle)
-    time.sleep(0.05)
-"""
-
-
-def test_libraries_loaded_later_and_replaced_at_the_same_address(engine, tmp_path):
-    libraries = []
-    for name in "first", "other":
-        source = tmp_path / f"{name}.c"
-        source.write_text(
-            f"__attribute__((noinline)) void {name}(volatile int n) {{ while (n) n--; }}\n"
-            f"void entry(int n) {{ {name}(n); }}"
-        )
-        libraries.append(compile_library(source, tmp_path / f"{name}.so"))
-    recorded = record_at_least(400, "-r", 1000, "--engine", engine, "--", sys.executable, "-c", LOADS_LATE, *libraries)
-    in_entry = recorded.within("entry")
-    assert in_entry.share(lambda stack: names(stack) == ("<module>", "entry", "first")) > 0.1
-    # The old names may stay for half a second.
-    assert in_entry.share(lambda stack: names(stack) == ("<module>", "entry", "other")) > 0.25

@@ -1,6 +1,7 @@
 /* What the BPF program and the bpf engine share. Every pid and tid is in pyprof's own PID namespace. */
 #pragma once
 
+#include "pyprof/loader.h"
 #include "pyprof/runtime.h"
 #include "pyprof/snapshot.h"
 
@@ -32,7 +33,9 @@ struct bpf_shared {
 /* The values of the map `processes`. A child inherits its parent's, and an exec empties it. */
 struct bpf_process {
     uint64_t code_pages, title_hash; /* as last seen by the program */
+    uint32_t loads;                  /* likewise */
     int32_t titled_pid, title_changes;
+    struct loader loader;
     uint32_t runtime_count;
     struct runtime runtimes[BPF_MOST_RUNTIMES];
 };
@@ -69,8 +72,8 @@ struct bpf_event {
 struct bpf_sample {
     struct bpf_event event;
     uint64_t interp, pthread;
-    uint64_t code_pages;   /* that the process had mapped */
-    uint64_t interpreters; /* in which the thread had frames */
+    struct load_counts load_counts; /* zeros if they could not be read */
+    uint64_t interpreters;          /* in which the thread had frames */
     struct snapshot snapshot;
 };
 

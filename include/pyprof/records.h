@@ -37,6 +37,7 @@ struct record_process {
 
 struct record_mapping {
     uint64_t start, end, offset, device, inode;
+    uint32_t file_stamp, head_stamp; /* as in struct mapping_stamp */
 };
 
 struct record_runtime {

@@ -74,7 +74,7 @@ void copier_copy_all(struct copier *copier, struct target *target, struct thread
                      const struct registers *registers, uint64_t pthread)
 {
     uint64_t sp = registers->values[REGISTER_SP];
-    if (thread->state == TASK_RUNNING || thread->stopping) target_recheck_maps(target);
+    target_recheck_maps(target);
     target_mapping(target, registers->values[REGISTER_PC]); /* an exec shows here, before any frame is read */
     const struct mapping *mapping = target_mapping(target, sp);
     struct address_range stack = {sp, sp};

@@ -4,7 +4,7 @@ capture_uses = [cpython, bpf_uses]
 capture = declare_dependency(
   link_with: static_library('capture',
     'activity.c', 'capture.c', 'code_sender.c', 'copier.c', 'engine.c',
-    'engine_ptrace.c', 'engine_read.c', 'family.c', 'ledger.c', 'metronome.c', 'naming.c',
+    'engine_ptrace.c', 'engine_read.c', 'family.c', 'ledger.c', 'loader.c', 'metronome.c', 'naming.c',
     'page_cache.c', 'poller.c', 'process_title.c', 'sampler.c', 'stream.c', 'target.c', 'task_poller.c', bpf_sources,
     dependencies: capture_uses,
   ),

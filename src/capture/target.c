@@ -4,11 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "native/mapped_file.h"
 #include "os/clock.h"
 #include "os/proc.h"
 #include "util/alloc.h"
 
-/* A library can give way to another of the same size, so the mappings are also read unasked, in 0.5% of the time. */
+/* Code that is mapped without the loader can give way to other code of the same size, so the mappings are also read
+ * unasked, in 0.5% of the time. */
 enum {
     REST_PER_MAPS_READ = 200
 };
@@ -38,7 +40,8 @@ void target_announce_maps(const struct target *target, const struct maps *maps)
 {
     VEC_EACH (mapping, &maps->mappings) {
         if (!mapping->executable) continue;
-        struct record_mapping record = {mapping->start, mapping->end, mapping->offset, mapping->device, mapping->inode};
+        struct record_mapping record = {mapping->start, mapping->end,        mapping->offset,    mapping->device,
+                                        mapping->inode, mapping->stamp.file, mapping->stamp.head};
         STREAM_WRITE(target->stream, RECORD_MAPPING, STREAM_PART(record), {mapping->path, strlen(mapping->path) + 1});
     }
     struct record_task task = {.pid = target->pid};
@@ -82,32 +85,33 @@ void target_add_runtime(struct target *target, const struct runtime *runtime, co
     STREAM_WRITE(target->stream, RECORD_RUNTIME, STREAM_PART(record));
 }
 
-static void look_for_runtime(struct target *target, const struct mapping *code, bool is_program)
+static bool adopt_loader(struct target *target, struct elf_file *file, const struct mapping *code, uint64_t bias)
+{
+    if (target->loader.loads || !loader_find(&target->loader, file, bias)) return false;
+    target->loader_code = *code;
+    target->loader_code.path = "";
+    target->load_counts = (struct load_counts){0}; /* those were of the program before an exec */
+    target->unloaded_while_read = false;
+    return true;
+}
+
+/* Looks in it for the loader or an interpreter. */
+static void examine_code(struct target *target, const struct mapping *code, bool is_program)
 {
     struct elf_file *file = elf_file_open(target->reader, code);
     if (!file) return;
     uint64_t bias;
     struct runtime runtime;
     struct error error;
-    enum runtime_search search = elf_file_bias(file, code, &bias)
-                                     ? runtime_find_live(&runtime, file, bias, is_program, target->reader, &error)
-                                     : RUNTIME_ABSENT;
+    enum runtime_search search = RUNTIME_ABSENT;
+    if (elf_file_bias(file, code, &bias) && !adopt_loader(target, file, code, bias))
+        search = runtime_find_live(&runtime, file, bias, is_program, target->reader, &error);
     elf_file_close(file);
     if (search == RUNTIME_FOUND) target_add_runtime(target, &runtime, code);
     if (search == RUNTIME_REFUSED) {
         target->refused = true;
         error_set(&target->refusal, "process %d (%s): %s", target->pid, code->path, error.message);
     }
-}
-
-/* As the kernel counts them, in mm->exec_vm. */
-static uint64_t count_code_pages(const struct maps *maps)
-{
-    uint64_t bytes = 0;
-    VEC_EACH (mapping, &maps->mappings)
-        if (mapping->executable && !mapping->writable && strcmp(mapping->path, "[vsyscall]") != 0)
-            bytes += mapping->end - mapping->start;
-    return bytes / (uint64_t)getpagesize();
 }
 
 /* Without address randomisation, an exec can leave the mappings as they were. It does end the old memory file. */
@@ -124,22 +128,32 @@ static void absorb_new_code(struct target *target, const struct maps *old, bool 
 {
     announce_title(target, process_title_read(&target->title));
     target_announce_maps(target, &target->maps);
-    uint64_t stack_start = proc_main_stack_start(target->pid);
-    if (EXCHANGE(target->main_stack_start, stack_start) != stack_start)
-        target->unloaded_at = 0; /* an exec */
-    else if (lost_code)
-        target->unloaded_at = clock_now();
-    else
-        target->loaded_at = clock_now();
+    target->main_stack_start = proc_main_stack_start(target->pid);
     drop_unloaded_runtimes(target);
+    if (!has_code(&target->maps, &target->loader_code)) target->loader = (struct loader){0};
     forget_code_after_exec(target, true);
 
     bool first = true;
     target->refused = target->refused && !lost_code;
     VEC_EACH (mapping, &target->maps.mappings) {
         if (!mapping->executable || !mapping->inode) continue;
-        if (!has_code(old, mapping)) look_for_runtime(target, mapping, first);
+        if (!has_code(old, mapping)) examine_code(target, mapping, first);
         first = false;
+    }
+}
+
+/* A stamp stands until a library is unloaded, since only then can another take its place. */
+static void stamp_code(const struct target *target, struct maps *fresh, bool after_unload)
+{
+    VEC_EACH (mapping, &fresh->mappings) {
+        if (!mapping->executable || !mapping->inode) continue;
+        const struct mapping *old = maps_find(&target->maps, mapping->start);
+        if (old) mapping->stamp = old->stamp;
+        bool is_in_place = has_code(&target->maps, mapping);
+        if (is_in_place && !after_unload) continue;
+        struct mapping_stamp stamp = mapped_file_stamp(target->reader, mapping);
+        bool is_only_deleted = is_in_place && !stamp.file && stamp.head == mapping->stamp.head;
+        if (!is_only_deleted) mapping->stamp = stamp;
     }
 }
 
@@ -147,12 +161,15 @@ void target_read_maps(struct target *target)
 {
     int64_t start = clock_now();
     struct maps fresh = {0};
+    struct load_counts counts = loader_read_counts(&target->loader, target->reader);
     bool readable = read_through_any_thread(target, &fresh);
     int64_t end = clock_now();
     target->next_maps_check = end + (end - start < MILLISECOND ? end - start : MILLISECOND) * REST_PER_MAPS_READ;
     if (!readable) return;
+    stamp_code(target, &fresh, EXCHANGE(target->load_counts, counts).unloads != counts.unloads);
+    struct load_counts after = loader_read_counts(&target->loader, target->reader);
+    target->unloaded_while_read = after.loads && after.unloads != counts.unloads;
     struct maps old = EXCHANGE(target->maps, fresh);
-    target->code_pages = count_code_pages(&target->maps);
     bool lost_code = !has_all_code(&target->maps, &old);
     if (lost_code || !has_all_code(&old, &target->maps)) absorb_new_code(target, &old, lost_code);
     maps_deinit(&old);
@@ -192,10 +209,18 @@ void target_check_maps(struct target *target, int64_t now)
 
 void target_recheck_maps(struct target *target)
 {
-    int64_t now = clock_now();
-    if ((target->unloaded_at && now - target->unloaded_at < SECOND) ||
-        (now - target->loaded_at < SECOND && has_new_fingerprint(target)))
-        target_read_maps(target);
+    struct load_counts now = loader_read_counts(&target->loader, target->reader);
+    if (now.loads != target->load_counts.loads || now.unloads != target->load_counts.unloads) target_read_maps(target);
+}
+
+bool target_has_maps_of(struct target *target, struct load_counts then)
+{
+    if (!then.loads) {
+        target_recheck_maps(target);
+        return true;
+    }
+    if (then.loads > target->load_counts.loads || then.unloads > target->load_counts.unloads) target_read_maps(target);
+    return then.unloads == target->load_counts.unloads && !target->unloaded_while_read;
 }
 
 const struct mapping *target_mapping(struct target *target, uint64_t address)
@@ -212,6 +237,10 @@ static void inherit(struct target *target, const struct target *parent)
     VEC_EACH (each, &parent->runtimes)
         VEC_PUSH(&target->runtimes, (struct target_runtime){.runtime = each->runtime, .code = each->code});
     target->main_stack_start = parent->main_stack_start;
+    target->loader = parent->loader;
+    target->loader_code = parent->loader_code;
+    target->load_counts = parent->load_counts;
+    target->unloaded_while_read = parent->unloaded_while_read;
     target->refused = parent->refused;
     target->refusal = parent->refusal;
 }
@@ -219,7 +248,8 @@ static void inherit(struct target *target, const struct target *parent)
 struct target *target_create(pid_t pid, const struct target *parent, bool newborn, struct stream *stream)
 {
     struct target *target = alloc_zeroed(1, sizeof *target);
-    *target = (struct target){.pid = pid, .parent = parent ? parent->pid : 0, .stream = stream, .memory_fd = -1};
+    *target = (struct target){
+        .pid = pid, .parent = parent ? parent->pid : 0, .stream = stream, .reader = pid, .memory_fd = -1};
     target->seems_gone = !activity_init(&target->activity, pid, newborn);
     target->sizes_fd = proc_open(pid, "statm", O_RDONLY);
     if (parent) inherit(target, parent);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/activity.h"
+#include "capture/loader.h"
 #include "capture/process_title.h"
 #include "cpython/tstates.h"
 #include "os/maps.h"
@@ -25,8 +26,10 @@ struct target {
     struct maps maps;
     pid_t reader; /* the thread through which they were read */
     uint64_t main_stack_start;
-    uint64_t code_pages;
-    int64_t loaded_at, unloaded_at; /* when it was last seen to have done so to some code, or 0 */
+    struct loader loader;
+    struct mapping loader_code;     /* its path is not kept */
+    struct load_counts load_counts; /* just before the mappings were read */
+    bool unloaded_while_read;
     int sizes_fd, memory_fd;
     uint64_t fingerprint;
     int64_t next_maps_check;
@@ -42,8 +45,10 @@ void target_read_maps(struct target *target);
 void target_check_title(struct target *target, int64_t now);
 /* Reads the mappings and the title again if they may have changed. A look costs a few microseconds. */
 void target_check_maps(struct target *target, int64_t now);
-/* Reads them again if libraries have been coming and going. For the moment at which a thread stands still. */
+/* Reads them again if a library has come or gone. They then hold all the code of a thread that stands still. */
 void target_recheck_maps(struct target *target);
+/* For a past moment, at which the loader had these counts: whether the mappings hold the libraries of then. */
+bool target_has_maps_of(struct target *target, struct load_counts then);
 /* The mapping that holds `address`, after reading them again if none did. Any call may replace the runtimes. */
 const struct mapping *target_mapping(struct target *target, uint64_t address);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "native/elf_private.h"
+#include "native/mapped_file.h"
 #include "native/site.h"
 #include "util/alloc.h"
 
@@ -43,7 +44,7 @@ void module_set_destroy(struct module_set *modules)
 /* The path is part of it because the subvolumes of btrfs share a device and repeat inode numbers. */
 static uint64_t module_key(const struct mapping *mapping, pid_t owner)
 {
-    uint64_t numbers[] = {mapping->device, mapping->inode, (uint64_t)owner};
+    uint64_t numbers[] = {mapping->device, mapping->inode, mapping->stamp.file, mapping->stamp.head, (uint64_t)owner};
     return map_hash(mapping->path, strlen(mapping->path), map_hash(numbers, sizeof numbers, 0));
 }
 
@@ -54,14 +55,21 @@ static struct module *add_module(struct module_set *modules, uint64_t key, struc
     return module;
 }
 
-/* NULL if the mapping is not of an ELF file. */
+/* A stamp names the build. Without one, the mapping is of what the file holds now. */
+static bool is_outdated(const struct module *module, const struct mapping *mapping)
+{
+    return module->file && !mapping->stamp.file && !mapping->stamp.head && elf_file_changed(module->file);
+}
+
+/* NULL if the mapping is not of an ELF file, or of one that has been replaced since. */
 static struct module *shared_module(struct address_space *space, const struct mapping *mapping)
 {
     uint64_t key = module_key(mapping, 0);
     struct module *module = map_get_pointer(&space->modules->by_key, key);
-    if (module && elf_file_changed(module->file)) module = NULL;
+    if (module && is_outdated(module, mapping)) module = NULL;
     if (module && elf_file_is_mapped(module->file, space->pid, mapping)) return module;
     struct elf_file *file = elf_file_open(space->pid, mapping);
+    if (file && !mapped_file_fits_stamp(file->fd, space->pid, mapping)) elf_file_close(TAKE(file));
     /* A process that has ended cannot be compared with the file. */
     if (module && (!file || file->head_hash == module->file->head_hash)) {
         elf_file_close(file);
@@ -121,7 +129,7 @@ void address_space_update(struct address_space *space, const struct maps *maps)
     VEC_EACH (mapping, &maps->mappings) {
         if (!mapping->executable) continue;
         const struct region *old = find_region(space, mapping->start);
-        bool is_same = old && maps_same(&old->mapping, mapping);
+        bool is_same = old && maps_same(&old->mapping, mapping) && !is_outdated(old->module, mapping);
         VEC_PUSH(&regions, is_same ? *old : create_region(space, mapping));
         kept += is_same;
     }
@@ -146,7 +154,9 @@ struct site *address_space_site(struct address_space *space, uint64_t address)
     if (site) return site;
     const struct region *region = find_region(space, address);
     if (!region) return NULL;
-    if (region->module->file) elf_file_survive_copy_up(region->module->file, space->pid, &region->mapping);
+    struct elf_file *file = region->module->file;
+    if (file) elf_file_survive_copy_up(file, space->pid, &region->mapping);
+    if (file && !map_get(&region->module->sites, address - region->bias) && !elf_file_revision(file)) return NULL;
     site = module_site(region->module, address - region->bias);
     map_put_pointer(&space->sites, address, site);
     return site;

@@ -75,6 +75,7 @@ static bool attach_shared_file(struct debug_info *info, const struct elf_file *f
 struct debug_info *debug_info_create(struct elf_file *file)
 {
     struct debug_info *info = alloc_zeroed(1, sizeof *info);
+    if (!file) return info;
     struct address_range section;
     if (!elf_file_section(file, ".debug_info", &section) && debug_file_of(file)) file = debug_file_of(file);
     info->dwarf = begin_dwarf(file);

@@ -13,7 +13,7 @@ struct scope {
 
 struct debug_info;
 
-/* Never NULL: without DWARF it finds nothing. */
+/* Never NULL: without DWARF, or with a NULL file, it finds nothing. */
 struct debug_info *debug_info_create(struct elf_file *file);
 void debug_info_destroy(struct debug_info *info);
 

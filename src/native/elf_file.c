@@ -91,6 +91,7 @@ struct elf_file *elf_file_open(pid_t pid, const struct mapping *mapping)
     int fd = mapped_file_open(pid, mapping);
     bool is_certain = fd >= 0 && !mapped_file_is_on_overlay(fd);
     struct elf_file *file = elf_file_adopt(fd, pid, mapping->path);
+    if (is_certain && file) file->opened_hash = hash_head_in_file(file);
     if (is_certain) return file;
     if (file) {
         file->is_on_overlay = true;
@@ -104,14 +105,28 @@ struct elf_file *elf_file_open(pid_t pid, const struct mapping *mapping)
     return rebuilt;
 }
 
-void elf_file_survive_copy_up(struct elf_file *file, pid_t pid, const struct mapping *mapping)
+/* A file that has only been touched does not. */
+static bool holds_other_build(const struct elf_file *file, uint64_t head_hash)
 {
     struct stat now;
-    if (!file->is_on_overlay || !elf_file_changed(file)) return;
-    if (fstat(file->fd, &now) == 0 && now.st_size == file->status.st_size && hash_head_in_file(file) == file->head_hash)
-        return;
+    return elf_file_changed(file) &&
+           (fstat(file->fd, &now) != 0 || now.st_size != file->status.st_size || hash_head_in_file(file) != head_hash);
+}
+
+uint64_t elf_file_revision(const struct elf_file *file)
+{
+    uint64_t head_hash = file->is_on_overlay ? file->head_hash : file->opened_hash;
+    if (!head_hash) return 1;
+    struct stat now;
+    if (fstat(file->fd, &now) != 0 || holds_other_build(file, head_hash)) return 0;
+    return map_hash(&now.st_mtim, sizeof now.st_mtim, 0) | 1;
+}
+
+void elf_file_survive_copy_up(struct elf_file *file, pid_t pid, const struct mapping *mapping)
+{
+    if (!file->is_on_overlay || !holds_other_build(file, file->head_hash)) return;
     /* The segments lie at the same offsets in the rebuilt file, so all that has been read stays valid. */
-    AUTO_CLOSE int fd = mapped_file_rebuild(pid, mapping);
+    AUTO_CLOSE int fd = elf_file_is_mapped(file, pid, mapping) ? mapped_file_rebuild(pid, mapping) : -1;
     if (fd < 0 || ftruncate(fd, file->status.st_size) != 0) {
         cleanup_close(&fd);
         fd = memfd_create("lost", MFD_CLOEXEC);

@@ -22,7 +22,8 @@ struct elf_file {
     Elf64_Ehdr header;
     VEC(Elf64_Phdr) segments;
     bool is_on_overlay;
-    uint64_t head_hash; /* of its first page, where the inode number may stand for other contents too; else 0 */
+    uint64_t opened_hash; /* of its first page, where only a write to this very file can change that; else 0 */
+    uint64_t head_hash;   /* of its first page, where the inode number may stand for other contents too; else 0 */
 
     /* Filled on demand. */
     uint8_t *image;     /* room for the whole file */
@@ -42,6 +43,8 @@ bool elf_file_changed(const struct elf_file *file);
 bool elf_file_is_mapped(const struct elf_file *file, pid_t pid, const struct mapping *mapping);
 /* If overlayfs has put other contents behind its descriptor, goes on with those that the process still runs. */
 void elf_file_survive_copy_up(struct elf_file *file, pid_t pid, const struct mapping *mapping);
+/* 0 if another build has been written over it. What is read between two equal, other results is the first build's. */
+uint64_t elf_file_revision(const struct elf_file *file);
 
 /* libelf's view of the file. Its functions accept the NULL that stands for a corrupt one. */
 Elf *elf_file_libelf(struct elf_file *file);

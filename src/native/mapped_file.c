@@ -12,6 +12,7 @@
 #include "native/regular_file.h"
 #include "os/remote.h"
 #include "util/alloc.h"
+#include "util/map.h"
 
 static const uint64_t largest_rebuilt_file = UINT64_C(1) << 30;
 
@@ -40,13 +41,68 @@ int mapped_file_open(pid_t pid, const struct mapping *mapping)
     return fd >= 0 ? fd : keep_if_on_overlay(regular_file_open_in_root(pid, mapping->path));
 }
 
+enum {
+    STAMPED_HEAD = 1024 /* has room for the headers and the build id, and ends before the code */
+};
+
+static uint32_t stamp_status(const struct stat *status)
+{
+    int64_t numbers[] = {status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
+    return (uint32_t)map_hash(numbers, sizeof numbers, 0) | 1;
+}
+
+static uint32_t stamp_head(const uint8_t head[STAMPED_HEAD])
+{
+    return memcmp(head, ELFMAG, SELFMAG) == 0 ? (uint32_t)map_hash(head, STAMPED_HEAD, 0) | 1 : 0;
+}
+
+/* lld loads the code a page further from the head than it is in the file, where a page can be 64 KiB. */
+static uint32_t stamp_loaded_head(pid_t pid, const struct mapping *mapping)
+{
+    static const uint64_t gaps[] = {0, 4 << 10, 64 << 10};
+    uint8_t head[STAMPED_HEAD];
+    uint32_t stamp = 0;
+    for (size_t i = 0; !stamp && !mapping->writable && i < ARRAY_LENGTH(gaps); i++)
+        if (remote_read(pid, mapping->start - mapping->offset - gaps[i], head, sizeof head) == sizeof head)
+            stamp = stamp_head(head);
+    return stamp;
+}
+
+static bool may_be_equal(uint32_t a, uint32_t b)
+{
+    return !a || !b || a == b;
+}
+
+struct mapping_stamp mapped_file_stamp(pid_t pid, const struct mapping *mapping)
+{
+    AUTO_CLOSE int fd = mapped_file_open(pid, mapping);
+    struct stat status;
+    return (struct mapping_stamp){fd >= 0 && fstat(fd, &status) == 0 ? stamp_status(&status) : 0,
+                                  stamp_loaded_head(pid, mapping)};
+}
+
+bool mapped_file_fits_stamp(int fd, pid_t pid, const struct mapping *mapping)
+{
+    struct stat status;
+    uint8_t head[STAMPED_HEAD];
+    struct mapping_stamp found = {0};
+    if (fstat(fd, &status) == 0 && status.st_ino == mapping->inode)
+        found = (struct mapping_stamp){stamp_status(&status),
+                                       pread(fd, head, sizeof head, 0) == sizeof head ? stamp_head(head) : 0};
+    else if (mapping->stamp.head)
+        found.head = stamp_loaded_head(pid, mapping);
+    return may_be_equal(mapping->stamp.file, found.file) && may_be_equal(mapping->stamp.head, found.head);
+}
+
 /* Where the start of the mapping's file lies in the process, or 0. */
 static uint64_t find_header(pid_t pid, const struct mapping *mapping)
 {
     if (!mapping->inode) return strcmp(mapping->path, "[vdso]") == 0 ? mapping->start : 0;
     CLEANUP(maps_deinit) struct maps maps = {0};
     const struct mapping *current = maps_read(&maps, pid) ? maps_find(&maps, mapping->start) : NULL;
-    if (!current || !maps_same(current, mapping)) return 0;
+    struct mapping unstamped = *mapping;
+    unstamped.stamp = (struct mapping_stamp){0};
+    if (!current || !maps_same(current, &unstamped)) return 0;
     /* Several segments of a small file can share its first page, so the lowest of a run is the one. */
     uint64_t header = 0;
     for (size_t i = (size_t)(current - maps.mappings.items) + 1; i-- > 0;) {

@@ -48,15 +48,28 @@ struct elf_file *module_file(struct module *module)
     return module->file;
 }
 
+/* A library that has been unloaded can be written over while its last samples are still being named. */
+static bool is_unwritten_since(const struct module *module, uint64_t revision)
+{
+    return revision && elf_file_revision(module->file) == revision;
+}
+
 struct symbols *module_symbols(struct module *module)
 {
-    if (!module->symbols) module->symbols = symbols_create(module->file);
+    if (module->symbols) return module->symbols;
+    uint64_t revision = elf_file_revision(module->file);
+    module->symbols = symbols_create(module->file);
+    if (!is_unwritten_since(module, revision)) symbols_destroy(EXCHANGE(module->symbols, symbols_create(NULL)));
     return module->symbols;
 }
 
 struct debug_info *module_debug_info(struct module *module)
 {
-    if (!module->debug_info) module->debug_info = debug_info_create(module->file);
+    if (module->debug_info) return module->debug_info;
+    uint64_t revision = elf_file_revision(module->file);
+    module->debug_info = debug_info_create(module->file);
+    if (!is_unwritten_since(module, revision))
+        debug_info_destroy(EXCHANGE(module->debug_info, debug_info_create(NULL)));
     return module->debug_info;
 }
 

@@ -72,6 +72,7 @@ static int compare_symbols(const void *first, const void *second)
 struct symbols *symbols_create(struct elf_file *file)
 {
     struct symbols *symbols = alloc_zeroed(1, sizeof *symbols);
+    if (!file) return symbols;
     struct symbol_table tables[ELF_SYMBOL_TABLES];
     elf_symbol_tables(file, tables);
     VEC_RESERVE(&symbols->list, tables[0].count + tables[1].count);

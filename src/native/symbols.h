@@ -12,6 +12,7 @@ struct symbol {
 
 struct symbols;
 
+/* With a NULL file there are none. */
 struct symbols *symbols_create(struct elf_file *file);
 void symbols_destroy(struct symbols *symbols);
 

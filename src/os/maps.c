@@ -47,7 +47,7 @@ bool maps_read(struct maps *maps, pid_t pid)
     }
     maps_deinit(maps);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        struct mapping mapping;
+        struct mapping mapping = {0};
         if (!parse_line(line, &mapping)) continue;
         /* A mapping that changes while the file is read can be listed twice. The later line is the newer. */
         while (maps->mappings.count && VEC_LAST(&maps->mappings).end > mapping.start) maps->mappings.count--;
@@ -79,7 +79,7 @@ const struct mapping *maps_find(const struct maps *maps, uint64_t address)
 bool maps_same(const struct mapping *a, const struct mapping *b)
 {
     return a->start == b->start && a->end == b->end && a->offset == b->offset && a->device == b->device &&
-           a->inode == b->inode;
+           a->inode == b->inode && a->stamp.file == b->stamp.file && a->stamp.head == b->stamp.head;
 }
 
 void maps_deinit(struct maps *maps)

@@ -151,8 +151,9 @@ static void take_process(struct resolver *resolver, const struct record *record)
 
 static void take_mapping(struct resolver *resolver, const struct record_mapping *body)
 {
-    maps_append(&resolver->incoming, &(struct mapping){body->start, body->end, body->offset, body->device, body->inode,
-                                                       .executable = true, .path = (const char *)(body + 1)});
+    maps_append(&resolver->incoming,
+                &(struct mapping){body->start, body->end, body->offset, body->device, body->inode, .executable = true,
+                                  .path = (const char *)(body + 1), .stamp = {body->file_stamp, body->head_stamp}});
 }
 
 static struct address_space *space_of(struct live_process *process)

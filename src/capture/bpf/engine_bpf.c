@@ -59,13 +59,6 @@ static struct thread *book_tick(struct poller *poller, struct target *target, co
     return thread;
 }
 
-/* The mappings are read after the sample. Where libraries come and go, they could name one that was not there. */
-static bool has_code_of(struct target *target, const struct bpf_sample *sample)
-{
-    if (target->unloaded_at && target->code_pages != sample->code_pages) target_read_maps(target);
-    return !target->unloaded_at || target->code_pages == sample->code_pages;
-}
-
 static void take_sample(struct bpf_engine *engine, struct target *target, const struct bpf_sample *sample)
 {
     struct poller *poller = &engine->poller;
@@ -78,7 +71,8 @@ static void take_sample(struct bpf_engine *engine, struct target *target, const 
     /* Writable code, as a JIT compiler's, is data to the kernel's counts, so nothing else tells of it. */
     uint64_t pc = sample->snapshot.registers.values[REGISTER_PC];
     if (pc) target_mapping(target, pc);
-    bool mapped_alike = has_code_of(target, sample);
+    /* The mappings are read after the sample, and could name a library that was not there. */
+    bool mapped_alike = target_has_maps_of(target, sample->load_counts);
     fill_copier(engine, target, sample);
     if (!mapped_alike) poller->copier.snapshot.registers.values[REGISTER_PC] = 0; /* so the unwind fails */
     poller_deliver(poller, target, thread, sample->event.value);

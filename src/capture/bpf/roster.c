@@ -19,7 +19,7 @@ void roster_deinit(struct roster *roster)
 
 static uint64_t hash_runtimes(const struct target *target)
 {
-    uint64_t hash = 0;
+    uint64_t hash = target->runtimes.count ? target->loader.loads << 1 : 0;
     VEC_EACH (each, &target->runtimes) hash = map_hash(&each->runtime.interpreters, sizeof(uint64_t), hash);
     return hash | 1;
 }
@@ -29,7 +29,8 @@ static void tell(struct roster *roster, const struct target *target)
 {
     uint64_t told = map_get(&roster->told, (uint64_t)target->pid), hash = hash_runtimes(target);
     if (told == hash) return;
-    struct bpf_process process = {.runtime_count = (uint32_t)MIN(target->runtimes.count, BPF_MOST_RUNTIMES)};
+    struct bpf_process process = {.loader = target->loader,
+                                  .runtime_count = (uint32_t)MIN(target->runtimes.count, BPF_MOST_RUNTIMES)};
     for (size_t i = 0; i < process.runtime_count; i++) process.runtimes[i] = target->runtimes.items[i].runtime;
     bpf_map_update_elem(roster->map, &target->pid, &process, told ? BPF_EXIST : BPF_ANY);
     map_put(&roster->told, (uint64_t)target->pid, hash);
@@ -102,7 +103,7 @@ static int64_t look_at_the_young(struct roster *roster, int64_t now)
     return next;
 }
 
-/* For what no event tells: a library replaced by one of the same size, and a process that ended as it was entered. */
+/* For what no event tells: code replaced without the loader, and a process that ended as it was entered. */
 static void review(struct roster *roster, int64_t now)
 {
     for (size_t i = roster->family->targets.count; i--;) {

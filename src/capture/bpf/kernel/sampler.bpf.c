@@ -123,7 +123,6 @@ static __always_inline void take_sample(bpf_user_pt_regs_t *context, const struc
     snapshot->tid = scratch->sample.event.tid;
     scratch->sample.pthread = cpu_pthread(task);
     scratch->process_key = mix(mix((uint64_t)snapshot->pid, task->self_exec_id), task->group_leader->start_time);
-    scratch->wakes = false;
     if (!task_is_kernel_worker(task)) {
         bpf_loop(BPF_MOST_RUNTIMES, runtime_turn, (void *)job, 0);
         if (job->shared->native || snapshot_may_be_collecting(snapshot->flags)) plan_stack(job, task);
@@ -161,6 +160,15 @@ static __always_inline void watch_title(struct bpf_process *process, struct bpf_
     process->titled_pid = event->pid;
     process->title_changes++;
     send_event(event, EVENT_TITLE, true);
+}
+
+static __always_inline struct load_counts read_load_counts(const struct loader *loader)
+{
+    uint32_t present, loads;
+    if (bpf_probe_read_user(&present, sizeof present, (const void *)loader->present) != 0 ||
+        bpf_probe_read_user(&loads, sizeof loads, (const void *)loader->loads) != 0)
+        return (struct load_counts){0};
+    return load_counts_of(present, loads);
 }
 
 /* Returns the index of a scratch space, or one past the last. Not static, so that the kernel verifies it once. */
@@ -205,7 +213,10 @@ int on_tick(bpf_user_pt_regs_t *context)
         return 0;
     }
     job.scratch->sample.event = event;
-    job.scratch->sample.code_pages = code_pages;
+    struct load_counts counts = process->loader.loads ? read_load_counts(&process->loader) : (struct load_counts){0};
+    job.scratch->sample.load_counts = counts;
+    job.scratch->wakes = counts.loads != process->loads; /* the engine must see a new library while it is there */
+    process->loads = counts.loads;
     take_sample(context, &job, task);
     __sync_lock_test_and_set(&job.scratch->in_use, false); /* unlike a store, it comes after all earlier accesses */
     int64_t end = (int64_t)bpf_ktime_get_ns(), took = end - event.value;
