@@ -4,6 +4,7 @@ import json
 import os
 import re
 import resource
+import shutil
 import signal
 import socket
 import subprocess
@@ -25,6 +26,9 @@ WORK = ("--", sys.executable, "-c", "print('ran'); sum(range(10 ** 7))")
         (("record", "--frobnicate"), "--frobnicate"),
         (("record", "python", "-u", "x.py"), "-u; if it is the command's, put -- before the command"),
         (("record", "-p"), "-p needs a value"),
+        (("record", "-o", *WORK), "-o needs a file's name, not '--'"),
+        (("calls", "-o", "--builtins", *WORK), "-o needs a file's name"),
+        (("count", "--only", *WORK), "--only needs a value"),
         (("record", "-p", "python"), "one process id"),
         (("record", "-r", "0", *WORK), "from 1 to"),
         (("record", "-d", "10 years", *WORK), "as in 250ms"),
@@ -90,19 +94,20 @@ def test_a_profile_whose_folder_vanished_is_saved_elsewhere(spinner, tmp_path):
     (tmp_path / "gone").mkdir()
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     with recording("-p", spinner.pid, "-o", tmp_path / "gone/out.svg", env=environment) as pyprof:
-        (tmp_path / "gone").rmdir()
+        shutil.rmtree(tmp_path / "gone")
         pyprof.terminate()
         saved = re.search(r"wrote (\S+) instead", pyprof.communicate(timeout=PATIENCE)[1])[1]
     assert pyprof.returncode == 1
     assert (tmp_path / saved).read_text().rstrip().endswith("</svg>")
 
 
-def test_a_link_is_written_through_and_a_killed_run_leaves_nothing(spinner, tmp_path):
+def test_a_link_is_written_through_and_a_killed_run_leaves_the_old_file(spinner, tmp_path):
     (tmp_path / "real.txt").write_text("old")
     (tmp_path / "link.txt").symlink_to("real.txt")
     with recording("-p", spinner.pid, "-o", tmp_path / "link.txt"):
         pass
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"real.txt": "old", "link.txt": "old"}
+    left = [path for path in tmp_path.iterdir() if not path.name.endswith(".partial.pyprof")]
+    assert {path.name: path.read_text() for path in left} == {"real.txt": "old", "link.txt": "old"}
     assert run("record", "-p", spinner.pid, "-d", 0.2, "-o", tmp_path / "link.txt").returncode == 0
     assert (tmp_path / "link.txt").is_symlink()
     assert "spin" in (tmp_path / "real.txt").read_text()

@@ -110,7 +110,7 @@ def test_a_child_that_is_forked_while_another_thread_starts_a_recording(tmp_path
 
 def test_failures_raise_and_exit_ends_the_recording(tmp_path):
     code = """
-        import pyprof
+        import pyprof, shutil
         fails(pyprof.Error, "no recording", pyprof.stop)
         fails(ValueError, "--rate takes", pyprof.start, "a.svg", rate=0)
         fails(ValueError, "--colour", pyprof.start, "a.svg", colour="red")
@@ -122,7 +122,7 @@ def test_failures_raise_and_exit_ends_the_recording(tmp_path):
         pyprof.start("gone/a.svg")
         fails(pyprof.Error, "already", pyprof.start, "b.svg")
         fails(pyprof.Error, "not paused", pyprof.resume)
-        os.rmdir("gone")
+        shutil.rmtree("gone")
         fails(pyprof.Error, "cannot write", pyprof.stop)
         pyprof.start("last.txt", rate=1000)
         first()

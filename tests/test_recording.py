@@ -48,9 +48,9 @@ def test_a_recording_gives_what_the_run_itself_gave(engine, tmp_path):
     assert json.loads(timelines)["profiles"] == json.loads((tmp_path / "direct.json").read_text())["profiles"]
     assert "# a telling comment" in run("report", tmp_path / "run.pyprof", "--by", "line").stdout
 
-    assert run("merge", tmp_path / "run.pyprof", "--no-source", "-o", tmp_path / "run.pyprof").returncode == 0
-    assert report(tmp_path / "run.pyprof", *shown).stacks == direct.stacks
-    assert "telling" not in run("report", tmp_path / "run.pyprof", "--by", "line").stdout
+    assert run("merge", tmp_path / "run.pyprof", "--no-source", "-o", tmp_path / "bare.pyprof").returncode == 0
+    assert report(tmp_path / "bare.pyprof", *shown).stacks == direct.stacks
+    assert "telling" not in run("report", tmp_path / "bare.pyprof", "--by", "line").stdout
 
 
 def test_what_was_written_opens_after_a_kill(spinner, tmp_path):

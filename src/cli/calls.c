@@ -57,7 +57,7 @@ static enum flags_result parse(struct calls_command *command, int argc, char **a
     char **rest;
     enum flags_result result = flags_parse(&table, argc, argv, command, &rest, error);
     if (result != FLAGS_PARSED) return result;
-    command->outputs.command = rest;
+    command->outputs.invocation = (struct invocation){argv, rest};
     command->outputs.export.processes = command->target.subprocesses;
     return visiting_settle(&command->target, rest, error) &&
                    outputs_settle(&command->outputs, NULL, "text", GATHERER_WEIGHTS, error)

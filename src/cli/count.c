@@ -64,7 +64,7 @@ static enum flags_result parse(struct count *count, int argc, char **argv, struc
     if (result != FLAGS_PARSED) return result;
     if (!emulated_settle(&count->options, command, error)) return FLAGS_WRONG;
     count->options.lines |= count->outputs.export.rows == ROWS_LINES;
-    count->outputs.command = command;
+    count->outputs.invocation = (struct invocation){argv, command};
     AUTO_FREE char *stem = outputs_stem(0, command);
     return outputs_settle(&count->outputs, stem, "callgrind", COUNTS_WEIGHTS, error) ? FLAGS_PARSED : FLAGS_WRONG;
 }

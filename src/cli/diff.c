@@ -47,7 +47,10 @@ static bool apply(void *context, int key, const char *value, struct error *error
 {
     struct settings *settings = context;
     switch (key) {
-    case FLAG_FILE: VEC_PUSH(&settings->paths, value); return true;
+    case FLAG_FILE:
+        VEC_PUSH(&settings->paths, value);
+        input_guard_add_input(&settings->outputs.guard, value);
+        return true;
     case KEY_NORMALIZE: return (settings->normalises = true);
     case KEY_FAIL_ABOVE: return choose_limit(settings, value, error);
     default:

@@ -1,6 +1,11 @@
 #include "doctor/doctor.h"
+
+#include <errno.h>
+#include <string.h>
+
 #include "cli/commands.h"
 #include "cli/flags.h"
+#include "cli/message.h"
 
 enum {
     KEY_ARGUMENTS = FLAG_LONG_ONLY
@@ -47,5 +52,9 @@ int command_doctor(int argc, char **argv)
 
     bool works = doctor_examine_machine(stdout);
     if (settings.pid) works = doctor_examine_process(stdout, settings.pid, settings.arguments);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        message_error("cannot write to stdout: %s", strerror(errno));
+        return STATUS_FAILED;
+    }
     return works ? STATUS_OK : STATUS_FAILED;
 }

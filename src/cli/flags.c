@@ -95,6 +95,12 @@ static enum flags_result parse(const struct flag_table *table, int argc, char **
         }
         /* py-spy takes -r=100. */
         const char *value = optarg && optarg == argv[word] + 2 && *optarg == '=' ? optarg + 1 : optarg;
+        /* The file's name was forgotten, and getopt took the next option or the -- for it. */
+        if (key == 'o' && value && value[0] == '-' && value[1]) {
+            error_set(error, "-o needs a file's name, not '%s'; for a file of that name, write ./%s", value, value);
+            return FLAGS_WRONG;
+        }
+        if (value && optind == word + 2 && strcmp(value, "--") == 0) key = ':';
         bool applied = key == ':' || key == '?'
                            ? refuse_option(table, key, argv[word], arguments && arguments->count, error)
                            : table->apply(settings, key, value, error);

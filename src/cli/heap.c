@@ -78,7 +78,7 @@ static enum flags_result parse(struct heap_run *run, int argc, char **argv, stru
     if (result != FLAGS_PARSED) return result;
     bool settled = visiting_settle(&run->target, command, error) &&
                    outputs_settle(&run->outputs, NULL, "text", HEAP_WEIGHTS, error);
-    run->outputs.command = command;
+    run->outputs.invocation = (struct invocation){argv, command};
     run->outputs.export.processes = run->target.subprocesses;
     run->census.settings.separate_threads = run->outputs.export.threads;
     return settled ? FLAGS_PARSED : FLAGS_WRONG;

@@ -2,11 +2,13 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/input_guard.h"
 #include "cli/memtrace.h"
 #include "cli/message.h"
+#include "cli/output.h"
 #include "trace/reader.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
@@ -66,25 +68,26 @@ static bool print_accesses(const struct memtrace_options *options, FILE *in)
     return sound;
 }
 
-static bool is_same_file(FILE *file, const char *path)
-{
-    struct stat one, other;
-    return fstat(fileno(file), &one) == 0 && stat(path, &other) == 0 && S_ISREG(one.st_mode) &&
-           one.st_dev == other.st_dev && one.st_ino == other.st_ino;
-}
-
 static bool print(const struct memtrace_options *options, FILE *in)
 {
-    const char *path = options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
-    if (path && is_same_file(in, path)) {
-        message_error("'%s' is the trace that is being read; choose another file with -o", path);
+    const char *path = options->output ? options->output : "-";
+    CLEANUP(input_guard_deinit) struct input_guard guard = {0};
+    input_guard_add_input(&guard, options->input);
+    struct error error;
+    if (!input_guard_check(&guard, path, &error)) {
+        message_error("%s", error.message);
         return false;
     }
-    if (!path || freopen(path, "w", stdout)) {
+    CLEANUP(output_file_deinit) struct output_file file;
+    if (output_file_open(&file, path, (struct output_rules){0}, &error) &&
+        (dup2(file.fd, STDOUT_FILENO) >= 0 || error_set(&error, "%m"))) {
         bool sound = options->format ? print_accesses(options, in) : print_summary(options, in);
-        if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE) return sound;
+        if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
+            error_set(&error, "%m");
+        else if (output_keep(&file, "", false, &error) == OUTPUT_KEPT)
+            return sound;
     }
-    message_error("cannot write '%s': %s", path ?: "-", strerror(errno));
+    message_error("cannot write '%s': %s", path, error.message);
     return false;
 }
 

@@ -1,8 +1,6 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
@@ -16,6 +14,8 @@
 #include "util/alloc.h"
 #include "util/command_line.h"
 
+#define EXTENSION ".memtrace"
+
 enum {
     FUNCTIONS_SHOWN = 10
 };
@@ -24,7 +24,7 @@ struct tracing {
     struct receiver receiver; /* first, so that it leads to the rest */
     const struct memtrace_options *options;
     struct emulated_run run;
-    bool made_file;
+    struct output_file file;
     struct trace_writer *writer;
     struct trace_ending ending;
     /* The summary is of what reached the file, and so the same as a reader's. */
@@ -62,7 +62,7 @@ static void summarize(void *decoder, const void *chunk, size_t size)
     trace_decoder_feed(decoder, chunk, size);
 }
 
-static void begin(struct tracing *tracing, int fd)
+static void begin(struct tracing *tracing)
 {
     const struct memtrace_options *options = tracing->options;
     trace_summary_init(&tracing->summary, &options->caches);
@@ -70,10 +70,10 @@ static void begin(struct tracing *tracing, int fd)
     tracing->decoder = trace_decoder_create(&consumer);
     AUTO_FREE char *packed = command_line_pack(options->run.command);
     AUTO_FREE char *command = command_line_text(packed, options->keeps_arguments);
-    tracing->writer =
-        trace_writer_create(&(struct trace_writer_options){fd, options->max_size, summarize, tracing->decoder},
-                            &(struct trace_scope){command, options->run.only ? options->run.only : "",
-                                                  options->run.whole_process, options->fetches});
+    tracing->writer = trace_writer_create(
+        &(struct trace_writer_options){tracing->file.fd, options->max_size, summarize, tracing->decoder},
+        &(struct trace_scope){command, options->run.only ? options->run.only : "", options->run.whole_process,
+                              options->fetches});
     tracing->receiver = (struct receiver){.take = take, .part = part, .tick = tick};
 }
 
@@ -99,35 +99,47 @@ static void print_size(const struct tracing *tracing, const char *path)
                  amount_in(UNIT_BYTES, size).text, accesses ? (double)size / (double)accesses : 0);
 }
 
-static bool report(struct tracing *tracing, const char *path)
+/* Returns whether the trace is where it was asked for. */
+static bool close_file(struct tracing *tracing)
+{
+    struct error cause;
+    enum output_keeping keeping = output_keep(&tracing->file, EXTENSION, true, &cause);
+    bool is_there = keeping != OUTPUT_LOST && output_file_close(&tracing->file, &cause);
+    if (is_there)
+        print_size(tracing, tracing->file.path);
+    else
+        message_error("cannot write '%s': %s", tracing->file.path, cause.message);
+    return is_there && keeping == OUTPUT_KEPT;
+}
+
+static bool report(struct tracing *tracing)
 {
     const struct emulation_outcome *outcome = &tracing->run.emulation.outcome;
     tracing->ending.cut_processes = outcome->killed + outcome->unfinished;
     if (!trace_writer_finish(tracing->writer, tracing->ending)) {
         if (errno == EPIPE) return true; /* the reader has seen enough */
-        message_error("cannot write '%s': %s; the trace can be read up to there", path, strerror(errno));
+        message_error("cannot write '%s': %s; the trace can be read up to there", tracing->file.path, strerror(errno));
         return false;
     }
     struct error error;
     if (!emulated_check(&tracing->run.emulation, &error)) {
         message_error("%s", error.message);
-        if (tracing->made_file) unlink(path);
+        if (tracing->file.is_new) output_file_remove(&tracing->file);
         return false;
     }
     print_summary(tracing);
-    print_size(tracing, path);
-    return true;
+    return close_file(tracing);
 }
 
-static int trace_into(struct tracing *tracing, int fd, const char *path)
+static int trace_into(struct tracing *tracing)
 {
     /* The command has started, and so does not inherit this. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    begin(tracing, fd);
+    begin(tracing);
     emulated_serve(&tracing->run, &tracing->receiver);
-    bool succeeded = report(tracing, path);
-    cleanup_close(&fd);
+    bool succeeded = report(tracing);
+    output_file_deinit(&tracing->file);
     trace_writer_destroy(tracing->writer);
     trace_decoder_destroy(tracing->decoder);
     trace_summary_deinit(&tracing->summary);
@@ -135,17 +147,20 @@ static int trace_into(struct tracing *tracing, int fd, const char *path)
 }
 
 /*
- * Opens a pipe or a device now, while Ctrl-C can still end the wait for its reader. For a file `*fd` stays -1: an old
- * trace is replaced only once the command has started.
+ * Opens a pipe or a device now, while Ctrl-C can still end the wait for its reader. A file stays unopened: an old trace
+ * is replaced only once the command has started.
  */
-static bool open_stream(const char *path, int *fd, struct error *error)
+static bool prepare_file(struct tracing *tracing, const char *path, struct output_rules *rules, struct error *error)
 {
-    struct stat status;
-    bool is_stdout = strcmp(path, "-") == 0;
-    if (!is_stdout && (stat(path, &status) != 0 || S_ISREG(status.st_mode))) return true;
-    *fd = is_stdout ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-    if (*fd < 0) return error_set(error, "cannot write '%s': %m", path);
-    return !isatty(*fd) || error_set(error, "a trace is binary, and '%s' is a terminal; choose a file with -o", path);
+    CLEANUP(input_guard_deinit) struct input_guard guard = {0};
+    input_guard_add_command(&guard, tracing->options->run.command);
+    if (!input_guard_check(&guard, path, error) || !output_file_check(path, rules, error)) return false;
+    if (!output_name_is_stream(path)) return true;
+    struct error cause;
+    if (!output_file_open(&tracing->file, path, *rules, &cause))
+        return error_set(error, "cannot write '%s': %s", path, cause.message);
+    return !isatty(tracing->file.fd) ||
+           error_set(error, "a trace is binary, and '%s' is a terminal; choose a file with -o", path);
 }
 
 int memtrace_run(const struct memtrace_options *options)
@@ -156,25 +171,25 @@ int memtrace_run(const struct memtrace_options *options)
     run.native = NATIVE_NONE;
     run.tool_arguments = (const char *[]){options->fetches ? TRACE_OPTION_FETCHES : NULL, NULL};
     AUTO_FREE char *stem = outputs_stem(0, run.command);
-    AUTO_FREE char *pattern = options->output ? alloc_string(options->output) : alloc_printf("%s.memtrace", stem);
+    AUTO_FREE char *pattern = options->output ? alloc_string(options->output) : alloc_printf("%s" EXTENSION, stem);
     struct output_facts facts = {.start = time(NULL)};
-    AUTO_FREE char *path = output_path(pattern, facts);
+    AUTO_FREE char *path = output_name_expand(pattern, facts);
+    struct output_rules rules = {.replacement = options->output ? REPLACES_OLD : REPLACES_NONE};
 
     struct tracing tracing = {.options = options};
     struct error error;
-    AUTO_CLOSE int fd = -1;
-    if (!output_check(path, &error) || !open_stream(path, &fd, &error)) {
-        message_error("%s", error.message);
-        return STATUS_FAILED;
+    bool prepared = prepare_file(&tracing, path, &rules, &error);
+    if (!prepared) message_error("%s", error.message);
+    int failure = prepared ? emulated_start(&tracing.run, &run) : STATUS_FAILED;
+    if (failure) {
+        output_file_deinit(&tracing.file);
+        return failure;
     }
-    int failure = emulated_start(&tracing.run, &run);
-    if (failure) return failure;
     facts.pid = tracing.run.launch.pid;
-    free(EXCHANGE(path, output_path(pattern, facts)));
-    tracing.made_file = fd < 0 && access(path, F_OK) != 0;
-    if (fd < 0) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
-    if (fd >= 0) return trace_into(&tracing, TAKE_FD(fd), path);
-    message_error("cannot write '%s': %s", path, strerror(errno));
+    free(EXCHANGE(path, output_name_expand(pattern, facts)));
+    if (tracing.file.path || output_file_open(&tracing.file, path, rules, &error)) return trace_into(&tracing);
+    message_error("cannot write '%s': %s", path, error.message);
+    output_file_deinit(&tracing.file);
     emulated_serve(&tracing.run, &(struct receiver){.has_enough = true});
     return emulated_finish(&tracing.run, FAREWELL_AWAIT, false);
 }

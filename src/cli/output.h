@@ -1,24 +1,15 @@
-/* Where a profile goes. A file appears whole or not at all. */
+/* Writing a profile to one output, and saying so. A file appears whole or not at all. */
 #pragma once
 
-#include <sys/types.h>
-#include <time.h>
-
+#include "cli/output_file.h"
+#include "cli/output_name.h"
 #include "export/export.h"
 #include "util/bytes.h"
-#include "util/error.h"
 
 struct output {
     const char *pattern; /* a path with %p, %h, %r and %t, or - for stdout */
     const struct export_format *format;
-};
-
-/* What the placeholders stand for. */
-struct output_facts {
-    pid_t pid;
-    time_t start;
-    unsigned rotations;
-    time_t previous_start; /* after a rotation */
+    struct output_rules rules;
 };
 
 /* What a file is to hold. */
@@ -29,16 +20,18 @@ struct document {
     struct cursor finished; /* if set, the file as it was made beforehand */
 };
 
-/* On the heap. After a rotation, a name that would not be new gets a number: run.2.pyprof. */
-char *output_path(const char *pattern, struct output_facts facts);
+/* Says on stderr what it wrote, and returns that path, on the heap. Otherwise it says why not, and returns NULL. */
+char *output_write(const char *path, struct output_rules rules, const struct document *document);
+/* The same into $TMPDIR, after that has failed. */
+bool output_rescue(const struct document *document);
 
-/* Finds out, without leaving anything behind, whether the path could be written now. */
-bool output_check(const char *path, struct error *error);
-
-/* Says on stderr what it wrote. If the path fails, it says why, tries a temporary folder, and returns false. */
-bool output_write(const char *path, const struct document *document);
-
-/* The steps of that, for a file that is written bit by bit. It takes the place of an old one at once. */
-FILE *output_open(const char *path);
 void output_announce(const char *path, const struct export_format *format);
-void output_rescue(const struct document *document);
+
+enum output_keeping {
+    OUTPUT_KEPT,
+    OUTPUT_MOVED, /* to $TMPDIR, with a message, because it was removed */
+    OUTPUT_LOST,  /* `cause` says why */
+};
+
+/* For a file that is written bit by bit: call it now and then, and before saying "wrote". */
+enum output_keeping output_keep(struct output_file *file, const char *extension, bool may_move, struct error *cause);

@@ -1,10 +1,12 @@
 #include "cli/outputs.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "os/proc.h"
+#include "cli/message.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
 #include "util/text.h"
@@ -29,6 +31,9 @@ const struct flag output_flags[] = {
 
 void outputs_deinit(struct outputs *outputs)
 {
+    outputs_release_descriptors(outputs);
+    VEC_FREE(&outputs->reserve);
+    input_guard_deinit(&outputs->guard);
     VEC_FREE(&outputs->files);
     free(outputs->default_pattern);
 }
@@ -96,7 +101,7 @@ static void add_default_file(struct outputs *outputs, const char *stem, const st
     /* A terminal is no place for the other formats. */
     bool prints = strcmp(outputs->format->name, "text") == 0 || !stem;
     outputs->default_pattern = prints ? alloc_string("-") : alloc_printf("%s%s", stem, outputs->format->extension);
-    VEC_PUSH(&outputs->files, (struct output){.pattern = outputs->default_pattern});
+    VEC_PUSH(&outputs->files, (struct output){outputs->default_pattern, .rules.replacement = REPLACES_NONE});
 }
 
 bool outputs_settle(struct outputs *outputs, const char *stem, const char *usual_format, weight_set weights,
@@ -112,6 +117,7 @@ bool outputs_settle(struct outputs *outputs, const char *stem, const char *usual
     VEC_EACH (file, &outputs->files) {
         file->format = outputs->format ? outputs->format : export_format_for_path(file->pattern);
         if (!file->format) file->format = usual;
+        if (file->format->grows && file->rules.replacement == REPLACES_ANY) file->rules.replacement = REPLACES_OLD;
         outputs->needs_timeline |= file->format->needs_timeline;
         outputs->lacks_notes |= file->format->lacks_notes;
         shows_source |= file->format->shows_source;
@@ -122,7 +128,9 @@ bool outputs_settle(struct outputs *outputs, const char *stem, const char *usual
 
 char *outputs_stem(pid_t pid, char *const *command)
 {
-    return pid ? alloc_string("%p-%t") : alloc_printf("%s-%%t", text_base_name(command[0]));
+    if (pid) return alloc_string("%p-%t");
+    AUTO_FREE char *program = output_name_escape(text_base_name(command[0]));
+    return alloc_printf("%s-%%t", program);
 }
 
 bool outputs_have_recording(const struct outputs *outputs)
@@ -132,37 +140,85 @@ bool outputs_have_recording(const struct outputs *outputs)
     return false;
 }
 
-bool outputs_check(const struct outputs *outputs, struct output_facts facts, struct error *error)
+void outputs_release_descriptors(struct outputs *outputs)
 {
+    VEC_EACH (fd, &outputs->reserve) cleanup_close(fd);
+    outputs->reserve.count = 0;
+}
+
+void outputs_reserve_descriptors(struct outputs *outputs)
+{
+    size_t wanted = OUTPUT_FILE_DESCRIPTORS;
+    VEC_EACH (file, &outputs->files) wanted += file->format->grows && outputs->records_live;
+    for (int fd; outputs->reserve.count < wanted && (fd = open("/", O_PATH | O_CLOEXEC)) >= 0;)
+        VEC_PUSH(&outputs->reserve, fd);
+}
+
+bool outputs_check(struct outputs *outputs, struct output_facts facts, struct error *error)
+{
+    if (outputs->invocation.command) input_guard_add_command(&outputs->guard, outputs->invocation.command);
+    if (facts.pid) input_guard_add_process(&outputs->guard, facts.pid);
     VEC_EACH (file, &outputs->files) {
-        AUTO_FREE char *path = output_path(file->pattern, facts);
-        if (!output_check(path, error)) return false;
+        AUTO_FREE char *path = output_name_expand(file->pattern, facts);
+        if (!input_guard_check(&outputs->guard, path, error) || !output_file_check(path, &file->rules, error))
+            return false;
     }
+    /* `record` waits until it has forked the sampler, which would otherwise have fewer for itself. */
+    if (!outputs->records_live) outputs_reserve_descriptors(outputs);
     return true;
 }
 
-void outputs_entitle(struct profile *profile, char *const *command)
+struct output_rules outputs_rules_for(const struct outputs *outputs, const struct output *output, const char *path)
+{
+    struct output_rules rules = output->rules;
+    struct error refusal;
+    if (!input_guard_check(&outputs->guard, path, &refusal)) rules.replacement = REPLACES_NONE;
+    return rules;
+}
+
+void outputs_entitle(struct profile *profile, struct invocation invocation)
 {
     if (*profile->title) return;
-    AUTO_FREE char *own = proc_command_line(getpid());
-    AUTO_FREE char *target = command ? command_line_pack(command) : alloc_string("");
-    own[text_ends_with(own, target) ? strlen(own) - strlen(target) : 0] = '\0';
-    AUTO_FREE char *options = command_line_text(own, true);
-    AUTO_FREE char *title = alloc_printf("%s%s", options, profile_command(profile, target));
+    VEC(char *) words = {0};
+    VEC_PUSH(&words, program_invocation_name);
+    for (char *const *word = invocation.argv; word != invocation.command; word++) VEC_PUSH(&words, *word);
+    VEC_PUSH(&words, NULL);
+    AUTO_FREE char *packed = command_line_pack(words.items);
+    VEC_FREE(&words);
+    AUTO_FREE char *own = command_line_text(packed, true);
+    AUTO_FREE char *command = invocation.command ? command_line_pack(invocation.command) : alloc_string("");
+    AUTO_FREE char *title = alloc_printf("%s%s%s", own, *command ? " " : "", profile_command(profile, command));
     profile->title = profile_string(profile, title);
 }
 
-bool outputs_write(const struct outputs *outputs, struct output_facts facts, struct profile *profile)
+bool outputs_rescue(struct outputs *outputs, const struct document *document)
 {
-    outputs_entitle(profile, outputs->command);
+    if (outputs->is_rotating && !document->profile->entries.count) return false;
+    bool has_room = !outputs->is_rotating || outputs->spills < OUTPUTS_MOST_SPILLS;
+    if (!has_room)
+        message_error("what that file lacks is lost: %d files have gone to TMPDIR, and no more do until the run ends",
+                      OUTPUTS_MOST_SPILLS);
+    bool rescued = has_room && output_rescue(document);
+    outputs->spills += rescued;
+    outputs->losses += !rescued;
+    return rescued;
+}
+
+bool outputs_write(struct outputs *outputs, struct output_facts facts, struct profile *profile)
+{
+    outputs_release_descriptors(outputs);
+    outputs_entitle(profile, outputs->invocation);
     struct export_options export = outputs->export;
     if (!export.title) export.title = profile->title;
-    bool written = true;
+    bool succeeded = true;
     VEC_EACH (file, &outputs->files) {
         if (file->format->grows && outputs->records_live) continue;
-        AUTO_FREE char *path = output_path(file->pattern, facts);
-        struct cursor finished = file->format->grows ? outputs->recording : (struct cursor){0};
-        written &= output_write(path, &(struct document){file->format, profile, &export, finished});
+        AUTO_FREE char *path = output_name_expand(file->pattern, facts);
+        struct document document = {file->format, profile, &export,
+                                    file->format->grows ? outputs->recording : (struct cursor){0}};
+        AUTO_FREE char *written = output_write(path, outputs_rules_for(outputs, file, path), &document);
+        if (!written) outputs_rescue(outputs, &document);
+        succeeded &= written != NULL;
     }
-    return written;
+    return succeeded;
 }

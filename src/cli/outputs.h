@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/flags.h"
+#include "cli/input_guard.h"
 #include "cli/output.h"
 
 /* The keys of output_flags without a letter. */
@@ -16,17 +17,31 @@ enum {
     OUTPUT_KEY_ARGUMENTS,
 };
 
+enum {
+    OUTPUTS_MOST_SPILLS = 4 /* files that a run puts into $TMPDIR while it rotates */
+};
+
+/* How pyprof was called: its own words, from the name of its command on, and within them the target's. */
+struct invocation {
+    char *const *argv, *const *command;
+};
+
 struct outputs {
     VEC(struct output) files;
     struct export_options export;     /* a command sets `processes` itself */
     bool needs_timeline, lacks_notes; /* as some format does */
     bool without_source;              /* asked for, or no format shows it */
     bool keeps_arguments;             /* a command passes it on to its profile */
-    char *const *command;             /* the one that pyprof launches: the end of its own arguments; or NULL */
+    struct invocation invocation;     /* set by a command that measures */
 
     /* A recording holds each sample, and a profile does not. A command that sees them pass sets one of these. */
     bool records_live;       /* it writes the files that grow itself */
     struct cursor recording; /* what they are to hold */
+
+    struct input_guard guard; /* a command that reads files adds them */
+    VEC(int) reserve;         /* descriptors, held so that the files can still be opened when others have run out */
+    bool is_rotating;
+    unsigned spills, losses; /* files that went to $TMPDIR, and that could not */
 
     /* As given; settling turns them into the above. */
     const struct export_format *format;
@@ -57,9 +72,17 @@ char *outputs_stem(pid_t pid, char *const *command);
 /* Whether any is in a format that grows. */
 bool outputs_have_recording(const struct outputs *outputs);
 
-/* Call before measuring: whether every file could be written now. */
-bool outputs_check(const struct outputs *outputs, struct output_facts facts, struct error *error);
-/* Gives a profile that has no title pyprof's own command line, with as much of `command` as the profile keeps. */
-void outputs_entitle(struct profile *profile, char *const *command);
+/* Call before measuring: whether every file could be written now, and none is an input or the target's script. */
+bool outputs_check(struct outputs *outputs, struct output_facts facts, struct error *error);
+/* Gives a profile that has no title pyprof's own command line, with as much of the target's as the profile keeps. */
+void outputs_entitle(struct profile *profile, struct invocation invocation);
 /* Does that first. Says on stderr what it wrote, and what it could not. */
-bool outputs_write(const struct outputs *outputs, struct output_facts facts, struct profile *profile);
+bool outputs_write(struct outputs *outputs, struct output_facts facts, struct profile *profile);
+
+/* The steps of that, for a command that writes some files itself. */
+void outputs_reserve_descriptors(struct outputs *outputs);
+void outputs_release_descriptors(struct outputs *outputs);
+/* A name can turn out to be an input's only once %p is known. That file stays. */
+struct output_rules outputs_rules_for(const struct outputs *outputs, const struct output *output, const char *path);
+/* Writes into $TMPDIR what could not go to its own file. Returns whether it did. */
+bool outputs_rescue(struct outputs *outputs, const struct document *document);

@@ -120,7 +120,7 @@ static void keep_files(struct recording *recording, int64_t now, bool progress)
         resolver_drop_stacks(resolver);
         resolver_recycle_threads(resolver, resolver->ended_threads.count);
         resolver->origin = now;
-    } else if (recorder->live.count && (now >= recording->next_flush || has_stacks_to_drop(recording))) {
+    } else if (now >= recording->next_flush || has_stacks_to_drop(recording)) {
         advance(recording, now);
         recorder_flush(recorder);
         if (recording->options.only_records) forget_what_is_written(recording);
@@ -131,7 +131,7 @@ static void keep_files(struct recording *recording, int64_t now, bool progress)
 /* Before the first sample, but only once there is a target: an old file is not given up for nothing. */
 static void begin_files(struct recording *recording, int64_t now)
 {
-    outputs_entitle(&recording->profile, recording->options.outputs.command);
+    outputs_entitle(&recording->profile, recording->options.outputs.invocation);
     recording->recorder.facts.pid = recording->session.capture.status->pid;
     advance(recording, now);
     recorder_begin(&recording->recorder);
@@ -236,10 +236,12 @@ static int run(struct recording *recording)
     struct error error;
     int status = STATUS_FAILED;
     if (prepare(recording, &error)) {
+        outputs_reserve_descriptors(&recording->options.outputs);
         recording->session.escort.uses_sigusr1 = true;
         recording->session.watched = (struct pollfd){recording->control, POLLIN, 0};
         sample(recording);
         bool succeeded = report(recording);
+        recorder_deinit(&recording->recorder);
         bool ends_command = recording->session.capture.status->end == END_DURATION && !options->keep_running;
         status = session_finish(&recording->session, ends_command ? FAREWELL_END : FAREWELL_AWAIT, succeeded);
         session_deinit(&recording->session);

@@ -60,7 +60,6 @@ static bool settle(struct record_options *options, char **command, struct error 
     options->weights = TIMED_WEIGHTS | (capture->native && CPU_HAS_INSTRUCTION_KINDS ? INSTRUCTION_KIND_WEIGHTS : 0);
     AUTO_FREE char *stem = outputs_stem(capture->pid, command);
     if (!outputs_settle(outputs, stem, "flamegraph", options->weights, error)) return false;
-    outputs->command = command;
     outputs->records_live = true;
     outputs->export.processes = capture->subprocesses;
     capture->thread_names = outputs->export.threads || outputs->needs_timeline || outputs_have_recording(outputs);
@@ -86,6 +85,7 @@ enum flags_result record_options_parse(struct record_options *options, int argc,
     sampling_options_init(&options->sampling);
     char **command;
     enum flags_result result = flags_parse(&table, argc, argv, options, &command, error);
+    options->outputs.invocation = (struct invocation){argv, command};
     return result == FLAGS_PARSED && !settle(options, command, error) ? FLAGS_WRONG : result;
 }
 

@@ -1,25 +1,36 @@
-/* The outputs of a run that is still going: recordings grow as it goes, and a rotation starts every file afresh. */
+/*
+ * The outputs of a run that is still going: recordings grow as it goes, and a rotation starts every file afresh.
+ *
+ * Other formats are written only at the end. If no output is a recording, a long run therefore keeps one until then,
+ * the journal, so that `kill -9` leaves something to read.
+ */
 #pragma once
 
 #include "cli/outputs.h"
 #include "profile/recording/writer.h"
 
 struct live_file {
-    char *path;
-    const struct export_format *format;
-    FILE *out; /* NULL if it could not be opened */
-    struct recording_writer *writer;
-    int fault; /* the first errno */
+    struct output_file file;
+    bool failed;
+    bool is_readable; /* it holds samples, and has not been removed or overwritten */
+    bool was_moved;   /* to $TMPDIR */
 };
 
 /* Set `outputs`, `profile` and `facts`, and leave the rest zero. */
 struct recorder {
-    const struct outputs *outputs;
+    struct outputs *outputs;
     struct profile *profile;
     struct output_facts facts;
     pid_t source_pid; /* as for sources_collect() */
 
+    struct recording_writer *writer;
+    FILE *buffer; /* what it has made, and the files do not have yet */
+    char *buffered;
+    size_t buffered_size;
+    bool has_samples;
+
     VEC(struct live_file) live;
+    struct live_file journal; /* its path is NULL until it is opened */
     size_t frames_with_source;
     bool begun, failed;
     bool partial; /* the profile lacks samples that the recordings hold */
@@ -36,3 +47,5 @@ void recorder_release_stacks(struct recorder *recorder);
 void recorder_finish(struct recorder *recorder);
 /* Finishes, moves the profile's start to its end, and begins the next files. The caller then drops its stacks. */
 void recorder_rotate(struct recorder *recorder);
+/* Call it before the profile goes, whether or not the recorder has finished. */
+void recorder_deinit(struct recorder *recorder);

@@ -23,6 +23,7 @@ static bool apply(void *settings, int key, const char *value, struct error *erro
     if (flags_have(output_flags, key)) return outputs_apply(&report->outputs, key, value, error);
     if (flags_have(filter_flags, key)) return filter_flags_apply(&report->filter, key, value, error);
     if (key == FLAG_FILE) VEC_PUSH(&report->paths, value);
+    if (key == FLAG_FILE) input_guard_add_input(&report->outputs.guard, value);
     if (key == 's') report->outputs.export.processes = true;
     return true;
 }

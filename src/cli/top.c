@@ -128,20 +128,24 @@ static void reset(struct top *top)
 static char *write_excerpt(const struct top *top, const struct profile *excerpt)
 {
     struct output_facts facts = {.pid = top->session.capture.status->pid, .start = time(NULL)};
-    AUTO_FREE char *graph = output_path("%p-%t.svg", facts);
-    AUTO_FREE char *recording = output_path("%p-%t.pyprof", facts);
+    AUTO_FREE char *graph = output_name_expand("%p-%t.svg", facts);
+    AUTO_FREE char *recording = output_name_expand("%p-%t.pyprof", facts);
+    struct output_rules rules = {.replacement = REPLACES_NONE};
     struct error error;
     if (!excerpt->entries.count) return alloc_string("Nothing to save yet");
-    if (!output_check(graph, &error)) return alloc_printf("Not saved: cannot write in the current folder: %m");
+    if (!output_file_check(graph, &rules, &error))
+        return alloc_printf("Not saved: cannot write in the current folder: %m");
 
     struct export_options options = {.labels.full_filenames = top->options.full_filenames,
                                      .processes = top->options.sampling.capture.subprocesses,
                                      .title = excerpt->title};
     screen_leave();
-    bool written =
-        output_write(graph, &(struct document){export_format_for_path(graph), excerpt, .options = &options}) &&
-        output_write(recording, &(struct document){export_format_for_path(recording), excerpt, .options = &options});
-    return written ? alloc_printf("Saved %s and %s", graph, recording) : alloc_string("Not saved: quit to see why");
+    AUTO_FREE char *saved_graph =
+        output_write(graph, rules, &(struct document){export_format_for_path(graph), excerpt, .options = &options});
+    AUTO_FREE char *saved_recording = output_write(
+        recording, rules, &(struct document){export_format_for_path(recording), excerpt, .options = &options});
+    return saved_graph && saved_recording ? alloc_printf("Saved %s and %s", saved_graph, saved_recording)
+                                          : alloc_string("Not saved: quit to see why");
 }
 
 static void save(struct top *top)
@@ -229,7 +233,7 @@ static void prepare(struct top *top)
     struct capture_options *capture = &top->options.sampling.capture;
     profile_init(&top->profile);
     top->profile.keeps_arguments = top->options.keeps_arguments;
-    outputs_entitle(&top->profile, top->options.sampling.capture.launch.argv);
+    outputs_entitle(&top->profile, top->options.invocation);
     top->profile.rate = capture->rate;
     top->profile.cost = WEIGHT_WALL;
     resolver_init(&top->resolver, &top->profile, top->options.sampling.native, true);

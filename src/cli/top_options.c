@@ -38,6 +38,7 @@ enum flags_result top_options_parse(struct top_options *options, int argc, char 
     sampling_options_init(&options->sampling);
     char **command;
     enum flags_result result = flags_parse(&table, argc, argv, options, &command, error);
+    options->invocation = (struct invocation){argv, command};
     return result == FLAGS_PARSED && !sampling_options_settle(&options->sampling, command, error) ? FLAGS_WRONG
                                                                                                   : result;
 }

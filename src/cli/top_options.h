@@ -1,10 +1,12 @@
 /* The options of `pyprof top`. */
 #pragma once
 
+#include "cli/outputs.h"
 #include "cli/sampling_options.h"
 
 struct top_options {
     struct sampling_options sampling;
+    struct invocation invocation;
     int64_t delay;
     bool full_filenames, keeps_arguments;
 };
