@@ -97,7 +97,7 @@ static enum flags_result parse(const struct flag_table *table, int argc, char **
         const char *value = optarg && optarg == argv[word] + 2 && *optarg == '=' ? optarg + 1 : optarg;
         /* The file's name was forgotten, and getopt took the next option or the -- for it. */
         if (key == 'o' && value && value[0] == '-' && value[1]) {
-            error_set(error, "-o needs a file's name, not '%s'; for a file of that name, write ./%s", value, value);
+            error_set(error, "-o needs a file's name, not '%s'; put ./ before a name that begins with -", value);
             return FLAGS_WRONG;
         }
         if (value && optind == word + 2 && strcmp(value, "--") == 0) key = ':';

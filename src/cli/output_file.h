@@ -48,7 +48,7 @@ bool output_file_check(const char *path, struct output_rules *rules, struct erro
 /* Call output_file_deinit() after either of these, whatever the result. */
 /* For a file that is written bit by bit. It takes the place of an old one at once. */
 bool output_file_open(struct output_file *file, const char *path, struct output_rules rules, struct error *cause);
-/* For a file that appears whole or not at all: it has no visible name until output_file_commit(). */
+/* For a file that appears whole or not at all: it has a temporary name until output_file_commit(). */
 bool output_file_stage(struct output_file *file, const char *path, struct output_rules rules, struct error *cause);
 void output_file_deinit(struct output_file *file);
 

@@ -32,6 +32,7 @@ struct top {
     struct resolver resolver;
     struct session session;
     struct view view;
+    struct outputs outputs; /* only for their reserve of descriptors */
     char version[LAYOUT_NAME_SIZE];
     int64_t next_refresh;
     size_t long_ended; /* how many of the resolver's ended threads had ended by the last refresh */
@@ -124,6 +125,15 @@ static void reset(struct top *top)
     start_afresh(top);
 }
 
+static char *write_file(const char *path, struct output_rules rules, const struct profile *excerpt,
+                        const struct export_options *options)
+{
+    struct document document = {export_format_for_path(path), excerpt, .options = options};
+    char *written = output_write(path, rules, &document);
+    if (!written) output_rescue(&document);
+    return written;
+}
+
 /* Returns what to tell the user. The messages of writing stay on the terminal, behind the screen. */
 static char *write_excerpt(const struct top *top, const struct profile *excerpt)
 {
@@ -140,20 +150,20 @@ static char *write_excerpt(const struct top *top, const struct profile *excerpt)
                                      .processes = top->options.sampling.capture.subprocesses,
                                      .title = excerpt->title};
     screen_leave();
-    AUTO_FREE char *saved_graph =
-        output_write(graph, rules, &(struct document){export_format_for_path(graph), excerpt, .options = &options});
-    AUTO_FREE char *saved_recording = output_write(
-        recording, rules, &(struct document){export_format_for_path(recording), excerpt, .options = &options});
+    AUTO_FREE char *saved_graph = write_file(graph, rules, excerpt, &options);
+    AUTO_FREE char *saved_recording = write_file(recording, rules, excerpt, &options);
     return saved_graph && saved_recording ? alloc_printf("Saved %s and %s", saved_graph, saved_recording)
                                           : alloc_string("Not saved: quit to see why");
 }
 
 static void save(struct top *top)
 {
+    outputs_release_descriptors(&top->outputs);
     sources_collect(&top->profile, 0, top->resolver.pythons[0]);
     struct profile excerpt = tally_excerpt(&top->view.tally, top->view.scope, top->view.counting);
     view_notify(&top->view, write_excerpt(top, &excerpt));
     VEC_FREE(&excerpt.entries);
+    outputs_reserve_descriptors(&top->outputs);
 }
 
 static void serve(struct top *top, enum request request)
@@ -214,6 +224,7 @@ static void show(struct top *top)
     while (status->phase == SAMPLER_STARTING) session_pump(&top->session);
     struct top_screen screen;
     if (status->phase == SAMPLER_SAMPLING && screen_init(&screen)) {
+        outputs_reserve_descriptors(&top->outputs);
         show_screen(top, &screen);
         screen_deinit(&screen);
         while (session_pump(&top->session)) continue;
@@ -260,6 +271,7 @@ static int run(struct top *top)
     } else {
         message_error("%s", error.message);
     }
+    outputs_deinit(&top->outputs);
     view_deinit(&top->view);
     resolver_deinit(&top->resolver);
     profile_deinit(&top->profile);
