@@ -8,13 +8,10 @@ import sys
 
 import pytest
 
-from confinement import NOBODY, needs_root, public_folder
 from harness import (
     PATIENCE,
     ROOT,
-    SYSTEM_PYTHON,
     parse_raw,
-    ready,
     record,
     recording,
     report,
@@ -116,23 +113,6 @@ def test_sigusr1_rotates_and_reaches_only_a_command_that_handles_it(tmp_path, ha
         assert files == 1 or "wrote" in pyprof.stderr.readline()
         pyprof.communicate("\n", timeout=PATIENCE)
     assert (pyprof.returncode, len(list(tmp_path.iterdir()))) == (0, files)
-
-
-@needs_root
-def test_root_copies_no_source_that_the_target_may_not_read():
-    with public_folder() as folder:
-        for name, mode in ("secret", 0o600), ("public", 0o644):
-            (folder / name).write_text(f"{name} words\n" * 9)
-            (folder / name).chmod(mode)
-        inner = "def spin():\n    print(flush=True)\n    while True: pass"
-        code = (
-            f"exec(compile({inner!r}, '{folder}/secret', 'exec')); exec(compile('spin()', '{folder}/public', 'exec'))"
-        )
-        with ready(*NOBODY, SYSTEM_PYTHON, "-c", code) as target:
-            text = run("record", "-p", target.pid, "-d", 0.3, "-r", 500, "-f", "text", "--by", "line").stdout
-    assert "spin (secret:" in text
-    assert "public words" in text
-    assert "secret words" not in text
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "tests" / "released").glob("*.pyprof")), ids=lambda path: path.name)

@@ -184,7 +184,7 @@ def test_scrolling():
 
 def test_saving_what_was_seen(top, tmp_path):
     top.press("s")
-    graph, recording = top.until(lambda: re.search(r"^Saved (\S+svg) and (\S+pyprof)$", top.lines[-1])).groups()
+    graph, recording = top.until(lambda: re.search(r"^Saved (\S+svg) and (\S+pyprof)\b", top.lines[-1])).groups()
     top.expect(TITLES)
     assert "spin (app.py:4)" in "".join(ElementTree.parse(tmp_path / graph).getroot().itertext())
     saved = {name for stack in report(tmp_path / recording).stacks for name in names(stack)}
@@ -196,7 +196,7 @@ def test_what_is_saved_says_that_it_is_approximate(target, tmp_path):
     with in_terminal(*TOP, "--engine", "read", "-p", target.pid, cwd=tmp_path) as top:
         top.expect("spin (app.py)")
         top.press("s")
-        recording = top.until(lambda: re.search(r"^Saved .* and (\S+pyprof)$", top.lines[-1]))[1]
+        recording = top.until(lambda: re.search(r"^Saved .* and (\S+pyprof)\b", top.lines[-1]))[1]
     assert "a stack may not have happened" in run("report", tmp_path / recording).stdout
 
 

@@ -4,7 +4,6 @@
 #include "calls/watch.h"
 #include "os/clock.h"
 #include "resolve/origin.h"
-#include "resolve/sources.h"
 #include "util/alloc.h"
 
 struct resident {
@@ -70,9 +69,6 @@ static void gone(void *context, struct guest *guest)
     watch_look(&resident->watch, guest, &gatherer->pages, gatherer->profile, true);
     harvest_trees(gatherer, guest, resident->process, &resident->watch, end);
     add_notes(gatherer->profile, guest, &resident->watch);
-    if (gatherer->wants_source)
-        gatherer->frames_with_source =
-            sources_collect(gatherer->profile, gatherer->frames_with_source, guest->ended ? 0 : guest->pid);
     watch_deinit(&resident->watch);
 }
 

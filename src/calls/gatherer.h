@@ -12,15 +12,13 @@
 struct gatherer {
     struct profile *profile;
     struct calls_settings settings;
-    bool wants_source;
 
     struct python_names names;
     struct markers markers;
     struct page_cache pages;
     struct map processes; /* by pid: one more than the id in the profile */
-    size_t frames_with_source;
 };
 
-/* Sets the profile's weights, and returns a plan whose context is the gatherer. The first three members must be set. */
+/* Sets the profile's weights, and returns a plan whose context is the gatherer. The first two members must be set. */
 struct visit_plan gatherer_init(struct gatherer *gatherer);
 void gatherer_deinit(struct gatherer *gatherer);

@@ -72,6 +72,7 @@ static bool report(void *context, const struct visiting_result *result)
     profile->start = clock_date(result->started_at);
     profile->duration = (uint64_t)result->duration;
     VEC_EACH (note, &profile->notes) message_note("%s", *note);
+    if (!command->outputs.without_source) sources_copy_all(result->sources, profile);
     return outputs_write(&command->outputs, (struct output_facts){.pid = result->pid, .start = result->start}, profile);
 }
 
@@ -86,7 +87,6 @@ static int run(struct calls_command *command)
     profile_init(&command->profile);
     command->profile.keeps_arguments = command->outputs.keeps_arguments;
     command->gatherer.profile = &command->profile;
-    command->gatherer.wants_source = !command->outputs.without_source;
     struct visit_plan plan = gatherer_init(&command->gatherer);
     int status = visiting_run(&command->target, &plan, report);
     gatherer_deinit(&command->gatherer);

@@ -137,6 +137,7 @@ static bool report(struct count *count)
         return false;
     }
     add_notes(count);
+    if (!count->outputs.without_source) sources_copy_all(&count->run.emulation.names.sources, &count->profile);
     if (!prints_text(&count->outputs)) summarise(&count->profile);
     return outputs_write(&count->outputs, count->facts, &count->profile);
 }
@@ -147,7 +148,6 @@ static int measure(struct count *count)
     count->profile.keeps_arguments = count->outputs.keeps_arguments;
     counts_init(&count->counts, &count->run.emulation.names, &count->profile);
     count->counts.separate_threads = count->outputs.export.threads;
-    count->counts.collects_source = !count->outputs.without_source;
     count->facts.pid = count->run.launch.pid;
     int64_t began = clock_now();
     count->profile.start = clock_date(began);

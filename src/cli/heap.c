@@ -6,7 +6,6 @@
 #include "heap/census.h"
 #include "os/clock.h"
 #include "profile/amount.h"
-#include "resolve/sources.h"
 #include "util/alloc.h"
 
 enum {
@@ -93,7 +92,7 @@ static bool report(void *context, const struct visiting_result *result)
     for (; note < profile->notes.count; note++) message_note("%s", profile->notes.items[note]);
     profile->duration = (uint64_t)result->duration;
     profile->start = clock_date(result->started_at);
-    if (!run->outputs.without_source) sources_collect(profile, 0, result->pid);
+    if (!run->outputs.without_source) sources_copy_all(result->sources, profile);
     return outputs_write(&run->outputs, (struct output_facts){.pid = result->pid, .start = result->start}, profile);
 }
 

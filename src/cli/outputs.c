@@ -204,6 +204,25 @@ bool outputs_rescue(struct outputs *outputs, const struct document *document)
     return rescued;
 }
 
+/* One who is about to send a file on should know. A table on the terminal shows it by itself. */
+static void tell_of_source(const struct outputs *outputs, const struct profile *profile)
+{
+    VEC(const char *) names = {0};
+    VEC_EACH (file, &outputs->files) {
+        bool is_skipped = strcmp(file->pattern, "-") == 0 && strcmp(file->format->name, "text") == 0;
+        VEC_EACH (name, &names) is_skipped |= *name == file->format->name;
+        if (!is_skipped && export_holds_source(file->format, profile, &outputs->export))
+            VEC_PUSH(&names, file->format->name);
+    }
+    if (!names.count) return;
+    AUTO_FREE char *list = alloc_string(names.items[0]);
+    for (size_t i = 1; i < names.count; i++)
+        free(EXCHANGE(list, alloc_printf("%s%s%s", list, i + 1 < names.count ? ", " : " and ", names.items[i])));
+    message_note("the %s %s source code; --no-source leaves it out", list,
+                 names.count > 1 ? "outputs hold" : "output holds");
+    VEC_FREE(&names);
+}
+
 bool outputs_write(struct outputs *outputs, struct output_facts facts, struct profile *profile)
 {
     outputs_release_descriptors(outputs);
@@ -220,5 +239,6 @@ bool outputs_write(struct outputs *outputs, struct output_facts facts, struct pr
         if (!written) outputs_rescue(outputs, &document);
         succeeded &= written != NULL;
     }
+    if (succeeded && !outputs->is_rotating) tell_of_source(outputs, profile);
     return succeeded;
 }

@@ -73,7 +73,6 @@ static void advance(struct recording *recording, int64_t now)
 {
     int64_t origin = recording->resolver.origin;
     recording->profile.duration = now > origin ? (uint64_t)(now - origin) : 0;
-    recording->recorder.source_pid = recording->resolver.pythons[0];
 }
 
 /* A command that takes SIGUSR1 for itself is often sent it for its own sake, which must not split a flame graph. */
@@ -232,6 +231,7 @@ static int run(struct recording *recording)
     profile->listener = take_sample;
     profile->listener_context = recording;
     resolver_init(&recording->resolver, profile, options->sampling.native, options->sampling.capture.thread_names);
+    recording->resolver.copies_source = !options->outputs.without_source;
 
     struct error error;
     int status = STATUS_FAILED;

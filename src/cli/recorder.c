@@ -5,7 +5,6 @@
 
 #include "cli/message.h"
 #include "os/clock.h"
-#include "resolve/sources.h"
 #include "util/alloc.h"
 
 #define JOURNAL_DELAY (2 * SECOND)
@@ -125,17 +124,9 @@ void recorder_begin(struct recorder *recorder)
     recorder_flush(recorder);
 }
 
-static void collect_source(struct recorder *recorder)
-{
-    if (!recorder->outputs->without_source)
-        recorder->frames_with_source =
-            sources_collect(recorder->profile, recorder->frames_with_source, recorder->source_pid);
-}
-
 void recorder_flush(struct recorder *recorder)
 {
     outputs_release_descriptors(recorder->outputs);
-    collect_source(recorder);
     recording_writer_flush(recorder->writer);
     write_buffer(recorder);
     outputs_reserve_descriptors(recorder->outputs);
@@ -189,7 +180,6 @@ void recorder_finish(struct recorder *recorder)
 {
     struct outputs *outputs = recorder->outputs;
     outputs_release_descriptors(outputs);
-    collect_source(recorder);
     recording_writer_finish(TAKE(recorder->writer));
     if (recorder->live.count || recorder->journal.file.path) write_buffer(recorder);
     VEC_EACH (live, &recorder->live) end_recording(recorder, live);

@@ -21,7 +21,6 @@ struct recorder {
     struct outputs *outputs;
     struct profile *profile;
     struct output_facts facts;
-    pid_t source_pid; /* as for sources_collect() */
 
     struct recording_writer *writer;
     FILE *buffer; /* what it has made, and the files do not have yet */
@@ -31,7 +30,6 @@ struct recorder {
 
     VEC(struct live_file) live;
     struct live_file journal; /* its path is NULL until it is opened */
-    size_t frames_with_source;
     bool begun, failed;
     bool partial; /* the profile lacks samples that the recordings hold */
 };

@@ -11,7 +11,6 @@
 #include "cli/top_options.h"
 #include "cpython/layout.h"
 #include "os/clock.h"
-#include "resolve/sources.h"
 #include "top/plain.h"
 #include "top/screen.h"
 #include "util/alloc.h"
@@ -152,14 +151,14 @@ static char *write_excerpt(const struct top *top, const struct profile *excerpt)
     screen_leave();
     AUTO_FREE char *saved_graph = write_file(graph, rules, excerpt, &options);
     AUTO_FREE char *saved_recording = write_file(recording, rules, excerpt, &options);
-    return saved_graph && saved_recording ? alloc_printf("Saved %s and %s", saved_graph, saved_recording)
+    const char *remark = excerpt->source.count ? ", which holds source code" : "";
+    return saved_graph && saved_recording ? alloc_printf("Saved %s and %s%s", saved_graph, saved_recording, remark)
                                           : alloc_string("Not saved: quit to see why");
 }
 
 static void save(struct top *top)
 {
     outputs_release_descriptors(&top->outputs);
-    sources_collect(&top->profile, 0, top->resolver.pythons[0]);
     struct profile excerpt = tally_excerpt(&top->view.tally, top->view.scope, top->view.counting);
     view_notify(&top->view, write_excerpt(top, &excerpt));
     VEC_FREE(&excerpt.entries);
@@ -248,6 +247,7 @@ static void prepare(struct top *top)
     top->profile.rate = capture->rate;
     top->profile.cost = WEIGHT_WALL;
     resolver_init(&top->resolver, &top->profile, top->options.sampling.native, true);
+    top->resolver.copies_source = true;
     view_init(&top->view, &top->profile);
     top->view.counting = capture->gil ? COUNT_GIL : capture->idle ? COUNT_ALL : COUNT_ON_CPU;
     top->view.full_filenames = top->options.full_filenames;

@@ -84,6 +84,7 @@ struct run {
     struct visiting_result result;
     struct escort escort;
     struct visit visit;
+    struct sources sources;
     VEC(struct relatives) trees; /* one for each -p */
     struct launch_options launch_options;
     struct launch launch;
@@ -107,6 +108,11 @@ static void complain(pid_t pid, const char *cause)
 static void remark(pid_t pid, const char *text)
 {
     message_note("process %d: %s", pid, text);
+}
+
+static void watch(void *context, pid_t pid, bool is_new)
+{
+    (is_new ? sources_add_process : sources_refresh_process)(&((struct run *)context)->sources, pid);
 }
 
 static int command_status(void *context)
@@ -196,8 +202,8 @@ static bool take_stock(const struct run *run)
 static bool pay_visit(struct run *run, const struct visit_plan *plan, struct error *error)
 {
     const struct visiting_options *options = run->options;
-    struct visit_options wishes = {plan,  takes_descendants(options), options->ignores_seccomp, welcome, complain,
-                                   remark};
+    struct visit_options wishes = {
+        plan, takes_descendants(options), options->ignores_seccomp, welcome, complain, remark, watch, run};
     if (!visit_init(&run->visit, wishes, error)) return false;
     bool begun = options->pid ? attach(run, error) : launch(run, error);
     if (begun) measure(run);
@@ -210,8 +216,11 @@ static bool pay_visit(struct run *run, const struct visit_plan *plan, struct err
 int visiting_run(const struct visiting_options *options, const struct visit_plan *plan,
                  bool (*report)(void *context, const struct visiting_result *result))
 {
-    struct run run = {
-        .options = options, .launch_options = {options->command, .output_fd = -1}, .visit.door.events = -1};
+    struct run run = {.options = options,
+                      .launch_options = {options->command, .output_fd = -1},
+                      .visit.door.events = -1,
+                      .sources.copies_late = true};
+    run.result.sources = &run.sources;
     struct escort_host host = {&run, running_command, command_status, wait_for_event};
     struct error error;
     if (!escort_init(&run.escort, host, options->pid ? NULL : &run.launch_options, false, &error)) {
@@ -225,6 +234,7 @@ int visiting_run(const struct visiting_options *options, const struct visit_plan
     bool begun = pay_visit(&run, plan, &error);
     if (!begun) message_error("%s", error.message);
     bool succeeded = begun && take_stock(&run) && report(plan->context, &run.result);
+    sources_deinit(&run.sources);
     int status =
         escort_finish(&run.escort, run.ran_out && !options->keep_running ? FAREWELL_END : FAREWELL_AWAIT, succeeded);
     if (run.launch.pid) launch_deinit(&run.launch);

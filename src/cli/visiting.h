@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "cli/flags.h"
+#include "resolve/sources.h"
 #include "visit/plan.h"
 
 /* The keys of visiting_flags without a letter. A command's own start at FLAG_LONG_ONLY. */
@@ -36,6 +37,7 @@ struct visiting_result {
     pid_t pid; /* of the first target, or of the command */
     time_t start;
     int64_t started_at, duration; /* nanoseconds, on the monotonic clock */
+    struct sources *sources;      /* for sources_copy_all() */
 };
 
 /*

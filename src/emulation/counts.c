@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "resolve/origin.h"
-#include "resolve/sources.h"
 #include "util/alloc.h"
 
 /* What one of the tool's nodes is in the profile. */
@@ -127,8 +126,6 @@ static bool take_nodes(struct counts *counts, const struct program *program, con
     const struct tool_node *nodes = (const void *)record->body;
     for (size_t i = 0; i < record->size / sizeof *nodes; i++)
         if (!add_node(counts, program, &nodes[i])) return false;
-    if (counts->collects_source)
-        counts->frames_with_source = sources_collect(counts->profile, counts->frames_with_source, program->pid);
     return true;
 }
 

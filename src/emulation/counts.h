@@ -10,14 +10,13 @@ struct counts {
     struct receiver receiver;
     struct names *names;
     struct profile *profile;
-    bool separate_threads, collects_source;
+    bool separate_threads;
 
     uint64_t left_out[PHASE_COUNT]; /* instructions of the programs that were measured at all */
     uint64_t elsewhere;             /* and of the others */
     bool is_truncated;
 
     struct map processes; /* ids in the profile, plus one, by pid */
-    size_t frames_with_source;
 };
 
 void counts_init(struct counts *counts, struct names *names, struct profile *profile);

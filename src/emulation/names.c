@@ -16,7 +16,7 @@ enum {
 
 void names_init(struct names *names, const struct emulation_options *options)
 {
-    *names = (struct names){.options = options, .modules = module_set_create()};
+    *names = (struct names){.options = options, .modules = module_set_create(), .sources.copies_late = true};
     profile_init(&names->frames);
     weaver_init(&names->weaver, &names->frames, options->native);
     VEC_PUSH(&names->labels, (struct labelled){.marker = MARKER_INTERPRETER});
@@ -26,6 +26,7 @@ void names_init(struct names *names, const struct emulation_options *options)
 void names_deinit(struct names *names)
 {
     weaver_deinit(&names->weaver);
+    sources_deinit(&names->sources);
     profile_deinit(&names->frames);
     module_set_destroy(names->modules);
     map_deinit(&names->searched);

@@ -3,6 +3,7 @@
 
 #include "emulation/options.h"
 #include "pyprof/tool.h"
+#include "resolve/sources.h"
 #include "util/error.h"
 
 /* What a label stands for. */
@@ -18,6 +19,7 @@ struct names {
     bool fixes_hashes;
     struct profile frames; /* all that the tool was told of, measured or not; it has no stacks */
     struct weaver weaver;
+    struct sources sources;
     struct module_set *modules;
     struct map searched;         /* whether each module holds an interpreter */
     VEC(struct labelled) labels; /* from label 1 on */

@@ -57,7 +57,11 @@ static bool has_its_size(const struct record *record)
 
 static bool take(struct program *program, struct names *names, struct receiver *receiver, const struct record *record)
 {
-    if (!program->command) return take_hello(program, record);
+    if (!program->command) {
+        sources_add_process(&names->sources, program->pid);
+        return take_hello(program, record);
+    }
+    sources_refresh_process(&names->sources, program->pid);
     if (!has_its_size(record)) return false;
     program->is_settled = record->type == TOOL_SETTLED;
     union {

@@ -107,3 +107,16 @@ char *export_title(const struct export_options *options)
     const char *title = options->title ? options->title : "pyprof";
     return text_from_bytes(title, strlen(title));
 }
+
+bool export_holds_source(const struct export_format *format, const struct profile *profile,
+                         const struct export_options *options)
+{
+    if (!format->shows_source || !profile->source.count) return false;
+    bool is_table = format->write == text_write || format->write == csv_write;
+    if (!is_table || options->rows == ROWS_LINES) return true;
+    if (format->write == csv_write) return false;
+    /* The text also quotes leaks, and the hottest native lines. */
+    VEC_EACH (frame, &profile->frames)
+        if (frame->kind == FRAME_NATIVE && profile_source(profile, frame->file, frame->line)) return true;
+    return profile_has(profile, WEIGHT_LEAKED);
+}

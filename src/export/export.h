@@ -45,3 +45,7 @@ extern const struct export_format export_formats[];
 /* Both ignore case, and return the first match, or NULL. */
 const struct export_format *export_format_named(const char *name);
 const struct export_format *export_format_for_path(const char *path);
+
+/* Whether a file in this format would hold any of the profile's source. */
+bool export_holds_source(const struct export_format *format, const struct profile *profile,
+                         const struct export_options *options);

@@ -6,7 +6,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "native/regular_file.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -51,36 +50,32 @@ static bool has_identity(struct elf_file *file, struct identity wanted)
     return found.id && found.id_size == wanted.id_size && memcmp(found.id, wanted.id, wanted.id_size) == 0;
 }
 
-static struct elf_file *adopt_matching(int fd, pid_t pid, const char *path, struct identity wanted)
+static struct elf_file *open_matching(const struct process_root *root, const char *path, struct identity wanted)
 {
-    struct elf_file *file = elf_file_adopt(fd, pid, path);
+    struct elf_file *file = elf_file_adopt(process_root_open(root, path), root, path);
     if (file && has_identity(file, wanted)) return file;
     elf_file_close(file);
     return NULL;
 }
 
-static struct elf_file *open_matching(pid_t pid, const char *path, struct identity wanted)
-{
-    struct elf_file *file = adopt_matching(regular_file_open_in_root(pid, path), pid, path, wanted);
-    return file ? file : adopt_matching(regular_file_open(path, 0), pid, path, wanted);
-}
-
-static struct elf_file *open_by_build_id(pid_t pid, struct identity wanted)
+static struct elf_file *open_by_build_id(const struct process_root *root, struct identity wanted)
 {
     if (wanted.id_size < 2 || wanted.id_size > LONGEST_BUILD_ID) return NULL;
     char hex[2 * LONGEST_BUILD_ID + 1];
     for (size_t i = 0; i < wanted.id_size; i++) snprintf(hex + 2 * i, 3, "%02x", wanted.id[i]);
     AUTO_FREE char *path = alloc_printf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", hex, hex + 2);
-    return open_matching(pid, path, wanted);
+    return open_matching(root, path, wanted);
 }
 
 /* Looks for `name` in `file`'s folder, with `before` and `after` put around the folder's path. */
 static struct elf_file *open_near(const struct elf_file *file, const char *before, const char *after, const char *name,
                                   struct identity wanted)
 {
-    int folder_length = (int)(text_base_name(file->path) - file->path);
-    AUTO_FREE char *path = alloc_printf("%s%.*s%s%s", before, folder_length, file->path, after, name);
-    return folder_length ? open_matching(file->pid, path, wanted) : NULL;
+    const char *inner = process_root_inner_path(&file->root, file->path);
+    if (!inner) inner = file->path; /* a debug file's own path is from inside already */
+    int folder_length = (int)(text_base_name(inner) - inner);
+    AUTO_FREE char *path = alloc_printf("%s%.*s%s%s", before, folder_length, inner, after, name);
+    return folder_length ? open_matching(&file->root, path, wanted) : NULL;
 }
 
 static struct elf_file *open_by_link(struct elf_file *file)
@@ -96,7 +91,7 @@ static struct elf_file *open_by_link(struct elf_file *file)
 struct elf_file *debug_file_of(struct elf_file *file)
 {
     if (EXCHANGE(file->debug_sought, true)) return file->debug;
-    file->debug = open_by_build_id(file->pid, build_id(file));
+    file->debug = open_by_build_id(elf_file_root(file), build_id(file));
     if (!file->debug) file->debug = open_by_link(file);
     return file->debug;
 }
@@ -104,7 +99,7 @@ struct elf_file *debug_file_of(struct elf_file *file)
 struct elf_file *debug_file_open_shared(const struct elf_file *file, const char *name, const void *id, size_t id_size)
 {
     struct identity wanted = {.id = id, .id_size = id_size};
-    struct elf_file *found = open_by_build_id(file->pid, wanted);
+    struct elf_file *found = open_by_build_id(&file->root, wanted);
     if (found) return found;
-    return name[0] == '/' ? open_matching(file->pid, name, wanted) : open_near(file, "", "", name, wanted);
+    return name[0] == '/' ? open_matching(&file->root, name, wanted) : open_near(file, "", "", name, wanted);
 }

@@ -38,14 +38,20 @@ static bool read_headers(struct elf_file *file)
     return true;
 }
 
-struct elf_file *elf_file_adopt(int fd, pid_t pid, const char *path)
+struct elf_file *elf_file_adopt(int fd, const struct process_root *root, const char *path)
 {
     if (fd < 0) return NULL;
     struct elf_file *file = alloc_zeroed(1, sizeof *file);
-    *file = (struct elf_file){.fd = fd, .pid = pid, .path = alloc_string(path)};
+    *file = (struct elf_file){.fd = fd, .root = *root, .path = alloc_string(path)};
     if (read_headers(file)) return file;
     elf_file_close(file);
     return NULL;
+}
+
+const struct process_root *elf_file_root(struct elf_file *file)
+{
+    process_root_read(&file->root, file->root.pid);
+    return &file->root;
 }
 
 /* The loaded part of the first page: the headers, and usually the build id. NULL if the loader may write to it. */
@@ -81,16 +87,20 @@ bool elf_file_is_mapped(const struct elf_file *file, pid_t pid, const struct map
 
 static struct elf_file *rebuild(pid_t pid, const struct mapping *mapping)
 {
-    struct elf_file *file = elf_file_adopt(mapped_file_rebuild(pid, mapping), pid, mapping->path);
+    struct elf_file *file =
+        elf_file_adopt(mapped_file_rebuild(pid, mapping), &(struct process_root){.pid = pid}, mapping->path);
     if (file) file->head_hash = hash_head_in_process(file, pid, mapping);
     return file;
 }
 
 struct elf_file *elf_file_open(pid_t pid, const struct mapping *mapping)
 {
-    int fd = mapped_file_open(pid, mapping);
+    bool is_under_our_root;
+    int fd = mapped_file_open(pid, mapping, &is_under_our_root);
     bool is_certain = fd >= 0 && !mapped_file_is_on_overlay(fd);
-    struct elf_file *file = elf_file_adopt(fd, pid, mapping->path);
+    /* Most files need no look at the process's root. That of one that has ended is known only if it is ours. */
+    struct process_root root = is_under_our_root ? process_root_ours(pid) : (struct process_root){.pid = pid};
+    struct elf_file *file = elf_file_adopt(fd, &root, mapping->path);
     if (is_certain && file) file->opened_hash = hash_head_in_file(file);
     if (is_certain) return file;
     if (file) {

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "native/elf_file.h"
+#include "native/process_root.h"
 
 enum {
     ELF_MOST_SEGMENTS = 128,
@@ -16,7 +17,7 @@ enum {
 
 struct elf_file {
     int fd;
-    pid_t pid; /* of the process under whose root its debug files may lie */
+    struct process_root root; /* of the process that it was opened for, where its debug files and sources lie */
     char *path;
     struct stat status;
     Elf64_Ehdr header;
@@ -36,7 +37,9 @@ struct elf_file {
 bool elf_header_is_ours(const Elf64_Ehdr *header);
 
 /* Takes over `fd`, which may be -1. NULL if it is not ELF for this CPU. */
-struct elf_file *elf_file_adopt(int fd, pid_t pid, const char *path);
+struct elf_file *elf_file_adopt(int fd, const struct process_root *root, const char *path);
+/* Brings `root` up to date, if the process still lives, and returns it. */
+const struct process_root *elf_file_root(struct elf_file *file);
 /* Whether it has been written to since it was opened. */
 bool elf_file_changed(const struct elf_file *file);
 /* For a file that was opened for a mapping with the same numbers: whether this one holds the same contents. */

@@ -10,6 +10,7 @@
 
 #include "native/elf_private.h"
 #include "native/regular_file.h"
+#include "os/proc.h"
 #include "os/remote.h"
 #include "util/alloc.h"
 #include "util/map.h"
@@ -28,15 +29,32 @@ static int keep_if_on_overlay(int fd)
     return fd;
 }
 
-int mapped_file_open(pid_t pid, const struct mapping *mapping)
+static bool has_other_mounts(pid_t pid)
 {
+    AUTO_FREE char *theirs = proc_link(pid, "ns/mnt");
+    AUTO_FREE char *ours = proc_link(getpid(), "ns/mnt");
+    return theirs && ours && strcmp(theirs, ours) != 0;
+}
+
+/* For a chroot, or a process that has ended. A container's file must be the very one, and not just at that path. */
+static int open_under_our_root(pid_t pid, const struct mapping *mapping)
+{
+    AUTO_CLOSE int fd = regular_file_open(mapping->path, mapping->inode);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0) return -1;
+    return status.st_dev == mapping->device || !has_other_mounts(pid) ? TAKE_FD(fd) : -1;
+}
+
+int mapped_file_open(pid_t pid, const struct mapping *mapping, bool *is_under_our_root)
+{
+    *is_under_our_root = false;
     if (!mapping->inode) return -1;
     AUTO_FREE char *link = alloc_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start, mapping->end);
     AUTO_FREE char *rooted = alloc_printf("/proc/%d/root%s", pid, mapping->path);
-    const char *paths[] = {link, rooted, mapping->path};
     /* Devices are not compared: on overlayfs and btrfs, stat and the maps disagree about them. */
-    int fd = -1;
-    for (size_t i = 0; fd < 0 && i < ARRAY_LENGTH(paths); i++) fd = regular_file_open(paths[i], mapping->inode);
+    int fd = regular_file_open(link, mapping->inode);
+    if (fd < 0) fd = regular_file_open(rooted, mapping->inode);
+    if (fd < 0) *is_under_our_root = (fd = open_under_our_root(pid, mapping)) >= 0;
     if (fd < 0) fd = keep_if_on_overlay(regular_file_open(link, 0));
     return fd >= 0 ? fd : keep_if_on_overlay(regular_file_open_in_root(pid, mapping->path));
 }
@@ -75,7 +93,8 @@ static bool may_be_equal(uint32_t a, uint32_t b)
 
 struct mapping_stamp mapped_file_stamp(pid_t pid, const struct mapping *mapping)
 {
-    AUTO_CLOSE int fd = mapped_file_open(pid, mapping);
+    bool is_under_our_root;
+    AUTO_CLOSE int fd = mapped_file_open(pid, mapping, &is_under_our_root);
     struct stat status;
     return (struct mapping_stamp){fd >= 0 && fstat(fd, &status) == 0 ? stamp_status(&status) : 0,
                                   stamp_loaded_head(pid, mapping)};

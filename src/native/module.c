@@ -7,7 +7,6 @@
 #include "native/elf_symbols.h"
 #include "native/perf_map.h"
 #include "native/plt.h"
-#include "native/regular_file.h"
 #include "native/source.h"
 #include "native/symbol_name.h"
 #include "native/unwind_record.h"
@@ -18,6 +17,7 @@ struct module *module_create(pid_t pid, const char *path, struct elf_file *file)
 {
     struct module *module = alloc_zeroed(1, sizeof *module);
     *module = (struct module){.path = alloc_string(path), .file = file, .pid = pid};
+    if (file) elf_file_root(file); /* while the process lives */
     return module;
 }
 
@@ -176,9 +176,7 @@ bool module_holds_string(struct module *module, const char *text)
 
 int module_open_source(const struct module *module, const char *path)
 {
-    if (*path != '/') return -1;
-    int fd = regular_file_open_in_root(module->pid, path);
-    return fd >= 0 ? fd : regular_file_open(path, 0);
+    return *path == '/' && module->file ? process_root_open(elf_file_root(module->file), path) : -1;
 }
 
 enum instruction_kind module_instruction_kind(struct module *module, uint64_t address)

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "native/regular_file.h"
+#include "native/process_root.h"
 #include "os/clock.h"
 #include "os/proc.h"
 #include "util/alloc.h"
@@ -84,7 +84,8 @@ static int open_map(pid_t pid)
     long own_pid = pid, user;
     proc_status_number(pid, "NSpid", &own_pid);
     AUTO_FREE char *path = alloc_printf("/tmp/perf-%ld.map", own_pid);
-    AUTO_CLOSE int fd = regular_file_open_in_root(pid, path);
+    struct process_root root;
+    AUTO_CLOSE int fd = process_root_read(&root, pid) ? process_root_open(&root, path) : -1;
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0 || !proc_status_number(pid, "Uid", &user)) return -1;
     if ((status.st_uid && status.st_uid != user) || predates_process(pid, status.st_mtim)) return -1;

@@ -47,6 +47,7 @@ struct walk {
     char *path;
     char *rest; /* within `path`; NULL at its end */
     int links;
+    const struct file_user *user; /* who must be allowed to search each folder; may be NULL */
 };
 
 static void walk_up(struct walk *walk, size_t depth)
@@ -75,6 +76,7 @@ static bool walk_through_link(struct walk *walk, int link)
 
 static bool walk_step(struct walk *walk, const char *name, bool base_is_root)
 {
+    if (*name && walk->user && !file_user_may(walk->user, VEC_LAST(&walk->handles), X_OK)) return false;
     bool goes_up = strcmp(name, "..") == 0, stays = !*name || strcmp(name, ".") == 0;
     if (stays || (goes_up && base_is_root)) {
         if (goes_up) walk_up(walk, MAX(walk->handles.count - 1, 1));
@@ -89,11 +91,11 @@ static bool walk_step(struct walk *walk, const char *name, bool base_is_root)
     return walk->handles.count <= MOST_FOLDERS;
 }
 
-static int locate_by_walking(int base, const char *path, bool base_is_root)
+static int locate_by_walking(int base, const char *path, bool base_is_root, const struct file_user *user)
 {
     int start = openat(base, *path == '/' && !base_is_root ? "/" : ".", O_PATH | O_CLOEXEC);
     if (start < 0) return -1;
-    CLEANUP(walk_deinit) struct walk walk = {.path = alloc_string(path)};
+    CLEANUP(walk_deinit) struct walk walk = {.path = alloc_string(path), .user = user};
     VEC_PUSH(&walk.handles, start);
     for (walk.rest = walk.path; walk.rest;)
         if (!walk_step(&walk, strsep(&walk.rest, "/"), base_is_root)) return -1;
@@ -107,5 +109,13 @@ int regular_file_locate(int base, const char *path, bool base_is_root)
     int handle = (int)syscall(SYS_openat2, base, path, &how, sizeof how);
     /* Linux before 5.6 lacks the call, older seccomp profiles forbid it, and a rename anywhere can make it give up. */
     bool is_refused = handle < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN);
-    return is_refused ? locate_by_walking(base, path, base_is_root) : handle;
+    return is_refused ? locate_by_walking(base, path, base_is_root, NULL) : handle;
+}
+
+int regular_file_open_as(const struct file_user *user, int root, const char *path)
+{
+    if (root < 0) return -1;
+    AUTO_CLOSE int handle =
+        user->needs_no_check ? regular_file_locate(root, path, true) : locate_by_walking(root, path, true, user);
+    return handle >= 0 && file_user_may(user, handle, R_OK) ? reopen(handle, 0) : -1;
 }

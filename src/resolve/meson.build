@@ -2,7 +2,8 @@ resolve_uses = [cpython, profile]
 resolve = declare_dependency(
   link_with: static_library('resolve',
     'compiled_names.c', 'compiled_symbol.c', 'cython_source.c', 'kernel_names.c', 'markers.c', 'merge.c',
-    'native_names.c', 'nuitka_frames.c', 'origin.c', 'pauses.c', 'python_names.c', 'resolver.c', 'sources.c', 'weaver.c',
+    'native_names.c', 'nuitka_frames.c', 'origin.c', 'pauses.c', 'python_names.c', 'resolver.c', 'source_file.c',
+    'sources.c', 'weaver.c',
     dependencies: resolve_uses,
   ),
   dependencies: resolve_uses,

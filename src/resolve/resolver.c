@@ -50,6 +50,7 @@ void resolver_deinit(struct resolver *resolver)
     VEC_FREE(&resolver->spare_threads);
     maps_deinit(&resolver->incoming);
     pauses_deinit(&resolver->pauses);
+    sources_deinit(&resolver->sources);
     weaver_deinit(&resolver->weaver);
     module_set_destroy(resolver->modules);
 }
@@ -105,6 +106,7 @@ void resolver_drop_stacks(struct resolver *resolver)
         MAP_EACH (thread, &((struct live_process *)process->pointer)->threads)
             VEC_PUSH(&kept, &((struct live_thread *)thread->pointer)->latest.stack);
     profile_drop_stacks(resolver->profile, kept.items, kept.count);
+    sources_forget_stacks(&resolver->sources);
     VEC_FREE(&kept);
 }
 
@@ -141,6 +143,7 @@ static void take_process(struct resolver *resolver, const struct record *record)
     struct live_process *process = process_of(resolver, body->pid);
     process->parent = body->parent;
     const struct live_process *parent = map_get_pointer(&resolver->processes, (uint64_t)body->parent);
+    if (resolver->copies_source && !process->command) sources_add_process(&resolver->sources, body->pid);
     if (!process->command && parent) inherit(process, parent);
     size_t size = record->size - sizeof *body;
     if (size || !process->command)
@@ -182,6 +185,7 @@ static void take_runtime(struct resolver *resolver, const struct record_runtime 
 {
     struct site *site = address_space_site(process_of(resolver, body->pid)->space, body->code);
     if (site) native_names_add_interpreter(&resolver->weaver.native, site->module);
+    if (resolver->copies_source) sources_add_process(&resolver->sources, body->pid);
     list_python(resolver, body->pid);
     if (resolver->version) return;
     resolver->version = body->version;
@@ -211,6 +215,7 @@ static struct profile_entry weigh(const struct live_thread *thread, uint32_t sta
 
 static void add(struct resolver *resolver, int64_t time, const struct profile_entry *entry)
 {
+    if (resolver->copies_source) sources_copy_sample(&resolver->sources, resolver->profile, entry);
     profile_add_sample(resolver->profile, time > resolver->origin ? (uint64_t)(time - resolver->origin) : 0, entry);
 }
 
@@ -275,6 +280,7 @@ static void take_exit(struct resolver *resolver, const struct record_task *task)
         MAP_EACH (slot, &process->threads) note_end(resolver, slot->pointer);
         map_remove(&resolver->processes, (uint64_t)task->pid);
         pauses_forget(&resolver->pauses, task->pid);
+        sources_remove_process(&resolver->sources, task->pid);
         destroy_process(process);
     }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "resolve/pauses.h"
+#include "resolve/sources.h"
 #include "resolve/weaver.h"
 
 enum {
@@ -11,13 +12,15 @@ enum {
 struct resolver {
     struct profile *profile;
     bool separate_threads;
-    int64_t origin;   /* the time at which the profile begins */
-    uint32_t version; /* of the first interpreter seen, or 0 */
+    bool copies_source; /* set it before the first record */
+    int64_t origin;     /* the time at which the profile begins */
+    uint32_t version;   /* of the first interpreter seen, or 0 */
     bool free_threaded;
     pid_t pythons[RESOLVER_LISTED_PYTHONS]; /* the first few processes with an interpreter */
     size_t python_count;
 
     struct pauses pauses;
+    struct sources sources;
     struct weaver weaver;
     struct module_set *modules;
     struct maps incoming;

@@ -1,109 +1,198 @@
 #include "resolve/sources.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "native/process_root.h"
 #include "native/regular_file.h"
+#include "os/clock.h"
 #include "os/proc.h"
+#include "resolve/source_file.h"
 #include "util/alloc.h"
-#include "util/text.h"
+
+#define REFRESH_PERIOD (100 * MILLISECOND)
 
 enum {
-    LARGEST_FILE = 16 << 20,
-    LONGEST_LINE = 400,
-    TAB_WIDTH = 8,
+    MOST_HELD_ROOTS = 64,
+    ROOM_FOR_FILES = 32 << 20,
 };
 
-typedef VEC(const char *) line_list;
+struct source_process {
+    struct process_root root;
+    char *first_folder, *folder; /* where it worked, within its root; NULL if unknown */
+    int64_t added_at, refreshed_at;
+};
 
-/* The target chooses the names, so root must not read for it what it could not. */
-static bool may_copy(const struct stat *file, pid_t pid)
+/* Without the namespace, the mounts below the root would go with the last process. */
+struct held_root {
+    int handle, mounts;
+};
+
+static void destroy_process(struct source_process *process)
 {
-    if (geteuid() != 0 || (file->st_mode & S_IROTH)) return true;
-    long owner;
-    return pid && proc_status_number(pid, "Uid", &owner) && file->st_uid == (uid_t)owner;
+    if (!process) return;
+    free(process->first_folder);
+    free(process->folder);
+    free(process);
 }
 
-static int open_as_seen(const char *path, pid_t pid)
+static void drop_files(struct sources *sources)
 {
-    AUTO_FREE char *root = pid ? proc_link(pid, "root") : NULL;
-    if (!root) return regular_file_open(path, 0);
-    if (*path == '/') return regular_file_open_in_root(pid, path);
-    /* From the working folder itself, links and `..` would lead out of the root. */
-    AUTO_FREE char *folder = proc_link(pid, "cwd");
+    MAP_EACH (slot, &sources->files) {
+        source_file_deinit(slot->pointer);
+        free(slot->pointer);
+    }
+    map_deinit(&sources->files);
+    sources->files = (struct map){0};
+    sources->files_size = 0;
+}
+
+void sources_deinit(struct sources *sources)
+{
+    MAP_EACH (slot, &sources->processes) destroy_process(slot->pointer);
+    map_deinit(&sources->processes);
+    MAP_EACH (slot, &sources->held_roots) {
+        AUTO_FREE struct held_root *held = slot->pointer;
+        cleanup_close(&held->handle);
+        cleanup_close(&held->mounts);
+    }
+    map_deinit(&sources->held_roots);
+    drop_files(sources);
+    VEC_FREE(&sources->frame_is_done);
+    VEC_FREE(&sources->stack_is_done);
+}
+
+static void hold_root(struct sources *sources, const struct process_root *root)
+{
+    if (map_get(&sources->held_roots, root->identity) || sources->held_roots.count == MOST_HELD_ROOTS) return;
+    struct held_root *held = alloc_zeroed(1, sizeof *held);
+    held->mounts = proc_open(root->thread, "ns/mnt", O_RDONLY);
+    held->handle = process_root_handle(root);
+    map_put_pointer(&sources->held_roots, root->identity, held);
+}
+
+/* Returns false if the process has ended. */
+static bool refresh(struct sources *sources, struct source_process *process, pid_t pid)
+{
+    process->refreshed_at = clock_now();
+    if (!process_root_read(&process->root, pid)) return false;
+    if (sources->copies_late && !process->root.is_ours) hold_root(sources, &process->root);
+    AUTO_FREE char *outer = proc_link(process->root.thread, "cwd");
+    const char *inner = outer ? process_root_inner_path(&process->root, outer) : NULL;
+    if (inner) free(EXCHANGE(process->folder, alloc_string(inner)));
+    if (inner && !process->first_folder) process->first_folder = alloc_string(inner);
+    return true;
+}
+
+void sources_remove_process(struct sources *sources, pid_t pid)
+{
+    destroy_process(map_get_pointer(&sources->processes, (uint64_t)pid));
+    map_remove(&sources->processes, (uint64_t)pid);
+}
+
+void sources_add_process(struct sources *sources, pid_t pid)
+{
+    sources_remove_process(sources, pid);
+    struct source_process *process = alloc_zeroed(1, sizeof *process);
+    process->added_at = clock_date(clock_now());
+    if (refresh(sources, process, pid))
+        map_put_pointer(&sources->processes, (uint64_t)pid, process);
+    else
+        destroy_process(process);
+}
+
+void sources_refresh_process(struct sources *sources, pid_t pid)
+{
+    struct source_process *process = map_get_pointer(&sources->processes, (uint64_t)pid);
+    if (process && clock_now() - process->refreshed_at >= REFRESH_PERIOD) refresh(sources, process, pid);
+}
+
+static int open_in_folder(const struct source_process *process, int root, const char *folder, const char *path)
+{
     AUTO_FREE char *whole = folder ? alloc_printf("%s/%s", folder, path) : NULL;
-    size_t above = strcmp(root, "/") == 0 ? 0 : strlen(root);
-    if (!whole || !text_starts_with(folder, root) || whole[above] != '/') return -1;
-    return regular_file_open_in_root(pid, whole + above);
+    return whole ? regular_file_open_as(&process->root.user, root, whole) : -1;
 }
 
-/* On the heap, or NULL. */
-static char *read_source(const char *path, pid_t pid)
+static int open_file(const struct sources *sources, const struct source_process *process, const char *path)
 {
-    AUTO_CLOSE int fd = open_as_seen(path, pid);
+    const struct held_root *held = map_get_pointer(&sources->held_roots, process->root.identity);
+    AUTO_CLOSE int live = held ? -1 : process_root_handle(&process->root);
+    int root = held ? held->handle : live;
+    if (*path == '/') return regular_file_open_as(&process->root.user, root, path);
+    /* A relative name is usually that of the script, from where the program was started. */
+    int fd = open_in_folder(process, root, process->first_folder, path);
+    return fd >= 0 ? fd : open_in_folder(process, root, process->folder, path);
+}
+
+/* A date in the future is a file server's, and tells nothing. */
+static bool has_changed_since(int fd, int64_t date)
+{
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0 || status.st_size > LARGEST_FILE || !may_copy(&status, pid)) return NULL;
-    AUTO_FREE char *text = alloc_zeroed((size_t)status.st_size + 1, 1);
-    bool is_text = read(fd, text, (size_t)status.st_size) == status.st_size && strlen(text) == (size_t)status.st_size;
-    return is_text ? TAKE(text) : NULL;
+    if (fd < 0 || fstat(fd, &status) != 0) return false;
+    int64_t changed_at =
+        status.st_ctim.tv_sec < INT64_MAX / SECOND ? status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec : 0;
+    return changed_at > date && changed_at <= clock_date(clock_now());
 }
 
-static void split_lines(char *text, line_list *lines)
+/* Processes with the same key would read the same file. */
+static uint64_t file_key(const struct source_process *process, const char *path)
 {
-    for (text = text_skip_mark(text); *text;) {
-        VEC_PUSH(lines, text);
-        char *end = text + strcspn(text, "\r\n");
-        text = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
-        *end = '\0';
-    }
+    const struct file_user *user = &process->root.user;
+    uint64_t facts[] = {(uintptr_t)path, process->root.identity, user->uid, user->needs_no_check};
+    uint64_t key = map_hash(user->groups, user->group_count * sizeof *user->groups, map_hash(facts, sizeof facts, 0));
+    const char *folder = *path != '/' && process->first_folder ? process->first_folder : "";
+    return map_hash(folder, strlen(folder), key);
 }
 
-static void add_line(struct profile *profile, const char *file, int32_t number, const char *line)
+/* The text is kept, so that a function's later lines are from the same version as its first. */
+static const struct source_file *file_of(struct sources *sources, struct source_process *process, const char *path)
 {
-    char text[LONGEST_LINE + TAB_WIDTH];
-    size_t length = 0;
-    for (; *line && length < LONGEST_LINE; line++) {
-        size_t width = *line == '\t' ? TAB_WIDTH - length % TAB_WIDTH : 1;
-        memset(text + length, *line == '\t' || *line == '\f' ? ' ' : *line, width);
-        length += width;
-    }
-    text[length] = '\0';
-    profile_add_source(profile, &(struct source_line){file, number, text});
+    struct source_file *file = map_get_pointer(&sources->files, file_key(process, path));
+    if (file) return file;
+    if (!sources->copies_late) refresh(sources, process, process->root.pid);
+    uint64_t key = file_key(process, path);
+    if ((file = map_get_pointer(&sources->files, key))) return file;
+
+    AUTO_CLOSE int fd = open_file(sources, process, path);
+    if (sources->copies_late && has_changed_since(fd, process->added_at)) cleanup_close(&fd);
+    if (sources->files_size > ROOM_FOR_FILES) drop_files(sources);
+    file = alloc_zeroed(1, sizeof *file);
+    source_file_init(file, fd);
+    sources->files_size += sizeof *file + file->size + file->lines.capacity * sizeof *file->lines.items;
+    map_put_pointer(&sources->files, key, file);
+    return file;
 }
 
-/* The frames share one file. */
-static void collect_file(struct profile *profile, const struct frame *frames, size_t count, pid_t pid)
+static void copy_frame(struct sources *sources, struct profile *profile, struct source_process *process, uint32_t id)
 {
-    AUTO_FREE char *text = read_source(frames->file, pid);
-    line_list lines = {0};
-    if (text) split_lines(text, &lines);
-    if (!lines.items) return;
-    for (const struct frame *frame = frames; frame < frames + count; frame++) {
-        struct line_range range = profile_source_range(frame);
-        for (int32_t number = range.first; number < range.end && (size_t)number <= lines.count; number++)
-            if (!profile_source(profile, frame->file, number))
-                add_line(profile, frame->file, number, lines.items[number - 1]);
-    }
-    VEC_FREE(&lines);
+    while (sources->frame_is_done.count <= id) VEC_PUSH(&sources->frame_is_done, false);
+    const struct frame *frame = &profile->frames.items[id];
+    if (EXCHANGE(sources->frame_is_done.items[id], true) || !*frame->file || *frame->file == '<' || frame->line <= 0)
+        return;
+    source_file_copy_lines(file_of(sources, process, frame->file), frame, profile);
 }
 
-static int compare_files(const void *left, const void *right)
+void sources_copy_sample(struct sources *sources, struct profile *profile, const struct profile_entry *sample)
 {
-    return strcmp(((const struct frame *)left)->file, ((const struct frame *)right)->file);
+    while (sources->stack_is_done.count <= sample->stack) VEC_PUSH(&sources->stack_is_done, false);
+    if (sources->stack_is_done.items[sample->stack]) return;
+    pid_t pid = profile->processes.items[profile->threads.items[sample->thread].process].pid;
+    struct source_process *process = map_get_pointer(&sources->processes, (uint64_t)pid);
+    if (!process) return;
+    if (!sources->copies_late) sources_refresh_process(sources, pid);
+    for (uint32_t id = sample->stack; id != STACK_EMPTY && !EXCHANGE(sources->stack_is_done.items[id], true);
+         id = profile->stacks.items[id].parent)
+        copy_frame(sources, profile, process, profile->stacks.items[id].frame);
 }
 
-size_t sources_collect(struct profile *profile, size_t first, pid_t pid)
+void sources_forget_stacks(struct sources *sources)
 {
-    VEC(struct frame) wanted = {0};
-    for (size_t i = first; i < profile->frames.count; i++)
-        if (*profile->frames.items[i].file && profile->frames.items[i].line > 0)
-            VEC_PUSH(&wanted, profile->frames.items[i]);
-    if (wanted.count) qsort(wanted.items, wanted.count, sizeof *wanted.items, compare_files);
-    for (size_t start = 0, end = 0; start < wanted.count; start = end) {
-        while (end < wanted.count && wanted.items[end].file == wanted.items[start].file) end++;
-        collect_file(profile, wanted.items + start, end - start, pid);
-    }
-    VEC_FREE(&wanted);
-    return profile->frames.count;
+    sources->stack_is_done.count = 0;
+}
+
+void sources_copy_all(struct sources *sources, struct profile *profile)
+{
+    VEC_EACH (entry, &profile->entries) sources_copy_sample(sources, profile, entry);
 }

@@ -1,12 +1,36 @@
-/* Copying the source lines around a profile's frames into it, so that it can be read without the files. */
+/*
+ * Copying the source of the functions in a profile's stacks into it, so that it can be read without the files. Each
+ * file is read as the process that ran the function sees it: see native/process_root.h. A process that was never seen
+ * alive gives no source.
+ */
 #pragma once
 
 #include <sys/types.h>
 
 #include "profile/profile.h"
 
-/*
- * Does the frames from `first` on, and returns their end. The files are looked for as process `pid` sees them, or, if
- * that is 0 or has ended, as pyprof does.
- */
-size_t sources_collect(struct profile *profile, size_t first, pid_t pid);
+/* All zeros is the initial state. It serves one profile. */
+struct sources {
+    bool copies_late; /* set it to use sources_copy_all(): a container's root is then held until the end */
+
+    struct map processes;  /* by pid */
+    struct map held_roots; /* by identity */
+    struct map files;      /* as each was first read; by path, root and user */
+    size_t files_size;
+    VEC(bool) frame_is_done, stack_is_done;
+};
+
+void sources_deinit(struct sources *sources);
+
+/* Call the first when a process starts a program, and the second now and then: it may change its root or its user. */
+void sources_add_process(struct sources *sources, pid_t pid);
+void sources_refresh_process(struct sources *sources, pid_t pid);
+void sources_remove_process(struct sources *sources, pid_t pid);
+
+/* For a sample that has just been taken. It costs one look-up for a stack that it has seen. */
+void sources_copy_sample(struct sources *sources, struct profile *profile, const struct profile_entry *sample);
+/* Call it when the profile's stacks get new ids. */
+void sources_forget_stacks(struct sources *sources);
+
+/* For a profile that is made after the run. It leaves out the files that have changed since their process was added. */
+void sources_copy_all(struct sources *sources, struct profile *profile);

@@ -119,6 +119,7 @@ static bool admit(struct visit *visit, struct stay draft, int *claim, int region
     guest->arrived_at = clock_now();
     fill_header(visit, stay);
     VEC_PUSH(&visit->stays, stay);
+    visit->options.watch(visit->options.context, guest->pid, true);
     plan->arrived(plan->context, guest);
     return true;
 }
@@ -247,6 +248,7 @@ bool visit_tick(struct visit *visit)
     bool more = false;
     VEC_EACH (stay, &visit->stays) {
         (*stay)->region->unanswered = false;
+        visit->options.watch(visit->options.context, (*stay)->guest.pid, false);
         if (plan->tick) more |= plan->tick(plan->context, &(*stay)->guest);
     }
     return more;

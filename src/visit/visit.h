@@ -14,6 +14,9 @@ struct visit_options {
     void (*welcome)(const struct guest *guest);
     void (*complain)(pid_t pid, const char *cause);
     void (*remark)(pid_t pid, const char *text);
+    /* Of each process while it lives: when it arrives, and at every tick. */
+    void (*watch)(void *context, pid_t pid, bool is_new);
+    void *context;
 };
 
 struct visit {
