@@ -69,7 +69,7 @@ const char *profile_string(struct profile *profile, const char *string)
 
 const char *profile_command(struct profile *profile, const char *packed)
 {
-    AUTO_FREE char *text = command_line_text(packed, profile->keeps_arguments);
+    AUTO_FREE char *text = command_line_text(packed ? packed : "", profile->keeps_arguments);
     return profile_string(profile, text);
 }
 
