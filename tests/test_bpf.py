@@ -14,6 +14,7 @@ from compiling import compile_library
 from confinement import NOBODY, public_folder
 from harness import (
     PATIENCE,
+    PYPROF,
     ROOT,
     SYSTEM_PYTHON,
     WAIT,
@@ -173,6 +174,12 @@ def test_an_unprivileged_user_gets_ptrace_and_is_told_why(unprivileged):
     named = unprivileged("--engine", "bpf")
     assert (named.returncode, named.stdout) == (1, "")
     assert re.search(r"CAP_BPF and CAP_PERFMON; run pyprof with sudo|without bpf", named.stderr)
+
+
+@pytest.mark.bpf
+def test_root_in_a_user_namespace_is_not_told_to_add_capabilities():
+    result = run_command("unshare", "--map-root-user", PYPROF, "doctor")
+    assert "engine bpf is not available: bpf needs privileges that no user namespace gives" in result.stdout
 
 
 @pytest.mark.unsanitized

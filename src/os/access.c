@@ -35,12 +35,17 @@ static bool check_proc(struct error *error)
                             "`unshare --mount-proc` and `nsenter --mount` do");
 }
 
-static bool is_privileged(void)
+bool access_has_capability(int capability)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
     return syscall(SYS_capget, &header, sets) == 0 &&
-           sets[CAP_TO_INDEX(CAP_SYS_PTRACE)].effective & CAP_TO_MASK(CAP_SYS_PTRACE);
+           sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+static bool is_privileged(void)
+{
+    return access_has_capability(CAP_SYS_PTRACE);
 }
 
 static const char *how_to_gain_privilege(void)

@@ -5,6 +5,9 @@
 
 #include "util/error.h"
 
+/* Whether pyprof has it in effect, within its own user namespace. */
+bool access_has_capability(int capability);
+
 /* Checks that this user may attach to a process of theirs that pyprof did not start. */
 bool access_check_yama(struct error *error);
 

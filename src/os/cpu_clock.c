@@ -20,6 +20,7 @@ bool cpu_clock_open(struct cpu_clock *clock, int cpu, int64_t period)
                                          .type = PERF_TYPE_SOFTWARE,
                                          .config = PERF_COUNT_SW_CPU_CLOCK,
                                          .sample_period = (uint64_t)period,
+                                         .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
                                          .disabled = 1,
                                          .exclude_idle = 1};
     *clock =
@@ -47,6 +48,15 @@ bool cpu_clock_start(const struct cpu_clock *clock, int program)
 void cpu_clock_stop(const struct cpu_clock *clock)
 {
     ioctl(clock->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+bool cpu_clock_has_advanced(struct cpu_clock *clock)
+{
+    struct {
+        uint64_t count, time_enabled;
+    } reading;
+    return clock->fd >= 0 && read(clock->fd, &reading, sizeof reading) == sizeof reading &&
+           EXCHANGE(clock->time_enabled, reading.time_enabled) != reading.time_enabled;
 }
 
 uint64_t cpu_clock_take_throttles(const struct cpu_clock *clock)

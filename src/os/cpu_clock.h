@@ -8,6 +8,7 @@
 struct cpu_clock {
     int fd;
     struct perf_event_mmap_page *notices; /* or NULL */
+    uint64_t time_enabled;                /* as last read */
 };
 
 /* It does not tick yet. On failure errno says why. */
@@ -16,6 +17,8 @@ void cpu_clock_close(struct cpu_clock *clock);
 
 bool cpu_clock_start(const struct cpu_clock *clock, int program);
 void cpu_clock_stop(const struct cpu_clock *clock);
+/* Whether it has run since the last call. A clock whose CPU goes offline stays stopped when that comes back. */
+bool cpu_clock_has_advanced(struct cpu_clock *clock);
 
 /* Gives the kernel a buffer of cpu_clock_notices_size() bytes. Without one the clock ticks, but counts no throttles. */
 void cpu_clock_map_notices(struct cpu_clock *clock);

@@ -111,7 +111,7 @@ static void drain(struct bpf_engine *engine)
 
     counts->unreadable_pages = shared->unreadable_pages;
     counts->unfollowed = shared->unfollowed;
-    counts->throttles += program_take_throttles(&engine->program);
+    counts->throttles += clocks_take_throttles(&engine->program.clocks);
 }
 
 /* A thread that shows as running is the program's to sample, unless it is only waiting for a CPU. */
@@ -185,6 +185,7 @@ static int64_t step(void *state, int64_t now)
 {
     struct bpf_engine *engine = state;
     drain(engine);
+    clocks_follow_cpus(&engine->program.clocks, now);
     int64_t next = poller_counts_waiting(&engine->poller) ? poller_step(&engine->poller, now) : now + DRAIN_GAP;
     int64_t next_update = roster_update(&engine->roster, now);
     return MIN(MIN(next, next_update), now + DRAIN_GAP);

@@ -21,7 +21,7 @@ if libbpf.found() and clang.found()
   )
   bpf_uses = [libbpf]
   bpf_sources = [
-    files('engine_bpf.c', 'map_sizes.c', 'program.c', 'roster.c', 'shipments.c'),
+    files('clocks.c', 'engine_bpf.c', 'map_sizes.c', 'program.c', 'requirements.c', 'roster.c', 'shipments.c'),
     embed.process(bpf_object),
   ]
 else

@@ -1,62 +1,19 @@
 #include "capture/bpf/program.h"
 
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <errno.h>
-#include <sched.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "capture/bpf/map_sizes.h"
+#include "capture/bpf/requirements.h"
 #include "capture/engine.h"
 #include "os/clock.h"
 #include "util/alloc.h"
 
-#define PRIVILEGE_CURE "run pyprof with sudo, or use --engine ptrace"
-
 extern const char embedded_sampler_bpf_o[];
 extern const unsigned long embedded_sampler_bpf_o_size;
-
-static bool check_permissions(struct error *error)
-{
-    AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_LRU_HASH, NULL, sizeof(int), sizeof(int), 1, NULL);
-    if (map < 0 && errno == ENOSYS) return error_set(error, "this kernel has no BPF; use --engine ptrace");
-    struct cpu_clock clock;
-    bool has_clock = cpu_clock_open(&clock, sched_getcpu(), SECOND);
-    if (has_clock) cpu_clock_close(&clock);
-    if (!has_clock && errno != EACCES && errno != EPERM)
-        return error_set(error, "this kernel has no perf clock (%m); use --engine ptrace");
-    if (map >= 0 && has_clock) return true;
-    const char *missing = has_clock  ? "the capability CAP_BPF"
-                          : map >= 0 ? "the capability CAP_PERFMON"
-                                     : "the capabilities CAP_BPF and CAP_PERFMON";
-    return error_set(error, "bpf needs %s; %s", missing,
-                     geteuid() ? PRIVILEGE_CURE : "in a container, add them with --cap-add, or use --engine ptrace");
-}
-
-static bool check_kernel(struct error *error)
-{
-    static const struct {
-        enum bpf_func_id helper;
-        const char *name, *since;
-    } features[] = {
-        {BPF_FUNC_task_pt_regs, "bpf_task_pt_regs", "5.15"},
-        {BPF_FUNC_loop, "bpf_loop", "5.17"},
-        {BPF_FUNC_ringbuf_reserve_dynptr, "bpf_ringbuf_reserve_dynptr", "5.19"},
-    };
-    libbpf_set_print(getenv("PYPROF_BPF_LOG") ? libbpf_set_print(NULL) : NULL);
-    if (!check_permissions(error)) return false;
-    if (access("/sys/kernel/btf/vmlinux", R_OK) != 0)
-        return error_set(error, "bpf needs /sys/kernel/btf/vmlinux (CONFIG_DEBUG_INFO_BTF); use --engine ptrace");
-    for (size_t i = 0; i < ARRAY_LENGTH(features); i++)
-        if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, features[i].helper, NULL) != 1)
-            return error_set(error, "bpf needs the helper %s, from Linux %s on; use --engine ptrace", features[i].name,
-                             features[i].since);
-    return true;
-}
 
 /* The copy runs with interrupts off, so it gets a budget of bytes a second. */
 static uint32_t stack_limit_for(uint32_t rate)
@@ -88,7 +45,7 @@ static bool open_object(struct program *program, struct map_needs needs, struct 
 bool program_probe(struct error *error)
 {
     CLEANUP(program_deinit) struct program program = {0};
-    return check_kernel(error) && open_object(&program, (struct map_needs){0}, error);
+    return requirements_check(error) && open_object(&program, (struct map_needs){0}, error);
 }
 
 static bool load(struct program *program, struct error *error)
@@ -145,18 +102,7 @@ static bool start_clocks(struct program *program, uint32_t rate, struct error *e
     double kept = 0.93 + 0.03 * chance / UINT16_MAX;
     program->shared->keep_below = (uint32_t)(kept * UINT32_MAX);
     int handler = bpf_program__fd(bpf_object__find_program_by_name(program->object, "on_tick"));
-    for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
-        struct cpu_clock clock;
-        if (!cpu_clock_open(&clock, cpu, (int64_t)(kept * (double)SECOND / rate))) {
-            if (errno == ENODEV) continue; /* offline */
-            return error_set(error, "cannot open a perf clock on CPU %d: %m; use --engine ptrace", cpu);
-        }
-        if (program->clocks.count < map_sizes_most_notice_buffers()) cpu_clock_map_notices(&clock);
-        VEC_PUSH(&program->clocks, clock);
-        if (!cpu_clock_start(&clock, handler))
-            return error_set(error, "cannot start a perf clock: %m; use --engine ptrace");
-    }
-    return true;
+    return clocks_start(&program->clocks, handler, (int64_t)(kept * (double)SECOND / rate), error);
 }
 
 bool program_init(struct program *program, const struct capture_options *options, uint32_t cpus, struct error *error)
@@ -168,29 +114,21 @@ bool program_init(struct program *program, const struct capture_options *options
                          "--rate",
                          ENGINE_BPF_HIGHEST_RATE);
     struct map_needs needs = {options->rate, cpus, options->idle || options->gil};
-    return check_kernel(error) && open_object(program, needs, error) && load(program, error) &&
+    return requirements_check(error) && open_object(program, needs, error) && load(program, error) &&
            configure(program, options, error) && attach_tracepoints(program, error) &&
            start_clocks(program, options->rate, error);
 }
 
 void program_stop(struct program *program)
 {
-    VEC_EACH (clock, &program->clocks) cpu_clock_stop(clock);
+    clocks_stop(&program->clocks);
     while (program->links.count) bpf_link__destroy(program->links.items[--program->links.count]);
-}
-
-uint64_t program_take_throttles(struct program *program)
-{
-    uint64_t throttles = 0;
-    VEC_EACH (clock, &program->clocks) throttles += cpu_clock_take_throttles(clock);
-    return throttles;
 }
 
 void program_deinit(struct program *program)
 {
     program_stop(program);
-    VEC_EACH (clock, &program->clocks) cpu_clock_close(clock);
-    VEC_FREE(&program->clocks);
+    clocks_deinit(&program->clocks);
     VEC_FREE(&program->links);
     if (program->shared) munmap(program->shared, sizeof *program->shared);
     bpf_object__close(program->object);

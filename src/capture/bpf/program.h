@@ -1,8 +1,8 @@
 /* Loading the BPF program and starting its clocks. All of it hangs on descriptors, so it goes when the process does. */
 #pragma once
 
+#include "capture/bpf/clocks.h"
 #include "capture/options.h"
-#include "os/cpu_clock.h"
 #include "pyprof/bpf.h"
 #include "util/vec.h"
 
@@ -11,7 +11,7 @@ struct program {
     struct bpf_shared *shared;
     int processes, switches, ring; /* the maps */
     VEC(struct bpf_link *) links;
-    VEC(struct cpu_clock) clocks;
+    struct clocks clocks;
 };
 
 /* Checks permissions, the kernel's features and the room in memory, and names the first that is missing. */
@@ -23,5 +23,3 @@ void program_deinit(struct program *program);
 
 /* Stops the clocks, and leaves the tracepoints. */
 void program_stop(struct program *program);
-/* How often since the last call the kernel has paused a clock for interrupting too much. */
-uint64_t program_take_throttles(struct program *program);
