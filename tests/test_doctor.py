@@ -120,6 +120,6 @@ def test_a_deleted_library_without_privileges():
 def test_names_cannot_steer_the_terminal(tmp_path):
     library = compile_library(WORKLOADS / "sandwich.c", tmp_path / "\x1b[2J.so", "-s")
     with ready(sys.executable, "-c", f"import ctypes, sys; ctypes.CDLL(sys.argv[1]); {WAIT}", library) as target:
-        report = doctor("-p", target.pid)
+        report = doctor("--arguments", "-p", target.pid)
     assert report.count("\ufffd[2J.so") == 2
     assert "\x1b" not in report
