@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from harness import names, python_labels, record, record_at_least
+from harness import WORKLOADS, names, python_labels, record, record_at_least
 
 SPIN = "    end = time.time() + 0.05\n    while time.time() < end: pass\n"
 
@@ -58,3 +58,37 @@ def test_code_at_a_reused_address_never_gets_an_old_name(python, engine):
     calls = [names(python_labels(stack))[-2:] for stack in recorded.stacks if {"odd", "even"} & set(names(stack))]
     assert len(calls) > 100
     assert [call for call in calls if not re.fullmatch(call[1][:3] + r"_\d{6}", call[0])] == []
+
+
+@pytest.mark.bpf
+@pytest.mark.unsanitized
+@pytest.mark.releases("3.11")
+@pytest.mark.parametrize("part", ["name", "path", "lines"])
+def test_code_at_a_reused_address_is_told_apart_by_any_byte(python, part):
+    label = {"name": r"f{0}x+ .*", "path": r"f0x+ \(p{0}x+\.py.*", "lines": r"f0x+ .*:{1}\)"}[part]
+    recorded = record("-r", 2000, "--engine", "bpf", "--", python.path, WORKLOADS / "replaced_code.py", part)
+    for mark, caller in enumerate(["first", "second"], 1):
+        callees = {python_labels(stack)[2] for stack in recorded.within(caller).within("work").stacks}
+        assert callees
+        assert [callee for callee in callees if not re.fullmatch(label.format(mark, mark + 1), callee)] == []
+
+
+LONG_TABLES = """
+import time
+def work():
+    end = time.process_time() + 0.05
+    while time.process_time() < end: pass
+def long(): work()
+def too_long(): work()
+for function, size in (long, 900_000), (too_long, 1_100_000):
+    function.__code__ = function.__code__.replace(co_linetable=function.__code__.co_linetable + bytes(size))
+    function()
+"""
+
+
+@pytest.mark.bpf
+@pytest.mark.unsanitized
+@pytest.mark.releases("3.10")
+def test_a_line_table_too_long_for_bpf_to_compare_gives_no_line(python):
+    recorded = record("-r", 1000, "--engine", "bpf", "--", python.path, "-c", LONG_TABLES)
+    assert {stack[1] for stack in recorded.within("work").stacks} == {"long (<string>:6)", "too_long (<string>)"}

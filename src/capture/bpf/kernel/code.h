@@ -1,6 +1,8 @@
 /*
  * Code objects. One may be freed before the engine sees the sample, so the program sends a copy at first sight. It
- * knows a code object again by a fingerprint: its number where the interpreter gives one, and else its contents.
+ * knows a code object again by a fingerprint: its number where the interpreter gives one, and else all of its name,
+ * file name and line table. A code object that takes the place of a freed one can differ from it in any one of those
+ * bytes.
  */
 #pragma once
 
@@ -8,8 +10,13 @@
 
 enum {
     CODE_STRUCT_SIZE = 256,
-    LONGEST_PART = 256 << 10
+    LONGEST_PART = BPF_MOST_STACK_BYTES,
+    LONGEST_NAME_BYTES = 17 << 10,           /* more than the engine keeps of the widest name */
+    MOST_HASHED_BYTES = LONGEST_PART - PAGE, /* in one sample; what is hashed can thus be shipped */
 };
+
+/* Set in a fingerprint that leaves out the line table, which may therefore be another code object's. */
+#define FINGERPRINT_LACKS_LINES ((uint64_t)1 << 63)
 
 static __always_inline uint64_t mix(uint64_t hash, uint64_t word)
 {
@@ -38,25 +45,49 @@ static __always_inline uint64_t name_extent(const struct job *job, uint64_t obje
     return header + memory_word(memory_of(job), object, layout->string_length) * (state & KIND);
 }
 
-/* Of the last bytes of an object's data, as many as fit the window. */
-static __noinline uint64_t hash_tail(struct scratch *scratch, uint64_t hash, uint64_t data, uint64_t end)
+static long hash_turn(uint32_t turn, const struct job *job)
 {
-    uint64_t size = end - data;
-    if (size > sizeof scratch->window) size = sizeof scratch->window;
-    __builtin_memset(scratch->window, 0, sizeof scratch->window);
+    (void)turn;
+    struct scratch *scratch = job->scratch;
+    uint64_t size = scratch->hashing.left;
+    if (size >= sizeof scratch->window)
+        size = sizeof scratch->window;
+    else
+        __builtin_memset(scratch->window, 0, sizeof scratch->window);
     barrier_var(size);
-    if (size <= sizeof scratch->window) bpf_probe_read_user(scratch->window, size, (const void *)(end - size));
-    hash = mix(hash, end);
+    if (size > sizeof scratch->window) return true;
+    bpf_probe_read_user(scratch->window, size, (const void *)scratch->hashing.address);
+    /* Two chains, which the CPU works on at once. */
+    uint64_t even = scratch->hashing.hash, odd = size;
 #pragma unroll
-    for (int i = 0; i < WINDOW_WORDS; i++) hash = mix(hash, scratch->window[i]);
-    return hash;
+    for (int i = 0; i < WINDOW_WORDS; i += 2) {
+        even = mix(even, scratch->window[i]);
+        odd = mix(odd, scratch->window[i + 1]);
+    }
+    scratch->hashing.hash = mix(mix(even, size), odd);
+    scratch->hashing.address += size;
+    scratch->hashing.left -= size;
+    return !scratch->hashing.left;
 }
 
-static __always_inline uint64_t hash_name(const struct job *job, uint64_t hash, uint64_t object)
+/* Adds to the scratch space's hash. Returns false, and adds nothing, if this sample may not hash that much more. */
+static __always_inline bool hash_bytes(const struct job *job, uint64_t address, uint64_t size)
+{
+    struct hash_cursor *cursor = &job->scratch->hashing;
+    if (size > MOST_HASHED_BYTES - cursor->total) return false;
+    cursor->total += size;
+    cursor->address = address;
+    cursor->left = size;
+    bpf_loop(MOST_HASHED_BYTES / sizeof job->scratch->window, hash_turn, (void *)job, 0);
+    return true;
+}
+
+static __always_inline bool hash_name(const struct job *job, uint64_t object)
 {
     const struct layout *layout = &job->runtime->layout;
-    uint64_t data = object + (uint64_t)(layout->string_state ? layout->string_ascii_data : layout->bytes_data);
-    return hash_tail(job->scratch, hash, data, object + name_extent(job, object));
+    uint64_t header = (uint64_t)(layout->string_state ? layout->string_ascii_data : layout->bytes_data);
+    uint64_t size = name_extent(job, object) - header;
+    return hash_bytes(job, object + header, size < LONGEST_NAME_BYTES ? size : LONGEST_NAME_BYTES);
 }
 
 static __always_inline void note_part(struct bpf_code_part *part, uint64_t address, uint64_t size)
@@ -99,6 +130,7 @@ static __noinline bool ship_code(const struct job *job, uint64_t code, uint64_t 
     return true;
 }
 
+/* 0 if not even its names could be hashed. */
 static __noinline uint64_t fingerprint_of(const struct job *job, uint64_t code)
 {
     const struct layout *layout = &job->runtime->layout;
@@ -106,22 +138,33 @@ static __noinline uint64_t fingerprint_of(const struct job *job, uint64_t code)
              file = memory_word(memory_of(job), code, layout->code_file);
     uint64_t hash = mix(mix(mix(job->scratch->process_key, code), name), file);
     uint32_t version = layout->code_version ? MEMORY_FIELD(uint32_t, memory_of(job), code, layout->code_version) : 0;
-    if (version) return mix(hash, version);
+    if (version) return mix(hash, version) & ~FINGERPRINT_LACKS_LINES;
 
+    job->scratch->hashing.hash = mix(hash, MEMORY_FIELD(uint32_t, memory_of(job), code, layout->code_first_line));
+    if (!hash_name(job, name) || !hash_name(job, file)) return 0;
     uint64_t lines = memory_word(memory_of(job), code, layout->code_lines);
-    hash = mix(hash, MEMORY_FIELD(uint32_t, memory_of(job), code, layout->code_first_line));
-    hash = hash_name(job, hash_name(job, hash, name), file);
-    return hash_tail(job->scratch, hash, lines + (uint64_t)layout->bytes_data, lines + bytes_extent(job, lines));
+    if (!hash_bytes(job, lines + (uint64_t)layout->bytes_data, memory_word(memory_of(job), lines, layout->object_size)))
+        return job->scratch->hashing.hash | FINGERPRINT_LACKS_LINES;
+    return job->scratch->hashing.hash & ~FINGERPRINT_LACKS_LINES;
+}
+
+/* Call at the start of each sample. */
+static __always_inline void code_forget(struct scratch *scratch)
+{
+    __builtin_memset(scratch->seen_code, 0, sizeof scratch->seen_code);
+    scratch->hashing.total = 0;
 }
 
 static __always_inline uint64_t code_announce(const struct job *job, uint64_t code)
 {
-    struct scratch *scratch = job->scratch;
-    if (code == scratch->last_code) return scratch->last_fingerprint;
+    uint64_t index = mix(0, code) % SEEN_CODE_SLOTS;
+    barrier_var(index);
+    if (index >= SEEN_CODE_SLOTS) return 0;
+    struct seen_code *seen = &job->scratch->seen_code[index];
+    if (seen->address == code) return seen->fingerprint;
     uint64_t fingerprint = fingerprint_of(job, code);
     uint64_t *slot = &job->shared->shipped[fingerprint % BPF_SHIPPED_SLOTS];
-    if (*slot != fingerprint && ship_code(job, code, fingerprint)) *slot = fingerprint;
-    scratch->last_code = code;
-    scratch->last_fingerprint = fingerprint;
+    if (fingerprint && *slot != fingerprint && ship_code(job, code, fingerprint)) *slot = fingerprint;
+    *seen = (struct seen_code){code, fingerprint};
     return fingerprint;
 }

@@ -40,7 +40,10 @@ static __always_inline bool name_step(const struct job *job, uint32_t index)
     barrier_var(at);
     if (at >= MOST_ENTRIES) return true;
     struct snapshot_entry *entry = &job->scratch->entries[at];
-    if (entry->kind != ENTRY_MARKER) entry->value = code_announce(job, entry->value);
+    if (entry->kind == ENTRY_MARKER) return false;
+    entry->value = code_announce(job, entry->value);
+    if (entry->value & FINGERPRINT_LACKS_LINES && entry->kind != ENTRY_COMPILED_FRAME)
+        entry->instruction = INSTRUCTION_UNKNOWN;
     return false;
 }
 VERIFIED_ONCE(name_turn, name_step)
@@ -138,7 +141,7 @@ static __always_inline void python_copy(const struct job *job)
     snapshot->eval_style = (uint32_t)job->runtime->layout.eval_style;
     memory_forget(&scratch->memory);
     scratch->frames = scratch->sample.interpreters = 0;
-    scratch->last_code = scratch->last_fingerprint = 0;
+    code_forget(scratch);
     scratch->interp = memory_word(memory_of(job), job->runtime->interpreters, 0);
     bpf_loop(MOST_INTERPRETERS, interpreter_turn, (void *)job, 0);
     bpf_loop(snapshot->entry_count, name_turn, (void *)job, 0);

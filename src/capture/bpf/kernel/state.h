@@ -9,12 +9,22 @@
 enum {
     PAGE = 4096,
     MOST_ENTRIES = 2 * BPF_MOST_FRAMES + 16,
-    WINDOW_WORDS = 16
+    WINDOW_WORDS = 16,
+    SEEN_CODE_SLOTS = 32
 };
 
 struct copy_cursor {
     uint64_t address, left;
     uint32_t offset, unreadable;
+};
+
+struct hash_cursor {
+    uint64_t address, left, hash;
+    uint64_t total; /* of the bytes hashed in this sample */
+};
+
+struct seen_code {
+    uint64_t address, fingerprint;
 };
 
 /* For one sample. Whatever lasts from one turn of a loop to the next is here, which keeps verification short. */
@@ -27,7 +37,8 @@ struct scratch {
     uint32_t frames, visited, wakes;
     struct frame_walk walk;
     struct copy_cursor copy;
-    uint64_t last_code, last_fingerprint;
+    struct seen_code seen_code[SEEN_CODE_SLOTS]; /* in this sample */
+    struct hash_cursor hashing;
     uint64_t window[WINDOW_WORDS];
     struct bpf_code code;
     uint64_t kernel_frames[BPF_MOST_KERNEL_FRAMES];
