@@ -17,9 +17,9 @@ def compile_program(source, output, *flags):
     return output
 
 
-def fake_python(folder, version):
+def fake_python(folder, version, *flags):
     """A command that looks like the CPython with this PY_VERSION_HEX, prints a line, and waits."""
-    return compile_program("fake_python.c", folder / "fake", "-rdynamic", f"-DVERSION={version:#x}")
+    return compile_program("fake_python.c", folder / "fake", "-rdynamic", f"-DVERSION={version:#x}", *flags)
 
 
 def python_from_library(library, folder):

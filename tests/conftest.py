@@ -150,6 +150,17 @@ def libhazards(tmp_path_factory):
 
 
 @pytest.fixture
+def extra_build():
+    """Gives the program of one of interpreters.EXTRA_BUILDS."""
+
+    def find(name):
+        program = interpreters.extra_program(name)
+        return program if program.exists() else pytest.skip(f"no {name}: scripts/install-interpreters")
+
+    return find
+
+
+@pytest.fixture
 def spinner():
     with ready(sys.executable, "-c", "def spin():\n    print(flush=True)\n    while True: pass\nspin()") as target:
         yield target

@@ -6,12 +6,19 @@ import json
 import os
 import re
 import subprocess
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 RELEASES = ("2.7", *(f"3.{minor}" for minor in range(5, 16)), "3.13t", "3.14t")
 ENVIRONMENTS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pyprof" / "envs"
+# Only the tests that name these run on them. Before 3.8, the usual interpreter is a last patch release.
+EXTRA_BUILDS = (
+    *(f"{release}-first" for release in RELEASES),
+    *(f"{release}-latest" for release in RELEASES[RELEASES.index("3.8") :]),
+    f"3.{sys.version_info.minor}-debug",
+)
 
 # Runs on 2.7 too.
 _DESCRIBE = """
@@ -62,6 +69,12 @@ def missing() -> list[str]:
     return [release for release in RELEASES if release not in present]
 
 
+def extra_program(name: str) -> Path:
+    """The program of one of EXTRA_BUILDS. scripts/install-interpreters puts it there."""
+    usual = ENVIRONMENTS / name.removesuffix("-latest")  # where the machine lacked a release, this is its latest
+    return (usual if usual.exists() else ENVIRONMENTS / name) / "bin" / "python"
+
+
 def _candidates() -> Iterator[tuple[str, Path]]:
     for folder in "/usr/bin", "/usr/local/bin":
         for path in sorted(Path(folder).glob("python*")):
@@ -98,8 +111,12 @@ def _describe(path: Path, origin: str) -> Interpreter | None:
 def _main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--missing", nargs="*", choices=RELEASES, help="print the releases lacking, of these or of all")
-    wanted = parser.parse_args().missing
-    if wanted is None:
+    parser.add_argument("--missing-extras", action="store_true", help="print the extra builds lacking")
+    arguments = parser.parse_args()
+    wanted = arguments.missing
+    if arguments.missing_extras:
+        print(*(name for name in EXTRA_BUILDS if not extra_program(name).exists()))
+    elif wanted is None:
         for interpreter in find():
             print(f"{interpreter.id:14}{interpreter.path}")
     else:

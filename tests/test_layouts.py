@@ -27,16 +27,17 @@ def test_each_cpu_has_a_row_for_each_release():
 
 
 @pytest.mark.parametrize(
-    ("version", "message"),
+    ("version", "flags", "message"),
     [
-        (0x031001F0, r"CPython 3\.16\.1 is not supported"),
-        (0x040000F0, r"CPython 4\.0\.0 is not supported"),
-        (0x030C00B2, r"CPython 3\.12\.0b2 is a pre-release"),
-        (0x030D01F0, r"CPython 3\.13\.1 has damaged debug offsets"),
+        (0x031001F0, [], r"CPython 3\.16\.1 is not supported"),
+        (0x040000F0, [], r"CPython 4\.0\.0 is not supported"),
+        (0x030C00B2, [], r"CPython 3\.12\.0b2 is a pre-release"),
+        (0x030D01F0, [], r"CPython 3\.13\.1 has damaged debug offsets"),
+        (0x030E01F0, ["-DPUBLISHES_ZEROS"], r"CPython 3\.14\.1 lays out its structs differently"),
     ],
 )
-def test_an_unknown_version_is_refused_by_name(tmp_path, version, message):
-    with ready(fake_python(tmp_path, version)) as target:
+def test_an_unknown_version_is_refused_by_name(tmp_path, version, flags, message):
+    with ready(fake_python(tmp_path, version, *flags)) as target:
         result = run("record", "-p", target.pid, "-o", tmp_path / "out.svg")
     assert result.returncode == 1
     assert re.search(message, result.stderr), result.stderr

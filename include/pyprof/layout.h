@@ -70,6 +70,9 @@ struct layout {
     int32_t code_name, code_file, code_lines, code_first_line, code_version;
     int32_t code_bytecode, code_first_traceable, code_bytecode_copies, code_variable_slots, code_stack_slots;
 
+    /* An executor is a trace that the JIT has compiled: the one that a thread is in, or else those that code has. */
+    int32_t tstate_executor, code_executors;
+
     int32_t object_type, object_size;
     int32_t type_name, type_flags, type_basic_size, type_base, type_dict_offset, type_shared_keys;
     int32_t bytes_data;
@@ -92,7 +95,7 @@ struct layout {
     int32_t await_slot; /* of the awaited object, counted from the top of the value stack */
     /* A pointer to the top, or else a depth from the base, which without a pointer of its own is frame_locals. */
     int32_t frame_stack_top, frame_stack_depth, frame_stack_base;
-    int32_t tstate_tasks, interp_tasks; /* heads of circular lists of asyncio's C tasks */
+    int32_t interp_size; /* only where asyncio's C tasks are on circular lists: see cpython/task_offsets.h */
 
     int32_t tstate_profile, tstate_trace; /* the C functions behind sys.setprofile() and sys.settrace() */
     int32_t tstate_tracing;               /* only where those are the cheapest hooks */

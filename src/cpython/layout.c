@@ -5,7 +5,7 @@
 
 #include "util/alloc.h"
 
-#define SUPPORTED "pyprof reads release builds of CPython 2.7 and 3.5 to 3.15"
+#define SUPPORTED "pyprof reads the final releases of CPython 2.7 and 3.5 to 3.15"
 
 enum {
     LEVEL_ALPHA = 0xa,
@@ -16,12 +16,13 @@ enum {
 enum {
     PUBLISHED_VERSION = 8,
     PUBLISHED_FREE_THREADED = 16,
-    LARGEST_OFFSET = 1 << 24
+    LARGEST_OFFSET = 1 << 24,
+    FIELD_COUNT = sizeof(struct layout) / sizeof(int32_t)
 };
 
 static const struct row {
     struct layout fixed;     /* its version is the first that the row serves */
-    struct layout published; /* where _Py_DebugOffsets holds each of the other fields */
+    struct layout published; /* where _Py_DebugOffsets holds each of the other fields, and a few of the fixed ones */
 } rows[] = {
 #ifdef __aarch64__
 #include "cpython/layouts_aarch64.inc"
@@ -54,10 +55,10 @@ static const struct row *find_row(uint32_t version, bool free_threaded)
 
 static bool apply_published(struct layout *layout, const struct row *row, const uint8_t *runtime)
 {
-    int32_t fields[sizeof *layout / sizeof(int32_t)], positions[ARRAY_LENGTH(fields)];
+    int32_t fields[FIELD_COUNT], positions[FIELD_COUNT];
     memcpy(fields, &row->fixed, sizeof fields);
     memcpy(positions, &row->published, sizeof positions);
-    for (size_t i = 0; i < ARRAY_LENGTH(fields); i++) {
+    for (size_t i = 0; i < FIELD_COUNT; i++) {
         if (!positions[i]) continue;
         uint64_t offset = published_word(runtime, positions[i]);
         if (offset > LARGEST_OFFSET) return false;
@@ -83,6 +84,25 @@ bool layout_pick(struct layout *layout, uint32_t version, const uint8_t runtime[
     if (publishes != (row->published.runtime_interpreters != 0) || !apply_published(layout, row, runtime))
         return error_set(error, "this CPython %s has damaged debug offsets: " SUPPORTED, name);
     layout->version = (int32_t)version;
+    return true;
+}
+
+bool layout_confirm(const struct layout *layout, struct error *error)
+{
+    const struct row *row = find_row((uint32_t)layout->version, layout->free_threaded);
+    int32_t found[FIELD_COUNT], expected[FIELD_COUNT], positions[FIELD_COUNT];
+    memcpy(found, layout, sizeof found);
+    memcpy(expected, &row->fixed, sizeof expected);
+    memcpy(positions, &row->published, sizeof positions);
+    for (size_t i = 0; i < FIELD_COUNT; i++) {
+        if (!positions[i] || !expected[i] || found[i] == expected[i]) continue;
+        char name[LAYOUT_NAME_SIZE];
+        layout_name((uint32_t)layout->version, layout->free_threaded, name);
+        return error_set(error,
+                         "this CPython %s lays out its structs differently from that release, and a guess could "
+                         "mislead; use a build without patches to them, or a newer pyprof",
+                         name);
+    }
     return true;
 }
 

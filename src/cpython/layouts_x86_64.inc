@@ -164,126 +164,131 @@
 {.fixed = {
     .version=0x030d0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
     .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .frame_shims=1, .frame_object=48,
-    .frame_line=40, .parked_opcode=149, .parked_opcode_quick=207, .parked_argument_bits=2, .code_version=92,
-    .code_first_traceable=184, .type_basic_size=32, .type_base=256, .type_dict_offset=288, .type_shared_keys=880,
-    .string_kind_bit=2, .string_compact_data=56, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24,
-    .object_body=16, .integer_digits=24, .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0,
-    .frame_globals=24, .code_flags=48, .code_argument_count=52, .code_keyword_count=60, .generator_frame=72,
-    .generator_state=67, .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE,
-    .await_slot=1, .frame_stack_depth=64, .tstate_profile=80, .tstate_trace=88, .type_methods=232,
-    .builtin_vectorcall=48
+    .frame_line=40, .parked_opcode=149, .parked_opcode_quick=207, .parked_argument_bits=2, .code_executors=152,
+    .code_version=92, .code_first_traceable=184, .type_basic_size=32, .type_base=256, .type_dict_offset=288,
+    .type_shared_keys=880, .string_kind_bit=2, .string_compact_data=56, .keys_count=24, .keys_indices=32,
+    .values_items=8, .managed_dict=-24, .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0,
+    .frame_globals=24, .code_flags=48, .code_keyword_count=60, .generator_frame=72, .generator_state=67,
+    .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1,
+    .frame_stack_depth=64, .tstate_profile=80, .tstate_trace=88, .type_methods=232, .builtin_vectorcall=48,
+    .tstate_tid=160, .frame_owner=70, .code_bytecode=200, .type_flags=168, .string_ascii_data=40
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=112, .interp_gc=80, .interp_modules=88,
     .gc_collecting=576, .tstate_next=168, .tstate_interp=176, .tstate_pthread=192, .tstate_tid=200, .tstate_frame=184,
     .frame_previous=232, .frame_code=240, .frame_instruction=248, .frame_owner=264, .code_name=296, .code_file=280,
     .code_lines=304, .code_first_line=312, .code_bytecode=344, .object_type=360, .object_size=520, .type_name=376,
     .type_flags=392, .bytes_data=528, .string_length=552, .string_state=544, .string_ascii_data=560, .dict_keys=456,
-    .dict_values=464, .tuple_items=408, .list_items=432, .frame_locals=256, .code_local_names=328, .code_local_kinds=336
+    .dict_values=464, .object_body=352, .integer_digits=504, .tuple_items=408, .list_items=432, .frame_locals=256,
+    .code_argument_count=320, .code_local_names=328, .code_local_kinds=336
 }},
 /* 3.13.0t */
 {.fixed = {
     .version=0x030d0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
     .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .frame_shims=1, .frame_object=48,
-    .frame_line=56, .parked_opcode=149, .parked_opcode_quick=207, .parked_argument_bits=2, .code_version=108,
-    .code_first_traceable=200, .type_basic_size=48, .type_base=272, .type_dict_offset=304, .type_shared_keys=896,
-    .string_kind_bit=2, .string_compact_data=72, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8,
-    .object_body=32, .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0,
-    .frame_globals=24, .code_flags=64, .code_argument_count=68, .code_keyword_count=76, .generator_frame=88,
-    .generator_state=83, .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE,
-    .await_slot=1, .frame_stack_depth=64, .tstate_profile=80, .tstate_trace=88, .type_methods=248,
-    .builtin_vectorcall=64, .free_threaded=1, .tstate_attached=40, .runtime_main_interp=640, .runtime_main_tstate=664,
-    .interp_finalizing=7320, .interp_tstates_made=7336
+    .frame_line=56, .parked_opcode=149, .parked_opcode_quick=207, .parked_argument_bits=2, .code_executors=168,
+    .code_version=108, .code_first_traceable=200, .type_basic_size=48, .type_base=272, .type_dict_offset=304,
+    .type_shared_keys=896, .string_kind_bit=2, .string_compact_data=72, .keys_count=24, .keys_indices=32,
+    .values_items=8, .managed_dict=-8, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0,
+    .frame_globals=24, .code_flags=64, .code_keyword_count=76, .generator_frame=88, .generator_state=83,
+    .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE, .await_slot=1,
+    .frame_stack_depth=64, .tstate_profile=80, .tstate_trace=88, .type_methods=248, .builtin_vectorcall=64,
+    .free_threaded=1, .tstate_attached=40, .runtime_main_interp=640, .runtime_main_tstate=664, .interp_finalizing=7320,
+    .interp_tstates_made=7336, .tstate_tid=160, .frame_owner=70, .code_bytecode=216, .type_flags=184,
+    .string_ascii_data=56
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=112, .interp_gc=80, .interp_modules=88,
     .gc_collecting=576, .tstate_next=168, .tstate_interp=176, .tstate_pthread=192, .tstate_tid=200, .tstate_frame=184,
     .frame_previous=232, .frame_code=240, .frame_instruction=248, .frame_owner=264, .code_name=296, .code_file=280,
     .code_lines=304, .code_first_line=312, .code_bytecode=344, .object_type=360, .object_size=520, .type_name=376,
     .type_flags=392, .bytes_data=528, .string_length=552, .string_state=544, .string_ascii_data=560, .dict_keys=456,
-    .dict_values=464, .tuple_items=408, .list_items=432, .frame_locals=256, .code_local_names=328, .code_local_kinds=336
+    .dict_values=464, .object_body=352, .integer_digits=504, .tuple_items=408, .list_items=432, .frame_locals=256,
+    .code_argument_count=320, .code_local_names=328, .code_local_kinds=336
 }},
 /* 3.14.0 */
 {.fixed = {
     .version=0x030e0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
-    .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .frame_shims=1, .frame_object=48,
-    .frame_line=40, .parked_opcode=128, .parked_opcode_quick=196, .parked_argument_bits=2, .code_version=92,
-    .code_first_traceable=192, .type_basic_size=32, .type_base=256, .type_dict_offset=288, .type_shared_keys=880,
-    .string_kind_bit=2, .string_compact_data=56, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24,
-    .object_body=16, .integer_digits=24, .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0,
-    .frame_globals=24, .code_flags=48, .code_argument_count=52, .code_keyword_count=60, .generator_frame=72,
-    .generator_state=67, .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE,
-    .await_slot=1, .tstate_tasks=880, .interp_tasks=10880, .tstate_profile=80, .tstate_trace=88, .type_methods=232,
-    .builtin_vectorcall=48
+    .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .tstate_executor=272, .frame_shims=1,
+    .frame_object=48, .frame_line=40, .parked_opcode=128, .parked_opcode_quick=196, .parked_argument_bits=2,
+    .code_version=92, .code_first_traceable=192, .type_basic_size=32, .type_base=256, .type_dict_offset=288,
+    .type_shared_keys=880, .string_kind_bit=2, .string_compact_data=56, .keys_count=24, .keys_indices=32,
+    .values_items=8, .managed_dict=-24, .integer_tag_bits=3, .set_entry_key=0, .frame_globals=24, .code_flags=48,
+    .code_keyword_count=60, .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE,
+    .await_slot=1, .tstate_profile=80, .tstate_trace=88, .type_methods=232, .builtin_vectorcall=48, .tstate_tid=160,
+    .frame_owner=74, .code_bytecode=208, .type_flags=168, .string_ascii_data=40
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=656, .tstate_next=192, .tstate_interp=200, .tstate_pthread=216, .tstate_tid=224, .tstate_frame=208,
     .frame_previous=256, .frame_code=264, .frame_instruction=272, .frame_owner=288, .code_name=336, .code_file=320,
     .code_lines=344, .code_first_line=352, .code_bytecode=384, .object_type=408, .object_size=600, .type_name=424,
     .type_flags=440, .bytes_data=608, .string_length=632, .string_state=624, .string_ascii_data=640, .dict_keys=536,
-    .dict_values=544, .tuple_items=456, .list_items=480, .frame_locals=280, .code_local_names=368,
-    .code_local_kinds=376, .frame_stack_top=296
+    .dict_values=544, .object_body=400, .integer_digits=584, .tuple_items=456, .list_items=480, .set_mask=520,
+    .set_table=512, .frame_locals=280, .code_argument_count=360, .code_local_names=368, .code_local_kinds=376,
+    .generator_frame=680, .generator_state=688, .frame_stack_top=296, .interp_size=48
 }},
 /* 3.14.0t */
 {.fixed = {
     .version=0x030e0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
-    .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .frame_shims=1, .frame_object=48,
-    .frame_line=56, .parked_opcode=128, .parked_opcode_quick=196, .parked_argument_bits=2, .code_version=108,
-    .code_first_traceable=208, .type_basic_size=48, .type_base=272, .type_dict_offset=304, .type_shared_keys=896,
-    .string_kind_bit=8, .string_compact_data=72, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8,
-    .object_body=32, .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0,
-    .frame_globals=24, .code_flags=64, .code_argument_count=68, .code_keyword_count=76, .generator_frame=88,
-    .generator_state=83, .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE,
-    .await_slot=1, .tstate_tasks=880, .interp_tasks=17632, .tstate_profile=80, .tstate_trace=88, .type_methods=248,
-    .builtin_vectorcall=64, .free_threaded=1, .tstate_attached=44, .runtime_main_interp=816, .runtime_main_tstate=840,
-    .interp_finalizing=7320
+    .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .tstate_executor=272, .frame_shims=1,
+    .frame_object=48, .frame_line=56, .parked_opcode=128, .parked_opcode_quick=196, .parked_argument_bits=2,
+    .code_version=108, .code_first_traceable=208, .type_basic_size=48, .type_base=272, .type_dict_offset=304,
+    .type_shared_keys=896, .string_kind_bit=8, .string_compact_data=72, .keys_count=24, .keys_indices=32,
+    .values_items=8, .managed_dict=-8, .integer_tag_bits=3, .set_entry_key=0, .frame_globals=24, .code_flags=64,
+    .code_keyword_count=76, .state_created=-3, .state_yielded=-2, .state_running=0, .await_style=AWAIT_BY_STATE,
+    .await_slot=1, .tstate_profile=80, .tstate_trace=88, .type_methods=248, .builtin_vectorcall=64, .free_threaded=1,
+    .tstate_attached=44, .runtime_main_interp=816, .runtime_main_tstate=840, .interp_finalizing=7320, .tstate_tid=160,
+    .frame_owner=78, .code_bytecode=232, .type_flags=184, .string_ascii_data=56
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=656, .tstate_next=192, .tstate_interp=200, .tstate_pthread=216, .tstate_tid=224, .tstate_frame=208,
     .frame_previous=256, .frame_code=264, .frame_instruction=272, .frame_owner=288, .code_name=336, .code_file=320,
     .code_lines=344, .code_first_line=352, .code_bytecode=384, .object_type=408, .object_size=600, .type_name=424,
     .type_flags=440, .bytes_data=608, .string_length=632, .string_state=624, .string_ascii_data=640, .dict_keys=536,
-    .dict_values=544, .tuple_items=456, .list_items=480, .frame_locals=280, .code_local_names=368,
-    .code_local_kinds=376, .frame_stack_top=296, .frame_bytecode_copy=304, .code_bytecode_copies=392
+    .dict_values=544, .object_body=400, .integer_digits=584, .tuple_items=456, .list_items=480, .set_mask=520,
+    .set_table=512, .frame_locals=280, .code_argument_count=360, .code_local_names=368, .code_local_kinds=376,
+    .generator_frame=680, .generator_state=688, .frame_stack_top=296, .interp_size=48, .frame_bytecode_copy=304,
+    .code_bytecode_copies=392
 }},
 /* 3.15.0 */
 {.fixed = {
     .version=0x030f0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
-    .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .frame_shims=1, .frame_object=48,
-    .frame_line=40, .parked_opcode=128, .parked_opcode_quick=200, .parked_argument_bits=2, .code_version=92,
-    .code_first_traceable=192, .type_basic_size=32, .type_base=256, .type_dict_offset=288, .type_shared_keys=888,
-    .string_kind_bit=2, .string_compact_data=56, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-24,
-    .object_body=16, .integer_digits=24, .integer_tag_bits=3, .set_mask=32, .set_table=40, .set_entry_key=0,
-    .frame_globals=24, .code_flags=48, .code_argument_count=52, .code_keyword_count=60, .generator_frame=72,
-    .generator_state=67, .state_created=0, .state_yielded=1, .state_running=4, .await_style=AWAIT_BY_STATE,
-    .await_slot=2, .tstate_tasks=1048, .interp_tasks=10856, .tstate_profile=104, .tstate_trace=112, .type_methods=232,
-    .builtin_vectorcall=48
+    .values_style=VALUES_INLINE, .gil_size=208, .gil_holder=8, .gil_locked=16, .tstate_executor=304, .frame_shims=1,
+    .frame_object=48, .frame_line=40, .parked_opcode=128, .parked_opcode_quick=200, .parked_argument_bits=2,
+    .code_version=92, .code_first_traceable=192, .type_base=256, .string_kind_bit=2, .keys_count=24, .keys_indices=32,
+    .values_items=8, .managed_dict=-24, .integer_tag_bits=3, .set_entry_key=0, .frame_globals=24, .code_flags=48,
+    .code_keyword_count=60, .state_created=0, .state_yielded=1, .state_running=4, .await_style=AWAIT_BY_STATE,
+    .await_slot=2, .tstate_profile=104, .tstate_trace=112, .type_methods=232, .builtin_vectorcall=48, .tstate_tid=184,
+    .frame_owner=74, .code_bytecode=208, .type_flags=168, .string_ascii_data=40
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=760, .tstate_next=192, .tstate_interp=200, .tstate_pthread=240, .tstate_tid=248, .tstate_frame=208,
     .frame_previous=320, .frame_code=328, .frame_instruction=336, .frame_owner=352, .code_name=400, .code_file=384,
     .code_lines=408, .code_first_line=416, .code_bytecode=448, .object_type=472, .object_size=696, .type_name=488,
-    .type_flags=504, .bytes_data=704, .string_length=728, .string_state=720, .string_ascii_data=736, .dict_keys=632,
-    .dict_values=640, .tuple_items=552, .list_items=576, .frame_locals=344, .code_local_names=432,
-    .code_local_kinds=440, .frame_stack_top=360
+    .type_flags=504, .type_basic_size=512, .type_dict_offset=520, .type_shared_keys=536, .bytes_data=704,
+    .string_length=728, .string_state=720, .string_ascii_data=736, .string_compact_data=744, .dict_keys=632,
+    .dict_values=640, .object_body=464, .integer_digits=680, .tuple_items=552, .list_items=576, .set_mask=616,
+    .set_table=608, .frame_locals=344, .code_argument_count=424, .code_local_names=432, .code_local_kinds=440,
+    .generator_frame=808, .generator_state=816, .frame_stack_top=360, .interp_size=48
 }},
 /* 3.15.0t */
 {.fixed = {
     .version=0x030f0000, .eval_style=EVAL_SHIM_SERIES, .line_format=LINES_LOCATIONS, .dict_style=DICT_KINDED,
-    .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .frame_shims=1, .frame_object=48,
-    .frame_line=56, .parked_opcode=128, .parked_opcode_quick=200, .parked_argument_bits=2, .code_version=108,
-    .code_first_traceable=208, .type_basic_size=48, .type_base=272, .type_dict_offset=304, .type_shared_keys=904,
-    .string_kind_bit=8, .string_compact_data=72, .keys_count=24, .keys_indices=32, .values_items=8, .managed_dict=-8,
-    .object_body=32, .integer_digits=40, .integer_tag_bits=3, .set_mask=48, .set_table=56, .set_entry_key=0,
-    .frame_globals=24, .code_flags=64, .code_argument_count=68, .code_keyword_count=76, .generator_frame=88,
-    .generator_state=83, .state_created=0, .state_yielded=1, .state_running=4, .await_style=AWAIT_BY_STATE,
-    .await_slot=2, .tstate_tasks=1048, .interp_tasks=17568, .tstate_profile=104, .tstate_trace=112, .type_methods=248,
-    .builtin_vectorcall=64, .free_threaded=1, .tstate_attached=48, .runtime_main_interp=944, .runtime_main_tstate=968,
-    .interp_finalizing=7312
+    .values_style=VALUES_INLINE, .gil_size=216, .gil_holder=16, .gil_locked=24, .tstate_executor=304, .frame_shims=1,
+    .frame_object=48, .frame_line=56, .parked_opcode=128, .parked_opcode_quick=200, .parked_argument_bits=2,
+    .code_version=108, .code_first_traceable=208, .type_base=272, .string_kind_bit=8, .keys_count=24, .keys_indices=32,
+    .values_items=8, .managed_dict=-8, .integer_tag_bits=3, .set_entry_key=0, .frame_globals=24, .code_flags=64,
+    .code_keyword_count=76, .state_created=0, .state_yielded=1, .state_running=4, .await_style=AWAIT_BY_STATE,
+    .await_slot=2, .tstate_profile=104, .tstate_trace=112, .type_methods=248, .builtin_vectorcall=64, .free_threaded=1,
+    .tstate_attached=48, .runtime_main_interp=944, .runtime_main_tstate=968, .interp_finalizing=7312, .tstate_tid=184,
+    .frame_owner=78, .code_bytecode=232, .type_flags=184, .string_ascii_data=56
 }, .published = {
     .runtime_interpreters=40, .interp_next=64, .interp_threads=72, .interp_gil=120, .interp_gc=88, .interp_modules=96,
     .gc_collecting=760, .tstate_next=192, .tstate_interp=200, .tstate_pthread=240, .tstate_tid=248, .tstate_frame=208,
     .frame_previous=320, .frame_code=328, .frame_instruction=336, .frame_owner=352, .code_name=400, .code_file=384,
     .code_lines=408, .code_first_line=416, .code_bytecode=448, .object_type=472, .object_size=696, .type_name=488,
-    .type_flags=504, .bytes_data=704, .string_length=728, .string_state=720, .string_ascii_data=736, .dict_keys=632,
-    .dict_values=640, .tuple_items=552, .list_items=576, .frame_locals=344, .code_local_names=432,
-    .code_local_kinds=440, .frame_stack_top=360, .frame_bytecode_copy=368, .code_bytecode_copies=456
+    .type_flags=504, .type_basic_size=512, .type_dict_offset=520, .type_shared_keys=536, .bytes_data=704,
+    .string_length=728, .string_state=720, .string_ascii_data=736, .string_compact_data=744, .dict_keys=632,
+    .dict_values=640, .object_body=464, .integer_digits=680, .tuple_items=552, .list_items=576, .set_mask=616,
+    .set_table=608, .frame_locals=344, .code_argument_count=424, .code_local_names=432, .code_local_kinds=440,
+    .generator_frame=808, .generator_state=816, .frame_stack_top=360, .interp_size=48, .frame_bytecode_copy=368,
+    .code_bytecode_copies=456
 }},

@@ -234,7 +234,7 @@ static bool describe(struct runtime *runtime, const struct binary *binary, struc
         return error_set(error, "cannot tell which version of CPython this is, and a guess could mislead; " KEEP_NAMES);
 
     *runtime = (struct runtime){0};
-    if (!layout_pick(&runtime->layout, version, start, error)) return false;
+    if (!layout_pick(&runtime->layout, version, start, error) || !layout_confirm(&runtime->layout, error)) return false;
     if (!layout_published_version(start) && traces_references(binary))
         return error_set(error, "this CPython was built with Py_TRACE_REFS, which changes every object; use a "
                                 "release build");

@@ -17,12 +17,6 @@ enum {
     MOST_BASES = 16,
     LARGEST_TASK = 512
 };
-/* In words from the context. */
-enum {
-    COROUTINE_FIELD = -2,
-    NAME_FIELD = -1,
-    LINK_FIELD = 1
-};
 
 /* The size of a C task if the object is one, of a subclass too, and else 0. */
 static uint64_t c_task_size(struct object_reader reader, uint64_t object)
@@ -47,7 +41,8 @@ static void learn_struct(struct task_registry *registry, struct object_reader re
     if (size > LARGEST_TASK) return;
     for (uint64_t offset = size - WORD; offset > size / 2 && offset < size; offset -= WORD) {
         if (!is_context(reader, memory_word(reader.memory, task + offset, 0))) continue;
-        registry->context_offset = offset;
+        registry->offsets.task.name = offset - WORD;
+        registry->offsets.task.coroutine = registry->offsets.task.name - WORD;
         return;
     }
 }
@@ -58,12 +53,11 @@ struct task_parts task_registry_parts(struct task_registry *registry, struct obj
     if (!size)
         return (struct task_parts){dict_get_attribute(reader, task, "_coro"), dict_get_attribute(reader, task, "_name"),
                                    dict_get_attribute(reader, task, "_loop")};
-    if (!registry->context_offset) learn_struct(registry, reader, task, size);
-    if (!registry->context_offset) return (struct task_parts){0};
-    uint64_t context = task + registry->context_offset;
-    return (struct task_parts){memory_word(reader.memory, context, (int64_t)COROUTINE_FIELD * WORD),
-                               memory_word(reader.memory, context, (int64_t)NAME_FIELD * WORD),
-                               object_body(reader, task)};
+    const struct task_offsets *offsets = &registry->offsets;
+    if (!offsets->task.coroutine) learn_struct(registry, reader, task, size);
+    if (!offsets->task.coroutine) return (struct task_parts){0};
+    return (struct task_parts){memory_word(reader.memory, task + offsets->task.coroutine, 0),
+                               memory_word(reader.memory, task + offsets->task.name, 0), object_body(reader, task)};
 }
 
 static int compare_addresses(const void *a, const void *b)
@@ -95,24 +89,14 @@ static void append_weak_set(struct object_reader reader, uint64_t weak_set, addr
     VEC_FREE(&references);
 }
 
-/* Tries each place that a link may have in a task. */
-static void learn_from_link(struct task_registry *registry, struct object_reader reader, uint64_t link)
-{
-    uint64_t context = link - (uint64_t)LINK_FIELD * WORD;
-    if (!is_context(reader, memory_word(reader.memory, context, 0))) return;
-    for (uint64_t offset = WORD; offset < LARGEST_TASK && !registry->context_offset; offset += WORD)
-        if (c_task_size(reader, context - offset) > offset) registry->context_offset = offset;
-}
-
 /* A link is a pointer to the next and one to the previous. A task that ends under us is unlinked, and ends the walk. */
 static bool append_links(struct task_registry *registry, struct object_reader reader, uint64_t head, int64_t direction,
                          address_list *tasks)
 {
     uint64_t link = memory_word(reader.memory, head, direction), milestone = 0;
     for (size_t steps = 1; link && link != head && link != milestone && tasks->count < MOST_TASKS; steps++) {
-        if (!registry->context_offset) learn_from_link(registry, reader, link);
-        uint64_t task = link - (uint64_t)LINK_FIELD * WORD - registry->context_offset;
-        if (!registry->context_offset || !c_task_size(reader, task)) break;
+        uint64_t task = link - registry->offsets.task.link;
+        if (!c_task_size(reader, task)) break;
         VEC_PUSH(tasks, task);
         if (!(steps & (steps - 1))) milestone = link;
         link = memory_word(reader.memory, link, direction);
@@ -129,12 +113,19 @@ static void append_rings(struct task_registry *registry, struct object_reader re
                          address_list *tasks)
 {
     const struct layout *layout = reader.layout;
-    append_ring(registry, reader, interp + (uint64_t)layout->interp_tasks, tasks);
+    append_ring(registry, reader, interp + registry->offsets.interp.tasks, tasks);
     uint64_t tstate = memory_word(reader.memory, interp, layout->interp_threads);
     for (int i = 0; i < MOST_STATES && memory_word(reader.memory, tstate, layout->tstate_interp) == interp; i++) {
-        append_ring(registry, reader, tstate + (uint64_t)layout->tstate_tasks, tasks);
+        append_ring(registry, reader, tstate + registry->offsets.tstate.tasks, tasks);
         tstate = memory_word(reader.memory, tstate, layout->tstate_next);
     }
+}
+
+static void find_offsets(struct task_registry *registry, struct object_reader reader, uint64_t tasks_module)
+{
+    if (!reader.layout->interp_size || registry->offsets.task.link || registry->lacks_offsets) return;
+    uint64_t function = dict_get_attribute(reader, tasks_module, "_c_register_task");
+    registry->lacks_offsets = function && !task_offsets_find(&registry->offsets, reader, function);
 }
 
 /* Returns the weak set of tasks, or 0 while asyncio is not imported. Looking through the modules is slow, so the set is
@@ -151,6 +142,7 @@ static uint64_t locate_tasks(struct task_registry *registry, struct object_reade
     /* The module's last lines may replace the set with that of the C extension. */
     if (!weak_set || !dict_get(reader, modules, "asyncio.unix_events")) return weak_set;
     map_put(&registry->weak_sets, interp, weak_set);
+    find_offsets(registry, reader, module);
     uint64_t current = dict_get_attribute(reader, module, "_current_tasks");
     if (current) map_put(&registry->current_tasks, interp, current);
     return weak_set;
@@ -165,9 +157,10 @@ void task_registry_list(struct task_registry *registry, const struct runtime *ru
     for (int i = 0; interp && i < MOST_INTERPRETERS; i++) {
         uint64_t weak_set = locate_tasks(registry, reader, interp);
         if (weak_set) append_weak_set(reader, weak_set, tasks);
-        if (weak_set && runtime->layout.tstate_tasks) append_rings(registry, reader, interp, tasks);
+        if (weak_set && registry->offsets.task.link) append_rings(registry, reader, interp, tasks);
         interp = memory_word(memory, interp, runtime->layout.interp_next);
     }
+    if (registry->lacks_offsets) VEC_PUSH(tasks, TASKS_UNLISTED);
     sort_unique(tasks);
 }
 

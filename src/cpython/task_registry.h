@@ -1,22 +1,29 @@
 /*
  * Where asyncio keeps its tasks, and where a task keeps its parts.
  *
- * The struct of the C task is in no header and changes with most releases, so it is learnt from the target: in every
- * version the coroutine, the name and the context follow each other, and a context is known by its type.
+ * The struct of the C task is in no header and changes with most releases. From 3.14 the target publishes its offsets.
+ * Before that they are learnt: the coroutine, the name and the context follow each other, and a context is known by its
+ * type.
  */
 #pragma once
 
-#include "cpython/objects.h"
+#include "cpython/task_offsets.h"
 #include "pyprof/runtime.h"
 #include "util/map.h"
+
+/* In a list of tasks, this stands for all those that could not be listed. */
+enum {
+    TASKS_UNLISTED = 1
+};
 
 typedef VEC(uint64_t) address_list;
 
 /* For one runtime. All zeros is ready. */
 struct task_registry {
-    struct map weak_sets;     /* by interpreter */
-    struct map current_tasks; /* likewise: a dict from each loop to the task that it runs */
-    uint64_t context_offset;  /* in a C task; 0 until one has shown it */
+    struct map weak_sets;        /* by interpreter */
+    struct map current_tasks;    /* likewise: a dict from each loop to the task that it runs */
+    struct task_offsets offsets; /* each is 0 until it is known */
+    bool lacks_offsets;          /* _asyncio is in use, and they were not found */
 };
 
 struct task_parts {

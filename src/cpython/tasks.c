@@ -50,13 +50,18 @@ bool tasks_supported(const struct layout *layout)
     return layout->await_style != AWAIT_UNSUPPORTED;
 }
 
+static void append_text(const char *text, byte_buffer *name)
+{
+    for (const char *byte = text; *byte; byte++) VEC_PUSH(name, (uint8_t)*byte);
+}
+
 /* A task that was given no name may hold only its number. */
 static void append_name(struct object_reader reader, uint64_t object, byte_buffer *name)
 {
     if (object_append_name(reader, object, LONGEST_NAME, name)) return;
     uint64_t number = object_unsigned(reader, object);
     AUTO_FREE char *text = number ? alloc_printf("Task-%" PRIu64, number) : alloc_string("?");
-    for (const char *byte = text; *byte; byte++) VEC_PUSH(name, (uint8_t)*byte);
+    append_text(text, name);
 }
 
 static uint64_t thread_of_loop(struct task_finder *finder, struct object_reader reader, uint64_t loop)
@@ -66,9 +71,17 @@ static uint64_t thread_of_loop(struct task_finder *finder, struct object_reader 
     return finder->loop_thread;
 }
 
+static struct candidate unlisted_tasks(void)
+{
+    struct candidate candidate = {.task = {.address = TASKS_UNLISTED, .chain.flags = SNAPSHOT_FRAMES_BROKEN}};
+    append_text("[_asyncio publishes no offsets]", &candidate.task.name);
+    return candidate;
+}
+
 /* The first reading alone decides whether a task counts, so that waiting for it to settle adds no weight to it. */
 static struct candidate read_first(struct task_finder *finder, struct object_reader reader, uint64_t address)
 {
+    if (address == TASKS_UNLISTED && finder->registry.lacks_offsets) return unlisted_tasks();
     struct task_parts parts = task_registry_parts(&finder->registry, reader, address);
     struct candidate candidate = {.task.address = address, .coroutine = parts.coroutine};
     enum await_outcome outcome = awaits_read(reader, parts.coroutine, &candidate.task.chain);

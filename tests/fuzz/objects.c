@@ -124,7 +124,7 @@ static void read_tasks(struct object_reader reader, uint64_t object)
         python_stack_deinit(&chain);
         task_finder_read(finder, reader, &object, 1, &tasks);
     }
-    VEC_EACH (task, &tasks) FUZZ_CHECK(task->chain.entries.count);
+    VEC_EACH (task, &tasks) FUZZ_CHECK(task->chain.entries.count || task->address == TASKS_UNLISTED);
     task_list_free(&tasks);
     task_finder_destroy(finder);
 }

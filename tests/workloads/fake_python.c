@@ -6,7 +6,12 @@
 #endif
 
 const unsigned long Py_Version = VERSION;
-#if VERSION >= 0x03070000
+#ifdef PUBLISHES_ZEROS
+struct {
+    char cookie[8];
+    unsigned long version, offsets[512];
+} _PyRuntime = {"xdebugpy", VERSION}; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#elif VERSION >= 0x03070000
 char _PyRuntime[4096] = "x"; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 #endif
 
