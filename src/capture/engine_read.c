@@ -6,6 +6,7 @@
 
 #include <sys/param.h>
 
+#include "cpython/frames.h"
 #include "os/clock.h"
 #include "util/alloc.h"
 
@@ -44,8 +45,12 @@ static void keep_common_callers(struct read_engine *engine, const entry_list *re
 {
     entry_list *agreed = &engine->agreed;
     size_t ours = agreed->count, theirs = reading->count;
-    while (ours && theirs && agreed->items[ours - 1].value == reading->items[theirs - 1].value)
-        if (agreed->items[--ours].instruction != reading->items[--theirs].instruction) break;
+    while (ours && theirs && agreed->items[ours - 1].value == reading->items[theirs - 1].value) {
+        if (agreed->items[--ours].instruction == reading->items[--theirs].instruction) continue;
+        /* While JIT code runs, a frame that was no caller throughout may hold an old instruction. */
+        frame_add_jit_bits(&agreed->items[ours], frame_jit_bits(agreed->items) | frame_jit_bits(reading->items));
+        break;
+    }
     engine->unstable = engine->unstable || ours || theirs;
     agreed->count -= ours;
     for (size_t i = 0; ours && i < agreed->count; i++) agreed->items[i] = agreed->items[i + ours];

@@ -18,6 +18,7 @@ static bool enter_cframe(struct frame_walk *walk, const struct layout *layout, s
 bool frame_walk_begin(struct frame_walk *walk, const struct layout *layout, struct memory *memory, uint64_t tstate)
 {
     *walk = (struct frame_walk){0};
+    walk->in_executor = layout->tstate_executor && memory_word(memory, tstate, layout->tstate_executor);
     if (layout->tstate_cframe) {
         walk->root_cframe = tstate + (uint64_t)layout->tstate_root_cframe;
         if (!enter_cframe(walk, layout, memory, memory_word(memory, tstate, layout->tstate_cframe))) return false;
@@ -43,7 +44,7 @@ static enum walk_step leave_cframe(struct frame_walk *walk, const struct layout 
 static int32_t index_in(uint64_t bytecode, int64_t units, uint64_t pointer)
 {
     int64_t index = (int64_t)(pointer - bytecode) >> LOG2_CODE_UNIT;
-    return index >= -1 && index <= units && index < INT32_MAX ? (int32_t)index : INSTRUCTION_UNKNOWN;
+    return index >= -1 && index <= units && index < INSTRUCTION_HAS_EXECUTORS ? (int32_t)index : INSTRUCTION_UNKNOWN;
 }
 
 static int32_t instruction_index(const struct layout *layout, struct memory *memory, uint64_t frame, uint64_t code)
@@ -161,6 +162,23 @@ static bool fits_data_stack(struct frame_walk *walk, const struct layout *layout
     return walk->unexplained_end <= walk->chunk + FIRST_CHUNK_START && frame != walk->chunk + LATER_CHUNK_START;
 }
 
+static enum walk_step note_executors(struct frame_walk *walk, const struct layout *layout, struct memory *memory,
+                                     uint64_t frame, struct snapshot_entry *entry, enum walk_step step)
+{
+    bool in_executor = walk->in_executor;
+    /* An eval call puts its caller's executor aside in the one slot of its shim. */
+    walk->in_executor = layout->tstate_executor && entry->kind == ENTRY_MARKER &&
+                        memory_word(memory, frame, layout->frame_locals) > REFERENCE_TAG_BITS;
+    if (!frame_takes_jit_bits(entry)) return step;
+    if (layout->code_executors && memory_word(memory, entry->value, layout->code_executors))
+        entry->instruction |= INSTRUCTION_HAS_EXECUTORS;
+    if (!in_executor) return step;
+    entry->instruction |= INSTRUCTION_IN_EXECUTOR;
+    /* A closure only seems not to have started. The frame that CPython puts under a constructor never starts. */
+    int64_t start = MEMORY_FIELD(int32_t, memory, entry->value, layout->code_first_traceable);
+    return start < (int64_t)memory_word(memory, entry->value, layout->object_size) ? WALK_ENTRY : step;
+}
+
 enum walk_step frame_walk_next(struct frame_walk *walk, const struct layout *layout, struct memory *memory,
                                struct snapshot_entry *entry)
 {
@@ -174,5 +192,6 @@ enum walk_step frame_walk_next(struct frame_walk *walk, const struct layout *lay
         return WALK_BROKEN;
     enum walk_step step = frame_read(layout, memory, frame, entry);
     if (lacks_its_caller(walk, layout, memory, frame, entry)) return WALK_BROKEN;
-    return fits_data_stack(walk, layout, memory, frame, entry) ? step : WALK_BROKEN;
+    if (!fits_data_stack(walk, layout, memory, frame, entry)) return WALK_BROKEN;
+    return note_executors(walk, layout, memory, frame, entry, step);
 }

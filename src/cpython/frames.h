@@ -15,6 +15,31 @@ enum {
     REFERENCE_TAG_BITS = 3
 };
 
+/*
+ * Code from CPython's JIT does not keep its frame's instruction up to date. A walk sets these bits in an instruction
+ * that is not negative, and resolve/jit_frames.h decides whether it still gives a line.
+ */
+enum {
+    INSTRUCTION_IN_EXECUTOR = 1 << 30,   /* such code runs this frame */
+    INSTRUCTION_HAS_EXECUTORS = 1 << 29, /* it may run this frame, or a newer one of the same eval call */
+    INSTRUCTION_JIT_BITS = INSTRUCTION_IN_EXECUTOR | INSTRUCTION_HAS_EXECUTORS
+};
+
+static inline bool frame_takes_jit_bits(const struct snapshot_entry *entry)
+{
+    return entry->kind != ENTRY_MARKER && entry->kind != ENTRY_COMPILED_FRAME && entry->instruction >= 0;
+}
+
+static inline int32_t frame_jit_bits(const struct snapshot_entry *entry)
+{
+    return frame_takes_jit_bits(entry) ? entry->instruction & INSTRUCTION_JIT_BITS : 0;
+}
+
+static inline void frame_add_jit_bits(struct snapshot_entry *entry, int32_t bits)
+{
+    if (frame_takes_jit_bits(entry)) entry->instruction |= bits;
+}
+
 struct frame_walk {
     uint64_t frame;
     uint64_t cframe, root_cframe;
@@ -23,6 +48,7 @@ struct frame_walk {
     uint64_t chunk;                             /* of the data stack: the one in use */
     uint64_t unexplained_end;                   /* while the links are in doubt: the oldest frame found in that chunk */
     uint32_t steps;
+    bool in_executor; /* whether JIT code runs the next frame */
 };
 
 enum walk_step {

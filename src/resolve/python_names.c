@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cpython/code.h"
+#include "cpython/frames.h"
 #include "cpython/lines.h"
 #include "native/regular_file.h"
 #include "os/proc.h"
@@ -96,14 +97,14 @@ bool python_names_frame(struct python_names *names, pid_t pid, const struct snap
     const struct code *code = map_get_pointer(&names->codes, entry->value);
     if (!code) return false;
     bool is_compiled = entry->kind == ENTRY_COMPILED_FRAME;
-    uint64_t key = ((uint64_t)code->number << 1 | is_compiled) << 32 | (uint32_t)entry->instruction;
+    int32_t instruction = entry->instruction & ~frame_jit_bits(entry);
+    uint64_t key = ((uint64_t)code->number << 1 | is_compiled) << 32 | (uint32_t)instruction;
     uintptr_t number = map_get(&names->frames, key);
     if (!number) {
         /* Nuitka puts the module's name between the brackets. */
         struct frame named = {.name = is_compiled && text_starts_with(code->name, "<module ") ? "<module>" : code->name,
                               .file = code->path,
-                              .line =
-                                  is_compiled ? entry->instruction : line_table_find(&code->lines, entry->instruction),
+                              .line = is_compiled ? instruction : line_table_find(&code->lines, instruction),
                               .first_line = code->lines.first_line};
         number = python_names_intern(names, pid, named) + 1;
         map_put(&names->frames, key, number);

@@ -23,6 +23,7 @@ void weaver_init(struct weaver *weaver, struct profile *profile, enum native_mod
                               .python.profile = profile,
                               .native = {.profile = profile, .interpreter_lines = mode == NATIVE_ALL},
                               .nuitka = {.native = &weaver->native, .python = &weaver->python},
+                              .jit.native = &weaver->native,
                               .kernel.profile = profile,
                               .markers.profile = profile};
 }
@@ -32,6 +33,7 @@ void weaver_deinit(struct weaver *weaver)
     python_names_deinit(&weaver->python);
     native_names_deinit(&weaver->native);
     nuitka_frames_deinit(&weaver->nuitka);
+    jit_frames_deinit(&weaver->jit);
     kernel_names_deinit(&weaver->kernel);
     markers_deinit(&weaver->markers);
     merge_deinit(&weaver->merge);
@@ -55,7 +57,7 @@ static enum site_role role_at(struct weaver *weaver, size_t index)
     /* A trampoline of -X perf, which a forked child's map does not list. */
     bool is_trampoline = role == ROLE_LIBRARY && index && !module_file(frame->site->module) &&
                          native_names_role(&weaver->native, frame[-1].site) == ROLE_EVAL;
-    return is_trampoline ? ROLE_GLUE : role;
+    return is_trampoline || jit_frames_cover(&weaver->jit, index) ? ROLE_GLUE : role;
 }
 
 static void push_python(struct weave *weave, pid_t pid, const struct snapshot_entry *entry)
@@ -123,7 +125,9 @@ static enum unwind_result unwind(struct weaver *weaver, struct address_space *sp
     const struct snapshot_entry *entries = (const struct snapshot_entry *)(snapshot + 1);
     struct stack_copy copy = {(const uint8_t *)(entries + snapshot->entry_count), snapshot->stack_size,
                               snapshot->stack_address};
-    return unwind_stack(space, &snapshot->registers, &copy, &weaver->natives);
+    enum unwind_result result = unwind_stack(space, &snapshot->registers, &copy, &weaver->natives);
+    bool resumed = result == UNWIND_FAILED && jit_frames_resume_unwind(&weaver->jit, space, &copy, &weaver->natives);
+    return resumed ? UNWIND_COMPLETE : result;
 }
 
 /* Fills in how many frames of each kind are to be shown, and whether a gap lies between them. */
@@ -140,7 +144,7 @@ static void plan(struct weave *weave, enum unwind_result unwound)
     merge->natives_whole = unwound == UNWIND_COMPLETE;
     merge->evals.count = merge->switchers.count = 0;
     for (size_t i = 0; i < weaver->natives.count; i++) {
-        enum site_role role = role_at(weaver, i);
+        enum site_role role = native_names_role(&weaver->native, weaver->natives.items[i].site);
         if (role == ROLE_EVAL) VEC_PUSH(&merge->evals, i);
         if (role == ROLE_GREENLET) VEC_PUSH(&merge->switchers, i);
     }
@@ -149,6 +153,7 @@ static void plan(struct weave *weave, enum unwind_result unwound)
     weave->lacks_python = merge->evals.count && !(snapshot->flags & SNAPSHOT_PYTHON_THREAD);
     bool merged = merge_place(merge);
     nuitka_frames_place(&weaver->nuitka, merge, snapshot->pid);
+    jit_frames_place(&weaver->jit, merge, snapshot->flags);
     weave->python_left = merge->frames.count;
     weave->natives_left = merge->native_count;
     weave->gap = snapshot->registers.known && (!merged || !merge->natives_whole);

@@ -1,6 +1,7 @@
 /* From one snapshot to one stack of the profile: unwinding, merging, and choosing what to show. */
 #pragma once
 
+#include "resolve/jit_frames.h"
 #include "resolve/kernel_names.h"
 #include "resolve/markers.h"
 #include "resolve/merge.h"
@@ -20,6 +21,7 @@ struct weaver {
     struct python_names python;
     struct native_names native;
     struct nuitka_frames nuitka;
+    struct jit_frames jit;
     struct kernel_names kernel;
     struct markers markers;
     native_stack natives;
