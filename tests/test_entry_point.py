@@ -5,12 +5,7 @@ from pathlib import Path
 import pytest
 
 from compiling import compile_program
-from harness import (
-    WORKLOADS,
-    is_marked,
-    names,
-    record,
-)
+from harness import WORKLOADS, is_marked, names, record
 
 BUSY = WORKLOADS / "busy.py"
 MAIN = "int after_start(int, char **); int main(int count, char **words) { return after_start(count, words); }"

@@ -6,15 +6,7 @@ import pytest
 
 from compiling import compile_library
 from confinement import NOBODY, after_mounting, needs_root, public_folder
-from harness import (
-    PATIENCE,
-    SYSTEM_PYTHON,
-    Recording,
-    parse_raw,
-    ready,
-    run_command,
-    started,
-)
+from harness import PATIENCE, SYSTEM_PYTHON, Recording, parse_raw, ready, run_command, started
 
 USES_LIBRARY = """
 import ctypes, os, sys

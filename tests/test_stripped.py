@@ -10,14 +10,7 @@ import pytest
 import interpreters
 from compiling import compile_program
 from dumps import dump_json, python_frames
-from harness import (
-    SYSTEM_PYTHON,
-    WAIT,
-    WORKLOADS,
-    ready,
-    record,
-    run,
-)
+from harness import SYSTEM_PYTHON, WAIT, WORKLOADS, ready, record, run
 
 BUSY = WORKLOADS / "busy.py"
 SPINNING = ("<module>", "spin", "busy_app")

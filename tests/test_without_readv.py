@@ -6,16 +6,7 @@ import pytest
 
 from compiling import compile_program
 from confinement import NOBODY, needs_root, public_folder
-from harness import (
-    PYPROF,
-    SYSTEM_PYTHON,
-    WAIT,
-    WORKLOADS,
-    Recording,
-    parse_raw,
-    ready,
-    run_command,
-)
+from harness import PYPROF, SYSTEM_PYTHON, WAIT, WORKLOADS, Recording, parse_raw, ready, run_command
 
 BUSY = WORKLOADS / "busy.py"
 SPINNING = ("<module>", "spin", "busy_app")

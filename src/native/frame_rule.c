@@ -6,7 +6,8 @@
 #include "util/alloc.h"
 
 enum {
-    LONGEST_ENTRY_CODE = 96
+    LONGEST_ENTRY_CODE = 96,
+    LONGEST_START = 64,
 };
 
 static bool is_cfa_itself(const struct location *location)
@@ -89,6 +90,14 @@ static bool precedes_first_call(struct module *module, uint64_t address)
     return false;
 }
 
+/* Whether `address` is the last byte of a later call in _start, which a trap marks as the final one. */
+static bool precedes_trap(struct module *module, uint64_t address)
+{
+    struct cpu_instruction next;
+    return address - module->file->header.e_entry < LONGEST_START && module_decode(module, address + 1, &next) &&
+           next.operation == CPU_TRAP;
+}
+
 /*
  * The first instructions of the dynamic loader, and of some programs, have no unwind record. Nothing calls them. The
  * entry point of a library means nothing: old linkers give the address of its first function.
@@ -98,7 +107,7 @@ static bool is_entry_code(struct module *module, uint64_t address)
     struct elf_file *file = module->file;
     struct address_range loader_only;
     if (address - file->header.e_entry >= LONGEST_ENTRY_CODE) return false;
-    if (elf_is_program(file)) return precedes_first_call(module, address);
+    if (elf_is_program(file)) return precedes_first_call(module, address) || precedes_trap(module, address);
     return elf_file_export(file, "_r_debug", &loader_only);
 }
 

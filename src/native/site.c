@@ -17,21 +17,9 @@ struct site_inferences {
     struct callee last_callee; /* that the call at this site was found to lead to */
 };
 
-/* An old _start has no unwind record. It is a few instructions at the entry point, and a call that never returns. */
-static bool is_entry_call(const struct site *site)
-{
-    enum {
-        LONGEST_START = 64
-    };
-    struct cpu_instruction next;
-    return site->module->file && site->address - site->module->file->header.e_entry < LONGEST_START &&
-           module_decode(site->module, site->address + 1, &next) && next.operation == CPU_TRAP;
-}
-
 void site_study(struct site_cache *cache)
 {
     cache->rule = frame_rule_at(cache->site.module, cache->site.address);
-    if (cache->rule.kind == RULE_NONE && is_entry_call(&cache->site)) cache->rule.kind = RULE_OUTERMOST;
     cache->call = calls_ending_at(&cache->site);
     cache->is_return = cache->call.is_indirect || cache->call.target || cache->rule.is_signal;
     cache->is_studied = cache->is_return || cache->site.module->file; /* a JIT compiler may put a call here yet */

@@ -1,4 +1,5 @@
-/* An entry point without an unwind record, as some C libraries have. Link with -nostartfiles. */
+/* An entry point without an unwind record, and with no trap after its call, as in old glibc for ARM. Link with
+   -nostartfiles. */
     .globl _start
 _start:
 #ifdef __aarch64__
@@ -13,7 +14,7 @@ _start:
     mov x3, 0
     mov x4, 0
     bl __libc_start_main
-    brk 0
+    bl abort
 #else
     xor %ebp, %ebp
     mov %rdx, %r9
@@ -26,7 +27,7 @@ _start:
     xor %ecx, %ecx
     lea main(%rip), %rdi
     call __libc_start_main@PLT
-    hlt
+    call abort@PLT
 #endif
 
 /* Code without a record just behind the entry point, which is not the outermost frame. */
