@@ -44,6 +44,7 @@ def test_launchers_forks_and_execs_are_followed(tmp_path):
     assert sorted(calls.values()) == [1, 2, 3]
     assert counted.by_stack(weight="calls")["<module>", "forked", "work"] == 1
     assert counted.stated("in programs that ran no script") > 0
+    assert "not measured" not in counted.stderr
     assert "killed" not in counted.stderr
 
 
@@ -93,7 +94,9 @@ def test_a_killed_process_is_owned_up_to(tmp_path):
 
 def test_a_set_user_id_program_runs_unmeasured(tmp_path):
     os.chmod(shutil.copy("/bin/echo", tmp_path), 0o4700)
-    assert count(tmp_path, "--whole-process", "--", "env", tmp_path / "echo", "ran").stdout == "ran\n"
+    counted = count(tmp_path, "--whole-process", "--", "env", tmp_path / "echo", "ran")
+    assert counted.stdout == "ran\n"
+    assert "1 process was not measured after an exec" in counted.stderr
 
 
 @pytest.mark.parametrize(

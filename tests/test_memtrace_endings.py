@@ -1,5 +1,6 @@
 """However a trace ends, the program runs on and the file can be read."""
 
+import fcntl
 import os
 import resource
 import signal
@@ -7,12 +8,13 @@ import subprocess
 
 import pytest
 
-from harness import PYPROF, SYSTEM_PYTHON, ready, run, started, wait_until
+from harness import PATIENCE, PYPROF, SYSTEM_PYTHON, ready, run, started, wait_until
 from traces import Traced, trace
 
 LIMIT = 1 << 16
 # Each round of the shell's loop makes many thousands of accesses, and it starts sooner than Python.
-BUSY = ("--whole-process", "--", "sh", "-c", "i=0; while [ $i != 300 ]; do i=$((i + 1)); done; echo done $i")
+# It ends with a fork and an exec, which look for pyprof again.
+BUSY = ("--whole-process", "--", "sh", "-c", "i=0; while [ $i != 300 ]; do i=$((i + 1)); done; env echo done $i; :")
 
 
 def read_cut(path):
@@ -44,9 +46,43 @@ def test_a_file_that_cannot_grow(tmp_path):
     read_cut(traced.path)
 
 
+def test_a_full_disk():
+    traced = trace("/dev/full", *BUSY, status=1)
+    assert traced.stdout == "done 300\n"
+    assert "No space left on device" in traced.stderr
+
+
+def test_a_stalled_reader_is_reported_and_a_signal_still_ends_the_program():
+    reader, writer = os.pipe()
+    fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
+    command = PYPROF, "memtrace", "-o", "-", "--whole-process", "--", "sh", "-c", "while :; do :; done"
+    with (
+        open(reader),
+        open(writer, "w") as stalled,
+        started(*command, stdout=stalled, stderr=subprocess.PIPE) as pyprof,
+    ):
+        assert "waiting for the trace's reader" in pyprof.stderr.readline()
+        pyprof.terminate()
+        assert pyprof.wait(PATIENCE) == 128 + signal.SIGTERM
+        assert "its reader takes no more" in pyprof.stderr.read()
+
+
+@pytest.mark.unsanitized
+def test_more_processes_than_pyprof_has_descriptors(tmp_path):
+    def limit_descriptors():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
+
+    nests = "nest() { if [ $1 = 0 ]; then echo done; else (nest $(($1 - 1))); :; fi; }; nest 32"
+    traced = trace(tmp_path / "trace", "--whole-process", "--", "sh", "-c", nests, preexec_fn=limit_descriptors)
+    assert traced.stdout == "done\n"
+    assert "raise `ulimit -n`" in traced.stderr
+    assert "could not be traced" in run("memtrace", "--read", traced.path, "-f", "summary").stderr
+
+
 def test_pyprof_is_killed(tmp_path):
     path = tmp_path / "trace"
-    script = "for i in range(1000): pass\nprint('waiting'); input()\nfor i in range(1000): pass\nprint('done')"
+    script = "for i in range(1000): pass\nprint('waiting'); input()\nfor i in range(1000): pass\n"
+    script += "import posix; posix.system('env echo done; :')"
     with ready(PYPROF, "memtrace", "-o", path, "--", SYSTEM_PYTHON, "-SEu", "-c", script) as pyprof:
         wait_until(lambda: read_cut(path).accesses > 10_000)
         pyprof.kill()

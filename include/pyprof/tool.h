@@ -23,7 +23,9 @@ enum tool_record_type {
     TOOL_ASK_LINE,     /* struct snapshot_entry, with a key; the 32-bit id of a frame in the profile */
     TOOL_ENTERED,      /* the enum tool_code_flag of code that began to run, for the first time in this program */
     TOOL_UNDECODED,    /* the address of an instruction that Valgrind does not know */
-    TOOL_SETTLED,      /* nothing is left to send: the program may end now, or call exec */
+    TOOL_FAULT,        /* an instruction has faulted, and the program has a handler for that */
+    TOOL_SETTLED,      /* nothing is left to send: the program may end now */
+    TOOL_EXEC,         /* the same, before a call of exec */
 
     TOOL_MODE_RECORDS,              /* from here on they belong to one way of measuring */
     TOOL_NODES = TOOL_MODE_RECORDS, /* struct tool_node[] */
@@ -41,6 +43,7 @@ enum tool_phase {
     PHASE_MEASURED,
     PHASE_OUTSIDE, /* of the function that --only names */
     PHASE_SHUTDOWN,
+    PHASE_BESIDE, /* outside that function, on a thread of Python's, while another thread is in it */
     PHASE_COUNT,
 };
 
@@ -57,6 +60,7 @@ enum tool_function_flag {
     FUNCTION_EVAL = 1 << 4,
     FUNCTION_SWITCHER = 1 << 5, /* it may change from one stack to another, as greenlet does */
     FUNCTION_LIBC = 1 << 6,
+    FUNCTION_PTHREAD_CREATE = 1 << 7,
 };
 
 /* One contiguous part of a native function. */

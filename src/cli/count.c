@@ -78,6 +78,13 @@ static void add_part(char **list, uint64_t instructions, const char *where)
                   alloc_printf("%s%s%s %s", *list ? *list : "Left out: ", *list ? ", " : "", amount.text, where)));
 }
 
+static void note_variation(struct profile *profile, uint64_t instructions, const char *why)
+{
+    AUTO_FREE char *note =
+        alloc_printf("The count can vary: %s %s.", amount_named(WEIGHT_INSTRUCTIONS, instructions).text, why);
+    if (instructions) profile_add_note(profile, note);
+}
+
 static void add_notes(struct count *count)
 {
     const struct counts *counts = &count->counts;
@@ -85,9 +92,13 @@ static void add_notes(struct count *count)
     add_part(&list, counts->left_out[PHASE_START_UP], "of start-up");
     add_part(&list, counts->left_out[PHASE_SHUTDOWN], "of shutdown");
     add_part(&list, counts->left_out[PHASE_OUTSIDE], "outside the chosen function");
+    add_part(&list, counts->left_out[PHASE_BESIDE], "on other Python threads while it ran");
     add_part(&list, counts->elsewhere, "in programs that ran no script");
     AUTO_FREE char *note = list ? alloc_printf("%s.", list) : NULL;
     if (note) profile_add_note(&count->profile, note);
+    note_variation(&count->profile, counts->on_other_threads,
+                   "ran on threads other than the main one, which take turns by the clock");
+    note_variation(&count->profile, counts->compiling, "compiled modules that a later run may find in __pycache__");
     if (counts->is_truncated)
         profile_add_note(&count->profile, "There were too many different stacks, so later ones are [truncated]: their "
                                           "own costs and calls are exact, but their callers' totals lack them.");
@@ -122,7 +133,7 @@ static bool prints_text(const struct outputs *outputs)
 static void summarise(const struct profile *profile)
 {
     print_costliest(profile);
-    message_note("in all %s, %s, %s",
+    message_note("in all %s, %s, %s, without the kernel's",
                  amount_named(WEIGHT_INSTRUCTIONS, profile_total(profile, WEIGHT_INSTRUCTIONS)).text,
                  amount_named(WEIGHT_READS, profile_total(profile, WEIGHT_READS)).text,
                  amount_named(WEIGHT_WRITES, profile_total(profile, WEIGHT_WRITES)).text);

@@ -1,9 +1,12 @@
 #include "cli/emulated.h"
 
+#include <signal.h>
+
 #include "cli/commands.h"
 #include "cli/message.h"
 #include "emulation/command.h"
 #include "os/clock.h"
+#include "os/self.h"
 #include "util/alloc.h"
 
 #define GRACE_PERIOD (5 * SECOND)
@@ -58,32 +61,39 @@ static void wait_for_end(void *context, int timeout_ms)
     pump(context, NULL, timeout_ms < 0 ? TICK_MS : timeout_ms);
 }
 
-static int launch(struct emulated_run *run, const struct emulation_options *options, struct error *error)
+static int launch(struct emulated_run *run, const struct emulation_options *options, struct launch_options how,
+                  struct error *error)
 {
+    if (!emulation_init(&run->emulation, options, error)) return STATUS_FAILED;
     CLEANUP(command_deinit) command_line line = {0};
     int failure = command_build(&line, options, emulation_socket_name(&run->emulation), error);
     if (failure) return failure;
     run->emulation.names.fixes_hashes = command_fix_hash_seed();
 
-    struct launch_options how = {.argv = line.items, .output_fd = -1};
-    struct escort_host host = {run, running_command, command_status, wait_for_end};
-    if (!escort_init(&run->escort, host, &how, false, error)) return STATUS_FAILED;
-    if (launch_prepare(&run->launch, &how, error)) {
-        emulation_expect(&run->emulation, run->launch.pid);
-        if (launch_release(&run->launch, how.argv[0], error)) return 0;
-        launch_deinit(&run->launch);
-    }
-    escort_deinit(&run->escort);
+    how.argv = line.items;
+    if (!launch_prepare(&run->launch, &how, error)) return STATUS_FAILED;
+    emulation_expect(&run->emulation, run->launch.pid);
+    self_raise_descriptor_limit();
+    if (launch_release(&run->launch, how.argv[0], error)) return 0;
+    launch_deinit(&run->launch);
     return STATUS_FAILED;
 }
 
 int emulated_start(struct emulated_run *run, const struct emulation_options *options)
 {
     struct error error;
-    int failure = emulation_init(&run->emulation, options, &error) ? launch(run, options, &error) : STATUS_FAILED;
+    struct launch_options how = {.output_fd = -1};
+    struct escort_host host = {run, running_command, command_status, wait_for_end};
+    /* First, because it forks. A copy of the listener would outlast pyprof's, and leave programs waiting for ever. */
+    if (!escort_init(&run->escort, host, &how, false, &error)) {
+        message_error("%s", error.message);
+        return STATUS_FAILED;
+    }
+    int failure = launch(run, options, how, &error);
     if (!failure) return 0;
     message_error("%s", error.message);
     emulation_deinit(&run->emulation);
+    escort_deinit(&run->escort);
     return failure;
 }
 
@@ -100,6 +110,8 @@ void emulated_serve(struct emulated_run *run, struct receiver *receiver)
         if (is_tick && receiver->tick) receiver->tick(receiver);
     }
     emulation_close(&run->emulation, receiver);
+    int fatal_signal = command_status(run) - 128;
+    run->emulation.outcome.met_fault |= fatal_signal == SIGSEGV || fatal_signal == SIGBUS || fatal_signal == SIGFPE;
 }
 
 int emulated_finish(struct emulated_run *run, enum farewell farewell, bool succeeded)
@@ -144,9 +156,20 @@ void emulated_add_notes(const struct emulation *emulation, struct profile *profi
     const struct emulation_outcome *outcome = &emulation->outcome;
     note_programs(profile, outcome->killed, "killed, so the last moments are missing.");
     note_programs(profile, outcome->unfinished, "still running, and so measured only in part.");
+    note_programs(profile, outcome->turned_away,
+                  "not measured, since pyprof ran out of descriptors; raise `ulimit -n`.");
+    note_programs(
+        profile, emulation_unfollowed(emulation),
+        "not measured after an exec: a program that is set-user-id, 32-bit or in another network namespace cannot be.");
     if (outcome->met_unknown_instruction)
         profile_add_note(profile, "The program got SIGILL for an instruction that Valgrind lacks, as it does AVX-512; "
                                   "build it without -march=native.");
+    if (outcome->met_fault)
+        profile_add_note(profile, "An instruction faulted. It is missing, with those since the last branch before it.");
+    if (emulation->names.ignored_class)
+        profile_add_note(
+            profile,
+            "Before Python 3.11 a method does not know its class, so --only chose every function of that name.");
     if (*emulation->names.refusal.message && emulation->names.found_interpreter)
         profile_add_note(profile, emulation->names.refusal.message);
 }

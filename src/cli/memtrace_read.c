@@ -24,6 +24,8 @@ static void note_gaps(const struct trace *trace)
     if (trace->ending.cut_processes)
         message_note("%" PRIu64 " %s killed or still running, and the last accesses there are missing",
                      trace->ending.cut_processes, trace->ending.cut_processes == 1 ? "process was" : "processes were");
+    if (trace->ending.untraced_processes)
+        message_note("%" PRIu64 " of the command's programs could not be traced", trace->ending.untraced_processes);
 }
 
 /* A cut trace is still a trace: it gets a warning. */

@@ -1,6 +1,8 @@
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
@@ -17,7 +19,8 @@
 #define EXTENSION ".memtrace"
 
 enum {
-    FUNCTIONS_SHOWN = 10
+    FUNCTIONS_SHOWN = 10,
+    READER_PATIENCE_MS = 2000
 };
 
 struct tracing {
@@ -25,6 +28,7 @@ struct tracing {
     const struct memtrace_options *options;
     struct emulated_run run;
     struct output_file file;
+    bool reported_stall;
     struct trace_writer *writer;
     struct trace_ending ending;
     /* The summary is of what reached the file, and so the same as a reader's. */
@@ -57,9 +61,28 @@ static void tick(struct receiver *receiver)
     receiver->has_enough = !trace_writer_is_open(writer);
 }
 
-static void summarize(void *decoder, const void *chunk, size_t size)
+static void summarize(void *tracing, const void *chunk, size_t size)
 {
-    trace_decoder_feed(decoder, chunk, size);
+    trace_decoder_feed(((struct tracing *)tracing)->decoder, chunk, size);
+}
+
+/* The program waits for a slow reader, as in any pipeline. But the user is told, and a signal ends the wait. */
+static bool await_room(void *context)
+{
+    struct tracing *tracing = context;
+    struct escort *escort = &tracing->run.escort;
+    for (;;) {
+        struct pollfd fds[] = {{tracing->file.fd, POLLOUT, 0}, {escort->signals, POLLIN, 0}};
+        int ready = poll(fds, ARRAY_LENGTH(fds), READER_PATIENCE_MS);
+        if (fds[0].revents) return true;
+        if (fds[1].revents) escort_take_signal(escort);
+        if (ready) continue;
+        if (escort->signalled) break;
+        if (!EXCHANGE(tracing->reported_stall, true))
+            message_note("the program is waiting for the trace's reader; end the reader, and it runs on");
+    }
+    errno = ECANCELED;
+    return false;
 }
 
 static void begin(struct tracing *tracing)
@@ -70,10 +93,12 @@ static void begin(struct tracing *tracing)
     tracing->decoder = trace_decoder_create(&consumer);
     AUTO_FREE char *packed = command_line_pack(options->run.command);
     AUTO_FREE char *command = command_line_text(packed, options->keeps_arguments);
-    tracing->writer = trace_writer_create(
-        &(struct trace_writer_options){tracing->file.fd, options->max_size, summarize, tracing->decoder},
-        &(struct trace_scope){command, options->run.only ? options->run.only : "", options->run.whole_process,
-                              options->fetches});
+    struct stat status;
+    bool may_stall = fstat(tracing->file.fd, &status) != 0 || S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
+    tracing->writer = trace_writer_create(&(struct trace_writer_options){tracing->file.fd, options->max_size, summarize,
+                                                                         tracing, may_stall ? await_room : NULL},
+                                          &(struct trace_scope){command, options->run.only ? options->run.only : "",
+                                                                options->run.whole_process, options->fetches});
     tracing->receiver = (struct receiver){.take = take, .part = part, .tick = tick};
 }
 
@@ -116,9 +141,11 @@ static bool report(struct tracing *tracing)
 {
     const struct emulation_outcome *outcome = &tracing->run.emulation.outcome;
     tracing->ending.cut_processes = outcome->killed + outcome->unfinished;
+    tracing->ending.untraced_processes = outcome->turned_away + emulation_unfollowed(&tracing->run.emulation);
     if (!trace_writer_finish(tracing->writer, tracing->ending)) {
         if (errno == EPIPE) return true; /* the reader has seen enough */
-        message_error("cannot write '%s': %s; the trace can be read up to there", tracing->file.path, strerror(errno));
+        message_error("cannot write '%s': %s; the trace can be read up to there", tracing->file.path,
+                      errno == ECANCELED ? "its reader takes no more" : strerror(errno));
         return false;
     }
     struct error error;

@@ -4,12 +4,14 @@
 
 #include "resolve/origin.h"
 #include "util/alloc.h"
+#include "util/text.h"
 
 /* What one of the tool's nodes is in the profile. */
 struct place {
     uint32_t thread, stack;
     uint32_t label; /* of the native function, or 0 */
     bool has_python, is_truncated, in_builtin, in_gc;
+    bool is_on_other_thread, is_compiling;
     bool is_folded; /* it added no frame, so its calls are not those of the stack */
 };
 
@@ -48,6 +50,11 @@ static bool shows_all(const struct counts *counts)
     return counts->names->options->native == NATIVE_ALL;
 }
 
+static bool compiles_module(const struct frame *frame)
+{
+    return text_ends_with(frame->name, "source_to_code") && strstr(frame->file, "importlib");
+}
+
 static bool push_python(struct counts *counts, struct place *place, uint32_t frame)
 {
     const struct profile *named = &counts->names->frames;
@@ -55,6 +62,7 @@ static bool push_python(struct counts *counts, struct place *place, uint32_t fra
     /* How the program got into Python is the same every time. */
     if (!place->has_python && !place->is_truncated && !shows_all(counts)) place->stack = STACK_EMPTY;
     push(counts, place, named->frames.items[frame]);
+    place->is_compiling |= compiles_module(&named->frames.items[frame]);
     place->label = 0;
     place->has_python = true;
     place->in_builtin = place->in_gc = false;
@@ -91,7 +99,8 @@ static bool add_node(struct counts *counts, const struct program *program, const
 {
     struct tally *tally = program->state;
     if (node->kind == NODE_THREAD) {
-        VEC_PUSH(&tally->places, (struct place){.thread = enter_thread(counts, program, tally, (int32_t)node->value)});
+        VEC_PUSH(&tally->places, (struct place){.thread = enter_thread(counts, program, tally, (int32_t)node->value),
+                                                .is_on_other_thread = (pid_t)node->value != program->own_pid});
         return true;
     }
     if (node->parent >= tally->places.count) return false;
@@ -118,6 +127,8 @@ static bool add_cost(struct counts *counts, const struct tally *tally, const str
     entry.weights[WEIGHT_WRITES] = cost->writes;
     entry.weights[WEIGHT_CALLS] = place.is_folded ? 0 : cost->calls;
     profile_add_sample(counts->profile, TIME_NONE, &entry);
+    if (place.is_on_other_thread) counts->on_other_threads += cost->instructions;
+    if (place.is_compiling) counts->compiling += cost->instructions;
     return true;
 }
 

@@ -14,6 +14,8 @@ struct counts {
 
     uint64_t left_out[PHASE_COUNT]; /* instructions of the programs that were measured at all */
     uint64_t elsewhere;             /* and of the others */
+    uint64_t on_other_threads;      /* measured, but for each program's first thread */
+    uint64_t compiling;             /* measured, in the compilation of imported modules */
     bool is_truncated;
 
     struct map processes; /* ids in the profile, plus one, by pid */

@@ -1,6 +1,9 @@
 #include "emulation/emulation.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -10,6 +13,7 @@
 bool emulation_init(struct emulation *emulation, const struct emulation_options *options, struct error *error)
 {
     *emulation = (struct emulation){.listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
+                                    .spare_fd = open("/", O_PATH | O_CLOEXEC),
                                     .address.sun_family = AF_UNIX};
     names_init(&emulation->names, options);
     /* Given no name, the kernel picks one in the abstract namespace, which leaves no file behind. */
@@ -23,7 +27,9 @@ bool emulation_init(struct emulation *emulation, const struct emulation_options 
 void emulation_deinit(struct emulation *emulation)
 {
     cleanup_close(&emulation->listener);
+    cleanup_close(&emulation->spare_fd);
     VEC_FREE(&emulation->programs);
+    map_deinit(&emulation->admitted);
     map_deinit(&emulation->family);
     names_deinit(&emulation->names);
 }
@@ -46,6 +52,16 @@ static bool is_ours(const struct emulation *emulation, const struct ucred *peer)
            (proc_status_number(peer->pid, "PPid", &parent) && map_get(&emulation->family, (uint64_t)parent));
 }
 
+/* A program waits for its first answer for as long as its connection is not accepted. */
+static void turn_away(struct emulation *emulation)
+{
+    cleanup_close(&emulation->spare_fd);
+    int connection = accept4(emulation->listener, NULL, NULL, SOCK_CLOEXEC);
+    emulation->outcome.turned_away += connection >= 0;
+    cleanup_close(&connection);
+    emulation->spare_fd = open("/", O_PATH | O_CLOEXEC);
+}
+
 static void admit(struct emulation *emulation)
 {
     for (int fd; (fd = accept4(emulation->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
@@ -54,8 +70,11 @@ static void admit(struct emulation *emulation)
         socklen_t size = sizeof peer;
         if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || !is_ours(emulation, &peer)) continue;
         emulation_expect(emulation, peer.pid);
+        emulation->followed_execs += map_get(&emulation->admitted, (uint64_t)peer.pid);
+        map_put(&emulation->admitted, (uint64_t)peer.pid, true);
         VEC_PUSH(&emulation->programs, program_create(TAKE_FD(connection), peer.pid));
     }
+    if (errno == EMFILE || errno == ENFILE) turn_away(emulation);
 }
 
 static void dismiss(struct emulation *emulation, struct receiver *receiver, struct program *program, size_t *unsettled)
@@ -66,6 +85,8 @@ static void dismiss(struct emulation *emulation, struct receiver *receiver, stru
         outcome->programs++;
         outcome->entered |= program->entered;
         outcome->met_unknown_instruction |= program->met_unknown_instruction;
+        outcome->met_fault |= program->met_fault;
+        emulation->execs += program->is_at_exec && !receiver->has_enough;
         *unsettled += !program->is_settled && !receiver->has_enough;
     }
     program_destroy(program);
@@ -103,4 +124,9 @@ void emulation_close(struct emulation *emulation, struct receiver *receiver)
     cleanup_close(&emulation->listener);
     VEC_EACH (program, &emulation->programs) dismiss(emulation, receiver, *program, &emulation->outcome.unfinished);
     emulation->programs.count = 0;
+}
+
+size_t emulation_unfollowed(const struct emulation *emulation)
+{
+    return emulation->execs - MIN(emulation->followed_execs, emulation->execs);
 }

@@ -9,9 +9,10 @@
 struct emulation_outcome {
     uint32_t entered; /* enum tool_code_flag: what any program ran */
     size_t programs;
-    size_t killed;     /* programs whose last moments are missing */
-    size_t unfinished; /* and those that were still running */
-    bool met_unknown_instruction;
+    size_t killed;      /* programs whose last moments are missing */
+    size_t unfinished;  /* and those that were still running */
+    size_t turned_away; /* for lack of descriptors */
+    bool met_unknown_instruction, met_fault;
 };
 
 struct emulation {
@@ -19,9 +20,11 @@ struct emulation {
     struct emulation_outcome outcome;
     VEC(struct program *) programs; /* those connected now */
 
-    int listener;
+    int listener, spare_fd;
     struct sockaddr_un address;
-    struct map family; /* the ids of the processes that may connect, and whose children may */
+    struct map family;   /* the ids of the processes that may connect, and whose children may */
+    struct map admitted; /* the ids of those that have connected */
+    size_t execs, followed_execs;
 };
 
 /* The options and the emulation must stay where they are. Call emulation_deinit() even after a failure. */
@@ -34,3 +37,5 @@ void emulation_expect(struct emulation *emulation, pid_t pid);
 bool emulation_pump(struct emulation *emulation, struct receiver *receiver, int other_fd, int timeout_ms);
 /* Cuts off all programs, present and future. They run on. */
 void emulation_close(struct emulation *emulation, struct receiver *receiver);
+/* After that: how many programs that a process executed never connected. */
+size_t emulation_unfollowed(const struct emulation *emulation);

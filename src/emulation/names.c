@@ -102,12 +102,19 @@ static bool is_shown(enum native_mode mode, enum site_role role)
            (mode == NATIVE_DEFAULT && (role <= ROLE_LIBC || role == ROLE_BUILTIN));
 }
 
+static bool is_pthread_create(const struct site *start)
+{
+    AUTO_FREE char *name = module_linked_name(start->module, start->address);
+    return name && strcmp(name, "pthread_create") == 0;
+}
+
 static void describe(struct names *names, struct site *start, struct tool_function *function)
 {
     enum site_role role = native_names_role(&names->weaver.native, start);
     if (role == ROLE_EVAL) function->flags |= FUNCTION_EVAL;
     if (role == ROLE_GREENLET) function->flags |= FUNCTION_SWITCHER;
     if (role == ROLE_LIBC) function->flags |= FUNCTION_LIBC;
+    if (role == ROLE_LIBC && is_pthread_create(start)) function->flags |= FUNCTION_PTHREAD_CREATE;
     if (is_shown(names->options->native, role)) {
         function->flags |= FUNCTION_SHOWN;
         function->label = label_of(names, start, role);
@@ -185,6 +192,7 @@ bool names_code(struct names *names, struct names_view *view, const struct recor
     bool is_qualified = header->line_format == LINES_LOCATIONS; /* both came with the same release */
     answer->flags = (may_be_script(view, frame) ? CODE_SCRIPT : 0) |
                     (is_chosen(names, frame->name, is_qualified) ? CODE_CHOSEN : 0);
+    names->ignored_class |= answer->flags & CODE_CHOSEN && !is_qualified && strchr(names->options->only, '.');
     return true;
 }
 

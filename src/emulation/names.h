@@ -26,6 +26,7 @@ struct names {
     struct map labels_by_start;
 
     bool found_interpreter;
+    bool ignored_class;   /* --only names one, and the interpreter does not tell it */
     struct error refusal; /* why an interpreter cannot be read; empty if none was refused */
 };
 

@@ -39,6 +39,7 @@ static bool take_hello(struct program *program, const struct record *record)
 {
     const struct record_process *process = (const void *)record->body;
     if (record->type != TOOL_HELLO || record->size < sizeof *process) return false;
+    program->own_pid = process->pid;
     program->parent = process->parent;
     program->command = alloc_check(strndup((const char *)(process + 1), record->size - sizeof *process));
     return true;
@@ -63,7 +64,8 @@ static bool take(struct program *program, struct names *names, struct receiver *
     }
     sources_refresh_process(&names->sources, program->pid);
     if (!has_its_size(record)) return false;
-    program->is_settled = record->type == TOOL_SETTLED;
+    program->is_settled = record->type == TOOL_SETTLED || record->type == TOOL_EXEC;
+    program->is_at_exec = record->type == TOOL_EXEC;
     union {
         struct tool_function function;
         struct tool_runtime runtime;
@@ -84,7 +86,9 @@ static bool take(struct program *program, struct names *names, struct receiver *
                answer(program, &reply, sizeof reply.frame);
     case TOOL_ENTERED: program->entered |= (uint32_t)record->body[0]; return true;
     case TOOL_UNDECODED: program->met_unknown_instruction = true; return true;
-    case TOOL_SETTLED: return true;
+    case TOOL_FAULT: program->met_fault = true; return true;
+    case TOOL_SETTLED:
+    case TOOL_EXEC: return true;
     default: return record->type >= TOOL_MODE_RECORDS && receiver->take(receiver, program, record);
     }
 }

@@ -5,10 +5,12 @@
 
 struct program {
     pid_t pid, parent;
+    pid_t own_pid;    /* as it sees it, like the ids of its threads */
     char *command;    /* NULL until it has said hello */
     uint32_t entered; /* enum tool_code_flag: what it has run */
     bool is_settled;  /* it has sent all that it measured; otherwise its end is a kill */
-    bool met_unknown_instruction;
+    bool is_at_exec;  /* and the last that it did was to call exec */
+    bool met_unknown_instruction, met_fault;
     void *state; /* the receiver's; NULL at first */
 
     int connection;

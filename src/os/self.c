@@ -39,6 +39,11 @@ void self_prepare_to_sample(void)
     /* With slack, our timer would fire together with the target's, and catch its threads as they wake. */
     prctl(PR_SET_TIMERSLACK, 1);
     ask_for_short_slices();
+    self_raise_descriptor_limit();
+}
+
+void self_raise_descriptor_limit(void)
+{
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
     files.rlim_cur = files.rlim_max;

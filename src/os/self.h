@@ -8,6 +8,7 @@
 void self_detach(const char *name);
 /* Asks to be woken on time, and for as many descriptors as allowed. */
 void self_prepare_to_sample(void);
+void self_raise_descriptor_limit(void);
 
 /*
  * The path, on the heap, of a file that comes with pyprof: beside it in a build folder, or in its private folder once

@@ -1,6 +1,7 @@
 #include "trace/decoder.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "trace/format.h"
 #include "trace/regions.h"
@@ -229,6 +230,10 @@ static void read_end(struct trace_decoder *decoder, struct cursor *in)
     ending->left_out[PHASE_SHUTDOWN] = cursor_varint(in);
     ending->elsewhere = cursor_varint(in);
     ending->cut_processes = cursor_varint(in);
+    uint64_t beside = cursor_left(in) ? cursor_varint(in) : 0;
+    ending->left_out[PHASE_BESIDE] = MIN(beside, ending->left_out[PHASE_OUTSIDE]);
+    ending->left_out[PHASE_OUTSIDE] -= ending->left_out[PHASE_BESIDE];
+    ending->untraced_processes = cursor_left(in) ? cursor_varint(in) : 0;
     decoder->trace.ended = !in->failed;
 }
 

@@ -92,6 +92,7 @@ static void write_left_out(FILE *out, const struct trace_ending *ending)
     } parts[] = {{ending->left_out[PHASE_START_UP], "of start-up"},
                  {ending->left_out[PHASE_SHUTDOWN], "of shutdown"},
                  {ending->left_out[PHASE_OUTSIDE], "outside the chosen function"},
+                 {ending->left_out[PHASE_BESIDE], "on other Python threads while it ran"},
                  {ending->elsewhere, "in programs that ran no script"}};
     bool any = false;
     for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
@@ -116,6 +117,8 @@ char *trace_summary_text(const struct trace_summary *summary, const struct trace
     write_cache(out, "simulated: L1", summary->caches.first);
     write_cache(out, "; LL", summary->caches.last);
     fputc('\n', out);
+    fputs("emulated: a CPU without AVX-512, which runs one thread at a time; the kernel's accesses are not traced\n",
+          out);
     if (trace->ending.reason == TRACE_PROGRAM_ENDED) write_left_out(out, &trace->ending);
     fclose(out);
     return alloc_check(text);

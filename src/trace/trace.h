@@ -45,6 +45,7 @@ struct trace_ending {
     uint64_t left_out[PHASE_COUNT]; /* loads and stores */
     uint64_t elsewhere;             /* and those of programs that ran no script */
     uint64_t cut_processes;         /* those whose last accesses are missing */
+    uint64_t untraced_processes;    /* and those that pyprof could not follow */
 };
 
 /* Every string went through text_from_bytes(). */

@@ -1,6 +1,7 @@
 #include "trace/writer.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -39,8 +40,11 @@ struct trace_writer {
 
 static bool write_bytes(struct trace_writer *writer, const byte_buffer *bytes)
 {
+    const struct trace_writer_options *options = &writer->options;
     for (size_t done = 0; done < bytes->count && !writer->failure;) {
-        ssize_t written = write(writer->options.fd, bytes->items + done, bytes->count - done);
+        size_t size = options->await_room ? MIN(bytes->count - done, PIPE_BUF) : bytes->count - done;
+        bool has_room = !options->await_room || options->await_room(options->context);
+        ssize_t written = has_room ? write(options->fd, bytes->items + done, size) : -1;
         if (written < 0 && errno != EINTR) writer->failure = errno;
         done += (size_t)MAX(written, 0);
         writer->size += (uint64_t)MAX(written, 0);
@@ -240,10 +244,12 @@ bool trace_writer_finish(struct trace_writer *writer, struct trace_ending ending
     trace_writer_flush(writer);
     const uint64_t numbers[] = {writer->full ? TRACE_SIZE_REACHED : TRACE_PROGRAM_ENDED,
                                 ending.left_out[PHASE_START_UP],
-                                ending.left_out[PHASE_OUTSIDE],
+                                ending.left_out[PHASE_OUTSIDE] + ending.left_out[PHASE_BESIDE],
                                 ending.left_out[PHASE_SHUTDOWN],
                                 ending.elsewhere,
-                                ending.cut_processes};
+                                ending.cut_processes,
+                                ending.left_out[PHASE_BESIDE],
+                                ending.untraced_processes};
     for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++) bytes_put_varint(&writer->record, numbers[i]);
     add_record(writer, FORMAT_END, &writer->record);
     write_chunk(writer, UINT64_MAX);

@@ -13,6 +13,8 @@ struct trace_writer_options {
     /* It is shown each chunk of records that reached the file, as trace_decoder_feed() takes them. */
     void (*listener)(void *context, const void *chunk, size_t size);
     void *context;
+    /* For a pipe, whose reader may stall; else NULL. Waits until PIPE_BUF bytes fit, or gives up with ECANCELED. */
+    bool (*await_room)(void *context);
 };
 
 struct trace_place {

@@ -50,6 +50,11 @@ void channel_open(const char *socket_name, int32_t parent)
                        (struct channel_part){command, pack_command(command)});
 }
 
+bool channel_is_open(void)
+{
+    return connection >= 0;
+}
+
 static bool transfer(UWord call, void *bytes, size_t size, int flags)
 {
     for (size_t done = 0; connection >= 0 && done < size;) {

@@ -11,6 +11,7 @@ struct channel_part {
 
 /* Connects and says hello. Call it again in the child of a fork. */
 void channel_open(const char *socket_name, int32_t parent);
+bool channel_is_open(void);
 
 /* One record, made of two parts. */
 void channel_send_parts(uint32_t type, struct channel_part head, struct channel_part tail);

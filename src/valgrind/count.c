@@ -126,10 +126,8 @@ static void thread_created(ThreadId thread)
     stack_deinit(&stacks[thread]);
 }
 
-static void before_signal(ThreadId thread, Int signal, Bool on_own_stack)
+static void enters_signal_stack(ThreadId thread)
 {
-    (void)signal;
-    if (!on_own_stack) return;
     python_thread_runs(thread);
     stack_enter_signal_stack(&stacks[thread]);
 }
@@ -142,7 +140,6 @@ static void after_signal(ThreadId thread, Int signal)
 
 static void start(void)
 {
-    VG_(track_pre_deliver_signal)(before_signal);
     VG_(track_post_deliver_signal)(after_signal);
 }
 
@@ -170,6 +167,7 @@ const struct mode count_mode = {
     .python_changed = python_changed,
     .thread_runs = thread_runs,
     .thread_created = thread_created,
+    .enters_signal_stack = enters_signal_stack,
     .flush = flush,
     .forked = forked,
 };

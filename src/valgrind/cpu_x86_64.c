@@ -3,11 +3,18 @@
 #include <libvex_guest_amd64.h>
 #include <stddef.h>
 
+#include "valgrind/guest.h"
+
 const struct cpu_registers cpu_registers = {
     .stack_pointer = offsetof(VexGuestAMD64State, guest_RSP),
     .first_argument = offsetof(VexGuestAMD64State, guest_RDI),
     .second_argument = offsetof(VexGuestAMD64State, guest_RSI),
 };
+
+uint64_t cpu_return_address(uint64_t stack_pointer)
+{
+    return memory_word(&guest, stack_pointer, 0);
+}
 
 bool cpu_may_follow_call(uint64_t address, uint64_t size)
 {

@@ -116,12 +116,19 @@ static struct translation begin_segment(IRSB *out, const struct tool_function *f
                                 .instruction.variable = &python_watch.instruction};
 }
 
+static void on_pthread_create(uint64_t stack_pointer)
+{
+    python_thread->starts_python_thread = functions_at(cpu_return_address(stack_pointer))->flags & FUNCTION_IN_PYTHON;
+}
+
 static void begin_block(IRSB *out, uint64_t address, const struct tool_function *function)
 {
     bool is_eval = function->flags & FUNCTION_EVAL && function->flags & FUNCTION_ENTRY && address == function->start;
     if (is_eval || (function->flags & FUNCTION_IN_PYTHON && !python_runtime.layout.version))
         python_learn_runtime(address);
     if (mode->begin_block) mode->begin_block(out, address, function);
+    if (function->flags & FUNCTION_PTHREAD_CREATE && function->flags & FUNCTION_ENTRY && address == function->start)
+        IR_CALL(out, NULL, on_pthread_create, mkIRExprVec_1(ir_register(out, cpu_registers.stack_pointer)));
     if (is_eval)
         IR_CALL(out, NULL, python_on_eval,
                 mkIRExprVec_2(ir_register(out, cpu_registers.first_argument),

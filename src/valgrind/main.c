@@ -70,16 +70,11 @@ static IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayo
     return instrument_block(in, extents->base[0]);
 }
 
-static void settle(void)
-{
-    mode->flush();
-    channel_send(TOOL_SETTLED, "", 0);
-}
-
 static void finish(Int status)
 {
     (void)status;
-    settle();
+    mode->flush();
+    channel_send(TOOL_SETTLED, "", 0);
 }
 
 /* Valgrind would refuse the exec of a set-user-id program that it is to follow. */
@@ -94,8 +89,9 @@ static void before_syscall(ThreadId thread, UInt number, UWord *arguments, UInt 
 {
     (void)thread, (void)count;
     if (number != __NR_execve && number != __NR_execveat) return;
-    settle();
-    VG_(clo_trace_children) = number != __NR_execve || !is_privileged(arguments[0]);
+    mode->flush();
+    channel_send(TOOL_EXEC, "", 0);
+    VG_(clo_trace_children) = channel_is_open() && (number != __NR_execve || !is_privileged(arguments[0]));
 }
 
 static void after_syscall(ThreadId thread, UInt number, UWord *arguments, UInt count, SysRes result)
@@ -116,6 +112,7 @@ static void before_fork(ThreadId thread)
 static void in_child(ThreadId thread)
 {
     channel_open(socket_name, forking_pid);
+    python_forked(thread);
     mode->forked(thread);
 }
 
@@ -140,6 +137,12 @@ static void thread_stops(ThreadId thread, ULong blocks)
     if (now < next_flush) return;
     mode->flush();
     next_flush = now + FLUSH_PERIOD_MS + FLUSH_SHARE * (VG_(read_millisecond_timer)() - now);
+}
+
+static void before_signal(ThreadId thread, Int signal, Bool on_own_stack)
+{
+    if (signal == VKI_SIGSEGV || signal == VKI_SIGBUS || signal == VKI_SIGFPE) channel_send(TOOL_FAULT, "", 0);
+    if (on_own_stack && mode->enters_signal_stack) mode->enters_signal_stack(thread);
 }
 
 static void mapped(Addr start, SizeT size, Bool readable, Bool writable, Bool executable, ULong debug_information)
@@ -174,6 +177,8 @@ static void track_events(void)
     VG_(needs_syscall_wrapper)(before_syscall, after_syscall);
     VG_(atfork)(before_fork, NULL, in_child);
     VG_(track_pre_thread_ll_create)(thread_created);
+    VG_(track_pre_thread_ll_exit)(python_thread_ended);
+    VG_(track_pre_deliver_signal)(before_signal);
     VG_(track_start_client_code)(thread_runs);
     VG_(track_stop_client_code)(thread_stops);
     VG_(track_new_mem_startup)(mapped);

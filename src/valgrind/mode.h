@@ -43,6 +43,8 @@ struct mode {
     void (*thread_runs)(ThreadId thread);
     /* The id may have been another thread's. May be NULL. */
     void (*thread_created)(ThreadId thread);
+    /* A signal's handler is about to run on a stack of its own. May be NULL. */
+    void (*enters_signal_stack)(ThreadId thread);
     /* Memory has been mapped. May be NULL. */
     void (*mapped)(uint64_t start, uint64_t size);
 

@@ -1,6 +1,7 @@
 #include "valgrind/phase.h"
 
 #include "cpython/dict.h"
+#include "util/alloc.h"
 #include "valgrind/channel.h"
 #include "valgrind/guest.h"
 
@@ -13,16 +14,37 @@ static void announce(enum tool_code_flag flag)
     channel_send(TOOL_ENTERED, &(uint64_t){flag}, sizeof(uint64_t));
 }
 
-static enum tool_phase phase_of(const struct python_thread *thread)
+static bool is_eligible(const struct python_thread *thread)
 {
-    if (!thread->in_script && !python_options.whole_process)
-        return entered & CODE_SCRIPT ? PHASE_SHUTDOWN : PHASE_START_UP;
-    return python_options.only && !thread->chosen_depth ? PHASE_OUTSIDE : PHASE_MEASURED;
+    return thread->in_script || python_options.whole_process;
 }
 
-void phase_begin(struct python_thread *thread, const struct python_thread *creator)
+static bool is_inside(const struct python_thread *thread)
+{
+    return is_eligible(thread) && (python_options.only ? thread->chosen_depth : thread->script_depth);
+}
+
+/* Nothing tells for whom a native thread works, and a pool may be older than the script. So it goes by time. */
+static enum tool_phase phase_of(const struct python_thread *thread)
+{
+    if (thread->is_native && thread->another_is_inside) return PHASE_MEASURED;
+    if (!is_eligible(thread)) return entered & CODE_SCRIPT ? PHASE_SHUTDOWN : PHASE_START_UP;
+    if (!python_options.only || thread->chosen_depth) return PHASE_MEASURED;
+    return thread->another_is_inside ? PHASE_BESIDE : PHASE_OUTSIDE;
+}
+
+void phase_begin(struct python_thread *thread, struct python_thread *creator)
 {
     thread->in_script = creator && creator->in_script;
+    thread->is_native = creator && !EXCHANGE(creator->starts_python_thread, false);
+    thread->phase = phase_of(thread);
+}
+
+void phase_resume(struct python_thread *thread, const struct python_thread *threads, size_t count)
+{
+    thread->another_is_inside = false;
+    for (const struct python_thread *other = threads; other < threads + count && !thread->another_is_inside; other++)
+        thread->another_is_inside = other != thread && is_inside(other);
     thread->phase = phase_of(thread);
 }
 

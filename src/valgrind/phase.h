@@ -4,6 +4,8 @@
 #include "valgrind/python.h"
 
 /* A thread that the script starts belongs to it to the last, even if it outlives the script's last line. */
-void phase_begin(struct python_thread *thread, const struct python_thread *creator);
+void phase_begin(struct python_thread *thread, struct python_thread *creator);
+/* Call before each of its turns, during which no other thread moves. `threads` includes it. */
+void phase_resume(struct python_thread *thread, const struct python_thread *threads, size_t count);
 /* Call after each change of the frames. */
 void phase_update(struct python_thread *thread, struct python_change change);

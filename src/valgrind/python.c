@@ -20,12 +20,13 @@ struct runtime python_runtime;
 static const struct layout *const layout = &python_runtime.layout;
 static uint64_t hash_secret;
 static struct python_thread *threads; /* by ThreadId */
+static ThreadId thread_count;         /* no higher id has been used */
 
 void python_learn_runtime(uint64_t address)
 {
     channel_send(TOOL_ASK_RUNTIME, &address, sizeof address);
     struct tool_runtime answer;
-    channel_receive(&answer, sizeof answer);
+    if (!channel_receive(&answer, sizeof answer)) return;
     python_runtime = answer.runtime;
     hash_secret = answer.hash_secret;
 }
@@ -51,18 +52,31 @@ static void aim_watch(void)
         python_watch.instruction = VEC_LAST(&thread->frames).address + (uint64_t)layout->frame_instruction;
 }
 
-void python_thread_created(ThreadId creator, ThreadId thread)
+void python_thread_ended(ThreadId thread)
 {
-    if (!threads) threads = alloc_zeroed(VG_N_THREADS, sizeof *threads);
     VEC_FREE(&threads[thread].frames);
     VEC_FREE(&threads[thread].states);
     threads[thread] = (struct python_thread){0};
+}
+
+void python_thread_created(ThreadId creator, ThreadId thread)
+{
+    if (!threads) threads = alloc_zeroed(VG_N_THREADS, sizeof *threads);
+    if (thread >= thread_count) thread_count = thread + 1;
+    python_thread_ended(thread);
     phase_begin(&threads[thread], creator == VG_INVALID_THREADID ? NULL : &threads[creator]);
+}
+
+void python_forked(ThreadId thread)
+{
+    for (ThreadId other = 0; other < thread_count; other++)
+        if (other != thread) python_thread_ended(other);
 }
 
 void python_thread_runs(ThreadId thread)
 {
     python_thread = &threads[thread];
+    phase_resume(&threads[thread], threads, thread_count);
     aim_watch();
 }
 

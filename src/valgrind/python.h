@@ -28,6 +28,7 @@ struct python_state {
 struct python_thread {
     VEC(struct python_frame) frames; /* outermost first */
     enum tool_phase phase;
+    bool starts_python_thread; /* the interpreter made its latest call of pthread_create */
 
     /* The rest is python.c's and phase.c's. */
     VEC(struct python_state) states;
@@ -35,6 +36,8 @@ struct python_thread {
     size_t script_depth, chosen_depth; /* how many frames there are up to that one, or 0 */
     uint64_t script_frame;
     bool in_script;
+    bool is_native;         /* a library started it, and not the interpreter */
+    bool another_is_inside; /* the script, or with --only the function, as of the start of this thread's turn */
 };
 
 /* What has happened to the running thread's frames. */
@@ -63,6 +66,9 @@ void python_on_random_bytes(uint64_t address, size_t size);
 /* `creator` is VG_INVALID_THREADID for the main thread. */
 void python_thread_created(ThreadId creator, ThreadId thread);
 void python_thread_runs(ThreadId thread);
+void python_thread_ended(ThreadId thread);
+/* In the child, where only this thread is left. */
+void python_forked(ThreadId thread);
 
 /* Generated code calls these. `function_flags` are those of the native function that made the store. */
 void python_on_eval(uint64_t first_argument, uint64_t second_argument);

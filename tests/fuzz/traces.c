@@ -62,9 +62,10 @@ static void write_trace(struct cursor in, enum input wanted, byte_buffer *out)
     profile_init(&places);
     profile_frame(&places, &(struct frame){.name = "f", .file = "/a.py", .short_file = "a.py", .line = 2});
     AUTO_CLOSE int fd = memfd_create("trace", 0);
-    struct trace_writer *writer = trace_writer_create(
-        &(struct trace_writer_options){fd, TRACE_SMALLEST_LIMIT, wanted == INPUT_RECORDS ? keep_records : NULL, out},
-        &(struct trace_scope){"python", "f", false, true});
+    struct trace_writer *writer =
+        trace_writer_create(&(struct trace_writer_options){fd, TRACE_SMALLEST_LIMIT,
+                                                           wanted == INPUT_RECORDS ? keep_records : NULL, out, NULL},
+                            &(struct trace_scope){"python", "f", false, true});
     struct trace_source *source = trace_source_create(writer, &places, 7, "python");
     while (cursor_left(&in) && take_record(source, &in)) continue;
     struct trace_ending ending = {0};

@@ -108,7 +108,7 @@ static bool run_into(struct program *program, int fd, int logs, uint64_t max_siz
     for (int line = 1; line <= FRAMES; line++)
         profile_frame(&profile, &(struct frame){.name = name_at(line), .file = "a.py", .line = line});
     struct trace_writer *writer =
-        trace_writer_create(&(struct trace_writer_options){fd, max_size, keep_records, &program->records},
+        trace_writer_create(&(struct trace_writer_options){fd, max_size, keep_records, &program->records, NULL},
                             &(struct trace_scope){.command = "python", .only = ""});
     struct trace_ending ending = {0};
     program->source = trace_source_create(writer, &profile, PID, "python");
