@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PYPROF, WORKLOADS
+from harness import PYPROF, WORKLOADS, Recording, parse_raw, run_command
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 WITHOUT_SYS_PTRACE = ["setpriv", "--bounding-set=-sys_ptrace", "--inh-caps=-sys_ptrace"]
@@ -31,6 +31,25 @@ def public_folder():
         shutil.copy(PYPROF, folder / "pyprof")
         shutil.copy(WORKLOADS / "busy.py", folder)
         yield folder
+
+
+class PlainUser:
+    """A user without privileges: nobody, if the tests run as root."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.prefix = NOBODY if os.geteuid() == 0 else []
+        self.pyprof = [*self.prefix, folder / "pyprof"]
+
+    def copy(self, path):
+        """A workload or any other file, where this user can read it."""
+        return shutil.copy(WORKLOADS / path, self.folder)
+
+    def record(self, *arguments, **options):
+        output = self.folder / "out.txt"
+        result = run_command(*self.pyprof, "record", "-o", output, *arguments, cwd=self.folder, **options)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return Recording(parse_raw(output.read_text(encoding="utf-8")), result.stdout, result.stderr)
 
 
 def with_yama(scope):

@@ -16,6 +16,7 @@ import campaign
 import interpreters
 from browser import chromium
 from compiling import compile_library
+from confinement import PlainUser, public_folder
 from harness import EXACT_ENGINES, WORKLOADS, ready, run
 
 # Under the sanitizers one interpreter for each main way of laying out frames is enough.
@@ -158,6 +159,12 @@ def extra_build():
         return program if program.exists() else pytest.skip(f"no {name}: scripts/install-interpreters")
 
     return find
+
+
+@pytest.fixture
+def user():
+    with public_folder() as folder:
+        yield PlainUser(folder)
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ enum {
 
 enum {
     CPU_LONGEST_INSTRUCTION = 15,
+    CPU_INSTRUCTION_ALIGNMENT = 1,
     CPU_CALL_PUSHES = 8, /* so the CFA lies this far above the stack pointer on entry to a function */
     CPU_MOST_PRESERVED = 7,
 };

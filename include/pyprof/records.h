@@ -59,6 +59,10 @@ enum wait_kind {
     WAIT_STOPPED,
 };
 
+enum {
+    SYSCALL_UNKNOWN = -1
+};
+
 struct wait_reason {
     uint32_t kind;
     int32_t syscall; /* with WAIT_IO and WAIT_OTHER */

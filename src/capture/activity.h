@@ -26,6 +26,7 @@ struct thread {
     struct wait_reason wait; /* as of its last snapshot */
     bool wanted;             /* that snapshot passed the filters, and was sent */
     bool stopping;
+    bool finishing;              /* a system call that a stop disturbed: its last snapshot holds until that ends */
     struct task_block last_call; /* the system call in which it was last seen */
     unsigned broken_copies;      /* in a row */
     int64_t rest_until;          /* not to be stopped before */

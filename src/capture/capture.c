@@ -73,7 +73,7 @@ void capture_deinit(struct capture *capture)
             else
                 capture_abandon(capture);
         }
-        waitpid(capture->sampler, NULL, 0);
+        if (!capture->status->outlives_pyprof) waitpid(capture->sampler, NULL, 0);
         close(capture->channel);
     }
     munmap(capture->status, sizeof *capture->status);

@@ -12,7 +12,7 @@ struct capture {
 };
 
 bool capture_init(struct capture *capture, const struct capture_options *options, struct error *error);
-/* Ends the sampler process, within a bounded time. A launched command that still runs goes on. */
+/* Lets the sampler process end, and returns within a bounded time. A launched command that still runs goes on. */
 void capture_deinit(struct capture *capture);
 
 /* If the sampler has died, this finishes the capture in its place, as failed. */

@@ -102,6 +102,11 @@ struct wait_reason copier_wait_reason(struct copier *copier, const struct task_b
 
 bool copier_copy_sleeper(struct copier *copier, struct target *target, struct thread *thread)
 {
+    if (thread->task.is_kernel_worker) { /* its registers are copies of its creator's */
+        copier_copy_python(copier, target, thread, 0);
+        thread->wait = (struct wait_reason){WAIT_OTHER, SYSCALL_UNKNOWN};
+        return true;
+    }
     struct task_block block;
     if (!task_read_block(&thread->task, &block)) return false;
     activity_note_call(thread, &block);

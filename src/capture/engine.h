@@ -26,12 +26,17 @@ struct engine {
     /* Called instead of step() once sampling is over; the first call sends the last records. Returns whether it
      * still has a hold on some thread. */
     bool (*wind_down)(void *state);
+    /* Whether to let go of such a thread now could change a system call's result. NULL if it never could. */
+    bool (*must_hold_on)(void *state);
     void (*destroy)(void *state);
 };
 
 enum {
     ENGINE_BPF_HIGHEST_RATE = 10000
 };
+
+/* Checks that the ptrace engine can stop the family's threads without changing a system call's result. */
+bool engine_ptrace_check(const struct family *family, struct error *error);
 
 extern const struct engine engine_bpf, engine_ptrace, engine_read;
 /* The best first. Ends with NULL. */

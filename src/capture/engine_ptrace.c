@@ -5,6 +5,8 @@
 #include "capture/poller.h"
 #include "os/access.h"
 #include "os/clock.h"
+#include "os/return_path.h"
+#include "os/syscalls.h"
 #include "os/trace.h"
 #include "util/alloc.h"
 
@@ -20,7 +22,7 @@ enum {
 struct stop {
     struct trace trace;
     pid_t requested_tid;
-    int64_t requested_at;
+    int64_t overdue_at;
 };
 
 struct ptrace_engine {
@@ -29,40 +31,48 @@ struct ptrace_engine {
     bool sampling;
 };
 
-static bool copy_and_release(struct ptrace_engine *engine, const struct stop *stop, struct target *target,
+/* Returns whether the thread is free. */
+static bool copy_and_release(struct ptrace_engine *engine, struct stop *stop, struct target *target,
                              struct thread *thread)
 {
     struct poller *poller = &engine->poller;
     const struct cpu_state *state = &stop->trace.state;
+    const uint64_t *registers = state->registers.values;
     int64_t start = clock_now();
     copier_copy_all(&poller->copier, target, thread, &state->registers, state->pthread);
-    if (!trace_release(&stop->trace)) return false;
+    bool released = trace_release(&stop->trace, &(struct process_hints){&target->maps, &target->gadgets});
+    if (!released && !stop->trace.completion) return false;
     int64_t end = clock_now();
 
-    const uint64_t *registers = state->registers.values;
-    if (state->syscall >= 0)
-        activity_note_call(thread, &(struct task_block){.syscall = state->syscall,
-                                                        .sp = registers[REGISTER_SP],
-                                                        .pc = registers[REGISTER_PC]});
+    if (state->syscall >= 0) {
+        struct task_block call = {
+            .syscall = state->syscall, .sp = registers[REGISTER_SP], .pc = registers[REGISTER_PC]};
+        activity_note_call(thread, &call);
+        poller->copier.snapshot.flags |= SNAPSHOT_IN_KERNEL;
+        if (!released) thread->wait = syscall_wait_reason(&call);
+    }
+    thread->finishing = !released;
     thread->rest_until = end + REST_PER_COPY * (end - start);
-    ledger_excuse(&thread->ledger, end - start + MIN(start - stop->requested_at, SPIN_FOR) + SPIN_FOR / 2);
-    if (state->syscall >= 0) poller->copier.snapshot.flags |= SNAPSHOT_IN_KERNEL;
+    ledger_excuse(&thread->ledger, end - start + SPIN_FOR);
     poller_deliver(poller, target, thread, poller->tick.time);
-    return true;
+    return released;
 }
 
 /* Returns whether the stop is over and done with. */
 static bool attend(struct ptrace_engine *engine, struct stop *stop, int64_t now)
 {
-    enum trace_event event = trace_poll(&stop->trace, now - stop->requested_at > OVERDUE_AFTER);
+    bool overdue = now > stop->overdue_at;
+    if (overdue) stop->overdue_at = now + (stop->trace.completion ? SECOND : OVERDUE_AFTER);
+    enum trace_event event = trace_poll(&stop->trace, overdue);
     if (event == TRACE_PENDING) return false;
     struct target *target = family_find(engine->poller.context.family, stop->trace.pid);
     struct thread *thread = target ? activity_thread(&target->activity, stop->requested_tid) : NULL;
     if (event == TRACE_STOPPED) {
         bool wanted = engine->sampling && thread && stop->trace.tid == stop->requested_tid;
-        if (!(wanted ? copy_and_release(engine, stop, target, thread) : trace_release(&stop->trace))) return false;
+        if (!(wanted ? copy_and_release(engine, stop, target, thread) : trace_release(&stop->trace, NULL)))
+            return false;
     }
-    if (thread) thread->stopping = false;
+    if (thread) thread->stopping = thread->finishing = false;
     return true;
 }
 
@@ -94,10 +104,16 @@ static void sample_runner(struct poller *poller, struct target *target, struct t
     struct ptrace_engine *engine = (struct ptrace_engine *)poller;
     int64_t now = clock_now();
     if (!poller_book(poller, thread) || thread->stopping || now < thread->rest_until) return;
+    if (thread->task.is_kernel_worker) { /* a stop would wake it, and keep it from going idle */
+        copier_copy_python(&poller->copier, target, thread, 0);
+        poller->copier.snapshot.flags |= SNAPSHOT_IN_KERNEL;
+        poller_deliver(poller, target, thread, poller->tick.time);
+        return;
+    }
     struct stop stop = {
         .trace = {.pid = target->pid, .tid = thread->task.tid, .own_child = target->pid == poller->context.own_child},
         .requested_tid = thread->task.tid,
-        .requested_at = now,
+        .overdue_at = now + OVERDUE_AFTER,
     };
     if (!request_stop(engine, &stop, thread)) return;
     thread->stopping = true;
@@ -109,8 +125,16 @@ static void sample_runner(struct poller *poller, struct target *target, struct t
     VEC_PUSH(&engine->pending, stop);
 }
 
+bool engine_ptrace_check(const struct family *family, struct error *error)
+{
+    VEC_EACH (target, &family->targets)
+        if (!(*target)->parent && !trace_check_process((*target)->pid, error)) return false;
+    return trace_check_kernel(error);
+}
+
 static void *create(const struct engine_context *context, struct error *error)
 {
+    if (!engine_ptrace_check(context->family, error)) return NULL;
     if (!context->own_child && !access_check_untraced(context->family->targets.items[0]->pid, error)) return NULL;
     struct ptrace_engine *engine = alloc_zeroed(1, sizeof *engine);
     poller_init(&engine->poller, context);
@@ -134,6 +158,14 @@ static bool wind_down(void *state)
     return engine->pending.count > 0;
 }
 
+static bool must_hold_on(void *state)
+{
+    struct ptrace_engine *engine = state;
+    VEC_EACH (stop, &engine->pending)
+        if (trace_needs_tracer(&stop->trace)) return true;
+    return false;
+}
+
 static void destroy(void *state)
 {
     struct ptrace_engine *engine = state;
@@ -142,5 +174,11 @@ static void destroy(void *state)
     free(engine);
 }
 
-const struct engine engine_ptrace = {
-    .name = "ptrace", .exact = true, .create = create, .step = step, .wind_down = wind_down, .destroy = destroy};
+const struct engine engine_ptrace = {.name = "ptrace",
+                                     .exact = true,
+                                     .probe = trace_check_kernel,
+                                     .create = create,
+                                     .step = step,
+                                     .wind_down = wind_down,
+                                     .must_hold_on = must_hold_on,
+                                     .destroy = destroy};

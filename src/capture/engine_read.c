@@ -81,15 +81,20 @@ static void find_agreement(struct read_engine *engine, struct target *target, st
     if (MAX(with_frames, empty) < FEWEST_READINGS) engine->unstable = true;
 }
 
-static void sample_runner(struct poller *poller, struct target *target, struct thread *thread)
+void engine_read_copy(struct poller *poller, struct target *target, struct thread *thread)
 {
     struct read_engine *engine = (struct read_engine *)poller;
     struct copier *copier = &poller->copier;
-    if (!poller_book(poller, thread)) return;
     find_agreement(engine, target, thread);
     copier->python.entries = EXCHANGE(engine->agreed, copier->python.entries);
     copier->snapshot.flags &= ~(uint32_t)SNAPSHOT_FRAMES_BROKEN;
     if (engine->unstable) copier->snapshot.flags |= SNAPSHOT_UNSTABLE;
+}
+
+static void sample_runner(struct poller *poller, struct target *target, struct thread *thread)
+{
+    if (!poller_book(poller, thread)) return;
+    engine_read_copy(poller, target, thread);
     poller_deliver(poller, target, thread, poller->tick.time);
 }
 

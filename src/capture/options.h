@@ -20,13 +20,14 @@ struct capture_options {
 };
 
 struct capture_counts {
-    const struct engine *engine;   /* that ran */
-    struct error passed_over;      /* why that is the fallback */
-    _Atomic uint64_t missed_ticks; /* the sampler came too late for them */
-    _Atomic uint64_t overflowed;   /* the resolver was too far behind */
-    _Atomic uint64_t denied;       /* a thread could not be stopped */
-    _Atomic uint64_t rested;       /* left out, because samples were taking too much of a CPU */
-    _Atomic uint64_t throttles;    /* times that the kernel paused a clock */
+    const struct engine *engine;             /* that ran */
+    const struct engine *passed_over_engine; /* the next better one, if that is a fallback */
+    struct error passed_over;                /* why */
+    _Atomic uint64_t missed_ticks;           /* the sampler came too late for them */
+    _Atomic uint64_t overflowed;             /* the resolver was too far behind */
+    _Atomic uint64_t denied;                 /* a thread could not be stopped */
+    _Atomic uint64_t rested;                 /* left out, because samples were taking too much of a CPU */
+    _Atomic uint64_t throttles;              /* times that the kernel paused a clock */
     _Atomic uint64_t unreadable_pages;
     _Atomic uint64_t unfollowed; /* processes */
     _Atomic int64_t target_cpu;

@@ -36,6 +36,12 @@ static void settle(struct poller *poller, const struct thread *thread, int64_t t
         poller->context.counts->overflowed += sample.weights.samples;
 }
 
+static void settle_running(struct poller *poller, struct thread *thread, int64_t time)
+{
+    settle(poller, thread, time, &thread->ledger.on_cpu, (struct wait_reason){.kind = WAIT_NONE});
+    settle(poller, thread, time, &thread->ledger.runnable, (struct wait_reason){.kind = WAIT_RUNNABLE});
+}
+
 void poller_deliver(struct poller *poller, struct target *target, struct thread *thread, int64_t time)
 {
     /* Frames contradict each other for a few instructions of a call. Only if that lasts is the damage real. */
@@ -43,17 +49,18 @@ void poller_deliver(struct poller *poller, struct target *target, struct thread 
         MOST_BROKEN_COPIES = 3
     };
     thread->moved = true;
-    if (poller->copier.snapshot.flags & SNAPSHOT_FRAMES_BROKEN && ++thread->broken_copies < MOST_BROKEN_COPIES) return;
+    bool may_heal = poller->copier.snapshot.flags & SNAPSHOT_FRAMES_BROKEN && !thread->finishing;
+    if (may_heal && ++thread->broken_copies < MOST_BROKEN_COPIES) return;
     thread->broken_copies = 0;
     copier_send(&poller->copier, target, thread, time);
-    settle(poller, thread, time, &thread->ledger.on_cpu, (struct wait_reason){.kind = WAIT_NONE});
-    settle(poller, thread, time, &thread->ledger.runnable, (struct wait_reason){.kind = WAIT_RUNNABLE});
+    settle_running(poller, thread, time);
 }
 
 /* Returns false if the thread moved while it was copied. One that has not moved since its snapshot needs no other. */
 static bool sample_sleeper(struct poller *poller, struct target *target, struct thread *thread)
 {
-    if (thread->moved || (thread->naming_put_off && thread->wanted && poller->tick.time >= thread->next_naming)) {
+    bool needs_name = thread->naming_put_off && thread->wanted && poller->tick.time >= thread->next_naming;
+    if (!thread->finishing && (thread->moved || needs_name)) {
         if (!copier_copy_sleeper(&poller->copier, target, thread)) return false;
         copier_send(&poller->copier, target, thread, poller->tick.time);
         thread->moved = false;
@@ -76,7 +83,10 @@ static void sample_thread(struct poller *poller, struct target *target, struct t
     };
     /* A thread in our own stop has not left the stack in which it was last seen running. */
     if (thread->state == TASK_RUNNING || (thread->stopping && thread->state == TASK_STOPPED)) {
-        poller->sample_runner(poller, target, thread);
+        if (!thread->finishing)
+            poller->sample_runner(poller, target, thread);
+        else if (poller_book(poller, thread))
+            settle_running(poller, thread, poller->tick.time);
         return;
     }
     if (thread->state == TASK_DEAD || !poller_counts_waiting(poller)) return;

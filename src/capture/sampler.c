@@ -137,7 +137,9 @@ static bool create_engine(struct sampler *sampler, const struct engine_context *
     sampler->engine = counts->engine->create(context, error);
     if (!sampler->engine && sampler->options->fallback) {
         counts->passed_over = *error;
-        counts->engine = sampler->options->fallback;
+        counts->passed_over_engine = EXCHANGE(counts->engine, sampler->options->fallback);
+        if (counts->engine == &engine_ptrace && !engine_ptrace_check(context->family, &counts->passed_over))
+            counts->passed_over_engine = EXCHANGE(counts->engine, &engine_read);
         sampler->engine = counts->engine->create(context, error);
     }
     if (sampler->engine && counts->engine->alarm) sampler->alarm = counts->engine->alarm(sampler->engine);
@@ -193,6 +195,22 @@ static void linger(struct sampler *sampler)
     }
 }
 
+static bool must_hold_on(const struct sampler *sampler)
+{
+    const struct engine *engine = sampler->status->counts.engine;
+    return sampler->engine && engine->must_hold_on && engine->must_hold_on(sampler->engine);
+}
+
+/* A thread that is finishing a transfer can wait for as long as its peer likes. pyprof does not wait with it. */
+static _Noreturn void outlive_pyprof(struct sampler *sampler)
+{
+    sampler->status->outlives_pyprof = true;
+    self_close_files();
+    for (; must_hold_on(sampler); sampler->status->counts.engine->wind_down(sampler->engine))
+        signals_take(SIGCHLD, SECOND);
+    _exit(0);
+}
+
 void sampler_run(const struct capture_options *options, struct stream *stream, struct sampler_status *status,
                  int channel)
 {
@@ -216,6 +234,7 @@ void sampler_run(const struct capture_options *options, struct stream *stream, s
     enter_phase(&sampler, SAMPLER_FINISHED);
 
     linger(&sampler);
+    if (must_hold_on(&sampler)) outlive_pyprof(&sampler);
     if (sampler.engine) status->counts.engine->destroy(sampler.engine);
     if (sampler.tasks) task_poller_destroy(sampler.tasks);
     family_deinit(&sampler.family);

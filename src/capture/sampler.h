@@ -29,6 +29,7 @@ struct sampler_status {
     pid_t pid;
     int64_t started_at, finished_at;
     _Atomic int command_status; /* as a shell gives it; -1 while there is none */
+    bool outlives_pyprof;       /* set before it closes the channel */
     struct capture_counts counts;
 };
 

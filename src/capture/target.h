@@ -5,6 +5,7 @@
 #include "capture/loader.h"
 #include "capture/process_title.h"
 #include "cpython/tstates.h"
+#include "os/context.h"
 #include "os/maps.h"
 
 struct target_runtime {
@@ -33,6 +34,7 @@ struct target {
     int sizes_fd, memory_fd;
     uint64_t fingerprint;
     int64_t next_maps_check;
+    struct gadgets gadgets; /* found when a stop first cuts a system call short */
     struct process_title title;
     struct map code_keys; /* by code_identity() */
 };

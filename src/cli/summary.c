@@ -99,7 +99,8 @@ void summary_print_quality(const struct recap *recap, const struct capture_optio
                  (double)duration / (double)SECOND,
                  counts->missed_ticks + counts->overflowed + counts->denied + counts->rested);
     const char *cause = counts->passed_over.message; /* its cure follows a semicolon, and has been applied */
-    if (counts->engine != options->engine) message_note("not bpf, because %.*s", (int)strcspn(cause, ";"), cause);
+    if (counts->passed_over_engine)
+        message_note("not %s, because %.*s", counts->passed_over_engine->name, (int)strcspn(cause, ";"), cause);
     explain_losses((double)options->rate * (double)duration / (double)SECOND, counts);
     if (marked)
         message_note("%.1f%% of the samples are incomplete, and marked so in square brackets",

@@ -5,7 +5,6 @@
 #include "doctor/doctor.h"
 #include "doctor/finding.h"
 #include "os/access.h"
-#include "os/cpu.h"
 #include "os/spawn.h"
 
 /* Only an attempt shows what a seccomp filter or a security module allows. */
@@ -51,9 +50,5 @@ bool doctor_examine_machine(FILE *out)
     finding_print(out, FINDING_OK, "can profile a program that pyprof launches");
     examine_attaching(out);
     for (const struct engine *const *engine = engines; *engine; engine++) examine_engine(out, *engine);
-    if (!cpu_restarts_syscalls)
-        finding_print(out, FINDING_LIMIT,
-                      "on " CPU_NAME ", engine ptrace can make epoll_wait and the like fail with EINTR; Python "
-                      "retries, but for native code that does not, use --engine bpf or read");
     return true;
 }

@@ -33,6 +33,7 @@ struct dumper {
     struct poller *reader; /* the read engine, for running threads that may not or cannot be stopped */
     struct sender sender;
     struct target *target;
+    bool may_stop; /* the target's threads */
     VEC(struct stop) pending;
     page_list likely_pages;
     struct page_cache name_pages; /* kept for a whole process: all names lie on much the same pages */
@@ -68,7 +69,8 @@ static void send_thread(struct dumper *dumper, struct thread *thread, struct wai
 /* Its variables are left out: the frames may be gone by the time they are read. */
 static void read_running(struct dumper *dumper, struct thread *thread)
 {
-    dumper->reader->sample_runner(dumper->reader, dumper->target, thread);
+    engine_read_copy(dumper->reader, dumper->target, thread);
+    copier_send(dumper->sender.copier, dumper->target, thread, clock_now());
     sender_finish_thread(&dumper->sender, dumper->target, thread, (struct wait_reason){.kind = WAIT_NONE});
 }
 
@@ -92,7 +94,7 @@ static bool dump_sleeper(struct dumper *dumper, struct thread *thread)
 static void request_stop(struct dumper *dumper, struct thread *thread)
 {
     struct stop stop = {{.pid = dumper->target->pid, .tid = thread->task.tid}, thread};
-    if (!dumper->sender.options->nonblocking &&
+    if (dumper->may_stop && !thread->task.is_kernel_worker &&
         trace_interrupt(&stop.trace, dumper->pending.count > 0) == TRACE_REQUESTED)
         VEC_PUSH(&dumper->pending, stop);
 }
@@ -103,11 +105,11 @@ static bool attend(struct dumper *dumper, struct stop *stop)
     enum trace_event event = trace_poll(&stop->trace, true);
     if (event != TRACE_STOPPED) return event == TRACE_GONE;
     struct thread *thread = TAKE(stop->thread);
-    if (!thread || thread->task.tid != stop->trace.tid) return trace_release(&stop->trace);
+    if (!thread || thread->task.tid != stop->trace.tid) return trace_release(&stop->trace, NULL);
     const struct cpu_state *state = &stop->trace.state;
     copier_copy_all(dumper->sender.copier, dumper->target, thread, &state->registers, state->pthread);
     sender_inspect(&dumper->sender);
-    bool released = trace_release(&stop->trace);
+    bool released = trace_release(&stop->trace, NULL);
     /* Frames contradict each other for a few instructions of a call. */
     enum {
         MOST_BROKEN_STOPS = 3
@@ -174,6 +176,9 @@ static void dump_process(struct dumper *dumper, struct target *target)
     AUTO_FREE char *executable = proc_link(target->pid, "exe");
     dumper->target = target;
     dumper->named_interp = 0;
+    struct error unsafe;
+    dumper->may_stop = !dumper->sender.options->nonblocking && trace_check_kernel(&unsafe) &&
+                       trace_check_process(target->pid, &unsafe);
     sender_begin_process(&dumper->sender, target, executable ? executable : "");
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) dump_threads(dumper);
 
@@ -213,6 +218,14 @@ static bool wind_down(void *state)
     return dumper->pending.count > 0;
 }
 
+static bool must_hold_on(void *state)
+{
+    struct dumper *dumper = state;
+    VEC_EACH (stop, &dumper->pending)
+        if (trace_needs_tracer(&stop->trace)) return true;
+    return false;
+}
+
 static void destroy(void *state)
 {
     struct dumper *dumper = state;
@@ -224,8 +237,12 @@ static void destroy(void *state)
     free(dumper);
 }
 
-static const struct engine engine_dump = {
-    .name = "dump", .create = create, .step = step, .wind_down = wind_down, .destroy = destroy};
+static const struct engine engine_dump = {.name = "dump",
+                                          .create = create,
+                                          .step = step,
+                                          .wind_down = wind_down,
+                                          .must_hold_on = must_hold_on,
+                                          .destroy = destroy};
 
 /* Naming goes on here while the sampler copies. */
 static void receive(struct dump *dump, struct capture *capture)

@@ -32,9 +32,16 @@ void cpu_find_syscall(struct cpu_state *state, struct cpu_code code);
 bool cpu_was_waiting(const struct cpu_state *state);
 
 bool cpu_read_state(pid_t tid, struct cpu_state *state);
-/* Has a call that failed with EINTR start again, unless a signal handler runs first. Not every CPU allows that. */
-bool cpu_restart_syscall(pid_t tid);
-extern const bool cpu_restarts_syscalls;
+/*
+ * Makes sure that the thread is leaving the call in `state` from the usual instruction, and fills in the first
+ * argument, in whose place some CPUs put the result. A call may be started again or continued only after this.
+ */
+bool cpu_recover_call(pid_t tid, struct cpu_state *state);
+/* Whether that works on this kernel, and with what pyprof may see of this process. */
+bool cpu_can_recover_calls(void);
+bool cpu_can_recover_calls_of(pid_t pid);
+/* Has the call start again, unless a signal handler runs first. `signal` is the one that it is about to get, or 0. */
+bool cpu_restart_syscall(pid_t tid, const struct cpu_state *state, int signal);
 
 /* Where glibc keeps the kernel's thread id in what a pthread_t points to. */
 extern const unsigned cpu_pthread_tid_offset;

@@ -1,4 +1,4 @@
-/* Threads on aarch64. decode_aarch64.c has the machine code. */
+/* Threads on aarch64. decode_aarch64.c has the machine code, and restart_aarch64.c the restarting of system calls. */
 #include "os/cpu.h"
 
 #include <elf.h>
@@ -11,17 +11,12 @@
 #include <sys/user.h>
 
 #include "os/instructions_aarch64.h"
+#include "os/syscalls.h"
 
 const unsigned cpu_pthread_tid_offset = 208;
 const unsigned cpu_red_zone = 0;
 const uint64_t cpu_preserved_registers = (uint64_t)0x7ff << 19; /* x19 to x29 */
 const unsigned cpu_elf_machine = EM_AARCH64;
-const bool cpu_restarts_syscalls = false;
-
-enum {
-    SYSCALL_NUMBER_REGISTER = 8,
-    ERESTARTSYS = 512, /* the kernel's own code for a call that is to be started again */
-};
 
 /* The thread pointer does not give the pthread_t, which lies below it by a size that each glibc chooses anew. */
 struct cpu_state cpu_saved_state(const void *saved)
@@ -49,7 +44,7 @@ void cpu_find_syscall(struct cpu_state *state, struct cpu_code code)
 
 bool cpu_was_waiting(const struct cpu_state *state)
 {
-    return state->syscall >= 0 && (state->syscall_result == -EINTR || state->syscall_result == -ERESTARTSYS);
+    return state->syscall >= 0 && (state->syscall_result == -EINTR || syscall_result_restarts(state->syscall_result));
 }
 
 bool cpu_read_state(pid_t tid, struct cpu_state *state)
@@ -67,16 +62,6 @@ bool cpu_read_state(pid_t tid, struct cpu_state *state)
     return true;
 }
 
-/*
- * EINTR has taken the place of the call's first argument, and the kernel shows its own copy of that to nobody. /proc
- * would after NT_ARM_SYSTEM_CALL is set, but on newer kernels that overwrites the copy.
- */
-bool cpu_restart_syscall(pid_t tid)
-{
-    (void)tid;
-    return false;
-}
-
 uint64_t cpu_plain_address(uint64_t return_address)
 {
     enum {
@@ -91,7 +76,7 @@ uint64_t cpu_plain_address(uint64_t return_address)
 /* The kernel's trampoline is in the vdso, which has no unwind records. */
 size_t cpu_signal_registers(struct cpu_code code, uint64_t address)
 {
-    static const uint32_t load_number = MOVZ | SYS_rt_sigreturn << 5 | SYSCALL_NUMBER_REGISTER;
+    static const uint32_t load_number = LOAD_SYSCALL_NUMBER(SYS_rt_sigreturn);
     uint64_t start = (address + 1) & -(uint64_t)INSTRUCTION_SIZE;
     if (instruction_at(code, start) == SVC) start -= INSTRUCTION_SIZE;
     if (instruction_at(code, start) != load_number || instruction_at(code, start + INSTRUCTION_SIZE) != SVC) return 0;

@@ -8,19 +8,13 @@
 #include <sys/syscall.h>
 #include <sys/user.h>
 
+#include "os/syscalls.h"
+
 const unsigned cpu_pthread_tid_offset = 720;
 const unsigned cpu_red_zone = 128;
 const uint64_t cpu_preserved_registers = 1U << 3 | REGISTER_BIT(REGISTER_FP) | 0xfU << 12; /* rbx, rbp, r12 to r15 */
 const unsigned cpu_elf_machine = EM_X86_64;
-const bool cpu_restarts_syscalls = true;
 const struct cpu_stub_table cpu_stub_table = {.stub_sizes = {8, 16}};
-
-/* The kernel's own codes for a call that is to be started again. */
-enum {
-    ERESTARTSYS = 512,
-    ERESTARTNOHAND = 514,
-    ERESTART_RESTARTBLOCK = 516
-};
 
 struct cpu_state cpu_saved_state(const void *saved)
 {
@@ -45,7 +39,7 @@ void cpu_find_syscall(struct cpu_state *state, struct cpu_code code)
 bool cpu_was_waiting(const struct cpu_state *state)
 {
     long result = state->syscall_result;
-    return state->syscall >= 0 && (result == -EINTR || (result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK));
+    return state->syscall >= 0 && (result == -EINTR || syscall_result_restarts(result));
 }
 
 bool cpu_read_state(pid_t tid, struct cpu_state *state)
@@ -56,8 +50,29 @@ bool cpu_read_state(pid_t tid, struct cpu_state *state)
     return true;
 }
 
-bool cpu_restart_syscall(pid_t tid)
+/* After `int 0x80` the numbers and the registers are those of 32-bit programs. */
+bool cpu_recover_call(pid_t tid, struct cpu_state *state)
 {
+    static const uint8_t syscall_instruction[] = {0x0f, 0x05};
+    long word = ptrace(PTRACE_PEEKTEXT, tid, state->registers.values[REGISTER_PC] - sizeof word, NULL);
+    const uint8_t *end = (const uint8_t *)(&word + 1);
+    return memcmp(end - sizeof syscall_instruction, syscall_instruction, sizeof syscall_instruction) == 0;
+}
+
+bool cpu_can_recover_calls(void)
+{
+    return true;
+}
+
+bool cpu_can_recover_calls_of(pid_t pid)
+{
+    (void)pid;
+    return true;
+}
+
+bool cpu_restart_syscall(pid_t tid, const struct cpu_state *state, int signal)
+{
+    (void)state, (void)signal; /* the kernel sees to a handler */
     return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), (long)-ERESTARTNOHAND) == 0;
 }
 

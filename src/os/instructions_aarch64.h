@@ -1,4 +1,4 @@
-/* What the two files of the aarch64 port share. */
+/* What the files of the aarch64 port share. */
 #pragma once
 
 #include <string.h>
@@ -6,11 +6,14 @@
 #include "os/cpu.h"
 
 enum {
-    INSTRUCTION_SIZE = 4
+    INSTRUCTION_SIZE = 4,
+    SYSCALL_NUMBER_REGISTER = 8,
 };
 
 #define SVC 0xd4000001U  /* svc #0 */
 #define MOVZ 0xd2800000U /* mov x0, #0 */
+#define RET 0xd65f03c0U
+#define LOAD_SYSCALL_NUMBER(number) (MOVZ | (number) << 5 | SYSCALL_NUMBER_REGISTER)
 
 static inline bool holds_instruction(struct cpu_code code, uint64_t address)
 {

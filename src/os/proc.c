@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -74,15 +75,34 @@ bool proc_status_number(pid_t pid, const char *field, long *number)
     return last != NULL;
 }
 
+static uint64_t signal_set(const char *status, const char *label)
+{
+    const char *line = status ? strstr(status, label) : NULL;
+    return line ? strtoull(line + strlen(label), NULL, 16) : 0;
+}
+
+struct signal_state proc_signal_state(pid_t tid)
+{
+    const uint64_t harmless = SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
+    AUTO_FREE char *status = proc_read(tid, "status", NULL);
+    struct signal_state signals = {.own_pending = signal_set(status, "\nSigPnd:"),
+                                   .blocked = signal_set(status, "\nSigBlk:"),
+                                   .caught = signal_set(status, "\nSigCgt:")};
+    signals.pending = signals.own_pending | signal_set(status, "\nShdPnd:");
+    signals.ignored = signal_set(status, "\nSigIgn:") | (status ? harmless & ~signals.caught : 0);
+    return signals;
+}
+
 bool proc_takes_signal(pid_t pid, int signal)
 {
-    static const char *const fields[] = {"\nSigCgt:", "\nSigBlk:"};
-    AUTO_FREE char *status = proc_read(pid, "status", NULL);
-    for (size_t i = 0; status && i < ARRAY_LENGTH(fields); i++) {
-        const char *line = strstr(status, fields[i]);
-        if (line && (strtoull(line + strlen(fields[i]), NULL, 16) >> (signal - 1) & 1)) return true;
-    }
-    return false;
+    struct signal_state signals = proc_signal_state(pid);
+    return (signals.caught | signals.blocked) & SIGNAL_BIT(signal);
+}
+
+bool proc_has_ended(pid_t tid)
+{
+    AUTO_FREE char *status = proc_read(tid, "status", NULL);
+    return !status || strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX");
 }
 
 const char *proc_stat_field(const char *stat, int number)
@@ -136,6 +156,13 @@ bool proc_threads(pid_t pid, pid_list *list)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", pid);
+    return list_ids(path, list);
+}
+
+bool proc_descriptors(pid_t pid, pid_list *list)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/fd", pid);
     return list_ids(path, list);
 }
 

@@ -22,6 +22,16 @@ bool proc_reread(int fd, char *buffer, size_t size);
 
 /* The last number on a line of /proc/PID/status, such as "Tgid" or "NSpid". */
 bool proc_status_number(pid_t pid, const char *field, long *number);
+/* Sets of signals, as they stand for one thread. All are empty if it has ended. */
+#define SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
+struct signal_state {
+    uint64_t own_pending, pending; /* the second with those for its whole process */
+    uint64_t blocked, caught;
+    uint64_t ignored; /* by default too */
+};
+struct signal_state proc_signal_state(pid_t tid);
+/* Whether the process or thread is gone, or is a zombie. */
+bool proc_has_ended(pid_t tid);
 /* Whether it has a handler for the signal, or blocks it, as one does that waits for it. */
 bool proc_takes_signal(pid_t pid, int signal);
 /* The text of a field of a stat file, counted as in proc(5), from 3 on; or NULL. */
@@ -36,5 +46,6 @@ char *proc_command(pid_t pid);
 /* These append to `list`. */
 bool proc_processes(pid_list *list);
 bool proc_threads(pid_t pid, pid_list *list);
+bool proc_descriptors(pid_t pid, pid_list *list);
 void proc_children(pid_t pid, pid_t tid, pid_list *list);
 void proc_all_children(pid_t pid, pid_list *list);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "os/clock.h"
+#include "os/proc.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -48,6 +49,15 @@ void self_raise_descriptor_limit(void)
     if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
+}
+
+void self_close_files(void)
+{
+    pid_list descriptors = {0};
+    proc_descriptors(getpid(), &descriptors);
+    VEC_EACH (fd, &descriptors) close(*fd);
+    VEC_FREE(&descriptors);
+    (void)!chdir("/");
 }
 
 char *self_companion(const char *name)

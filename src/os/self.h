@@ -9,6 +9,8 @@ void self_detach(const char *name);
 /* Asks to be woken on time, and for as many descriptors as allowed. */
 void self_prepare_to_sample(void);
 void self_raise_descriptor_limit(void);
+/* Closes every descriptor, and leaves the current folder: nobody then waits for this process. */
+void self_close_files(void);
 
 /*
  * The path, on the heap, of a file that comes with pyprof: beside it in a build folder, or in its private folder once

@@ -6,7 +6,7 @@
 #include "util/alloc.h"
 
 enum trait {
-    RESTART = 1 << 0,        /* see signal(7); the calls on descriptors do this on a socket with a timeout */
+    STARTS_OVER = 1 << 0,    /* before Linux 6.11 fallocate does on shared memory; a driver may in any ioctl */
     MAY_WATCH_NONE = 1 << 1, /* a sleep if its count of descriptors is 0 */
     COUNT_SECOND = 1 << 2,
 };
@@ -21,34 +21,36 @@ struct syscall {
 
 /* clang-format off */
 static const struct syscall syscalls[] = {
-    CALL(read, WAIT_IO, RESTART), CALL(readv, WAIT_IO, RESTART), CALL(preadv2, WAIT_IO, RESTART),
-    CALL(write, WAIT_IO, RESTART), CALL(writev, WAIT_IO, RESTART), CALL(pwritev2, WAIT_IO, RESTART),
-    CALL(recvfrom, WAIT_IO, RESTART), CALL(recvmsg, WAIT_IO, RESTART), CALL(recvmmsg, WAIT_IO, RESTART),
-    CALL(sendto, WAIT_IO, RESTART), CALL(sendmsg, WAIT_IO, RESTART), CALL(sendmmsg, WAIT_IO, RESTART),
-    CALL(accept, WAIT_IO, RESTART), CALL(accept4, WAIT_IO, RESTART), CALL(connect, WAIT_IO, RESTART),
-    CALL(sendfile, WAIT_IO, RESTART), CALL(splice, WAIT_IO, RESTART),
-    CALL(epoll_pwait, WAIT_IO, RESTART), CALL(io_getevents, WAIT_IO, RESTART), CALL(io_uring_enter, WAIT_IO, RESTART),
+    CALL(read, WAIT_IO, 0), CALL(readv, WAIT_IO, 0), CALL(preadv2, WAIT_IO, 0),
+    CALL(write, WAIT_IO, 0), CALL(writev, WAIT_IO, 0), CALL(pwritev2, WAIT_IO, 0),
+    CALL(recvfrom, WAIT_IO, 0), CALL(recvmsg, WAIT_IO, 0), CALL(recvmmsg, WAIT_IO, 0),
+    CALL(sendto, WAIT_IO, 0), CALL(sendmsg, WAIT_IO, 0), CALL(sendmmsg, WAIT_IO, 0),
+    CALL(accept, WAIT_IO, 0), CALL(accept4, WAIT_IO, 0), CALL(connect, WAIT_IO, 0),
+    CALL(sendfile, WAIT_IO, 0), CALL(splice, WAIT_IO, 0),
+    CALL(epoll_pwait, WAIT_IO, 0), CALL(io_getevents, WAIT_IO, 0), CALL(io_uring_enter, WAIT_IO, 0),
     CALL(pread64, WAIT_IO, 0), CALL(preadv, WAIT_IO, 0), CALL(pwrite64, WAIT_IO, 0), CALL(pwritev, WAIT_IO, 0),
-    CALL(openat, WAIT_IO, 0), CALL(close, WAIT_IO, 0), CALL(ioctl, WAIT_IO, 0), CALL(getdents64, WAIT_IO, 0),
+    CALL(openat, WAIT_IO, 0), CALL(close, WAIT_IO, 0), CALL(ioctl, WAIT_IO, STARTS_OVER),
+    CALL(getdents64, WAIT_IO, 0),
     CALL(fsync, WAIT_IO, 0), CALL(fdatasync, WAIT_IO, 0), CALL(sync, WAIT_IO, 0), CALL(msync, WAIT_IO, 0),
     CALL(newfstatat, WAIT_IO, 0), CALL(statx, WAIT_IO, 0), CALL(unlinkat, WAIT_IO, 0), CALL(ftruncate, WAIT_IO, 0),
-    CALL(fallocate, WAIT_IO, 0), CALL(copy_file_range, WAIT_IO, 0), CALL(io_pgetevents, WAIT_IO, 0),
+    CALL(fallocate, WAIT_IO, STARTS_OVER), CALL(copy_file_range, WAIT_IO, 0), CALL(io_pgetevents, WAIT_IO, 0),
     CALL(msgrcv, WAIT_IO, 0), CALL(msgsnd, WAIT_IO, 0), CALL(mq_timedreceive, WAIT_IO, 0),
     CALL(mq_timedsend, WAIT_IO, 0),
     CALL(pselect6, WAIT_IO, MAY_WATCH_NONE), CALL(ppoll, WAIT_IO, MAY_WATCH_NONE | COUNT_SECOND),
     CALL(nanosleep, WAIT_SLEEP, 0), CALL(clock_nanosleep, WAIT_SLEEP, 0),
     CALL(futex, WAIT_LOCK, 0), CALL(flock, WAIT_LOCK, 0), CALL(fcntl, WAIT_LOCK, 0),
-    CALL(semop, WAIT_LOCK, RESTART), CALL(semtimedop, WAIT_LOCK, RESTART),
-    CALL(rt_sigtimedwait, WAIT_OTHER, RESTART), CALL(rt_sigsuspend, WAIT_OTHER, 0),
-    CALL(wait4, WAIT_OTHER, 0), CALL(waitid, WAIT_OTHER, 0), CALL(clone, WAIT_OTHER, 0), CALL(clone3, WAIT_OTHER, 0),
+    CALL(semop, WAIT_LOCK, 0), CALL(semtimedop, WAIT_LOCK, 0),
+    CALL(rt_sigtimedwait, WAIT_OTHER, 0), CALL(rt_sigsuspend, WAIT_OTHER, 0),
+    CALL(wait4, WAIT_OTHER, 0), CALL(waitid, WAIT_OTHER, 0),
+    CALL(clone, WAIT_OTHER, STARTS_OVER), CALL(clone3, WAIT_OTHER, STARTS_OVER),
     CALL(execve, WAIT_OTHER, 0), CALL(restart_syscall, WAIT_OTHER, 0),
     CALL(mmap, WAIT_OTHER, 0), CALL(munmap, WAIT_OTHER, 0), CALL(mprotect, WAIT_OTHER, 0), CALL(madvise, WAIT_OTHER, 0),
 #ifdef SYS_epoll_pwait2
-    CALL(epoll_pwait2, WAIT_IO, RESTART),
+    CALL(epoll_pwait2, WAIT_IO, 0),
 #endif
 #ifdef SYS_select /* newer CPUs lack the calls that have an ...at or p... successor */
     CALL(select, WAIT_IO, MAY_WATCH_NONE), CALL(poll, WAIT_IO, MAY_WATCH_NONE | COUNT_SECOND),
-    CALL(epoll_wait, WAIT_IO, RESTART), CALL(open, WAIT_IO, 0), CALL(stat, WAIT_IO, 0), CALL(unlink, WAIT_IO, 0),
+    CALL(epoll_wait, WAIT_IO, 0), CALL(open, WAIT_IO, 0), CALL(stat, WAIT_IO, 0), CALL(unlink, WAIT_IO, 0),
     CALL(rename, WAIT_IO, 0), CALL(mkdir, WAIT_IO, 0), CALL(pause, WAIT_OTHER, 0), CALL(vfork, WAIT_OTHER, 0),
 #endif
 };
@@ -73,7 +75,18 @@ struct wait_reason syscall_wait_reason(const struct task_block *block)
     return (struct wait_reason){.kind = sleeps ? WAIT_SLEEP : call.kind, .syscall = (int32_t)block->syscall};
 }
 
-bool syscall_needs_restart(long number)
+bool syscall_result_restarts(long result)
 {
-    return look_up(number).traits & RESTART;
+    return result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK;
+}
+
+/* EINTR means that nothing was done, except that close has given up the descriptor all the same. */
+bool syscall_may_restart(long number)
+{
+    return number != SYS_close;
+}
+
+bool syscall_starts_over(long number)
+{
+    return look_up(number).traits & STARTS_OVER;
 }

@@ -52,13 +52,18 @@ enum task_state task_read_state(struct task *task, int *processor)
 {
     enum {
         STATE_FIELD = 3,
-        PROCESSOR_FIELD = 39
+        FLAGS_FIELD = 9,
+        PROCESSOR_FIELD = 39,
+        PF_IO_WORKER = 0x10,
+        PF_USER_WORKER = 0x4000
     };
     char text[1024];
     if (!read_file(task, &task->state_fd, "stat", text, sizeof text)) return TASK_DEAD;
     const char *last_cpu = proc_stat_field(text, PROCESSOR_FIELD);
     if (!last_cpu) return TASK_DEAD;
     *processor = (int)strtol(last_cpu, NULL, 10);
+    task->is_kernel_worker = task->tid != task->pid &&
+                             strtoul(proc_stat_field(text, FLAGS_FIELD), NULL, 10) & (PF_IO_WORKER | PF_USER_WORKER);
     switch (*proc_stat_field(text, STATE_FIELD)) {
     case 'R': return TASK_RUNNING;
     case 'T':

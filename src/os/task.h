@@ -9,6 +9,8 @@
 struct task {
     pid_t pid, tid;
     int usage_fd, state_fd;
+    /* The kernel runs it for the process, as for io_uring, and it has no user stack. Known once its state was read. */
+    bool is_kernel_worker;
 };
 
 struct task_usage {

@@ -5,9 +5,29 @@
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
+#include "os/completion.h"
+#include "os/descriptor.h"
+#include "os/proc.h"
 #include "os/signals.h"
 #include "os/syscalls.h"
+
+bool trace_check_kernel(struct error *error)
+{
+    return cpu_can_recover_calls() ||
+           error_set(error, "this " CPU_NAME " kernel hides a system call's first argument from a tracer, so a stop "
+                            "could make the call fail; run pyprof with sudo for --engine bpf, or use --engine read");
+}
+
+bool trace_check_process(pid_t pid, struct error *error)
+{
+    return (descriptor_can_examine(pid) && cpu_can_recover_calls_of(pid)) ||
+           error_set(error,
+                     "pyprof may not see the files of process %d in /proc, so a stop could cut a system call short; "
+                     "run it as that process's user, add the capability DAC_READ_SEARCH, or use --engine read",
+                     pid);
+}
 
 static sigjmp_buf seize_abandoned;
 
@@ -44,7 +64,7 @@ enum trace_request trace_interrupt(const struct trace *trace, bool others_pendin
     int failure = others_pending                                      ? seize_unless_needed_elsewhere(trace->tid)
                   : ptrace(PTRACE_SEIZE, trace->tid, NULL, NULL) == 0 ? 0
                                                                       : errno;
-    if (failure == EPERM) return TRACE_DENIED;
+    if (failure == EPERM) return proc_has_ended(trace->tid) ? TRACE_MISSED : TRACE_DENIED;
     /* This also tells whether an abandoned seize took effect. After one that did, polling finds even a dead thread. */
     return interrupt(trace->tid) || !failure ? TRACE_REQUESTED : TRACE_MISSED;
 }
@@ -52,38 +72,76 @@ enum trace_request trace_interrupt(const struct trace *trace, bool others_pendin
 static enum trace_event follow_exec(struct trace *trace)
 {
     /* A thread that calls exec takes over the process's id, and stops under that. */
-    if (trace->tid == trace->pid || !interrupt(trace->pid)) return TRACE_GONE;
+    if (trace->completion || trace->tid == trace->pid || !interrupt(trace->pid)) return TRACE_GONE;
     trace->tid = trace->pid;
     return TRACE_PENDING;
 }
 
-enum trace_event trace_poll(struct trace *trace, bool overdue)
+static void classify_stop(struct trace *trace, int status)
+{
+    int signal = status & 0xff;
+    if (status >> 8 == PTRACE_EVENT_STOP)
+        trace->stop = signal == SIGTRAP ? STOP_REQUESTED : STOP_JOB_CONTROL;
+    else
+        trace->stop = signal == (SIGTRAP | 0x80) ? STOP_SYSCALL : STOP_SIGNAL;
+    trace->signal = trace->stop == STOP_SIGNAL ? signal : 0;
+}
+
+/* To ask a thread to stop again is the quickest test, but would disturb a call that it is finishing. */
+static bool is_still_ours(const struct trace *trace)
+{
+    long tracer = 0;
+    if (!trace->completion) return interrupt(trace->tid);
+    return proc_status_number(trace->tid, "TracerPid", &tracer) && tracer == getpid();
+}
+
+static enum trace_event look_for_stop(struct trace *trace, bool overdue)
 {
     /* A tracer is told of stops without WSTOPPED, which would add the job control of its own child. */
     const int options = WEXITED | WNOHANG | __WALL;
     siginfo_t event = {0};
     if (waitid(P_PID, (id_t)trace->tid, &event, options | WNOWAIT) != 0) return follow_exec(trace);
-    if (!event.si_pid) return !overdue || interrupt(trace->tid) ? TRACE_PENDING : follow_exec(trace);
+    if (!event.si_pid) return !overdue || is_still_ours(trace) ? TRACE_PENDING : follow_exec(trace);
 
     if (event.si_code != CLD_TRAPPED && event.si_code != CLD_STOPPED) {
         /* Its parent hears of the death only after its tracer has. */
         if (!trace->own_child || trace->tid != trace->pid) waitid(P_PID, (id_t)trace->tid, &event, options);
         return TRACE_GONE;
     }
-    trace->signal = event.si_status >> 8 == PTRACE_EVENT_STOP ? 0 : event.si_status;
+    classify_stop(trace, event.si_status);
     return cpu_read_state(trace->tid, &trace->state) ? TRACE_STOPPED : TRACE_PENDING;
 }
 
-bool trace_mend_wait(const struct trace *trace)
+static bool detach(const struct trace *trace)
 {
-    return trace->state.syscall_result == -EINTR && syscall_needs_restart(trace->state.syscall) &&
-           cpu_restart_syscall(trace->tid);
+    return !trace->completion && ptrace(PTRACE_DETACH, trace->tid, NULL, (long)trace->signal) == 0;
 }
 
-bool trace_release(const struct trace *trace)
+enum trace_event trace_poll(struct trace *trace, bool overdue)
 {
-    trace_mend_wait(trace);
-    return ptrace(PTRACE_DETACH, trace->tid, NULL, (long)trace->signal) == 0;
+    enum trace_event event = look_for_stop(trace, overdue);
+    if (event == TRACE_GONE) completion_destroy(trace);
+    if (event != TRACE_STOPPED || !trace->completion) return event;
+    completion_continue(trace);
+    return detach(trace) ? TRACE_GONE : TRACE_PENDING;
+}
+
+bool trace_mend_wait(struct trace *trace)
+{
+    struct cpu_state *state = &trace->state;
+    return state->syscall >= 0 && state->syscall_result == -EINTR && syscall_may_restart(state->syscall) &&
+           cpu_recover_call(trace->tid, state) && cpu_restart_syscall(trace->tid, state, trace->signal);
+}
+
+bool trace_release(struct trace *trace, const struct process_hints *hints)
+{
+    completion_begin(trace, hints);
+    return detach(trace);
+}
+
+bool trace_needs_tracer(const struct trace *trace)
+{
+    return trace->completion && completion_needs_tracer(trace->completion);
 }
 
 void trace_acknowledge(void)

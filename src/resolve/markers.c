@@ -42,7 +42,8 @@ static char *name_wait(struct wait_reason wait)
         [WAIT_SLEEP] = "sleep",       [WAIT_IO] = "io",           [WAIT_OTHER] = "wait",
         [WAIT_FAULT] = "page fault",  [WAIT_STOPPED] = "stopped",
     };
-    if (wait.kind != WAIT_IO && wait.kind != WAIT_OTHER) return alloc_printf("[%s]", names[wait.kind]);
+    if ((wait.kind != WAIT_IO && wait.kind != WAIT_OTHER) || wait.syscall == SYSCALL_UNKNOWN)
+        return alloc_printf("[%s]", names[wait.kind]);
     const char *call = syscall_name(wait.syscall);
     return call ? alloc_printf("[%s: %s]", names[wait.kind], call)
                 : alloc_printf("[%s: system call %d]", names[wait.kind], wait.syscall);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/ptrace.h>
+#include <unistd.h>
 
 #include "os/clock.h"
 #include "os/signals.h"
@@ -9,8 +10,6 @@
 #define ERRAND_PATIENCE (5 * SECOND)
 
 enum {
-    /* Unlike a plain SIGTRAP, this is no signal that the kernel could deliver if we died. */
-    SYSCALL_STOP = SIGTRAP | 0x80,
     /* glibc's own two, without which setuid() in another thread would wait for ever. */
     FIRST_LIBC_SIGNAL = 32,
 };
@@ -35,11 +34,16 @@ bool borrow_begin(struct borrow *borrow, struct trace *trace, const struct conte
                   struct gadgets gadgets)
 {
     *borrow = (struct borrow){.trace = trace, .context = context, .gadgets = gadgets};
+    /* Without the option, a stop at a system call would become a SIGTRAP if we died in it. */
     if (ptrace(PTRACE_SETOPTIONS, trace->tid, NULL, PTRACE_O_TRACESYSGOOD) != 0 ||
         ptrace(PTRACE_GETSIGMASK, trace->tid, sizeof borrow->signal_mask, &borrow->signal_mask) != 0)
         return false;
-    borrow->frame = context_plant_frame(context, memory, gadgets, borrow->signal_mask);
-    return borrow->frame != 0;
+    struct signal_frame frame = context_make_frame(context, 0, gadgets, borrow->signal_mask);
+    bool planted =
+        pwrite(memory, frame.bytes.items, frame.bytes.count, (off_t)frame.start) == (ssize_t)frame.bytes.count;
+    VEC_FREE(&frame.bytes);
+    borrow->frame = frame.stack_pointer;
+    return planted;
 }
 
 /* Runs the thread until it leaves the errand's last system call. */
@@ -50,12 +54,10 @@ static bool run_errand(struct borrow *borrow)
     if (!set_signal_mask(borrow, errand_mask)) return false;
     int64_t deadline = clock_now() + ERRAND_PATIENCE;
     for (int stops = 0; stops < 2; stops += context_is_at_errand_end(&trace->state, borrow->gadgets, borrow->frame)) {
-        trace->signal = 0;
         if (ptrace(PTRACE_SYSCALL, trace->tid, NULL, NULL) != 0 ||
-            borrow_await_stop(trace, deadline) != TRACE_STOPPED || trace->signal != SYSCALL_STOP)
+            borrow_await_stop(trace, deadline) != TRACE_STOPPED || trace->stop != STOP_SYSCALL)
             return false;
     }
-    trace->signal = 0;
     borrow->phase = BORROW_BETWEEN_ERRANDS;
     return true;
 }

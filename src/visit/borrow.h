@@ -7,8 +7,8 @@
  */
 #pragma once
 
+#include "os/context.h"
 #include "os/trace.h"
-#include "visit/context.h"
 
 struct borrow {
     struct trace *trace;

@@ -6,6 +6,7 @@
 
 #include "os/clock.h"
 #include "os/proc.h"
+#include "os/transfer.h"
 #include "util/alloc.h"
 #include "visit/borrow.h"
 #include "visit/payload.h"
@@ -101,9 +102,19 @@ static bool check_confinement(const struct injection *injection, pid_t tid)
            seccomp_check(tid, injection->request->follows_forks, injection->error);
 }
 
+/* Its release finishes the transfer, which must start from the registers of this very stop. */
+static bool is_in_transfer(struct trace *trace)
+{
+    struct transfer transfer;
+    if (!transfer_init(&transfer, trace->pid, trace->tid, &trace->state)) return false;
+    transfer_deinit(&transfer);
+    return true;
+}
+
 static enum outcome use_stopped_thread(struct injection *injection, struct trace *trace)
 {
-    if (trace->signal || (trace_mend_wait(trace) && !cpu_read_state(trace->tid, &trace->state)))
+    if (trace->signal || is_in_transfer(trace) ||
+        (trace_mend_wait(trace) && !cpu_read_state(trace->tid, &trace->state)))
         return OUTCOME_NOT_HERE;
     struct context *context = context_save(trace->tid);
     enum outcome outcome = OUTCOME_NOT_HERE;
@@ -127,7 +138,7 @@ static enum outcome try_thread(struct injection *injection, pid_t tid)
     case TRACE_STOPPED: break;
     }
     enum outcome outcome = use_stopped_thread(injection, &trace);
-    trace_release(&trace);
+    if (!trace_release(&trace, NULL) && trace_needs_tracer(&trace)) borrow_await_stop(&trace, INT64_MAX);
     return outcome;
 }
 

@@ -5,7 +5,7 @@ if cpu == 'x86_64'
     c_args: ['-fno-sanitize=all', '-fno-stack-protector', '-fno-builtin'],
     override_options: ['b_coverage=false', 'b_lto=false', 'b_pgo=off'],
   )
-  injection_sources = ['borrow.c', 'context_x86_64.c', 'injection.c', 'payload.c', 'safe_point.c', 'seccomp.c', 'survey.c']
+  injection_sources = ['borrow.c', 'injection.c', 'payload.c', 'safe_point.c', 'seccomp.c', 'survey.c']
 else
   bootstrap = []
   injection_sources = ['absent.c']

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "native/address_space.h"
+#include "os/context.h"
 #include "util/error.h"
 #include "util/map.h"
 #include "visit/bootstrap.h"
-#include "visit/context.h"
 
 enum module_role {
     ROLE_PLAIN = 1,

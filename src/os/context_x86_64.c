@@ -1,4 +1,4 @@
-#include "visit/context.h"
+#include "os/context.h"
 
 #include <cpuid.h>
 #include <elf.h>
@@ -11,9 +11,9 @@
 #include <sys/ucontext.h>
 #include <sys/uio.h>
 #include <sys/user.h>
-#include <unistd.h>
 
 #include "os/proc.h"
+#include "os/remote.h"
 #include "util/alloc.h"
 
 enum {
@@ -39,6 +39,7 @@ const struct cpu_code context_syscall_code = {syscall_and_return, sizeof syscall
 const struct cpu_code context_sigreturn_code = {call_sigreturn, sizeof call_sigreturn, 0};
 
 struct context {
+    pid_t tid;
     struct user_regs_struct general;
     size_t area_size;
     uint8_t area[LARGEST_AREA];
@@ -54,6 +55,7 @@ struct planted {
 struct context *context_save(pid_t tid)
 {
     AUTO_FREE struct context *context = alloc_zeroed(1, sizeof *context);
+    context->tid = tid;
     struct iovec area = {context->area, sizeof context->area};
     if (ptrace(PTRACE_GETREGS, tid, NULL, &context->general) != 0 ||
         ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &area) != 0)
@@ -72,6 +74,16 @@ bool context_restore(const struct context *context, pid_t tid)
     struct iovec area = {(void *)context->area, context->area_size};
     return ptrace(PTRACE_SETREGSET, tid, NT_X86_XSTATE, &area) == 0 &&
            ptrace(PTRACE_SETREGS, tid, NULL, &context->general) == 0;
+}
+
+void context_set_result(struct context *context, long result)
+{
+    context->general.rax = (uint64_t)result;
+}
+
+uint64_t context_thread_pointer(const struct context *context)
+{
+    return context->general.fs_base;
 }
 
 bool context_has_shadow_stack(pid_t tid)
@@ -106,20 +118,17 @@ size_t context_frame_room(const struct context *context)
     return cpu_red_zone + size_in_use(context) + FP_XSTATE_MAGIC2_SIZE + sizeof(struct planted) + 2UL * AREA_ALIGNMENT;
 }
 
-static bool plant_area(const struct context *context, int memory, uint64_t address)
+static void put_area(const struct context *context, uint32_t size, byte_buffer *bytes)
 {
-    uint32_t size = size_in_use(context), end_mark = FP_XSTATE_MAGIC2;
     struct _fpx_sw_bytes description = {
         FP_XSTATE_MAGIC1, size + FP_XSTATE_MAGIC2_SIZE, features_in_use(context), size, {0}};
-    AUTO_FREE uint8_t *area = alloc_zeroed(1, description.extended_size);
-    memcpy(area, context->area, size);
-    memcpy(area + SOFTWARE_BYTES, &description, sizeof description);
-    memcpy(area + size, &end_mark, sizeof end_mark);
-    return pwrite(memory, area, description.extended_size, (off_t)address) == description.extended_size;
+    bytes_put(bytes, context->area, size);
+    memcpy(bytes->items + bytes->count - size + SOFTWARE_BYTES, &description, sizeof description);
+    bytes_put_u32(bytes, FP_XSTATE_MAGIC2);
 }
 
 /* rt_sigreturn forgets what restart_syscall would go on with, so look for the `mov eax, NUMBER` of the first call. */
-static uint64_t call_to_repeat(const struct user_regs_struct *general, int memory)
+static uint64_t call_to_repeat(const struct user_regs_struct *general, pid_t tid)
 {
     enum {
         MOVE_TO_EAX = 0xb8
@@ -129,7 +138,7 @@ static uint64_t call_to_repeat(const struct user_regs_struct *general, int memor
         uint32_t number;
     } move;
     bool found = general->orig_rax == SYS_restart_syscall &&
-                 pread(memory, &move, sizeof move, (off_t)(general->rip - SYSCALL_SIZE - sizeof move)) == sizeof move &&
+                 remote_read(tid, general->rip - SYSCALL_SIZE - sizeof move, &move, sizeof move) == sizeof move &&
                  move.opcode == MOVE_TO_EAX &&
                  (move.number == SYS_futex || move.number == SYS_poll || move.number == SYS_nanosleep ||
                   move.number == SYS_clock_nanosleep);
@@ -164,16 +173,17 @@ static mcontext_t machine_context(const struct user_regs_struct *user, uint64_t 
     return machine;
 }
 
-uint64_t context_plant_frame(const struct context *context, int memory, struct gadgets gadgets, uint64_t signal_mask)
+struct signal_frame context_make_frame(const struct context *context, size_t gap, struct gadgets gadgets,
+                                       uint64_t signal_mask)
 {
     struct user_regs_struct resumed = context->general;
     struct cpu_state state = cpu_saved_state(&resumed);
     if (cpu_was_waiting(&state)) {
-        resumed.rax = call_to_repeat(&resumed, memory);
+        resumed.rax = call_to_repeat(&resumed, context->tid);
         resumed.rip -= SYSCALL_SIZE;
     }
-    uint64_t area =
-        (resumed.rsp - cpu_red_zone - FP_XSTATE_MAGIC2_SIZE - size_in_use(context)) & -(uint64_t)AREA_ALIGNMENT;
+    uint32_t area_size = size_in_use(context);
+    uint64_t area = (resumed.rsp - cpu_red_zone - gap - FP_XSTATE_MAGIC2_SIZE - area_size) & -(uint64_t)AREA_ALIGNMENT;
     uint64_t start = (area - sizeof(struct planted)) & -(uint64_t)CPU_STACK_ALIGNMENT;
     struct planted planted = {
         .after_function = gadgets.syscall,
@@ -183,9 +193,11 @@ uint64_t context_plant_frame(const struct context *context, int memory, struct g
                   .uc_mcontext = machine_context(&resumed, area)},
     };
     memcpy(&planted.saved.uc_sigmask, &signal_mask, sizeof signal_mask);
-    bool written =
-        plant_area(context, memory, area) && pwrite(memory, &planted, sizeof planted, (off_t)start) == sizeof planted;
-    return written ? start + offsetof(struct planted, after_syscall) : 0;
+    struct signal_frame frame = {.start = start, .stack_pointer = start + offsetof(struct planted, after_syscall)};
+    bytes_put(&frame.bytes, &planted, sizeof planted);
+    bytes_put(&frame.bytes, (uint8_t[CPU_STACK_ALIGNMENT]){0}, area - start - sizeof planted);
+    put_area(context, area_size, &frame.bytes);
+    return frame;
 }
 
 static struct user_regs_struct aimed_at(const struct context *context, uint64_t pc, uint64_t sp)
@@ -210,6 +222,12 @@ bool context_aim_at_syscall(const struct context *context, pid_t tid, struct gad
     user.r8 = arguments[4];
     user.r9 = arguments[5];
     return ptrace(PTRACE_SETREGS, tid, NULL, &user) == 0;
+}
+
+bool context_aim_in_place(const struct context *context, pid_t tid, long number, const uint64_t arguments[6])
+{
+    struct gadgets own = {.syscall = context->general.rip - SYSCALL_SIZE};
+    return context_aim_at_syscall(context, tid, own, context->general.rsp, number, arguments);
 }
 
 bool context_aim_at_function(const struct context *context, pid_t tid, uint64_t frame, uint64_t function,
