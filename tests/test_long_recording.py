@@ -57,8 +57,7 @@ def test_memory_and_descriptors_stay_flat(tmp_path, record_property):
         assert growth <= MOST_GROWTH and opened <= size(10, 0), held
     for pattern in "whole*", "part*":
         files = list(tmp_path.glob(pattern))
-        # One by one: joining files takes threads with the same tid for one, and tids come round again.
-        requests = sum(check_thread_names(report("--threads", file)) for file in files)
+        requests = check_thread_names(report("--threads", *files))
         assert requests
         record_property(
             pattern, f"{requests} threads, {len(files)} files, {sum(f.stat().st_size for f in files)} bytes"

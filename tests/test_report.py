@@ -1,6 +1,8 @@
 """Filters, merging, and files that are not as they should be."""
 
+import gzip
 import json
+import marshal
 import random
 
 import pytest
@@ -108,15 +110,26 @@ def test_what_a_later_release_may_add_is_skipped(tmp_path):
         (lambda data: data[:12] + bytes(20) + data[32:], "damaged"),
         (lambda data: data.replace(b"\r\n", b"\n"), "line ends were changed"),
         (lambda data: data + data, "more data after its end"),
-        (lambda _: b"\x1f\x8b\x08\0", "pprof file"),
+        (lambda _: b"\x1f\x8b\x08\0", "gzip file that is cut short"),
         (lambda _: b"\x7fELF\2\1\1\0", "binary file"),
         (lambda _: b'<?xml version="1.0"?>\n<svg>', "picture"),
         (lambda _: b'{"traceEvents": []}', "no speedscope file"),
         (lambda _: b'{"shared": {"frames": [', "cut short"),
         (lambda _: b"[" * 2 + b'{"a":' * 5000, "no profile"),
         (lambda _: b'{"a":' * 5000, "nested too deeply"),
-        (lambda _: "main;work 1\n".encode("utf-16"), "UTF-16"),
-        (lambda _: b"main;work 1\nDear reader\n", "line 2"),
+        (lambda _: "main;work 1\n".encode("utf-16-le"), "UTF-16 with no byte-order mark"),
+        (lambda _: "main;work 1\n".encode("utf-16") + b"x", "begins as UTF-16"),
+        (lambda _: gzip.compress(b"main;work 1\n")[:-8] + bytes(8), "gzip file that is damaged"),
+        (lambda _: gzip.compress(gzip.compress(b"main;work 1\n")), "packed twice"),
+        (lambda _: b"MOJ\3\1austin\0", "mojo2austin"),
+        (lambda _: b'{"root_frame": {}}', "-r speedscope"),
+        (lambda _: marshal.dumps({("a.py", 1, "f"): (1, 1, 0.1, 0.1, {})})[:-3], "cProfile file that is damaged"),
+        (lambda _: marshal.dumps({("profile", 0, compile("", "", "exec")): ()}), "python -m cProfile"),
+        (lambda _: b"\x32\0\x12\x7f", "pprof file that is damaged"),
+        (lambda _: b"main;work 1,234\n", "1,234 on line 1; write it without commas"),
+        (lambda _: b"main;work 1 2 3\n", "three or more numbers"),
+        (lambda _: b"# mode: cpu\nP1;T1 5\n# mode: memory\n", "cpu mode to memory on line 3"),
+        (lambda _: b"Chapter 1\nDear reader,\nhello\n", "line 2"),
         (lambda _: b"main;work -1\n", "negative"),
         (lambda _: b"a 4e18\nb 4e18\n", "too large on line 2"),
     ],
@@ -219,3 +232,56 @@ def test_a_thread_goes_on_in_the_next_file_unless_another_has_its_id(tmp_path):
         "profiles"
     ]
     assert {each["name"]: each["endValue"] for each in profiles} == {'Thread 10 "first"': 2, 'Thread 10 "second"': 1}
+
+
+def test_a_thread_id_that_comes_round_again_is_another_thread(tmp_path):
+    for start, threads in enumerate([[(11, ""), (12, "pool")], [(11, "late"), (12, "pool"), (12, "pool")]], 1):
+        writer = Writer(start=10 * start * SECOND)
+        process = writer.process()
+        for tid, name in threads:
+            writer.sample(writer.thread(process, tid, name), ["f"], 1, 1, time=0)
+        writer.save(tmp_path / f"{start}.pyprof")
+    result = run("report", *tmp_path.iterdir(), "-f", "speedscope", "--weight", "samples")
+    totals = [(each["name"], each["endValue"]) for each in json.loads(result.stdout)["profiles"]]
+    assert totals == [('Thread 11 ""', 1), ('Thread 11 "late"', 1), ('Thread 12 "pool"', 2), ('Thread 12 "pool"', 1)]
+
+
+@pytest.mark.parametrize("hosts", [("one", "two"), ("same", "same")])
+def test_containers_that_agree_in_every_id_stay_apart(hosts, tmp_path):
+    for samples, host in enumerate(hosts, 1):
+        writer = Writer()
+        writer.sample(writer.thread(writer.process(1, host=host), 1), ["f"], samples)
+        writer.save(tmp_path / f"{samples}.pyprof")
+    assert run("merge", *tmp_path.iterdir(), "-o", tmp_path / "all.pyprof").returncode == 0
+    for option, labels in [
+        ("-t", ["thread (1): main", "thread (1): main #2"]),
+        ("-s", ['process 1:"python app.py"', 'process 1:"python app.py #2"']),
+    ]:
+        stacks = report(tmp_path / "all.pyprof", option).stacks
+        assert sorted(stack[0] for stack in stacks) == sorted(labels)
+        assert sorted(stacks.values()) == [1, 2]
+
+
+@pytest.mark.parametrize("bad", [b"", b"PYPROF\r\n\1\0\0\0", b"\x7fELF\0", b"Dear reader\n"])
+def test_one_bad_file_among_many_is_skipped(job, bad, tmp_path):
+    (tmp_path / "bad").write_bytes(bad)
+    shown = report(job, tmp_path / "bad", job)
+    assert shown.total == 30
+    assert f"warning: A file is skipped: '{tmp_path}/bad'" in shown.stderr
+    assert "Note: A file is skipped" in run("report", job, tmp_path / "bad").stdout
+    result = run("report", tmp_path / "bad", tmp_path / "bad")
+    assert (result.returncode, "none of the 2 files" in result.stderr) == (1, True)
+    assert run("diff", job, tmp_path / "bad").returncode == 1
+
+
+def test_a_mistyped_name_among_many_is_an_error(job, tmp_path):
+    assert run("report", job, tmp_path / "missing").returncode == 1
+
+
+def test_merge_replaces_one_of_its_inputs_only_if_that_loses_nothing(job, tmp_path):
+    whole, later = recordings.simple(tmp_path / "all.pyprof", {("f",): 1}), Writer().save(tmp_path / "later", version=2)
+    for arguments in (job, whole, "--only", "f", "-o", whole), (job, later, "-o", later):
+        result = run("merge", *arguments)
+        assert (result.returncode, "will not write over" in result.stderr) == (1, True)
+    assert run("merge", job, whole, "-o", whole).returncode == 0
+    assert report(whole).total == 16

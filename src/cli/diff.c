@@ -59,10 +59,16 @@ static bool apply(void *context, int key, const char *value, struct error *error
     }
 }
 
+static bool ask_for_files(struct error *error)
+{
+    return error_set(
+        error,
+        "name two files, BEFORE and AFTER, or one with two counts for each stack; `pyprof merge` makes one of many");
+}
+
 static bool settle(struct settings *settings, struct error *error)
 {
-    if (settings->paths.count != 2)
-        return error_set(error, "name two files, BEFORE and AFTER; `pyprof merge` makes one of many");
+    if (!settings->paths.count || settings->paths.count > 2) return ask_for_files(error);
     if (!outputs_settle(&settings->outputs, NULL, "text", WEIGHT_BIT(WEIGHT_COUNT) - 1, error)) return false;
     VEC_EACH (file, &settings->outputs.files) {
         const struct export_format *format = diff_format_for(file->format);
@@ -99,20 +105,6 @@ static bool passes(const struct diff *diff, double limit)
     return !failed;
 }
 
-static bool read_side(const struct settings *settings, size_t side, struct profile *profile, struct error *error)
-{
-    const char *path = settings->paths.items[side];
-    struct inputs_outcome outcome = {0};
-    if (!inputs_read((struct inputs){.paths = &path, .count = 1, .filter = &settings->filter}, profile, &outcome,
-                     error))
-        return false;
-    profile->title = profile_string(profile, path);
-    /* Either would pass for a great improvement. */
-    if (outcome.damaged)
-        return error_set(error, "'%s' cannot be compared; `pyprof merge` saves the part that is sound", path);
-    return profile->entries.count || error_set(error, "'%s' has no samples to compare; record for longer", path);
-}
-
 static int run(struct settings *settings, struct error *error)
 {
     struct outputs *outputs = &settings->outputs;
@@ -121,9 +113,12 @@ static int run(struct settings *settings, struct error *error)
     CLEANUP(profile_deinit) struct profile after;
     profile_init(&before);
     profile_init(&after);
-    if (!outputs_check(outputs, facts, error) || !read_side(settings, 0, &before, error) ||
-        !read_side(settings, 1, &after, error))
-        return STATUS_FAILED;
+    if (!outputs_check(outputs, facts, error)) return STATUS_FAILED;
+    struct inputs inputs = {
+        .paths = settings->paths.items, .count = settings->paths.count, .filter = &settings->filter};
+    enum inputs_pair pair = inputs_read_pair(inputs, &before, &after, error);
+    if (pair == PAIR_LACKS_SECOND) ask_for_files(error);
+    if (pair != PAIR_READ) return pair == PAIR_FAILED ? STATUS_FAILED : STATUS_USAGE;
     if (!diff_weights(&before, &after)) {
         error_set(error, "'%s' measures %s and '%s' %s; measure both in the same way", before.title,
                   weight_name(before.cost), after.title, weight_name(after.cost));
@@ -146,7 +141,8 @@ int command_diff(int argc, char **argv)
 {
     static const struct flag_table table = {
         "diff",
-        "Usage: pyprof diff [OPTION]... BEFORE AFTER\n\n"
+        "Usage: pyprof diff [OPTION]... BEFORE AFTER\n"
+        "       pyprof diff [OPTION]... TWO_COLUMN_FILE\n\n"
         "Shows which functions got slower or faster, as a table or a differential flame graph.\n",
         {flags, filter_flags},
         apply,

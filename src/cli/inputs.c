@@ -1,6 +1,10 @@
 #include "cli/inputs.h"
 
+#include <errno.h>
+#include <math.h>
 #include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 #include "cli/message.h"
 #include "import/input.h"
@@ -70,20 +74,42 @@ static int compare_starts(const void *left, const void *right)
     return a->start != b->start ? COMPARE(a->start, b->start) : strverscmp(a->name, b->name);
 }
 
-static bool join_input(struct input *input, struct join *join, bool tells_notes, struct inputs_outcome *outcome,
-                       struct error *error)
+/* The warning is a note of the profile too, so that it stays with what is written. */
+static void warn(struct profile *profile, const char *name, const char *warning)
 {
-    size_t note = join->into->notes.count;
-    if (!input_join(input, join, error)) return false;
-    AUTO_FREE char *warning = input_warning(input);
-    if (input->state != RECORDING_WHOLE) message_note("warning: %s", warning);
-    for (; tells_notes && note < join->into->notes.count; note++)
-        if (strcmp(join->into->notes.items[note], warning) != 0) message_note("%s", join->into->notes.items[note]);
-    outcome->damaged |= input->state != RECORDING_WHOLE && input->state != RECORDING_CUT;
-    outcome->shows_threads |= input->shows_threads;
-    outcome->shows_processes |= input->shows_processes;
-    input_deinit(input);
-    return true;
+    AUTO_FREE char *text = alloc_printf("'%s' %s.", name, warning);
+    message_note("warning: %s", text);
+    profile_add_note(profile, text);
+}
+
+static void skip(struct profile *profile, struct error *cause)
+{
+    AUTO_FREE char *text = alloc_printf("A file is skipped: %s.", cause->message);
+    message_note("warning: %s", text);
+    profile_add_note(profile, text);
+    *cause = (struct error){0};
+}
+
+static void tell_notes(const struct inputs *wanted, const struct profile *profile, size_t first)
+{
+    for (size_t i = first; wanted->tells_notes && i < profile->notes.count; i++)
+        message_note("%s", profile->notes.items[i]);
+}
+
+static enum input_result join_input(const struct inputs *wanted, struct input *input, struct input_choices choices,
+                                    struct join *join, struct error *error)
+{
+    struct profile *profile = join->into;
+    size_t first_note = profile->notes.count;
+    enum input_result result = input_join(input, choices, join, error);
+    if (result != INPUT_JOINED) return result;
+    AUTO_FREE char *scaled = alloc_printf("Some counts are fractions, so all are multiplied by %s.",
+                                          amount_in(UNIT_COUNT, (uint64_t)llround(pow(10, choices.decimals))).text);
+    if (choices.decimals) profile_add_note(profile, scaled);
+    tell_notes(wanted, profile, first_note);
+    for (size_t i = 0; !choices.first_column && i < input->import.warnings.count; i++)
+        warn(profile, input->name, input->import.warnings.items[i]);
+    return INPUT_JOINED;
 }
 
 static bool check_filtered(const struct join *join, struct error *error)
@@ -100,15 +126,94 @@ static bool check_filtered(const struct join *join, struct error *error)
         "no sample passes the filters; `pyprof report -s -t --by tree` shows the processes, threads and functions");
 }
 
+struct loaded_inputs {
+    struct input *items;
+    size_t count;
+    int decimals; /* the most that any has */
+};
+
+static void loaded_inputs_deinit(struct loaded_inputs *loaded)
+{
+    for (size_t i = 0; i < loaded->count; i++) input_deinit(&loaded->items[i]);
+    free(loaded->items);
+}
+
+/* With `notes_to`, a bad file is skipped. A name that no file has is always an error: it was mistyped. */
+static bool load_all(const struct inputs *wanted, struct loaded_inputs *loaded, struct profile *notes_to,
+                     struct error *error)
+{
+    loaded->items = alloc_zeroed(wanted->count, sizeof *loaded->items);
+    for (size_t i = 0; i < wanted->count; i++) {
+        const char *path = wanted->paths[i];
+        struct input *input = &loaded->items[loaded->count];
+        if (load(input, path, error)) {
+            loaded->decimals = MAX(loaded->decimals, input->import.decimals);
+            loaded->count++;
+            continue;
+        }
+        input_deinit(input);
+        if (!notes_to || (strcmp(path, "-") != 0 && access(path, F_OK) != 0 && errno == ENOENT)) return false;
+        skip(notes_to, error);
+    }
+    return true;
+}
+
+static void add_to_outcome(struct inputs_outcome *outcome, const struct input *input, bool is_alone)
+{
+    outcome->damaged |= input->is_damaged && is_alone;
+    outcome->leaves_out |= !input->recording.count || input->import.warnings.count;
+    outcome->shows_threads |= input->import.shows_threads;
+    outcome->shows_processes |= input->import.shows_processes;
+    outcome->prefers_cost |= input->import.prefers_cost;
+}
+
 bool inputs_read(struct inputs wanted, struct profile *profile, struct inputs_outcome *outcome, struct error *error)
 {
-    size_t count = wanted.count;
-    AUTO_FREE struct input *inputs = alloc_zeroed(count, sizeof *inputs);
+    bool is_alone = wanted.count == 1;
+    CLEANUP(loaded_inputs_deinit) struct loaded_inputs loaded = {0};
+    if (!load_all(&wanted, &loaded, is_alone ? NULL : profile, error)) return false;
+    qsort(loaded.items, loaded.count, sizeof *loaded.items, compare_starts);
     CLEANUP(join_deinit) struct join join = {.into = profile, .filter = wanted.filter};
-    bool read = true;
-    for (size_t i = 0; read && i < count; i++) read = load(&inputs[i], wanted.paths[i], error);
-    if (read) qsort(inputs, count, sizeof *inputs, compare_starts);
-    for (size_t i = 0; read && i < count; i++) read = join_input(&inputs[i], &join, wanted.tells_notes, outcome, error);
-    for (size_t i = 0; i < count; i++) input_deinit(&inputs[i]);
-    return read && check_filtered(&join, error);
+    for (struct input *input = loaded.items; input < loaded.items + loaded.count; input++) {
+        enum input_result result =
+            join_input(&wanted, input, (struct input_choices){.decimals = loaded.decimals}, &join, error);
+        if (result == INPUT_CLASHES || (result == INPUT_UNREADABLE && is_alone)) return false;
+        if (result == INPUT_UNREADABLE) skip(profile, error);
+        if (input->import.has_two_columns)
+            warn(profile, input->name,
+                 "has two counts for each stack. The second is shown; `pyprof diff` compares them");
+        add_to_outcome(outcome, input, is_alone);
+        input_deinit(input);
+    }
+    outcome->leaves_out |= join.part_count < wanted.count;
+    if (!join.part_count) return error_set(error, "none of the %zu files can be read", wanted.count);
+    return check_filtered(&join, error);
+}
+
+static bool read_side(const struct inputs *wanted, struct input *input, struct input_choices choices,
+                      struct profile *profile, struct error *error)
+{
+    CLEANUP(join_deinit) struct join join = {.into = profile, .filter = wanted->filter};
+    if (join_input(wanted, input, choices, &join, error) != INPUT_JOINED || !check_filtered(&join, error)) return false;
+    if (input->import.has_two_columns && wanted->count > 1)
+        warn(profile, input->name, "has two counts for each stack. The second is taken; name it alone to compare them");
+    const char *column = choices.first_column ? ", column 1" : ", column 2";
+    AUTO_FREE char *title = alloc_printf("%s%s", input->name, wanted->count == 1 ? column : "");
+    profile->title = profile_string(profile, title);
+    /* Either would pass for a great improvement. */
+    if (input->is_damaged)
+        return error_set(error, "'%s' cannot be compared; `pyprof merge` saves the part that is sound", input->name);
+    return profile->entries.count || error_set(error, "'%s' has no samples to compare; record for longer", title);
+}
+
+enum inputs_pair inputs_read_pair(struct inputs wanted, struct profile *before, struct profile *after,
+                                  struct error *error)
+{
+    CLEANUP(loaded_inputs_deinit) struct loaded_inputs loaded = {0};
+    if (!load_all(&wanted, &loaded, NULL, error)) return PAIR_FAILED;
+    struct input *first = &loaded.items[0], *last = &loaded.items[loaded.count - 1];
+    if (first == last && !first->import.has_two_columns) return PAIR_LACKS_SECOND;
+    bool read = read_side(&wanted, first, (struct input_choices){loaded.decimals, first == last}, before, error) &&
+                read_side(&wanted, last, (struct input_choices){loaded.decimals, false}, after, error);
+    return read ? PAIR_READ : PAIR_FAILED;
 }

@@ -10,6 +10,7 @@ struct report {
     VEC(const char *) paths;
     struct filter filter;
     struct outputs outputs;
+    bool merges;
 };
 
 static const struct flag flags[] = {
@@ -23,13 +24,13 @@ static bool apply(void *settings, int key, const char *value, struct error *erro
     if (flags_have(output_flags, key)) return outputs_apply(&report->outputs, key, value, error);
     if (flags_have(filter_flags, key)) return filter_flags_apply(&report->filter, key, value, error);
     if (key == FLAG_FILE) VEC_PUSH(&report->paths, value);
-    if (key == FLAG_FILE) input_guard_add_input(&report->outputs.guard, value);
     if (key == 's') report->outputs.export.processes = true;
     return true;
 }
 
-static bool settle(struct report *report, bool merges, struct error *error)
+static bool settle(struct report *report, struct error *error)
 {
+    bool merges = report->merges;
     if (!report->paths.count) return error_set(error, "say which file to read");
     if (merges && !report->outputs.files.count) return error_set(error, "say where the result goes: -o all.pyprof");
     return outputs_settle(&report->outputs, NULL, merges ? "pyprof" : "text", WEIGHT_BIT(WEIGHT_COUNT) - 1, error);
@@ -56,6 +57,22 @@ static bool read_and_record(struct report *report, struct profile *profile, stru
     return read;
 }
 
+/* Only then may the output be one of the inputs. */
+static bool keeps_everything(const struct report *report)
+{
+    VEC_EACH (file, &report->outputs.files)
+        if (!file->format->grows) return false;
+    const struct filter *filter = &report->filter;
+    return report->merges && !filter_drops_samples(filter) && !filter->hides_native && !report->outputs.without_source;
+}
+
+static bool check_outputs(struct report *report, bool guards_inputs, struct output_facts facts, struct error *error)
+{
+    for (size_t i = 0; guards_inputs && i < report->paths.count; i++)
+        input_guard_add_input(&report->outputs.guard, report->paths.items[i]);
+    return outputs_check(&report->outputs, facts, error);
+}
+
 static int run(struct report *report, struct error *error)
 {
     struct outputs *outputs = &report->outputs;
@@ -66,10 +83,13 @@ static int run(struct report *report, struct error *error)
     profile.keeps_arguments = outputs->keeps_arguments;
     struct inputs_outcome outcome = {0};
     AUTO_FREE char *recording = NULL;
-    if (!outputs_check(outputs, facts, error) || !read_and_record(report, &profile, &outcome, &recording, error))
+    if (!check_outputs(report, !keeps_everything(report), facts, error) ||
+        !read_and_record(report, &profile, &outcome, &recording, error) ||
+        (keeps_everything(report) && outcome.leaves_out && !check_outputs(report, true, facts, error)))
         return STATUS_FAILED;
     if (!outputs_settle_weight(outputs, profile.weights, error)) return STATUS_USAGE;
 
+    if (outcome.prefers_cost && !outputs->export.weight_chosen) outputs->export.weight = profile.cost;
     if (outputs->without_source) profile_drop_source(&profile);
     outputs->export.threads |= outcome.shows_threads;
     outputs->export.processes |= outcome.shows_processes;
@@ -79,10 +99,10 @@ static int run(struct report *report, struct error *error)
 
 static int command(const struct flag_table *table, bool merges, int argc, char **argv)
 {
-    struct report report = {0};
+    struct report report = {.merges = merges};
     struct error error = {0};
     enum flags_result parsed = flags_parse_files(table, argc, argv, &report, &error);
-    if (parsed == FLAGS_PARSED && !settle(&report, merges, &error)) parsed = FLAGS_WRONG;
+    if (parsed == FLAGS_PARSED && !settle(&report, &error)) parsed = FLAGS_WRONG;
     int status = parsed == FLAGS_PARSED ? run(&report, &error) : flags_status(table->command, parsed, &error);
     if (parsed == FLAGS_PARSED && *error.message) message_error("%s", error.message);
     VEC_FREE(&report.paths);
@@ -96,7 +116,8 @@ int command_report(int argc, char **argv)
     static const struct flag_table table = {
         "report",
         "Usage: pyprof report [OPTION]... FILE...\n\n"
-        "Reads recordings (.pyprof), collapsed stacks or speedscope files, and prints a table or writes any format.\n",
+        "Reads recordings (.pyprof), collapsed stacks, speedscope, pprof or cProfile files, also in gzip,\n"
+        "and prints a table or writes any format.\n",
         {output_flags, flags, filter_flags},
         apply,
     };

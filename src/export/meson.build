@@ -1,9 +1,4 @@
-export_uses = [profile, dependency('libcjson'), dependency('libprotobuf-c'), dependency('zlib')]
-pprof_messages = custom_target(
-  input: 'pprof.proto',
-  output: ['pprof.pb-c.c', 'pprof.pb-c.h'],
-  command: [find_program('protoc-c'), '--proto_path=' + meson.current_source_dir(), '--c_out=@OUTDIR@', 'pprof.proto'],
-)
+export_uses = [profile, pprof_messages, dependency('libcjson'), dependency('zlib')]
 export_sources = [
   'callgrind.c',
   'chrometrace.c',
@@ -32,7 +27,6 @@ export_sources = [
   'text/table.c',
   'text/text.c',
   'text/tree.c',
-  pprof_messages,
   embed.process('flamegraph/viewer.css', 'flamegraph/viewer.js', 'flamegraph/viewer.xhtml'),
 ]
 subdir('html')

@@ -1,197 +1,296 @@
-/* Collapsed stacks, with the labels of py-spy (which are also pyprof's), Austin and Tachyon taken apart. */
-#include <ctype.h>
-#include <string.h>
+/*
+ * Collapsed stacks. What the numbers at a line's end mean shows only in the file as a whole, so a first pass surveys it
+ * and a second reads it.
+ */
+#include "import/collapsed.h"
 
-#include "import/importers.h"
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "profile/amount.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
-#define BLANKS " \t\r"
-#define DIGITS "0123456789"
-
-struct reader {
-    struct profile *profile;
-    struct input *input;
-    enum weight weight;
-    double scale;
-    uint64_t total;
-    struct map frames, processes, threads; /* by the hash of a label and its parent */
+enum {
+    MOST_COLUMNS = 3,
+    QUOTED_LENGTH = 60,
 };
 
-/* Cuts `:NUMBER` off the end, and returns the number; or returns -1. */
-static int32_t cut_line(char *text)
-{
-    enum {
-        MOST_DIGITS = 9
-    };
-    char *colon = strrchr(text, ':');
-    size_t digits = colon ? strspn(colon + 1, DIGITS) : 0;
-    if (!digits || digits > MOST_DIGITS || colon[1 + digits]) return -1;
-    *colon = '\0';
-    return (int32_t)strtol(colon + 1, NULL, 10);
-}
+/* Austin's, but for the first. */
+enum mode {
+    MODE_COUNTS,
+    MODE_WALL,
+    MODE_CPU,
+    MODE_MEMORY,
+    MODE_FULL,
+};
 
-/* The parenthesis, after a space, that the label's last character closes; or NULL. */
-static char *find_place(char *label)
-{
-    if (!text_ends_with(label, ")")) return NULL;
-    size_t depth = 0;
-    for (char *at = label + strlen(label) - 1; at > label; at--) {
-        depth += *at == ')';
-        if (*at == '(' && !--depth) return at[-1] == ' ' && at[1] != ')' ? at : NULL;
-    }
-    return NULL;
-}
-
-static uint32_t parse_frame(struct profile *profile, char *label)
-{
-    char *place = find_place(label);
-    if (place) { /* name (file:line) */
-        place[-1] = place[strlen(place) - 1] = '\0';
-        int32_t line = cut_line(place + 1);
-        return import_frame(profile, label, place + 1, line < 0 ? 0 : line);
-    }
-    AUTO_FREE char *file = alloc_string(label);
-    int32_t line = cut_line(file);
-    char *name = strrchr(file, ':');
-    if (line < 0 || !name || name == file || name[-1] == ':') return import_frame(profile, label, "", 0);
-    *name = '\0'; /* file:name:line */
-    return import_frame(profile, name + 1, file, line);
-}
-
-static uint32_t frame_of(struct reader *reader, char *label)
-{
-    uint64_t key = map_hash(label, strlen(label), 0);
-    if (!map_get(&reader->frames, key)) map_put(&reader->frames, key, parse_frame(reader->profile, label) + 1);
-    return (uint32_t)map_get(&reader->frames, key) - 1;
-}
-
-/* If the label is `prefix` and a number, returns what follows. */
-static char *after_id(char *label, const char *prefix, int32_t *id)
-{
-    if (!label || !text_starts_with(label, prefix) || !isdigit((unsigned char)label[strlen(prefix)])) return NULL;
-    char *end;
-    *id = (int32_t)(strtoull(label + strlen(prefix), &end, 10) & INT32_MAX);
-    return end;
-}
-
-static uint32_t process_of(struct reader *reader, uint32_t parent, int32_t pid, const char *command)
-{
-    uint64_t key = map_hash(command, strlen(command), (uint64_t)parent << 32 | (uint32_t)pid);
-    if (!map_get(&reader->processes, key))
-        map_put(&reader->processes, key, profile_add_process(reader->profile, pid, parent, command) + 1);
-    return (uint32_t)map_get(&reader->processes, key) - 1;
-}
-
-static uint32_t take_processes(struct reader *reader, char **label, char **rest)
-{
-    uint32_t process = PROCESS_NONE;
-    int32_t pid;
-    char *after = after_id(*label, "P", &pid);
-    if (after && !*after && *rest && **rest == 'T') {
-        process = process_of(reader, process, pid, "");
-        *label = strsep(rest, ";");
-    }
-    while ((after = after_id(*label, "process ", &pid)) && text_starts_with(after, ":\"") &&
-           text_ends_with(after + 2, "\"")) {
-        after[strlen(after) - 1] = '\0';
-        process = process_of(reader, process, pid, after + 2);
-        *label = strsep(rest, ";");
-    }
-    reader->input->shows_processes |= process != PROCESS_NONE;
-    return process != PROCESS_NONE ? process : process_of(reader, process, 0, "");
-}
-
-/* Returns the thread's name, or NULL if the label is no thread's. */
-static const char *parse_thread(char *label, int32_t *tid)
-{
-    char *after = after_id(label, "thread (", tid);
-    if (after && text_starts_with(after, "): ")) return after + strlen("): ");
-    if (after && strcmp(after, ")") == 0) return "";
-    after = after_id(label, "T", tid); /* the interpreter's number comes first */
-    after = after ? after_id(after, ":", tid) : after_id(label, "tid:", tid);
-    return after && !*after ? "" : NULL;
-}
-
-static uint32_t take_thread(struct reader *reader, char **label, char **rest)
-{
-    uint32_t process = take_processes(reader, label, rest);
-    int32_t tid;
-    const char *name = parse_thread(*label, &tid);
-    if (name) {
-        reader->input->shows_threads = true;
-        *label = strsep(rest, ";");
-    } else {
-        name = "";
-        tid = 0;
-    }
-    uint64_t key = map_hash(name, strlen(name), (uint64_t)process << 32 | (uint32_t)tid);
-    if (!map_get(&reader->threads, key))
-        map_put(&reader->threads, key, profile_add_thread(reader->profile, process, tid, name) + 1);
-    return (uint32_t)map_get(&reader->threads, key) - 1;
-}
-
-static void add_stack(struct reader *reader, char *rest, uint64_t weight)
-{
-    char *label = strsep(&rest, ";");
-    struct profile_entry entry = {.thread = take_thread(reader, &label, &rest)};
-    for (; label; label = strsep(&rest, ";"))
-        if (*label) entry.stack = profile_stack(reader->profile, entry.stack, frame_of(reader, label));
-    entry.weights[reader->weight] = weight;
-    profile_add_sample(reader->profile, TIME_NONE, &entry);
-}
-
-/* Austin counts microseconds, and says of what. */
-static void read_comment(struct reader *reader, const char *comment)
-{
-    const double microsecond = 1e3;
+static const struct {
+    const char *name;
     enum weight weight;
-    if (reader->total || !text_starts_with(comment, "# mode: ")) return;
-    if (!weight_named(comment + strlen("# mode: "), &weight) || weight_unit(weight) != UNIT_NANOSECONDS) return;
-    reader->weight = weight;
-    reader->scale = microsecond;
+    double scale;
+} modes[] = {
+    [MODE_COUNTS] = {"", WEIGHT_SAMPLES, 1},  [MODE_WALL] = {"wall", WEIGHT_WALL, 1e3},
+    [MODE_CPU] = {"cpu", WEIGHT_CPU, 1e3},    [MODE_MEMORY] = {"memory", WEIGHT_ALLOCATED, 1},
+    [MODE_FULL] = {"full", WEIGHT_WALL, 1e3},
+};
+
+/* A line, split into its stack and the numbers after it. */
+struct line {
+    char *stack;
+    bool is_nested; /* it has a semicolon */
+    int columns;
+    /* From the last column backwards: */
+    char *starts[MOST_COLUMNS];
+    double amounts[MOST_COLUMNS];
+    /* Under MODE_FULL: */
+    double idle, memory;
+};
+
+struct survey {
+    int fewest_columns[2]; /* among lines of one label, and among nested ones; 0 if there is none */
+    bool has_nested, has_plain_leaf, has_austins;
+    bool may_have_fractions;
+};
+
+struct reader {
+    struct import *import;
+    struct error *error;
+    struct collapsed_lines lines;
+    struct map frames;
+
+    enum mode mode;
+    struct survey survey;
+    struct fractions fractions;
+    int columns;
+    double scale;
+
+    size_t stacks, strays, first_stray;
+    char stray_text[QUOTED_LENGTH + 1];
+    double freed;
+};
+
+static bool is_comment(const char *text)
+{
+    return !*text || strcmp(text, "#") == 0 || text_starts_with(text, "# ");
 }
 
-static char *trim_end(const char *text, char *end)
+static bool parse_number(const char **at, const char *followers, double *number)
 {
-    while (end > text && strchr(BLANKS, end[-1])) end--;
+    char *end;
+    *number = strtod(*at, &end);
+    bool parsed = end != *at && strchr(followers, *end);
+    *at = end + (*end != '\0');
+    return parsed;
+}
+
+/* `TIME,IDLE,MEMORY` */
+static bool parse_full_metrics(const char *at, struct line *line)
+{
+    return parse_number(&at, ",", &line->amounts[0]) && parse_number(&at, ",", &line->idle) &&
+           parse_number(&at, "", &line->memory);
+}
+
+static struct line split_line(char *text)
+{
+    struct line line = {.stack = text + strspn(text, BLANKS), .is_nested = strchr(text, ';')};
+    for (const char *end = text + strlen(text); line.columns < MOST_COLUMNS; line.columns++) {
+        const char *at = end = collapsed_last_number(text, end);
+        if (!at) break;
+        line.starts[line.columns] = text + (at - text);
+        if (!parse_number(&at, BLANKS, &line.amounts[line.columns])) break;
+    }
+    return line;
+}
+
+/* Ends the stack before so many columns. */
+static void cut_columns(struct line *line, int columns)
+{
+    char *end = line->starts[columns - 1];
+    while (end > line->stack && strchr(BLANKS, end[-1])) end--;
     *end = '\0';
-    return end;
 }
 
-static bool read_line(struct reader *reader, char *line, size_t number, struct error *error)
+static bool is_known_label(const char *label)
 {
-    char *end = trim_end(line, line + strlen(line)), *count = end, *parsed;
-    if (text_starts_with(line, "# ")) read_comment(reader, line);
-    if (!*line || strcmp(line, "#") == 0 || text_starts_with(line, "# ")) return true;
-    while (count > line && !strchr(BLANKS, count[-1])) count--;
-    double amount = strtod(count, &parsed);
-    if (count == line || parsed != end)
-        return error_set(error,
-                         "is no profile that pyprof reads: line %zu does not end in a space and a count, as "
-                         "collapsed stacks do (main;work 12)",
-                         number);
-    uint64_t weight;
-    if (!import_amount(amount, reader->scale, &weight) || (reader->total += weight) >= PROFILE_LARGEST_AMOUNT)
-        return error_set(error, "has a count that is negative or too large on line %zu", number);
-    trim_end(line, count - 1);
-    if (weight) add_stack(reader, line + strspn(line, BLANKS), weight);
+    static const char *const starts[] = {"task ", "thread (", "process ", "[", NULL};
+    return text_starts_with_any(label, starts) || text_ends_with(label, ")") || text_ends_with(label, "]");
+}
+
+/* Whether a line without its count is rather something that a program printed, such as `Errors:`. */
+static bool is_message(const struct reader *reader, const struct line *line)
+{
+    const struct survey *survey = &reader->survey;
+    if (reader->mode != MODE_COUNTS && survey->has_austins) return !collapsed_is_austins(line->stack);
+    if (line->is_nested) return false;
+    if (text_ends_with(line->stack, ":") || text_ends_with(line->stack, " =") || line->amounts[0] < 0) return true;
+    return survey->has_nested && !survey->has_plain_leaf && strchr(line->stack, ' ') && !is_known_label(line->stack);
+}
+
+static bool choose_mode(struct reader *reader, enum mode mode)
+{
+    if (reader->mode != MODE_COUNTS && reader->mode != mode)
+        return error_set(reader->error,
+                         "changes from Austin's %s mode to %s on line %zu; keep each run in its own file",
+                         modes[reader->mode].name, modes[mode].name, reader->lines.number);
+    reader->mode = mode;
     return true;
 }
 
-bool collapsed_read(struct profile *profile, struct input *input, struct error *error)
+static bool survey_comment(struct reader *reader, const char *text)
 {
-    struct reader reader = {.profile = profile, .input = input, .weight = WEIGHT_SAMPLES, .scale = 1};
-    char *rest = (char *)input->bytes.items;
-    const char *line_end = strchr(rest, '\n') ? "\n" : "\r";
-    bool read = true;
+    for (enum mode mode = MODE_WALL; text_starts_with(text, "# mode: ") && mode < ARRAY_LENGTH(modes); mode++)
+        if (strcmp(text + strlen("# mode: "), modes[mode].name) == 0) return choose_mode(reader, mode);
+    return true;
+}
 
-    for (size_t number = 1; read && rest; number++)
-        read = read_line(&reader, text_skip_mark(strsep(&rest, line_end)), number, error);
-    profile->weights = WEIGHT_BIT(reader.weight);
-    profile->cost = reader.weight;
+static bool survey_line(struct reader *reader, char *text)
+{
+    if (is_comment(text)) return survey_comment(reader, text);
+    struct survey *survey = &reader->survey;
+    struct line line = split_line(text);
+    if (line.starts[0] && collapsed_is_austins(line.stack)) {
+        survey->has_austins = true;
+        if (!line.columns && parse_full_metrics(line.starts[0], &line)) return choose_mode(reader, MODE_FULL);
+    }
+    if (!line.columns) return true;
+    cut_columns(&line, 1);
+
+    const char *leaf = line.is_nested ? strrchr(line.stack, ';') + 1 : line.stack;
+    /* A name such as `task worker 2` is no sign of a second column. */
+    bool is_name = text_starts_with(leaf, "task ") || text_starts_with(leaf, "thread (");
+    int *fewest = &survey->fewest_columns[line.is_nested];
+    if (!is_name || line.columns == 1) *fewest = *fewest ? MIN(*fewest, line.columns) : line.columns;
+    survey->has_nested |= line.is_nested;
+    survey->has_plain_leaf |= line.is_nested && !is_known_label(leaf);
+    for (int column = 0; column < line.columns; column++)
+        survey->may_have_fractions |= line.amounts[column] != floor(line.amounts[column]);
+    return true;
+}
+
+/* Once the survey is done, this tells a stack from a stray line, and cuts the counts off it. */
+static bool take_counts(const struct reader *reader, struct line *line)
+{
+    if (reader->mode == MODE_FULL) line->columns = line->starts[0] && parse_full_metrics(line->starts[0], line);
+    if (line->columns < reader->columns) return false;
+    cut_columns(line, reader->columns);
+    return !is_message(reader, line);
+}
+
+static bool survey_fractions(struct reader *reader, char *text)
+{
+    struct line line = split_line(text);
+    if (is_comment(text) || !take_counts(reader, &line)) return true;
+    for (int column = 0; column < reader->columns; column++) fractions_add(&reader->fractions, line.amounts[column]);
+    return true;
+}
+
+static bool each_line(struct reader *reader, const char *text, bool (*take)(struct reader *, char *))
+{
+    bool taken = true;
+    collapsed_lines_init(&reader->lines, text);
+    for (char *line; taken && reader->import->room && (line = collapsed_lines_next(&reader->lines));)
+        taken = take(reader, line);
+    collapsed_lines_deinit(&reader->lines);
+    return taken;
+}
+
+static bool settle(struct reader *reader, const char *text)
+{
+    const struct survey *survey = &reader->survey;
+    struct import *import = reader->import;
+    reader->columns = reader->mode == MODE_COUNTS ? MAX(survey->fewest_columns[survey->has_nested], 1) : 1;
+    if (reader->columns == MOST_COLUMNS)
+        return error_set(reader->error, "has three or more numbers after each stack; keep one, or two for a diff");
+    import->has_two_columns = reader->columns == 2;
+    if (reader->mode == MODE_COUNTS && survey->may_have_fractions) each_line(reader, text, survey_fractions);
+    reader->scale = modes[reader->mode].scale * fractions_settle(&reader->fractions, import);
+    import->profile.cost = modes[reader->mode].weight;
+    import->profile.weights = WEIGHT_BIT(import->profile.cost);
+    import->prefers_cost = reader->mode == MODE_FULL;
+    if (reader->mode == MODE_FULL) import->profile.weights |= WEIGHT_BIT(WEIGHT_CPU) | WEIGHT_BIT(WEIGHT_ALLOCATED);
+    return true;
+}
+
+/* Austin gives the change in resident memory, which can be a fall. */
+static double take_growth(struct reader *reader, double change)
+{
+    reader->freed -= MIN(change, 0);
+    return MAX(change, 0);
+}
+
+static bool add_stack(struct reader *reader, const struct line *line)
+{
+    struct import *import = reader->import;
+    double amount = reader->mode == MODE_MEMORY ? take_growth(reader, line->amounts[0]) : line->amounts[0];
+    uint64_t weight, growth, before = 0;
+    if (!import_amount(amount, reader->scale, &weight) ||
+        !import_amount(take_growth(reader, line->memory), 1, &growth) ||
+        (import->has_two_columns && !import_amount(line->amounts[1], reader->scale, &before)))
+        return false;
+    if (!weight && !growth && !before) return true;
+
+    struct profile_entry entry = collapsed_parse_stack(import, &reader->frames, line->stack);
+    if (before) {
+        import_use_room(import, sizeof entry);
+        VEC_PUSH(&import->first_column, entry);
+        VEC_LAST(&import->first_column).weights[WEIGHT_SAMPLES] = before;
+    }
+    entry.weights[WEIGHT_ALLOCATED] = growth;
+    entry.weights[import->profile.cost] = weight;
+    if (reader->mode == MODE_FULL && !line->idle) entry.weights[WEIGHT_CPU] = weight;
+    return (!weight && !growth) || import_sample(import, TIME_NONE, &entry);
+}
+
+static bool read_line(struct reader *reader, char *text)
+{
+    if (is_comment(text)) return true;
+    if (!reader->strays) snprintf(reader->stray_text, sizeof reader->stray_text, "%s", text);
+    size_t number = reader->lines.number;
+    struct line line = split_line(text);
+    if (reader->mode == MODE_COUNTS && !line.columns && line.is_nested && line.starts[0] && strchr(line.starts[0], ','))
+        return error_set(reader->error, "has the count %.30s on line %zu; write it without commas, as 1234 or 1.5",
+                         line.starts[0], number);
+    if (!take_counts(reader, &line)) {
+        if (!reader->strays++) reader->first_stray = number;
+        return true;
+    }
+    reader->stacks++;
+    return add_stack(reader, &line) ||
+           error_set(reader->error, "has a count that is negative or too large on line %zu", number);
+}
+
+static bool conclude(struct reader *reader)
+{
+    bool looks_right = reader->stacks && (reader->survey.has_nested || reader->survey.has_austins);
+    if (reader->strays > reader->stacks && !looks_right)
+        return error_set(reader->error,
+                         "is no profile that pyprof reads: line %zu does not end in a space and a count, as "
+                         "collapsed stacks do (main;work 12)",
+                         reader->first_stray);
+    if (reader->strays == 1)
+        import_warn(reader->import, "has a line that is no stack, and is left out: line %zu, '%s'", reader->first_stray,
+                    reader->stray_text);
+    if (reader->strays > 1)
+        import_warn(reader->import, "has %zu lines that are no stacks, and are left out. The first is line %zu, '%s'",
+                    reader->strays, reader->first_stray, reader->stray_text);
+    uint64_t freed;
+    if (reader->mode >= MODE_MEMORY && import_amount(reader->freed, 1, &freed)) {
+        AUTO_FREE char *note =
+            alloc_printf("Allocated memory is what Austin saw resident memory grow by. It also saw it fall by %s.",
+                         amount_in(UNIT_BYTES, freed).text);
+        if (freed) profile_add_note(&reader->import->profile, note);
+    }
+    return true;
+}
+
+bool collapsed_read(struct import *import, const char *text, struct error *error)
+{
+    struct reader reader = {.import = import, .error = error};
+    bool read = each_line(&reader, text, survey_line) && settle(&reader, text) && each_line(&reader, text, read_line) &&
+                conclude(&reader);
     map_deinit(&reader.frames);
-    map_deinit(&reader.processes);
-    map_deinit(&reader.threads);
     return read;
 }

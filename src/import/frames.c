@@ -1,4 +1,3 @@
-#include <math.h>
 #include <string.h>
 
 #include "import/importers.h"
@@ -11,8 +10,9 @@ static bool is_library(const char *file)
 
 static enum frame_kind kind_of(const char *name, const char *file, int32_t line)
 {
-    static const char *const failures[] = {"[truncated]", "[unreadable]", "[unstable]", "[unwind failed]", NULL};
-    static const char *const runtime[] = {"[gc]", "[interpreter]", "task ", NULL};
+    static const char *const failures[] = {"[truncated]",     "[unreadable]", "[unstable]",
+                                           "[unwind failed]", ":INVALID:",    NULL};
+    static const char *const runtime[] = {"[gc]", "[interpreter]", "task ", "[inferred stacks]", ":GC:", "<GC>", NULL};
     static const char *const waits[] = {"[await]", "[runnable]", "[gil]",       "[lock]",    "[sleep]",
                                         "[io: ",   "[wait: ",    "[page fault", "[stopped]", NULL};
     bool is_script = line && !strchr(text_base_name(file), '.') && !strstr(name, "::"); /* C++ has such headers */
@@ -24,21 +24,26 @@ static enum frame_kind kind_of(const char *name, const char *file, int32_t line)
     return text_ends_with(name, "_[k]") ? FRAME_KERNEL : FRAME_NATIVE;
 }
 
-uint32_t import_frame(struct profile *profile, const char *name, const char *file, int32_t line)
+/* A whole path, of Unix or Windows, is cut to its last part. Without a line or an extension it may be no file's. */
+static const char *shorten(const char *file, int32_t line)
 {
-    struct frame frame = {.name = name, .line = line, .kind = kind_of(name, file, line)};
+    bool has_drive = *file && text_starts_with(file + 1, ":\\");
+    const char *base = has_drive ? strrchr(file, '\\') + 1 : text_base_name(file);
+    return (has_drive || *file == '/') && (line || strchr(base, '.')) ? base : file;
+}
+
+uint32_t import_frame(struct import *import, const char *name, const char *file, int32_t line, int32_t first_line)
+{
+    /* Many frames can share one huge string, which is read again for each. */
+    if (import->room) import_use_room(import, sizeof(struct frame) + strlen(name) + strlen(file));
+    if (!import->room) return profile_frame(&import->profile, &(struct frame){0});
+
+    struct frame frame = {.name = name, .line = line, .first_line = first_line, .kind = kind_of(name, file, line)};
     if (!line && is_library(file)) {
         frame.library = file;
     } else {
         frame.file = file;
-        frame.short_file = *file == '/' ? text_base_name(file) : file;
+        frame.short_file = shorten(file, line);
     }
-    return profile_frame(profile, &frame);
-}
-
-bool import_amount(double amount, double scale, uint64_t *weight)
-{
-    if (!(amount >= 0 && amount * scale < (double)PROFILE_LARGEST_AMOUNT)) return false;
-    *weight = (uint64_t)llround(amount * scale);
-    return true;
+    return profile_frame(&import->profile, &frame);
 }

@@ -1,14 +1,16 @@
 #include "import/input.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistr.h>
 
-#include "import/importers.h"
+#include "import/decode.h"
+#include "import/recognise.h"
+#include "profile/recording/reader.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
-#define READABLE "pyprof reads its own recordings, collapsed stacks and speedscope files"
-#define WHITE " \t\r\n"
 #define LARGEST_FILE ((size_t)4 << 30)
 /* Parsing takes up to 30 times as much memory. */
 #define LARGEST_JSON ((size_t)256 << 20)
@@ -17,40 +19,6 @@ enum {
     GLANCE = 4096
 };
 
-static bool is_json(const char *text)
-{
-    text += strspn(text, WHITE);
-    if (*text != '{' && *text != '[') return false;
-    char second = text[1 + strspn(text + 1, WHITE)]; /* a stack may begin with [gc] or {closure} */
-    return second == '"' || second == '{' || second == (*text == '{' ? '}' : ']') || !second;
-}
-
-/* Says what a file is, where its first bytes show that it is no profile. They end with a zero byte. */
-static const char *foreign_kind(byte_buffer *bytes)
-{
-    static const struct {
-        const char *magic, *kind;
-    } kinds[] = {
-        {"\xff\xfe", "is in UTF-16; save it as UTF-8"},
-        {"\xfe\xff", "is in UTF-16; save it as UTF-8"},
-        {"\x1f\x8b", "is a pprof file, or compressed with gzip; unpack it if it holds text: " READABLE},
-        {"PYPROF\n", "is a recording whose line ends were changed; copy it again, as a binary file"},
-        {"PYPROF\r\r", "is a recording whose line ends were changed; copy it again, as a binary file"},
-        {"PERFILE2", "is perf's; turn it into collapsed stacks first"},
-        {"# callgrind", "is in callgrind format; " READABLE},
-        {"<?xml", "is a picture or other XML; " READABLE},
-        {"<svg", "is a picture; " READABLE},
-        {"<!", "is a web page; " READABLE},
-        {"<html", "is a web page; " READABLE},
-    };
-    if (recording_recognise(cursor_over(bytes->items, bytes->count))) return NULL;
-    const char *text = text_skip_mark((char *)bytes->items);
-    for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++)
-        if (text_starts_with(text, kinds[i].magic)) return kinds[i].kind;
-    if (!bytes->count) return "is empty; record again";
-    return memchr(bytes->items, 0, bytes->count) ? "is a binary file of another kind; " READABLE : NULL;
-}
-
 static void read_more(byte_buffer *bytes, FILE *file, size_t size)
 {
     VEC_RESERVE(bytes, bytes->count + size + 1);
@@ -58,89 +26,149 @@ static void read_more(byte_buffer *bytes, FILE *file, size_t size)
     bytes->items[bytes->count] = 0;
 }
 
+static bool check_size(size_t size, enum input_format format, struct error *error)
+{
+    size_t limit = format == FORMAT_JSON ? LARGEST_JSON : LARGEST_FILE;
+    return size <= limit ||
+           error_set(error, "is over the limit of %zu MiB; record in parts, as with --rotate", limit >> 20);
+}
+
+static bool read_file(byte_buffer *bytes, FILE *file, struct error *error)
+{
+    read_more(bytes, file, GLANCE);
+    if (ferror(file)) return error_set(error, "cannot be read: %m");
+    struct recognition glance = recognise(bytes);
+    if (glance.refusal) return error_set(error, "%s", glance.refusal);
+
+    struct stat status;
+    size_t size = fstat(fileno(file), &status) == 0 ? (size_t)status.st_size : 0;
+    if (!check_size(size, glance.format, error)) return false;
+    while (!feof(file)) {
+        read_more(bytes, file, size > bytes->count ? size - bytes->count + 1 : bytes->count);
+        if (ferror(file)) return error_set(error, "cannot be read: %m");
+        if (!check_size(bytes->count, glance.format, error)) return false;
+    }
+    return true;
+}
+
+/* The count in a line that was cut may lack digits. */
+static void drop_last_line(struct import *import, byte_buffer *text)
+{
+    while (text->count && text->items[text->count - 1] != '\n') text->items[--text->count] = 0;
+    import_warn(import, "is cut short. All before the cut is shown");
+}
+
+static bool read_text(struct import *import, const byte_buffer *bytes, const char *json, struct error *error)
+{
+    const char *text = text_skip_mark((char *)bytes->items);
+    if (u8_check(bytes->items, bytes->count))
+        import_warn(import, "is not all UTF-8, so some characters show as U+FFFD; save it as UTF-8");
+    return json ? speedscope_read(import, text, json, error) : collapsed_read(import, text, error);
+}
+
+/* Takes the bytes of a recording, and imports any other. */
+static bool interpret(struct input *input, byte_buffer *bytes, struct error *error)
+{
+    struct import *import = &input->import;
+    bool is_cut = false;
+    if (decode_is_gzip(cursor_over(bytes->items, bytes->count)) && !decode_gzip(bytes, &is_cut, error)) return false;
+    if (decode_is_utf16(cursor_over(bytes->items, bytes->count)) && !decode_utf16(bytes, error)) return false;
+    struct recognition found = recognise(bytes);
+    if (!check_size(bytes->count, found.format, error)) return false;
+    if (is_cut && found.format != FORMAT_COLLAPSED && found.format != FORMAT_RECORDING)
+        return error_set(error, "is a gzip file that is cut short; copy it again");
+
+    struct cursor file = cursor_over(bytes->items, bytes->count);
+    switch (found.format) {
+    case FORMAT_RECORDING: input->recording = EXCHANGE(*bytes, (byte_buffer){0}); return true;
+    case FORMAT_PSTATS: return pstats_read(import, file, error);
+    case FORMAT_PPROF: return pprof_read(import, file, error);
+    case FORMAT_JSON:
+    case FORMAT_COLLAPSED:
+        if (is_cut) drop_last_line(import, bytes);
+        return read_text(import, bytes, found.json, error);
+    case FORMAT_FOREIGN: return error_set(error, "%s", found.refusal);
+    default: return error_set(error, "is packed twice; unpack it first");
+    }
+}
+
+static struct cursor recording_of(const struct input *input)
+{
+    return cursor_over(input->recording.items, input->recording.count);
+}
+
 bool input_init(struct input *input, FILE *file, const char *name, struct error *error)
 {
     *input = (struct input){.name = name};
-    byte_buffer *bytes = &input->bytes;
-    read_more(bytes, file, GLANCE);
-    const char *foreign = ferror(file) ? NULL : foreign_kind(bytes);
-    if (foreign) return error_set(error, "'%s' %s", name, foreign);
-
-    size_t limit = is_json(text_skip_mark((char *)bytes->items)) ? LARGEST_JSON : LARGEST_FILE;
-    struct stat status;
-    size_t size = fstat(fileno(file), &status) == 0 ? (size_t)status.st_size : 0;
-    while (size <= limit && bytes->count <= limit && !feof(file) && !ferror(file))
-        read_more(bytes, file, size > bytes->count ? size - bytes->count + 1 : bytes->count);
-    if (ferror(file)) return error_set(error, "cannot read '%s': %m", name);
-    if (size > limit || bytes->count > limit)
-        return error_set(error, "'%s' is over the limit of %zu MiB; record in parts, as with --rotate", name,
-                         limit >> 20);
-    struct cursor whole = cursor_over(bytes->items, bytes->count);
-    if (recording_recognise(whole)) input->start = recording_start(whole);
+    struct import *import = &input->import;
+    struct error cause;
+    byte_buffer bytes = {0};
+    bool read = read_file(&bytes, file, &cause);
+    import_init(import, bytes.count);
+    import->profile.title = profile_string(&import->profile, name);
+    read = read && interpret(input, &bytes, &cause);
+    VEC_FREE(&bytes);
+    if (!import->room)
+        return error_set(error, "'%s' unpacks past the limit of %d MiB plus %d times its size; record in parts", name,
+                         IMPORT_FREE_ROOM >> 20, IMPORT_ROOM_PER_BYTE);
+    if (!read) return error_set(error, "'%s' %s", name, cause.message);
+    input->start = input->recording.count ? recording_start(recording_of(input)) : import->profile.start;
     return true;
 }
 
 void input_deinit(struct input *input)
 {
-    VEC_FREE(&input->bytes);
+    VEC_FREE(&input->recording);
+    import_deinit(&input->import);
+    *input = (struct input){.name = input->name};
 }
 
-char *input_warning(const struct input *input)
+static enum input_result join_recording(struct input *input, struct join *join, struct error *error)
 {
     static const char *const faults[] = {
-        [RECORDING_WHOLE] = "is whole",
         [RECORDING_CUT] = "is cut short: it is still being written, or pyprof was killed, the disk filled up or a copy "
                           "broke off. All before the cut is shown",
         [RECORDING_DAMAGED] = "is damaged from some point on. All before that is shown; copy it again for the rest",
         [RECORDING_JOINED] = "has more data after its end, which is left out; join recordings with `pyprof merge`",
     };
-    return alloc_printf("'%s' %s.", input->name, faults[input->state]);
-}
-
-static bool join_recording(struct input *input, struct profile *part, struct join *join, struct error *error)
-{
+    CLEANUP(profile_deinit) struct profile part;
+    profile_init(&part);
     CLEANUP(recording_reader_deinit) struct recording_reader reader;
-    if (!recording_reader_init(&reader, cursor_over(input->bytes.items, input->bytes.count), part, error) ||
-        !join_begin(join, part, error))
-        return false;
+    if (!recording_reader_init(&reader, recording_of(input), &part, error)) return INPUT_UNREADABLE;
+    if (!join_begin(join, &part, error)) return INPUT_CLASHES;
     recording_reader_replay(&reader, join_add, join);
-    input->state = reader.state;
-    AUTO_FREE char *warning = input_warning(input);
-    if (input->state != RECORDING_WHOLE) profile_add_note(part, warning);
-    return true;
+    join_end(join);
+    if (reader.state != RECORDING_WHOLE) import_warn(&input->import, "%s", faults[reader.state]);
+    input->is_damaged = reader.state != RECORDING_WHOLE && reader.state != RECORDING_CUT;
+    return INPUT_JOINED;
 }
 
-static bool join_text(struct input *input, struct profile *part, struct join *join, struct error *error)
+static enum input_result join_import(const struct import *import, bool first_column, struct join *join,
+                                     struct error *error)
 {
-    char *text = (char *)input->bytes.items;
-    if (strlen(text) < input->bytes.count)
-        return error_set(error, "is damaged: it has a zero byte at %zu; copy it again", strlen(text));
-    part->title = profile_string(part, input->name);
-    if (!(is_json(text_skip_mark(text)) ? speedscope_read(part, text_skip_mark(text), error)
-                                        : collapsed_read(part, input, error)))
-        return false;
-    if (!join_begin(join, part, error)) return false;
+    const struct profile *part = &import->profile;
+    if (!join_begin(join, part, error)) return INPUT_CLASHES;
     VEC_EACH (span, &part->timeline) {
         struct timed_sample sample = {span->start, {.thread = span->thread, .stack = span->stack}};
         memcpy(sample.entry.weights, span->weights, sizeof span->weights);
         join_add(join, &sample, 1);
     }
-    for (size_t i = 0; !part->keeps_timeline && i < part->entries.count; i++)
-        join_add(join, &(struct timed_sample){TIME_NONE, part->entries.items[i]}, 1);
-    return true;
+    const struct profile_entry *entries = first_column ? import->first_column.items : part->entries.items;
+    size_t count = first_column ? import->first_column.count : part->entries.count;
+    for (size_t i = 0; !part->keeps_timeline && i < count; i++)
+        join_add(join, &(struct timed_sample){TIME_NONE, entries[i]}, 1);
+    join_end(join);
+    return INPUT_JOINED;
 }
 
-bool input_join(struct input *input, struct join *join, struct error *error)
+enum input_result input_join(struct input *input, struct input_choices choices, struct join *join, struct error *error)
 {
-    CLEANUP(profile_deinit) struct profile part;
-    profile_init(&part);
     struct error cause;
-    bool joined = recording_recognise(cursor_over(input->bytes.items, input->bytes.count))
-                      ? join_recording(input, &part, join, &cause)
-                      : join_text(input, &part, join, &cause);
-    if (!joined) return error_set(error, "'%s' %s", input->name, cause.message);
-    join_end(join);
-    return !join->overflowed ||
-           error_set(error, "with '%s' the weights add up to more than pyprof can count; report fewer files",
-                     input->name);
+    join->sample_factor = (uint64_t)llround(pow(10, choices.decimals - input->import.decimals));
+    enum input_result result = input->recording.count ? join_recording(input, join, &cause)
+                                                      : join_import(&input->import, choices.first_column, join, &cause);
+    if (result != INPUT_JOINED) error_set(error, "'%s' %s", input->name, cause.message);
+    if (!join->overflowed) return result;
+    error_set(error, "with '%s' the weights add up to more than pyprof can count; report fewer files", input->name);
+    return INPUT_CLASHES;
 }

@@ -1,5 +1,21 @@
-import_uses = [profile, dependency('libcjson'), cc.find_library('m')]
+import_uses = [profile, pprof_messages, dependency('libcjson'), dependency('zlib'), cc.find_library('m')]
+import_sources = [
+  'call_graph.c',
+  'collapsed.c',
+  'collapsed_labels.c',
+  'collapsed_lines.c',
+  'decode.c',
+  'frames.c',
+  'import.c',
+  'input.c',
+  'marshal.c',
+  'pprof.c',
+  'pstats.c',
+  'recognise.c',
+  'speedscope.c',
+  'threads.c',
+]
 importing = declare_dependency(
-  link_with: static_library('import', 'collapsed.c', 'frames.c', 'input.c', 'speedscope.c', dependencies: import_uses),
+  link_with: static_library('import', import_sources, dependencies: import_uses),
   dependencies: import_uses,
 )

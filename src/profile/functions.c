@@ -1,6 +1,7 @@
 #include "profile/functions.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "profile/stack_walk.h"
 #include "util/alloc.h"
@@ -103,6 +104,34 @@ static void walk_stacks(struct builder *builder)
     }
 }
 
+/* NULL if no stack has that function or that call. */
+static struct function_cost *cost_for(struct builder *builder, const struct stated_total *stated)
+{
+    struct function_table *table = builder->table;
+    uint32_t callee = table->row_of_frame[stated->callee];
+    if (stated->caller == ANY_CALLER) return callee == FUNCTION_NONE ? NULL : &table->rows.items[callee].cost;
+    struct edge_identity identity = {table->row_of_frame[stated->caller], callee, 0};
+    if (builder->options.edges == EDGES_BY_LINE) identity.line = builder->profile->frames.items[stated->caller].line;
+    if (identity.caller == FUNCTION_NONE || !map_get(&builder->edge_index, map_hash(&identity, sizeof identity, 0)))
+        return NULL;
+    uint32_t edge = intern_edge(builder, identity);
+    return &table->edges.items[edge].cost;
+}
+
+static void take_stated_totals(struct builder *builder)
+{
+    VEC_EACH (stated, &builder->profile->stated_totals) {
+        struct function_cost *cost = cost_for(builder, stated);
+        if (cost) cost->total[WEIGHT_WALL] = cost->primitive_calls = 0;
+    }
+    VEC_EACH (stated, &builder->profile->stated_totals) {
+        struct function_cost *cost = cost_for(builder, stated);
+        if (!cost) continue;
+        cost->total[WEIGHT_WALL] = MIN(cost->total[WEIGHT_WALL] + stated->wall, builder->table->totals[WEIGHT_WALL]);
+        cost->primitive_calls = MIN(cost->primitive_calls + stated->primitive_calls, cost->self[WEIGHT_CALLS]);
+    }
+}
+
 static int compare_edges(const void *left, const void *right)
 {
     const struct function_edge *a = left, *b = right;
@@ -134,6 +163,7 @@ void function_table_init(struct function_table *table, const struct profile *pro
     weights_add(table->frameless.total, table->frameless.self);
     table->frameless.primitive_calls = table->frameless.self[WEIGHT_CALLS];
     walk_stacks(&builder);
+    take_stated_totals(&builder);
     if (table->edges.count) qsort(table->edges.items, table->edges.count, sizeof *table->edges.items, compare_edges);
 }
 

@@ -20,6 +20,7 @@ void join_deinit(struct join *join)
 {
     map_deinit(&join->process_index);
     map_deinit(&join->thread_index);
+    map_deinit(&join->part_threads);
     VEC_FREE(&join->process_ends);
     VEC_FREE(&join->thread_times);
     VEC_FREE(&join->path);
@@ -91,16 +92,22 @@ static uint32_t join_process(struct join *join, const struct profile_process *pr
     return (uint32_t)number - 1;
 }
 
-/* An id that comes again within one part, or under another name, is another thread. `earlier` is how many came before
- * the part. */
-static uint32_t join_thread(struct join *join, const struct profile_thread *thread, size_t earlier)
+/* The kernel gives the id of a thread that has ended to another, but not that of a process's first thread. */
+static bool can_be_same(const struct profile_thread *known, const struct profile_thread *thread, int32_t pid)
+{
+    return strcmp(known->name, thread->name) == 0 || (thread->tid == pid && (!*known->name || !*thread->name));
+}
+
+/* An id that comes again within one part, or under another name, is another thread. */
+static uint32_t join_thread(struct join *join, const struct profile_thread *thread)
 {
     uint32_t process = join->processes[thread->process];
     uint64_t key = (uint64_t)process << 32 | (uint32_t)thread->tid;
-    uintptr_t number = map_get(&join->thread_index, key);
-    const char *known = number ? join->into->threads.items[number - 1].name : "";
-    if (number && number <= earlier && (!*known || !*thread->name || strcmp(known, thread->name) == 0)) {
-        if (*thread->name) join->into->threads.items[number - 1].name = profile_string(join->into, thread->name);
+    uintptr_t number = map_get(&join->part_threads, key) ? 0 : map_get(&join->thread_index, key);
+    map_put(&join->part_threads, key, true);
+    struct profile_thread *known = number ? &join->into->threads.items[number - 1] : NULL;
+    if (known && can_be_same(known, thread, join->into->processes.items[process].pid)) {
+        if (*thread->name) known->name = profile_string(join->into, thread->name);
         return (uint32_t)number - 1;
     }
     uint32_t id = profile_add_thread(join->into, process, thread->tid, thread->name);
@@ -117,10 +124,11 @@ static void take_threads(struct join *join, const struct profile *part)
         const struct profile_process *process = &part->processes.items[id];
         join->processes[id] = filter_takes_process(join->filter, process) ? join_process(join, process) : LEFT_OUT;
     }
-    for (size_t id = 0, earlier = join->into->threads.count; id < part->threads.count; id++) {
+    map_clear(&join->part_threads);
+    for (size_t id = 0; id < part->threads.count; id++) {
         const struct profile_thread *thread = &part->threads.items[id];
         bool taken = join->processes[thread->process] != LEFT_OUT && filter_takes_thread(join->filter, thread);
-        join->threads[id] = taken ? join_thread(join, thread, earlier) : LEFT_OUT;
+        join->threads[id] = taken ? join_thread(join, thread) : LEFT_OUT;
     }
 }
 
@@ -173,8 +181,12 @@ static bool place_in_time(const struct join *join, uint64_t *time)
     return moment >= filter->from && (!filter->to || moment < filter->to);
 }
 
-static bool add_to_totals(struct join *join, const struct profile_entry *sample)
+static bool add_to_totals(struct join *join, struct profile_entry *sample)
 {
+    uint64_t *samples = &sample->weights[WEIGHT_SAMPLES];
+    if (join->sample_factor > 1)
+        *samples = *samples < PROFILE_LARGEST_AMOUNT / join->sample_factor ? *samples * join->sample_factor
+                                                                           : PROFILE_LARGEST_AMOUNT;
     for (enum weight weight = 0; weight < WEIGHT_COUNT && !join->overflowed; weight++)
         join->overflowed = (join->totals[weight] += sample->weights[weight]) >= PROFILE_LARGEST_AMOUNT;
     return !join->overflowed;
@@ -210,10 +222,31 @@ void join_add(void *context, struct timed_sample *samples, size_t count)
     profile_add_samples(join->into, samples, kept);
 }
 
+/* They hold only of all samples, and only if every part has them. */
+static void take_stated_totals(struct join *join)
+{
+    const struct profile *part = join->part;
+    join->lacks_stated_totals |= !part->stated_totals.count || filter_drops_samples(join->filter);
+    if (join->lacks_stated_totals) {
+        if (part->stated_totals.count || join->into->stated_totals.count)
+            profile_add_note(join->into, "Totals come from the stacks here, so they are estimates too.");
+        join->into->stated_totals.count = 0;
+        return;
+    }
+    VEC_EACH (stated, &part->stated_totals) {
+        bool has_caller = stated->caller != ANY_CALLER;
+        if (!join->frames[stated->callee] || (has_caller && !join->frames[stated->caller])) continue; /* hidden */
+        VEC_PUSH(&join->into->stated_totals,
+                 (struct stated_total){has_caller ? join->frames[stated->caller] - 1 : ANY_CALLER,
+                                       join->frames[stated->callee] - 1, stated->wall, stated->primitive_calls});
+    }
+}
+
 void join_end(struct join *join)
 {
     VEC_EACH (line, &join->part->source) profile_add_source(join->into, line);
     VEC_EACH (note, &join->part->notes) profile_add_note(join->into, *note);
+    take_stated_totals(join);
     VEC_EACH (reading, &join->part->memory) {
         struct memory_reading joined = {reading->time, join->processes[reading->process], reading->bytes};
         if (joined.process != LEFT_OUT && place_in_time(join, &joined.time)) VEC_PUSH(&join->into->memory, joined);

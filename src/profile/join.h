@@ -13,13 +13,16 @@ struct joined_stack;
 struct join {
     struct profile *into;
     const struct filter *filter;
+    uint64_t sample_factor; /* if set, the samples of the part at hand are multiplied by it */
     size_t part_count;
     uint64_t samples_seen, samples_timed;
     bool overflowed; /* a total passed PROFILE_LARGEST_AMOUNT, and samples were left out */
 
     int64_t origin;
+    bool lacks_stated_totals;
     uint64_t totals[WEIGHT_COUNT];
     struct map process_index, thread_index;
+    struct map part_threads; /* the keys of thread_index that the part at hand has used */
     VEC(uint64_t) process_ends, thread_times;
 
     /* Of the part at hand, by its ids: */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "profile/place.h"
+#include "util/alloc.h"
 
 void label_table_deinit(struct label_table *table)
 {
@@ -10,6 +11,9 @@ void label_table_deinit(struct label_table *table)
     VEC_FREE(&table->labels);
     map_deinit(&table->text_index);
     map_deinit(&table->frame_index);
+    map_deinit(&table->first_with_pid);
+    map_deinit(&table->ordinals);
+    map_deinit(&table->label_uses);
 }
 
 /* Takes ownership of `text`. */
@@ -45,12 +49,41 @@ uint32_t label_table_frame(struct label_table *table, uint32_t frame)
     return (uint32_t)number - 1;
 }
 
+/* A process that runs another command, or changes its title, can be in a profile twice. Returns one id for both. */
+static uint32_t original_of(struct label_table *table, uint32_t id)
+{
+    const struct profile_process *processes = table->profile->processes.items, *process = &processes[id];
+    uint64_t key = map_hash(process->host, strlen(process->host), (uint32_t)process->pid);
+    if (!map_get(&table->first_with_pid, key)) map_put(&table->first_with_pid, key, id + 1);
+    uint32_t first = (uint32_t)map_get(&table->first_with_pid, key) - 1;
+    return strcmp(processes[first].command, process->command) != 0 ? first : id;
+}
+
+/* `name`, on the heap, and after it a number if another process has used `label` before. Frees `label`. */
+static char *distinct_name(struct label_table *table, char *label, const char *name, uint32_t process)
+{
+    uint64_t label_key = map_hash(label, strlen(label), 0), key = map_hash(&process, sizeof process, label_key);
+    free(label);
+    if (!map_get(&table->ordinals, key)) {
+        map_put(&table->label_uses, label_key, map_get(&table->label_uses, label_key) + 1);
+        map_put(&table->ordinals, key, map_get(&table->label_uses, label_key));
+    }
+    size_t ordinal = map_get(&table->ordinals, key);
+    return ordinal == 1 ? alloc_string(name) : alloc_printf("%s%s#%zu", name, *name ? " " : "", ordinal);
+}
+
 uint32_t label_table_thread(struct label_table *table, uint32_t thread)
 {
-    return intern(table, label_thread(&table->profile->threads.items[thread]), NULL);
+    struct profile_thread shown = table->profile->threads.items[thread];
+    AUTO_FREE char *name = distinct_name(table, label_thread(&shown), shown.name, original_of(table, shown.process));
+    if (shown.tid) shown.name = name;
+    return intern(table, label_thread(&shown), NULL);
 }
 
 uint32_t label_table_process(struct label_table *table, uint32_t process)
 {
-    return intern(table, label_process(&table->profile->processes.items[process]), NULL);
+    struct profile_process shown = table->profile->processes.items[process];
+    AUTO_FREE char *command = distinct_name(table, label_process(&shown), shown.command, process);
+    shown.command = command;
+    return intern(table, label_process(&shown), NULL);
 }

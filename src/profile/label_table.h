@@ -15,11 +15,15 @@ struct label_table {
     struct label_style style;
     VEC(struct label) labels;
     struct map text_index, frame_index;
+    struct map first_with_pid, ordinals, label_uses;
 };
 
 void label_table_deinit(struct label_table *table);
 
-/* Each takes an id in the profile, and returns an index into `labels`. */
+/*
+ * Each takes an id in the profile, and returns an index into `labels`. Processes on two hosts or in two containers can
+ * agree in id and command, and their threads in id and name: then the later ones get `#2`, `#3` and so on.
+ */
 uint32_t label_table_frame(struct label_table *table, uint32_t frame);
 uint32_t label_table_thread(struct label_table *table, uint32_t thread);
 uint32_t label_table_process(struct label_table *table, uint32_t process);

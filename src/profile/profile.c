@@ -39,6 +39,7 @@ void profile_deinit(struct profile *profile)
     VEC_FREE(&profile->source);
     VEC_FREE(&profile->memory);
     VEC_FREE(&profile->notes);
+    VEC_FREE(&profile->stated_totals);
     arena_deinit(&profile->strings);
     MAP_EACH (slot, &profile->thread_names) free(slot->pointer);
     map_deinit(&profile->thread_names);

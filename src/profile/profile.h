@@ -96,6 +96,15 @@ struct memory_reading {
     uint64_t bytes;
 };
 
+/* What an imported call graph gives as the total of a function, or of the calls to it from one caller. */
+enum {
+    ANY_CALLER = UINT32_MAX
+};
+struct stated_total {
+    uint32_t caller, callee; /* frames */
+    uint64_t wall, primitive_calls;
+};
+
 enum time_kind {
     TIME_PYTHON,
     TIME_NATIVE,
@@ -135,6 +144,9 @@ struct profile {
     VEC(struct source_line) source;    /* in no order */
     VEC(struct memory_reading) memory; /* each process's in order of time */
     VEC(const char *) notes;           /* what a reader must know about the measurement, a sentence each */
+
+    /* Where the stacks are only inferred, tables of functions take their totals from here. */
+    VEC(struct stated_total) stated_totals;
 
     /* If set, it is told of each sample as it is added. */
     sample_listener *listener;

@@ -11,7 +11,9 @@ static bool load(struct profile *profile, const void *bytes, size_t size, const 
     CLEANUP(input_deinit) struct input input;
     CLEANUP(join_deinit) struct join join = {.into = profile, .filter = filter};
     struct error error = {0};
-    bool loaded = input_init(&input, file, "input", &error) && input_join(&input, &join, &error);
+    bool loaded =
+        input_init(&input, file, "input", &error) &&
+        input_join(&input, (struct input_choices){.decimals = input.import.decimals}, &join, &error) == INPUT_JOINED;
     fclose(file);
     FUZZ_CHECK(loaded == !*error.message);
     return loaded;

@@ -13,6 +13,14 @@ enum {
     RECORDING_TIME_STEP = 1000, /* nanoseconds */
 };
 
+/* Any beginning of a file may unpack to so many bytes, plus so many times its size. Samples take no memory to read. */
+enum {
+    RECORDING_FREE_TABLES = 1 << 20,
+    RECORDING_TABLES_PER_BYTE = 500,
+    RECORDING_FREE_SAMPLES = 256 << 20,
+    RECORDING_SAMPLES_PER_BYTE = 5000,
+};
+
 enum item_type {
     ITEM_STRING = 1,
     ITEM_COLUMNS = 2,
@@ -27,4 +35,5 @@ enum item_type {
     ITEM_MEMORY = 11,
     ITEM_NOTE = 12,
     ITEM_END = 13,
+    ITEM_STATED_TOTAL = 14,
 };

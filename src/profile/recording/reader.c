@@ -21,10 +21,17 @@ static enum block_status next_item(struct items *items, uint64_t *type, struct c
     return item->failed ? BLOCK_DAMAGED : BLOCK_READ;
 }
 
-static const char *take_string(const struct recording_reader *reader, struct cursor *item)
+static const char *take_string(struct recording_reader *reader, struct cursor *item)
 {
+    enum {
+        LONG_STRING = 4096
+    };
     uint64_t id = cursor_below(item, reader->strings.count);
-    return item->failed ? "" : reader->strings.items[id];
+    if (item->failed) return "";
+    /* Each use reads it again. */
+    size_t length = strlen(reader->strings.items[id]);
+    if (length > LONG_STRING) reader->table_bytes += length - LONG_STRING;
+    return reader->strings.items[id];
 }
 
 static int32_t take_int(struct cursor *item)
@@ -147,6 +154,16 @@ static void read_note(struct recording_reader *reader, struct cursor *item)
     if (!item->failed) profile_add_note(reader->profile, note);
 }
 
+static void read_stated_total(struct recording_reader *reader, struct cursor *item)
+{
+    uint64_t caller = cursor_below(item, reader->frames.count + 1), callee = cursor_below(item, reader->frames.count);
+    uint64_t wall = take_amount(item), primitive_calls = take_amount(item);
+    if (item->failed) return;
+    const uint32_t *frames = reader->frames.items;
+    VEC_PUSH(&reader->profile->stated_totals,
+             (struct stated_total){caller ? frames[caller - 1] : ANY_CALLER, frames[callee], wall, primitive_calls});
+}
+
 /* A later release may add types, and numbers at an item's end. */
 static void read_item(struct recording_reader *reader, uint64_t type, struct cursor *item)
 {
@@ -163,8 +180,21 @@ static void read_item(struct recording_reader *reader, uint64_t type, struct cur
     case ITEM_SOURCE: read_source(reader, item); break;
     case ITEM_MEMORY: read_memory(reader->profile, item); break;
     case ITEM_NOTE: read_note(reader, item); break;
+    case ITEM_STATED_TOTAL: read_stated_total(reader, item); break;
     default: break;
     }
+}
+
+static bool fits(struct recording_reader *reader, const struct items *items, uint64_t type, const struct cursor *item)
+{
+    enum {
+        ITEM_HEAD_SIZE = 2
+    };
+    *(type == ITEM_SAMPLES ? &reader->sample_bytes : &reader->table_bytes) += ITEM_HEAD_SIZE + cursor_left(item);
+    uint64_t packed = items->blocks.input.pos;
+    reader->is_too_large = reader->table_bytes > RECORDING_FREE_TABLES + packed * RECORDING_TABLES_PER_BYTE ||
+                           reader->sample_bytes > RECORDING_FREE_SAMPLES + packed * RECORDING_SAMPLES_PER_BYTE;
+    return !reader->is_too_large;
 }
 
 static enum recording_state read_tables(struct recording_reader *reader, struct items *items, bool only_facts)
@@ -176,6 +206,7 @@ static enum recording_state read_tables(struct recording_reader *reader, struct 
         enum block_status status = next_item(items, &type, &item);
         if (status != BLOCK_READ) return status == BLOCK_MISSING ? RECORDING_CUT : RECORDING_DAMAGED;
         if (type == ITEM_END) return block_reader_is_at_end(&items->blocks) ? RECORDING_WHOLE : RECORDING_JOINED;
+        if (!fits(reader, items, type, &item)) return RECORDING_DAMAGED;
         read_item(reader, type, &item);
         if (item.failed) return RECORDING_DAMAGED;
     }
@@ -197,6 +228,12 @@ static bool begin(struct recording_reader *reader, bool only_facts, struct error
         reader->state = read_tables(reader, &items, only_facts);
         block_reader_deinit(&items.blocks);
     }
+    if (reader->is_too_large)
+        return error_set(error,
+                         "unpacks past the limit for recordings: %d MiB plus %d times its size, or for the samples %d "
+                         "MiB plus %d times. It is hardly a real one; record again",
+                         RECORDING_FREE_TABLES >> 20, RECORDING_TABLES_PER_BYTE, RECORDING_FREE_SAMPLES >> 20,
+                         RECORDING_SAMPLES_PER_BYTE);
     return reader->has_facts || error_set(error, "is %s before its first sample; copy or record it again",
                                           reader->state == RECORDING_CUT ? "cut short" : "damaged");
 }

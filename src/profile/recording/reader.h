@@ -21,6 +21,8 @@ struct recording_reader {
     struct profile *profile;
     enum recording_state state;
     size_t sample_items; /* how many the first pass came by */
+    uint64_t table_bytes, sample_bytes;
+    bool is_too_large;
 
     VEC(const char *) strings;
     VEC(uint32_t) frames, stacks;
@@ -35,8 +37,8 @@ bool recording_recognise(struct cursor file);
 int64_t recording_start(struct cursor file);
 
 /*
- * Fills a new profile with all but the samples. Fails only if nothing can be read, with a message that goes on from
- * the file's name; `state` tells of the rest. Deinitialise the reader either way.
+ * Fills a new profile with all but the samples. Fails only if nothing can be read, or the file unpacks past its limit,
+ * with a message that goes on from the file's name; `state` tells of the rest. Deinitialise the reader either way.
  */
 bool recording_reader_init(struct recording_reader *reader, struct cursor file, struct profile *profile,
                            struct error *error);

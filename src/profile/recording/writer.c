@@ -263,6 +263,15 @@ static void put_pending(struct recording_writer *writer)
                     1);
 }
 
+static void put_stated_totals(struct recording_writer *writer)
+{
+    VEC_EACH (stated, &writer->profile->stated_totals) {
+        uint64_t caller = stated->caller == ANY_CALLER ? 0 : frame_id(writer, stated->caller) + 1;
+        uint64_t numbers[] = {caller, frame_id(writer, stated->callee), stated->wall, stated->primitive_calls};
+        put_numbers(writer, ITEM_STATED_TOTAL, numbers, ARRAY_LENGTH(numbers));
+    }
+}
+
 static void end_block(struct recording_writer *writer, bool last)
 {
     if (writer->block.count) block_writer_put(&writer->blocks, &writer->block, last);
@@ -283,6 +292,7 @@ void recording_writer_forget_stacks(struct recording_writer *writer)
 
 void recording_writer_finish(struct recording_writer *writer)
 {
+    put_stated_totals(writer);
     put_pending(writer);
     bytes_put(&writer->block, (uint8_t[]){ITEM_END, 0}, 2);
     end_block(writer, true);
