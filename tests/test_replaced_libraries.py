@@ -13,12 +13,14 @@ TAKES_TURNS = """
 import _ctypes, ctypes, os, shutil, sys, time
 how, turns, seconds = sys.argv[1], int(sys.argv[2]), float(sys.argv[3])
 def use(path):
-    if how != "by_its_own_path":
+    if how in ("overwritten", "deleted"):
         path = shutil.copyfile(path, "./loaded.so")
     library = ctypes.CDLL(path)
     if how == "deleted":
         os.unlink(path)
     addresses.add(library.entry(0))
+    if how == "asleep":
+        library.entry(-1)
     end = time.process_time() + seconds
     while time.process_time() < end: library.entry(50000)
     _ctypes.dlclose(library._handle)
@@ -31,7 +33,11 @@ assert len(addresses) == 1
 # The builds differ only in a name. The sample's newest frame is often in another library.
 SOURCE = """
 #include <sched.h>
-__attribute__((noinline)) void NAME(volatile int n) { while (n--) if (n % 2000 == 0) sched_getcpu(); }
+#include <unistd.h>
+__attribute__((noinline)) void NAME(volatile int n) {
+    if (n < 0) usleep(150000);
+    while (n-- > 0) if (n % 2000 == 0) sched_getcpu();
+}
 int entry(int n) { NAME(n); return (int)(long)NAME; }
 """
 
@@ -45,11 +51,11 @@ def folder():
         yield path
 
 
-def record_turns(folder, engine, *arguments):
+def record_turns(folder, engine, *arguments, idle=False):
     """Without root where the engine allows, since root can open even a deleted library."""
     (folder / "loaded.so").unlink(missing_ok=True)
     user = NOBODY if engine != "bpf" and os.geteuid() == 0 else []
-    options = "-r", 1000, "--engine", engine, "-f", "raw", "-o", "-"
+    options = "-r", 1000, "--engine", engine, "-f", "raw", "-o", "-", *(["--idle"] if idle else [])
     command = SYSTEM_PYTHON, "-c", TAKES_TURNS, *arguments
     result = run_command(*user, "./pyprof", "record", *options, "--", *command, cwd=folder)
     assert result.returncode == 0, result.stderr
@@ -78,3 +84,8 @@ def test_libraries_that_take_turns_faster_than_pyprof_follows(folder, engine, ho
     for build in BUILDS:
         assert recorded.within(f"with_{build}").total
         assert builds_named_under(recorded, build) <= {build}, recorded
+
+
+def test_the_read_engine_names_the_library_in_which_a_thread_waits(folder):
+    recorded = record_turns(folder, "read", "asleep", 2, 0, idle=True)
+    assert [builds_named_under(recorded, build) for build in BUILDS] == [{"first"}, {"other"}], recorded
