@@ -18,6 +18,7 @@ from browser import chromium
 from compiling import compile_library
 from confinement import PlainUser, public_folder
 from harness import EXACT_ENGINES, WORKLOADS, ready, run
+from libraries import library
 
 # Under the sanitizers one interpreter for each main way of laying out frames is enough.
 SANITIZED_INTERPRETERS = {"2.7-pyenv", "2.7-conda", "3.11-system", "3.14t-conda"}
@@ -27,6 +28,7 @@ MAY_SKIP = "test_nuitka.py::test_a_compiled_program_has_the_stacks_of_its_source
 
 def pytest_addoption(parser):
     parser.addoption("--whole-matrix", action="store_true", help="each engine on each interpreter, in every test")
+    parser.addoption("--any-release", action="store_true", help="a test that names releases takes whichever there are")
 
 
 def pytest_configure(config):
@@ -58,7 +60,8 @@ def pytest_generate_tests(metafunc):
     if since := metafunc.definition.get_closest_marker("since"):
         found = [python for python in found if python.version >= since.args]
     usual = not metafunc.config.getoption("--whole-matrix") and metafunc.definition.get_closest_marker("usually_on")
-    if releases := usual or metafunc.definition.get_closest_marker("releases"):
+    releases = usual or metafunc.definition.get_closest_marker("releases")
+    if releases and not metafunc.config.getoption("--any-release"):
         found = [python for python in found if python.release in releases.args]
     elif os.environ.get("PYPROF_SANITIZED"):
         found = [python for python in found if python.id in SANITIZED_INTERPRETERS] or found[-1:]
@@ -147,7 +150,7 @@ def pytest_sessionfinish(session):
 
 @pytest.fixture(scope="session")
 def libhazards(tmp_path_factory):
-    return compile_library(WORKLOADS / "hazards.c", tmp_path_factory.mktemp("hazards") / "lib.so", "-D_GNU_SOURCE")
+    return library("hazards", tmp_path_factory)
 
 
 @pytest.fixture
@@ -181,7 +184,7 @@ def browser():
 
 @pytest.fixture(scope="session")
 def libsandwich(tmp_path_factory):
-    return compile_library(WORKLOADS / "sandwich.c", tmp_path_factory.mktemp("sandwich") / "libsandwich.so")
+    return library("sandwich", tmp_path_factory)
 
 
 @pytest.fixture(scope="session")
@@ -199,5 +202,4 @@ def libloops(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def liballocators(tmp_path_factory):
-    output = tmp_path_factory.mktemp("allocators") / "liballocators.so"
-    return compile_library(WORKLOADS / "allocators.c", output, "-D_GNU_SOURCE", "-fno-builtin", "-pthread")
+    return library("allocators", tmp_path_factory)
