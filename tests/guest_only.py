@@ -90,4 +90,4 @@ def test_bpf_is_the_default():
 
 
 def test_a_kernel_too_old_for_bpf_gets_ptrace_and_is_told_why():
-    assert re.search(r"(?s)engine ptrace: .*not bpf, because .*Linux 5\.1", record("--", "true").stderr)
+    assert re.search(r"(?s)engine ptrace: .*not bpf, because .*Linux 5\.19", record("--", "true").stderr)

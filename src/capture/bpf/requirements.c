@@ -90,9 +90,10 @@ static bool check_helpers(struct error *error)
         enum bpf_func_id helper;
         const char *name, *since;
     } features[] = {
-        {BPF_FUNC_task_pt_regs, "bpf_task_pt_regs", "5.15"},
-        {BPF_FUNC_loop, "bpf_loop", "5.17"},
+        /* Newest first, so that the error names a kernel that has them all. */
         {BPF_FUNC_ringbuf_reserve_dynptr, "bpf_ringbuf_reserve_dynptr", "5.19"},
+        {BPF_FUNC_loop, "bpf_loop", "5.17"},
+        {BPF_FUNC_task_pt_regs, "bpf_task_pt_regs", "5.15"},
     };
     if (access("/sys/kernel/btf/vmlinux", R_OK) != 0)
         return error_set(error, "bpf needs /sys/kernel/btf/vmlinux (CONFIG_DEBUG_INFO_BTF); use --engine ptrace");
