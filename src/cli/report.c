@@ -83,10 +83,11 @@ static int run(struct report *report, struct error *error)
     profile.keeps_arguments = outputs->keeps_arguments;
     struct inputs_outcome outcome = {0};
     AUTO_FREE char *recording = NULL;
-    if (!check_outputs(report, !keeps_everything(report), facts, error) ||
-        !read_and_record(report, &profile, &outcome, &recording, error) ||
-        (keeps_everything(report) && outcome.leaves_out && !check_outputs(report, true, facts, error)))
+    if (!check_outputs(report, !keeps_everything(report), facts, error)) return STATUS_FAILED;
+    bool read = read_and_record(report, &profile, &outcome, &recording, error);
+    if (keeps_everything(report) && outcome.leaves_out && !check_outputs(report, true, facts, error))
         return STATUS_FAILED;
+    if (!read) return STATUS_FAILED;
     if (!outputs_settle_weight(outputs, profile.weights, error)) return STATUS_USAGE;
 
     if (outcome.prefers_cost && !outputs->export.weight_chosen) outputs->export.weight = profile.cost;
