@@ -81,6 +81,11 @@ def test_a_stray_line_is_left_out_with_a_warning(stray):
     assert "has a line that is no stack, and is left out: line 2" in shown.stderr
 
 
+def test_a_line_that_could_be_either_is_counted_and_pointed_out():
+    shown = report("-", input="main 1\nmain;load 3\nProcessed 100\n")
+    assert (shown.total, "'Processed' on line 3" in shown.stderr) == (104, True)
+
+
 def test_what_a_program_printed_around_json_is_left_out():
     shown = report("-", input=f'{{"from": "the program"}}\n{JSON}Done.\n')
     assert shown.raw() == STACKS

@@ -114,7 +114,8 @@ static void mark_guesses(struct builder *builder)
     struct import *import = builder->import;
     builder->root = import_stack(import, STACK_EMPTY, import_frame(import, "[inferred stacks]", "", 0, 0));
     profile_add_note(&import->profile, "The file names each function's callers, but has no stacks. Those under "
-                                       "[inferred stacks] are estimates, and need not have happened.");
+                                       "[inferred stacks] are estimates, and need not have happened. Totals in a "
+                                       "graph, a tree or the HTML report follow them.");
 }
 
 static bool enter(struct builder *builder, uint32_t parent, uint32_t function, struct call_cost cost)

@@ -69,6 +69,7 @@ struct reader {
 
     size_t stacks, strays, first_stray;
     char stray_text[QUOTED_LENGTH + 1];
+    struct map lone_lines; /* by stack: the first line that held it as one plain word, which a message could be too */
     double freed;
 };
 
@@ -232,7 +233,10 @@ static bool add_stack(struct reader *reader, const struct line *line)
         return false;
     if (!weight && !growth && !before) return true;
 
+    bool is_lone = reader->survey.has_nested && !line->is_nested && *line->stack && !is_known_label(line->stack);
     struct profile_entry entry = collapsed_parse_stack(import, &reader->frames, line->stack);
+    if (is_lone && entry.stack != STACK_EMPTY && !map_get(&reader->lone_lines, entry.stack))
+        map_put(&reader->lone_lines, entry.stack, reader->lines.number);
     if (before) {
         import_use_room(import, sizeof entry);
         VEC_PUSH(&import->first_column, entry);
@@ -247,7 +251,7 @@ static bool add_stack(struct reader *reader, const struct line *line)
 static bool read_line(struct reader *reader, char *text)
 {
     if (is_comment(text)) return true;
-    if (!reader->strays) snprintf(reader->stray_text, sizeof reader->stray_text, "%s", text);
+    if (!reader->strays) snprintf(reader->stray_text, sizeof reader->stray_text, "%.*s", QUOTED_LENGTH, text);
     size_t number = reader->lines.number;
     struct line line = split_line(text);
     if (reader->mode == MODE_COUNTS && !line.columns && line.is_nested && line.starts[0] && strchr(line.starts[0], ','))
@@ -260,6 +264,20 @@ static bool read_line(struct reader *reader, char *text)
     reader->stacks++;
     return add_stack(reader, &line) ||
            error_set(reader->error, "has a count that is negative or too large on line %zu", number);
+}
+
+static void note_lone_lines(struct reader *reader)
+{
+    struct profile *profile = &reader->import->profile;
+    VEC_EACH (stack, &profile->stacks) map_remove(&reader->lone_lines, stack->parent);
+    const struct map_slot *first = NULL;
+    MAP_EACH (slot, &reader->lone_lines)
+        if (!first || slot->value < first->value) first = slot;
+    if (!first) return;
+    AUTO_FREE char *note = alloc_printf(
+        "'%.*s' on line %zu has no caller and no callee. It counts as a stack, but may be a stray line.", QUOTED_LENGTH,
+        profile->frames.items[profile->stacks.items[first->key].frame].name, (size_t)first->value);
+    profile_add_note(profile, note);
 }
 
 static bool conclude(struct reader *reader)
@@ -276,6 +294,7 @@ static bool conclude(struct reader *reader)
     if (reader->strays > 1)
         import_warn(reader->import, "has %zu lines that are no stacks, and are left out. The first is line %zu, '%s'",
                     reader->strays, reader->first_stray, reader->stray_text);
+    if (reader->lone_lines.count) note_lone_lines(reader);
     uint64_t freed;
     if (reader->mode >= MODE_MEMORY && import_amount(reader->freed, 1, &freed)) {
         AUTO_FREE char *note =
@@ -292,5 +311,6 @@ bool collapsed_read(struct import *import, const char *text, struct error *error
     bool read = each_line(&reader, text, survey_line) && settle(&reader, text) && each_line(&reader, text, read_line) &&
                 conclude(&reader);
     map_deinit(&reader.frames);
+    map_deinit(&reader.lone_lines);
     return read;
 }
