@@ -13,6 +13,7 @@ static bool watch(const struct door *door, int fd)
 
 bool door_open(struct door *door, struct error *error)
 {
+    door->idle_count = 0;
     door->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     door->events = epoll_create1(EPOLL_CLOEXEC);
     bool has_key = getrandom(&door->key, sizeof door->key, 0) == sizeof door->key;
@@ -25,28 +26,51 @@ bool door_open(struct door *door, struct error *error)
     return false;
 }
 
+/* The caller of this owns the connection then. */
+static struct door_idle take_idle(struct door *door, size_t index)
+{
+    struct door_idle taken = door->idle[index];
+    epoll_ctl(door->events, EPOLL_CTL_DEL, taken.connection, NULL);
+    memmove(&door->idle[index], &door->idle[index + 1], (--door->idle_count - index) * sizeof *door->idle);
+    return taken;
+}
+
 void door_close(struct door *door)
 {
+    while (door->idle_count) close(take_idle(door, 0).connection);
     cleanup_close(&door->listener);
     cleanup_close(&door->events);
 }
 
-static void accept_one(const struct door *door)
+/* An agent makes one connection at a time. So a process that makes more pushes out its own, and no other's. */
+static void make_room(struct door *door, pid_t pid)
 {
-    int connection = accept4(door->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    if (connection >= 0 && !watch(door, connection)) close(connection);
+    if (door->idle_count < DOOR_MOST_IDLE) return;
+    size_t index = 0;
+    while (index < DOOR_MOST_IDLE && door->idle[index].pid != pid) index++;
+    close(take_idle(door, index < DOOR_MOST_IDLE ? index : 0).connection);
 }
 
-static bool hear(const struct door *door, int fd, struct door_caller *caller)
+static void accept_one(struct door *door)
 {
-    AUTO_CLOSE int connection = fd;
-    epoll_ctl(door->events, EPOLL_CTL_DEL, connection, NULL);
+    AUTO_CLOSE int connection = accept4(door->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     struct ucred peer;
     socklen_t size = sizeof peer;
+    if (connection < 0 || getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return;
+    make_room(door, peer.pid);
+    if (watch(door, connection)) door->idle[door->idle_count++] = (struct door_idle){TAKE_FD(connection), peer.pid};
+}
+
+static bool hear(struct door *door, int fd, struct door_caller *caller)
+{
+    size_t index = 0;
+    while (door->idle[index].connection != fd) index++;
+    struct door_idle idle = take_idle(door, index);
+    AUTO_CLOSE int connection = idle.connection;
     if (recv(connection, &caller->knock, sizeof caller->knock, 0) != sizeof caller->knock ||
-        caller->knock.secret != door->key.secret || getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+        caller->knock.secret != door->key.secret)
         return false;
-    caller->pid = peer.pid;
+    caller->pid = idle.pid;
     caller->connection = TAKE_FD(connection);
     return true;
 }

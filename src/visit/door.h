@@ -6,10 +6,20 @@
 #include "pyprof/door.h"
 #include "util/error.h"
 
+enum {
+    DOOR_MOST_IDLE = 64
+};
+
 struct door {
     struct agent_door key;
     int listener;
     int events; /* readable when door_next_caller() has something to do */
+    /* Connections that have sent nothing yet, the oldest first. Any user can make one, so new ones push them out. */
+    struct door_idle {
+        int connection;
+        pid_t pid;
+    } idle[DOOR_MOST_IDLE];
+    size_t idle_count;
 };
 
 struct door_caller {
