@@ -42,6 +42,26 @@ def test_launchers(measure, command, launcher):
     assert measure(command, "--", *launcher, sys.executable, "-c", MARKED).within("marked").total
 
 
+@pytest.mark.parametrize("start", ["os.execv(sys.argv[1], sys.argv[1:])", "subprocess.run(sys.argv[1:])"])
+def test_a_launcher_that_is_written_in_python(measure, start):
+    launcher = [sys.executable, "-c", f"import os, subprocess, sys; {start}"]
+    assert measure("calls", "--", *launcher, sys.executable, "-c", MARKED).within("marked").total == 1
+
+
+def test_idle_connections_to_the_socket_are_bounded(measure):
+    source = f"""
+import os, socket, subprocess, sys
+address = ("\\0pyprof-" + os.environ["PYPROF_AGENT"].split(":")[0]).ljust(108, "\\0")
+idle = [socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) for _ in range(300)]
+for each in idle: each.connect(address)
+subprocess.run([sys.executable, "-c", {MARKED!r}])
+print(len(os.listdir(f"/proc/{{os.getppid()}}/fd")))
+"""
+    profile = measure("calls", "--", sys.executable, "-c", source)
+    assert int(profile.stdout) < 100
+    assert profile.within("marked").total == 1
+
+
 @pytest.mark.releases("2.7", "3.12")
 def test_an_interpreter_that_is_loaded_late(python, measure, tmp_path):
     embedder = compile_program("embedder.c", tmp_path / "embedder", "-pthread", "-ldl")

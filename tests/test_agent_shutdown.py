@@ -38,6 +38,20 @@ def test_the_agent_does_not_start_once_a_shutdown_cannot_be_made_to_wait(python)
         assert target.wait(PATIENCE) == 0
 
 
+@pytest.mark.unsanitized
+@pytest.mark.releases("2.7", "3.8", "3.14", "3.14t")
+@pytest.mark.parametrize("code", ["pass", "import threading; threading.Thread().start()"], ids=["alone", "threaded"])
+def test_a_shutdown_that_overtakes_the_entering_agent(python, code, tmp_path):
+    library = library_of(python)
+    flags = "-D_GNU_SOURCE", "-rdynamic", "-pthread", library, "-ldl", f"-Wl,-rpath,{library.parent}"
+    program = compile_program("overtaking.c", tmp_path / "overtaking", *flags)
+    with (
+        ready(program, code, env={"PYTHONHOME": str(library.parent.parent)}) as target,
+        started(PYPROF, "calls", "-o", os.devnull, "-p", target.pid, stderr=subprocess.DEVNULL),
+    ):
+        assert target.wait(PATIENCE) == 0
+
+
 def test_the_agents_thread_state_lasts_from_entering_to_leaving():
     states = "len(sys._current_exceptions())"
     with ready(sys.executable, OBEDIENT) as target:

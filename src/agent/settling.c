@@ -2,6 +2,7 @@
 
 #include "agent/interpreter.h"
 #include "agent/main_thread.h"
+#include "agent/shutdown_guard.h"
 #include "agent/tenancy.h"
 
 enum {
@@ -10,7 +11,7 @@ enum {
     STEP_US = 1000,
 };
 
-/* Kept, because making one faults after a shutdown, whereas the interpreter parks or ends the thread of an old one. */
+/* Once it exists, a shutdown takes its thread for a daemon thread, and parks or ends that when it asks for the GIL. */
 static __thread void *own_tstate;
 static __thread unsigned own_life;
 
@@ -20,23 +21,30 @@ static bool has_tstate(void)
     return own_tstate != NULL;
 }
 
+/* Under the guard. A shutdown that has begun by now may have passed the new state over, so that is left unused. */
+static bool make_tstate(void)
+{
+    INTERPRETER_FUNCTION(int, Py_IsInitialized, void);
+    INTERPRETER_FUNCTION(void *, PyInterpreterState_Head, void);
+    INTERPRETER_FUNCTION(void *, PyInterpreterState_Main, void);
+    INTERPRETER_FUNCTION(void *, PyInterpreterState_Next, void *);
+    INTERPRETER_FUNCTION(void *, PyThreadState_New, void *);
+    void *main = PyInterpreterState_Main ? PyInterpreterState_Main() : PyInterpreterState_Head();
+    while (PyInterpreterState_Next(main)) main = PyInterpreterState_Next(main);
+    void *tstate = PyThreadState_New(main);
+    own_life = interpreter_life();
+    own_tstate = Py_IsInitialized() ? tstate : NULL;
+    return own_tstate != NULL;
+}
+
 /* False if the interpreter is not running. */
 static bool take_gil(void)
 {
     INTERPRETER_FUNCTION(int, Py_IsInitialized, void);
-    INTERPRETER_FUNCTION(int, PyGILState_Ensure, void);
     INTERPRETER_FUNCTION(void, PyEval_RestoreThread, void *);
     INTERPRETER_FUNCTION(void *, PyEval_SaveThread, void);
-    INTERPRETER_FUNCTION(void *, PyGILState_GetThisThreadState, void);
-    INTERPRETER_FUNCTION(void *, PyInterpreterState_Main, void);
-    INTERPRETER_FUNCTION(void *, PyThreadState_New, void *);
     if (!Py_IsInitialized()) return false;
-    if (own_tstate)
-        PyEval_RestoreThread(own_tstate);
-    else if (PyInterpreterState_Main && PyGILState_GetThisThreadState()) /* 3.15 remembers one of an earlier life */
-        PyEval_RestoreThread(PyThreadState_New(PyInterpreterState_Main()));
-    else
-        PyGILState_Ensure(); /* faults if a whole shutdown has passed since the check: keep the two close */
+    PyEval_RestoreThread(own_tstate);
     if (Py_IsInitialized()) return true;
     PyEval_SaveThread(); /* it began to shut down meanwhile, and has its own plans for our thread state */
     return false;
@@ -45,25 +53,43 @@ static bool take_gil(void)
 static enum settling settle_with_gil(void)
 {
     INTERPRETER_FUNCTION(void *, PyEval_SaveThread, void);
-    if (!take_gil()) return SETTLING_IMPOSSIBLE;
+    if (!take_gil()) {
+        own_tstate = NULL;
+        return SETTLING_IMPOSSIBLE;
+    }
     interpreter_watch_life();
-    own_life = interpreter_life();
     bool settled = tenancy_settle(true);
-    own_tstate = PyEval_SaveThread();
+    PyEval_SaveThread();
     return settled ? SETTLING_DONE : SETTLING_CONTENDED;
 }
 
-enum settling settling_from_outside(const struct runtime *runtime)
+/* Under the guard. SETTLING_DONE means that this thread has a state, and that the main thread is held. */
+static enum settling prepare(const struct runtime *runtime)
 {
-    if (!tenancy_needs_gil()) return tenancy_settle(false) ? SETTLING_DONE : SETTLING_CONTENDED;
-    INTERPRETER_FUNCTION(int, Py_IsInitialized, void);
-    if (!Py_IsInitialized || !Py_IsInitialized()) return SETTLING_IMPOSSIBLE;
     if (!has_tstate() && main_thread_must_stay_alone(runtime)) {
         main_thread_summon();
         return SETTLING_DEFERRED;
     }
     if (!main_thread_hold(runtime)) return SETTLING_CONTENDED;
-    enum settling settling = settle_with_gil();
+    if (has_tstate() || make_tstate()) return SETTLING_DONE;
+    main_thread_release(runtime);
+    return SETTLING_IMPOSSIBLE;
+}
+
+static enum settling prepare_guarded(const struct runtime *runtime)
+{
+    if (!shutdown_guard_raise(runtime)) return SETTLING_IMPOSSIBLE;
+    enum settling settling = prepare(runtime);
+    shutdown_guard_lower();
+    return settling;
+}
+
+enum settling settling_from_outside(const struct runtime *runtime)
+{
+    if (!tenancy_needs_gil()) return tenancy_settle(false) ? SETTLING_DONE : SETTLING_CONTENDED;
+    enum settling settling = prepare_guarded(runtime);
+    if (settling != SETTLING_DONE) return settling;
+    settling = settle_with_gil();
     main_thread_release(runtime);
     return settling;
 }
@@ -71,10 +97,12 @@ enum settling settling_from_outside(const struct runtime *runtime)
 void settling_deinit(const struct runtime *runtime)
 {
     INTERPRETER_FUNCTION(void, PyGILState_Release, int);
-    for (int attempt = 1;; attempt++, usleep(STEP_US)) {
-        if (!has_tstate() || attempt > MOST_ATTEMPTS) return;
-        if (main_thread_hold(runtime)) break;
+    enum settling settling = SETTLING_CONTENDED;
+    for (int attempt = 0; settling == SETTLING_CONTENDED && attempt < MOST_ATTEMPTS && has_tstate(); attempt++) {
+        if (attempt) usleep(STEP_US);
+        settling = prepare_guarded(runtime);
     }
+    if (settling != SETTLING_DONE) return;
     if (take_gil()) PyGILState_Release(GILSTATE_UNLOCKED);
     own_tstate = NULL;
     main_thread_release(runtime);

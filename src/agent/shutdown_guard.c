@@ -1,0 +1,68 @@
+#include "agent/shutdown_guard.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "agent/interpreter.h"
+
+enum {
+    PATIENCE_US = 5000000,
+    STEP_US = 100,
+};
+
+typedef void destructor(void *object);
+
+/* A PyTypeObject from tp_name on. */
+struct type_head {
+    const char *name;
+    int64_t basic_size, item_size;
+    destructor *_Atomic destroy;
+};
+
+static _Atomic bool raised;
+static struct type_head *string_type;
+static destructor *usual_destructor;
+static int (*is_initialized)(void);
+
+static void lower_in_child(void)
+{
+    if (raised) shutdown_guard_lower();
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, lower_in_child);
+}
+
+static void destroy_string(void *string)
+{
+    static _Atomic int waited; /* by all calls together, as a shutdown makes many */
+    int saved_errno = errno;
+    if (is_initialized()) waited = 0;
+    for (; raised && !is_initialized() && waited < PATIENCE_US; waited += STEP_US) usleep(STEP_US);
+    errno = saved_errno;
+    usual_destructor(string);
+}
+
+bool shutdown_guard_raise(const struct runtime *runtime)
+{
+    INTERPRETER_FUNCTION(int, Py_IsInitialized, void);
+    char *type = link_symbol(runtime->layout.string_length ? "PyUnicode_Type" : "PyString_Type");
+    if (!type || !Py_IsInitialized || !Py_IsInitialized()) return false;
+    /* The thread of an earlier visit may be leaving. */
+    while (atomic_exchange(&raised, true)) usleep(STEP_US);
+    is_initialized = Py_IsInitialized;
+    string_type = (struct type_head *)(type + runtime->layout.type_name);
+    usual_destructor = string_type->destroy;
+    string_type->destroy = destroy_string;
+    if (Py_IsInitialized()) return true;
+    shutdown_guard_lower();
+    return false;
+}
+
+void shutdown_guard_lower(void)
+{
+    destructor *own = destroy_string;
+    if (string_type) atomic_compare_exchange_strong(&string_type->destroy, &own, usual_destructor);
+    raised = false;
+}
