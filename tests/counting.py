@@ -2,10 +2,12 @@
 
 import collections
 import contextlib
+import csv
 import signal
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 from agents import measuring
 from harness import PATIENCE, name_of, report, run
@@ -26,6 +28,15 @@ class Counted:
         for stack, value in self.stacks(weight).items():
             weights[name_of(stack[-1])] += value
         return weights
+
+    def rows(self, *options):
+        """The numbers in the CSV report, by the function's name."""
+        result = run("report", "-f", "csv", "-o", "-", *options, self.path)
+        assert result.returncode == 0, result.stderr
+        return {
+            row["name"]: SimpleNamespace(**{column: int(text) for column, text in row.items() if text.isdigit()})
+            for row in csv.DictReader(result.stdout.splitlines())
+        }
 
 
 def script(folder, source):

@@ -50,13 +50,13 @@ def test_the_known_counts_of_a_running_program(python, tmp_path):
 
 
 @pytest.mark.every_interpreter
-def test_counts_are_cprofiles_and_stacks_are_the_interpreters(python, tmp_path):
+def test_calls_and_resumptions_are_cprofiles_calls_and_stacks_are_the_interpreters(python, tmp_path):
     counted = launched(tmp_path, "--", python.path, CONSTRUCTS, "run", env=REPEATABLE)
     stacks = counted.stacks()
     assert witnessed(stacks) == json.loads(counted.stdout)
 
     counts = collections.Counter()
-    for stack, calls in stacks.items():
+    for stack, calls in [*stacks.items(), *counted.stacks("resumptions").items()]:
         if "work" in names(stack):
             counts[place(stack[-1])] += calls
     assert counts == json.loads(subprocess.check_output([python.path, CONSTRUCTS, "cprofile"], env=REPEATABLE))

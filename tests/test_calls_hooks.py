@@ -1,5 +1,6 @@
 """The hooks of `pyprof calls` leave those of other tools alone, and go when pyprof does."""
 
+import collections
 import subprocess
 from types import SimpleNamespace
 
@@ -99,6 +100,54 @@ def test_a_program_that_runs_cprofile_itself(python, tmp_path):
     shares = python.version >= (3, 12)
     assert counted.own()["leaf"] == (2 if shares else 1)
     assert ("displaced" in counted.stderr) == (not shares)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.releases("2.7", "3.9", "3.11")
+def test_counting_resumes_as_soon_as_another_profiler_leaves(python, tmp_path):
+    source = """
+        import cProfile, sys, threading
+        def leaf(): pass
+        def work():
+            sys.setprofile(lambda *_: None)
+            leaf()
+            sys.setprofile(None)
+            leaf()
+            cProfile.Profile().runcall(leaf)
+            leaf()
+        work()
+        thread = threading.Thread(target=work)
+        thread.start()
+        thread.join()
+
+        events = []
+        def trace(frame, event, argument):
+            events.append(event)
+            return trace
+        print(sys.gettrace())
+        sys.settrace(trace)
+        leaf()
+        sys.settrace(None)
+        print(" ".join(events))
+    """
+    counted = launched(tmp_path, "--", python.path, script(tmp_path, source))
+    assert counted.stdout == "None\ncall line return\n"
+    callers = collections.Counter()
+    for stack, calls in counted.stacks().items():
+        callers[names(stack[-2:])] += calls
+    assert (callers["work", "leaf"], counted.own()["leaf"]) == (4, 5)
+    assert "displaced" in counted.stderr
+
+
+@pytest.mark.unsanitized
+@pytest.mark.releases("2.7", "3.11")
+def test_counting_starts_when_a_profiler_that_came_first_leaves(python, tmp_path):
+    with ready(python.path, "-u", HOOKED) as target:
+        reply(target, "__import__('threading').Timer(1000, leaf).start()")
+        reply(target, "sys.setprofile(hook)")
+        with attached(tmp_path, target) as counted:
+            reply(target, "leaf(), sys.setprofile(None), leaf()")
+    assert counted.own()["leaf"] == 1
 
 
 @pytest.mark.releases("3.11")

@@ -12,6 +12,8 @@ enum {
     CALLS_LONGEST_NAME = 1024,
     CALLS_NAMES_SIZE = 1 << 25,
     CALLS_SPARE_NODES = 1 << 19, /* for what lies under CALLS_TRUNCATED */
+    CALLS_MOST_OPEN_CALLS = 1 << 20,
+    CALLS_OPEN_CALL_BUCKETS = (1 << 18) - 5, /* a prime */
 };
 
 /* Any other function is the offset of its struct calls_function in `names`. */
@@ -19,13 +21,16 @@ enum {
     CALLS_UNUSED,
     CALLS_ROOT, /* the node's parent is the number of its thread */
     CALLS_TRUNCATED,
-    CALLS_FIRST_FUNCTION = 4,
+    CALLS_SUSPENDED, /* under it are chains of waiting calls, the innermost first, with wall time alone */
+    CALLS_FIRST_FUNCTION,
 };
 
 /* The name and the file follow, in UTF-8, and then padding to the next multiple of four. */
 struct calls_function {
     uint16_t name_size, file_size;
     int32_t first_line; /* CALLS_BUILTIN for a function written in C */
+    uint32_t digest;    /* tells it from others of this name, file and line; 0 if there can be none */
+    uint32_t column;    /* orders those; 0 if unknown */
 };
 
 enum {
@@ -35,8 +40,22 @@ enum {
 /* One function in one chain of callers. Node 0 is never used, and a node's parent has a smaller number. */
 struct calls_node {
     uint32_t parent, function;
-    uint64_t calls;
-    uint64_t wall, waited; /* nanoseconds in the function itself, and those of them spent off the CPU */
+    uint64_t calls, resumptions;
+    uint64_t wall, waited;            /* nanoseconds in the function itself, and those of them spent off the CPU */
+    uint64_t call_time, longest_call; /* from start to finish: the sum for the calls that are counted, and the most */
+    uint64_t entered;                 /* the start of a call that is on the stack and in neither yet, or 0 */
+};
+
+/* An unfinished call that can be off the stack: of a generator, of a coroutine, or in a greenlet that has switched. */
+struct calls_open_call {
+    uint64_t frame;
+    uint64_t earlier, since; /* the time that its node has of it; and when the rest began, or 0 if there is none */
+    uint64_t waiting_since;
+    uint32_t node;
+    uint32_t chain;   /* the node under CALLS_SUSPENDED that gets the wait, if this is its outermost call; or 0 */
+    uint16_t counted; /* its start was seen */
+    uint16_t yielded; /* and has not been resumed since */
+    uint32_t awaiter, awaited, next;
 };
 
 /* Each has a cache line to itself. Times are in nanoseconds. */
@@ -57,6 +76,7 @@ enum calls_finding {
     CALLS_TOO_DEEP = 1 << 4,
     CALLS_TOO_MANY_STACKS = 1 << 5,
     CALLS_LOST = 1 << 6, /* some calls are under no name, or were not counted */
+    CALLS_TOO_MANY_SUSPENDED = 1 << 7,
 };
 
 struct calls_settings {
@@ -68,13 +88,23 @@ struct calls_body {
     uint64_t hook; /* the agent's profile function, where it uses one */
     uint32_t findings;
     uint32_t thread_count, node_count;
+    uint32_t open_call_count; /* the highest number in use; 0 is none */
     struct calls_thread threads[CALLS_MOST_THREADS];
+    uint32_t open_call_buckets[CALLS_OPEN_CALL_BUCKETS];
+    struct calls_open_call open_calls[CALLS_MOST_OPEN_CALLS];
     uint8_t names[CALLS_NAMES_SIZE];
-    struct calls_node nodes[]; /* most_stacks + CALLS_SPARE_NODES */
+    _Alignas(64) struct calls_node nodes[]; /* most_stacks + CALLS_SPARE_NODES */
 };
 
 /* The difference of two times, or 0: clocks that are read at different moments can contradict each other. */
 static inline uint64_t calls_excess(uint64_t value, uint64_t limit)
 {
     return value > limit ? value - limit : 0;
+}
+
+/* Adds a stretch of a call, which has lasted `so_far` with it. */
+static inline void calls_add_time(struct calls_node *node, uint64_t stretch, uint64_t so_far)
+{
+    node->call_time += stretch;
+    if (so_far > node->longest_call) node->longest_call = so_far;
 }

@@ -32,6 +32,8 @@ static const struct {
      "and self times are exact, but total times are too low."},
     {CALLS_LOST, "The agent ran out of room for functions, callers or threads: some calls count as [truncated] itself, "
                  "or not at all."},
+    {CALLS_TOO_MANY_SUSPENDED, "More than a million calls were suspended at once. Counts are exact, but the others "
+                               "lack their time from start to finish."},
 };
 
 static void arrived(void *context, struct guest *guest)
@@ -92,8 +94,14 @@ struct visit_plan gatherer_init(struct gatherer *gatherer)
     };
 }
 
+void gatherer_finish(struct gatherer *gatherer)
+{
+    namesakes_number(&gatherer->namesakes, gatherer->profile);
+}
+
 void gatherer_deinit(struct gatherer *gatherer)
 {
+    namesakes_deinit(&gatherer->namesakes);
     python_names_deinit(&gatherer->names);
     markers_deinit(&gatherer->markers);
     page_cache_deinit(&gatherer->pages);

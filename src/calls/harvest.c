@@ -14,6 +14,7 @@ struct place {
     uint32_t thread, stack;
     uint16_t depth;
     bool known;
+    bool suspended; /* then `stack` has only [suspended], as the nodes are in reverse */
 };
 
 struct harvest {
@@ -23,6 +24,7 @@ struct harvest {
     pid_t pid;
     uint32_t process;
     uint32_t node_count;
+    uint64_t end;
     struct place *places;
     struct map frames; /* by function: one more than the frame */
 };
@@ -32,6 +34,8 @@ static uint32_t read_function(const struct harvest *harvest, uint32_t function)
     struct gatherer *gatherer = harvest->gatherer;
     struct calls_function header;
     if (function == CALLS_TRUNCATED) return markers_frame(&gatherer->markers, MARKER_TRUNCATED);
+    if (function == CALLS_SUSPENDED)
+        return profile_frame(gatherer->profile, &(struct frame){.name = "[suspended]", .kind = FRAME_WAIT});
     if (function > CALLS_NAMES_SIZE - sizeof header) return markers_frame(&gatherer->markers, MARKER_UNREADABLE);
     memcpy(&header, harvest->body->names + function, sizeof header);
     if ((size_t)header.name_size + header.file_size > CALLS_NAMES_SIZE - sizeof header - function)
@@ -43,7 +47,8 @@ static uint32_t read_function(const struct harvest *harvest, uint32_t function)
     if (header.first_line < 0)
         return profile_frame(gatherer->profile, &(struct frame){.name = name, .kind = FRAME_NATIVE});
     struct frame frame = {.name = name, .file = file, .line = header.first_line, .first_line = header.first_line};
-    return python_names_intern(&gatherer->names, harvest->pid, frame);
+    uint32_t common = python_names_intern(&gatherer->names, harvest->pid, frame);
+    return header.digest ? namesakes_frame(&gatherer->namesakes, gatherer->profile, common, &header) : common;
 }
 
 static uint32_t frame_of(struct harvest *harvest, uint32_t function)
@@ -72,31 +77,85 @@ static struct place place_node(struct harvest *harvest, uint32_t index, const st
     if (node->function == CALLS_UNUSED || node->parent >= index || !harvest->places[node->parent].known)
         return (struct place){0};
     struct place place = harvest->places[node->parent];
+    if (place.suspended) return place;
     if (++place.depth > DEEPEST) return (struct place){0};
+    place.suspended = node->function == CALLS_SUSPENDED;
     place.stack = profile_stack(harvest->gatherer->profile, place.stack, frame_of(harvest, node->function));
     return place;
 }
 
-static void add(struct gatherer *gatherer, struct place place, uint64_t calls, uint64_t wall, uint64_t cpu)
+static void add(struct gatherer *gatherer, struct place place, struct profile_entry entry)
 {
-    if (!place.known || (!calls && !wall)) return;
+    if (!place.known || !memcmp(entry.weights, (uint64_t[WEIGHT_COUNT]){0}, sizeof entry.weights)) return;
     if (place.stack == STACK_EMPTY)
         place.stack =
             profile_stack(gatherer->profile, STACK_EMPTY, markers_frame(&gatherer->markers, MARKER_INTERPRETER));
-    struct profile_entry entry = {
-        place.thread, place.stack, {[WEIGHT_CALLS] = calls, [WEIGHT_WALL] = wall, [WEIGHT_CPU] = MIN(cpu, wall)}};
+    entry.thread = place.thread;
+    entry.stack = place.stack;
     profile_add_sample(gatherer->profile, TIME_NONE, &entry);
 }
 
+/* A chain's node is its outermost call, and that node's parent the call that it waits for. */
+static void add_wait(struct harvest *harvest, uint32_t chain, uint64_t wall)
+{
+    struct place place = harvest->places[chain];
+    if (!wall || !place.suspended) return;
+    for (uint32_t index = chain, depth = 0; depth <= CALLS_MOST_DEPTH; depth++) {
+        struct calls_node node = harvest->body->nodes[index];
+        if (node.parent >= index || !harvest->places[node.parent].suspended) break;
+        uint32_t frame = frame_of(harvest, depth < CALLS_MOST_DEPTH ? node.function : CALLS_TRUNCATED);
+        place.stack = profile_stack(harvest->gatherer->profile, place.stack, frame);
+        index = node.parent;
+    }
+    add(harvest->gatherer, place, (struct profile_entry){.weights[WEIGHT_WALL] = wall});
+}
+
+static uint64_t time_since(const struct harvest *harvest, uint64_t start)
+{
+    return start ? calls_excess(harvest->end, start) : 0;
+}
+
+static void add_node(struct harvest *harvest, uint32_t index)
+{
+    struct calls_node node = harvest->body->nodes[index];
+    struct place place = harvest->places[index] = place_node(harvest, index, &node);
+    if (place.suspended) {
+        add_wait(harvest, index, node.wall);
+        return;
+    }
+    uint64_t unfinished = time_since(harvest, node.entered);
+    calls_add_time(&node, unfinished, unfinished);
+    struct profile_entry entry = {.weights = {
+                                      [WEIGHT_CALLS] = node.calls,
+                                      [WEIGHT_RESUMPTIONS] = node.resumptions,
+                                      [WEIGHT_CALL_TIME] = node.call_time,
+                                      [WEIGHT_LONGEST_CALL] = node.longest_call,
+                                      [WEIGHT_WALL] = node.wall,
+                                      [WEIGHT_CPU] = calls_excess(node.wall, node.waited),
+                                  }};
+    add(harvest->gatherer, place, entry);
+}
+
+/* The time of a generator, a coroutine or a greenlet's call that had not ended. */
+static void add_open_call(struct harvest *harvest, struct calls_open_call call)
+{
+    if (!(call.since || call.chain) || call.node >= harvest->node_count || call.chain >= harvest->node_count) return;
+    add_wait(harvest, call.chain, time_since(harvest, call.waiting_since));
+    uint64_t rest = time_since(harvest, call.since);
+    struct profile_entry entry = {.weights = {[WEIGHT_CALL_TIME] = rest, [WEIGHT_LONGEST_CALL] = call.earlier + rest}};
+    add(harvest->gatherer, harvest->places[call.node], entry);
+}
+
 /* The time since the last call or return of a thread that the agent did not see to its end. */
-static void add_last_stretch(const struct harvest *harvest, size_t number, int64_t end)
+static void add_last_stretch(const struct harvest *harvest, size_t number)
 {
     struct calls_thread thread = harvest->body->threads[number];
     const struct watched_thread *watched = &harvest->watch->threads.items[number];
     if (thread.node >= harvest->node_count) return;
     uint64_t cpu = watched->tid == thread.tid ? calls_excess(watched->cpu, thread.cpu + thread.estimated) : 0;
-    add(harvest->gatherer, harvest->places[thread.node], 0, calls_excess((uint64_t)end, thread.wall + thread.estimated),
-        cpu);
+    uint64_t wall = time_since(harvest, thread.wall + thread.estimated);
+    struct profile_entry entry = {.weights = {[WEIGHT_WALL] = wall, [WEIGHT_CPU] = MIN(cpu, wall)}};
+    add(harvest->gatherer, harvest->places[thread.node], entry);
 }
 
 void harvest_trees(struct gatherer *gatherer, const struct guest *guest, uint32_t process, const struct watch *watch,
@@ -105,12 +164,10 @@ void harvest_trees(struct gatherer *gatherer, const struct guest *guest, uint32_
     const struct calls_body *body = guest->body;
     uint32_t claimed = body->node_count, count = MIN(claimed, gatherer->settings.most_stacks + CALLS_SPARE_NODES);
     AUTO_FREE struct place *places = alloc_zeroed(count, sizeof *places);
-    struct harvest harvest = {gatherer, body, watch, guest->pid, process, count, places, {0}};
-    for (uint32_t i = 1; i < count; i++) {
-        struct calls_node node = body->nodes[i];
-        places[i] = place_node(&harvest, i, &node);
-        add(gatherer, places[i], node.calls, node.wall, calls_excess(node.wall, node.waited));
-    }
-    for (size_t i = 0; i < watch->threads.count; i++) add_last_stretch(&harvest, i, end);
+    struct harvest harvest = {gatherer, body, watch, guest->pid, process, count, (uint64_t)end, places, {0}};
+    for (uint32_t i = 1; i < count; i++) add_node(&harvest, i);
+    for (uint32_t i = 1, last = body->open_call_count; i <= last && i < CALLS_MOST_OPEN_CALLS; i++)
+        add_open_call(&harvest, body->open_calls[i]);
+    for (size_t i = 0; i < watch->threads.count; i++) add_last_stretch(&harvest, i);
     map_deinit(&harvest.frames);
 }

@@ -23,7 +23,7 @@ struct calls_command {
 };
 
 static const struct flag calls_flags[] = {
-    {KEY_BUILTINS, "builtins", NULL, "count built-in functions and those of extensions too"},
+    {KEY_BUILTINS, "builtins", NULL, "count built-in functions, ufuncs and other callables written in C too"},
     {KEY_MAX_STACKS, "max-stacks", "N", "the most distinct stacks to keep whole, in each process; default: 1000000"},
     {0},
 };
@@ -69,6 +69,7 @@ static bool report(void *context, const struct visiting_result *result)
 {
     struct calls_command *command = context;
     struct profile *profile = &command->profile;
+    gatherer_finish(&command->gatherer);
     profile->start = clock_date(result->started_at);
     profile->duration = (uint64_t)result->duration;
     VEC_EACH (note, &profile->notes) message_note("%s", *note);

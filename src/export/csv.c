@@ -41,6 +41,8 @@ static void write_headings(const struct writer *writer)
         if (!profile_has(writer->profile, weight)) continue;
         if (weight == WEIGHT_CALLS)
             fputs(",calls,primitive_calls", writer->out);
+        else if (weight == WEIGHT_RESUMPTIONS)
+            fputs(",resumptions,mean_call,longest_call", writer->out);
         else
             fprintf(writer->out, ",self_%s,total_%s", weight_name(weight), weight_name(weight));
     }
@@ -67,8 +69,12 @@ static void write_row(const struct writer *writer, const struct function *functi
     write_place(writer, function->frame);
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
         if (!profile_has(writer->profile, weight)) continue;
-        fprintf(writer->out, ",%" PRIu64 ",%" PRIu64, function->cost.self[weight],
-                weight == WEIGHT_CALLS ? function->cost.primitive_calls : function->cost.total[weight]);
+        const struct function_cost *cost = &function->cost;
+        fprintf(writer->out, ",%" PRIu64, cost->self[weight]);
+        if (weight == WEIGHT_RESUMPTIONS)
+            fprintf(writer->out, ",%" PRIu64 ",%" PRIu64, function_mean_call(cost), cost->self[WEIGHT_LONGEST_CALL]);
+        else
+            fprintf(writer->out, ",%" PRIu64, weight == WEIGHT_CALLS ? cost->primitive_calls : cost->total[weight]);
     }
     if (writer->spread.ranks.count > 1 && spread)
         fprintf(writer->out, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRId32, spread->minimum, spread->mean,

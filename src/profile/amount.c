@@ -16,6 +16,7 @@ static const struct {
     [WEIGHT_SCALAR] = {"samples in scalar arithmetic", "sample"},
     [WEIGHT_MEMORY] = {"samples in memory access", "sample"},
     [WEIGHT_CALLS] = {"calls", "call"},
+    [WEIGHT_RESUMPTIONS] = {"resumptions", "resumption"},
     [WEIGHT_ALLOCATED] = {"allocated memory", NULL},
     [WEIGHT_ALLOCATIONS] = {"allocations", "allocation"},
     [WEIGHT_PEAK] = {"memory at the peak", NULL},

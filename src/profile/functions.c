@@ -91,6 +91,7 @@ static void charge(struct function_cost *cost, const struct stack_walk *walk, bo
         weights_subtract(cost->total, walk->sums);
     } else {
         weights_add(cost->total, walk->sums);
+        cost->total[WEIGHT_LONGEST_CALL] = 0; /* a maximum has no total */
     }
 }
 
@@ -146,6 +147,11 @@ static void builder_deinit(struct builder *builder)
     map_deinit(&builder->edge_index);
     free(builder->activations);
     VEC_FREE(&builder->path);
+}
+
+uint64_t function_mean_call(const struct function_cost *cost)
+{
+    return cost->self[WEIGHT_CALLS] ? cost->self[WEIGHT_CALL_TIME] / cost->self[WEIGHT_CALLS] : 0;
 }
 
 void function_table_init(struct function_table *table, const struct profile *profile, struct function_options options)

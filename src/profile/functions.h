@@ -47,6 +47,9 @@ struct function_table {
     struct function_cost frameless;  /* those weights alone */
 };
 
+/* The mean time of its calls from start to finish, where the profile has WEIGHT_RESUMPTIONS; 0 without calls. */
+uint64_t function_mean_call(const struct function_cost *cost);
+
 /* The profile must not change while the table lives. */
 void function_table_init(struct function_table *table, const struct profile *profile, struct function_options options);
 void function_table_deinit(struct function_table *table);

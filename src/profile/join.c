@@ -55,7 +55,10 @@ static bool take_more_facts(struct profile *into, const struct profile *part, st
         profile_add_note(into, "Some parts hold the time of waiting threads, and others do not.");
     if (into->rate != part->rate) into->rate = 0;
     if (!profile_has(part, into->cost)) into->cost = ours;
-    into->weights |= part->weights;
+    weight_set unshared = (into->weights ^ part->weights) & WEIGHT_BIT(WEIGHT_RESUMPTIONS);
+    if (unshared)
+        profile_add_note(into, "Some parts count each resumption as a call, and have no times of single calls.");
+    into->weights = (into->weights | part->weights) & ~unshared;
     return true;
 }
 
@@ -205,8 +208,7 @@ static bool translate(struct join *join, uint64_t *time, struct profile_entry *s
     sample->thread = thread;
     sample->stack = stack.id;
     /* These describe the hidden frame itself, not what it cost. */
-    for (weight_set own = stack.shortened ? INSTRUCTION_KIND_WEIGHTS | WEIGHT_BIT(WEIGHT_CALLS) : 0; own;
-         own &= own - 1)
+    for (weight_set own = stack.shortened ? INSTRUCTION_KIND_WEIGHTS | PER_CALL_WEIGHTS : 0; own; own &= own - 1)
         sample->weights[__builtin_ctz(own)] = 0;
     if (*time != TIME_NONE) *time = join->thread_times.items[thread] = MAX(*time, join->thread_times.items[thread]);
     return true;

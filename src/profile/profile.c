@@ -158,7 +158,7 @@ void profile_add_sample(struct profile *profile, uint64_t time, const struct pro
     uint64_t key = pair(thread, sample->stack);
     uintptr_t number = map_get(&profile->entry_index, key);
     if (number) {
-        add_weights(profile->entries.items[number - 1].weights, sample->weights, WEIGHT_COUNT);
+        weights_add(profile->entries.items[number - 1].weights, sample->weights);
     } else {
         VEC_PUSH(&profile->entries, *sample);
         VEC_LAST(&profile->entries).thread = thread;
@@ -192,7 +192,7 @@ size_t profile_join_entries(struct profile_entry *entries, size_t count, const u
         entry.thread = heirs[entry.thread];
         uint64_t key = pair(entry.thread, entry.stack);
         if (map_get(index, key)) {
-            add_weights(entries[map_get(index, key) - 1].weights, entry.weights, WEIGHT_COUNT);
+            weights_add(entries[map_get(index, key) - 1].weights, entry.weights);
         } else {
             entries[index->count] = entry;
             map_put(index, key, index->count + 1);

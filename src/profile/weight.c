@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/alloc.h"
 
@@ -17,6 +18,9 @@ static const struct {
     [WEIGHT_SCALAR] = {"scalar", UNIT_COUNT},
     [WEIGHT_MEMORY] = {"memory", UNIT_COUNT},
     [WEIGHT_CALLS] = {"calls", UNIT_COUNT},
+    [WEIGHT_RESUMPTIONS] = {"resumptions", UNIT_COUNT},
+    [WEIGHT_CALL_TIME] = {"call-time", UNIT_NANOSECONDS},
+    [WEIGHT_LONGEST_CALL] = {"longest-call", UNIT_NANOSECONDS},
     [WEIGHT_ALLOCATED] = {"allocated", UNIT_BYTES},
     [WEIGHT_ALLOCATIONS] = {"allocations", UNIT_COUNT},
     [WEIGHT_PEAK] = {"peak", UNIT_BYTES},
@@ -74,7 +78,9 @@ char *weight_list(weight_set weights)
 
 void weights_add(uint64_t *restrict sums, const uint64_t *restrict weights)
 {
+    uint64_t longest = MAX(sums[WEIGHT_LONGEST_CALL], weights[WEIGHT_LONGEST_CALL]);
     for (int weight = 0; weight < WEIGHT_COUNT; weight++) sums[weight] += weights[weight];
+    sums[WEIGHT_LONGEST_CALL] = longest;
 }
 
 void weights_subtract(uint64_t *restrict sums, const uint64_t *restrict weights)

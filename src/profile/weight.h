@@ -15,7 +15,10 @@ enum weight {
     WEIGHT_SCALAR,
     WEIGHT_MEMORY,
 
-    WEIGHT_CALLS, /* how often the stack's last frame was entered from the rest of it */
+    WEIGHT_CALLS,        /* how often the stack's last frame was entered from the rest of it */
+    WEIGHT_RESUMPTIONS,  /* how often it went on after a yield or an await; those are no calls */
+    WEIGHT_CALL_TIME,    /* the time of the calls from start to finish, in all */
+    WEIGHT_LONGEST_CALL, /* the one that is no sum: of two amounts, the larger stays */
 
     WEIGHT_ALLOCATED,
     WEIGHT_ALLOCATIONS,
@@ -40,6 +43,9 @@ typedef uint32_t weight_set;
 #define WEIGHT_BIT(weight) ((weight_set)1 << (weight))
 #define TIMED_WEIGHTS (WEIGHT_BIT(TIMED_WEIGHT_COUNT) - 1)
 #define INSTRUCTION_KIND_WEIGHTS (WEIGHT_BIT(WEIGHT_VECTOR) | WEIGHT_BIT(WEIGHT_SCALAR) | WEIGHT_BIT(WEIGHT_MEMORY))
+/* No stack can be weighed by these, so they are in no profile's set. One that has WEIGHT_RESUMPTIONS holds them too. */
+#define CALL_TIME_WEIGHTS (WEIGHT_BIT(WEIGHT_CALL_TIME) | WEIGHT_BIT(WEIGHT_LONGEST_CALL))
+#define PER_CALL_WEIGHTS (WEIGHT_BIT(WEIGHT_CALLS) | WEIGHT_BIT(WEIGHT_RESUMPTIONS) | CALL_TIME_WEIGHTS)
 
 enum unit {
     UNIT_COUNT,

@@ -14,9 +14,10 @@ enum {
 
 struct input {
     struct calls_thread threads[2];
-    uint32_t findings, thread_count, node_count;
+    uint32_t findings, thread_count, node_count, open_call_count;
     uint8_t first_names[NAMES], last_names[NAMES];
     struct calls_node nodes[NODES];
+    struct calls_open_call open_calls[2];
 };
 
 static void put_function(uint8_t *place, struct calls_function function, const char *text)
@@ -31,17 +32,21 @@ bool fuzz_seed(unsigned number, byte_buffer *seed)
         .threads = {{.tid = 7, .node = 3}, {.tid = 8, .shared = true}},
         .findings = CALLS_TOO_DEEP,
         .thread_count = 2,
-        .node_count = 7,
+        .node_count = 9,
+        .open_call_count = 1,
         .nodes = {{0},
-                  {0, CALLS_ROOT, 0, 5, 1},
-                  {1, CALLS_FIRST_FUNCTION, 1, 5, 1},
-                  {2, CALLS_TRUNCATED, 0, 0, 0},
-                  {3, CALLS_NAMES_SIZE - NAMES, 9, 5, 1},
-                  {1, CALLS_ROOT, 0, 0, 0},
-                  {5, CALLS_FIRST_FUNCTION, 2, 5, 1}},
+                  {0, CALLS_ROOT, .wall = 5, .waited = 1},
+                  {1, CALLS_FIRST_FUNCTION, .calls = 1, .resumptions = 1, .wall = 5, .entered = 1},
+                  {2, CALLS_TRUNCATED, .wall = 0},
+                  {3, CALLS_NAMES_SIZE - NAMES, .calls = 9, .wall = 5, .waited = 1},
+                  {1, CALLS_ROOT, .wall = 0},
+                  {5, CALLS_FIRST_FUNCTION, .calls = 2, .wall = 5, .call_time = 5, .longest_call = 3},
+                  {5, CALLS_SUSPENDED, .wall = 0},
+                  {7, CALLS_FIRST_FUNCTION, .wall = 5}},
+        .open_calls = {{0}, {.since = 1, .waiting_since = 1, .node = 6, .chain = 8}},
     };
-    put_function(input.first_names + CALLS_FIRST_FUNCTION, (struct calls_function){1, 4, 3}, "fa.py");
-    put_function(input.last_names, (struct calls_function){3, 0, CALLS_BUILTIN}, "len");
+    put_function(input.first_names + CALLS_FIRST_FUNCTION, (struct calls_function){1, 4, 3, 1, 1}, "fa.py");
+    put_function(input.last_names, (struct calls_function){3, 0, CALLS_BUILTIN, 0, 0}, "len");
     bytes_put(seed, &input, sizeof input);
     return true;
 }
@@ -59,6 +64,8 @@ static void fill(struct calls_body *body, const uint8_t *data, size_t size)
     body->findings = input.findings;
     body->thread_count = count_of(input.thread_count, ARRAY_LENGTH(input.threads));
     body->node_count = count_of(input.node_count, NODES);
+    body->open_call_count = count_of(input.open_call_count, ARRAY_LENGTH(input.open_calls));
+    memcpy(body->open_calls, input.open_calls, sizeof input.open_calls);
     memcpy(body->threads, input.threads, sizeof input.threads);
     memcpy(body->names, input.first_names, NAMES);
     memcpy(body->names + CALLS_NAMES_SIZE - NAMES, input.last_names, NAMES);
@@ -75,6 +82,7 @@ static void gather(struct profile *profile, const uint8_t *data, size_t size)
     plan.arrived(plan.context, &guest);
     fill(body, data, size);
     plan.gone(plan.context, &guest);
+    gatherer_finish(&gatherer);
     munmap(body, plan.body_size);
 }
 

@@ -3,29 +3,19 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "agent/calls/namesakes.h"
 #include "agent/calls/python.h"
 #include "agent/calls/session.h"
-#include "cpython/strings.h"
 
 enum {
     MOST_CACHED = 1 << 16,
     MOST_FUNCTIONS = 1 << 19,
 };
-#define TYPE_IS_TYPE (UINT64_C(1) << 31)
 
-/* What follows the object's header in a PyCFunctionObject and in a PyMethodDescrObject. */
-struct builtin {
-    const char *const *name;
-    void *self, *module;
-};
-struct descriptor {
-    void *type, *name_object, *qualified_name;
-    const char *const *name;
-};
-
-struct text {
-    size_t size;
-    uint8_t bytes[CALLS_LONGEST_NAME];
+/* What a cache holds in place of a function where name, file and line are not enough. No function has these numbers. */
+enum {
+    CACHED_ANONYMOUS = CALLS_ROOT,
+    CACHED_GENERATED = CALLS_SUSPENDED,
 };
 
 static struct table by_content;
@@ -42,31 +32,11 @@ void functions_deinit(void)
     table_deinit(&by_content);
 }
 
-static void append_c_string(struct text *text, const char *string)
+static uint32_t publish(struct table_key key, struct calls_function header, const struct text *name,
+                        const struct text *file)
 {
-    while (*string && text->size < sizeof text->bytes) text->bytes[text->size++] = (uint8_t)*string++;
-}
-
-static bool append_string(struct text *text, uint64_t object)
-{
-    struct characters characters;
-    size_t size = sizeof text->bytes - text->size;
-    if (!object || !strings_locate_name((struct object_reader){.layout = python_layout()}, object, &characters))
-        return false;
-    if (strings_copy(NULL, characters, text->bytes + text->size, &size)) text->size += size;
-    return true;
-}
-
-static uint64_t hash(const struct text *text)
-{
-    uint64_t value = UINT64_C(0xcbf29ce484222325); /* FNV-1a */
-    for (size_t i = 0; i < text->size; i++) value = (value ^ text->bytes[i]) * UINT64_C(0x100000001b3);
-    return value;
-}
-
-static uint32_t publish(struct table_key key, const struct text *name, const struct text *file)
-{
-    struct calls_function header = {(uint16_t)name->size, (uint16_t)file->size, key.line};
+    header.name_size = (uint16_t)name->size;
+    header.file_size = (uint16_t)file->size;
     size_t size = roundup(sizeof header + name->size + file->size, _Alignof(struct calls_function));
     uint32_t function = names_size;
     if (size > CALLS_NAMES_SIZE - function || by_content.count == MOST_FUNCTIONS ||
@@ -80,12 +50,14 @@ static uint32_t publish(struct table_key key, const struct text *name, const str
     return function;
 }
 
-__attribute__((noinline)) static uint32_t intern(const struct text *name, const struct text *file, int32_t line)
+__attribute__((noinline)) static uint32_t intern(struct calls_function header, const struct text *name,
+                                                 const struct text *file)
 {
-    struct table_key key = {hash(name), hash(file), line};
+    struct table_key key = {text_hash(TEXT_HASH_START, name), text_hash(TEXT_HASH_START, file) + header.digest,
+                            header.first_line};
     pthread_mutex_lock(&session.lock);
     uint32_t function = table_get(&by_content, key);
-    if (!function) function = publish(key, name, file);
+    if (!function) function = publish(key, header, name, file);
     pthread_mutex_unlock(&session.lock);
     return function;
 }
@@ -95,75 +67,80 @@ static bool remember(struct table *cache, struct table_key key, uint32_t functio
     return cache->count < MOST_CACHED && table_put(cache, key, function);
 }
 
-/* An instance of a subclass could notice that it is kept. */
-static bool may_keep(uint64_t string)
+/* The key holds two strings, and keeps them so that their addresses stay theirs. */
+static uint32_t remember_code(struct table *cache, struct table_key key, uint32_t function)
 {
-    return !object_has_flag((struct object_reader){.layout = python_layout()}, string, TYPE_IS_HEAP);
-}
-
-__attribute__((noinline)) static uint32_t learn_code(struct table *cache, struct table_key key)
-{
-    struct text name, file;
-    name.size = file.size = 0;
-    append_string(&name, key.name);
-    append_string(&file, key.file);
-    uint32_t function = intern(&name, &file, key.line);
-    if (may_keep(key.name) && may_keep(key.file) && remember(cache, key, function)) {
+    if (python_is_plain_string((void *)key.name) && python_is_plain_string((void *)key.file) &&
+        remember(cache, key, function)) {
         python.Py_IncRef((void *)key.name);
         python.Py_IncRef((void *)key.file);
     }
     return function;
 }
 
-uint32_t functions_of_code(struct table *cache, uint64_t code)
+static int32_t first_line_of(uint64_t code)
 {
-    struct table_key key = {PYTHON_FIELD(uint64_t, code, code_name), PYTHON_FIELD(uint64_t, code, code_file),
-                            MAX(PYTHON_FIELD(int32_t, code, code_first_line), 0)};
+    return MAX(PYTHON_FIELD(int32_t, code, code_first_line), 0);
+}
+
+__attribute__((noinline)) static uint32_t learn_code(struct table *cache, struct table_key key)
+{
+    struct text name, file;
+    name.size = file.size = 0;
+    text_append_object(&name, key.name);
+    text_append_object(&file, key.file);
+    switch (namesakes_kind(&name, &file)) {
+    case NAMESAKE_ANONYMOUS: return remember_code(cache, key, CACHED_ANONYMOUS);
+    case NAMESAKE_GENERATED: return remember_code(cache, key, CACHED_GENERATED);
+    default: return remember_code(cache, key, intern((struct calls_function){.first_line = key.line}, &name, &file));
+    }
+}
+
+__attribute__((noinline)) static uint32_t learn_namesake(struct table *cache, struct table_key key, uint64_t frame,
+                                                         bool generated)
+{
+    uint64_t code = python_code(frame);
+    struct text name, file;
+    name.size = file.size = 0;
+    if (generated) namesakes_append_class(&name, frame);
+    text_append_object(&name, key.name);
+    text_append_object(&file, PYTHON_FIELD(uint64_t, code, code_file));
+    struct calls_function header = {
+        .first_line = first_line_of(code), .digest = namesakes_digest(code), .column = namesakes_column(code)};
+    return remember_code(cache, key, intern(header, &name, &file));
+}
+
+/* The code's address stands in the place of a line. With the token, which is kept, no later code can have the same. */
+__attribute__((noinline)) static uint32_t of_namesake(struct table *cache, uint64_t frame, bool generated)
+{
+    uint64_t code = python_code(frame);
+    struct table_key key = {generated ? namesakes_function_name(frame) : PYTHON_FIELD(uint64_t, code, code_name),
+                            namesakes_token(code), (int32_t)(code / sizeof(uint64_t) & INT32_MAX)};
     uint32_t function = table_get(cache, key);
-    return function ? function : learn_code(cache, key);
+    return function ? function : learn_namesake(cache, key, frame, generated);
+}
+
+uint32_t functions_of_frame(struct table *cache, uint64_t frame)
+{
+    uint64_t code = python_code(frame);
+    struct table_key key = {PYTHON_FIELD(uint64_t, code, code_name), PYTHON_FIELD(uint64_t, code, code_file),
+                            first_line_of(code)};
+    uint32_t function = table_get(cache, key);
+    if (!function) function = learn_code(cache, key);
+    if (function >= CALLS_FIRST_FUNCTION || function == CALLS_TRUNCATED) return function;
+    return of_namesake(cache, frame, function == CACHED_GENERATED);
 }
 
 /* Extensions make and free the definitions of their functions too, so a built-in is known by its text alone. */
-static uint32_t of_member(struct table *cache, struct text *owner, const char *name)
+uint32_t functions_of_builtin(struct table *cache, const struct text *name)
 {
     static const struct text no_file;
-    if (owner->size) append_c_string(owner, ".");
-    append_c_string(owner, name);
-    struct table_key key = {.name = hash(owner), .line = CALLS_BUILTIN};
+    struct table_key key = {.name = text_hash(TEXT_HASH_START, name), .line = CALLS_BUILTIN};
     uint32_t function = table_get(cache, key);
     if (function) return function;
-    function = intern(owner, &no_file, CALLS_BUILTIN);
+    function = intern((struct calls_function){.first_line = CALLS_BUILTIN}, name, &no_file);
     remember(cache, key, function);
     return function;
-}
-
-/* A class that is written in Python has its built-in methods from a base. */
-static void append_type(struct text *text, const void *type)
-{
-    while (!PYTHON_FIELD(void *, type, type_methods) && PYTHON_FIELD(void *, type, type_base))
-        type = PYTHON_FIELD(void *, type, type_base);
-    append_c_string(text, PYTHON_FIELD(const char *, type, type_name));
-}
-
-uint32_t functions_of_builtin(struct table *cache, const void *builtin)
-{
-    const struct builtin *body = &PYTHON_FIELD(struct builtin, builtin, object_body);
-    struct text owner;
-    owner.size = 0;
-    if (!append_string(&owner, (uintptr_t)body->module) && body->self) {
-        const void *type = PYTHON_FIELD(void *, body->self, object_type);
-        append_type(&owner, PYTHON_FIELD(uint64_t, type, type_flags) & TYPE_IS_TYPE ? body->self : type);
-    }
-    return of_member(cache, &owner, *body->name);
-}
-
-uint32_t functions_of_descriptor(struct table *cache, const void *descriptor)
-{
-    const struct descriptor *body = &PYTHON_FIELD(struct descriptor, descriptor, object_body);
-    struct text owner;
-    owner.size = 0;
-    append_type(&owner, body->type);
-    return of_member(cache, &owner, *body->name);
 }
 
 void functions_release(struct table *cache)

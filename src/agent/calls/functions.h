@@ -1,5 +1,5 @@
 /*
- * From a code object or a built-in function to its place among the shared names.
+ * From a frame or a built-in function to its place among the shared names.
  *
  * Code objects die and their addresses are reused, and to keep them alive would change the program. So a thread's cache
  * is keyed by the addresses of the two strings that name the code, and keeps only those alive.
@@ -7,14 +7,14 @@
 #pragma once
 
 #include "agent/calls/table.h"
+#include "agent/calls/text.h"
 
 /* For a new body. It frees nothing, as the child of a fork cannot trust what other threads were doing. */
 void functions_reset(void);
 void functions_deinit(void);
 
 /* These need the GIL. They return CALLS_TRUNCATED if there is no room for the name. */
-uint32_t functions_of_code(struct table *cache, uint64_t code);
-uint32_t functions_of_builtin(struct table *cache, const void *builtin);
-uint32_t functions_of_descriptor(struct table *cache, const void *descriptor);
+uint32_t functions_of_frame(struct table *cache, uint64_t frame);
+uint32_t functions_of_builtin(struct table *cache, const struct text *name);
 /* Empties a cache. */
 void functions_release(struct table *cache);

@@ -44,13 +44,13 @@ __attribute__((flatten, noinline)) static bool enter(void *tstate, uint64_t fram
     return false;
 }
 
-__attribute__((flatten, noinline)) static void leave(uint64_t frame, bool was_heard)
+__attribute__((flatten, noinline)) static void leave(uint64_t frame, const void *result, bool was_heard)
 {
     void *tstate = current_tstate();
     if (profile_function_of(tstate) != profile_function) return;
     if (was_heard) profile_function_hear(tstate, true);
     struct shadow *shadow = threads_current();
-    if (shadow) shadow_leave(shadow, frame);
+    if (shadow) shadow_leave(shadow, frame, python_yielded(frame, result));
 }
 
 static void *evaluate(void *first, void *second, void *third)
@@ -61,7 +61,7 @@ static void *evaluate(void *first, void *second, void *third)
     bool was_heard = profile_function_is_heard(tstate);
     profile_function_hear(tstate, false);
     void *result = usual_evaluator(first, second, third);
-    leave(frame, was_heard);
+    leave(frame, result, was_heard);
     return result;
 }
 

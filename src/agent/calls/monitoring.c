@@ -1,5 +1,6 @@
 #include <stddef.h>
 
+#include "agent/calls/callables.h"
 #include "agent/calls/functions.h"
 #include "agent/calls/hooks.h"
 #include "agent/calls/python.h"
@@ -12,6 +13,8 @@ enum {
     METHOD_FASTCALL = 0x80,
     CODE_ARGUMENT = 0,
     CALLABLE_ARGUMENT = 2,
+    VALUE_ARGUMENT = 2,
+    FIRST_ARGUMENT = 3,
 };
 
 typedef void *callback(void *self, void *const *arguments, size_t count, void *keywords);
@@ -30,7 +33,6 @@ static struct {
     void *(*PyCFunction_NewEx)(struct method_definition *definition, void *self, void *module);
     long (*PyLong_AsLong)(void *object);
     void (*PyErr_Clear)(void);
-    void *PyCFunction_Type, *PyCMethod_Type, *PyMethodDescr_Type;
 } api;
 
 static void *none; /* immortal, so a callback returns it without counting */
@@ -61,36 +63,32 @@ CALLBACK(on_leave)
 {
     struct shadow *shadow = threads_current();
     uint64_t frame = frame_of(arguments);
-    if (shadow && frame) shadow_leave(shadow, frame);
+    if (shadow && frame) shadow_leave(shadow, frame, 0);
     return none;
 }
 
-static bool is_descriptor(const void *callable)
+CALLBACK(on_yield)
 {
-    return PYTHON_FIELD(void *, callable, object_type) == api.PyMethodDescr_Type;
-}
-
-static bool is_builtin(const void *callable)
-{
-    const void *type = PYTHON_FIELD(void *, callable, object_type);
-    return type == api.PyCFunction_Type || type == api.PyCMethod_Type || is_descriptor(callable);
+    struct shadow *shadow = threads_current();
+    uint64_t frame = frame_of(arguments);
+    if (shadow && frame) shadow_leave(shadow, frame, (uintptr_t)arguments[VALUE_ARGUMENT]);
+    return none;
 }
 
 CALLBACK(on_call)
 {
-    const void *callable = arguments[CALLABLE_ARGUMENT];
-    struct shadow *shadow = is_builtin(callable) ? threads_current() : NULL;
+    struct text name;
+    bool counts = link_active() && callables_name(&name, arguments[CALLABLE_ARGUMENT], arguments[FIRST_ARGUMENT]);
+    struct shadow *shadow = counts ? threads_current() : NULL;
     uint64_t frame = shadow ? frame_of(arguments) : 0;
-    if (frame)
-        shadow_enter_builtin(shadow, frame,
-                             is_descriptor(callable) ? functions_of_descriptor(&shadow->functions, callable)
-                                                     : functions_of_builtin(&shadow->functions, callable));
+    if (frame) shadow_enter_builtin(shadow, frame, functions_of_builtin(&shadow->functions, &name));
     return none;
 }
 
+/* The interpreter raises this for all that is no Python function. */
 CALLBACK(on_call_end)
 {
-    struct shadow *shadow = is_builtin(arguments[CALLABLE_ARGUMENT]) ? threads_current() : NULL;
+    struct shadow *shadow = python_is_type(arguments[CALLABLE_ARGUMENT]) ? NULL : threads_current();
     uint64_t frame = shadow ? frame_of(arguments) : 0;
     if (frame) shadow_leave_builtin(shadow, frame);
     return none;
@@ -99,7 +97,7 @@ CALLBACK(on_call_end)
 static struct method_definition callbacks[] = {
     {"PY_START", on_enter, METHOD_FASTCALL, NULL},   {"PY_RESUME", on_enter, METHOD_FASTCALL, NULL},
     {"PY_THROW", on_enter, METHOD_FASTCALL, NULL},   {"PY_RETURN", on_leave, METHOD_FASTCALL, NULL},
-    {"PY_YIELD", on_leave, METHOD_FASTCALL, NULL},   {"PY_UNWIND", on_leave, METHOD_FASTCALL, NULL},
+    {"PY_YIELD", on_yield, METHOD_FASTCALL, NULL},   {"PY_UNWIND", on_leave, METHOD_FASTCALL, NULL},
     {"CALL", on_call, METHOD_FASTCALL, NULL},        {"C_RETURN", on_call_end, METHOD_FASTCALL, NULL},
     {"C_RAISE", on_call_end, METHOD_FASTCALL, NULL},
 };
@@ -109,8 +107,7 @@ static bool bind(void)
     none = link_symbol("_Py_NoneStruct");
     return none && PYTHON_BIND(api, PySys_GetObject) && PYTHON_BIND(api, PyObject_GetAttrString) &&
            PYTHON_BIND(api, PyObject_CallMethod) && PYTHON_BIND(api, PyCFunction_NewEx) &&
-           PYTHON_BIND(api, PyLong_AsLong) && PYTHON_BIND(api, PyErr_Clear) && PYTHON_BIND(api, PyCFunction_Type) &&
-           PYTHON_BIND(api, PyCMethod_Type) && PYTHON_BIND(api, PyMethodDescr_Type);
+           PYTHON_BIND(api, PyLong_AsLong) && PYTHON_BIND(api, PyErr_Clear);
 }
 
 /* Drops the result of a call, or its exception. */

@@ -1,5 +1,7 @@
 #include "agent/calls/profile_function.h"
 
+#include "agent/calls/call_slots.h"
+#include "agent/calls/callables.h"
 #include "agent/calls/functions.h"
 #include "agent/calls/python.h"
 #include "agent/calls/session.h"
@@ -48,6 +50,52 @@ __attribute__((noinline)) void profile_function_offer(void *tstate)
     threads_resume(tstate);
 }
 
+static int await_vacancy(void *object, void *frame_object, int event, void *argument);
+
+/* Before 3.10 the interpreter counts the threads that have a trace function, so only its own setter will do. */
+static void set_trace_function(void *tstate, void *function)
+{
+    if (python_layout()->tstate_use_tracing) {
+        void *own = python.PyThreadState_Swap(tstate);
+        python.PyEval_SetTrace(function, NULL);
+        python.PyThreadState_Swap(own);
+    } else {
+        PYTHON_FIELD(void *, tstate, tstate_trace) = function;
+    }
+}
+
+void profile_function_stop_awaiting(void *tstate)
+{
+    if (PYTHON_FIELD(void *, tstate, tstate_trace) == await_vacancy) set_trace_function(tstate, NULL);
+}
+
+/*
+ * Without an evaluator of its own, the agent gets no event once its profile function is displaced. It is always a
+ * built-in function that displaces it, so during each the agent also takes the trace function's place, if that is free.
+ * It stays there while another profiler is in, and so has the first event after that one has left.
+ */
+static int await_vacancy(void *object, void *frame_object, int event, void *argument)
+{
+    (void)object, (void)frame_object, (void)event, (void)argument;
+    void *tstate = python.PyThreadState_Get(), *present = profile_function_of(tstate);
+    if (present && present != profile_function && link_active()) return 0;
+    profile_function_stop_awaiting(tstate);
+    profile_function_offer(tstate);
+    return 0;
+}
+
+void profile_function_await(void *tstate)
+{
+    if (!python_layout()->interp_evaluator && !PYTHON_FIELD(void *, tstate, tstate_trace) && link_active())
+        set_trace_function(tstate, await_vacancy);
+}
+
+bool profile_function_meets_tracer(const void *tstate)
+{
+    const void *tracer = PYTHON_FIELD(void *, tstate, tstate_trace);
+    return tracer && tracer != await_vacancy;
+}
+
 /* A new state is at the head of the list when start_new_thread() returns, and its thread has not had the GIL yet. */
 static void notice_newest(void *tstate)
 {
@@ -63,13 +111,24 @@ static bool stands_for(const void *frame_object, uint64_t frame)
     return (&PYTHON_FIELD(uint64_t, frame_object, object_body))[1] == frame; /* after f_back */
 }
 
+__attribute__((noinline)) static void enter_builtin(struct shadow *shadow, uint64_t frame, const void *builtin)
+{
+    struct text name;
+    callables_name_builtin(&name, builtin);
+    shadow_enter_builtin(shadow, frame, functions_of_builtin(&shadow->functions, &name));
+}
+
 __attribute__((flatten)) int profile_function(void *object, void *frame_object, int event, void *argument)
 {
     (void)object;
+    void *tstate = python.PyThreadState_Get();
+    if (event == EVENT_C_CALL)
+        profile_function_await(tstate);
+    else
+        profile_function_stop_awaiting(tstate);
     if (event == EVENT_C_CALL && !session.settings.builtins) return 0;
     struct shadow *shadow = threads_current();
     if (!shadow) return 0;
-    void *tstate = python.PyThreadState_Get();
     notice_newest(tstate);
     uint64_t frame = python_frame(tstate);
     if (!stands_for(frame_object, frame)) return 0;
@@ -77,10 +136,11 @@ __attribute__((flatten)) int profile_function(void *object, void *frame_object, 
     if (event == EVENT_CALL)
         shadow_enter(shadow, frame);
     else if (event == EVENT_RETURN)
-        shadow_leave(shadow, frame);
+        shadow_leave(shadow, frame, python_yielded(frame, argument));
     else if (event == EVENT_C_CALL)
-        shadow_enter_builtin(shadow, frame, functions_of_builtin(&shadow->functions, argument));
+        enter_builtin(shadow, frame, argument);
     else if (session.settings.builtins && (event == EVENT_C_RETURN || event == EVENT_C_EXCEPTION))
         shadow_leave_builtin(shadow, frame);
+    if (session.settings.builtins) call_slots_notice_imports(event == EVENT_C_RETURN ? argument : NULL);
     return 0;
 }

@@ -10,6 +10,11 @@ void *profile_function_of(const void *tstate);
 void profile_function_set(void *tstate, void *function);
 /* Gives the agent's to a thread that has none: a new one, or one whose own profiler has come and gone. */
 void profile_function_offer(void *tstate);
+/* Has the thread get the agent's as soon as another profiler leaves it. */
+void profile_function_await(void *tstate);
+void profile_function_stop_awaiting(void *tstate);
+/* Whether the thread has a trace function of another tool's. */
+bool profile_function_meets_tracer(const void *tstate);
 
 /* Whether the interpreter looks for this thread's hooks at all, which slows every instruction. */
 bool profile_function_is_heard(const void *tstate);

@@ -1,5 +1,6 @@
 #include <stddef.h>
 
+#include "agent/calls/call_slots.h"
 #include "agent/calls/gateways.h"
 #include "agent/calls/hooks.h"
 #include "agent/calls/profile_function.h"
@@ -18,9 +19,10 @@ static void each_thread(void (*visit)(void *tstate))
 
 static void hook(void *tstate)
 {
-    if (PYTHON_FIELD(void *, tstate, tstate_trace)) session_note(CALLS_MET_TOOL);
+    if (profile_function_meets_tracer(tstate)) session_note(CALLS_MET_TOOL);
     if (profile_function_of(tstate)) {
         session_note(CALLS_MET_PROFILER);
+        profile_function_await(tstate);
         return;
     }
     profile_function_set(tstate, profile_function);
@@ -30,6 +32,7 @@ static void hook(void *tstate)
 
 static void unhook(void *tstate)
 {
+    profile_function_stop_awaiting(tstate);
     if (profile_function_of(tstate) == profile_function)
         profile_function_set(tstate, NULL);
     else if (python_frame(tstate) && threads_is_known(tstate))
@@ -38,6 +41,7 @@ static void unhook(void *tstate)
 
 static void remove_functions(void)
 {
+    call_slots_remove();
     gateways_remove();
     each_thread(unhook);
 }
@@ -52,6 +56,7 @@ static bool install_functions(void)
                          "end it, or use `pyprof record`");
     }
     gateways_install();
+    if (session.settings.builtins) call_slots_install();
     return true;
 }
 

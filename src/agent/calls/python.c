@@ -1,16 +1,30 @@
 #include "agent/calls/python.h"
 
 #include <pthread.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "agent/readable.h"
 #include "cpython/frames.h"
-#include "cpython/objects.h"
 
 enum {
     PATIENCE_US = 5000000,
     STEP_US = 1000
+};
+
+enum code_flag {
+    CODE_GENERATOR = 0x20,
+    CODE_COROUTINE = 0x80,
+    CODE_GENERATOR_AS_COROUTINE = 0x100,
+    CODE_ASYNC_GENERATOR = 0x200,
+};
+
+#define TYPE_IS_TYPE (UINT64_C(1) << 31)
+
+/* A frame object from f_globals on, up to 3.9. */
+struct frame_tail {
+    void *globals, *locals, *stack, *stack_top; /* the last is NULL unless the frame can be resumed */
 };
 
 struct python_api python;
@@ -19,7 +33,34 @@ bool python_bind(void)
 {
     return PYTHON_BIND(python, PyInterpreterState_Head) && PYTHON_BIND(python, PyThreadState_Get) &&
            PYTHON_BIND(python, Py_IsInitialized) && PYTHON_BIND(python, Py_IncRef) && PYTHON_BIND(python, Py_DecRef) &&
+           PYTHON_BIND(python, PyThreadState_Swap) && PYTHON_BIND(python, PyEval_SetTrace) &&
            (PYTHON_BIND(python, PyUnstable_GC_VisitObjects) || !python_layout()->free_threaded);
+}
+
+void *python_type(const void *object)
+{
+    return PYTHON_FIELD(void *, object, object_type);
+}
+
+const struct python_type_tail *python_type_tail(const void *type)
+{
+    return &PYTHON_FIELD(struct python_type_tail, type, type_base);
+}
+
+bool python_is_metatype(const void *type)
+{
+    return PYTHON_FIELD(uint64_t, type, type_flags) & TYPE_IS_TYPE;
+}
+
+bool python_is_type(const void *object)
+{
+    return python_is_metatype(python_type(object));
+}
+
+bool python_is_plain_string(const void *object)
+{
+    uint64_t flags = PYTHON_FIELD(uint64_t, python_type(object), type_flags);
+    return flags & (TYPE_IS_UNICODE | TYPE_IS_BYTES) && !(flags & TYPE_IS_HEAP);
 }
 
 static int run_once(void *object, void *context)
@@ -98,4 +139,42 @@ enum frame_state python_frame_state(uint64_t frame)
     if (entry.kind == ENTRY_FRAME) return FRAME_RUNNING;
     bool is_generator = python_layout()->frame_generator && PYTHON_FIELD(void *, frame, frame_generator);
     return is_generator && !python_caller(frame) ? FRAME_UNLINKED : FRAME_RESTING;
+}
+
+bool python_is_resumable(uint64_t code)
+{
+    return PYTHON_FIELD(int32_t, code, code_flags) & (CODE_GENERATOR | CODE_COROUTINE | CODE_ASYNC_GENERATOR);
+}
+
+bool python_has_started(uint64_t frame)
+{
+    if (!python_layout()->frame_owner) return PYTHON_FIELD(int32_t, frame, frame_instruction) >= 0;
+    struct snapshot_entry entry;
+    frame_read(python_layout(), NULL, frame, &entry);
+    return entry.instruction > PYTHON_FIELD(int32_t, python_code(frame), code_first_traceable);
+}
+
+uint64_t python_yielded(uint64_t frame, const void *result)
+{
+    const struct layout *layout = python_layout();
+    if (!python_is_resumable(python_code(frame))) return 0;
+    bool yields;
+    if (layout->frame_owner)
+        yields =
+            PYTHON_FIELD(int8_t, frame - (uint64_t)layout->generator_frame, generator_state) == layout->state_yielded;
+    else if (layout->frame_state)
+        yields = PYTHON_FIELD(int8_t, frame, frame_state) == layout->state_yielded;
+    else
+        yields = PYTHON_FIELD(struct frame_tail, frame, frame_globals).stack_top != NULL;
+    return yields ? (uintptr_t)result : 0;
+}
+
+bool python_awaits(uint64_t frame, uint64_t value)
+{
+    int32_t flags = PYTHON_FIELD(int32_t, python_code(frame), code_flags);
+    if (flags & CODE_ASYNC_GENERATOR)
+        return strcmp(PYTHON_FIELD(const char *, python_type((void *)value), type_name),
+                      "async_generator_wrapped_value") != 0;
+    /* Under sys.monitoring a generator can be closed with no event, and would seem to wait for ever. */
+    return flags & CODE_COROUTINE || (flags & CODE_GENERATOR_AS_COROUTINE && !python_layout()->builtin_vectorcall);
 }

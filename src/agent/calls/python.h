@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "agent/link.h"
+#include "cpython/objects.h"
 
 /* A member of one of the interpreter's structs, named by its offset in struct layout. */
 #define PYTHON_FIELD(type, base, offset) (*(type *)((uintptr_t)(base) + (uintptr_t)python_layout()->offset))
@@ -17,6 +18,8 @@ extern struct python_api {
     int (*Py_IsInitialized)(void);
     void (*Py_IncRef)(void *object);
     void (*Py_DecRef)(void *object);
+    void *(*PyThreadState_Swap)(void *tstate);
+    void (*PyEval_SetTrace)(void *function, void *object);
     void (*PyUnstable_GC_VisitObjects)(int (*visit)(void *object, void *context), void *context);
 } python __attribute__((visibility("hidden")));
 
@@ -25,7 +28,26 @@ static inline const struct layout *python_layout(void)
     return &link_header()->runtime.layout;
 }
 
+static inline struct object_reader python_reader(void)
+{
+    return (struct object_reader){.layout = python_layout()};
+}
+
 bool python_bind(void);
+
+/* A PyTypeObject from tp_base on. From 3.12 those of the interpreter's own types lack `dict` and `subclasses`. */
+struct python_type_tail {
+    void *base, *dict, *get;
+    void *between[10];
+    void *subclasses;
+};
+
+void *python_type(const void *object);
+const struct python_type_tail *python_type_tail(const void *type);
+bool python_is_metatype(const void *type);
+bool python_is_type(const void *object);
+/* A string of no class that is written in Python, whose instance could notice that it is kept or hashed. */
+bool python_is_plain_string(const void *object);
 
 /* Calls `work` while no other thread of this interpreter runs Python or a hook. It must not call the interpreter. */
 void python_exclusively(void (*work)(void));
@@ -46,3 +68,12 @@ uint64_t python_frame(const void *tstate);
 uint64_t python_caller(uint64_t frame);
 uint64_t python_code(uint64_t frame);
 enum frame_state python_frame_state(uint64_t frame);
+
+/* Whether the code is that of a generator or coroutine. */
+bool python_is_resumable(uint64_t code);
+/* Of such a frame, as it is entered: whether it has run before. */
+bool python_has_started(uint64_t frame);
+/* Before sys.monitoring, of any frame as it is left with `result`: the result if it is yielded, and else 0. */
+uint64_t python_yielded(uint64_t frame, const void *result);
+/* Whether a frame that yields this value is a coroutine that waits. */
+bool python_awaits(uint64_t frame, uint64_t value);

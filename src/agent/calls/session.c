@@ -2,8 +2,11 @@
 
 #include <string.h>
 
+#include "agent/calls/callables.h"
 #include "agent/calls/functions.h"
 #include "agent/calls/hooks.h"
+#include "agent/calls/namesakes.h"
+#include "agent/calls/open_calls.h"
 #include "agent/calls/python.h"
 #include "agent/calls/threads.h"
 #include "agent/interpreter.h"
@@ -28,6 +31,7 @@ static void begin(void)
     session.serial++;
     session.body->hook = (uintptr_t)hooks->profile_function;
     functions_reset();
+    open_calls_reset();
     threads_reset();
 }
 
@@ -40,9 +44,10 @@ static void end(void)
 
 bool agent_start(void)
 {
-    if (!python_bind()) return link_fail("the interpreter does not export Python's C API; `pyprof record` needs none");
     session.body = link_body;
     memcpy(&session.settings, link_header()->settings, sizeof session.settings);
+    if (!python_bind() || !namesakes_bind() || (session.settings.builtins && !callables_init()))
+        return link_fail("the interpreter does not export Python's C API; `pyprof record` needs none");
     stopwatch_calibrate();
     interpreter_watch_life();
     life = interpreter_life();

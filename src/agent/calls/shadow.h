@@ -6,6 +6,7 @@
 #pragma once
 
 #include "agent/calls/stopwatch.h"
+#include "agent/calls/suspension.h"
 #include "agent/calls/table.h"
 #include "agent/calls/tree.h"
 
@@ -14,6 +15,7 @@ struct shadow {
     struct stopwatch watch;
     struct tree tree;
     struct table functions;
+    struct suspension latest_await;
 };
 
 /* `thread` is the number of its struct calls_thread. Returns false if there is no room. */
@@ -28,10 +30,12 @@ void shadow_close(struct shadow *shadow);
 /* Makes the stack that of `frame`, whatever it held. Nothing counts as called. */
 void shadow_reset(struct shadow *shadow, uint64_t frame);
 size_t shadow_depth(const struct shadow *shadow);
+bool shadow_is_in_builtin(const struct shadow *shadow, uint64_t frame);
 
 /* The events. `frame` is the thread's newest. */
 void shadow_enter(struct shadow *shadow, uint64_t frame);
-void shadow_leave(struct shadow *shadow, uint64_t frame);
+/* `yielded` is the value that the frame yields, or 0 if it ends. */
+void shadow_leave(struct shadow *shadow, uint64_t frame, uint64_t yielded);
 void shadow_enter_builtin(struct shadow *shadow, uint64_t frame, uint32_t function);
 /* Allows for a call that was not seen. */
 void shadow_leave_builtin(struct shadow *shadow, uint64_t frame);

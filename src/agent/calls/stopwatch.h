@@ -25,3 +25,9 @@ void stopwatch_start(struct stopwatch *watch, struct calls_thread *readings, clo
 void stopwatch_lap(struct stopwatch *watch, struct calls_node *node);
 /* The same by the clocks, which any thread can read. */
 void stopwatch_read(struct stopwatch *watch, struct calls_node *node);
+
+/* The time of the last lap, on the monotonic clock. */
+static inline uint64_t stopwatch_now(const struct stopwatch *watch)
+{
+    return watch->readings->wall + watch->readings->estimated;
+}

@@ -80,6 +80,7 @@ bool tree_init(struct tree *tree, uint32_t thread)
     if (!take_batch(tree, ceiling) || !resize(tree, FIRST_SLOTS)) return false;
     tree->root = make_node(tree, thread, CALLS_ROOT, ceiling);
     tree->truncated = add_child(tree, tree->root, CALLS_TRUNCATED, ceiling);
+    tree->suspended = add_child(tree, tree->root, CALLS_SUSPENDED, ceiling);
     return true;
 }
 

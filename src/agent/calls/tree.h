@@ -7,6 +7,7 @@
 struct tree {
     uint32_t root;
     uint32_t truncated; /* the root's CALLS_TRUNCATED child, which is made at once so that it cannot be lacking */
+    uint32_t suspended; /* likewise, its CALLS_SUSPENDED child */
     uint32_t next_node, end_node; /* taken from the shared pool in batches, so that threads share no cache lines */
     uint32_t *slots;
     uint32_t count, mask;

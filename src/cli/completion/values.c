@@ -40,7 +40,7 @@ static weight_set weights_of(const char *command)
     if (is(command, "calls")) return GATHERER_WEIGHTS;
     if (is(command, "heap")) return HEAP_WEIGHTS;
     if (is(command, "count")) return COUNTS_WEIGHTS;
-    return WEIGHT_BIT(WEIGHT_COUNT) - 1;
+    return (WEIGHT_BIT(WEIGHT_COUNT) - 1) & ~CALL_TIME_WEIGHTS;
 }
 
 static void offer_weights(const char *command)

@@ -12,7 +12,7 @@ struct source_files {
     struct map numbers; /* from an interned path, counted from 1 */
 };
 
-/* Each is [name, place, path, first line, kind]. */
+/* Each is [name, place, path, first line, kind], and then the mean and the longest call if those are known. */
 static void write_functions(struct page_data *data)
 {
     struct json *json = &data->json;
@@ -25,6 +25,10 @@ static void write_functions(struct page_data *data)
         json_string(json, NULL, place.path);
         json_integer(json, NULL, function->frame->first_line);
         json_integer(json, NULL, function->frame->kind);
+        if (profile_has(data->profile, WEIGHT_RESUMPTIONS) && function->cost.self[WEIGHT_CALLS]) {
+            json_unsigned(json, NULL, function_mean_call(&function->cost));
+            json_unsigned(json, NULL, function->cost.self[WEIGHT_LONGEST_CALL]);
+        }
         json_close(json, ']');
     }
     json_close(json, ']');

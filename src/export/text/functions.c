@@ -8,6 +8,8 @@ struct column {
         SELF,
         TOTAL,
         CALLS,
+        MEAN_CALL,
+        LONGEST_CALL,
     } part;
     enum weight weight;
 };
@@ -15,7 +17,7 @@ struct column {
 /* The first kind whose mark the profile has gives the columns that follow those of the ranking weight. */
 static const struct {
     enum weight mark;
-    struct column columns[6];
+    struct column columns[9];
 } kinds[] = {
     {WEIGHT_INSTRUCTIONS,
      {{"Instructions", SELF, WEIGHT_INSTRUCTIONS},
@@ -27,6 +29,9 @@ static const struct {
       {"Total CPU", TOTAL, WEIGHT_CPU},
       {"Self wall", SELF, WEIGHT_WALL},
       {"Total wall", TOTAL, WEIGHT_WALL},
+      {"Mean", MEAN_CALL, WEIGHT_RESUMPTIONS},
+      {"Longest", LONGEST_CALL, WEIGHT_RESUMPTIONS},
+      {"Resumed", SELF, WEIGHT_RESUMPTIONS},
       {"Calls", CALLS, WEIGHT_CALLS}}},
     {WEIGHT_ALLOCATED,
      {{"Allocated", SELF, WEIGHT_ALLOCATED},
@@ -44,9 +49,28 @@ static column_list further_columns(const struct text_report *report)
     size_t kind = 0;
     while (kind + 1 < ARRAY_LENGTH(kinds) && !profile_has(report->profile, kinds[kind].mark)) kind++;
     for (const struct column *column = kinds[kind].columns; column->heading; column++)
-        if (profile_has(report->profile, column->weight) && (column->weight != report->weight || column->part == CALLS))
+        if (profile_has(report->profile, column->weight) && (column->weight != report->weight || column->part >= CALLS))
             VEC_PUSH(&list, *column);
     return list;
+}
+
+static void add_call_time(struct table *table, const struct function_cost *cost, uint64_t time)
+{
+    table_cell(table, "%s", cost->self[WEIGHT_CALLS] ? amount_in(UNIT_NANOSECONDS, time).text : "");
+}
+
+static void add_cell(struct table *table, const struct column *column, const struct function_cost *cost)
+{
+    uint64_t amount = (column->part == TOTAL ? cost->total : cost->self)[column->weight];
+    if (column->part == CALLS)
+        text_add_calls(table, cost);
+    else if (column->part == MEAN_CALL)
+        add_call_time(table, cost, function_mean_call(cost));
+    else if (column->part == LONGEST_CALL)
+        add_call_time(table, cost, cost->self[WEIGHT_LONGEST_CALL]);
+    else
+        table_cell(table, "%s",
+                   amount || column->weight != WEIGHT_RESUMPTIONS ? amount_of(column->weight, amount).text : "");
 }
 
 static void add_row(struct table *table, const struct text_report *report, const column_list *further,
@@ -55,14 +79,7 @@ static void add_row(struct table *table, const struct text_report *report, const
     const struct function_cost *cost = &function->cost;
     text_add_share(table, report, cost->self[report->weight]);
     text_add_share(table, report, cost->total[report->weight]);
-    VEC_EACH (column, further) {
-        if (column->part == CALLS)
-            text_add_calls(table, cost);
-        else
-            table_cell(
-                table, "%s",
-                amount_of(column->weight, (column->part == TOTAL ? cost->total : cost->self)[column->weight]).text);
-    }
+    VEC_EACH (column, further) add_cell(table, column, cost);
     bool by_line = report->options->rows == ROWS_LINES;
     AUTO_FREE char *label = (by_line ? text_line_label : text_function_label)(report, function->frame);
     table_cell(table, "%s", label);

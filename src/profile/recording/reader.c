@@ -61,6 +61,7 @@ static void read_facts(struct recording_reader *reader, struct cursor *item)
     for (size_t column = 0; column < reader->column_count; column++)
         if ((measured >> column & 1) && reader->columns[column] != WEIGHT_COUNT)
             weights |= WEIGHT_BIT(reader->columns[column]);
+    weights &= ~CALL_TIME_WEIGHTS;
     if (!weights) cursor_fail(item);
     if (item->failed) return;
 

@@ -32,6 +32,7 @@ static struct function_cost cost_by_definition(const struct profile *profile, co
         if (!holds(profile, table, profile->stacks.items[entry->stack].parent, row))
             cost.primitive_calls += entry->weights[WEIGHT_CALLS];
     }
+    cost.total[WEIGHT_LONGEST_CALL] = 0;
     return cost;
 }
 

@@ -24,17 +24,19 @@ class Details {
     new SourceView(this.profile, this.choice).show(byId("source"));
   }
 
-  facts({ id }) {
+  facts({ id, meanCall, longestCall }) {
     const { weight, sum, byFunction } = this.choice.weighing;
     const amount = (part) =>
       fact(formatAmount(byFunction[part][id], weight), `${part} (${formatShare(byFunction[part][id], sum)})`);
     const calls = weight.name !== "calls" && this.choice.wholeRun("calls")?.byFunction.self[id];
+    const callTime = (time, label) => fact(formatAmount(time, this.profile.weight("wall")), label);
     const mix = instructionMix(this.choice, (weighing) => weighing.byFunction.self)?.(id)?.parts ?? [];
     const [, , most, rank] = this.profile.ranks?.[weight.name]?.functions[id] ?? [];
     return [
       amount("self"),
       amount("total"),
       ...(calls ? [fact(formatCount(calls), calls === 1 ? "call" : "calls")] : []),
+      ...(meanCall === undefined ? [] : [callTime(meanCall, "mean call"), callTime(longestCall, "longest call")]),
       ...mix.map((kind) => legendItem(kind[0], describeKind(kind))),
       ...(most ? [fact(formatAmount(most, weight), `in rank ${rank}, which has the most`)] : []),
     ];

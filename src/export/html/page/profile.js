@@ -19,13 +19,15 @@ function accumulateKeys(grid) {
 class Profile {
   constructor(data) {
     Object.assign(this, data);
-    this.functions = data.functions.map(([name, place, path, firstLine, kind], id) => ({
+    this.functions = data.functions.map(([name, place, path, firstLine, kind, meanCall, longestCall], id) => ({
       id,
       name,
       place,
       path,
       firstLine,
       kind: KINDS[kind],
+      meanCall,
+      longestCall,
     }));
     [this.entries, this.timeline?.stacks, this.timeline?.activity].filter(Boolean).forEach(accumulateKeys);
     const column = (offset) => Array.from({ length: data.frames.length / 3 }, (_, id) => data.frames[3 * id + offset]);

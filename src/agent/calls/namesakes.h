@@ -1,0 +1,27 @@
+/*
+ * Telling apart functions that share a name, a file and a first line: lambdas and comprehensions on one line, and code
+ * that was generated from a string, such as the methods of dataclasses. All of these need the GIL, and run no Python.
+ */
+#pragma once
+
+#include "agent/calls/text.h"
+
+enum namesake_kind {
+    NAMESAKE_NONE,
+    NAMESAKE_ANONYMOUS,
+    NAMESAKE_GENERATED,
+};
+
+bool namesakes_bind(void);
+
+enum namesake_kind namesakes_kind(const struct text *name, const struct text *file);
+/* A bytes object that was made when the code was compiled, and that may be kept without keeping the code. */
+uint64_t namesakes_token(uint64_t code);
+/* The __qualname__ of the frame's function. Where a frame does not know its function, the name of its code. */
+uint64_t namesakes_function_name(uint64_t frame);
+/* Where a frame does not know its function: appends `Class.` if it runs a method of its first argument. */
+void namesakes_append_class(struct text *name, uint64_t frame);
+/* A hash of what the code does, which is the same in every process. */
+uint32_t namesakes_digest(uint64_t code);
+/* Where the code starts in its first line, or 0 if the interpreter does not say. */
+uint32_t namesakes_column(uint64_t code);

@@ -1,0 +1,33 @@
+/*
+ * The time of calls that are off their thread's stack. A generator's clock stands still then. That of a coroutine or of
+ * a greenlet's frame runs on, and the wait goes to a chain of nodes under CALLS_SUSPENDED.
+ *
+ * An await suspends the innermost coroutine first, and then each that awaits it, all with the same value. So the chain
+ * grows from the inside out, and its outermost call holds it. A throw() enters the innermost alone.
+ *
+ * Calls are the numbers of open_calls.h, and none may be 0. Times are those of stopwatch_now().
+ */
+#pragma once
+
+#include "agent/calls/tree.h"
+
+/* A thread's latest yield, if that was an await. */
+struct suspension {
+    uint32_t call;
+    uint64_t value;
+    uint64_t receiver; /* the frame that got the value */
+};
+
+/* Ends any wait that the call is part of. */
+void suspension_end_wait(uint32_t call, uint64_t now);
+/* The call is back on a stack, at this node. */
+void suspension_resume(uint32_t call, uint32_t node, uint64_t now);
+/* Adds the call's time so far to its node, and stops its clock. */
+void suspension_stop_clock(uint32_t call, uint64_t now);
+/* The call's frame yields `value` to the frame `receiver`. */
+void suspension_yield(struct suspension *latest, struct tree *tree, uint32_t call, uint64_t value, uint64_t receiver,
+                      uint64_t now);
+
+/* The chain in which `function` waits for `chain`, or is the innermost if that is 0. */
+uint32_t suspension_extend(struct tree *tree, uint32_t chain, uint32_t function);
+void suspension_begin_wait(uint32_t call, uint32_t chain, uint64_t now);

@@ -1,0 +1,22 @@
+/*
+ * Functions that agree in name, file and first line and yet differ, as two lambdas on a line do. A profile would take
+ * them for one, so they are numbered: `<lambda>#1`, `<lambda>#2`. One that has no namesake keeps its name.
+ */
+#pragma once
+
+#include "profile/profile.h"
+#include "pyprof/calls.h"
+
+/* All zeros is the initial state. */
+struct namesakes {
+    VEC(struct namesake) all;
+    struct map frames; /* by common frame and digest: one more than the function's own */
+    struct map counts; /* by common frame */
+};
+
+/* The frame for `function`, which all of its namesakes would share as `common`. */
+uint32_t namesakes_frame(struct namesakes *namesakes, struct profile *profile, uint32_t common,
+                         const struct calls_function *function);
+/* Once all are known, numbers them from left to right, or else in the order of their first calls. */
+void namesakes_number(struct namesakes *namesakes, struct profile *profile);
+void namesakes_deinit(struct namesakes *namesakes);
