@@ -1,11 +1,14 @@
 """Runs `pyprof heap` for the tests."""
 
+import contextlib
 import functools
 import re
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import report, run
+from agents import measuring
+from harness import PATIENCE, report, run
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,16 @@ def heap(folder, *arguments, status=0, **options):
     result = run("heap", "-o", path, *arguments, **options)
     assert result.returncode == status, result.stdout + result.stderr
     return Heap(path, result.stdout)
+
+
+@contextlib.contextmanager
+def attached(folder, target, *options):
+    """Measures a running process during the block. What it yields can be read after that."""
+    path = folder / f"heap{len(list(folder.iterdir()))}.pyprof"
+    with measuring("heap", "-p", target.pid, "-o", path, *options) as pyprof:
+        yield Heap(path)
+        pyprof.send_signal(signal.SIGINT)
+        assert pyprof.wait(PATIENCE) == 0
 
 
 def script(python, library, source):

@@ -155,3 +155,10 @@ def test_a_wrong_size_is_refused(value):
     result = run("heap", "--sample", value, "--", "true")
     assert result.returncode == 2
     assert "--sample needs a number of bytes" in result.stderr
+
+
+@pytest.mark.releases("3.13")
+def test_subinterpreters_are_pointed_out(python, tmp_path):
+    source = "import _interpreters as i; i.run_string(i.create(), 'bytearray(10 ** 6)')"
+    assert "several interpreters" in heap(tmp_path, "--", python.path, "-c", source).text()
+    assert "several interpreters" not in heap(tmp_path, "--", python.path, "-c", "bytearray(10 ** 6)").text()

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from agents import measuring
+from agents import measuring, reply
 from harness import PATIENCE, WORKLOADS, label_at, ready, run
-from heaps import Heap, heap, script
+from heaps import Heap, attached, heap, script
 
 SOLVER = WORKLOADS / "solver.py"
 LEAKY_LINE = label_at("kernels::leaky_step", WORKLOADS / "solver.f90", "80,000 bytes, never freed")
@@ -69,3 +69,49 @@ def test_the_report_goes_to_the_terminal_and_outlives_a_crash(liballocators):
     result = run("heap", *script(sys.executable, liballocators, "lib.scatter(4000); os.kill(os.getpid(), 9)"))
     assert result.returncode == 128 + signal.SIGKILL
     assert "1. 4,000,000 bytes in 2,000 blocks\n" in result.stdout
+
+
+# It stops in the middle of its last batch, so that the batch is alive when the recording ends.
+CHURNING = """
+import sys, time
+class Record: pass
+cache = {}
+def pause(i): return i == stop and (print(flush=True), input())
+def churn(): return len([(i, str(i), pause(i)) for i in range(5000)])
+def on_request(n): cache[n] = [Record() for _ in range(20)]
+print(flush=True); input()
+for n in range(21):
+    stop = 4500 if n == 20 else None
+    churn()
+    if 'leak' in sys.argv: on_request(n)
+    time.sleep(0.005)
+"""
+
+
+@pytest.mark.since(3, 5)
+@pytest.mark.usually_on("3.8", "3.14")
+@pytest.mark.parametrize("mode", ["leak", "tidy"])
+def test_short_lived_objects_and_free_lists_are_no_leak(mode, python, tmp_path):
+    with ready(python.path, "-c", CHURNING, mode) as target, attached(tmp_path, target, "--small-objects") as found:
+        reply(target)
+    churned = found.weighed("leaked").within("churn")
+    assert churned.total - churned.within("pause").total < 1000
+    assert found.of("churn", "growing") == 0
+    assert "they are short-lived, or lie in Python's free lists" in found.text()
+    if mode == "leak":
+        assert "on_request" in found.leaks()[0][1] + found.leaks()[0][2]
+        assert found.of("on_request", "leaked-blocks") >= 400
+
+
+def test_a_buffer_that_grows_by_realloc_is_not_short_lived(tmp_path):
+    source = "import os\nkept = bytearray()\ndef grow(): kept.extend(bytes(100))\nfor _ in range(20000): grow()\n"
+    assert heap(tmp_path, "--", sys.executable, "-c", source + "os._exit(0)").of("grow") >= 2_000_000
+
+
+@pytest.mark.releases("2.7", "3.12")
+def test_only_a_real_import_counts_as_one(python, tmp_path):
+    (tmp_path / "heavy.py").write_text("table = bytearray(3000000)")
+    (tmp_path / "main.py").write_text("import heavy; make = lambda: bytearray(5000000)\nkept = make()\n")
+    found = heap(tmp_path, "--", python.path, tmp_path / "main.py")
+    assert found.leaks()[0][0].startswith("5,000,001 bytes")
+    assert "heavy.py" not in str(found.leaks())

@@ -9,6 +9,7 @@ import pytest
 
 from browser import page_errors, prefer_scheme
 from harness import line_of, names, record, run, wait_until
+from heaps import heap
 from html_page import Keys, Page, resize
 
 pytestmark = pytest.mark.unsanitized
@@ -350,11 +351,24 @@ loop(2000)"""
 def test_live_memory_is_plotted(driver, tmp_path):
     program = "import time\ndef hold():\n    block = bytearray(50_000_000)\n    time.sleep(0.2)\nhold()"
     page = written(driver, tmp_path, "heap", "--", sys.executable, "-Sc", program)
-    assert re.match(r"At most 5\d\.\d MB, and \S+ (k|M|)B at the end", page.text("#memory-hint"))
+    assert re.match(r"At most 5\d\.\d MB, and \S+ (k|M|)B leaked at the end", page.text("#memory-hint"))
     page.weigh("Peak")
     assert page.functions()["hold"]["Total"] == pytest.approx(50e6, rel=0.01)
     page.point(page.bounds("#memory-canvas")).perform()
     assert page.text("#tooltip b").endswith(" s")
+
+
+def test_the_leaks_are_those_of_the_text_report(driver, tmp_path):
+    program = "import json\nfew = bytearray(9_000_000)\nmany = [bytearray(100_000) for _ in range(20)]"
+    found = heap(tmp_path, "--", sys.executable, "-c", program)
+    page = written(driver, tmp_path, "report", found.path)
+    shown = page.run("return [...document.querySelectorAll('#leak-list :is(b, span)')].map((part) => part.textContent)")
+    assert shown == [line for leak in found.leaks() for line in leak if "--limit" not in line]
+    assert shown[0].startswith("2,00")
+    assert re.search(r"Set apart.* by imports", page.text("#leak-remarks"))
+    leaked = found.weighed("leaked").total
+    assert f"{leaked / 1e6:.1f} MB leaked at the end" in page.text("#memory-hint")
+    assert page.run("return report.then(({ flame }) => flame.profile.memory.series[0].bytes.at(-1))") >= leaked
 
 
 def test_frames_too_narrow_to_draw_can_be_reached(driver, tmp_path):

@@ -7,7 +7,16 @@
  */
 #pragma once
 
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
 #include "pyprof/records.h"
+
+enum {
+    HEAP_LARGEST_SMALL_OBJECT = 512,
+    HEAP_MOST_POOLS = 8,
+};
 
 struct heap_settings {
     uint64_t sample_bytes; /* 0 to record every block */
@@ -39,6 +48,8 @@ struct heap_python {
 enum heap_site_flag {
     HEAP_SITE_ARENA = 1 << 16,    /* the memory that Python cuts its small objects from */
     HEAP_SITE_UNPLACED = 1 << 17, /* stands for all stacks that the journal had no room for */
+    HEAP_SITE_MAPPING = 1 << 18,  /* its bytes are the pages that were touched */
+    HEAP_SITE_SERVING = 1 << 19,  /* its Python stack is that of another thread, which it is inferred to work for */
 };
 
 struct heap_stack {
@@ -60,6 +71,14 @@ struct heap_site {
     uint64_t at_peak, peak_number;
     uint64_t most;   /* live bytes, ever */
     uint64_t growth; /* one bit for each slice of time in which `most` rose */
+
+    uint64_t fall;                /* the furthest that its live bytes have been below `most` */
+    uint64_t floor, floor_before; /* the least live bytes in the epoch of its last change, and in the one before */
+    uint64_t lasting_at_shutdown; /* as heap_lasting_bytes() */
+    uint64_t untouched;           /* at the end, in its very large blocks */
+    uint32_t epoch;
+    uint16_t free_list; /* how many of its objects Python can keep for reuse */
+    uint16_t looks;     /* at their type */
 };
 
 /* Time is cut into periods of 2^period_shift nanoseconds, which double whenever they run out. */
@@ -75,6 +94,12 @@ struct heap_period {
     uint64_t most, last;
 };
 
+/* In bytes. */
+struct heap_resident {
+    uint64_t now, most;
+    uint64_t anonymous; /* the part of `now` that is no file's */
+};
+
 struct heap_body {
     uint64_t live, peak, peak_number;
     int64_t began;           /* on the process's monotonic clock */
@@ -83,6 +108,11 @@ struct heap_body {
     uint32_t foreign;        /* references to the allocator that lead elsewhere, and were left alone */
     uint32_t period_shift;   /* 0 until the agent has started */
     _Atomic uint32_t journal_end;
+    uint32_t unmeasured; /* the kernel did not tell which pages of some mapping were touched */
+    uint32_t has_subinterpreters;
+    uint64_t own_bytes; /* of the agent's private tables */
+    struct heap_resident at_shutdown;
+    uint64_t malloc_code, hooked_pools[HEAP_MOST_POOLS]; /* addresses in the code of allocators whose blocks are seen */
     struct heap_period periods[HEAP_PERIODS];
     uint64_t journal[]; /* to the end of the body */
 };
@@ -94,4 +124,45 @@ enum {
 static inline uint32_t heap_record_words(uint32_t body_size)
 {
     return (uint32_t)((sizeof(struct record) + body_size + sizeof(uint64_t) - 1) / sizeof(uint64_t));
+}
+
+/* An epoch lasts two seconds at first, and twice as long after every fourth. */
+static inline uint32_t heap_epoch(uint64_t time)
+{
+    time = MIN(time, INT64_MAX) + (UINT64_C(1) << 33);
+    uint32_t bits = 63 - (uint32_t)__builtin_clzll(time);
+    return 4 * bits + (uint32_t)(time >> (bits - 2) & 3);
+}
+
+/* Call before the site's live bytes change. */
+static inline void heap_enter_epoch(struct heap_site *site, uint32_t epoch)
+{
+    if (site->epoch == epoch) return;
+    site->floor_before = site->epoch + 1 == epoch ? site->floor : site->live.bytes;
+    site->floor = site->live.bytes;
+    site->epoch = epoch;
+}
+
+/*
+ * The live bytes less those that the site has shown to be short-lived: it is expected to fall from its record as far as
+ * it once did, but no lower than it has been lately. A site that never freed anything keeps them all.
+ */
+static inline uint64_t heap_lasting_bytes(struct heap_site site, uint64_t time)
+{
+    heap_enter_epoch(&site, heap_epoch(time));
+    uint64_t lately = MIN(site.floor, site.floor_before), expected = site.most - MIN(site.fall, site.most);
+    return MIN(site.live.bytes, MAX(lately, expected));
+}
+
+static inline uint64_t heap_status_bytes(const char *status, const char *field)
+{
+    const char *line = strstr(status, field);
+    return line ? strtoull(line + strlen(field), NULL, 10) * 1024 : 0;
+}
+
+/* From the text of /proc/PID/status. */
+static inline struct heap_resident heap_resident_parse(const char *status)
+{
+    return (struct heap_resident){heap_status_bytes(status, "\nVmRSS:"), heap_status_bytes(status, "\nVmHWM:"),
+                                  heap_status_bytes(status, "\nRssAnon:") + heap_status_bytes(status, "\nRssShmem:")};
 }

@@ -36,6 +36,9 @@ bool agent_stop(void);
  */
 void agent_forked(void);
 
+/* How much of the body the link maps at `link_body`, if there is that much: whole pages, or SIZE_MAX. */
+extern const size_t agent_mapped_size __attribute__((visibility("hidden")));
+
 enum {
     LINK_STUB_SIZE = AGENT_BODY_OFFSET
 };

@@ -25,17 +25,17 @@ static _Atomic pthread_t forker; /* the thread that holds the lock across a fork
 
 static size_t size_of(const struct agent_header *region)
 {
-    return AGENT_BODY_OFFSET + region->body_size;
+    return AGENT_BODY_OFFSET + MIN(region->body_size, agent_mapped_size);
 }
 
 static struct agent_header *map_at(int fd, void *place)
 {
     struct stat file;
     if (fstat(fd, &file) != 0) return NULL;
-    void *region =
-        mmap(place, (size_t)file.st_size, PROT_READ | PROT_WRITE, MAP_SHARED | (place ? MAP_FIXED : 0), fd, 0);
+    size_t size = AGENT_BODY_OFFSET + MIN((size_t)file.st_size - AGENT_BODY_OFFSET, agent_mapped_size);
+    void *region = mmap(place, size, PROT_READ | PROT_WRITE, MAP_SHARED | (place ? MAP_FIXED : 0), fd, 0);
     if (region == MAP_FAILED) return NULL;
-    madvise(region, (size_t)file.st_size, MADV_DONTDUMP); /* a core dump would fill in every page */
+    madvise(region, size, MADV_DONTDUMP); /* a core dump would fill in every page */
     return region;
 }
 
@@ -204,7 +204,7 @@ static void keep_stub(struct agent_header *region, size_t body_size)
 
 static void part_from_parent(struct agent_header *region)
 {
-    size_t body_size = region->body_size;
+    size_t body_size = size_of(region) - AGENT_BODY_OFFSET;
     int fd = ask_for_own_region(region);
     make_header_private();
     link_gate.open = fd >= 0 && map_at(fd, region) && mirror_at(region, &link_shared);

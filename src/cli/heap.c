@@ -79,6 +79,7 @@ static enum flags_result parse(struct heap_run *run, int argc, char **argv, stru
                    outputs_settle(&run->outputs, NULL, "text", HEAP_WEIGHTS, error);
     run->outputs.invocation = (struct invocation){argv, command};
     run->outputs.export.processes = run->target.subprocesses;
+    run->census.attached = run->target.pid;
     run->census.settings.separate_threads = run->outputs.export.threads;
     return settled ? FLAGS_PARSED : FLAGS_WRONG;
 }
@@ -88,6 +89,8 @@ static bool report(void *context, const struct visiting_result *result)
     struct heap_run *run = context;
     struct profile *profile = &run->profile;
     size_t note = profile->notes.count;
+    heap_census_explain(&run->census);
+    if (!run->outputs.lacks_notes) note = profile->notes.count;
     heap_census_finish(&run->census);
     for (; note < profile->notes.count; note++) message_note("%s", profile->notes.items[note]);
     profile->duration = (uint64_t)result->duration;

@@ -19,6 +19,7 @@ export_sources = [
   'text/calls.c',
   'text/functions.c',
   'text/heading.c',
+  'text/leak_list.c',
   'text/leak_places.c',
   'text/leaks.c',
   'text/native.c',

@@ -16,7 +16,7 @@ enum {
 struct native_node {
     const struct native_node *caller;
     struct site *site;
-    uint32_t depth;
+    uint32_t depth, module;
 };
 
 struct python_node {
@@ -71,6 +71,7 @@ static bool take_native(struct heap_stacks *stacks, const struct heap_native *bo
     struct address_space *space = map_get_pointer(&stacks->spaces, body->module);
     struct native_node *node = arena_alloc(&stacks->nodes, sizeof *node);
     node->caller = map_get_pointer(&stacks->natives, body->caller);
+    node->module = body->module;
     node->site = space ? address_space_site(space, body->return_address - 1) : NULL;
     node->depth = node->caller ? node->caller->depth + 1 : 1;
     map_put_pointer(&stacks->natives, stacks->next, node);
@@ -103,7 +104,7 @@ static enum unwind_result list_natives(native_stack *frames, const struct native
     return whole ? UNWIND_COMPLETE : UNWIND_FAILED;
 }
 
-static const struct snapshot *make_snapshot(struct heap_stacks *stacks, const struct python_node *node, uint32_t flags)
+static struct snapshot *make_snapshot(struct heap_stacks *stacks, const struct python_node *node, uint32_t flags)
 {
     const uint32_t understood =
         SNAPSHOT_PYTHON_THREAD | SNAPSHOT_FRAMES_CUT | SNAPSHOT_FRAMES_BROKEN | SNAPSHOT_STACK_CUT | SNAPSHOT_GC_IDLE;
@@ -122,6 +123,26 @@ static const struct snapshot *make_snapshot(struct heap_stacks *stacks, const st
     return snapshot;
 }
 
+/* Puts a native thread's stack under the Python stack that it is inferred to serve. */
+static uint32_t place_under_caller(struct heap_stacks *stacks, uint32_t worker, const struct python_node *caller)
+{
+    struct weaver *weaver = stacks->weaver;
+    struct profile *profile = weaver->profile;
+    struct snapshot *snapshot = make_snapshot(stacks, caller, SNAPSHOT_PYTHON_THREAD);
+    snapshot->registers.known = 0;
+    weaver->natives.count = 0;
+    uint32_t stack = weaver_weave_unwound(weaver, snapshot, UNWIND_FAILED).stack;
+    stack = profile_stack(profile, stack, markers_frame(&weaver->markers, MARKER_OTHER_THREADS));
+    VEC(uint32_t) frames = {0};
+    for (; worker != STACK_EMPTY; worker = profile->stacks.items[worker].parent)
+        VEC_PUSH(&frames, profile->stacks.items[worker].frame);
+    for (size_t i = frames.count; i--;)
+        if (frames.items[i] != markers_frame(&weaver->markers, MARKER_NATIVE_THREAD))
+            stack = profile_stack(profile, stack, frames.items[i]);
+    VEC_FREE(&frames);
+    return stack;
+}
+
 static uint32_t name_stack(struct heap_stacks *stacks, const struct heap_stack *stack)
 {
     struct weaver *weaver = stacks->weaver;
@@ -129,17 +150,30 @@ static uint32_t name_stack(struct heap_stacks *stacks, const struct heap_stack *
         return profile_stack(weaver->profile, STACK_EMPTY, markers_frame(&weaver->markers, MARKER_TRUNCATED));
     enum unwind_result unwound =
         list_natives(&weaver->natives, map_get_pointer(&stacks->natives, stack->native), stack->flags);
-    const struct snapshot *snapshot =
-        make_snapshot(stacks, map_get_pointer(&stacks->pythons, stack->python), stack->flags);
+    const struct python_node *python = map_get_pointer(&stacks->pythons, stack->python);
+    bool serves = stack->flags & HEAP_SITE_SERVING;
+    const struct snapshot *snapshot = make_snapshot(stacks, serves ? NULL : python, stack->flags);
     uint32_t woven = weaver_weave_unwound(weaver, snapshot, unwound).stack;
+    if (serves) return place_under_caller(stacks, woven, python);
     if (!(stack->flags & HEAP_SITE_ARENA)) return woven;
     return profile_stack(weaver->profile, woven, markers_frame(&weaver->markers, MARKER_ARENA));
+}
+
+/* The blocks of the interpreter's allocator and of malloc are accounted for, whichever allocators those are. */
+static struct heap_pool *pool_behind(struct heap_stacks *stacks, const struct heap_stack *stack)
+{
+    const struct native_node *node = map_get_pointer(&stacks->natives, stack->native);
+    if (!(stack->flags & HEAP_SITE_MAPPING) || !node) return NULL;
+    struct address_space *space = map_get_pointer(&stacks->spaces, node->module);
+    if (address_space_site(space, stacks->interpreter_code) || address_space_site(space, stacks->body->malloc_code))
+        return NULL;
+    return heap_pools_find(stacks->pools, node->site->module);
 }
 
 static bool take_site(struct heap_stacks *stacks, const struct heap_stack *stack)
 {
     VEC_PUSH(&stacks->sites, (struct named_site){stacks->next, name_stack(stacks, stack), stack->tid,
-                                                 stack->flags & HEAP_SITE_UNPLACED});
+                                                 stack->flags & HEAP_SITE_UNPLACED, pool_behind(stacks, stack)});
     return true;
 }
 

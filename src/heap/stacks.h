@@ -1,7 +1,7 @@
 /* Reading one process's journal as it grows, and naming the stack of each site in it. The journal is not trusted. */
 #pragma once
 
-#include "pyprof/heap.h"
+#include "heap/pools.h"
 #include "resolve/weaver.h"
 
 struct named_site {
@@ -9,11 +9,13 @@ struct named_site {
     uint32_t stack;
     int32_t tid;
     bool unplaced;
+    struct heap_pool *pool; /* whose mappings these are, or NULL */
 };
 
 struct heap_stacks {
     struct weaver *weaver;
     struct module_set *modules;
+    struct heap_pools *pools;
     pid_t pid;
     enum eval_style style;
     uint64_t interpreter_code;

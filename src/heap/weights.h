@@ -13,5 +13,14 @@ struct heap_stay {
     uint64_t start, end;
 };
 
-/* Adds every site that has been read to `process`. Returns how many allocations had no room for their stack. */
-uint64_t heap_weights_add(const struct heap_stacks *stacks, uint32_t process, struct heap_stay stay);
+/* What the weights do not show. */
+struct heap_sums {
+    uint64_t unplaced;    /* allocations that had no room for their stack */
+    uint64_t held;        /* bytes in use at the end, leaked or not */
+    uint64_t short_lived; /* of those, the ones that were about to be freed or lay in a free list */
+    uint64_t untouched;   /* bytes of very large blocks, which are not among them */
+};
+
+/* Adds every site that has been read to `process`, and to `sums`. */
+void heap_weights_add(const struct heap_stacks *stacks, uint32_t process, struct heap_stay stay,
+                      struct heap_sums *sums);

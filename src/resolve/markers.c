@@ -26,6 +26,7 @@ uint32_t markers_frame(struct markers *markers, enum marker marker)
         [MARKER_GC] = {.name = "[gc]", .kind = FRAME_RUNTIME},
         [MARKER_INTERPRETER] = {.name = "[interpreter]", .kind = FRAME_RUNTIME},
         [MARKER_NATIVE_THREAD] = {.name = "[native thread]", .kind = FRAME_NATIVE},
+        [MARKER_OTHER_THREADS] = {.name = "[on other threads]", .kind = FRAME_NATIVE},
         [MARKER_TRUNCATED] = {.name = "[truncated]", .kind = FRAME_FAILURE},
         [MARKER_UNREADABLE] = {.name = "[unreadable]", .kind = FRAME_FAILURE},
         [MARKER_UNSTABLE] = {.name = "[unstable]", .kind = FRAME_FAILURE},

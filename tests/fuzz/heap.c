@@ -54,15 +54,17 @@ static void read_into(struct profile *profile, const struct heap_body *body, siz
     profile->cost = WEIGHT_ALLOCATED;
     profile->duration = (uint64_t)HEAP_PERIODS << HEAP_FIRST_PERIOD_SHIFT;
     weaver_init(&weaver, profile, NATIVE_DEFAULT);
+    CLEANUP(heap_pools_deinit) struct heap_pools pools = {0};
     struct heap_stacks stacks = {.weaver = &weaver,
                                  .modules = module_set_create(),
+                                 .pools = &pools,
                                  .pid = getpid(),
                                  .style = (enum eval_style)(body->foreign % (EVAL_SHIM_SERIES + 1)),
                                  .body = body,
                                  .body_size = size};
     for (bool more = true; more;) more = heap_stacks_read(&stacks, 2);
     heap_weights_add(&stacks, profile_add_process(profile, 1, PROCESS_NONE, ""),
-                     (struct heap_stay){0, profile->duration});
+                     (struct heap_stay){0, profile->duration}, &(struct heap_sums){0});
     heap_stacks_deinit(&stacks);
     module_set_destroy(stacks.modules);
 }

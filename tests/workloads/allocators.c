@@ -19,9 +19,10 @@ static void *volatile sink;
 static volatile size_t too_much = SIZE_MAX / 2, nothing;
 void (*release)(void *) = free;
 
+/* Its pages are resident, unless they cannot be touched. */
 static char *map(void *place, size_t size, int protection)
 {
-    return mmap(place, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | (place ? MAP_FIXED : 0), -1, 0);
+    return mmap(place, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE | (place ? MAP_FIXED : 0), -1, 0);
 }
 
 __attribute__((constructor)) static void in_constructor(void)
@@ -104,6 +105,7 @@ KEPT void by_partial_munmap(void)
 KEPT void by_mremap(void)
 {
     char *start = mremap(map(NULL, PAGES(1), PROT_READ), PAGES(1), PAGES(7), MREMAP_MAYMOVE);
+    for (size_t i = 0; i < PAGES(7); i++) (void)((volatile char *)start)[i];
     sink = mremap(start, PAGES(7), too_much, 0);
 }
 

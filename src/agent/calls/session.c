@@ -42,6 +42,8 @@ static void end(void)
     functions_deinit();
 }
 
+const size_t agent_mapped_size = SIZE_MAX;
+
 bool agent_start(void)
 {
     session.body = link_body;

@@ -1,17 +1,19 @@
 /* The agent behind `pyprof heap`: how it starts and stops. The hooks are in before anything is recorded. */
+#include "agent/heap/free_lists.h"
 #include "agent/heap/hooks.h"
 #include "agent/heap/journal.h"
+#include "agent/heap/pools.h"
 
-enum {
-    LARGEST_SMALL_OBJECT = 512
-};
+/* The journal has a mapping of its own, which grows with it. */
+const size_t agent_mapped_size = JOURNAL_FIRST_MAPPED;
 
 /* A free-threaded build takes not even its large objects from malloc. */
 static bool hook_objects(void)
 {
     const struct heap_settings *settings = (const void *)link_header()->settings;
+    free_lists_connect(settings->small_objects);
     if (!settings->small_objects && !link_header()->runtime.layout.free_threaded) return true;
-    return hooks_install_python(settings->small_objects ? 0 : LARGEST_SMALL_OBJECT + 1) ||
+    return hooks_install_python(settings->small_objects ? 0 : HEAP_LARGEST_SMALL_OBJECT + 1) ||
            link_fail("this Python has no hooks on its small objects; leave out --small-objects");
 }
 
@@ -23,15 +25,22 @@ static bool hook_allocator(void)
                                  refused);
 }
 
+static bool open_ledger(void)
+{
+    if (ledger_open()) {
+        pools_hook_loaded();
+        return true;
+    }
+    hooks_remove();
+    return link_fail("it has no memory left for the agent's tables; raise its limits");
+}
+
 bool agent_start(void)
 {
     ledger_close();
     const char *missing = python_connect();
     if (missing) return link_fail("the interpreter does not export %s; use `pyprof record` on this program", missing);
-    if (hook_objects() && hook_allocator()) {
-        ledger_open();
-        return true;
-    }
+    if (hook_objects() && hook_allocator() && open_ledger()) return true;
     hooks_remove_python();
     python_disconnect();
     return false;
@@ -40,6 +49,7 @@ bool agent_start(void)
 bool agent_stop(void)
 {
     bool closed = ledger_close();
+    pools_unhook();
     hooks_remove();
     hooks_remove_python();
     python_disconnect();

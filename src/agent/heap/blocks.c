@@ -86,3 +86,9 @@ bool blocks_remove(uint64_t address, struct block *removed)
     if (live.bits > LEAST_BITS && live.count < live.capacity / SPARSEST) resize(live.bits - 1);
     return true;
 }
+
+void blocks_each(void (*visit)(const struct block *block))
+{
+    for (size_t i = 0; i < live.capacity; i++)
+        if (live.slots[i].address) visit(&live.slots[i]);
+}

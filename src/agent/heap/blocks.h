@@ -31,3 +31,4 @@ void blocks_close(void);
 /* The address must not be in the table. Fails without memory. */
 bool blocks_add(const struct block *block);
 bool blocks_remove(uint64_t address, struct block *removed);
+void blocks_each(void (*visit)(const struct block *block));

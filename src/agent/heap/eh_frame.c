@@ -283,19 +283,33 @@ static bool is_plain(const struct call_rule *rule)
            (rule->fp_place == FP_NEAR_CFA && rule->fp_offset < -word && rule->fp_offset >= -rule->cfa_offset);
 }
 
+/* Reads the record for `address` as far as the function's size, which it returns; or 0. */
+static uint64_t open_record(const struct loaded_file *file, uint64_t address, uint64_t *start, struct program *program,
+                            struct reader *reader)
+{
+    uint64_t record = find_record(file, address, start);
+    if (!record) return 0;
+    *reader = record_at(file, record);
+    uint64_t distance = read_fixed(reader, sizeof(uint32_t));
+    *program = (struct program){.row.cfa_unknown = true};
+    if (!distance || !run_common(program, record_at(file, record + sizeof(uint32_t) - distance))) return 0;
+    read_address(reader, program->address_format);
+    return read_address(reader, program->address_format);
+}
+
+uint64_t eh_frame_function_size(const struct loaded_file *file, uint64_t address)
+{
+    uint64_t start = 0, size = open_record(file, address, &start, &(struct program){0}, &(struct reader){0});
+    return start == address ? size : 0;
+}
+
 struct call_rule eh_frame_rule(const struct loaded_file *file, uint64_t address)
 {
     const struct call_rule none = {.kind = CALL_RULE_NONE};
-    uint64_t start;
-    uint64_t record = find_record(file, address, &start);
-    if (!record) return none;
-    struct reader reader = record_at(file, record);
-    uint64_t distance = read_fixed(&reader, sizeof(uint32_t));
-    struct program program = {.row.cfa_unknown = true};
-    if (!distance || !run_common(&program, record_at(file, record + sizeof(uint32_t) - distance))) return none;
-
-    read_address(&reader, program.address_format);
-    if (address - start >= read_address(&reader, program.address_format)) return none;
+    struct program program;
+    struct reader reader;
+    uint64_t start = 0, size = open_record(file, address, &start, &program, &reader);
+    if (!size || address - start >= size) return none;
     if (program.is_signal) return (struct call_rule){.kind = CALL_RULE_SIGNAL};
     if (program.has_augmentation) read_part(&reader, read_unsigned(&reader));
     program.initial = program.row;

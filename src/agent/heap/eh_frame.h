@@ -27,3 +27,5 @@ struct call_rule {
 
 /* It reads nothing outside the file's readable segments, whatever they hold. */
 struct call_rule eh_frame_rule(const struct loaded_file *file, uint64_t address);
+/* Of the function that starts at `address`; 0 if none with a record does. */
+uint64_t eh_frame_function_size(const struct loaded_file *file, uint64_t address);

@@ -12,7 +12,8 @@
 /* clang-format off */
 #define FUNCTIONS(EACH) \
     EACH(malloc) EACH(calloc) EACH(realloc) EACH(free) EACH(aligned_alloc) EACH(memalign) EACH(posix_memalign) \
-    EACH(valloc) EACH(pvalloc) EACH(mmap) EACH(mmap64) EACH(munmap) EACH(mremap) EACH(dlclose)
+    EACH(valloc) EACH(pvalloc) EACH(mmap) EACH(mmap64) EACH(munmap) EACH(mremap) EACH(dlclose) \
+    EACH(__cxa_atexit)
 /* clang-format on */
 #define NUMBER(function) NUMBER_##function,
 #define PATCH(function) {.name = #function, .hook = (void (*)(void))hook_##function},
@@ -21,6 +22,9 @@
 enum {
     FUNCTIONS(NUMBER) FUNCTION_COUNT
 };
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the C++ ABI names it */
+int __cxa_atexit(void (*destructor)(void *), void *object, void *library);
 
 THREAD_LOCAL unsigned hooks_depth;
 static struct patch patches[FUNCTION_COUNT];
@@ -38,7 +42,7 @@ static void *hook_calloc(size_t count, size_t size)
 /* reallocarray() calls this. */
 static void *hook_realloc(void *old, size_t size)
 {
-    struct block removed = hooks_freeing(old);
+    struct block removed = hooks_resizing(old);
     void *block = HOOKS_ALLOCATE(ORIGINAL(realloc)(old, size), size, true);
     if (!block && size) ledger_restore_block(&removed);
     return block;
@@ -77,36 +81,47 @@ static void *hook_pvalloc(size_t size)
     return HOOKS_ALLOCATE(ORIGINAL(pvalloc)(size), size, true);
 }
 
-/* Memory that cannot be touched only reserves addresses. */
-static void *mapped(void *address, size_t size, int protection, int flags, const struct caller *caller)
+static struct range unmapping(void *address, size_t size, enum release release)
 {
-    if (address == MAP_FAILED || !ledger_listens()) return address;
-    if (flags & MAP_ANONYMOUS && protection != PROT_NONE && !hooks_depth)
-        ledger_add_range((uintptr_t)address, size, (flags & MAP_TYPE) == MAP_PRIVATE, caller);
+    return ledger_listens() ? ledger_remove_range((uintptr_t)address, size, release) : (struct range){0};
+}
+
+static void mapped(void *address, size_t size, bool is_anonymous, enum mapping_origin origin,
+                   const struct caller *caller)
+{
+    if (!is_anonymous || hooks_depth)
+        unmapping(address, size, RELEASE_FREE);
+    else if (ledger_listens())
+        ledger_add_range((uintptr_t)address, size, origin, caller);
+}
+
+/* What a fixed mapping replaces is measured while its pages are still there. */
+static void *map(__typeof__(mmap) *original, void *place, size_t size, int protection, int flags, int fd, off_t offset,
+                 const struct caller *caller)
+{
+    struct range removed = flags & MAP_FIXED ? unmapping(place, size, RELEASE_FREE) : (struct range){0};
+    void *address = original(place, size, protection, flags, fd, offset);
+    enum mapping_origin origin = (flags & MAP_TYPE) == MAP_PRIVATE ? MAPPING_PRIVATE : MAPPING_SHARED;
+    if (address == MAP_FAILED)
+        ledger_restore_range(&removed);
     else
-        ledger_remove_range((uintptr_t)address, size);
+        mapped(address, size, flags & MAP_ANONYMOUS, origin, caller);
     return address;
 }
 
-static void *hook_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+static void *hook_mmap(void *place, size_t size, int protection, int flags, int fd, off_t offset)
 {
-    return mapped(ORIGINAL(mmap)(address, size, protection, flags, fd, offset), size, protection, flags, &CPU_CALLER());
+    return map(ORIGINAL(mmap), place, size, protection, flags, fd, offset, &CPU_CALLER());
 }
 
-static void *hook_mmap64(void *address, size_t size, int protection, int flags, int fd, off64_t offset)
+static void *hook_mmap64(void *place, size_t size, int protection, int flags, int fd, off64_t offset)
 {
-    return mapped(ORIGINAL(mmap64)(address, size, protection, flags, fd, offset), size, protection, flags,
-                  &CPU_CALLER());
-}
-
-static struct block unmapping(void *address, size_t size)
-{
-    return ledger_listens() ? ledger_remove_range((uintptr_t)address, size) : (struct block){0};
+    return map(ORIGINAL(mmap64), place, size, protection, flags, fd, offset, &CPU_CALLER());
 }
 
 static int hook_munmap(void *address, size_t size)
 {
-    struct block removed = unmapping(address, size);
+    struct range removed = unmapping(address, size, RELEASE_FREE);
     int result = ORIGINAL(munmap)(address, size);
     if (result != 0) ledger_restore_range(&removed);
     return result;
@@ -118,11 +133,12 @@ static void *hook_mremap(void *old, size_t old_size, size_t size, int flags, ...
     va_start(arguments, flags);
     void *wanted = flags & ~MREMAP_MAYMOVE ? va_arg(arguments, void *) : NULL;
     va_end(arguments);
-    struct block removed = unmapping(old, old_size);
+    struct range removed = unmapping(old, old_size, RELEASE_RESIZE);
     void *address = ORIGINAL(mremap)(old, old_size, size, flags, wanted);
     if (address == MAP_FAILED || flags & MREMAP_DONTUNMAP) ledger_restore_range(&removed);
     /* Nothing tells whether a mapping that was never recorded has a file. */
-    return mapped(address, size, PROT_READ, removed.site ? MAP_ANONYMOUS : 0, &CPU_CALLER());
+    if (address != MAP_FAILED) mapped(address, size, removed.site, MAPPING_MOVED, &CPU_CALLER());
+    return address;
 }
 
 static int hook_dlclose(void *library)
@@ -131,6 +147,13 @@ static int hook_dlclose(void *library)
     int result = ORIGINAL(dlclose)(library);
     sites_unloading(false);
     return result;
+}
+
+/* The constructors of a C++ library call this, which is the moment to hook its pool: before the first block. */
+static int hook___cxa_atexit(void (*destructor)(void *), void *object, void *library)
+{
+    if (ledger_listens()) ledger_hook_pool_at((uintptr_t)__builtin_return_address(0) - 1);
+    return ORIGINAL(__cxa_atexit)(destructor, object, library);
 }
 
 static struct patch patches[FUNCTION_COUNT] = {FUNCTIONS(PATCH)};
@@ -143,4 +166,9 @@ const char *hooks_install(uint32_t *foreign)
 void hooks_remove(void)
 {
     patch_undo(patches, FUNCTION_COUNT);
+}
+
+uint64_t hooks_malloc_code(void)
+{
+    return patches[NUMBER_malloc].original;
 }

@@ -10,6 +10,8 @@ extern THREAD_LOCAL unsigned hooks_depth __attribute__((visibility("hidden")));
 /* As patch_apply() and patch_undo(). */
 const char *hooks_install(uint32_t *foreign);
 void hooks_remove(void);
+/* The address of the malloc() that they call. */
+uint64_t hooks_malloc_code(void);
 
 /* For blocks of at least `least_size` bytes. Returns false if the interpreter has no such hooks. */
 bool hooks_install_python(size_t least_size);
@@ -29,10 +31,13 @@ void hooks_remove_python(void);
  * The holder of the lock may be a daemon thread that walks frames which the shutdown is freeing. ledger_listens()
  * notices the shutdown, and waits for that walk to end.
  */
-static inline __attribute__((always_inline)) struct block hooks_freeing(const void *block)
+static inline __attribute__((always_inline)) struct block hooks_releasing(const void *block, enum release release)
 {
     if ((uintptr_t)block == python_own_state) python_own_state = 0;
     if (!blocks_may_hold((uintptr_t)block) && !lock_is_taken()) return (struct block){0};
     bool known = block && ledger_listens() && blocks_may_hold((uintptr_t)block);
-    return known ? ledger_remove_block((uintptr_t)block) : (struct block){0};
+    return known ? ledger_remove_block((uintptr_t)block, release) : (struct block){0};
 }
+
+#define hooks_freeing(block) hooks_releasing(block, RELEASE_FREE)
+#define hooks_resizing(block) hooks_releasing(block, RELEASE_RESIZE)

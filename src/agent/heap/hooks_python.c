@@ -41,7 +41,7 @@ static size_t least;
     }                                                                                \
     static void *name##_realloc(void *context, void *old, size_t size)               \
     {                                                                                \
-        struct block removed = hooks_freeing(old);                                   \
+        struct block removed = hooks_resizing(old);                                  \
         void *block = ALLOCATE(wrapped[domain].realloc(context, old, size), size);   \
         if (!block) ledger_restore_block(&removed);                                  \
         return block;                                                                \

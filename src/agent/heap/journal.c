@@ -2,6 +2,8 @@
 #include "agent/heap/hash.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "agent/heap/pages.h"
 
@@ -19,16 +21,38 @@ static struct index {
     bool full;
 } known;
 
-void journal_open(void)
+struct heap_body *journal_view;
+static size_t view_size;
+
+/* With an `old_size` of 0, the old mapping stays too. */
+static bool map_view(void *old, size_t old_size, size_t size)
+{
+    void *view = (void *)syscall(SYS_mremap, old, old_size, size, MREMAP_MAYMOVE);
+    if (view == MAP_FAILED) return false;
+    madvise(view, size, MADV_DONTFORK);
+    journal_view = view;
+    view_size = size;
+    return true;
+}
+
+static bool extend_view(size_t needed)
+{
+    if (needed > link_header()->body_size) return false;
+    return needed <= view_size || map_view(journal_view, view_size, roundup(needed + needed / 4, pages_size()));
+}
+
+bool journal_open(void)
 {
     known = (struct index){0};
     journal_body()->journal_end = HEAP_FIRST_ID;
+    return map_view(link_body, 0, JOURNAL_FIRST_MAPPED);
 }
 
 void journal_close(void)
 {
     pages_unmap(known.slots, known.capacity * sizeof *known.slots);
     known = (struct index){0};
+    syscall(SYS_munmap, journal_view, view_size);
 }
 
 static uint64_t word_at(const void *bytes, size_t offset)
@@ -68,7 +92,7 @@ static bool make_room(void)
     if (!larger.slots) return false;
     for (size_t i = 0; known.slots && i < known.capacity; i++)
         if (known.slots[i].id) place(&larger, known.slots[i]);
-    journal_close();
+    pages_unmap(known.slots, known.capacity * sizeof *known.slots);
     known = larger;
     return true;
 }
@@ -77,7 +101,7 @@ static uint32_t append(uint32_t type, const void *key, size_t key_size, size_t s
 {
     uint32_t id = journal_body()->journal_end;
     uint64_t end = (uint64_t)id + heap_record_words((uint32_t)size);
-    known.full = known.full || sizeof(struct heap_body) + end * sizeof end > link_header()->body_size || !make_room();
+    known.full = known.full || !extend_view(sizeof(struct heap_body) + end * sizeof end) || !make_room();
     if (known.full) return 0;
     struct record *record = journal_record(id);
     record->type = type;

@@ -6,6 +6,17 @@
 #include "agent/link.h"
 #include "pyprof/heap.h"
 
+enum {
+    JOURNAL_FIRST_MAPPED = AGENT_BODY_OFFSET
+};
+_Static_assert(sizeof(struct heap_body) < JOURNAL_FIRST_MAPPED, "the link maps the whole head of the body");
+
+/*
+ * A second mapping of the body, as far as it is in use: addresses count against RLIMIT_AS even if they are never
+ * touched. It moves as it grows, so a pointer to a record is valid only until the next one is interned.
+ */
+extern struct heap_body *journal_view __attribute__((visibility("hidden")));
+
 static inline struct heap_body *journal_body(void)
 {
     return link_body;
@@ -13,7 +24,7 @@ static inline struct heap_body *journal_body(void)
 
 static inline struct record *journal_record(uint32_t id)
 {
-    return (struct record *)&journal_body()->journal[id];
+    return (struct record *)&journal_view->journal[id];
 }
 
 static inline struct heap_site *journal_site(uint32_t id)
@@ -21,8 +32,8 @@ static inline struct heap_site *journal_site(uint32_t id)
     return (struct heap_site *)journal_record(id)->body;
 }
 
-/* Starts over, in an empty body. */
-void journal_open(void);
+/* Starts over, in an empty body. Fails without memory. */
+bool journal_open(void);
 void journal_close(void);
 
 /*

@@ -5,16 +5,20 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "agent/heap/free_lists.h"
+#include "agent/heap/hooks.h"
 #include "agent/heap/journal.h"
 #include "agent/heap/lock.h"
+#include "agent/heap/mappings.h"
 #include "agent/heap/modules.h"
-#include "agent/heap/ranges.h"
+#include "agent/heap/pools.h"
+#include "agent/heap/resident.h"
 #include "agent/heap/sites.h"
-#include "agent/heap/totals.h"
 
 enum {
     SMALLEST_ARENA = 1 << 18,
-    LARGEST_ARENA = 1 << 21
+    LARGEST_ARENA = 1 << 21,
+    SMALLEST_RESERVATION = 1 << 25, /* from this size on, malloc gives every block a fresh mapping */
 };
 
 struct ledger_gate ledger_gate;
@@ -23,6 +27,7 @@ THREAD_LOCAL uint64_t ledger_dice;
 static pid_t owner;
 static unsigned visit;
 static THREAD_LOCAL unsigned last_removal; /* the visit that it was in */
+static THREAD_LOCAL uint32_t resized_site;
 static _Atomic unsigned lockless_writers;
 static THREAD_LOCAL int saved_errno;
 
@@ -35,26 +40,49 @@ static void disown_parent(void)
     lockless_writers = 0;
     owner = getpid();
     ledger_dice = 0;
+    pages_mapped = 0;
     sites_disown_parent();
 }
 
-void ledger_open(void)
+bool ledger_open(void)
 {
     const struct heap_settings *settings = (const void *)link_header()->settings;
     disown_parent();
-    journal_open();
+    if (!journal_open()) return false;
+    journal_body()->malloc_code = hooks_malloc_code();
     blocks_open();
-    ranges_open();
+    mappings_open();
+    free_lists_open();
+    pools_open();
     totals_open();
     visit++;
     ledger_gate.sample_bytes = settings->sample_bytes;
     ledger_gate.initialized = python_is_initialized();
-    ledger_gate.open = sites_open(settings->separate_threads);
+    ledger_gate.open = sites_open(settings);
+    if (!ledger_gate.open) journal_close();
+    return ledger_gate.open;
+}
+
+static void measure_block(const struct block *block)
+{
+    uint64_t touched;
+    if (block->bytes >= MAX(SMALLEST_RESERVATION, ledger_gate.sample_bytes + 1) &&
+        resident_touched(block->address, block->bytes, &touched))
+        journal_site(block->site)->untouched += block->bytes - touched;
+}
+
+/* At the shutdown, or else when pyprof leaves. */
+static void measure_at_end(void)
+{
+    mappings_measure();
+    for (uint32_t id = journal_next_site(0); id; id = journal_next_site(id)) journal_site(id)->untouched = 0;
+    blocks_each(measure_block);
 }
 
 static void close_tables(void)
 {
     if (!atomic_exchange(&ledger_gate.open, false)) return;
+    if (!journal_body()->shutdown) measure_at_end();
     journal_close();
     blocks_close();
     ranges_close();
@@ -106,7 +134,11 @@ void ledger_catch_up(void)
     disown_parent();
     if (!begin()) return;
     bool initialized = python_is_initialized();
-    if (atomic_exchange(&ledger_gate.initialized, initialized) != initialized) totals_set_shutdown(!initialized);
+    if (atomic_exchange(&ledger_gate.initialized, initialized) != initialized) {
+        measure_at_end();
+        journal_body()->at_shutdown = resident_read();
+        totals_set_shutdown(!initialized);
+    }
     end();
 }
 
@@ -117,17 +149,35 @@ uint64_t ledger_seed(void)
     return hash_slot((uint64_t)now.tv_nsec << 32 ^ (uint64_t)now.tv_sec ^ (uintptr_t)&ledger_dice, 64);
 }
 
-static void take_out(uint64_t address, struct block *block)
+static void take_out(uint64_t address, struct block *block, enum release release)
 {
-    if (blocks_remove(address, block)) totals_change_live(block->site, -(int64_t)block->bytes, -(int64_t)block->count);
+    if (!blocks_remove(address, block)) return;
+    free_lists_block_removed(address);
+    totals_remove_live(block->site, block->bytes, block->count, release);
 }
 
-static void put_in(const struct block *block, bool (*add)(const struct block *))
+static void put_in(const struct block *block)
 {
-    if (add(block))
-        totals_change_live(block->site, (int64_t)block->bytes, block->count);
+    if (blocks_add(block))
+        totals_add_live(block->site, block->bytes, block->count);
     else
         journal_body()->missed++;
+}
+
+/* A removal in one visit is nothing to the next. */
+static void note_removal(uint32_t site, enum release release)
+{
+    if (resized_site && last_removal == visit) totals_end_resize(resized_site);
+    resized_site = release == RELEASE_RESIZE ? site : 0;
+    last_removal = visit;
+}
+
+static void end_addition(void)
+{
+    if (resized_site) note_removal(0, RELEASE_FREE);
+    journal_body()->own_bytes = pages_mapped;
+    mappings_measure_if_due();
+    end();
 }
 
 /* Each sampled block is weighed by the inverse of its chance, so every sum has the true one as its mean. */
@@ -141,77 +191,97 @@ static struct block weigh(uint64_t address, uint64_t size)
 void ledger_add_block(uint64_t address, uint64_t size, const struct caller *caller)
 {
     if (!begin()) return;
-    take_out(address, &(struct block){0}); /* one that was freed unseen */
+    take_out(address, &(struct block){0}, RELEASE_FREE); /* one that was freed unseen */
     struct call_stack natives = sites_unwind(caller);
     struct block block = weigh(address, size);
     block.site = sites_find(&natives, 0);
     totals_count_allocation(block.site, block.bytes, block.count);
-    put_in(&block, blocks_add);
-    end();
+    put_in(&block);
+    free_lists_block_added(address, size, block.site);
+    end_addition();
 }
 
-struct block ledger_remove_block(uint64_t address)
+struct block ledger_remove_block(uint64_t address, enum release release)
 {
     struct block block = {0};
     if (!begin()) return block;
-    take_out(address, &block);
-    last_removal = visit;
+    take_out(address, &block, release);
+    note_removal(block.site, release);
     end();
     return block;
 }
 
-/* A removal in one visit is nothing to the next. */
-static void restore(const struct block *block, bool (*add)(const struct block *))
-{
-    if (!block->site || !begin()) return;
-    if (last_removal == visit) put_in(block, add);
-    end();
-}
-
 void ledger_restore_block(const struct block *block)
 {
-    restore(block, blocks_add);
+    if (!block->site || !begin()) return;
+    if (last_removal == visit) put_in(block);
+    end_addition();
 }
 
-static struct block cut_out(uint64_t address, uint64_t size)
+static uint32_t cut_out(uint64_t address, uint64_t size, enum release release)
 {
     uint64_t last = address + roundup(size, pages_size());
-    struct block removed = {address, 0, 1, 0};
-    for (struct piece piece; ranges_cut(address, last, &piece);) {
-        totals_change_live(piece.site, -(int64_t)piece.bytes, -piece.count);
-        removed.bytes += piece.bytes;
-        removed.site = piece.site;
-    }
     if (modules_overlap(address, last)) native_forget();
-    return removed;
+    return mappings_remove(address, last, release);
 }
 
-void ledger_add_range(uint64_t address, uint64_t size, bool is_private, const struct caller *caller)
+static bool hook_pool_at(uint64_t code)
+{
+    struct module *module = modules_find(code);
+    if (module && module->pool == POOL_UNKNOWN) module->pool = pools_hook(&module->file) ? POOL_HOOKED : POOL_NONE;
+    return module && module->pool == POOL_HOOKED;
+}
+
+/* The interpreter fills its arenas and its stacks of frames at once, and maps them too often to measure each. */
+static uint32_t flags_of_mapping(uint64_t size, bool is_interpreters)
+{
+    if (!is_interpreters || size > LARGEST_ARENA) return HEAP_SITE_MAPPING;
+    return powerof2(size) && size >= SMALLEST_ARENA ? HEAP_SITE_ARENA : 0;
+}
+
+void ledger_add_range(uint64_t address, uint64_t size, enum mapping_origin origin, const struct caller *caller)
 {
     if (!begin()) return;
-    cut_out(address, size);
+    cut_out(address, size, RELEASE_FREE);
     struct call_stack natives = sites_unwind(caller);
-    bool pooled = is_private && natives.count && python_has_code_at(&natives.frames[natives.count - 1]);
-    bool is_arena = pooled && powerof2(size) && size >= SMALLEST_ARENA && size <= LARGEST_ARENA;
-    /* A free-threaded build reserves gigabytes for objects of every size, which are recorded one by one instead. */
-    if (!pooled || !link_header()->runtime.layout.free_threaded) {
-        struct block range = {address, size, 1, sites_find(&natives, is_arena ? HEAP_SITE_ARENA : 0)};
-        totals_count_allocation(range.site, size, 1);
-        put_in(&range, ranges_add);
+    bool is_interpreters =
+        origin == MAPPING_PRIVATE && natives.count && python_has_code_at(&natives.frames[natives.count - 1]);
+    /* The blocks of these pools are recorded one by one instead. A free-threaded build has one for all its objects. */
+    bool is_pool = is_interpreters ? link_header()->runtime.layout.free_threaded : hook_pool_at(caller->pc - 1);
+    if (!is_pool) {
+        uint32_t site = sites_find(&natives, flags_of_mapping(size, is_interpreters));
+        mappings_add((struct range){address, size, 0, site, false}, origin != MAPPING_MOVED);
     }
-    end();
+    end_addition();
 }
 
-struct block ledger_remove_range(uint64_t address, uint64_t size)
+struct range ledger_remove_range(uint64_t address, uint64_t size, enum release release)
 {
-    if (!size || address % pages_size() || !begin()) return (struct block){0};
-    struct block removed = cut_out(address, size);
-    last_removal = visit;
+    if (!size || address % pages_size() || !begin()) return (struct range){0};
+    struct range removed = {address, size, 0, cut_out(address, size, release), false};
+    note_removal(removed.site, release);
     end();
     return removed;
 }
 
-void ledger_restore_range(const struct block *range)
+void ledger_restore_range(const struct range *range)
 {
-    restore(range, ranges_add);
+    if (!range->site || !begin()) return;
+    if (last_removal == visit) mappings_add(*range, false);
+    end_addition();
+}
+
+void ledger_hook_pool_at(uint64_t code)
+{
+    if (!begin()) return;
+    sites_forget_unloaded();
+    hook_pool_at(code);
+    end();
+}
+
+void ledger_hook_pool(const struct loaded_file *file)
+{
+    if (!begin()) return;
+    pools_hook(file);
+    end();
 }

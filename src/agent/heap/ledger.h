@@ -2,7 +2,10 @@
 #pragma once
 
 #include "agent/heap/blocks.h"
+#include "agent/heap/loaded_file.h"
 #include "agent/heap/python.h"
+#include "agent/heap/ranges.h"
+#include "agent/heap/totals.h"
 #include "agent/link.h"
 
 /* All that a hook reads when it has nothing to record. */
@@ -14,8 +17,8 @@ extern struct ledger_gate {
 
 extern THREAD_LOCAL uint64_t ledger_dice __attribute__((visibility("hidden")));
 
-/* Starts over, in an empty body. */
-void ledger_open(void);
+/* Starts over, in an empty body. Fails without memory. */
+bool ledger_open(void);
 /* Returns whether no thread can touch the body any more. */
 bool ledger_close(void);
 
@@ -51,12 +54,20 @@ static inline bool ledger_samples(uint64_t size)
 /* All of these preserve errno. */
 void ledger_add_block(uint64_t address, uint64_t size, const struct caller *caller);
 /* Call before the allocator has the block back: from then on, another thread can be given its address. */
-struct block ledger_remove_block(uint64_t address);
+struct block ledger_remove_block(uint64_t address, enum release release);
 /* Takes back a removal, if that found anything. */
 void ledger_restore_block(const struct block *block);
 
-/* `is_private` memory that the interpreter maps is its own allocator's. */
-void ledger_add_range(uint64_t address, uint64_t size, bool is_private, const struct caller *caller);
+enum mapping_origin {
+    MAPPING_PRIVATE, /* of these, the interpreter's are its own allocator's */
+    MAPPING_SHARED,
+    MAPPING_MOVED,
+};
+void ledger_add_range(uint64_t address, uint64_t size, enum mapping_origin origin, const struct caller *caller);
 /* As for blocks. The result has a site only if some of the range had been recorded. */
-struct block ledger_remove_range(uint64_t address, uint64_t size);
-void ledger_restore_range(const struct block *range);
+struct range ledger_remove_range(uint64_t address, uint64_t size, enum release release);
+void ledger_restore_range(const struct range *range);
+
+/* Both hook the pool of a library, if it has one: that of some running code, or one that has been loaded in full. */
+void ledger_hook_pool_at(uint64_t code);
+void ledger_hook_pool(const struct loaded_file *file);

@@ -112,9 +112,9 @@ static uint32_t announce(const struct maps_line *line)
     return journal_intern(HEAP_MODULE, &record, size, size);
 }
 
-const struct module *modules_find(uint64_t address)
+struct module *modules_find(uint64_t address)
 {
-    for (const struct module *module = modules; module < modules + count; module++)
+    for (struct module *module = modules; module < modules + count; module++)
         if (module->start <= address && address < module->end) return module;
     struct maps_line line;
     struct record_mapping head = {0};

@@ -13,11 +13,16 @@ struct module {
     uint64_t start, end;
     struct loaded_file file; /* without segments if it is none */
     uint32_t id;             /* in the journal; 0 if that is full */
-    bool fleeting;           /* the C library unloads it unasked, so nothing about it may be kept */
+    enum {
+        POOL_UNKNOWN,
+        POOL_NONE,
+        POOL_HOOKED,
+    } pool;
+    bool fleeting; /* the C library unloads it unasked, so nothing about it may be kept */
 };
 
 /* NULL outside all code. It is valid until the next call. */
-const struct module *modules_find(uint64_t address);
+struct module *modules_find(uint64_t address);
 /* Whether any that has been found lies between `start` and `end`. */
 bool modules_overlap(uint64_t start, uint64_t end);
 void modules_forget(void);

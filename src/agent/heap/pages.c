@@ -5,18 +5,21 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+uint64_t pages_mapped;
+
 /* By system calls, as another tool may send the functions to our own hooks. */
 void *pages_map(size_t size)
 {
     void *pages = (void *)syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
     if (pages == MAP_FAILED) return NULL;
     madvise(pages, size, MADV_DONTFORK);
+    pages_mapped += size;
     return pages;
 }
 
 void pages_unmap(void *pages, size_t size)
 {
-    if (pages) syscall(SYS_munmap, pages, size);
+    if (pages && syscall(SYS_munmap, pages, size) == 0) pages_mapped -= size;
 }
 
 void pages_clear(void *variable, size_t size)

@@ -11,6 +11,9 @@
 /* Zeroed, and absent from the child of a fork. NULL on failure. */
 void *pages_map(size_t size);
 void pages_unmap(void *pages, size_t size);
+/* How much is mapped. The child of a fork must reset it. */
+extern uint64_t pages_mapped __attribute__((visibility("hidden")));
+
 /* Zeroes a static variable, and gives its whole pages back. */
 void pages_clear(void *variable, size_t size);
 

@@ -3,12 +3,10 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "agent/heap/cpu.h"
 #include "agent/heap/loaded_file.h"
-#include "agent/heap/pages.h"
 
 struct job {
     struct patch *patches;
@@ -18,40 +16,6 @@ struct job {
     struct loaded_file program;
     void (*visit)(struct job *job, const struct loaded_file *file);
 };
-
-static uint64_t dynamic_value(const struct loaded_file *file, int64_t tag)
-{
-    const Elf64_Phdr *segment = loaded_segment(file, PT_DYNAMIC);
-    if (!segment) return 0;
-    for (const Elf64_Dyn *entry = (const Elf64_Dyn *)(file->bias + segment->p_vaddr); entry->d_tag; entry++)
-        if (entry->d_tag == tag) return entry->d_un.d_val;
-    return 0;
-}
-
-/* The loader adds the file's bias only where the dynamic segment is writable. */
-static void *dynamic_table(const struct loaded_file *file, int64_t tag)
-{
-    uint64_t address = dynamic_value(file, tag);
-    return (void *)(!address || loaded_segment_at(file, address) ? address : address + file->bias);
-}
-
-static int protection_of(const struct loaded_file *file, uint64_t address)
-{
-    const Elf64_Phdr *sealed = loaded_segment(file, PT_GNU_RELRO), *segment = loaded_segment_at(file, address);
-    uint64_t start = sealed ? file->bias + sealed->p_vaddr : 0, end = sealed ? start + sealed->p_memsz : 0;
-    if (address >= (start & -pages_size()) && address < (end & -pages_size())) return PROT_READ;
-    return PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
-}
-
-static bool replace(const struct loaded_file *file, uint64_t address, uint64_t old, uint64_t new)
-{
-    int protection = protection_of(file, address);
-    void *page = (void *)(address & -pages_size());
-    if (!(protection & PROT_WRITE) && mprotect(page, pages_size(), protection | PROT_WRITE) != 0) return false;
-    __atomic_compare_exchange_n((uint64_t *)address, &old, new, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
-    if (!(protection & PROT_WRITE)) mprotect(page, pages_size(), protection);
-    return true;
-}
 
 static uint64_t old_target(const struct job *job, const struct patch *patch)
 {
@@ -72,7 +36,7 @@ static struct patch *patch_named(const struct job *job, const char *name)
 
 static size_t count_symbols(const struct loaded_file *file)
 {
-    const uint32_t *classic = dynamic_table(file, DT_HASH), *table = dynamic_table(file, DT_GNU_HASH);
+    const uint32_t *classic = loaded_dynamic_table(file, DT_HASH), *table = loaded_dynamic_table(file, DT_GNU_HASH);
     if (!table) return classic ? classic[1] : 0;
     uint32_t bucket_count = table[0], first = table[1], last = 0;
     const uint32_t *buckets = table + 4 + (size_t)2 * table[2], *chains = buckets + bucket_count;
@@ -89,8 +53,8 @@ static void find_originals(struct job *job, const struct loaded_file *file)
     if (!job->program.count) job->program = *file;
     bool lacks_any = false;
     for (size_t i = 0; i < job->count; i++) lacks_any |= !job->patches[i].original;
-    const Elf64_Sym *symbols = dynamic_table(file, DT_SYMTAB);
-    const char *names = dynamic_table(file, DT_STRTAB);
+    const Elf64_Sym *symbols = loaded_dynamic_table(file, DT_SYMTAB);
+    const char *names = loaded_dynamic_table(file, DT_STRTAB);
     for (size_t i = lacks_any ? count_symbols(file) : 0; i--;) {
         bool is_function = symbols[i].st_shndx && ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC;
         struct patch *patch = is_function ? patch_named(job, names + symbols[i].st_name) : NULL;
@@ -102,13 +66,13 @@ static void redefine(struct job *job, const struct loaded_file *file)
 {
     bool defines_any = false;
     for (size_t i = 0; i < job->count; i++) defines_any |= loaded_segment_at(file, job->patches[i].original) != NULL;
-    const Elf64_Sym *symbols = dynamic_table(file, DT_SYMTAB);
-    const char *names = dynamic_table(file, DT_STRTAB);
+    const Elf64_Sym *symbols = loaded_dynamic_table(file, DT_SYMTAB);
+    const char *names = loaded_dynamic_table(file, DT_STRTAB);
     for (size_t i = defines_any ? count_symbols(file) : 0; i--;) {
         struct patch *patch = symbols[i].st_shndx ? patch_named(job, names + symbols[i].st_name) : NULL;
         if (patch && file->bias + symbols[i].st_value == old_target(job, patch))
-            patch->redefined = replace(file, (uintptr_t)&symbols[i].st_value, symbols[i].st_value,
-                                       new_target(job, patch) - file->bias);
+            patch->redefined = loaded_replace(file, (uintptr_t)&symbols[i].st_value, symbols[i].st_value,
+                                              new_target(job, patch) - file->bias);
     }
 }
 
@@ -117,7 +81,7 @@ static void redirect_slot(struct job *job, const struct loaded_file *file, struc
 {
     uint64_t target = *(const uint64_t *)slot;
     if (target == old_target(job, patch))
-        job->foreign += !replace(file, slot, target, new_target(job, patch));
+        job->foreign += !loaded_replace(file, slot, target, new_target(job, patch));
     else if (target && target != new_target(job, patch) && !loaded_segment_at(file, target) &&
              !loaded_segment_at(&job->program, target))
         job->foreign++;
@@ -125,11 +89,11 @@ static void redirect_slot(struct job *job, const struct loaded_file *file, struc
 
 static void redirect_table(struct job *job, const struct loaded_file *file, int64_t tag, int64_t size_tag)
 {
-    const Elf64_Rela *relocations = dynamic_table(file, tag);
-    const Elf64_Sym *symbols = dynamic_table(file, DT_SYMTAB);
-    const char *names = dynamic_table(file, DT_STRTAB);
-    size_t count = relocations ? dynamic_value(file, size_tag) / sizeof *relocations : 0;
-    for (size_t i = tag == DT_RELA ? dynamic_value(file, DT_RELACOUNT) : 0; i < count; i++) {
+    const Elf64_Rela *relocations = loaded_dynamic_table(file, tag);
+    const Elf64_Sym *symbols = loaded_dynamic_table(file, DT_SYMTAB);
+    const char *names = loaded_dynamic_table(file, DT_STRTAB);
+    size_t count = relocations ? loaded_dynamic_value(file, size_tag) / sizeof *relocations : 0;
+    for (size_t i = tag == DT_RELA ? loaded_dynamic_value(file, DT_RELACOUNT) : 0; i < count; i++) {
         uint32_t type = ELF64_R_TYPE(relocations[i].r_info);
         uint64_t slot = file->bias + relocations[i].r_offset;
         if (type != CPU_RELOCATION_CALL && type != CPU_RELOCATION_LOAD && type != CPU_RELOCATION_DATA) continue;

@@ -23,6 +23,7 @@ THREAD_LOCAL uint64_t python_own_state;
 static struct runtime runtime;
 static void *(*this_threads_state)(void); /* NULL on Python 2 */
 static struct module interpreter;
+static uint64_t lone_interpreter;
 static unsigned visit;
 static THREAD_LOCAL unsigned own_state_visit;
 
@@ -56,6 +57,7 @@ void python_disconnect(void)
 void python_open(void)
 {
     visit++;
+    lone_interpreter = 0;
     pages_clear(last, sizeof last);
     codes_forget();
     const struct module *module = modules_find(link_header()->interpreter_code);
@@ -143,10 +145,23 @@ static uint32_t read_frames(uint64_t state, const struct call_stack *natives, si
     return SNAPSHOT_FRAMES_CUT;
 }
 
+/* The list begins with the newest. */
+static void look_for_subinterpreters(uint64_t state)
+{
+    uint64_t newest = *(const uint64_t *)runtime.interpreters;
+    if (newest == lone_interpreter) return;
+    if (newest != memory_word(NULL, state, runtime.layout.tstate_interp) ||
+        careful_word(newest, runtime.layout.interp_next))
+        journal_body()->has_subinterpreters |= python_is_initialized() != 0;
+    else
+        lone_interpreter = newest;
+}
+
 uint64_t python_walk(const struct call_stack *natives, uint32_t *flags)
 {
     uint64_t state = own_state(natives), hash = 0;
     size_t count = 0;
+    if (state && !journal_body()->has_subinterpreters) look_for_subinterpreters(state);
     if (state) *flags |= SNAPSHOT_PYTHON_THREAD | read_frames(state, natives, &count);
     for (const struct heap_python *node = fresh; node < fresh + count; node++)
         hash = hash_mix(hash + node->kind + 1, (uint64_t)node->value << 32 | (uint32_t)node->instruction);

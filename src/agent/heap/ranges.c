@@ -9,7 +9,7 @@ enum {
 
 /* From the highest address down, the order in which the kernel hands them out. */
 static struct list {
-    struct block *items;
+    struct range *items;
     size_t count, capacity;
 } live;
 
@@ -49,7 +49,7 @@ static bool make_room(void)
     return true;
 }
 
-bool ranges_add(const struct block *range)
+bool ranges_add(const struct range *range)
 {
     if (!make_room()) return false;
     size_t i = first_below(range->address);
@@ -58,20 +58,35 @@ bool ranges_add(const struct block *range)
     return true;
 }
 
-bool ranges_cut(uint64_t start, uint64_t end, struct piece *piece)
+bool ranges_overlap(uint64_t start, uint64_t end)
 {
     size_t i = first_below(end);
-    if (i == live.count || live.items[i].address + live.items[i].bytes <= start) return false;
-    const struct block whole = live.items[i];
-    *piece = (struct piece){whole.bytes, 1, whole.site};
+    return i < live.count && live.items[i].address + live.items[i].size > start;
+}
+
+void ranges_each(void (*visit)(struct range *range))
+{
+    for (size_t i = 0; i < live.count; i++) visit(&live.items[i]);
+}
+
+bool ranges_cut(uint64_t start, uint64_t end, uint64_t (*weigh)(const struct range *piece), struct piece *piece)
+{
+    if (!ranges_overlap(start, end)) return false;
+    size_t i = first_below(end);
+    const struct range whole = live.items[i];
     memmove(&live.items[i], &live.items[i + 1], (--live.count - i) * sizeof *live.items);
 
-    uint64_t last = whole.address + whole.bytes;
-    const struct block rests[] = {{whole.address, start > whole.address ? start - whole.address : 0, 1, whole.site},
-                                  {end, last > end ? last - end : 0, 1, whole.site}};
-    for (const struct block *rest = rests; rest < rests + 2; rest++) {
-        if (!rest->bytes || !ranges_add(rest)) continue;
-        piece->bytes -= rest->bytes;
+    uint64_t last = whole.address + whole.size;
+    start = MAX(start, whole.address);
+    end = MIN(end, last);
+    uint64_t weight = weigh(&(struct range){start, end - start, 0, whole.site, false});
+    *piece = (struct piece){whole.weight, weight - MIN(weight, whole.weight), 1, whole.site};
+    struct range rests[] = {{whole.address, start - whole.address, 0, whole.site, false},
+                            {end, last - end, 0, whole.site, false}};
+    for (struct range *rest = rests; rest < rests + 2; rest++) {
+        rest->weight = MIN(rest->size, piece->weight - MIN(weight, piece->weight));
+        if (!rest->size || !ranges_add(rest)) continue;
+        piece->weight -= rest->weight;
         piece->count--;
     }
     return true;

@@ -5,7 +5,9 @@
 
 #include "agent/heap/hash.h"
 #include "agent/heap/journal.h"
+#include "agent/heap/pools.h"
 #include "agent/heap/python.h"
+#include "agent/heap/workers.h"
 
 enum {
     CACHE_BITS = 14
@@ -18,7 +20,7 @@ static struct cached {
 } cache[1 << CACHE_BITS];
 
 static uint32_t unplaced_site;
-static bool separate_threads;
+static bool separate_threads, sees_every_block;
 static THREAD_LOCAL int32_t own_tid;
 static _Atomic unsigned unloads_begun, unloads_ended;
 static unsigned unloads_seen;
@@ -39,9 +41,11 @@ static uint32_t site_of(const struct heap_stack *stack)
     return journal_intern(HEAP_SITE, stack, sizeof *stack, sizeof(struct heap_site));
 }
 
-bool sites_open(bool separates_threads)
+bool sites_open(const struct heap_settings *settings)
 {
-    separate_threads = separates_threads;
+    separate_threads = settings->separate_threads;
+    sees_every_block = !settings->sample_bytes;
+    workers_open();
     pages_clear(cache, sizeof cache);
     unplaced_site = site_of(&(struct heap_stack){.flags = HEAP_SITE_UNPLACED});
     native_forget();
@@ -50,29 +54,43 @@ bool sites_open(bool separates_threads)
 }
 
 /* While an unload is under way, another library can take its place at any moment. */
+void sites_forget_unloaded(void)
+{
+    if (unloads_seen == unloads_begun) return;
+    unloads_seen = unloads_ended;
+    native_forget();
+}
+
 struct call_stack sites_unwind(const struct caller *caller)
 {
-    if (unloads_seen != unloads_begun) {
-        unloads_seen = unloads_ended;
-        native_forget();
-    }
+    sites_forget_unloaded();
     return native_unwind(*caller);
 }
 
 static uint32_t intern(struct heap_stack stack)
 {
-    uint32_t site = native_intern(&stack.native) && python_intern(&stack.python) ? site_of(&stack) : 0;
+    bool has_python = stack.flags & HEAP_SITE_SERVING || python_intern(&stack.python);
+    uint32_t site = has_python && native_intern(&stack.native) ? site_of(&stack) : 0;
     return site ? site : unplaced_site;
 }
 
 uint32_t sites_find(const struct call_stack *natives, uint32_t flags)
 {
-    if (separate_threads && !own_tid) own_tid = (int32_t)syscall(SYS_gettid);
+    if (!own_tid) own_tid = (int32_t)syscall(SYS_gettid);
     struct heap_stack stack = {.flags = flags | (natives->cut ? SNAPSHOT_STACK_CUT : 0),
                                .tid = separate_threads ? own_tid : 0};
     uint64_t python_hash = python_walk(natives, &stack.flags);
+    uint32_t pools = sees_every_block ? pools_on_stack(natives) : 0;
+    bool is_python = stack.flags & SNAPSHOT_PYTHON_THREAD;
+    if (pools && !is_python) {
+        workers_note(own_tid, 0, 0);
+        python_hash = stack.python = workers_served(pools);
+        if (stack.python) stack.flags |= HEAP_SITE_SERVING;
+    }
     uint64_t hash = hash_mix(hash_mix(natives->hash, (uint64_t)stack.flags << 32 | (uint32_t)stack.tid), python_hash);
     struct cached *cached = &cache[hash % (1 << CACHE_BITS)];
     if (cached->hash != hash || !cached->site) *cached = (struct cached){hash, intern(stack)};
+    bool is_whole = !(stack.flags & (SNAPSHOT_FRAMES_BROKEN | SNAPSHOT_FRAMES_CUT));
+    if (is_python) workers_note(own_tid, pools, pools && is_whole ? journal_site(cached->site)->stack.python : 0);
     return cached->site;
 }

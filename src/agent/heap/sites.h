@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/heap/native.h"
+#include "pyprof/heap.h"
 
 /* Call before and after anything that may unload code. */
 void sites_unloading(bool begins);
@@ -9,8 +10,10 @@ void sites_unloading(bool begins);
 void sites_disown_parent(void);
 
 /* The rest need the lock. This one starts over, in an empty journal, and fails without memory. */
-bool sites_open(bool separates_threads);
+bool sites_open(const struct heap_settings *settings);
 
+/* Call before asking for a module. sites_unwind() does so itself. */
+void sites_forget_unloaded(void);
 struct call_stack sites_unwind(const struct caller *caller);
 /* For the stack that was unwound last. With a full journal, it is the site that stands for all others. */
 uint32_t sites_find(const struct call_stack *natives, uint32_t flags);

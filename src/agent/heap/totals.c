@@ -13,14 +13,22 @@ static int64_t coarse_time(void)
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
+static uint64_t last_time;
+
 static uint64_t elapsed(void)
 {
-    return (uint64_t)(coarse_time() - journal_body()->began);
+    return last_time = (uint64_t)(coarse_time() - journal_body()->began);
+}
+
+uint64_t totals_time(void)
+{
+    return last_time;
 }
 
 void totals_open(void)
 {
     journal_body()->began = coarse_time();
+    last_time = 0;
     journal_body()->period_shift = HEAP_FIRST_PERIOD_SHIFT;
 }
 
@@ -57,7 +65,7 @@ void totals_count_allocation(uint32_t id, uint64_t bytes, uint64_t blocks)
     journal_site(id)->allocated.blocks += blocks;
 }
 
-void totals_change_live(uint32_t id, int64_t bytes, int64_t blocks)
+static void change_live(uint32_t id, int64_t bytes, int64_t blocks)
 {
     struct heap_body *body = journal_body();
     struct heap_site *site = journal_site(id);
@@ -66,6 +74,7 @@ void totals_change_live(uint32_t id, int64_t bytes, int64_t blocks)
         site->at_peak = site->live.bytes;
         site->peak_number = body->peak_number;
     }
+    heap_enter_epoch(site, heap_epoch(last_time));
     site->live.bytes += (uint64_t)bytes;
     site->live.blocks += (uint64_t)blocks;
     if (body->shutdown && bytes < 0 && !*(const uint64_t *)link_header()->runtime.interpreters) {
@@ -84,11 +93,35 @@ void totals_change_live(uint32_t id, int64_t bytes, int64_t blocks)
     body->periods[period] = (struct heap_period){MAX(body->periods[period].most, body->live + 1), body->live + 1};
 }
 
+void totals_add_live(uint32_t id, uint64_t bytes, uint32_t blocks)
+{
+    change_live(id, (int64_t)bytes, blocks);
+}
+
+static void note_low_point(struct heap_site *site)
+{
+    site->fall = MAX(site->fall, site->most - site->live.bytes);
+    site->floor = MIN(site->floor, site->live.bytes);
+}
+
+void totals_remove_live(uint32_t id, uint64_t bytes, int64_t blocks, enum release release)
+{
+    change_live(id, -(int64_t)bytes, -blocks);
+    if (release == RELEASE_FREE) note_low_point(journal_site(id));
+}
+
+void totals_end_resize(uint32_t id)
+{
+    note_low_point(journal_site(id));
+}
+
 void totals_set_shutdown(bool shutting_down)
 {
+    uint64_t time = elapsed();
     for (uint32_t id = journal_next_site(0); id; id = journal_next_site(id)) {
         journal_site(id)->at_shutdown = journal_site(id)->live;
+        journal_site(id)->lasting_at_shutdown = heap_lasting_bytes(*journal_site(id), time);
         journal_site(id)->at_exit = (struct heap_amount){0};
     }
-    journal_body()->shutdown = shutting_down ? elapsed() | 1 : 0;
+    journal_body()->shutdown = shutting_down ? time | 1 : 0;
 }

@@ -6,10 +6,21 @@
 
 /* Starts the clock, in an empty body. */
 void totals_open(void);
+/* Nanoseconds since then, as of the last change. */
+uint64_t totals_time(void);
 
 /* `id` is a site's. */
 void totals_count_allocation(uint32_t id, uint64_t bytes, uint64_t blocks);
-void totals_change_live(uint32_t id, int64_t bytes, int64_t blocks);
+void totals_add_live(uint32_t id, uint64_t bytes, uint32_t blocks);
+
+/* A block that is resized leaves the totals for a moment, which must not make it look short-lived. */
+enum release {
+    RELEASE_FREE,
+    RELEASE_RESIZE,
+};
+void totals_remove_live(uint32_t id, uint64_t bytes, int64_t blocks, enum release release);
+/* For the site of a block that was resized, once the new block has been added. */
+void totals_end_resize(uint32_t id);
 
 /* Notes what is live as the interpreter begins to shut down, or forgets that when it has been started again. */
 void totals_set_shutdown(bool shutting_down);

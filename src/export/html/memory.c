@@ -1,6 +1,7 @@
 #include <sys/param.h>
 
 #include "export/html/data.h"
+#include "export/text/leak_list.h"
 #include "util/alloc.h"
 
 enum {
@@ -52,9 +53,52 @@ static void write_series(struct json *json, const struct profile *profile, struc
     json_close(json, '}');
 }
 
+static void write_leak(struct json *json, const struct leak_item *item)
+{
+    json_open(json, NULL, '{');
+    json_string(json, "headline", item->headline);
+    json_open(json, "frames", '[');
+    VEC_EACH (frame, &item->frames) {
+        json_open(json, NULL, '[');
+        json_string(json, NULL, frame->label);
+        json_string(json, NULL, frame->source);
+        json_close(json, ']');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+static void write_sum(struct json *json, const char *key, const struct leak_sum *sum, const char *owner)
+{
+    json_open(json, key, '{');
+    if (owner) json_string(json, "owner", owner);
+    json_unsigned(json, "places", sum->places);
+    json_unsigned(json, "bytes", sum->bytes);
+    json_unsigned(json, "blocks", sum->blocks);
+    json_close(json, '}');
+}
+
+static void write_leaks(struct json *json, const struct profile *profile, const struct export_options *options)
+{
+    CLEANUP(leak_list_deinit) struct leak_list list;
+    leak_list_init(&list, profile, options);
+    json_open(json, "leaks", '{');
+    json_unsigned(json, "bytes", profile_total(profile, WEIGHT_LEAKED));
+    json_open(json, "items", '[');
+    VEC_EACH (item, &list.items) write_leak(json, item);
+    json_close(json, ']');
+    write_sum(json, "rest", &list.rest[OWNER_PROGRAM], NULL);
+    json_open(json, "apart", '[');
+    for (enum leak_owner owner = OWNER_IMPORTS; owner < OWNER_COUNT; owner++)
+        if (list.rest[owner].places) write_sum(json, NULL, &list.rest[owner], leak_owner_name(owner));
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
 void data_write_memory(struct page_data *data)
 {
     const struct profile *profile = data->profile;
+    if (profile_has(profile, WEIGHT_LEAKED)) write_leaks(&data->json, profile, data->options);
     if (!profile->memory.count) return;
     AUTO_FREE struct series *all = alloc_zeroed(profile->processes.count, sizeof *all);
     size_t count = 0;

@@ -10,6 +10,7 @@ enum {
     DEEPEST = 200,
     MANY_BLOCKS = 10,
     FEW_ARENAS = 2,
+    FEW_OBJECTS_BYTES = 512,
     SIGN = 10 /* how many times each sign of a leak counts */
 };
 
@@ -20,19 +21,29 @@ enum {
     HAS_RUNTIME = 1 << 2,
 };
 
-/* Python 2 imports without frames of its own. */
-static bool is_import(const struct profile *profile, const struct frame *frame)
+/*
+ * Python 2 imports without frames of its own, and so do built-in modules. A line with more than an import on it counts
+ * only while it runs a module's code.
+ */
+static bool is_importing(const struct profile *profile, const struct frame *frame, const struct frame *callee)
 {
     static const char *const statements[] = {"import ", "from ", NULL};
+    if (frame->kind != FRAME_PYTHON) return false;
     if (text_starts_with(frame->file, "<frozen importlib._bootstrap")) return true;
     const char *source = profile_source(profile, frame->file, frame->line);
-    return source && text_starts_with_any(source + strspn(source, " "), statements);
+    if (!source) return false;
+    if (callee && strcmp(callee->name, "<module>") == 0 && *callee->file != '<' && strstr(source, "import "))
+        return true;
+    return text_starts_with_any(source + strspn(source, " "), statements) && source[strcspn(source, ";#")] != ';';
 }
 
-static uint8_t traits_of(const struct profile *profile, const struct frame *frame)
+static uint8_t traits_of(const struct profile *profile, const struct stack *stack)
 {
-    if (frame->kind == FRAME_PYTHON) return HAS_PYTHON | (is_import(profile, frame) ? HAS_IMPORT : 0);
-    return frame->kind == FRAME_RUNTIME ? HAS_RUNTIME : 0;
+    const struct frame *frame = &profile->frames.items[stack->frame];
+    if (frame->kind != FRAME_PYTHON) return frame->kind == FRAME_RUNTIME ? HAS_RUNTIME : 0;
+    bool imported = stack->parent != STACK_EMPTY &&
+                    is_importing(profile, &profile->frames.items[profile->stacks.items[stack->parent].frame], frame);
+    return HAS_PYTHON | (imported || is_importing(profile, frame, NULL) ? HAS_IMPORT : 0);
 }
 
 /* For each stack, on the heap. */
@@ -41,7 +52,7 @@ static uint8_t *find_traits(const struct profile *profile)
     uint8_t *traits = alloc_zeroed(profile->stacks.count, sizeof *traits);
     for (size_t id = STACK_EMPTY + 1; id < profile->stacks.count; id++) {
         const struct stack *stack = &profile->stacks.items[id];
-        traits[id] = traits[stack->parent] | traits_of(profile, &profile->frames.items[stack->frame]);
+        traits[id] = traits[stack->parent] | traits_of(profile, stack);
     }
     return traits;
 }
@@ -58,6 +69,12 @@ static bool is_in_library(const struct frame *frame)
            strstr(frame->file, "-packages/") || text_starts_with(frame->file, "<frozen ");
 }
 
+/* Such as a lambda or a comprehension: its caller tells more. */
+static bool is_anonymous(const struct frame *frame)
+{
+    return *frame_bare_name(frame) == '<' && strcmp(frame->name, "<module>") != 0;
+}
+
 /* Sets the depth, and returns a key for those frames. */
 static uint64_t measure_place(const struct profile *profile, struct leak_place *place)
 {
@@ -70,7 +87,7 @@ static uint64_t measure_place(const struct profile *profile, struct leak_place *
         key = map_hash(&frame, sizeof frame, key);
         place->depth++;
         if (profile->frames.items[frame].kind != FRAME_PYTHON) continue;
-        left_libraries |= !is_in_library(&profile->frames.items[frame]);
+        left_libraries |= !is_in_library(&profile->frames.items[frame]) && !is_anonymous(&profile->frames.items[frame]);
         if (++python_frames >= PYTHON_FRAMES && left_libraries) break;
     }
     return key;
@@ -96,7 +113,8 @@ double leak_suspicion(const struct leak_place *place)
 
 /*
  * A program may do all its work during an import. A library's threads take a buffer each. An arena is charged to the
- * line that finds the last one full, and stays as long as any object in it does.
+ * line that finds the last one full, and stays as long as any object in it does. The interpreter leaves a few
+ * objects at many a line, such as its caches.
  */
 static void settle_owner(const struct profile *profile, struct leak_place *place)
 {
@@ -104,6 +122,10 @@ static void settle_owner(const struct profile *profile, struct leak_place *place
     bool is_arena = leak_is_arena(profile, place);
     if (is_arena) weights[WEIGHT_UNFREED] = 0;
     if (place->owner == OWNER_PROGRAM && is_arena && blocks <= FEW_ARENAS) place->owner = OWNER_INTERPRETER;
+    bool is_python = profile->frames.items[profile->stacks.items[place->stack].frame].kind == FRAME_PYTHON;
+    if (place->owner == OWNER_PROGRAM && is_python && weights[WEIGHT_LEAKED] <= FEW_OBJECTS_BYTES &&
+        blocks < MANY_BLOCKS)
+        place->owner = OWNER_INTERPRETER;
     if (place->owner == OWNER_NATIVE_THREADS && (blocks >= MANY_BLOCKS || weights[WEIGHT_UNFREED]))
         place->owner = OWNER_PROGRAM;
     if (leak_is_growing(place)) place->owner = OWNER_PROGRAM;

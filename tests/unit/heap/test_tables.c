@@ -1,6 +1,7 @@
 /* The agent's tables of live blocks and mappings, against plain arrays. */
 #include "../core/check.h"
 
+#include "agent/heap/blocks.h"
 #include "agent/heap/ranges.h"
 
 enum {
@@ -26,6 +27,11 @@ static void blocks_survive_growing_and_shrinking(void **state)
     blocks_close();
 }
 
+static uint64_t in_full(const struct range *range)
+{
+    return range->size;
+}
+
 static void ranges_are_cut_to_the_byte(void **state)
 {
     (void)state;
@@ -40,10 +46,10 @@ static void ranges_are_cut_to_the_byte(void **state)
             expected += owners[unit];
             owners[unit] = adds ? site : 0;
         }
-        for (struct piece piece; ranges_cut(start, end, &piece); count -= piece.count)
-            expected -= piece.bytes * piece.site;
+        for (struct piece piece; ranges_cut(start, end, in_full, &piece); count -= piece.count)
+            expected -= piece.weight * piece.site;
         assert_int_equal(expected, 0);
-        count += adds && ranges_add(&(struct block){start, end - start, 1, site});
+        count += adds && ranges_add(&(struct range){start, end - start, end - start, site, false});
     }
     for (size_t unit = 0; unit < UNITS; unit++) count -= owners[unit] && (!unit || owners[unit - 1] != owners[unit]);
     assert_int_equal(count, 0);

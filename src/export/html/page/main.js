@@ -5,6 +5,7 @@ function showReport(profile) {
   const choice = new Choice(profile);
   byId("report").hidden = false;
   showHeader(profile);
+  if (profile.leaks) showLeaks(profile.leaks);
   new ScopeBar(profile, choice);
   new FunctionTable(profile, choice);
   new Details(profile, choice);

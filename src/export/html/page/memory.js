@@ -1,4 +1,4 @@
-// The live memory of each process over time.
+// The live memory of each process over time, and the leaks as the text report ranks them.
 "use strict";
 
 const MEMORY_HEIGHT = 150;
@@ -6,25 +6,26 @@ const MEMORY_HEADROOM = 8;
 const SERIES_COLOURS = ["accent", "scalar", "vector", "memory", "match", "runtime", "python", "narrow"];
 
 class MemoryPlot {
-  constructor({ memory, about }) {
+  constructor({ memory, about, leaks }) {
     this.series = memory.series.map((series, index) => ({ ...series, colour: SERIES_COLOURS[index] }));
     this.duration = Math.max(about.duration, ...this.series.map(({ time }) => time.at(-1)), 1);
     const peak = Math.max(...this.series.flatMap(({ bytes }) => bytes));
     this.gridStep = roundStep(peak / 4);
     this.top = Math.max(Math.ceil(peak / this.gridStep), 1) * this.gridStep;
     this.canvas = byId("memory-canvas");
-    this.describe(peak, memory.processes);
+    this.describe(peak, memory.processes, leaks);
     this.canvas.addEventListener("pointermove", (event) => this.hover(event));
     this.canvas.addEventListener("pointerleave", () => (tooltip.hide(), this.draw()));
     byId("memory").hidden = false;
     this.draw();
   }
 
-  describe(peak, processes) {
+  describe(peak, processes, leaks) {
     const { length } = this.series;
     const part = processes > length ? ` These are the ${length} largest of ${formatCount(processes)} processes.` : "";
-    const end = length === 1 ? `, and ${formatBytes(this.series[0].bytes.at(-1))} at the end` : " in one process";
-    byId("memory-hint").textContent = `At most ${formatBytes(peak)}${end}.${part}`;
+    const scope = length > 1 ? " in one process" : "";
+    const end = leaks ? `, and ${formatBytes(leaks.bytes)} leaked at the end` : "";
+    byId("memory-hint").textContent = `At most ${formatBytes(peak)}${scope}${end}.${part}`;
     if (length > 1) byId("memory-legend").append(...this.series.map(({ colour, name }) => legendItem(colour, name)));
   }
 
@@ -72,4 +73,18 @@ class MemoryPlot {
     context.fillRect(x, 0, 1, MEMORY_HEIGHT);
     tooltip.show(event, [html("b", "", formatMoment(moment, this.duration / 1000)), tooltip.table(rows)]);
   }
+}
+
+function showLeaks({ items, rest, apart }) {
+  const frame = ([label, source]) => html("div", "frame", html("span", "", label), html("code", "", source));
+  const leak = ({ headline, frames }) => html("li", "", html("b", "", headline), ...frames.map(frame));
+  byId("leak-list").append(...items.map(leak));
+  const kept = apart.map(({ owner, bytes, blocks }) => `${formatBytes(bytes)} in ${counted(blocks, "block")} by ${owner}`);
+  const remarks = [
+    !items.length && "None in the program's own code.",
+    rest.places && `${formatCount(rest.places)} more, with ${formatBytes(rest.bytes)}; --limit shows them.`,
+    kept.length && `Set apart, as it is kept for good: ${kept.join("; ")}.`,
+  ];
+  byId("leak-remarks").append(...remarks.filter(Boolean).map((text) => html("p", "hint", text)));
+  byId("leaks").hidden = false;
 }

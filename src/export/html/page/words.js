@@ -18,7 +18,7 @@ const WEIGHT_WORDS = {
   allocated: ["Allocated", "Bytes allocated, whether freed or not"],
   allocations: ["Allocations", "Blocks allocated, whether freed or not"],
   peak: ["Peak", "Bytes that were live when the process had the most"],
-  leaked: ["Leaked", "Bytes still in use when the program or the recording ended"],
+  leaked: ["Leaked", "Bytes still in use when the program or the recording ended, less the short-lived ones"],
   "leaked-blocks": ["Leaked blocks", "Blocks still in use when the program or the recording ended"],
   unfreed: ["Never freed", "Leaked bytes that the interpreter's shutdown did not free either"],
   growing: ["Growing", "Leaked bytes of stacks that grew throughout the run"],

@@ -1,0 +1,15 @@
+/*
+ * Python keeps some dead objects for reuse, and no hook sees them die. So each site of small objects learns whether its
+ * objects are of such a type, and pyprof discounts as many as the type's free list can hold.
+ */
+#pragma once
+
+#include "agent/heap/blocks.h"
+
+/* It takes the loader's lock. Without `small_objects`, the rest does nothing. */
+void free_lists_connect(bool small_objects);
+
+/* These need the lock. A block is looked at when the next one is added, as it has no type before. */
+void free_lists_open(void);
+void free_lists_block_added(uint64_t address, uint64_t size, uint32_t site);
+void free_lists_block_removed(uint64_t address);

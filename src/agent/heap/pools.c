@@ -1,0 +1,132 @@
+#include "agent/heap/pools.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include "agent/heap/journal.h"
+#include "agent/heap/ledger.h"
+
+static struct pool {
+    uint64_t bias, code, code_size;
+    struct pool_slot slots[POOL_MOST_SLOTS];
+    size_t slot_count; /* 0 in a free entry */
+} pools[HEAP_MOST_POOLS];
+
+static uint64_t word_at(uint64_t address)
+{
+    return *(const uint64_t *)address;
+}
+
+/* Another library, or the same one afresh, may have been loaded in its place. */
+static bool is_hooked(const struct pool *pool, const struct loaded_file *file)
+{
+    const struct pool_slot *slot = pool->slots;
+    return pool->slot_count && pool->bias == file->bias && loaded_holds(file, slot->address, sizeof(uint64_t), PF_R) &&
+           word_at(slot->address) == slot->hook;
+}
+
+static void unhook(struct pool *pool, const struct loaded_file *file)
+{
+    while (pool->slot_count) {
+        const struct pool_slot *slot = &pool->slots[--pool->slot_count];
+        loaded_replace(file, slot->address, slot->hook, slot->original);
+    }
+}
+
+static bool hook(struct pool *pool, const struct loaded_file *file)
+{
+    pool->bias = file->bias;
+    pool->slot_count =
+        pool_arrow_is_in(file) ? pool_arrow_find(file, pool->slots) : pool_polars_find(file, pool->slots);
+    for (const struct pool_slot *slot = pool->slots; slot < pool->slots + pool->slot_count; slot++)
+        if (!loaded_replace(file, slot->address, slot->original, slot->hook)) unhook(pool, file);
+    const Elf64_Phdr *code = pool->slot_count ? loaded_segment_at(file, pool->slots[0].original) : NULL;
+    pool->code = code ? file->bias + code->p_vaddr : 0;
+    pool->code_size = code ? code->p_memsz : 0;
+    return pool->slot_count;
+}
+
+static bool may_have_pool(const struct loaded_file *file)
+{
+    return pool_arrow_is_in(file) || pool_polars_is_in(file);
+}
+
+void pools_open(void)
+{
+    for (size_t i = 0; i < HEAP_MOST_POOLS; i++)
+        journal_body()->hooked_pools[i] = pools[i].slot_count ? pools[i].slots[0].original : 0;
+}
+
+bool pools_hook(const struct loaded_file *file)
+{
+    if (!may_have_pool(file)) return false;
+    struct pool *vacant = NULL;
+    for (struct pool *pool = pools; pool < pools + HEAP_MOST_POOLS; pool++) {
+        if (is_hooked(pool, file)) return true;
+        if (!pool->slot_count || pool->bias == file->bias) vacant = pool;
+    }
+    bool hooked = vacant && hook(vacant, file);
+    pools_open();
+    return hooked;
+}
+
+uint32_t pools_on_stack(const struct call_stack *natives)
+{
+    uint32_t found = 0;
+    for (size_t i = 0; i < HEAP_MOST_POOLS; i++)
+        for (size_t depth = pools[i].slot_count ? natives->count : 0; depth-- && !(found >> i);)
+            found |= (uint32_t)(natives->frames[depth].call.pc - pools[i].code < pools[i].code_size) << i;
+    return found;
+}
+
+static struct loaded_file file_of(const struct dl_phdr_info *info)
+{
+    return (struct loaded_file){info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
+}
+
+struct candidates {
+    uint64_t biases[HEAP_MOST_POOLS];
+    size_t count;
+};
+
+static int list_candidate(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    struct candidates *candidates = context;
+    struct loaded_file file = file_of(info);
+    if (may_have_pool(&file)) candidates->biases[candidates->count++] = file.bias;
+    return candidates->count == HEAP_MOST_POOLS;
+}
+
+static int hook_candidate(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    const struct candidates *candidates = context;
+    struct loaded_file file = file_of(info);
+    for (size_t i = 0; i < candidates->count; i++)
+        if (candidates->biases[i] == file.bias) ledger_hook_pool(&file);
+    return 0;
+}
+
+/* dladdr() waits for a load that is under way. A library that comes later is found when its constructors run. */
+void pools_hook_loaded(void)
+{
+    struct candidates candidates = {0};
+    dl_iterate_phdr(list_candidate, &candidates);
+    dladdr(pools, &(Dl_info){0});
+    dl_iterate_phdr(hook_candidate, &candidates);
+}
+
+static int unhook_file(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size, (void)context;
+    struct loaded_file file = file_of(info);
+    for (struct pool *pool = pools; pool < pools + HEAP_MOST_POOLS; pool++)
+        if (is_hooked(pool, &file)) unhook(pool, &file);
+    return 0;
+}
+
+void pools_unhook(void)
+{
+    dl_iterate_phdr(unhook_file, NULL);
+}

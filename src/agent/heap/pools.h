@@ -1,0 +1,39 @@
+/*
+ * Hooks on the allocators that libraries bring with them. Such a pool maps far more than it hands out and keeps what is
+ * freed, so its mappings say little of the program. Where its entry points are found, its blocks are recorded like
+ * those of malloc, and its mappings are left out. Only pointers are replaced, never code.
+ */
+#pragma once
+
+#include "agent/heap/loaded_file.h"
+#include "agent/heap/native.h"
+
+/* These take the loader's locks. The first is for the libraries that are loaded already. */
+void pools_hook_loaded(void);
+void pools_unhook(void);
+
+/* The rest need the agent's lock. This one lists the hooked libraries in an empty body. */
+void pools_open(void);
+/* For a library whose code has begun to run. Returns whether it has a pool that is hooked, now or from before. */
+bool pools_hook(const struct loaded_file *file);
+/* A bit for each library with a hooked pool that has a frame on the stack. */
+uint32_t pools_on_stack(const struct call_stack *natives);
+
+/* A pointer to one of a pool's functions. */
+struct pool_slot {
+    uint64_t address, original, hook;
+};
+
+enum {
+    POOL_MOST_SLOTS = 12
+};
+
+/*
+ * Each kind of pool lists its slots, and returns how many: 0 unless it has found them all. Its hooks are then ready to
+ * be called. The slots of functions that free come first, so that no block is recorded whose release would be missed.
+ */
+size_t pool_arrow_find(const struct loaded_file *file, struct pool_slot *slots);
+size_t pool_polars_find(const struct loaded_file *file, struct pool_slot *slots);
+/* Whether the file is worth that search. It reads nothing that relocation changes. */
+bool pool_arrow_is_in(const struct loaded_file *file);
+bool pool_polars_is_in(const struct loaded_file *file);
