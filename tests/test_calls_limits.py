@@ -88,3 +88,32 @@ def test_threads_that_come_and_go_use_up_nothing(python, tmp_path):
     assert counted.own()["leaf"] == 1000
     assert not [stack for stack in counted.stacks() if TRUNCATED in stack]
     assert "displaced" not in counted.stderr
+    assert "shown together" in counted.stderr
+    assert "C code started" not in counted.stderr
+
+
+@pytest.mark.unsanitized
+@pytest.mark.releases("2.7")
+def test_a_thread_that_is_found_late_is_reported(python, tmp_path):
+    source = """
+        import ctypes
+        arrived = []
+        @ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+        def callback(_):
+            arrived.append(True)
+            while arrived: pass
+        libc, thread = ctypes.CDLL(None), ctypes.c_ulong()
+        libc.pthread_create(ctypes.byref(thread), None, callback, None)
+        while not arrived: pass
+        len(arrived)  # an event, at which the thread is found
+        arrived.pop()
+        libc.pthread_join(thread, None)
+    """
+    assert "C code started a thread" in launched(tmp_path, "--", python.path, script(tmp_path, source)).stderr
+
+
+@pytest.mark.unsanitized
+@pytest.mark.releases("3.14")
+def test_a_subinterpreter_that_starts_later_is_reported(python, tmp_path):
+    source = "import _interpreters; _interpreters.create(); (lambda: None)()"
+    assert "has subinterpreters" in launched(tmp_path, "--", python.path, "-c", source).stderr

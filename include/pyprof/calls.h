@@ -77,6 +77,8 @@ enum calls_finding {
     CALLS_TOO_MANY_STACKS = 1 << 5,
     CALLS_LOST = 1 << 6, /* some calls are under no name, or were not counted */
     CALLS_TOO_MANY_SUSPENDED = 1 << 7,
+    CALLS_LATE_THREAD = 1 << 8,
+    CALLS_SHARED_TREE = 1 << 9,
 };
 
 struct calls_settings {

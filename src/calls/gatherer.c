@@ -32,6 +32,9 @@ static const struct {
      "and self times are exact, but total times are too low."},
     {CALLS_LOST, "The agent ran out of room for functions, callers or threads: some calls count as [truncated] itself, "
                  "or not at all."},
+    {CALLS_LATE_THREAD,
+     "C code started a thread, which before Python 3.6 no hook tells of. Its first calls are not counted."},
+    {CALLS_SHARED_TREE, "Many threads came and went, so some are shown together as one. Their counts are exact."},
     {CALLS_TOO_MANY_SUSPENDED, "More than a million calls were suspended at once. Counts are exact, but the others "
                                "lack their time from start to finish."},
 };

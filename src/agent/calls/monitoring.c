@@ -36,7 +36,7 @@ static struct {
 } api;
 
 static void *none; /* immortal, so a callback returns it without counting */
-static void *monitoring, *own_name;
+static void *interpreter, *monitoring, *own_name;
 static int tool;
 
 /* The newest frame, or 0 if the event is of other code: compiled functions can raise these events too. */
@@ -51,9 +51,16 @@ static uint64_t frame_of(void *const *arguments)
                                                __attribute__((unused)) size_t count,                       \
                                                __attribute__((unused)) void *keywords)
 
+/* The newest interpreter is at the head of the list. */
+static void look_for_subinterpreters(void)
+{
+    if (*(void *_Atomic *)link_header()->runtime.interpreters != interpreter) session_note(CALLS_MET_SUBINTERPRETER);
+}
+
 CALLBACK(on_enter)
 {
     struct shadow *shadow = threads_current();
+    if (shadow) look_for_subinterpreters();
     uint64_t frame = frame_of(arguments);
     if (shadow && frame) shadow_enter(shadow, frame);
     return none;
@@ -187,9 +194,8 @@ static void meet_thread(void *tstate)
 
 static void meet_threads(void)
 {
-    void *interpreter = PYTHON_FIELD(void *, python.PyThreadState_Get(), tstate_interp);
     python_each_thread(interpreter, meet_thread);
-    if (python.PyInterpreterState_Head() != interpreter) session_note(CALLS_MET_SUBINTERPRETER);
+    look_for_subinterpreters();
 }
 
 static void do_nothing(void)
@@ -216,6 +222,7 @@ static void remove_callbacks(void)
 
 static bool install_callbacks(void)
 {
+    interpreter = PYTHON_FIELD(void *, python.PyThreadState_Get(), tstate_interp);
     monitoring = bind() ? api.PySys_GetObject("monitoring") : NULL;
     if (!monitoring) return link_fail("the interpreter has no sys.monitoring; `pyprof record` needs none");
     for (int id = 0; id < TOOL_COUNT; id++)

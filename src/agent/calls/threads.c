@@ -43,6 +43,7 @@ static struct thread *take_ended(void)
         if (thread->ended) {
             thread->ended = false;
             thread->readings->shared = true;
+            session_note(CALLS_SHARED_TREE);
             return thread;
         }
     return NULL;
@@ -149,6 +150,7 @@ static void take_stack(void *tstate, bool if_known)
     struct shadow *shadow = frame && python_is_alive(tstate) ? shadow_of(pthread, &known) : NULL;
     if (!shadow || (known && !if_known)) return;
     if (known && shadow_depth(shadow)) session_note(CALLS_DISPLACED);
+    if (!known && if_known && !(session.body->findings & CALLS_MET_PROFILER)) session_note(CALLS_LATE_THREAD);
     shadow_reset(shadow, frame);
 }
 
