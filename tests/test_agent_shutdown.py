@@ -61,6 +61,17 @@ def test_the_agents_thread_state_lasts_from_entering_to_leaving():
         assert ask(target, states) == 1
 
 
+@pytest.mark.unsanitized
+@pytest.mark.releases("2.7", "3.12")
+def test_a_launched_program_that_restarts_the_interpreter_is_reported(python, tmp_path):
+    library = library_of(python)
+    restarter = compile_program("restarter.c", tmp_path / "restarter", library, f"-Wl,-rpath,{library.parent}")
+    environment = os.environ | {"PYTHONHOME": str(library.parent.parent)}
+    for lives in 1, 2:
+        result = run("calls", *RAW, "--", restarter, *["pass"] * lives, env=environment)
+        assert ("restarted its interpreter" in result.stderr) == (lives == 2)
+
+
 @pytest.mark.releases("2.7", "3.8", "3.12", "3.14", "3.14t")
 @pytest.mark.parametrize("command", COMMANDS)
 def test_leaving_after_the_interpreter_has_been_restarted(python, command, tmp_path):

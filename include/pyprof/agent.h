@@ -48,6 +48,7 @@ struct agent_header {
     _Atomic uint32_t state;
     _Atomic uint32_t unfollowed; /* children that got no region */
     _Atomic uint32_t unanswered; /* one of them waited in vain, so the next do not wait until pyprof clears this */
+    _Atomic uint32_t restarted;  /* a launched program has shut its interpreter down and started it again */
     char message[AGENT_MESSAGE_SIZE];
 };
 

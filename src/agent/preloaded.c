@@ -23,6 +23,7 @@ static _Atomic bool awaits_interpreter;
 static struct agent_door door;
 static int follows_children;
 static const char *own_path;
+static _Atomic unsigned started_life; /* of the interpreter, or 0 */
 
 /* The list less our entry and one separator, on the heap. */
 static char *other_preloads(void)
@@ -73,6 +74,7 @@ static void move_in(uint64_t interpreter_code)
     struct agent_header *region = tenancy_map(fd);
     close(fd);
     if (region && tenancy_offer(region)) tenancy_settle(true);
+    started_life = interpreter_life();
 }
 
 static int start_when_initialised(void *interpreter_code)
@@ -101,13 +103,20 @@ static void look_for_interpreter(const void *caller)
         Py_AddPendingCall(start_when_initialised, head);
 }
 
+static void look_for_restart(void)
+{
+    void *(*head)(void) = link_symbol(HEAD_GETTER);
+    if (!head || !head()) return;
+    started_life = 0;
+    if (link_active()) link_shared.header.restarted = true;
+}
+
 __attribute__((visibility("default"))) int isatty(int fd)
 {
-    if (awaits_interpreter) {
-        int saved_errno = errno;
-        look_for_interpreter(__builtin_return_address(0));
-        errno = saved_errno;
-    }
+    int saved_errno = errno;
+    if (awaits_interpreter) look_for_interpreter(__builtin_return_address(0));
+    if (started_life && started_life != interpreter_life()) look_for_restart();
+    errno = saved_errno;
     struct termios settings;
     return tcgetattr(fd, &settings) == 0;
 }

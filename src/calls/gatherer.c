@@ -64,6 +64,8 @@ static void add_notes(struct profile *profile, const struct guest *guest, const 
     uint32_t findings = body->findings | (watch->displaced ? CALLS_DISPLACED : 0);
     for (size_t i = 0; i < ARRAY_LENGTH(notes); i++)
         if (findings & notes[i].finding) profile_add_note(profile, notes[i].note);
+    if (guest->restarted)
+        profile_add_note(profile, "The program restarted its interpreter. The calls after that may be missing.");
 }
 
 static void gone(void *context, struct guest *guest)

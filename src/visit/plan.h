@@ -17,6 +17,7 @@ struct guest {
     void *body;                /* writable, of the plan's size, and not to be trusted */
     int64_t arrived_at;        /* on the monotonic clock */
     bool ended;                /* in gone(): it exited, died or called exec, rather than being left to run on */
+    bool restarted;            /* in gone(): a launched one has started its interpreter anew */
     void *data;                /* the command's own */
 };
 

@@ -135,6 +135,7 @@ static void dismiss(struct visit *visit, struct stay *stay)
     }
     visit->unfollowed += stay->region->unfollowed;
     stay->guest.ended = has_ended(stay);
+    stay->guest.restarted = stay->region->restarted;
     if (stay->guest.ended && !visit->options.subprocesses && proc_main_stack_start(stay->guest.pid))
         visit->options.remark(stay->guest.pid,
                               "it has replaced itself by another program; --subprocesses follows that");
