@@ -346,6 +346,7 @@ loop(2000)"""
     page.find("#lane-names button:last-child").click()
     page.press("#table .name", "leaf")
     assert page.text("#relatives .hint") == "700 calls"
+    assert "longest call" in page.text("main")
 
 
 def test_live_memory_is_plotted(driver, tmp_path):
