@@ -110,8 +110,8 @@ struct heap_body {
     _Atomic uint32_t journal_end;
     uint32_t unmeasured; /* the kernel did not tell which pages of some mapping were touched */
     uint32_t has_subinterpreters;
-    uint64_t own_bytes; /* of the agent's private tables */
-    struct heap_resident at_shutdown;
+    uint64_t own_bytes;          /* of the agent's private tables */
+    struct heap_resident at_end; /* at the shutdown, or as the agent left and still had its tables; or zeros */
     uint64_t malloc_code, hooked_pools[HEAP_MOST_POOLS]; /* addresses in the code of allocators whose blocks are seen */
     struct heap_period periods[HEAP_PERIODS];
     uint64_t journal[]; /* to the end of the body */

@@ -33,7 +33,7 @@ void resident_memory_init(struct resident_memory *memory, pid_t pid)
 void resident_memory_update(struct resident_memory *memory, pid_t pid, const struct heap_body *body)
 {
     struct heap_resident reading = read_resident(pid);
-    if (!body->shutdown) take(memory, reading);
+    if (!body->at_end.now) take(memory, reading);
 }
 
 static void add_reading(struct heap_resident *sum, const struct heap_resident *reading)
@@ -44,7 +44,7 @@ static void add_reading(struct heap_resident *sum, const struct heap_resident *r
 
 void resident_memory_add(struct resident_memory *sum, struct resident_memory *memory, const struct heap_body *body)
 {
-    if (body->shutdown) take(memory, body->at_shutdown);
+    take(memory, body->at_end);
     add_reading(&sum->first, &memory->first);
     add_reading(&sum->last, &memory->last);
     sum->most += memory->most;

@@ -14,7 +14,7 @@ struct resident_memory {
 };
 
 void resident_memory_init(struct resident_memory *memory, pid_t pid);
-/* While the process lives. Once the interpreter shuts down, it changes nothing. */
+/* While the process lives. Once the agent has taken its last reading, it changes nothing. */
 void resident_memory_update(struct resident_memory *memory, pid_t pid, const struct heap_body *body);
 /* Adds the final figures of one process to `sum`. */
 void resident_memory_add(struct resident_memory *sum, struct resident_memory *memory, const struct heap_body *body);

@@ -77,6 +77,8 @@ static void measure_at_end(void)
     mappings_measure();
     for (uint32_t id = journal_next_site(0); id; id = journal_next_site(id)) journal_site(id)->untouched = 0;
     blocks_each(measure_block);
+    journal_body()->own_bytes = pages_mapped;
+    journal_body()->at_end = resident_read();
 }
 
 static void close_tables(void)
@@ -136,7 +138,7 @@ void ledger_catch_up(void)
     bool initialized = python_is_initialized();
     if (atomic_exchange(&ledger_gate.initialized, initialized) != initialized) {
         measure_at_end();
-        journal_body()->at_shutdown = resident_read();
+        if (initialized) journal_body()->at_end = (struct heap_resident){0};
         totals_set_shutdown(!initialized);
     }
     end();
@@ -175,7 +177,7 @@ static void note_removal(uint32_t site, enum release release)
 static void end_addition(void)
 {
     if (resized_site) note_removal(0, RELEASE_FREE);
-    journal_body()->own_bytes = pages_mapped;
+    if (!journal_body()->shutdown) journal_body()->own_bytes = pages_mapped;
     mappings_measure_if_due();
     end();
 }
