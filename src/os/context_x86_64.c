@@ -2,6 +2,7 @@
 
 #include <cpuid.h>
 #include <elf.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,6 +42,7 @@ const struct cpu_code context_sigreturn_code = {call_sigreturn, sizeof call_sigr
 struct context {
     pid_t tid;
     struct user_regs_struct general;
+    uintptr_t area_kind; /* the register set that `area` holds */
     size_t area_size;
     uint8_t area[LARGEST_AREA];
 };
@@ -52,16 +54,23 @@ struct planted {
     ucontext_t saved;                       /* begins as the kernel's does */
 };
 
+static bool save_area(struct context *context, uintptr_t kind)
+{
+    struct iovec area = {context->area, sizeof context->area};
+    if (ptrace(PTRACE_GETREGSET, context->tid, kind, &area) != 0) return false;
+    context->area_kind = kind;
+    context->area_size = area.iov_len;
+    return true;
+}
+
 struct context *context_save(pid_t tid)
 {
     AUTO_FREE struct context *context = alloc_zeroed(1, sizeof *context);
     context->tid = tid;
-    struct iovec area = {context->area, sizeof context->area};
-    if (ptrace(PTRACE_GETREGS, tid, NULL, &context->general) != 0 ||
-        ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &area) != 0)
-        return NULL;
-    context->area_size = area.iov_len;
-    return TAKE(context);
+    /* A CPU without XSAVE, as many virtual ones are, has only the legacy part of the area. */
+    bool saved = ptrace(PTRACE_GETREGS, tid, NULL, &context->general) == 0 &&
+                 (save_area(context, NT_X86_XSTATE) || (errno == ENODEV && save_area(context, NT_PRFPREG)));
+    return saved ? TAKE(context) : NULL;
 }
 
 void context_destroy(struct context *context)
@@ -72,7 +81,7 @@ void context_destroy(struct context *context)
 bool context_restore(const struct context *context, pid_t tid)
 {
     struct iovec area = {(void *)context->area, context->area_size};
-    return ptrace(PTRACE_SETREGSET, tid, NT_X86_XSTATE, &area) == 0 &&
+    return ptrace(PTRACE_SETREGSET, tid, context->area_kind, &area) == 0 &&
            ptrace(PTRACE_SETREGS, tid, NULL, &context->general) == 0;
 }
 
