@@ -1,5 +1,6 @@
 """Tests that only scripts/test-guests runs: they need a kernel that enforces Yama or is old, or allow for emulation."""
 
+import json
 import re
 import sys
 from pathlib import Path
@@ -63,6 +64,13 @@ def test_waiting_threads_have_their_stacks_and_waits(engine):
     assert reader[reader.index("descend") :][:5] == (*["descend"] * 4, "reads")
     assert (reader[-2:], locker[-1]) == (("read", "[io: read]"), "[lock]")
     assert not any(map(is_marked, recorded.stacks)), recorded
+
+
+def test_no_call_is_cut_short_or_fails():
+    """All the calls of test_harmless_stops.py in one launch, at a rate that an emulated sampler can keep up."""
+    recorded = record("--engine", "ptrace", "-r", 300, "--", sys.executable, WORKLOADS / "transfers.py", 0.3)
+    assert json.loads(recorded.stdout) == {}
+    assert recorded.within("repeat").total
 
 
 def test_yama_refuses_an_attach_and_the_cure_is_named():
