@@ -103,6 +103,9 @@ def test_callable_objects_are_counted_with_builtins(python, tmp_path):
     """
     counted = launched(tmp_path, "--builtins", "--", python.path, script(tmp_path, source))
     assert counted.stdout == subprocess.check_output([python.path, tmp_path / "script.py"], text=True)
+    assert ("functools.partial objects are not counted" in counted.stderr) == (python.version < (3, 12))
+    assert ("a thread that C code starts is missed" in counted.stderr) == (python.version < (3, 6))
+    assert "greenlets" not in counted.stderr
     assert called_by(counted, "work") == {
         "ctypes.getpid": 1,
         "Callable.__call__" if python.version >= (3, 11) else "__call__": 1,

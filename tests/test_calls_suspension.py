@@ -127,7 +127,9 @@ def test_a_greenlet_has_its_time_from_start_to_finish(tmp_path, options):
         gather()
         gevent.sleep(0.05)
     """
-    rows = launched(tmp_path, *options, "--", sys.executable, script(tmp_path, source)).rows()
+    counted = launched(tmp_path, *options, "--", sys.executable, script(tmp_path, source))
+    assert "A switch between greenlets" in counted.stderr
+    rows = counted.rows()
     greenlet, gather = rows["in_greenlet"], rows["gather"]
     assert greenlet.calls == 3
     assert covers(greenlet.mean_call, 0.045)  # gevent's clock is coarse

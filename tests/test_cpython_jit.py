@@ -6,6 +6,7 @@ import re
 import pytest
 
 from harness import WORKLOADS, is_marked, label_at, name_of, names, python_labels, record
+from instruction_counts import count
 
 PROGRAM = WORKLOADS / "hot_loop.py"
 
@@ -45,3 +46,11 @@ def test_it_is_python_time_and_never_has_an_old_line(extra_build, release, engin
 @pytest.mark.parametrize("options", [("--engine", "read"), ("--no-native",)], ids=" ".join)
 def test_nor_has_it_without_a_c_stack(extra_build, release, options):
     check_lines(record_with_jit(extra_build(f"{release}-latest"), *options))
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("jit", ["0", "1"])
+def test_count_says_that_its_lines_are_old(extra_build, tmp_path, jit):
+    target = extra_build("3.14-latest"), "-S", "-c", "def loop():\n    for i in range(20000): i + 1\nloop()"
+    counted = count(tmp_path, "--lines", "--", *target, env=os.environ | {"PYTHON_JIT": jit})
+    assert ("set PYTHON_JIT=0" in counted.stderr) == (jit == "1")

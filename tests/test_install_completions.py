@@ -92,10 +92,12 @@ def test_the_kind_of_word(words, expected):
     assert answer(*words) == expected
 
 
-def test_only_python_processes_are_offered_and_as_plain_text():
-    with ready(sys.executable, "-c", "print(flush=True)\ninput()#\x1b\t") as python, started("cat") as other:
+def test_only_python_processes_are_offered_and_as_plain_text(tmp_path):
+    script = tmp_path / "a\x1b\tb.py"
+    script.write_text("print(flush=True); input()")
+    with ready(sys.executable, script.name, "--password=secret", cwd=tmp_path) as python, started("cat") as other:
         processes = offered("dump", "-p", "")
-    assert processes[str(python.pid)].endswith("print(flush=True) input()#\ufffd ")
+    assert processes[str(python.pid)].endswith(" a\ufffd b.py")
     assert str(other.pid) not in processes
 
 

@@ -1,6 +1,8 @@
 """Writing an output destroys no other file, and what pyprof says that it wrote is there."""
 
+import contextlib
 import datetime
+import itertools
 import os
 import re
 import shutil
@@ -8,6 +10,7 @@ import subprocess
 
 import pytest
 
+from agents import COMMANDS, OBEDIENT, ask, measuring
 from confinement import NOBODY, after_mounting, needs_root, public_folder
 from harness import (
     PATIENCE,
@@ -192,6 +195,30 @@ def test_a_long_run_to_another_format_leaves_a_recording_only_if_it_is_killed(sp
     for path in journals:
         left = report(path, "--to", 1)
         assert (left.within("spin").total > 0, "cut short" in left.stderr) == (True, True)
+
+
+def test_so_does_a_long_run_of_calls_or_heap(tmp_path):
+    with contextlib.ExitStack() as stack:
+        runs = {}
+        for command, fate in itertools.product(COMMANDS, ["killed", "ended"]):
+            output = tmp_path / f"{command}-{fate}.txt"
+            pyprof = stack.enter_context(measuring(command, "-o", output, "--", SYSTEM_PYTHON, OBEDIENT))
+            pyprof.stdout.readline()
+            ask(pyprof, "len(marked())")
+            runs[output] = pyprof
+        for output, pyprof in runs.items():
+            partial = f"{output}.partial.pyprof"
+            wait_until(lambda partial=partial: "marked" in run("report", "-f", "raw", partial).stdout)
+            if "killed" in output.name:
+                pyprof.kill()
+                assert "cut short" in report(partial).stderr
+            else:
+                ask(pyprof, "len(marked())")
+                pyprof.communicate(timeout=PATIENCE)
+    assert {path.name for path in tmp_path.iterdir()} == {
+        f"{command}-{ending}" for command in COMMANDS for ending in ["ended.txt", "killed.txt.partial.pyprof"]
+    }
+    assert re.search(r";marked \(.*\) 2$", (tmp_path / "calls-ended.txt").read_text(), re.MULTILINE)
 
 
 @needs_root

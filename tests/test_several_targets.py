@@ -72,3 +72,12 @@ def test_a_wrong_id_keeps_every_agent_out(spinner):
 @pytest.mark.parametrize("command", ["dump", *COMMANDS])
 def test_an_id_together_with_a_command_is_wrong_usage(command):
     assert run(command, "-p", ABSENT, "--", sys.executable).returncode == 2
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_script_of_no_process_is_written_over(command, spinner, tmp_path):
+    script = tmp_path / "serve"
+    script.write_text(WAIT)
+    with ready(sys.executable, script) as second:
+        result = run(command, "-d", 0.1, "-f", "raw", "-o", script, "-p", spinner.pid, "-p", second.pid)
+    assert ("will not write over" in result.stderr, script.read_text()) == (True, WAIT)

@@ -108,6 +108,7 @@ def test_calls_leaves_out_a_file_that_changed_during_the_run(tmp_path):
         pyprof.send_signal(signal.SIGINT)
         page = data_of(pyprof.communicate(timeout=PATIENCE)[0])
     assert ("work" in page, "new first" in page) == (True, False)
+    assert "steps.py changed during the run, so its source is left out" in page
 
 
 def in_container(folder, name):
@@ -131,6 +132,13 @@ def test_the_host_does_not_stand_in_for_a_container_that_has_ended(tmp_path, com
     target = (*in_container(tmp_path, "steps"), sys.executable, tmp_path / "steps.py")
     page = data_of(run(command, "-f", "html", "--", *target).stdout)
     assert ("container first" in page, "host first" in page) == (True, False)
+
+
+@needs_root
+def test_different_files_at_one_path_get_a_note(tmp_path):
+    target = (*in_container(tmp_path, "steps"), sys.executable, tmp_path / "steps.py")
+    both = ("sh", "-c", f'{sys.executable} {tmp_path}/steps.py </dev/null; "$@"; true', "sh", *target)
+    assert "steps.py was not the same file for all processes" in run("calls", "-f", "html", "--", *both).stderr
 
 
 @needs_root

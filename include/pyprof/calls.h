@@ -79,6 +79,8 @@ enum calls_finding {
     CALLS_TOO_MANY_SUSPENDED = 1 << 7,
     CALLS_LATE_THREAD = 1 << 8,
     CALLS_SHARED_TREE = 1 << 9,
+    CALLS_SWITCHED = 1 << 10, /* between greenlets */
+    CALLS_MET_PARTIAL = 1 << 11,
 };
 
 struct calls_settings {

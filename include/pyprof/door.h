@@ -8,9 +8,14 @@
 
 #include "pyprof/agent.h"
 
+enum {
+    DOOR_NAME_SIZE = 64
+};
+
 struct door_knock {
     uint64_t secret, interpreter_code;
-    uint64_t forked_from; /* a serial, or 0 */
+    uint64_t forked_from;          /* a serial, or 0 */
+    char left_out[DOOR_NAME_SIZE]; /* if not empty, it asks for nothing: this program starts without the agent */
 };
 
 /* One byte, with the region's descriptor. A refusal is a closed connection. */

@@ -41,15 +41,35 @@ static int receive_descriptor(int connection)
     return fd;
 }
 
-int door_knock(struct agent_door door, uint64_t interpreter_code, uint32_t forked_from)
+static int open_connection(void)
+{
+    return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+}
+
+static bool send_knock(int connection, struct agent_door door, const struct door_knock *knock)
 {
     struct sockaddr_un address = door_address(door);
-    struct door_knock knock = {door.secret, interpreter_code, forked_from};
-    int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    return connect(connection, (struct sockaddr *)&address, sizeof address) == 0 && is_trusted(connection) &&
+           send(connection, knock, sizeof *knock, MSG_NOSIGNAL) == sizeof *knock;
+}
+
+void door_report_left_out(struct agent_door door, const char *program)
+{
+    struct door_knock knock = {.secret = door.secret};
+    memcpy(knock.left_out, program, strnlen(program, sizeof knock.left_out - 1));
+    int connection = open_connection();
+    if (connection < 0) return;
+    send_knock(connection, door, &knock);
+    close(connection);
+}
+
+int door_knock(struct agent_door door, uint64_t interpreter_code, uint32_t forked_from)
+{
+    struct door_knock knock = {door.secret, interpreter_code, forked_from, ""};
+    int connection = open_connection();
     if (connection < 0) return -1;
     errno = 0;
-    bool answered = connect(connection, (struct sockaddr *)&address, sizeof address) == 0 && is_trusted(connection) &&
-                    send(connection, &knock, sizeof knock, MSG_NOSIGNAL) == sizeof knock && await_answer(connection);
+    bool answered = send_knock(connection, door, &knock) && await_answer(connection);
     int fd = answered ? receive_descriptor(connection) : -1;
     close(connection);
     return fd;

@@ -8,3 +8,6 @@
  * dead, and for a few seconds if it is stopped, after which errno is ETIMEDOUT. Safe in the child of a fork.
  */
 int door_knock(struct agent_door door, uint64_t interpreter_code, uint32_t forked_from);
+
+/* Tells pyprof of a program that is about to start without the agent. It never waits. */
+void door_report_left_out(struct agent_door door, const char *program);

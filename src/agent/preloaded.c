@@ -1,5 +1,5 @@
 /*
- * Starting in a launched process. The library is preloaded into launchers too, and does nothing there.
+ * Starting in a launched process. The library is preloaded into launchers too, where only agent/exec.h acts.
  *
  * Every CPython asks isatty() about its standard streams near the end of its initialisation, whether it was linked in
  * or loaded later. That is the cue to queue a call, which the interpreter makes before it runs the script.
@@ -13,43 +13,16 @@
 #include <unistd.h>
 
 #include "agent/door.h"
+#include "agent/exec.h"
 #include "agent/interpreter.h"
 #include "agent/tenancy.h"
 
-#define PRELOAD "LD_PRELOAD"
 #define HEAD_GETTER "PyInterpreterState_Head"
 
 static _Atomic bool awaits_interpreter;
 static struct agent_door door;
 static int follows_children;
-static const char *own_path;
 static _Atomic unsigned started_life; /* of the interpreter, or 0 */
-
-/* The list less our entry and one separator, on the heap. */
-static char *other_preloads(void)
-{
-    const char *list = getenv(PRELOAD);
-    char *others = list ? strdup(list) : NULL, *own = others ? strstr(others, own_path) : NULL;
-    if (!own) return others;
-    char *rest = own + strlen(own_path);
-    if (own > others)
-        own--;
-    else if (*rest)
-        rest++;
-    memmove(own, rest, strlen(rest) + 1);
-    return others;
-}
-
-static void clean_environment(void)
-{
-    char *others = other_preloads();
-    if (others && *others)
-        setenv(PRELOAD, others, true);
-    else
-        unsetenv(PRELOAD);
-    unsetenv(AGENT_VARIABLE);
-    free(others);
-}
 
 /* An interpreter that was loaded late has copied the environment by now. In Python 3, os.environ wraps that copy. */
 static void recopy_variable(const char *name)
@@ -86,7 +59,7 @@ static int start_when_initialised(void *interpreter_code)
         return 0;
     }
     if (!follows_children && getenv(AGENT_VARIABLE)) {
-        clean_environment();
+        exec_clean_environment();
         recopy_variable(AGENT_VARIABLE);
         recopy_variable(PRELOAD);
     }
@@ -130,7 +103,7 @@ __attribute__((constructor)) static void read_instructions(void)
     if (!text || sscanf(text, AGENT_VARIABLE_FORMAT "%n", &door.name, &door.secret, &follows_children, &length) != 3 ||
         !dladdr(&door, &self) || strcmp(text + length, self.dli_fname) != 0)
         return;
-    own_path = self.dli_fname;
+    exec_guard(self.dli_fname, door, follows_children);
     awaits_interpreter = true;
-    if (!follows_children && link_symbol(HEAD_GETTER)) clean_environment();
+    if (!follows_children && link_symbol(HEAD_GETTER)) exec_clean_environment();
 }

@@ -37,6 +37,10 @@ static const struct {
     {CALLS_SHARED_TREE, "Many threads came and went, so some are shown together as one. Their counts are exact."},
     {CALLS_TOO_MANY_SUSPENDED, "More than a million calls were suspended at once. Counts are exact, but the others "
                                "lack their time from start to finish."},
+    {CALLS_SWITCHED, "A switch between greenlets shows only at the next call or return. The time until then counts "
+                     "towards the function that switched."},
+    {CALLS_MET_PARTIAL, "Before Python 3.12, calls of functools.partial objects are not counted. What a partial calls "
+                        "stands directly under its caller, or not at all if that is a built-in function."},
 };
 
 static void arrived(void *context, struct guest *guest)
@@ -64,6 +68,10 @@ static void add_notes(struct profile *profile, const struct guest *guest, const 
     uint32_t findings = body->findings | (watch->displaced ? CALLS_DISPLACED : 0);
     for (size_t i = 0; i < ARRAY_LENGTH(notes); i++)
         if (findings & notes[i].finding) profile_add_note(profile, notes[i].note);
+    if (!guest->runtime.layout.interp_evaluator && guest->runtime.layout.tstate_use_tracing)
+        profile_add_note(
+            profile,
+            "Before Python 3.6, a thread that C code starts is missed if it ends before another thread makes a call.");
     if (guest->restarted)
         profile_add_note(profile, "The program restarted its interpreter. The calls after that may be missing.");
 }

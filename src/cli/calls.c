@@ -65,21 +65,23 @@ static enum flags_result parse(struct calls_command *command, int argc, char **a
                : FLAGS_WRONG;
 }
 
-static bool report(void *context, const struct visiting_result *result)
+static struct profile *finish(void *context, const struct visiting_result *result)
 {
     struct calls_command *command = context;
     struct profile *profile = &command->profile;
     gatherer_finish(&command->gatherer);
     profile->start = clock_date(result->started_at);
     profile->duration = (uint64_t)result->duration;
-    VEC_EACH (note, &profile->notes) message_note("%s", *note);
+    visiting_add_notes(result, profile);
     if (!command->outputs.without_source) sources_copy_all(result->sources, profile);
-    return outputs_write(&command->outputs, (struct output_facts){.pid = result->pid, .start = result->start}, profile);
+    VEC_EACH (note, &profile->notes) message_note("%s", *note);
+    return profile;
 }
 
 static int run(struct calls_command *command)
 {
     struct error error;
+    VEC_EACH (pid, &command->target.pids) input_guard_add_process(&command->outputs.guard, *pid);
     if (!outputs_check(&command->outputs, (struct output_facts){.pid = command->target.pid, .start = time(NULL)},
                        &error)) {
         message_error("%s", error.message);
@@ -89,7 +91,7 @@ static int run(struct calls_command *command)
     command->profile.keeps_arguments = command->outputs.keeps_arguments;
     command->gatherer.profile = &command->profile;
     struct visit_plan plan = gatherer_init(&command->gatherer);
-    int status = visiting_run(&command->target, &plan, report);
+    int status = visiting_run(&command->target, &plan, &command->outputs, finish);
     gatherer_deinit(&command->gatherer);
     profile_deinit(&command->profile);
     return status;

@@ -166,6 +166,9 @@ void emulated_add_notes(const struct emulation *emulation, struct profile *profi
                                   "build it without -march=native.");
     if (outcome->met_fault)
         profile_add_note(profile, "An instruction faulted. It is missing, with those since the last branch before it.");
+    if (emulation->names.may_have_jit && emulation->names.met_generated_code)
+        profile_add_note(profile, "Generated code ran. If that is CPython's JIT, its cost is the Python caller's, and "
+                                  "stands on the last line that it noted; for true lines set PYTHON_JIT=0.");
     if (emulation->names.ignored_class)
         profile_add_note(
             profile,

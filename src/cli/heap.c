@@ -84,7 +84,7 @@ static enum flags_result parse(struct heap_run *run, int argc, char **argv, stru
     return settled ? FLAGS_PARSED : FLAGS_WRONG;
 }
 
-static bool report(void *context, const struct visiting_result *result)
+static struct profile *finish(void *context, const struct visiting_result *result)
 {
     struct heap_run *run = context;
     struct profile *profile = &run->profile;
@@ -92,11 +92,12 @@ static bool report(void *context, const struct visiting_result *result)
     heap_census_explain(&run->census);
     if (!run->outputs.lacks_notes) note = profile->notes.count;
     heap_census_finish(&run->census);
+    visiting_add_notes(result, profile);
+    if (!run->outputs.without_source) sources_copy_all(result->sources, profile);
     for (; note < profile->notes.count; note++) message_note("%s", profile->notes.items[note]);
     profile->duration = (uint64_t)result->duration;
     profile->start = clock_date(result->started_at);
-    if (!run->outputs.without_source) sources_copy_all(result->sources, profile);
-    return outputs_write(&run->outputs, (struct output_facts){.pid = result->pid, .start = result->start}, profile);
+    return profile;
 }
 
 static int measure(struct heap_run *run)
@@ -106,6 +107,7 @@ static int measure(struct heap_run *run)
         return STATUS_FAILED;
     }
     struct error error;
+    VEC_EACH (pid, &run->target.pids) input_guard_add_process(&run->outputs.guard, *pid);
     if (!outputs_check(&run->outputs, (struct output_facts){.pid = run->target.pid, .start = time(NULL)}, &error)) {
         message_error("%s", error.message);
         return STATUS_FAILED;
@@ -114,7 +116,7 @@ static int measure(struct heap_run *run)
     run->profile.keeps_arguments = run->outputs.keeps_arguments;
     heap_census_init(&run->census, &run->profile, run->native, run->stack_bytes);
     struct visit_plan plan = heap_census_plan(&run->census);
-    int status = visiting_run(&run->target, &plan, report);
+    int status = visiting_run(&run->target, &plan, &run->outputs, finish);
     heap_census_deinit(&run->census);
     profile_deinit(&run->profile);
     return status;

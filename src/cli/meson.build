@@ -27,6 +27,7 @@ cli_sources = files(
   'report.c',
   'sampling_options.c',
   'session.c',
+  'snapshots.c',
   'summary.c',
   'top.c',
   'top_options.c',

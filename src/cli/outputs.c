@@ -204,6 +204,21 @@ bool outputs_rescue(struct outputs *outputs, const struct document *document)
     return rescued;
 }
 
+bool outputs_open_partial(const struct outputs *outputs, struct output_facts facts, struct output_file *file,
+                          struct error *cause)
+{
+    const struct output_rules rules = {REPLACES_NONE, .is_private = true};
+    VEC_EACH (output, &outputs->files) {
+        AUTO_FREE char *path = output_name_expand(output->pattern, facts);
+        AUTO_FREE char *beside = alloc_printf("%s" OUTPUTS_PARTIAL_EXTENSION, path);
+        if (output_name_is_stream(path)) continue;
+        if (output_file_open(file, beside, rules, cause)) return true;
+        output_file_deinit(file);
+    }
+    AUTO_FREE char *path = output_name_temporary(OUTPUTS_PARTIAL_EXTENSION);
+    return output_file_open(file, path, rules, cause);
+}
+
 /* One who is about to send a file on should know. A table on the terminal shows it by itself. */
 static void tell_of_source(const struct outputs *outputs, const struct profile *profile)
 {

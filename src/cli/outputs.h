@@ -21,6 +21,8 @@ enum {
     OUTPUTS_MOST_SPILLS = 4 /* files that a run puts into $TMPDIR while it rotates */
 };
 
+#define OUTPUTS_PARTIAL_EXTENSION ".partial.pyprof"
+
 /* How pyprof was called: its own words, from the name of its command on, and within them the target's. */
 struct invocation {
     char *const *argv, *const *command;
@@ -86,3 +88,6 @@ void outputs_release_descriptors(struct outputs *outputs);
 struct output_rules outputs_rules_for(const struct outputs *outputs, const struct output *output, const char *path);
 /* Writes into $TMPDIR what could not go to its own file. Returns whether it did. */
 bool outputs_rescue(struct outputs *outputs, const struct document *document);
+/* Opens a new file for what a killed run is to leave: beside the first output that is a file, or else in $TMPDIR. */
+bool outputs_open_partial(const struct outputs *outputs, struct output_facts facts, struct output_file *file,
+                          struct error *cause);

@@ -8,7 +8,6 @@
 #include "util/alloc.h"
 
 #define JOURNAL_DELAY (2 * SECOND)
-#define JOURNAL_EXTENSION ".partial.pyprof"
 
 static const struct export_format *recording_format(void)
 {
@@ -57,27 +56,12 @@ static void extend_recording(struct recorder *recorder, struct live_file *live)
         fail(recorder, live, &cause);
 }
 
-/* Beside the first output that is a file, or else in $TMPDIR. */
-static bool open_journal(struct recorder *recorder, struct error *cause)
-{
-    struct output_file *file = &recorder->journal.file;
-    const struct output_rules rules = {REPLACES_NONE, .is_private = true};
-    VEC_EACH (output, &recorder->outputs->files) {
-        AUTO_FREE char *path = output_name_expand(output->pattern, recorder->facts);
-        AUTO_FREE char *beside = alloc_printf("%s" JOURNAL_EXTENSION, path);
-        if (!output_name_is_stream(path) && output_file_open(file, beside, rules, cause)) return true;
-        output_file_deinit(file);
-    }
-    AUTO_FREE char *path = output_name_temporary(JOURNAL_EXTENSION);
-    return output_file_open(file, path, rules, cause);
-}
-
 static bool append_to_journal(struct recorder *recorder, struct error *cause)
 {
     struct output_file *file = &recorder->journal.file;
-    if (!file->path && !open_journal(recorder, cause)) return false;
+    if (!file->path && !outputs_open_partial(recorder->outputs, recorder->facts, file, cause)) return false;
     if (output_file_examine(file) == OUTPUT_FILE_REMOVED) {
-        AUTO_FREE char *path = output_name_temporary(JOURNAL_EXTENSION);
+        AUTO_FREE char *path = output_name_temporary(OUTPUTS_PARTIAL_EXTENSION);
         if (!output_file_restore(file, path, cause)) return false;
     }
     return output_file_write(file, recorder->buffered, recorder->buffered_size, cause);

@@ -8,11 +8,13 @@
 #include "cli/commands.h"
 #include "cli/escort.h"
 #include "cli/message.h"
+#include "cli/snapshots.h"
 #include "cpython/layout.h"
 #include "os/access.h"
 #include "os/clock.h"
 #include "os/signals.h"
 #include "util/alloc.h"
+#include "util/text.h"
 #include "visit/preload.h"
 #include "visit/relatives.h"
 
@@ -85,6 +87,8 @@ struct run {
     struct escort escort;
     struct visit visit;
     struct sources sources;
+    struct snapshots snapshots;
+    struct profile *(*finish)(void *context, const struct visiting_result *result);
     VEC(struct relatives) trees; /* one for each -p */
     struct launch_options launch_options;
     struct launch launch;
@@ -172,6 +176,19 @@ static bool is_over(struct run *run, int64_t now)
     return run->ran_out || run->escort.signalled || (run->launch.pid ? !running_command(run) : !run->visit.stays.count);
 }
 
+static struct output_facts facts_of(const struct run *run)
+{
+    return (struct output_facts){.pid = run->result.pid, .start = run->result.start};
+}
+
+static struct profile *finish_in_fork(void *context)
+{
+    struct run *run = context;
+    run->result.duration = clock_now() - run->result.started_at;
+    visit_finish_in_fork(&run->visit);
+    return run->finish(run->visit.options.plan->context, &run->result);
+}
+
 static void measure(struct run *run)
 {
     run->result.start = time(NULL);
@@ -180,17 +197,37 @@ static void measure(struct run *run)
         if (now >= next_tick) next_tick = visit_tick(&run->visit) ? now : now + TICK;
         VEC_EACH (tree, &run->trees)
             if (run->options->subprocesses) relatives_catch_up(tree, &run->visit);
+        if (run->visit.arrivals) snapshots_tick(&run->snapshots, facts_of(run), now - run->result.started_at);
         wait_for_event(run, (int)howmany(next_tick - now, MILLISECOND));
     }
     run->result.duration = now - run->result.started_at;
+    if (run->launch.pid) visit_answer_door(&run->visit); /* for a last word of what was left out */
+}
+
+void visiting_add_notes(const struct visiting_result *result, struct profile *profile)
+{
+    const struct visit *visit = result->visit;
+    if (visit->unfollowed) {
+        AUTO_FREE char *note =
+            alloc_printf("%" PRIu64 " forked processes could not reach pyprof, and are left out.", visit->unfollowed);
+        profile_add_note(profile, note);
+    }
+    if (visit->left_out) {
+        AUTO_FREE char *name = text_from_bytes(visit->first_left_out, strlen(visit->first_left_out));
+        AUTO_FREE char *others =
+            visit->left_out > 1 ? alloc_printf(" and %" PRIu64 " more", visit->left_out - 1) : NULL;
+        AUTO_FREE char *note = alloc_printf(
+            "The program %s%s ran without the agent, so any Python code in there is left out. That happens to one that "
+            "is static, setuid, 32-bit, built for musl or with ASan, cannot read the agent, or is given no LD_PRELOAD.",
+            name, others ? others : "");
+        profile_add_note(profile, note);
+    }
 }
 
 /* Returns whether there is anything to report. */
 static bool take_stock(const struct run *run)
 {
     const struct visit *visit = &run->visit;
-    if (visit->unfollowed)
-        message_note("%" PRIu64 " forked processes could not reach pyprof, and are left out", visit->unfollowed);
     if (!visit->arrivals && !visit->refusals)
         message_error("%s started no CPython that loaded the agent; a static or setuid program does not, nor one whose "
                       "launcher clears LD_PRELOAD: attach to that with -p",
@@ -213,14 +250,17 @@ static bool pay_visit(struct run *run, const struct visit_plan *plan, struct err
     return begun;
 }
 
-int visiting_run(const struct visiting_options *options, const struct visit_plan *plan,
-                 bool (*report)(void *context, const struct visiting_result *result))
+int visiting_run(const struct visiting_options *options, const struct visit_plan *plan, struct outputs *outputs,
+                 struct profile *(*finish)(void *context, const struct visiting_result *result))
 {
     struct run run = {.options = options,
                       .launch_options = {options->command, .output_fd = -1},
                       .visit.door.events = -1,
                       .sources.copies_late = true};
     run.result.sources = &run.sources;
+    run.result.visit = &run.visit;
+    run.finish = finish;
+    run.snapshots = (struct snapshots){.outputs = outputs, .finish = finish_in_fork, .context = &run};
     struct escort_host host = {&run, running_command, command_status, wait_for_event};
     struct error error;
     if (!escort_init(&run.escort, host, options->pid ? NULL : &run.launch_options, false, &error)) {
@@ -233,7 +273,9 @@ int visiting_run(const struct visiting_options *options, const struct visit_plan
 
     bool begun = pay_visit(&run, plan, &error);
     if (!begun) message_error("%s", error.message);
-    bool succeeded = begun && take_stock(&run) && report(plan->context, &run.result);
+    bool succeeded =
+        begun && take_stock(&run) && outputs_write(outputs, facts_of(&run), finish(plan->context, &run.result));
+    snapshots_deinit(&run.snapshots);
     sources_deinit(&run.sources);
     int status =
         escort_finish(&run.escort, run.ran_out && !options->keep_running ? FAREWELL_END : FAREWELL_AWAIT, succeeded);

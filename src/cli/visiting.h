@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "cli/flags.h"
+#include "cli/outputs.h"
 #include "resolve/sources.h"
 #include "visit/plan.h"
 
@@ -38,12 +39,16 @@ struct visiting_result {
     time_t start;
     int64_t started_at, duration; /* nanoseconds, on the monotonic clock */
     struct sources *sources;      /* for sources_copy_all() */
+    const struct visit *visit;
 };
+
+/* Says which of the command's descendants are left out. */
+void visiting_add_notes(const struct visiting_result *result, struct profile *profile);
 
 /*
  * Launches or attaches, and goes on until the target ends, -d runs out or a signal comes. Once every guest is gone it
- * calls `report`, which writes the outputs and returns whether it could; but not if no agent ever started. It prints
- * its own errors, sees a launched command out, and returns pyprof's exit status.
+ * calls `finish` for the profile, and writes the outputs; but not if no agent ever started. It prints its own errors,
+ * sees a launched command out, and returns pyprof's exit status. A fork calls `finish` for each snapshot.
  */
-int visiting_run(const struct visiting_options *options, const struct visit_plan *plan,
-                 bool (*report)(void *context, const struct visiting_result *result));
+int visiting_run(const struct visiting_options *options, const struct visit_plan *plan, struct outputs *outputs,
+                 struct profile *(*finish)(void *context, const struct visiting_result *result));

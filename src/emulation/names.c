@@ -76,6 +76,7 @@ static bool holds_interpreter(struct names *names, pid_t pid, const struct site 
     bool is_found = find_runtime(names, pid, site, address, &found);
     map_put(&names->searched, key, is_found ? FOUND : ABSENT);
     names->found_interpreter |= is_found;
+    names->may_have_jit |= is_found && (found.runtime.layout.tstate_executor || found.runtime.layout.code_executors);
     if (is_found) native_names_add_interpreter(&names->weaver.native, site->module);
     return is_found;
 }
@@ -136,6 +137,7 @@ struct tool_function names_function(struct names *names, struct names_view *view
     uint64_t bias = address - site->address, entry = address;
     struct address_range part = {site->address, site->address + 1};
     if (!file) { /* nothing tells one function from the next */
+        names->met_generated_code = true;
         const struct mapping *mapping = maps_find(&view->maps, address);
         part = (struct address_range){mapping->start - bias, mapping->end - bias};
         entry = mapping->start;

@@ -26,8 +26,9 @@ struct names {
     struct map labels_by_start;
 
     bool found_interpreter;
-    bool ignored_class;   /* --only names one, and the interpreter does not tell it */
-    struct error refusal; /* why an interpreter cannot be read; empty if none was refused */
+    bool may_have_jit, met_generated_code; /* by an interpreter's version; code ran that is in no file */
+    bool ignored_class;                    /* --only names one, and the interpreter does not tell it */
+    struct error refusal;                  /* why an interpreter cannot be read; empty if none was refused */
 };
 
 /* What is known of one program. */

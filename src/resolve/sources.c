@@ -60,6 +60,8 @@ void sources_deinit(struct sources *sources)
     }
     map_deinit(&sources->held_roots);
     drop_files(sources);
+    map_deinit(&sources->first_texts);
+    map_deinit(&sources->stacks_under_other_roots);
     VEC_FREE(&sources->frame_is_done);
     VEC_FREE(&sources->stack_is_done);
 }
@@ -146,8 +148,29 @@ static uint64_t file_key(const struct source_process *process, const char *path)
     return map_hash(folder, strlen(folder), key);
 }
 
+static void note_once(bool *is_noted, struct profile *profile, const char *path, const char *text)
+{
+    if (EXCHANGE(*is_noted, true)) return;
+    AUTO_FREE char *note = alloc_printf("%s %s", path, text);
+    profile_add_note(profile, note);
+}
+
+/* A profile has one text for each line of a path. */
+static void compare_with_first(struct sources *sources, struct profile *profile, const char *path,
+                               const struct source_file *file)
+{
+    if (!file->size) return;
+    uintptr_t hash = map_hash(file->text, file->size, 0) | 1, first = map_get(&sources->first_texts, (uintptr_t)path);
+    if (!first) map_put(&sources->first_texts, (uintptr_t)path, hash);
+    if (first && first != hash)
+        note_once(&sources->noted_difference, profile, path,
+                  "was not the same file for all processes, or at all times. Each line of source is from the first to "
+                  "be sampled there, and so for any other such file.");
+}
+
 /* The text is kept, so that a function's later lines are from the same version as its first. */
-static const struct source_file *file_of(struct sources *sources, struct source_process *process, const char *path)
+static const struct source_file *file_of(struct sources *sources, struct profile *profile,
+                                         struct source_process *process, const char *path)
 {
     struct source_file *file = map_get_pointer(&sources->files, file_key(process, path));
     if (file) return file;
@@ -156,10 +179,15 @@ static const struct source_file *file_of(struct sources *sources, struct source_
     if ((file = map_get_pointer(&sources->files, key))) return file;
 
     AUTO_CLOSE int fd = open_file(sources, process, path);
-    if (sources->copies_late && has_changed_since(fd, process->added_at)) cleanup_close(&fd);
+    if (sources->copies_late && has_changed_since(fd, process->added_at)) {
+        cleanup_close(&fd);
+        note_once(&sources->noted_change, profile, path,
+                  "changed during the run, so its source is left out, as is that of any other file that did.");
+    }
     if (sources->files_size > ROOM_FOR_FILES) drop_files(sources);
     file = alloc_zeroed(1, sizeof *file);
     source_file_init(file, fd);
+    compare_with_first(sources, profile, path, file);
     sources->files_size += sizeof *file + file->size + file->lines.capacity * sizeof *file->lines.items;
     map_put_pointer(&sources->files, key, file);
     return file;
@@ -169,20 +197,33 @@ static void copy_frame(struct sources *sources, struct profile *profile, struct 
 {
     while (sources->frame_is_done.count <= id) VEC_PUSH(&sources->frame_is_done, false);
     const struct frame *frame = &profile->frames.items[id];
-    if (EXCHANGE(sources->frame_is_done.items[id], true) || !*frame->file || *frame->file == '<' || frame->line <= 0)
-        return;
-    source_file_copy_lines(file_of(sources, process, frame->file), frame, profile);
+    bool is_done = EXCHANGE(sources->frame_is_done.items[id], true);
+    if ((is_done && !sources->has_several_roots) || !*frame->file || *frame->file == '<' || frame->line <= 0) return;
+    const struct source_file *file = file_of(sources, profile, process, frame->file);
+    if (!is_done) source_file_copy_lines(file, frame, profile);
+}
+
+/* Returns whether the stack had been seen under this root. Another root may have other files at the same paths. */
+static bool mark_stack(struct sources *sources, uint64_t root, uint32_t stack)
+{
+    if (root == sources->first_root) return EXCHANGE(sources->stack_is_done.items[stack], true);
+    sources->has_several_roots = true;
+    uint64_t key = map_hash(&root, sizeof root, stack);
+    if (map_get(&sources->stacks_under_other_roots, key)) return true;
+    map_put(&sources->stacks_under_other_roots, key, true);
+    return false;
 }
 
 void sources_copy_sample(struct sources *sources, struct profile *profile, const struct profile_entry *sample)
 {
     while (sources->stack_is_done.count <= sample->stack) VEC_PUSH(&sources->stack_is_done, false);
-    if (sources->stack_is_done.items[sample->stack]) return;
     pid_t pid = profile->processes.items[profile->threads.items[sample->thread].process].pid;
     struct source_process *process = map_get_pointer(&sources->processes, (uint64_t)pid);
     if (!process) return;
+    if (!sources->first_root) sources->first_root = process->root.identity;
+    if (process->root.identity == sources->first_root && sources->stack_is_done.items[sample->stack]) return;
     if (!sources->copies_late) sources_refresh_process(sources, pid);
-    for (uint32_t id = sample->stack; id != STACK_EMPTY && !EXCHANGE(sources->stack_is_done.items[id], true);
+    for (uint32_t id = sample->stack; id != STACK_EMPTY && !mark_stack(sources, process->root.identity, id);
          id = profile->stacks.items[id].parent)
         copy_frame(sources, profile, process, profile->stacks.items[id].frame);
 }
@@ -190,6 +231,7 @@ void sources_copy_sample(struct sources *sources, struct profile *profile, const
 void sources_forget_stacks(struct sources *sources)
 {
     sources->stack_is_done.count = 0;
+    map_clear(&sources->stacks_under_other_roots);
 }
 
 void sources_copy_all(struct sources *sources, struct profile *profile)

@@ -17,7 +17,12 @@ struct sources {
     struct map held_roots; /* by identity */
     struct map files;      /* as each was first read; by path, root and user */
     size_t files_size;
-    VEC(bool) frame_is_done, stack_is_done;
+    struct map first_texts; /* a hash for each path */
+    bool noted_change, noted_difference;
+    VEC(bool) frame_is_done, stack_is_done; /* the latter under the first root */
+    uint64_t first_root;
+    bool has_several_roots;
+    struct map stacks_under_other_roots;
 };
 
 void sources_deinit(struct sources *sources);
@@ -27,7 +32,7 @@ void sources_add_process(struct sources *sources, pid_t pid);
 void sources_refresh_process(struct sources *sources, pid_t pid);
 void sources_remove_process(struct sources *sources, pid_t pid);
 
-/* For a sample that has just been taken. It costs one look-up for a stack that it has seen. */
+/* For a sample that has just been taken. It costs two look-ups for a stack that it has seen. */
 void sources_copy_sample(struct sources *sources, struct profile *profile, const struct profile_entry *sample);
 /* Call it when the profile's stacks get new ids. */
 void sources_forget_stacks(struct sources *sources);

@@ -234,7 +234,9 @@ void visit_answer_door(struct visit *visit)
     struct door_caller caller;
     for (int answered = 0; answered < MOST_CALLERS && door_next_caller(&visit->door, &caller); answered++) {
         struct error error;
-        if (!receive(visit, &caller, &error) && proc_main_stack_start(caller.pid)) {
+        if (*caller.knock.left_out) {
+            if (!visit->left_out++) memcpy(visit->first_left_out, caller.knock.left_out, DOOR_NAME_SIZE - 1);
+        } else if (!receive(visit, &caller, &error) && proc_main_stack_start(caller.pid)) {
             visit->options.complain(caller.pid, error.message);
             visit->refusals++;
         }
@@ -253,6 +255,17 @@ bool visit_tick(struct visit *visit)
         if (plan->tick) more |= plan->tick(plan->context, &(*stay)->guest);
     }
     return more;
+}
+
+void visit_finish_in_fork(struct visit *visit)
+{
+    const struct visit_plan *plan = visit->options.plan;
+    cleanup_close(&visit->door.listener); /* if pyprof dies meanwhile, no agent is to wait for this process */
+    VEC_EACH (stay, &visit->stays) {
+        (*stay)->guest.ended = has_ended(*stay);
+        close((*stay)->claim);
+    }
+    VEC_EACH (stay, &visit->stays) plan->gone(plan->context, &(*stay)->guest);
 }
 
 static void await_leaving(const struct visit *visit, const struct stay *stay, int64_t asked_at)

@@ -28,6 +28,8 @@ struct visit {
     uint32_t arrivals;
     uint32_t failures, refusals; /* of the arrivals; of processes that never arrived */
     uint64_t unfollowed;         /* forks */
+    uint64_t left_out;           /* programs that started without the agent */
+    char first_left_out[DOOR_NAME_SIZE];
 };
 
 /* `visit` must not move. */
@@ -44,3 +46,5 @@ bool visit_enter(struct visit *visit, pid_t pid, const struct interpreter *inter
 void visit_answer_door(struct visit *visit);
 /* Sees which guests are gone, and lets the plan work on the others. Returns whether that has more to do at once. */
 bool visit_tick(struct visit *visit);
+/* For a fork of pyprof: tells the plan that each guest is gone, and leaves the agents at work. */
+void visit_finish_in_fork(struct visit *visit);

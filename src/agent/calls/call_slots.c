@@ -88,11 +88,11 @@ __attribute__((noinline)) static void *call_through(void *callable, void *argume
     EIGHT(each, n##0)       \
     EIGHT(each, n##1)       \
     EIGHT(each, n##2) EIGHT(each, n##3) EIGHT(each, n##4) EIGHT(each, n##5) EIGHT(each, n##6) EIGHT(each, n##7)
-#define EACH_SLOT(each)                                                                                      \
-    SIXTY_FOUR(each, 00)                                                                                     \
-    SIXTY_FOUR(each, 01)                                                                                     \
-    SIXTY_FOUR(each, 02) SIXTY_FOUR(each, 03) SIXTY_FOUR(each, 04) SIXTY_FOUR(each, 05) SIXTY_FOUR(each, 06) \
-        SIXTY_FOUR(each, 07)
+#define EACH_SLOT(each)  \
+    SIXTY_FOUR(each, 00) \
+    SIXTY_FOUR(each, 01) \
+    SIXTY_FOUR(each, 02) \
+    SIXTY_FOUR(each, 03) SIXTY_FOUR(each, 04) SIXTY_FOUR(each, 05) SIXTY_FOUR(each, 06) SIXTY_FOUR(each, 07)
 
 #define DEFINE_ENTRY(number)                                                     \
     static void *entry_##number(void *callable, void *arguments, void *keywords) \
@@ -146,7 +146,11 @@ static bool relies_on_slot(const void *type)
 static void hook(void *type)
 {
     call_function *call = PYTHON_FIELD(struct type_head, type, type_name).call;
-    if (!call || slot_behind(call) || !callables_is_counted_type(type) || relies_on_slot(type)) return;
+    if (!call || slot_behind(call) || !callables_is_counted_type(type)) return;
+    if (relies_on_slot(type)) {
+        session_note(CALLS_MET_PARTIAL);
+        return;
+    }
     uint64_t *flags = &PYTHON_FIELD(uint64_t, type, type_flags);
     call_function *entry = entry_for((struct slot){call, *flags & TYPE_HAS_VECTORCALL ? type : NULL});
     if (!entry) {

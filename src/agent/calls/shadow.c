@@ -150,6 +150,7 @@ __attribute__((noinline)) static void suspend_all(struct shadow *shadow)
 {
     uint32_t chain = 0;
     struct activation *outermost = shadow->bottom + 1;
+    session_note(CALLS_SWITCHED);
     for (struct activation *each = shadow->top; each >= outermost; each--) {
         if (!each->open_call && each->role != ROLE_PASSING && (each->start || each == outermost)) open_call_for(each);
         if (!each->open_call) stop_clock(shadow, each);

@@ -74,7 +74,7 @@ static void offer_processes(void)
         if (!looks_like_python(*pid)) continue;
         AUTO_FREE char *number = alloc_printf("%d", *pid);
         AUTO_FREE char *packed = proc_command_line(*pid);
-        AUTO_FREE char *command = command_line_text(packed, true); /* as in ps, the arguments tell them apart */
+        AUTO_FREE char *command = command_line_text(packed, false);
         AUTO_FREE char *description = text_from_bytes(command, strnlen(command, LONGEST_DESCRIPTION));
         completion_offer(number, description);
     }

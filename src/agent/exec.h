@@ -1,0 +1,17 @@
+/*
+ * Keeps a preloaded agent from the programs that it would harm. The library stands in for the C library's functions
+ * that start a program, and takes itself out of the environment of one that could not load it.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "pyprof/agent.h"
+
+#define PRELOAD "LD_PRELOAD"
+
+/* Until this is called, the functions pass everything through. `library` is our entry in LD_PRELOAD. */
+void exec_guard(const char *library, struct agent_door door, bool reports_left_out);
+
+/* Takes the agent out of this process's own environment. */
+void exec_clean_environment(void);
