@@ -109,8 +109,8 @@ def test_a_set_user_id_program_runs_unmeasured(tmp_path):
         (["no-such-command"], 127, "command not found"),
         ([__file__], 126, "put its interpreter first"),
         (["true"], 1, "true ran no CPython; --whole-process"),
-        ([sys.executable, "-V"], 1, "ran no script as __main__"),
-        (["--only", "mian", sys.executable, "-S", "-c", "pass"], 1, "no Python function named mian ran"),
+        (["--", sys.executable, "-V"], 1, "ran no script as __main__"),
+        (["--only", "mian", "--", sys.executable, "-S", "-c", "pass"], 1, "no Python function named mian ran"),
     ],
 )
 def test_what_cannot_be_measured_is_explained(tmp_path, arguments, status, message):
