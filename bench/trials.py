@@ -98,9 +98,12 @@ def overhead(tool: Tool, seconds: int, idle_threads: int, rate: int) -> Figures:
     samples = count(recording.within("spin"))
     if not samples:
         raise RunError("no sample in spin")
-    figures = {"cpu": 1e6 * recording.cpu / samples, "core": 100 * recording.cpu / seconds, "rate": samples / seconds}
+    figures = {}
     if summary := re.search(r"(\d+) samples in .*, (\d+) lost", recording.said):
-        figures["dropped"] = 100 * int(summary[2]) / (int(summary[1]) + int(summary[2]))
+        # pyprof's later samples count for the lost ones, but cost nothing for them.
+        figures["dropped"] = 100 * int(summary[2]) / max(int(summary[1]), int(summary[2]) + 1)
+        samples = max(round(samples * (1 - figures["dropped"] / 100)), 1)
+    figures |= {"cpu": 1e6 * recording.cpu / samples, "core": 100 * recording.cpu / seconds, "rate": samples / seconds}
     return percentages(recording.printed) | figures
 
 

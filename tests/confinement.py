@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PYPROF, WORKLOADS, Recording, parse_raw, run_command
+from harness import PYPROF, WORKLOADS, Recording, run_command
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 WITHOUT_SYS_PTRACE = ["setpriv", "--bounding-set=-sys_ptrace", "--inh-caps=-sys_ptrace"]
@@ -49,7 +49,7 @@ class PlainUser:
         output = self.folder / "out.txt"
         result = run_command(*self.pyprof, "record", "-o", output, *arguments, cwd=self.folder, **options)
         assert result.returncode == 0, result.stdout + result.stderr
-        return Recording(parse_raw(output.read_text(encoding="utf-8")), result.stdout, result.stderr)
+        return Recording.of_run(output, result)
 
 
 def with_yama(scope):

@@ -1,6 +1,5 @@
 """Runs a test that takes `python` on every interpreter found, and one that takes `engine` on every exact engine."""
 
-import fcntl
 import functools
 import itertools
 import os
@@ -32,7 +31,6 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "alone_on_ptrace: that engine is skewed when threads outnumber CPUs")
     config.addinivalue_line("markers", "every_interpreter: is not thinned out to half of them")
     config.addinivalue_line("markers", "unsanitized: long, and reaches no code of pyprof that other tests leave out")
     config.addinivalue_line("markers", "since(major, minor): the oldest release that the test's target runs on")
@@ -111,17 +109,6 @@ def why_no_bpf():
     """Only a lack of privileges, of a kernel feature or of the engine itself excuses its tests."""
     result = run("record", "--engine", "bpf", "-o", os.devnull, "--", "true")
     return result.stderr.strip() if re.search("bpf needs|this kernel has no|built without bpf", result.stderr) else None
-
-
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_protocol(item):
-    """Tests share a lock, which one that needs free CPUs takes alone. The gate keeps it from waiting for ever."""
-    alone = item.get_closest_marker("alone_on_ptrace") and item.callspec.params["engine"] == "ptrace"
-    with open(__file__) as gate, open(interpreters.__file__) as room:
-        fcntl.flock(gate, fcntl.LOCK_EX)
-        fcntl.flock(room, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
-        fcntl.flock(gate, fcntl.LOCK_UN)
-        yield
 
 
 def pytest_runtest_setup(item):

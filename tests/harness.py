@@ -50,6 +50,14 @@ class Recording:
     stacks: collections.Counter
     stdout: str = ""
     stderr: str = ""
+    unsampled: int = 0  # the weight of [unsampled], where that is kept apart from the stacks
+
+    @classmethod
+    def of_run(cls, path, result):
+        """The stacks that were sampled, apart from the time that was not, which varies with the machine's load."""
+        stacks = parse_raw(path.read_text(encoding="utf-8"))
+        unsampled = sum(stacks.pop(stack) for stack in list(stacks) if stack[-1] == "[unsampled]")
+        return cls(stacks, result.stdout, result.stderr, unsampled)
 
     @property
     def total(self):
@@ -94,7 +102,7 @@ def record(*arguments, **options):
         output = Path(folder) / "out.txt"
         result = run("record", "-o", output, *arguments, **options)
         assert result.returncode == 0, result.stdout + result.stderr
-        return Recording(parse_raw(output.read_text(encoding="utf-8")), result.stdout, result.stderr)
+        return Recording.of_run(output, result)
 
 
 def report(*arguments, **options):

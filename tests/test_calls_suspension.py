@@ -60,7 +60,7 @@ def test_a_generator_is_one_call_and_its_clock_stands_between_items(python, tmp_
 @pytest.mark.since(3, 6)
 @pytest.mark.usually_on("3.6", "3.10", "3.11", "3.15")
 def test_a_coroutine_has_its_time_from_start_to_finish(python, tmp_path):
-    counted = launched(tmp_path, "--", python.path, WORKLOADS / "awaiting.py")
+    counted = launched(tmp_path, "--", python.path, WORKLOADS / "timed_coroutines.py")
     rows, took = counted.rows(), json.loads(counted.stdout)
     for name in "query", "handler", "stubborn", "cancelled", "serve_all":
         row = rows[name]

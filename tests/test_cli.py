@@ -71,7 +71,9 @@ def test_several_outputs_with_placeholders(spinner, tmp_path):
 def test_the_summary_agrees_with_the_output(engine, spinner):
     result = run("record", "-p", spinner.pid, "-d", 0.5, "-r", 500, "--engine", engine, "-f", "raw", "-o", "-")
     assert f"engine {engine}: {parse_raw(result.stdout).total()} samples in" in result.stderr
-    assert re.search(r"100\.0%  spin \(<string>\)", result.stderr)
+    stacks = parse_raw(result.stdout)
+    spun = sum(count for stack, count in stacks.items() if stack != ("[unsampled]",))
+    assert f"{100 * spun / stacks.total():.1f}%  spin (<string>)" in result.stderr
     assert int(re.search(r"explain (\d+)% of the target's", result.stderr)[1]) > 60
 
 

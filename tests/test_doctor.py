@@ -80,7 +80,7 @@ def test_the_python_children_of_a_launcher(tmp_path):
 
 def test_the_workers_of_a_python_process():
     with ready(sys.executable, "-c", f"import os; os.fork() and os.wait(); {WAIT}") as target:
-        assert "descendants that run CPython: 1; --subprocesses" in doctor("-p", target.pid)
+        assert "descendants that run CPython, which record and top sample too: 1" in doctor("-p", target.pid)
 
 
 def test_a_debugger():

@@ -19,7 +19,7 @@ from workloads import hostile_names
 
 SCRIPT = WORKLOADS / "hostile_names.py"
 HOT_LINE = line_of(SCRIPT, "the hot line")
-WEIGHTS = ["samples", "cpu", "wall"]
+WEIGHTS = ["samples", "cpu"]
 
 
 def as_text(name):
@@ -216,7 +216,7 @@ def test_chrometrace(stored, browser):
     roots = [root for nodes in threads.values() for root in nodes]
     found = {name: 1000 * sum(node["length"] for node in outermost(roots, name)) for name in stored.totals()}
     # A span is cut short where late samples crowd each other.
-    assert found == pytest.approx(stored.totals("wall"), rel=0.25)
+    assert found == pytest.approx(stored.totals(), rel=0.25)
     runs = sorted((node["at"], node["at"] + node["length"]) for node in outermost(roots, NAMES[0]))
     assert max(later[0] - earlier[1] for earlier, later in itertools.pairwise(runs)) > 250_000
 

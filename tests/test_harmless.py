@@ -88,15 +88,15 @@ def test_every_signal_arrives_once(engine, counter, tmp_path):
 class Blows:
     """Starts a sampler again and again, and strikes it at a random moment: in a third of the rounds as it starts up."""
 
-    def __init__(self, counter, *command):
-        self.counter, self.command = counter, command
+    def __init__(self, counter, *command, signals_at_once=3):
+        self.counter, self.command, self.signals_at_once = counter, command, signals_at_once
         self.chance = random.Random(8)
         self.start_up = 0
         self.signals = 0
         self.struck = collections.Counter()
 
     def signal_target(self):
-        for _ in range(3):
+        for _ in range(self.signals_at_once):
             os.kill(self.counter.pid, signal.SIGRTMIN)
             self.signals += 1
 
@@ -139,6 +139,20 @@ def test_a_blow_to_pyprof_at_any_moment_leaves_the_target_running(sampler, count
         assert is_free(counter.pid)
     assert findings(counter) == UNHARMED | {"signals": blows.signals}
     record_property(sampler, f"{rounds} rounds, 0 harmed, {blows.signals} signals; {dict(blows.struck)}")
+
+
+def test_nor_does_it_lose_a_byte_of_a_stream(user, record_property):
+    """A signal may rightly cut a transfer short, so this target gets none."""
+    rounds = size(15, 1000)
+    with ready(*user.prefix, sys.executable, user.copy("streams.py")) as target:
+        options = options_for(target, "ptrace", user.folder)
+        blows = Blows(target, *user.pyprof, "record", *options, signals_at_once=0)
+        for _ in range(rounds):
+            with blows.deal(blows.chance.choice([signal.SIGKILL, signal.SIGSTOP, signal.SIGINT])):
+                assert findings(target) == {"short": 0, "wrong": 0}
+        wait_until(lambda: is_free(target.pid))
+        assert findings(target) == {"short": 0, "wrong": 0}
+    record_property("streams", f"{rounds} rounds, 0 bytes lost; {dict(blows.struck)}")
 
 
 CARELESS_SAMPLER = """

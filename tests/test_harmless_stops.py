@@ -5,10 +5,12 @@ import fcntl
 import json
 import os
 import signal
+import socket
 import struct
 import subprocess
 import sys
 import termios
+import time
 
 import pytest
 
@@ -167,6 +169,44 @@ def test_the_call_ends_whole_even_if_the_sampler_is_killed(cut):
     os.kill(children(cut.pyprof.pid)[0], signal.SIGKILL)
     wait_until(lambda: is_free(cut.target.pid))
     assert cut.result() == cut.taken == WHOLE
+
+
+def test_a_second_recording_works_while_the_first_sees_the_call_through(cut, user):
+    assert user.record("-p", cut.target.pid, "-d", 0.2, "--idle").within("writes").total
+    assert cut.result() == cut.taken == WHOLE
+
+
+RECEIVES = """
+import ctypes, mmap, socket, sys
+ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1))  # under Yama, let anyone trace us
+connection, buffer, got = socket.create_connection(("127.0.0.1", int(sys.argv[1]))), mmap.mmap(-1, 1 << 30), 0
+print(flush=True)
+try:
+    while size := connection.recv_into(buffer, 0, socket.MSG_WAITALL): got += size
+except ConnectionResetError: print("reset after", got)
+"""
+
+
+def test_a_reset_is_not_taken_for_the_end_of_a_stream(user):
+    """The last stop comes as the last byte arrives, so the rest of the call gets nothing but the reset."""
+
+    def is_traced_and_waiting():
+        (status,) = thread_statuses(target.pid)
+        return status["State"][0] == "S" and status["TracerPid"] != "0"
+
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        ready(*user.prefix, sys.executable, "-c", RECEIVES, server.getsockname()[1]) as target,
+        server.accept()[0] as connection,
+        started(*user.pyprof, "record", *STOPPING, "-p", target.pid, "-o", os.devnull, stderr=subprocess.DEVNULL),
+    ):
+        sent = 0
+        while not is_traced_and_waiting():
+            sent += connection.send(bytes(1 << 15))
+            time.sleep(0.005)
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        connection.close()
+        assert target.communicate(timeout=PATIENCE)[0] == f"reset after {sent}\n"
 
 
 def is_kernel_worker(stack):

@@ -65,7 +65,8 @@ def test_the_options_are_those_of_the_help(command):
     ],
 )
 def test_the_values_are_those_that_a_refusal_names(command, option, tmp_path):
-    refusal = run(command, option, "wrong", "true", cwd=tmp_path).stderr
+    every_weight = ["--idle"] if command == "record" else []
+    refusal = run(command, *every_weight, option, "wrong", "true", cwd=tmp_path).stderr
     named = re.search(r"(?:[\w-]+, )+[\w-]+ or [\w-]+", refusal)[0]
     assert set(offered(command, option, "")) == set(re.split(", | or ", named))
 

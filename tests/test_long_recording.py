@@ -2,20 +2,23 @@
 
 import contextlib
 import itertools
+import os
 import re
 import statistics
 import subprocess
 import sys
-import time
 from dataclasses import astuple
 
-from campaign import SANITIZED, footprint, size
+from campaign import footprint, size
 from harness import PATIENCE, PYPROF, WORKLOADS, names, ready, recording, report, started
 
-SECONDS = size(1.6, 1800)
 READINGS = 10
-# KiB between two readings. A short run is still meeting new stacks, and AddressSanitizer holds freed memory back.
-MOST_GROWTH = size(65536 if SANITIZED else 8192, 300)
+WARM_UP_READINGS = size(3, 0)
+HUNDREDS_PER_READING = size(3, 90)  # of requests
+MOST_GROWTH = size(32, 300)  # KiB between two readings
+# AddressSanitizer would hold freed memory back.
+REUSING_MEMORY = os.environ | {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"}
+GROWS = "record to speedscope, which keeps every thread"
 
 
 def check_thread_names(stored):
@@ -30,17 +33,25 @@ def check_thread_names(stored):
 
 def test_memory_and_descriptors_stay_flat(tmp_path, record_property):
     with ready(sys.executable, WORKLOADS / "service.py", size(0, 0.02)) as service, contextlib.ExitStack() as stack:
-        target = "-p", service.pid, "--subprocesses", "-r", size(1000, 100)
-        rotating = "--engine", "ptrace", "--rotate", size(0.3, 60), "-o", tmp_path / "part.pyprof"
-        top = "top", *target, "--nonblocking", "--delay", size(0.1, 1)
+        # A short run would still be meeting new native stacks.
+        target = "-p", service.pid, "--subprocesses", "-r", size(1000, 100), size("--no-native", "--native")
+
+        def start_recording(*options):
+            return stack.enter_context(recording(*target, *options, env=REUSING_MEMORY))
+
+        top = PYPROF, "top", *target, "--nonblocking", "--delay", size(0.1, 1)
         watchers = {
-            "record": stack.enter_context(recording(*target, "--nonblocking", "-o", tmp_path / "whole.pyprof")),
-            "record --rotate": stack.enter_context(recording(*target, *rotating)),
-            "top": stack.enter_context(started(PYPROF, *top, stdout=subprocess.DEVNULL)),
+            "record": start_recording("--nonblocking", "-o", tmp_path / "whole.pyprof"),
+            "record --rotate": start_recording(
+                "--engine=ptrace", "--rotate", size(0.3, 60), "-o", tmp_path / "part.pyprof"
+            ),
+            "top": stack.enter_context(started(*top, stdout=subprocess.DEVNULL, env=REUSING_MEMORY)),
+            GROWS: start_recording("--nonblocking", "-o", tmp_path / "all.json"),
         }
         readings = {name: [] for name in watchers}
-        for _ in range(READINGS):
-            time.sleep(SECONDS / READINGS)
+        for _ in range(WARM_UP_READINGS + READINGS):
+            for _ in range(HUNDREDS_PER_READING):
+                service.stdout.readline()
             for name, pyprof in watchers.items():
                 readings[name].append(footprint(pyprof.pid))
         for pyprof in watchers.values():
@@ -48,13 +59,15 @@ def test_memory_and_descriptors_stay_flat(tmp_path, record_property):
             pyprof.communicate(timeout=PATIENCE)
             assert pyprof.returncode == 0
 
-    for name, held in readings.items():
+    for name, all_held in readings.items():
+        held = all_held[WARM_UP_READINGS:]
         # The first sample in a library is a step, for its symbols. A leak shows in most periods.
         steps = list(itertools.pairwise(held))
         growth = statistics.median_low(after.kilobytes - before.kilobytes for before, after in steps)
-        opened = statistics.median_low(after.descriptors - before.descriptors for before, after in steps)
-        record_property(name, f"every {SECONDS / READINGS:g} s, KiB and descriptors: {list(map(astuple, held))}")
-        assert growth <= MOST_GROWTH and opened <= size(10, 0), held
+        leaked = min(late.descriptors for late in held[-3:]) - max(early.descriptors for early in held[:3])
+        record_property(name, f"KiB and descriptors: {list(map(astuple, held))}")
+        assert (growth > MOST_GROWTH) == (name == GROWS), (name, held)
+        assert leaked <= 8, (name, held)  # a thread and a child that live just then hold some
     for pattern in "whole*", "part*":
         files = list(tmp_path.glob(pattern))
         requests = check_thread_names(report("--threads", *files))

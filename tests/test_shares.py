@@ -18,7 +18,6 @@ def errors_in_points(recorded):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.alone_on_ptrace
 def test_shares_are_within_two_points(engine):
     command = [sys.executable, WORKLOADS / "shares.py", 4]
     errors = errors_in_points(record_at_least(15000, "-r", 2000, "--engine", engine, "--", *command))

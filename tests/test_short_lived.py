@@ -22,19 +22,12 @@ pytestmark = pytest.mark.unsanitized
 
 
 @pytest.mark.parametrize("kind", ["threads", "forks"])
-@pytest.mark.alone_on_ptrace
-def test_500_of_3_ms_each_at_the_default_rate(engine, kind):
-    command = [sys.executable, WORKLOADS / "brief.py", kind]
-    seen = least = most = 0
-    for runs in range(1, 9):  # one has only 150 samples, so more are added while the sum is in doubt
-        recorded = record("-s", "--weight", "cpu", "--engine", engine, "--", *command)
-        cpu, wall = map(float, recorded.stdout.split())
-        seen += recorded.within("burn").total / 1e9
-        least += 0.75 * cpu
-        most += 1.25 * (wall if engine == "ptrace" else cpu)  # they differ only if it had to wait for a CPU
-        if runs >= 2 and least < seen < most:
-            break
-    assert least < seen < most
+def test_500_of_3_ms_each(engine, kind):
+    """Each lives for less than a period. Of 450 samples, chance makes 15% five standard deviations."""
+    recorded = record(
+        "-r", 300, "--weight", "cpu", "--engine", engine, "--", sys.executable, WORKLOADS / "brief.py", kind
+    )
+    assert recorded.within("burn").total / 1e9 == pytest.approx(float(recorded.stdout), rel=0.15), recorded.stderr
 
 
 SUCCESSION = """

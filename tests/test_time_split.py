@@ -1,5 +1,6 @@
 """Where time goes besides Python: to the kernel, native code, the collector, and waits."""
 
+import gzip
 import re
 import sys
 
@@ -75,13 +76,32 @@ print(*map(sum, zip(*used)))
 """
 
 
-@pytest.mark.alone_on_ptrace
-def test_waiting_for_a_cpu_shows_as_runnable(engine, libsandwich):
-    rate = 100 if engine == "ptrace" else 500  # each of its stops lowers its estimate
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("rate", [100, 1000])
+def test_waiting_for_a_cpu_shows_as_runnable(engine, rate, libsandwich):
     options = ["-r", rate, "--idle", "--weight", "wall", "--engine", engine]
     recorded = record(*options, "--", sys.executable, "-c", CONTENDS, libsandwich)
     wall, cpu = map(float, recorded.stdout.split())
     contends = recorded.within("contends")
-    assert contends.total / 1e9 == pytest.approx(wall, rel=0.15)
-    assert contends.share(lambda stack: stack[-1] in ("[runnable]", "[gil]")) == pytest.approx(1 - cpu / wall, abs=0.2)
+    assert contends.total / 1e9 == pytest.approx(wall, rel=0.1)
+    assert contends.share(lambda stack: stack[-1] in ("[runnable]", "[gil]")) == pytest.approx(1 - cpu / wall, abs=0.05)
     assert contends.within("[runnable]").share(lambda stack: "c_leaf" in names(stack)) > 0.8
+
+
+def test_without_idle_the_summary_says_how_long_the_program_waited():
+    recorded = record("--", sys.executable, "-c", "import time; time.sleep(0.6)")
+    waited, whole = map(
+        float, re.search(r"mostly waited, for at least (.*) s of the (.*) s;", recorded.stderr).groups()
+    )
+    assert 0.6 <= waited <= whole
+
+
+def test_and_no_output_offers_a_wall_time(tmp_path):
+    outputs = [tmp_path / name for name in ("run.pyprof", "run.csv", "run.pb.gz")]
+    record(*(f"-o{path}" for path in outputs), "--", sys.executable, "-c", READS)
+    assert "cpu" in outputs[1].read_text().partition("\n")[0]
+    assert "wall" not in outputs[1].read_text().partition("\n")[0]
+    assert b"\x04wall" not in gzip.decompress(outputs[2].read_bytes())
+    for refused in run("report", outputs[0], "--weight", "wall"), run("record", "--weight", "wall", "--", "true"):
+        assert refused.returncode
+        assert "record with --idle" in refused.stderr

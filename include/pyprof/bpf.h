@@ -54,9 +54,9 @@ enum bpf_event_type {
     EVENT_CODE,
     EVENT_RESTED, /* a tick without a sample */
     EVENT_FORK,   /* `tid` is the parent's pid, and `runtime` how many it had */
-    EVENT_EXEC,
-    EVENT_MAPS,  /* the amount of mapped code has changed */
-    EVENT_TITLE, /* the command line has changed */
+    EVENT_EXEC,   /* `value` is its CPU time so far */
+    EVENT_MAPS,   /* the amount of mapped code has changed */
+    EVENT_TITLE,  /* the command line has changed */
     EVENT_THREAD_EXIT,
     EVENT_PROCESS_EXIT, /* `value` is all its CPU time */
 };

@@ -7,17 +7,18 @@
 #include "pyprof/snapshot.h"
 
 enum record_type {
-    RECORD_PROCESS,  /* struct record_process, then the packed command; again when it changes. A child has its parent's
-                        code. */
-    RECORD_MAPPING,  /* struct record_mapping, then the path and a zero byte */
-    RECORD_MAPS_END, /* struct record_task: the mappings since the last such record are all its executable ones */
-    RECORD_RUNTIME,  /* struct record_runtime */
-    RECORD_CODE,     /* a 64-bit key, then a copy of a code object as in cpython/code.h */
-    RECORD_NAME,     /* struct record_task, then the thread's name */
-    RECORD_SNAPSHOT, /* struct snapshot: the thread's stack from now on */
-    RECORD_SAMPLE,   /* struct record_sample: weights for the thread's latest snapshot */
-    RECORD_TASK,     /* struct record_async_task, then its entries, innermost first, and then its name */
-    RECORD_EXIT,     /* struct record_task; a tid of 0 is the whole process */
+    RECORD_PROCESS,   /* struct record_process, then the packed command; again when it changes. A child has its parent's
+                         code. */
+    RECORD_MAPPING,   /* struct record_mapping, then the path and a zero byte */
+    RECORD_MAPS_END,  /* struct record_task: the mappings since the last such record are all its executable ones */
+    RECORD_RUNTIME,   /* struct record_runtime */
+    RECORD_CODE,      /* a 64-bit key, then a copy of a code object as in cpython/code.h */
+    RECORD_NAME,      /* struct record_task, then the thread's name */
+    RECORD_SNAPSHOT,  /* struct snapshot: the thread's stack from now on */
+    RECORD_SAMPLE,    /* struct record_sample: weights for the thread's latest snapshot */
+    RECORD_UNSAMPLED, /* struct record_sample with no task: CPU time of any process that no sample saw */
+    RECORD_TASK,      /* struct record_async_task, then its entries, innermost first, and then its name */
+    RECORD_EXIT,      /* struct record_task; a tid of 0 is the whole process */
 };
 
 /* Records are aligned to 8 bytes. */

@@ -22,11 +22,11 @@ static void refresh(struct activity *activity, struct thread *thread, int64_t no
         thread->state = TASK_DEAD;
         return;
     }
-    bool ran = usage.slices != thread->usage.slices || usage.cpu != thread->usage.cpu;
+    bool ran = usage.slices != thread->usage.slices || usage.cpu != thread->usage.cpu || usage.untracked;
     /* The counters can fall when a thread that calls exec takes the leader's place. */
     int64_t used = MAX(usage.cpu - thread->usage.cpu, 0);
     activity->thread_cpu += used;
-    ledger_earn(&thread->ledger, used);
+    ledger_earn(&thread->ledger, used, MAX(usage.delay - thread->usage.delay, 0));
     thread->usage = usage;
     if (ran || thread->state == TASK_RUNNING) {
         thread->moved = true;
@@ -34,7 +34,10 @@ static void refresh(struct activity *activity, struct thread *thread, int64_t no
     } else if (!in_full) {
         return;
     }
-    thread->state = task_read_state(&thread->task, &thread->processor);
+    bool was_running = EXCHANGE(thread->state, task_read_state(&thread->task, &thread->processor)) == TASK_RUNNING;
+    bool was_judged_off = was_running && thread->on_cpu != ON_CPU_YES && thread->on_cpu_test.usage.cpu;
+    if (thread->state == TASK_RUNNING || (thread->state == TASK_BLOCKED && was_judged_off))
+        thread->on_cpu = on_cpu_ask(&thread->on_cpu_test, &thread->task, usage, thread->state == TASK_BLOCKED);
 }
 
 void activity_refresh(struct activity *activity, struct thread *thread, int64_t now)
@@ -83,11 +86,15 @@ bool activity_init(struct activity *activity, pid_t pid, bool newborn)
     activity->namespaced = proc_status_number(pid, "NSpid", &inner) && inner != pid;
     if (newborn) return true;
 
-    clock_read(activity->clock, &activity->cpu_at_start);
-    activity->cpu = activity->cpu_at_start;
+    clock_read(activity->clock, &activity->cpu);
     list_threads(activity, 0);
-    VEC_EACH (thread, &activity->threads) (*thread)->ledger = (struct ledger){0};
+    activity_clear_ledgers(activity);
     return true;
+}
+
+void activity_clear_ledgers(struct activity *activity)
+{
+    VEC_EACH (thread, &activity->threads) (*thread)->ledger = (struct ledger){0};
 }
 
 void activity_deinit(struct activity *activity)
@@ -141,9 +148,14 @@ static size_t count_threads(const struct activity *activity)
     return fstat(activity->directory, &directory) == 0 && directory.st_nlink > 2 ? directory.st_nlink - 2 : 0;
 }
 
+bool activity_read_clock(const struct activity *activity, int64_t *cpu)
+{
+    return count_threads(activity) && clock_read(activity->clock, cpu);
+}
+
 bool activity_update_clock(struct activity *activity)
 {
-    return count_threads(activity) && clock_read(activity->clock, &activity->cpu);
+    return activity_read_clock(activity, &activity->cpu);
 }
 
 bool activity_update(struct activity *activity, int64_t now, bool wakers_too, struct stream *stream)

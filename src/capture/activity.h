@@ -19,6 +19,8 @@ struct thread {
     struct task_usage usage;
     enum task_state state;
     int processor;
+    enum on_cpu on_cpu; /* while it shows as running */
+    struct on_cpu_test on_cpu_test;
     int64_t last_ran;
     bool moved; /* it has run since its last snapshot */
 
@@ -44,15 +46,19 @@ struct activity {
     bool namespaced;
     VEC(struct thread *) threads;
     struct map by_tid;
-    int64_t cpu_at_start, cpu; /* the process's clock */
-    int64_t thread_cpu;        /* the sum of all that its threads were seen to use */
-    int64_t unexplained;       /* the difference at the last sweep */
+    int64_t cpu;         /* the process's clock */
+    int64_t thread_cpu;  /* the sum of all that its threads were seen to use */
+    int64_t unexplained; /* the difference at the last sweep */
     int64_t last_sweep;
 };
 
 /* With `newborn`, all the CPU time that the process has used counts as part of the recording. */
 bool activity_init(struct activity *activity, pid_t pid, bool newborn);
 void activity_deinit(struct activity *activity);
+/* Forgets the CPU time that its threads have used so far. */
+void activity_clear_ledgers(struct activity *activity);
+/* Returns false once the process is gone. A zombie is not. */
+bool activity_read_clock(const struct activity *activity, int64_t *cpu);
 
 /*
  * Brings the threads up to date, and announces those that ended. Returns false once the process has ended. With

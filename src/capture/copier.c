@@ -100,6 +100,28 @@ struct wait_reason copier_wait_reason(struct copier *copier, const struct task_b
     return wait;
 }
 
+static uint64_t hash_frames(const struct copier *copier)
+{
+    return map_hash(copier->python.entries.items, copier->python.entries.count * sizeof *copier->python.entries.items,
+                    0);
+}
+
+/* Where the kernel does not say whether the thread has run, two readings must agree. */
+static bool copy_without_registers(struct copier *copier, struct target *target, struct thread *thread)
+{
+    copier_copy_python(copier, target, thread, 0);
+    if (thread->usage.untracked) {
+        uint64_t first = hash_frames(copier);
+        copier_copy_python(copier, target, thread, 0);
+        if (hash_frames(copier) != first) return false;
+    }
+    /* An unwind from these fails at once, which marks the missing native frames. */
+    if (copier->options->native)
+        copier->snapshot.registers.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC);
+    thread->wait = (struct wait_reason){thread->state == TASK_STOPPED ? WAIT_STOPPED : WAIT_OTHER, SYSCALL_UNKNOWN};
+    return !activity_has_run(thread);
+}
+
 bool copier_copy_sleeper(struct copier *copier, struct target *target, struct thread *thread)
 {
     if (thread->task.is_kernel_worker) { /* its registers are copies of its creator's */
@@ -108,7 +130,8 @@ bool copier_copy_sleeper(struct copier *copier, struct target *target, struct th
         return true;
     }
     struct task_block block;
-    if (!task_read_block(&thread->task, &block)) return false;
+    if (!task_read_block(&thread->task, &block))
+        return task_hides_block(&thread->task) && copy_without_registers(copier, target, thread);
     activity_note_call(thread, &block);
     struct registers registers = {.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC)};
     registers.values[REGISTER_SP] = block.sp;

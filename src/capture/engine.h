@@ -13,7 +13,9 @@ struct engine_context {
 
 struct engine {
     const char *name;
-    bool exact; /* every stack that it gives is one that happened */
+    bool exact;    /* every stack that it gives is one that happened */
+    bool one_shot; /* it does all its work in create(), and measures no time */
+    bool polls;    /* it finds running threads and new processes by looking at each tick; the kernel does not tell it */
 
     /* Whether this machine and user allow it, whatever the target. NULL if any do. */
     bool (*probe)(struct error *error);
@@ -21,6 +23,8 @@ struct engine {
     void *(*create)(const struct engine_context *context, struct error *error);
     /* Does what is due, and returns when to call again at the latest. A SIGCHLD brings an earlier call. */
     int64_t (*step)(void *state, int64_t now);
+    /* CPU time that it has seen threads use, and is still going to give to their samples. NULL if there is none. */
+    int64_t (*held_cpu)(void *state);
     /* A descriptor that brings an earlier call too, by becoming readable. NULL if there is none. */
     int (*alarm)(void *state);
     /* Called instead of step() once sampling is over; the first call sends the last records. Returns whether it

@@ -53,7 +53,6 @@ static bool copy_and_release(struct ptrace_engine *engine, struct stop *stop, st
     }
     thread->finishing = !released;
     thread->rest_until = end + REST_PER_COPY * (end - start);
-    ledger_excuse(&thread->ledger, end - start + SPIN_FOR);
     poller_deliver(poller, target, thread, poller->tick.time);
     return released;
 }
@@ -64,9 +63,10 @@ static bool attend(struct ptrace_engine *engine, struct stop *stop, int64_t now)
     bool overdue = now > stop->overdue_at;
     if (overdue) stop->overdue_at = now + (stop->trace.completion ? SECOND : OVERDUE_AFTER);
     enum trace_event event = trace_poll(&stop->trace, overdue);
-    if (event == TRACE_PENDING) return false;
     struct target *target = family_find(engine->poller.context.family, stop->trace.pid);
     struct thread *thread = target ? activity_thread(&target->activity, stop->requested_tid) : NULL;
+    if (thread && thread->finishing) thread->finishing = trace_is_finishing_call(&stop->trace);
+    if (event == TRACE_PENDING) return false;
     if (event == TRACE_STOPPED) {
         bool wanted = engine->sampling && thread && stop->trace.tid == stop->requested_tid;
         if (!(wanted ? copy_and_release(engine, stop, target, thread) : trace_release(&stop->trace, NULL)))
@@ -135,7 +135,8 @@ bool engine_ptrace_check(const struct family *family, struct error *error)
 static void *create(const struct engine_context *context, struct error *error)
 {
     if (!engine_ptrace_check(context->family, error)) return NULL;
-    if (!context->own_child && !access_check_untraced(context->family->targets.items[0]->pid, error)) return NULL;
+    VEC_EACH (target, &context->family->targets)
+        if (!context->own_child && !(*target)->parent && !access_check_untraced((*target)->pid, error)) return NULL;
     struct ptrace_engine *engine = alloc_zeroed(1, sizeof *engine);
     poller_init(&engine->poller, context);
     engine->poller.sample_runner = sample_runner;
@@ -146,8 +147,10 @@ static void *create(const struct engine_context *context, struct error *error)
 static int64_t step(void *state, int64_t now)
 {
     struct ptrace_engine *engine = state;
+    /* The tick comes first: it would find a thread that we had just let go on a CPU too often. */
+    int64_t next = poller_step(&engine->poller, now);
     attend_pending(engine);
-    return poller_step(&engine->poller, now);
+    return next;
 }
 
 static bool wind_down(void *state)
@@ -176,9 +179,11 @@ static void destroy(void *state)
 
 const struct engine engine_ptrace = {.name = "ptrace",
                                      .exact = true,
+                                     .polls = true,
                                      .probe = trace_check_kernel,
                                      .create = create,
                                      .step = step,
+                                     .held_cpu = poller_held_cpu,
                                      .wind_down = wind_down,
                                      .must_hold_on = must_hold_on,
                                      .destroy = destroy};

@@ -7,7 +7,6 @@
 #include <sys/param.h>
 
 #include "cpython/frames.h"
-#include "os/clock.h"
 #include "util/alloc.h"
 
 enum {
@@ -16,9 +15,6 @@ enum {
     RESTLESS_READINGS = 6, /* once two have differed, chance agreement is likelier too */
     MOST_ATTEMPTS = 16
 };
-
-/* No stop brings a running thread's CPU clock up to date, so it waits for the scheduler's tick. */
-#define LONGEST_SCHEDULER_TICK (10 * MILLISECOND)
 
 struct read_engine {
     struct poller poller;
@@ -103,7 +99,6 @@ struct poller *engine_read_create(const struct engine_context *context)
     struct read_engine *engine = alloc_zeroed(1, sizeof *engine);
     poller_init(&engine->poller, context);
     engine->poller.sample_runner = sample_runner;
-    engine->poller.tick.lag = LONGEST_SCHEDULER_TICK;
     return &engine->poller;
 }
 
@@ -137,5 +132,10 @@ static void destroy(void *state)
     engine_read_destroy(state);
 }
 
-const struct engine engine_read = {
-    .name = "read", .create = create, .step = step, .wind_down = wind_down, .destroy = destroy};
+const struct engine engine_read = {.name = "read",
+                                   .polls = true,
+                                   .create = create,
+                                   .step = step,
+                                   .held_cpu = poller_held_cpu,
+                                   .wind_down = wind_down,
+                                   .destroy = destroy};

@@ -1,15 +1,25 @@
-/* The processes being followed: the first, and the descendants that matter. */
+/* The processes being followed: those that the user named, and the descendants that matter. */
 #pragma once
 
-#include "capture/target.h"
+#include "capture/cpu_totals.h"
+#include "capture/process_scan.h"
 
 struct family {
     struct stream *stream;
-    bool subprocesses; /* without it, only the children of a process with no interpreter are followed: a launcher */
-    VEC(struct target *) targets;
+    bool subprocesses;  /* without it, only the children of a process with no interpreter are followed: a launcher */
+    bool seeks_orphans; /* by scanning /proc */
+    bool is_subreaper;  /* they become our own children */
+    pid_t launched;     /* the command that we started, or 0 */
+    VEC(struct target *) targets; /* a parent comes before its children */
     struct map by_pid;
-    int64_t departed_cpu;
-    int64_t last_search;
+    struct cpu_totals cpu;
+
+    int64_t last_search; /* 0 while the processes that are found are older than the recording */
+    bool lacks_child_lists;
+    struct map zombies; /* lately seen, by pid */
+    int64_t zombies_seen_at;
+    struct process_scan scan;
+    struct map departed_stacks; /* the roots of the processes that ended lately, by their stacks' start */
 };
 
 void family_deinit(struct family *family);
@@ -26,6 +36,8 @@ void family_update(struct family *family, int64_t now, bool wakers_too);
 
 /* The same, but looks at every thread for children, and counts CPU time from now. */
 void family_restart(struct family *family, int64_t now);
+/* Looks for orphans at once. */
+void family_scan(struct family *family);
 
-/* The CPU time that the processes with an interpreter have used while they were followed. */
-int64_t family_cpu(const struct family *family);
+/* Reads the clocks. Returns the CPU time that the processes have used while they were followed. */
+struct cpu_split family_read_cpu(struct family *family);

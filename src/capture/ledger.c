@@ -2,50 +2,102 @@
 
 #include <sys/param.h>
 
-/* How many samples it takes to correct a difference between the weights and the clock. */
 enum {
-    SMOOTHING = 8
-};
-/* So that a long calm stretch does not pay for a contended one. */
-enum {
-    MOST_SAVED_SAMPLES = 100
+    SMOOTHING = 8,        /* about how many samples it takes to correct a difference from the clock */
+    PERIODS_TO_JUDGE = 4, /* of CPU time */
+    PERIODS_OF_DRIFT = 3
 };
 
-void ledger_earn(struct ledger *ledger, int64_t cpu)
+void ledger_earn(struct ledger *ledger, int64_t cpu, int64_t delay)
 {
-    ledger->credit += cpu;
+    ledger->earned += cpu;
     ledger->owed += cpu;
+    ledger->owed_running += cpu;
+    ledger->owed_waiting += delay;
 }
 
-void ledger_excuse(struct ledger *ledger, int64_t time)
+static int64_t clamp(int64_t value, int64_t bound)
 {
-    ledger->credit += time;
+    return MIN(MAX(value, -bound), bound);
 }
 
-/* Chance alone puts a thread ahead of its CPU time by about the square root of its samples. */
-static bool can_pay(const struct ledger *ledger, const struct tick *tick)
+static int64_t clock_lag(const struct ledger *ledger)
 {
-    int64_t debt = (-ledger->credit - tick->lag) / tick->period;
-    return debt <= 0 || (uint64_t)debt * (uint64_t)debt <= ledger->samples;
+    return MIN(TASK_CLOCK_LAG, ledger->earned / 2);
 }
 
-bool ledger_book_on_cpu(struct ledger *ledger, const struct tick *tick)
+/* The difference at which a weight doubles, or falls to nothing. */
+static int64_t full_scale(const struct ledger *ledger, const struct tick *tick)
 {
-    if (!can_pay(ledger, tick)) return false;
-    ledger->credit = MIN(ledger->credit, MOST_SAVED_SAMPLES * tick->period) - tick->period;
-    ledger->samples++;
+    return MAX(SMOOTHING * tick->period, tick->most_cpu) + 2 * clock_lag(ledger);
+}
 
-    int64_t weight = tick->interval + ledger->owed / SMOOTHING;
-    weight = MIN(MAX(weight, tick->interval / SMOOTHING), 2 * tick->interval);
-    ledger->owed -= weight;
-    ledger->on_cpu.samples++;
-    ledger->on_cpu.cpu += (uint64_t)weight;
-    ledger->on_cpu.wall += (uint64_t)tick->interval;
-    return true;
+/* A long stretch that no sample saw must not go to the stacks that come after it. */
+static void bound_debt(struct ledger *ledger, const struct tick *tick)
+{
+    ledger->owed = clamp(ledger->owed, full_scale(ledger, tick) + tick->most_cpu);
+}
+
+int64_t ledger_held(struct ledger *ledger, const struct tick *tick)
+{
+    bound_debt(ledger, tick);
+    return ledger->owed + (int64_t)ledger->on_cpu.cpu;
+}
+
+/* A late tick comes when the scheduler chooses, not at random, so missed ones count only as far as the clock says. */
+static int64_t steer(const struct ledger *ledger, const struct tick *tick)
+{
+    int64_t usual = MIN(MAX(ledger->owed, tick->period), tick->most_cpu), scale = full_scale(ledger, tick);
+    bool is_brief = ledger->earned < PERIODS_TO_JUDGE * tick->period;
+    int64_t behind = (is_brief ? 0 : ledger->owed - usual) - (is_brief || ledger->owed < 0 ? tick->excess : 0);
+    return usual + (int64_t)((double)usual * (double)clamp(behind, scale) / (double)scale);
+}
+
+/* Whole periods, so that counts of samples are true shares too. The tick's time serves as a random start. */
+static int64_t count_periods(struct ledger *ledger, const struct tick *tick, int64_t weight)
+{
+    int64_t sum = weight + (ledger->fraction ? ledger->fraction - 1 : tick->time % tick->period);
+    ledger->fraction = sum % tick->period + 1;
+    return sum / tick->period;
+}
+
+static void book_on_cpu(struct ledger *ledger, int64_t samples, int64_t cpu, int64_t wall)
+{
+    ledger->owed -= cpu;
+    ledger->on_cpu.samples += (uint64_t)samples;
+    ledger->on_cpu.cpu += (uint64_t)cpu;
+    ledger->on_cpu.wall += (uint64_t)wall;
+}
+
+static void book_wall_time(struct ledger *ledger, const struct tick *tick, enum on_cpu on_cpu)
+{
+    int64_t drift = PERIODS_OF_DRIFT * tick->period + clock_lag(ledger), bound = 2 * drift + tick->interval;
+    ledger->owed_running = clamp(ledger->owed_running, bound);
+    ledger->owed_waiting = clamp(ledger->owed_waiting, bound);
+    bool may_have_waited = on_cpu == ON_CPU_UNKNOWN || ledger->owed_waiting >= tick->interval;
+    bool runs = on_cpu == ON_CPU_NO ? ledger->owed_running > drift + tick->interval
+                                    : ledger->owed_running > -drift || !may_have_waited;
+    *(runs ? &ledger->owed_running : &ledger->owed_waiting) -= tick->interval;
+    if (runs)
+        book_on_cpu(ledger, tick->count, steer(ledger, tick), tick->interval);
+    else
+        ledger_book_wait(&ledger->runnable, tick);
+}
+
+bool ledger_book_running(struct ledger *ledger, const struct tick *tick, enum on_cpu on_cpu)
+{
+    bound_debt(ledger, tick);
+    if (tick->counts_waiting) {
+        book_wall_time(ledger, tick, on_cpu);
+        return true;
+    }
+    int64_t samples = on_cpu == ON_CPU_NO ? 0 : count_periods(ledger, tick, steer(ledger, tick));
+    book_on_cpu(ledger, samples, samples * tick->period, samples * tick->period);
+    return samples > 0;
 }
 
 void ledger_book_wait(struct sample_weights *due, const struct tick *tick)
 {
-    due->samples++;
+    due->samples += (uint64_t)tick->count;
     due->wall += (uint64_t)tick->interval;
 }

@@ -1,33 +1,42 @@
 /*
- * One thread's account of CPU time against samples.
+ * One thread's account of its samples against the kernel's clocks.
  *
- * The kernel shows a thread that waits for a CPU as running. So a thread gets on-CPU samples only as far as its own
- * CPU clock pays for them, and their weights are steered so that they sum to that clock. All zeros is a new account.
+ * A tick that finds the thread on a CPU stands for one period of CPU time. Once the thread has used enough to judge by,
+ * that weight is steered so that the sum follows its own clock. A brief thread cannot be judged alone: its weight is
+ * only ever lowered, when all threads together are ahead of their processes' clocks. What no sample gets is left to
+ * capture/unsampled.h.
+ *
+ * Wall time is not steered. But where a thread's samples drift from its clocks, a tick changes sides between running
+ * and waiting for a CPU. The stack is the thread's own either way. All zeros is a new account.
  */
 #pragma once
 
-#include <stdbool.h>
-
+#include "capture/on_cpu.h"
 #include "pyprof/records.h"
 
 struct ledger {
-    int64_t credit; /* CPU time used, less a period for each sample */
-    int64_t owed;   /* CPU time used, less the weights given */
-    uint64_t samples;
+    int64_t earned;                     /* CPU time used */
+    int64_t owed;                       /* the same less the CPU weights given, within bounds */
+    int64_t owed_running, owed_waiting; /* the same for the wall time on a CPU, and in the queue for one */
+    int64_t fraction;                   /* of a period, left over from the last sample, plus 1; 0 before the first */
     struct sample_weights on_cpu, runnable, asleep; /* due, until the thread's stack is known */
 };
 
 struct tick {
     int64_t time;
-    int64_t interval; /* measured, since the last tick */
-    int64_t period;   /* as asked for */
-    int64_t lag;      /* how far the CPU clock of a running thread may be behind */
+    int64_t interval;    /* measured, since the last tick */
+    int64_t period;      /* as asked for */
+    int64_t count;       /* of the ticks that it stands for: itself, and those just missed */
+    int64_t most_cpu;    /* that it may stand for */
+    int64_t excess;      /* by how much the weights of all threads exceed their CPU time */
+    bool counts_waiting; /* samples then count wall time, and else CPU time */
 };
 
-void ledger_earn(struct ledger *ledger, int64_t cpu);
-/* Time that pyprof kept the thread off its CPU must not make it look as if it had waited. */
-void ledger_excuse(struct ledger *ledger, int64_t time);
+/* `delay` is time spent waiting for a CPU. */
+void ledger_earn(struct ledger *ledger, int64_t cpu, int64_t delay);
+/* CPU time that the thread's samples have got or are still to get, but that has not been sent. It can be negative. */
+int64_t ledger_held(struct ledger *ledger, const struct tick *tick);
 
-/* Books a tick at which the thread was seen running, if its CPU time allows. */
-bool ledger_book_on_cpu(struct ledger *ledger, const struct tick *tick);
+/* Books a tick at which the thread shows as running. Returns whether a sample is due for it. */
+bool ledger_book_running(struct ledger *ledger, const struct tick *tick, enum on_cpu on_cpu);
 void ledger_book_wait(struct sample_weights *due, const struct tick *tick);

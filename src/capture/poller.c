@@ -1,24 +1,35 @@
 #include "capture/poller.h"
 
+#include <sched.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "os/clock.h"
 #include "util/alloc.h"
 
 /* Of a longer gap between ticks, the rest stays unexplained rather than going to whatever stack comes next. */
 #define LONGEST_INTERVAL(period) MAX(4 * (period), 100 * MILLISECOND)
+/* The same for CPU time, of which the rest is [unsampled]. */
+#define LONGEST_DELAY(period) MAX(4 * (period), 20 * MILLISECOND)
+/* From one thread's leaving a CPU to the next one's arriving. */
+#define LONGEST_SWITCH (10 * MICROSECOND)
 
 void poller_init(struct poller *poller, const struct engine_context *context)
 {
     *poller = (struct poller){.context = *context, .tick.time = clock_now()};
     metronome_init(&poller->metronome, context->options->rate, poller->tick.time);
     poller->tick.period = poller->metronome.period;
+    poller->tick.count = 1;
+    poller->tick.most_cpu = poller->tick.period;
+    poller->tick.counts_waiting = poller_counts_waiting(poller);
+    task_init(&poller->self, getpid(), getpid());
     copier_init(&poller->copier, context->options);
 }
 
 void poller_deinit(struct poller *poller)
 {
     copier_deinit(&poller->copier);
+    task_deinit(&poller->self);
 }
 
 bool poller_counts_waiting(const struct poller *poller)
@@ -31,9 +42,14 @@ static void settle(struct poller *poller, const struct thread *thread, int64_t t
 {
     struct record_sample sample = {
         {thread->task.pid, thread->task.tid}, time, EXCHANGE(*due, (struct sample_weights){0}), wait};
-    if (!sample.weights.samples || !thread->wanted) return;
-    if (!STREAM_WRITE(poller->context.family->stream, RECORD_SAMPLE, STREAM_PART(sample)))
-        poller->context.counts->overflowed += sample.weights.samples;
+    struct capture_counts *counts = poller->context.counts;
+    if (!sample.weights.samples) return;
+    if (!thread->wanted)
+        counts->filtered_cpu += (int64_t)sample.weights.cpu;
+    else if (STREAM_WRITE(poller->context.family->stream, RECORD_SAMPLE, STREAM_PART(sample)))
+        counts->sampled_cpu += (int64_t)sample.weights.cpu;
+    else
+        counts->overflowed += sample.weights.samples;
 }
 
 static void settle_running(struct poller *poller, struct thread *thread, int64_t time)
@@ -69,11 +85,32 @@ static bool sample_sleeper(struct poller *poller, struct target *target, struct 
     return true;
 }
 
+static void note_waking(struct poller *poller, int64_t now)
+{
+    struct task_switches own = {0};
+    if (now < poller->shares_cpu_until) task_read_switches(&poller->self, &own);
+    poller->woke_at = own.ran_at;
+}
+
+/* Without the times, any thread that waits for our CPU may be the one. */
+static enum on_cpu made_way_for_sampler(struct poller *poller, const struct thread *thread)
+{
+    if (thread->processor != sched_getcpu()) return ON_CPU_NO;
+    poller->shares_cpu_until = poller->tick.time + MAX(SECOND, 100 * poller->tick.period);
+    int64_t left_at = thread->on_cpu_test.switches.ran_at;
+    if (!thread->usage.cpu) return ON_CPU_NO;
+    if (!poller->woke_at || thread->task.lacks_sched) return ON_CPU_UNKNOWN;
+    return llabs(left_at - poller->woke_at) <= LONGEST_SWITCH ? ON_CPU_YES : ON_CPU_NO;
+}
+
 bool poller_book(struct poller *poller, struct thread *thread)
 {
-    if (ledger_book_on_cpu(&thread->ledger, &poller->tick)) return true;
-    if (poller_counts_waiting(poller)) ledger_book_wait(&thread->ledger.runnable, &poller->tick);
-    return poller_counts_waiting(poller);
+    enum on_cpu on_cpu = thread->on_cpu;
+    if (thread->state != TASK_RUNNING) /* it is in our own stop */
+        on_cpu = ON_CPU_NO;
+    else if (on_cpu == ON_CPU_NO)
+        on_cpu = made_way_for_sampler(poller, thread);
+    return ledger_book_running(&thread->ledger, &poller->tick, on_cpu);
 }
 
 static void sample_thread(struct poller *poller, struct target *target, struct thread *thread)
@@ -107,18 +144,37 @@ static void run_tick(struct poller *poller)
     }
     family_update(family, poller->tick.time, poller_counts_waiting(poller));
     VEC_EACH (target, &family->targets) {
-        if (!(*target)->runtimes.count) continue;
-        VEC_EACH (thread, &(*target)->activity.threads) sample_thread(poller, *target, *thread);
+        if (!(*target)->runtimes.count)
+            activity_clear_ledgers(&(*target)->activity);
+        else
+            VEC_EACH (thread, &(*target)->activity.threads) sample_thread(poller, *target, *thread);
     }
 }
 
 int64_t poller_step(struct poller *poller, int64_t now)
 {
     if (now < poller->metronome.next) return poller->metronome.next;
+    note_waking(poller, now);
     struct tick *tick = &poller->tick;
-    poller->context.counts->missed_ticks += (uint64_t)metronome_advance(&poller->metronome, now);
+    int64_t missed = metronome_advance(&poller->metronome, now);
+    poller->context.counts->missed_ticks += (uint64_t)missed;
     tick->interval = MIN(now - tick->time, LONGEST_INTERVAL(tick->period));
+    /* Ticks that are always far apart are still a fair sample. One long gap is not. */
+    int64_t most_cpu = MAX(LONGEST_DELAY(tick->period), 2 * tick->count * tick->period);
+    tick->count = MIN(1 + missed, LONGEST_INTERVAL(tick->period) / tick->period);
+    tick->most_cpu = MIN(tick->count * tick->period, most_cpu);
+    poller->context.counts->stalled_ticks += (uint64_t)(1 + missed - tick->most_cpu / tick->period);
+    tick->excess = poller->context.counts->excess_cpu;
     tick->time = now;
     run_tick(poller);
     return poller->metronome.next;
+}
+
+int64_t poller_held_cpu(void *state)
+{
+    struct poller *poller = state;
+    int64_t held = 0;
+    VEC_EACH (target, &poller->context.family->targets)
+        VEC_EACH (thread, &(*target)->activity.threads) held += ledger_held(&(*thread)->ledger, &poller->tick);
+    return held;
 }

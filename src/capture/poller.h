@@ -13,6 +13,10 @@ struct poller {
     struct copier copier;
     struct tick tick;
     struct metronome metronome;
+    /* To tell whether a thread has left its CPU only to make way for the sampler. */
+    struct task self;
+    int64_t woke_at;          /* by that CPU's clock, or 0 */
+    int64_t shares_cpu_until; /* it is not worth reading after this */
     /* Books what a running thread is owed, copies it now or later, and then calls poller_deliver(). */
     void (*sample_runner)(struct poller *poller, struct target *target, struct thread *thread);
 };
@@ -29,3 +33,5 @@ bool poller_counts_waiting(const struct poller *poller);
 bool poller_book(struct poller *poller, struct thread *thread);
 /* Sends the copier's snapshot of a running thread, with all that is due to it. What is not sent stays due. */
 void poller_deliver(struct poller *poller, struct target *target, struct thread *thread, int64_t time);
+/* An engine's held_cpu(), if its state starts with a poller. */
+int64_t poller_held_cpu(void *state);

@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "capture/cpu_account.h"
+#include "capture/survivors.h"
 #include "capture/task_poller.h"
 #include "cpython/tasks.h"
 #include "os/access.h"
@@ -26,6 +28,10 @@ struct sampler {
     struct sampler_status *status;
     struct family family;
     struct launch launch;
+    pid_t launch_session;
+    pid_list roots; /* the named processes that have not ended */
+    int64_t roots_ended_at;
+    struct cpu_account account;
     void *engine;
     struct task_poller *tasks;
     int channel, child_events, alarm;
@@ -69,18 +75,19 @@ static bool command_ended(struct sampler *sampler)
     return true;
 }
 
-static bool has_interpreter(const struct family *family)
+/* With a root of 0, in any process. */
+static bool has_interpreter(const struct family *family, pid_t root)
 {
     VEC_EACH (target, &family->targets)
-        if ((*target)->runtimes.count) return true;
+        if ((*target)->runtimes.count && (!root || (*target)->root == root)) return true;
     return false;
 }
 
 /* An unreadable interpreter ends the recording unless there is another to profile. */
-static bool is_refused(const struct family *family, struct error *error)
+static bool is_refused(const struct family *family, pid_t root, struct error *error)
 {
     VEC_EACH (target, &family->targets) {
-        if (!(*target)->refused || has_interpreter(family)) continue;
+        if (!(*target)->refused || (root && (*target)->root != root) || has_interpreter(family, root)) continue;
         *error = (*target)->refusal;
         return true;
     }
@@ -103,28 +110,55 @@ static bool lacks_tasks(const struct sampler *sampler, struct error *error)
                       too_old->pid);
 }
 
+static bool add_root(struct sampler *sampler, pid_t pid, struct error *error)
+{
+    if (!access_check(&pid, error)) return false;
+    if (family_find(&sampler->family, pid)) return true;
+    VEC_PUSH(&sampler->roots, pid);
+    family_add(&sampler->family, pid, 0, false);
+    return true;
+}
+
+/* One that is named together with its launcher has its own tree, and the launcher then needs no other. */
+static pid_t root_without_python(const struct sampler *sampler)
+{
+    VEC_EACH (root, &sampler->roots) {
+        bool has_python = has_interpreter(&sampler->family, *root);
+        VEC_EACH (target, &sampler->family.targets) {
+            struct process_stat stat;
+            has_python =
+                has_python || (!(*target)->parent && proc_read_stat((*target)->pid, &stat) && stat.parent == *root);
+        }
+        if (!has_python) return *root;
+    }
+    return 0;
+}
+
 static bool attach(struct sampler *sampler, struct error *error)
 {
     struct family *family = &sampler->family;
-    pid_t pid = sampler->options->pid;
-    if (!access_check(&pid, error)) return false;
-    sampler->status->pid = pid;
-    family_add(family, pid, 0, false);
+    if (!add_root(sampler, sampler->options->pid, error)) return false;
+    sampler->status->pid = sampler->roots.items[0];
+    VEC_EACH (pid, &sampler->options->more_pids)
+        if (!add_root(sampler, *pid, error)) return false;
     for (int64_t now = clock_now(), deadline = now + INTERPRETER_PATIENCE;; now = clock_now()) {
         family_update(family, now, false);
-        if (!family_find(family, pid)) return error_set(error, "process %d has ended", pid);
-        if (has_interpreter(family)) return !lacks_tasks(sampler, error);
-        if (is_refused(family, error)) return false;
-        if (now > deadline || sampler->stop_requested) break;
+        VEC_EACH (root, &sampler->roots)
+            if (!family_find(family, *root)) return error_set(error, "process %d has ended", *root);
+        pid_t lacking = root_without_python(sampler);
+        if (!lacking) return !lacks_tasks(sampler, error);
+        if (is_refused(family, lacking, error)) return false;
+        if (now > deadline || sampler->stop_requested) return access_explain_no_python(lacking, error);
         wait_until(sampler, now + 5 * MILLISECOND);
     }
-    return access_explain_no_python(pid, error);
 }
 
 static bool prepare_launch(struct sampler *sampler, struct error *error)
 {
     if (!launch_prepare(&sampler->launch, &sampler->options->launch, error)) return false;
-    sampler->status->pid = sampler->launch.pid;
+    sampler->status->pid = sampler->family.launched = sampler->launch.pid;
+    sampler->launch_session = getsid(0);
+    VEC_PUSH(&sampler->roots, sampler->launch.pid);
     if (!access_check_child(sampler->launch.pid, error)) return false;
     return family_add(&sampler->family, sampler->launch.pid, 0, true) ||
            error_set(error, "cannot read /proc/%d: %m", sampler->launch.pid);
@@ -146,20 +180,87 @@ static bool create_engine(struct sampler *sampler, const struct engine_context *
     return sampler->engine != NULL;
 }
 
+/* Under Yama only a descendant may be traced, and an orphan stays one only if it becomes our child. */
+static void prepare_polling(struct sampler *sampler)
+{
+    struct family *family = &sampler->family;
+    family->seeks_orphans = family->subprocesses;
+    if (!family->launched) {
+        family_restart(family, clock_now());
+        return;
+    }
+    family->is_subreaper = family->subprocesses && self_adopt_orphans(true);
+    family->last_search = clock_now();
+    if (family->seeks_orphans) family_scan(family);
+}
+
 static bool start(struct sampler *sampler, struct error *error)
 {
     const struct capture_options *options = sampler->options;
     /* The command inherits the session and the limits that pyprof was started with. */
     if (!options->pid && !prepare_launch(sampler, error)) return false;
-    self_detach("stack-sampler");
+    self_detach(SAMPLER_PROCESS_NAME);
     self_prepare_to_sample();
     if (options->pid && !attach(sampler, error)) return false;
 
     struct engine_context context = {options, &sampler->family, &sampler->status->counts, sampler->launch.pid};
     if (!create_engine(sampler, &context, error)) return false;
     if (options->tasks) sampler->tasks = task_poller_create(&context);
+    if (context.counts->engine->polls) prepare_polling(sampler);
     sampler->status->started_at = clock_now();
+    cpu_account_init(&sampler->account, &context, sampler->status->started_at);
     return options->pid || launch_release(&sampler->launch, options->launch.argv[0], error);
+}
+
+static void note_ended_roots(struct sampler *sampler, int64_t now)
+{
+    struct sampler_status *status = sampler->status;
+    size_t kept = 0;
+    VEC_EACH (root, &sampler->roots) {
+        if (sampler->launch.pid ? !command_ended(sampler) : family_find(&sampler->family, *root) != NULL)
+            sampler->roots.items[kept++] = *root;
+        else if (status->end_count < SAMPLER_LISTED_ENDS)
+            status->ends[status->end_count++] = (struct process_end){*root, now};
+    }
+    sampler->roots.count = kept;
+}
+
+/* For the descendants that were made in the last moments. */
+static void catch_up(struct sampler *sampler, int64_t now)
+{
+    const struct engine *engine = sampler->status->counts.engine;
+    if (sampler->family.seeks_orphans) family_scan(&sampler->family);
+    if (engine->polls)
+        family_update(&sampler->family, now, false);
+    else
+        engine->step(sampler->engine, now);
+}
+
+static bool has_survivors(const struct sampler *sampler, int64_t now)
+{
+    enum {
+        STATUS_SIGNAL_BASE = 128
+    };
+    if (!sampler->launch.pid) return survivors_of_attach(&sampler->family, now);
+    return sampler->options->subprocesses && sampler->status->command_status < STATUS_SIGNAL_BASE &&
+           survivors_of_command(&sampler->family, sampler->launch_session, now);
+}
+
+static bool has_nothing_left(struct sampler *sampler)
+{
+    enum {
+        LOOKS = 2 /* a daemon's first fork can make the second, and end, during one */
+    };
+    int64_t now = clock_now();
+    note_ended_roots(sampler, now);
+    if (sampler->roots.count) return false;
+    if (!sampler->roots_ended_at) sampler->roots_ended_at = now;
+    for (int looks = 0; !has_survivors(sampler, now); looks++) {
+        if (looks == LOOKS) return true;
+        catch_up(sampler, now);
+    }
+    if (now - sampler->roots_ended_at > SURVIVOR_GRACE) sampler->status->follows_survivors = true;
+    return false;
 }
 
 static enum sampler_end sample(struct sampler *sampler)
@@ -176,11 +277,23 @@ static enum sampler_end sample(struct sampler *sampler)
             int64_t next_tasks = task_poller_step(sampler->tasks, now);
             next = MIN(next, next_tasks);
         }
-        status->counts.target_cpu = family_cpu(&sampler->family);
-        if (command_ended(sampler) || (options->pid && !sampler->family.targets.count)) return END_TARGET_EXITED;
-        if (is_refused(&sampler->family, &status->error) || lacks_tasks(sampler, &status->error)) return END_FAILED;
+        cpu_account_update(&sampler->account, sampler->engine, now);
+        if (has_nothing_left(sampler)) return END_TARGET_EXITED;
+        if (is_refused(&sampler->family, 0, &status->error) || lacks_tasks(sampler, &status->error)) return END_FAILED;
         wait_until(sampler, MIN(next, end));
     }
+}
+
+static void finish(struct sampler *sampler)
+{
+    struct sampler_status *status = sampler->status;
+    const struct engine *engine = status->counts.engine;
+    status->finished_at = clock_now();
+    sampler->alarm = -1;
+    if (!engine->one_shot) cpu_account_stop(&sampler->account);
+    engine->wind_down(sampler->engine);
+    if (!engine->one_shot) cpu_account_finish(&sampler->account, status->finished_at);
+    self_adopt_orphans(false);
 }
 
 /* Stays as long as pyprof does, for the command's status, and a little longer while a thread is still to stop. */
@@ -189,6 +302,7 @@ static void linger(struct sampler *sampler)
     for (;;) {
         bool holding = sampler->engine && sampler->status->counts.engine->wind_down(sampler->engine);
         command_ended(sampler);
+        if (sampler->family.is_subreaper) self_reap_children(sampler->launch.pid);
         int64_t now = clock_now();
         if (sampler->abandoned_at && (!holding || now - sampler->abandoned_at > WIND_DOWN_PATIENCE)) return;
         wait_until(sampler, now + (holding ? IDLE_STEP : SECOND));
@@ -226,10 +340,7 @@ void sampler_run(const struct capture_options *options, struct stream *stream, s
     if (start(&sampler, &status->error)) {
         enter_phase(&sampler, SAMPLER_SAMPLING);
         status->end = sample(&sampler);
-        status->finished_at = clock_now();
-        sampler.alarm = -1;
-        status->counts.engine->wind_down(sampler.engine);
-        status->counts.target_cpu = family_cpu(&sampler.family);
+        finish(&sampler);
     }
     enter_phase(&sampler, SAMPLER_FINISHED);
 
@@ -238,5 +349,6 @@ void sampler_run(const struct capture_options *options, struct stream *stream, s
     if (sampler.engine) status->counts.engine->destroy(sampler.engine);
     if (sampler.tasks) task_poller_destroy(sampler.tasks);
     family_deinit(&sampler.family);
+    VEC_FREE(&sampler.roots);
     if (sampler.launch.pid) launch_deinit(&sampler.launch);
 }

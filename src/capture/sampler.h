@@ -21,6 +21,15 @@ enum sampler_end {
     END_FAILED,
 };
 
+enum {
+    SAMPLER_LISTED_ENDS = 16
+};
+
+struct process_end {
+    pid_t pid;
+    int64_t time;
+};
+
 /* In shared memory. Only the sampler writes it, and it sends a byte after each change of phase or of command_status. */
 struct sampler_status {
     _Atomic int phase;
@@ -28,8 +37,11 @@ struct sampler_status {
     struct error error; /* with END_FAILED */
     pid_t pid;
     int64_t started_at, finished_at;
-    _Atomic int command_status; /* as a shell gives it; -1 while there is none */
-    bool outlives_pyprof;       /* set before it closes the channel */
+    _Atomic int command_status;                   /* as a shell gives it; -1 while there is none */
+    struct process_end ends[SAMPLER_LISTED_ENDS]; /* the first of the named processes that ended while sampled */
+    size_t end_count;
+    _Atomic bool follows_survivors; /* all of those have ended, and sampling goes on for their descendants */
+    bool outlives_pyprof;           /* set before it closes the channel */
     struct capture_counts counts;
 };
 

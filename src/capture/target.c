@@ -166,6 +166,7 @@ void target_read_maps(struct target *target)
     int64_t end = clock_now();
     target->next_maps_check = end + (end - start < MILLISECOND ? end - start : MILLISECOND) * REST_PER_MAPS_READ;
     if (!readable) return;
+    target->has_stale_code = false;
     stamp_code(target, &fresh, EXCHANGE(target->load_counts, counts).unloads != counts.unloads);
     struct load_counts after = loader_read_counts(&target->loader, target->reader);
     target->unloaded_while_read = after.loads && after.unloads != counts.unloads;
@@ -251,6 +252,10 @@ struct target *target_create(pid_t pid, const struct target *parent, bool newbor
     *target = (struct target){
         .pid = pid, .parent = parent ? parent->pid : 0, .stream = stream, .reader = pid, .memory_fd = -1};
     target->seems_gone = !activity_init(&target->activity, pid, newborn);
+    target->root = parent ? parent->root : pid;
+    target->found_at = clock_now();
+    target->cpu = (struct target_cpu){
+        .counted = target->activity.cpu, .read_at = -1, .reaper = target->parent, .busy_at = target->found_at};
     target->sizes_fd = proc_open(pid, "statm", O_RDONLY);
     if (parent) inherit(target, parent);
     process_title_init(&target->title, pid);

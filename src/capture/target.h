@@ -15,13 +15,26 @@ struct target_runtime {
     uint64_t named_interp, name_registry;
 };
 
+/* What capture/cpu_totals.h keeps for each process. */
+struct target_cpu {
+    int64_t counted;                  /* its own clock, as far as the totals hold it */
+    int64_t reaped;                   /* of the children that it has waited for */
+    int64_t read_at;                  /* its own clock when that was read */
+    pid_t reaper;                     /* its parent at that time */
+    int64_t busy_at, clock_when_busy; /* when it last had done some real work, and not only polled */
+};
+
 struct target {
-    pid_t pid, parent;
+    pid_t pid, parent; /* the parent is 0 for a process that the user named */
+    pid_t root;        /* that process, or the one of them that this descends from */
+    int64_t found_at;
+    struct target_cpu cpu;
     struct stream *stream;
     struct activity activity;
     VEC(struct target_runtime) runtimes;
     bool seems_gone;
-    bool refused; /* it holds an interpreter that cannot be read; `refusal` says why */
+    bool has_stale_code; /* it has called exec, and the code here is still the old program's */
+    bool refused;        /* it holds an interpreter that cannot be read; `refusal` says why */
     struct error refusal;
 
     struct maps maps;

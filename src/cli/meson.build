@@ -1,7 +1,7 @@
 cli_sources = files(
   'calls.c',
   'control.c',
-  'count.c',
+  'count.c', 'cpu_summary.c',
   'diff.c',
   'doctor.c',
   'dump.c',

@@ -92,7 +92,9 @@ bool outputs_settle_weight(struct outputs *outputs, weight_set weights, struct e
     if (!outputs->weight) return true;
     if (weight_named(outputs->weight, &export->weight) && (weights & WEIGHT_BIT(export->weight))) return true;
     AUTO_FREE char *list = weight_list(weights);
-    return error_set(error, "this profile has no weight '%s'; use %s", outputs->weight, list);
+    bool needs_idle = weights & WEIGHT_BIT(WEIGHT_GIL) && !(weights & WEIGHT_BIT(WEIGHT_WALL));
+    return error_set(error, "this profile has no weight '%s'; use %s%s", outputs->weight, list,
+                     needs_idle ? "; for wall, record with --idle" : "");
 }
 
 static void add_default_file(struct outputs *outputs, const char *stem, const struct export_format *usual)

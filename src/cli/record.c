@@ -45,17 +45,25 @@ static void announce(const struct recording *recording)
                  version, descent, options->rate);
 }
 
-/* A launcher may start several. With --subprocesses, the profile itself names each. */
+/* With --subprocesses, the profile itself names each. */
 static void announce_others(const struct recording *recording, size_t *announced, bool progress)
 {
     const struct resolver *resolver = &recording->resolver;
-    if (recording->options.sampling.capture.subprocesses) return;
+    if (recording->options.sampling.shows_processes) return;
     while (*announced < resolver->python_count) {
         if (progress) fputs(ERASE_LINE, stderr);
         pid_t pid = resolver->pythons[(*announced)++];
         message_note("also sampling process %d%s", pid,
                      *announced == RESOLVER_LISTED_PYTHONS ? ", and any more; --subprocesses tells them apart" : "");
     }
+}
+
+static void announce_survivors(const struct recording *recording, bool *announced, bool progress)
+{
+    const struct sampler_status *status = recording->session.capture.status;
+    if (!status->follows_survivors || EXCHANGE(*announced, true)) return;
+    if (progress) fputs(ERASE_LINE, stderr);
+    message_note("process %d has ended; sampling the Python processes that it left running; Ctrl-C stops", status->pid);
 }
 
 static void show_progress(const struct recording *recording, int64_t now)
@@ -151,6 +159,7 @@ static void sample(struct recording *recording)
                     (options->sampling.capture.pid || options->captures_output);
     int64_t next_progress = 0;
     size_t announced = 1;
+    bool announced_survivors = false;
     for (bool more = true; more;) {
         more = session_pump(&recording->session);
         if (!recording->resolver.version) continue;
@@ -159,6 +168,7 @@ static void sample(struct recording *recording)
         if (!next_progress && recording->control >= 0) control_tell("sampling");
         if (recording->control >= 0) control_serve(recording->control, &recording->session);
         announce_others(recording, &announced, progress);
+        announce_survivors(recording, &announced_survivors, progress);
         int64_t now = clock_now();
         if (more) keep_files(recording, now, progress);
         if (now < next_progress) continue;
@@ -196,7 +206,8 @@ static bool report(struct recording *recording)
 
     advance(recording, status->finished_at);
     recap_add_all(&recording->recap, profile);
-    if (!recording->recap.samples) explain_emptiness(recording);
+    summary_print_ends(status, &recording->options.sampling.capture);
+    if (recording->recap.samples == recording->recap.unsampled) explain_emptiness(recording);
     cleanup_close(&recording->control); /* so that a late order fails at once */
     summary_print_hottest(profile, &recording->recap);
     if (!recorder->begun) begin_files(recording, status->finished_at);
@@ -212,6 +223,7 @@ static bool prepare(struct recording *recording, struct error *error)
     struct output_facts facts = {.pid = options->sampling.capture.pid, .start = time(NULL)};
     recording->recorder =
         (struct recorder){.outputs = &options->outputs, .profile = &recording->profile, .facts = facts};
+    VEC_EACH (pid, &options->sampling.capture.more_pids) input_guard_add_process(&options->outputs.guard, *pid);
     return outputs_check(&options->outputs, facts, error) &&
            session_init(&recording->session, &options->sampling.capture, options->captures_output, &recording->resolver,
                         error);
@@ -231,6 +243,7 @@ static int run(struct recording *recording)
     profile->listener = take_sample;
     profile->listener_context = recording;
     resolver_init(&recording->resolver, profile, options->sampling.native, options->sampling.capture.thread_names);
+    recording->resolver.pauses_together = !options->sampling.shows_processes;
     recording->resolver.copies_source = !options->outputs.without_source;
 
     struct error error;

@@ -58,10 +58,12 @@ static bool settle(struct record_options *options, char **command, struct error 
     struct outputs *outputs = &options->outputs;
     if (!sampling_options_settle(&options->sampling, command, error)) return false;
     options->weights = TIMED_WEIGHTS | (capture->native && CPU_HAS_INSTRUCTION_KINDS ? INSTRUCTION_KIND_WEIGHTS : 0);
+    /* The time of running threads alone is no wall time. */
+    if (!capture->idle && !capture->gil && !capture->tasks) options->weights &= ~WEIGHT_BIT(WEIGHT_WALL);
     AUTO_FREE char *stem = outputs_stem(capture->pid, command);
     if (!outputs_settle(outputs, stem, "flamegraph", options->weights, error)) return false;
     outputs->records_live = true;
-    outputs->export.processes = capture->subprocesses;
+    outputs->export.processes = options->sampling.shows_processes;
     capture->thread_names = outputs->export.threads || outputs->needs_timeline || outputs_have_recording(outputs);
     options->only_records = options->can_rotate = true;
     VEC_EACH (file, &outputs->files) {
@@ -77,7 +79,8 @@ enum flags_result record_options_parse(struct record_options *options, int argc,
         "record",
         "Usage: pyprof record [OPTION]... -p PID\n"
         "       pyprof record [OPTION]... -- COMMAND [ARGUMENT]...\n\n"
-        "Samples the Python and native stacks of a process until it ends, -d runs out or you press Ctrl-C.\n",
+        "Samples the Python and native stacks of a process and its descendants, until they end, -d runs out\n"
+        "or you press Ctrl-C.\n",
         {sampling_flags, native_flags, flags, output_flags},
         apply,
     };
@@ -91,5 +94,6 @@ enum flags_result record_options_parse(struct record_options *options, int argc,
 
 void record_options_deinit(struct record_options *options)
 {
+    sampling_options_deinit(&options->sampling);
     outputs_deinit(&options->outputs);
 }

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "capture/engine.h"
+#include "cli/cpu_summary.h"
 #include "cli/message.h"
 #include "os/clock.h"
 #include "profile/label.h"
@@ -61,18 +62,31 @@ void summary_print_hottest(const struct profile *profile, const struct recap *re
     print_split(recap, profile->cost);
 }
 
-#define SKEW "; counts of samples may be skewed, and --weight cpu or wall makes up for that"
+/* A command that ends well in its own time is no news. */
+void summary_print_ends(const struct sampler_status *status, const struct capture_options *options)
+{
+    int code = status->command_status;
+    for (const struct process_end *end = status->ends; end < status->ends + status->end_count; end++) {
+        if (!options->pid && !options->duration && !code) continue;
+        AUTO_FREE char *how = code > 0 ? alloc_printf(", with status %d", code) : alloc_string("");
+        message_note("process %d ended after %.2f s%s", end->pid,
+                     (double)(end->time - status->started_at) / (double)SECOND, how);
+    }
+}
+
+#define STAND_IN "; later samples count for them"
 
 /* Each cause is explained only where it matters. */
 static void explain_losses(double ticks, const struct capture_counts *counts)
 {
     const double notable = 0.05 * ticks + 5;
     if ((double)counts->missed_ticks > notable)
-        message_note("%" PRIu64 " ticks were missed: the rate is too high for this target, or the machine is busy" SKEW,
+        message_note("%" PRIu64
+                     " ticks were missed: the rate is too high for this target, or the machine is busy" STAND_IN,
                      counts->missed_ticks);
     if ((double)counts->rested > notable)
         message_note("%" PRIu64
-                     " were left out so as not to slow the target: its stacks are too large for this rate" SKEW,
+                     " were left out so as not to slow the target: its stacks are too large for this rate" STAND_IN,
                      counts->rested);
     if (counts->throttles)
         message_note("the kernel throttled sampling %" PRIu64 " times; lower --rate, or raise "
@@ -108,8 +122,5 @@ void summary_print_quality(const struct recap *recap, const struct capture_optio
     if (marked && counts->unreadable_pages) /* a stack that needed one is marked */
         message_note("%" PRIu64 " pages of stack were not in memory: never used, or swapped out",
                      counts->unreadable_pages);
-    if (samples && counts->target_cpu >= MILLISECOND)
-        message_note("the samples explain %.0f%% of the target's %.2f s of CPU time",
-                     MIN(percent((double)recap->cpu, (double)counts->target_cpu), 100),
-                     (double)counts->target_cpu / (double)SECOND);
+    cpu_summary_print(recap, options, counts, duration);
 }

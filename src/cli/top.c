@@ -146,7 +146,7 @@ static char *write_excerpt(const struct top *top, const struct profile *excerpt)
         return alloc_printf("Not saved: cannot write in the current folder: %m");
 
     struct export_options options = {.labels.full_filenames = top->options.full_filenames,
-                                     .processes = top->options.sampling.capture.subprocesses,
+                                     .processes = top->options.sampling.shows_processes,
                                      .title = excerpt->title};
     screen_leave();
     AUTO_FREE char *saved_graph = write_file(graph, rules, excerpt, &options);
@@ -251,7 +251,7 @@ static void prepare(struct top *top)
     view_init(&top->view, &top->profile);
     top->view.counting = capture->gil ? COUNT_GIL : capture->idle ? COUNT_ALL : COUNT_ON_CPU;
     top->view.full_filenames = top->options.full_filenames;
-    top->view.facts.subprocesses = capture->subprocesses;
+    top->view.facts.subprocesses = top->options.sampling.shows_processes;
     capture->idle = capture->thread_names = true;
     capture->gil = false;
 }
@@ -283,5 +283,7 @@ int command_top(int argc, char **argv)
     struct top top = {0};
     struct error error;
     enum flags_result parsed = top_options_parse(&top.options, argc, argv, &error);
-    return parsed == FLAGS_PARSED ? run(&top) : flags_status("top", parsed, &error);
+    int status = parsed == FLAGS_PARSED ? run(&top) : flags_status("top", parsed, &error);
+    sampling_options_deinit(&top.options.sampling);
+    return status;
 }

@@ -1,3 +1,5 @@
+#include <errno.h>
+
 #include "capture/family.h"
 #include "cpython/layout.h"
 #include "doctor/doctor.h"
@@ -7,6 +9,7 @@
 #include "os/clock.h"
 #include "os/proc.h"
 #include "os/remote.h"
+#include "os/trace.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
 
@@ -26,6 +29,26 @@ static void print_runtimes(FILE *out, const struct target *target)
     }
 }
 
+static void examine_proc_files(FILE *out, const struct target *target)
+{
+    struct error error;
+    if (!target->activity.threads.count) return;
+    const struct task *task = &target->activity.threads.items[0]->task;
+    if (!trace_check_process(target->pid, &error)) finding_print(out, FINDING_LIMIT, "%s", error.message);
+    if (task_hides_block(task))
+        finding_print(out, FINDING_LIMIT,
+                      "cannot read /proc/%d/syscall: %s; a waiting thread then has only its Python frames, and the "
+                      "reason [wait]",
+                      target->pid,
+                      errno == ENOENT ? "this kernel lacks it"
+                                      : "run pyprof as that process's user, or add the capability DAC_READ_SEARCH");
+    if (task->lacks_schedstat)
+        finding_print(out, FINDING_LIMIT,
+                      "this kernel has no /proc/%d/schedstat, so threads' CPU time is known only to 10 ms, and brief "
+                      "threads' shares are rough",
+                      target->pid);
+}
+
 static void examine_interpreter(FILE *out, const struct target *target)
 {
     print_runtimes(out, target);
@@ -33,6 +56,7 @@ static void examine_interpreter(FILE *out, const struct target *target)
     struct error error;
     if (target->runtimes.count && !access_check_untraced(target->pid, &error))
         finding_print(out, FINDING_LIMIT, "%s", error.message);
+    if (target->runtimes.count) examine_proc_files(out, target);
 }
 
 static void print_heading(FILE *out, const char *role, pid_t pid, bool with_arguments)
@@ -45,7 +69,7 @@ static void print_heading(FILE *out, const char *role, pid_t pid, bool with_argu
 static void print_relation(FILE *out, const struct target *root, size_t pythons)
 {
     if (root->runtimes.count)
-        finding_print(out, FINDING_LIMIT, "descendants that run CPython: %zu; --subprocesses includes them", pythons);
+        finding_print(out, FINDING_OK, "descendants that run CPython, which record and top sample too: %zu", pythons);
     else if (root->refused)
         finding_print(out, FINDING_LIMIT, "descendants that run CPython: %zu; name one with --pid", pythons);
     else

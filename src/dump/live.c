@@ -238,6 +238,7 @@ static void destroy(void *state)
 }
 
 static const struct engine engine_dump = {.name = "dump",
+                                          .one_shot = true,
                                           .create = create,
                                           .step = step,
                                           .wind_down = wind_down,

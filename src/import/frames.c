@@ -10,8 +10,8 @@ static bool is_library(const char *file)
 
 static enum frame_kind kind_of(const char *name, const char *file, int32_t line)
 {
-    static const char *const failures[] = {"[truncated]",     "[unreadable]", "[unstable]",
-                                           "[unwind failed]", ":INVALID:",    NULL};
+    static const char *const failures[] = {"[truncated]",     "[unreadable]", "[unstable]", "[unwind failed]",
+                                           PROFILE_UNSAMPLED, ":INVALID:",    NULL};
     static const char *const runtime[] = {"[gc]", "[interpreter]", "task ", "[inferred stacks]", ":GC:", "<GC>", NULL};
     static const char *const waits[] = {"[await]", "[runnable]", "[gil]",       "[lock]",    "[sleep]",
                                         "[io: ",   "[wait: ",    "[page fault", "[stopped]", NULL};

@@ -14,6 +14,7 @@
 #include "os/maps.h"
 #include "os/proc.h"
 #include "os/remote.h"
+#include "os/self.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -212,6 +213,9 @@ bool access_check_untraced(pid_t pid, struct error *error)
         if (!proc_status_number(pid, "TracerPid", &tracer) || !tracer) return true;
         usleep(PAUSE_US);
     }
+    /* Or else until a transfer ends. The thread's stack can be read meanwhile. */
+    AUTO_FREE char *name = proc_read((pid_t)tracer, "comm", NULL);
+    if (name && strcmp(name, SAMPLER_PROCESS_NAME "\n") == 0) return true;
     return error_set(error, "process %d is being traced by process %ld; detach that debugger, or use --engine read",
                      pid, tracer);
 }

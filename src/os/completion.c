@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 
 #include "os/proc.h"
 #include "os/syscalls.h"
@@ -10,6 +11,7 @@
 #include "util/alloc.h"
 
 enum {
+    MOST_CALLS_TO_ERROR = 16,          /* that are followed while an error is owed */
     MOST_UNEXPLAINED_INTERRUPTIONS = 8 /* a file system can return EINTR for reasons of its own */
 };
 
@@ -17,6 +19,9 @@ enum completion_phase {
     PHASE_BEFORE_CALL,
     PHASE_IN_CALL,
     PHASE_DROPPING_SIGNAL, /* the thread has its result, and is about to take the transfer's needless signal */
+    /* The thread has its result and runs on, but is owed the socket's error that the rest used up. */
+    PHASE_OWING_BETWEEN_CALLS,
+    PHASE_OWING_IN_CALL,
 };
 
 struct completion {
@@ -26,6 +31,9 @@ struct completion {
     struct return_path path;
     int64_t asked; /* of the call in progress */
     unsigned interruptions;
+    long owed_error;
+    unsigned calls_followed;
+    bool uses_same_socket; /* the call in progress does */
 };
 
 static bool resume(struct trace *trace, int request)
@@ -44,6 +52,11 @@ void completion_destroy(struct trace *trace)
 bool completion_needs_tracer(const struct completion *completion)
 {
     return completion->context != NULL;
+}
+
+bool completion_has_returned(const struct completion *completion)
+{
+    return completion->owed_error != 0;
 }
 
 /* Whether the thread has, or is about to get, a signal that would end a call with no tracer there too. */
@@ -141,6 +154,52 @@ static bool was_disturbed(const struct trace *trace, const struct signal_state *
     return result > 0 && (has_ignored_signal || result == trace->completion->asked);
 }
 
+/* A socket reports a reset once. The whole call would have returned its count, and left that to the next. */
+static void owe_error(struct trace *trace)
+{
+    struct completion *completion = trace->completion;
+    give_result(trace);
+    context_destroy(TAKE(completion->context));
+    completion->owed_error = trace->state.syscall_result;
+    completion->phase = PHASE_OWING_BETWEEN_CALLS;
+    resume(trace, PTRACE_SYSCALL);
+}
+
+static void pay_error(struct trace *trace)
+{
+    struct completion *completion = trace->completion;
+    struct signal_state signals = proc_signal_state(trace->tid);
+    bool drops_signal = raised_needless_signal(trace, &signals);
+    struct context *context = context_save(trace->tid);
+    if (context) {
+        context_set_result(context, completion->owed_error);
+        context_restore(context, trace->tid);
+    }
+    context_destroy(context);
+    completion->phase = PHASE_DROPPING_SIGNAL;
+    if (drops_signal)
+        resume(trace, PTRACE_CONT);
+    else
+        completion_destroy(trace);
+}
+
+static void follow_call_while_owing(struct trace *trace)
+{
+    struct completion *completion = trace->completion;
+    const struct cpu_state *state = &trace->state;
+    bool is_leaving = completion->phase == PHASE_OWING_IN_CALL;
+    if (!is_leaving) completion->uses_same_socket = transfer_shares_descriptor(&completion->transfer, state);
+    completion->phase = is_leaving ? PHASE_OWING_BETWEEN_CALLS : PHASE_OWING_IN_CALL;
+    if (is_leaving && completion->uses_same_socket && (!state->syscall_result || state->syscall_result == -EPIPE))
+        pay_error(trace);
+    else if ((is_leaving && completion->uses_same_socket) || ++completion->calls_followed > 2 * MOST_CALLS_TO_ERROR ||
+             (!is_leaving && state->syscall == SYS_close &&
+              state->syscall_arguments[0] == completion->transfer.original.arguments[0]))
+        completion_destroy(trace);
+    else
+        resume(trace, PTRACE_SYSCALL);
+}
+
 static void leave_call(struct trace *trace)
 {
     struct completion *completion = trace->completion;
@@ -155,6 +214,8 @@ static void leave_call(struct trace *trace)
         give_result(trace);
         completion->phase = PHASE_DROPPING_SIGNAL;
         resume(trace, PTRACE_CONT);
+    } else if (completion->context && transfer_used_up_error(transfer, trace->state.syscall_result)) {
+        owe_error(trace);
     } else if (was_disturbed(trace, &signals) && (!completion->context || aim_at_rest(trace))) {
         completion->phase = PHASE_BEFORE_CALL;
         resume(trace, PTRACE_SYSCALL);
@@ -183,6 +244,8 @@ void completion_continue(struct trace *trace)
     struct completion *completion = trace->completion;
     if (trace->stop != STOP_SYSCALL) {
         take_signal(trace);
+    } else if (completion->owed_error) {
+        follow_call_while_owing(trace);
     } else if (completion->phase == PHASE_IN_CALL) {
         leave_call(trace);
     } else {

@@ -21,3 +21,5 @@ void completion_continue(struct trace *trace);
 void completion_destroy(struct trace *trace);
 /* Whether the result would be in doubt if the tracer were to exit now. */
 bool completion_needs_tracer(const struct completion *completion);
+/* Whether the call has returned to the program, whose next few calls are followed for the sake of an error. */
+bool completion_has_returned(const struct completion *completion);

@@ -4,11 +4,14 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "os/clock.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
 
@@ -112,16 +115,79 @@ const char *proc_stat_field(const char *stat, int number)
     return space ? space + 1 : NULL;
 }
 
-uint64_t proc_main_stack_start(pid_t pid)
+int64_t proc_stat_cpu(const char *stat, int number)
+{
+    const char *user = proc_stat_field(stat, number), *system = proc_stat_field(stat, number + 1);
+    return user && system ? (strtoll(user, NULL, 10) + strtoll(system, NULL, 10)) * (SECOND / sysconf(_SC_CLK_TCK)) : 0;
+}
+
+bool proc_read_stat(pid_t pid, struct process_stat *stat)
 {
     enum {
-        START_STACK_FIELD = 28
+        STATE_FIELD = 3,
+        PARENT_FIELD = 4,
+        FLAGS_FIELD = 9,
+        CHILDREN_TIME_FIELD = 16,
+        THREADS_FIELD = 20,
+        START_STACK_FIELD = 28,
+        PF_FORKNOEXEC = 0x40
     };
-    char name[32];
+    char name[32], text[1024];
     snprintf(name, sizeof name, "task/%d/stat", pid); /* the process's own file sums over all threads */
-    AUTO_FREE char *stat = proc_read(pid, name, NULL);
-    const char *field = stat ? proc_stat_field(stat, START_STACK_FIELD) : NULL;
-    return field ? strtoull(field, NULL, 10) : 0;
+    AUTO_CLOSE int fd = proc_open(pid, name, O_RDONLY);
+    if (!proc_reread(fd, text, sizeof text) || !proc_stat_field(text, START_STACK_FIELD)) return false;
+    *stat = (struct process_stat){
+        .parent = (pid_t)strtol(proc_stat_field(text, PARENT_FIELD), NULL, 10),
+        .is_zombie =
+            *proc_stat_field(text, STATE_FIELD) == 'Z' && strtol(proc_stat_field(text, THREADS_FIELD), NULL, 10) <= 1,
+        .is_fork = strtoul(proc_stat_field(text, FLAGS_FIELD), NULL, 10) & PF_FORKNOEXEC,
+        .stack_start = strtoull(proc_stat_field(text, START_STACK_FIELD), NULL, 10),
+        .reaped_cpu = proc_stat_cpu(text, CHILDREN_TIME_FIELD),
+    };
+    return true;
+}
+
+uint64_t proc_main_stack_start(pid_t pid)
+{
+    struct process_stat stat;
+    return proc_read_stat(pid, &stat) ? stat.stack_start : 0;
+}
+
+static long resident_file_pages(pid_t pid)
+{
+    char text[160], *cursor = text;
+    AUTO_CLOSE int fd = proc_open(pid, "statm", O_RDONLY);
+    if (!proc_reread(fd, text, sizeof text)) return 0;
+    (void)strtol(cursor, &cursor, 10);
+    (void)strtol(cursor, &cursor, 10);
+    return strtol(cursor, NULL, 10);
+}
+
+/* A fork starts with hardly any of these pages. kcmp() would be certain, but is often refused. */
+bool proc_shares_memory(pid_t pid, pid_t other)
+{
+    long pages = resident_file_pages(pid);
+    return pages && pages == resident_file_pages(other);
+}
+
+long proc_newest_id(int *kept)
+{
+    char text[128];
+    struct statfs system;
+    if (*kept < 0) *kept = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    /* In some containers the file is a copy that is seconds old. */
+    if (fstatfs(*kept, &system) != 0 || system.f_type != PROC_SUPER_MAGIC || !proc_reread(*kept, text, sizeof text))
+        return 0;
+    const char *last = strrchr(text, ' ');
+    return last ? strtol(last, NULL, 10) : 0;
+}
+
+bool proc_lists_children(void)
+{
+    char name[48];
+    snprintf(name, sizeof name, "task/%d/children", getpid());
+    AUTO_CLOSE int fd = proc_open(getpid(), name, O_RDONLY);
+    return fd >= 0;
 }
 
 char *proc_command_line(pid_t pid)
@@ -178,8 +244,15 @@ void proc_children(pid_t pid, pid_t tid, pid_list *list)
 
 void proc_all_children(pid_t pid, pid_list *list)
 {
-    pid_list threads = {0};
-    proc_threads(pid, &threads);
-    VEC_EACH (thread, &threads) proc_children(pid, *thread, list);
-    VEC_FREE(&threads);
+    pid_list ids = {0};
+    if (proc_lists_children()) {
+        proc_threads(pid, &ids);
+        VEC_EACH (thread, &ids) proc_children(pid, *thread, list);
+    } else {
+        struct process_stat stat;
+        proc_processes(&ids);
+        VEC_EACH (process, &ids)
+            if (proc_read_stat(*process, &stat) && stat.parent == pid) VEC_PUSH(list, *process);
+    }
+    VEC_FREE(&ids);
 }

@@ -36,12 +36,30 @@ bool proc_has_ended(pid_t tid);
 bool proc_takes_signal(pid_t pid, int signal);
 /* The text of a field of a stat file, counted as in proc(5), from 3 on; or NULL. */
 const char *proc_stat_field(const char *stat, int number);
+/* The user time in this field of a stat file, plus the system time in the next, in nanoseconds. */
+int64_t proc_stat_cpu(const char *stat, int number);
+
+struct process_stat {
+    pid_t parent;
+    bool is_zombie;
+    bool is_fork;         /* it has not called exec since it was forked */
+    uint64_t stack_start; /* a fork has its parent's; 0 if we may not read the process */
+    int64_t reaped_cpu;   /* of the children that it has waited for, and of theirs */
+};
+bool proc_read_stat(pid_t pid, struct process_stat *stat);
+/* Whether both seem to be in one address space, as a child of vfork() is in its parent's until it calls exec. */
+bool proc_shares_memory(pid_t pid, pid_t other);
 /* Where the main thread's frames end and its arguments begin, or 0. */
 uint64_t proc_main_stack_start(pid_t pid);
 /* Packed as in util/command_line.h, on the heap; "" if it cannot be read. */
 char *proc_command_line(pid_t pid);
 /* The same as text, without the arguments. */
 char *proc_command(pid_t pid);
+
+/* A number that changes when a process or thread is made; 0 if there is none. `*kept` is a descriptor, at first -1. */
+long proc_newest_id(int *kept);
+/* Whether proc_children() works on this kernel. */
+bool proc_lists_children(void);
 
 /* These append to `list`. */
 bool proc_processes(pid_list *list);

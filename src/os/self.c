@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "os/clock.h"
@@ -49,6 +50,31 @@ void self_raise_descriptor_limit(void)
     if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
+}
+
+bool self_adopt_orphans(bool adopts)
+{
+    return prctl(PR_SET_CHILD_SUBREAPER, adopts) == 0;
+}
+
+void self_reap_children(pid_t spared)
+{
+    siginfo_t event = {0};
+    if (waitid(P_ALL, 0, &event, WEXITED | WNOHANG | WNOWAIT) != 0 || !event.si_pid) return;
+    pid_list children = {0};
+    proc_all_children(getpid(), &children);
+    /* To wait for a child that lives could consume its ptrace stop. */
+    VEC_EACH (child, &children)
+        if (*child != spared && proc_has_ended(*child)) waitid(P_PID, (id_t)*child, &event, WEXITED | WNOHANG);
+    VEC_FREE(&children);
+}
+
+int64_t self_reaped_cpu(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
+           (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
 }
 
 void self_close_files(void)

@@ -1,23 +1,26 @@
 #include "os/task.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "os/proc.h"
 #include "util/alloc.h"
 
 void task_init(struct task *task, pid_t pid, pid_t tid)
 {
-    *task = (struct task){.pid = pid, .tid = tid, .usage_fd = -1, .state_fd = -1};
+    *task = (struct task){.pid = pid, .tid = tid, .usage_fd = -1, .state_fd = -1, .switches_fd = -1};
 }
 
 void task_deinit(struct task *task)
 {
     cleanup_close(&task->usage_fd);
     cleanup_close(&task->state_fd);
+    cleanup_close(&task->switches_fd);
 }
 
 /* Half of the descriptors are left for other files. */
@@ -38,13 +41,73 @@ static bool read_file(const struct task *task, int *kept, const char *name, char
     return true;
 }
 
+/* Leaves `*cursor` after the whole number that follows `label` and a colon. */
+static uint64_t number_after(const char *text, const char *label, char **cursor)
+{
+    const char *line = strstr(text, label), *colon = line ? strchr(line, ':') : NULL;
+    return colon ? strtoull(colon + 1, cursor, 10) : 0;
+}
+
+static bool read_status(const struct task *task, uint64_t *switches, bool *is_running)
+{
+    char path[48];
+    snprintf(path, sizeof path, "task/%d/status", task->tid);
+    AUTO_FREE char *status = proc_read(task->pid, path, NULL);
+    if (!status) return false;
+    *switches = number_after(status, "\nvoluntary_ctxt_switches", NULL) +
+                number_after(status, "\nnonvoluntary_ctxt_switches", NULL);
+    *is_running = strstr(status, "\nState:\tR");
+    return true;
+}
+
+static bool read_usage_without_schedstat(struct task *task, struct task_usage *usage)
+{
+    enum {
+        USER_TIME_FIELD = 14
+    };
+    char text[1024];
+    uint64_t switches;
+    bool is_running;
+    if (!read_file(task, &task->state_fd, "stat", text, sizeof text) || !read_status(task, &switches, &is_running))
+        return false;
+    *usage = (struct task_usage){
+        .cpu = proc_stat_cpu(text, USER_TIME_FIELD), .slices = switches + is_running, .untracked = !switches};
+    task->lacks_schedstat = true;
+    return true;
+}
+
+/* A kernel that does not keep these figures shows zeros, as any does for a thread that has never run. */
+static bool schedstat_is_blank(void)
+{
+    AUTO_FREE char *own = proc_read(getpid(), "schedstat", NULL);
+    return own && strcmp(own, "0 0 0\n") == 0;
+}
+
 bool task_read_usage(struct task *task, struct task_usage *usage)
 {
     char text[96], *cursor = text;
-    if (!read_file(task, &task->usage_fd, "schedstat", text, sizeof text)) return false;
-    usage->cpu = strtoll(cursor, &cursor, 10);
-    (void)strtoll(cursor, &cursor, 10); /* time spent waiting for a CPU */
+    if (task->lacks_schedstat) return read_usage_without_schedstat(task, usage);
+    if (!read_file(task, &task->usage_fd, "schedstat", text, sizeof text))
+        return task->usage_fd < 0 && read_usage_without_schedstat(task, usage);
+    *usage = (struct task_usage){.cpu = strtoll(cursor, &cursor, 10)};
+    usage->delay = strtoll(cursor, &cursor, 10);
     usage->slices = strtoull(cursor, NULL, 10);
+    return usage->slices || !schedstat_is_blank() || read_usage_without_schedstat(task, usage);
+}
+
+bool task_read_switches(struct task *task, struct task_switches *switches)
+{
+    char text[4096], *fraction = NULL;
+    bool is_running;
+    *switches = (struct task_switches){0};
+    if (task->lacks_sched || !read_file(task, &task->switches_fd, "sched", text, sizeof text))
+        return task->switches_fd < 0 && (task->lacks_sched = read_status(task, &switches->count, &is_running));
+    const char *figures = strstr(text, "\n--------------------"); /* longer than the thread's name, which comes first */
+    if (!figures) return false;
+    switches->count = number_after(figures, "\nnr_switches", NULL);
+    uint64_t milliseconds = number_after(figures, "\nse.exec_start", &fraction);
+    if (fraction && *fraction == '.')
+        switches->ran_at = (int64_t)milliseconds * MILLISECOND + strtoll(fraction + 1, NULL, 10);
     return true;
 }
 
@@ -86,4 +149,15 @@ bool task_read_block(const struct task *task, struct task_block *block)
     block->sp = strtoull(cursor, &cursor, 16);
     block->pc = strtoull(cursor, &cursor, 16);
     return block->sp != 0;
+}
+
+bool task_hides_block(const struct task *task)
+{
+    char path[48];
+    snprintf(path, sizeof path, "task/%d/syscall", task->tid);
+    AUTO_CLOSE int fd = proc_open(task->pid, path, O_RDONLY);
+    int cause = fd < 0 ? errno : 0;
+    bool hides = cause == EACCES || cause == EPERM || (cause == ENOENT && !proc_has_ended(task->tid));
+    errno = cause;
+    return hides;
 }

@@ -12,6 +12,7 @@
 #include "os/proc.h"
 #include "os/signals.h"
 #include "os/syscalls.h"
+#include "os/task.h"
 
 bool trace_check_kernel(struct error *error)
 {
@@ -141,7 +142,19 @@ bool trace_release(struct trace *trace, const struct process_hints *hints)
 
 bool trace_needs_tracer(const struct trace *trace)
 {
-    return trace->completion && completion_needs_tracer(trace->completion);
+    if (trace->completion) return completion_needs_tracer(trace->completion);
+    /* To withdraw the request would leave its call cut short. A thread that is stuck in the kernel is given up. */
+    struct task task;
+    int processor;
+    task_init(&task, trace->tid, trace->tid);
+    enum task_state state = task_read_state(&task, &processor);
+    task_deinit(&task);
+    return state == TASK_RUNNING || state == TASK_STOPPED;
+}
+
+bool trace_is_finishing_call(const struct trace *trace)
+{
+    return trace->completion && !completion_has_returned(trace->completion);
 }
 
 void trace_acknowledge(void)

@@ -58,6 +58,8 @@ bool trace_mend_wait(struct trace *trace);
  * `completion` then shows, or it is being killed. `hints` may be NULL.
  */
 bool trace_release(struct trace *trace, const struct process_hints *hints);
+/* Whether the thread is still in the call in which it was stopped, with the same stack. */
+bool trace_is_finishing_call(const struct trace *trace);
 /* Whether the tracer must not exit before the polling of this thread is over, however long that takes. */
 bool trace_needs_tracer(const struct trace *trace);
 

@@ -1,5 +1,6 @@
 #include "os/transfer.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/aio_abi.h>
@@ -153,6 +154,8 @@ static bool may_wait(const struct transfer *transfer, const struct descriptor *d
 
 static int64_t amount_to_write(struct transfer *transfer, const struct descriptor *sink, int64_t asked)
 {
+    /* Its count includes a message that was sent in part, so to go on would leave a hole. */
+    if (transfer->rule->shape == SHAPE_MESSAGES && descriptor_is_stream(sink)) return 0;
     if (S_ISSOCK(sink->file.st_mode)) transfer->needless_signal = SIGPIPE;
     if (S_ISREG(sink->file.st_mode)) transfer->needless_signal = SIGXFSZ;
     return is_endless_device(&sink->file) || may_wait(transfer, sink) ? asked : 0;
@@ -168,6 +171,7 @@ static int64_t amount_to_read(struct transfer *transfer, struct descriptor *sour
     if (is_endless_device(&source->file)) return asked;
     if ((!S_ISSOCK(mode) && !S_ISCHR(mode)) || flags & (MSG_OOB | MSG_ERRQUEUE) || !may_wait(transfer, source))
         return 0;
+    if (transfer->rule->shape == SHAPE_MESSAGES && descriptor_is_stream(source)) return 0;
     if (transfer->rule->shape == SHAPE_MESSAGES)
         return flags & (MSG_WAITFORONE | MSG_PEEK) || transfer->original.arguments[TIMEOUT_ARGUMENT] ? 0 : asked;
     if (S_ISCHR(mode) && source->file.st_rdev == makedev(MISC_MAJOR, HARDWARE_RANDOM)) return asked;
@@ -239,6 +243,17 @@ bool transfer_init(struct transfer *transfer, pid_t pid, pid_t tid, struct cpu_s
 void transfer_deinit(struct transfer *transfer)
 {
     VEC_FREE(&transfer->pieces);
+}
+
+bool transfer_used_up_error(const struct transfer *transfer, long result)
+{
+    return transfer->rule->kind != TRANSFER_SPLICE &&
+           (result == -ECONNRESET || result == -ETIMEDOUT || result == -EHOSTUNREACH || result == -ENETUNREACH);
+}
+
+bool transfer_shares_descriptor(const struct transfer *transfer, const struct cpu_state *state)
+{
+    return rule_for(state->syscall) && state->syscall_arguments[0] == transfer->original.arguments[0];
 }
 
 size_t transfer_scratch_size(const struct transfer *transfer)

@@ -30,6 +30,11 @@ struct transfer {
 bool transfer_init(struct transfer *transfer, pid_t pid, pid_t tid, struct cpu_state *state);
 void transfer_deinit(struct transfer *transfer);
 
+/* Whether this result of the rest is one that a socket gives only once. */
+bool transfer_used_up_error(const struct transfer *transfer, long result);
+/* Whether a thread that is entering a call is about to read or write the same descriptor. */
+bool transfer_shares_descriptor(const struct transfer *transfer, const struct cpu_state *state);
+
 /* The most bytes that transfer_rest() needs in the process. */
 size_t transfer_scratch_size(const struct transfer *transfer);
 /*

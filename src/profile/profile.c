@@ -138,7 +138,8 @@ static bool continues(const struct profile *profile, const struct profile_span *
 {
     const uint64_t second = 1000000000, jitter_periods = 3;
     if (span->stack != stack) return false;
-    return !profile->rate || time <= span->start + span->weights[WEIGHT_WALL] + jitter_periods * second / profile->rate;
+    return !profile->rate ||
+           time <= span->start + profile_span_length(profile, span) + jitter_periods * second / profile->rate;
 }
 
 static void extend_timeline(struct profile *profile, uint64_t time, const struct profile_entry *sample)
@@ -283,4 +284,9 @@ uint64_t profile_total(const struct profile *profile, enum weight weight)
 bool profile_has(const struct profile *profile, enum weight weight)
 {
     return profile->weights & WEIGHT_BIT(weight);
+}
+
+uint64_t profile_span_length(const struct profile *profile, const struct profile_span *span)
+{
+    return span->weights[profile_has(profile, WEIGHT_WALL) ? WEIGHT_WALL : WEIGHT_CPU];
 }

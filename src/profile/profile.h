@@ -23,6 +23,9 @@ enum frame_kind {
     FRAME_FAILURE, /* something is missing here: [truncated], [unstable], [unwind failed], [unreadable] */
 };
 
+/* A failure frame that is a whole stack: CPU time that the kernel counted, and no sample saw. */
+#define PROFILE_UNSAMPLED "[unsampled]"
+
 struct frame {
     const char *name;
     const char *file;       /* the source file in full, or "" */
@@ -75,7 +78,7 @@ struct timed_sample {
     struct profile_entry entry;
 };
 
-/* Consecutive samples of one thread in one stack, with no pause between them: it lasts for about its wall time. */
+/* Consecutive samples of one thread in one stack, with no pause between them. */
 struct profile_span {
     uint64_t start; /* nanoseconds since the recording began */
     uint32_t thread, stack;
@@ -202,3 +205,5 @@ const char *profile_source(const struct profile *profile, const char *file, int3
 
 uint64_t profile_total(const struct profile *profile, enum weight weight);
 bool profile_has(const struct profile *profile, enum weight weight);
+/* About how long it lasts: its wall time, or its CPU time where only running threads were sampled. */
+uint64_t profile_span_length(const struct profile *profile, const struct profile_span *span);

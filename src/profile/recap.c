@@ -1,5 +1,7 @@
 #include "profile/recap.h"
 
+#include <string.h>
+
 #include "util/alloc.h"
 
 /* What a stack comes to, worked out from its parent's. */
@@ -47,8 +49,12 @@ void recap_add_entries(struct recap *recap, const struct profile *profile)
         const struct digest *digest = &digests[entry->stack];
         uint64_t samples = entry->weights[WEIGHT_SAMPLES];
         recap->samples += samples;
-        recap->marked += digest->marked ? samples : 0;
-        recap->cpu += entry->weights[WEIGHT_CPU];
+        if (digest->marked && strcmp(digest->leaf->name, PROFILE_UNSAMPLED) == 0) {
+            recap->unsampled += samples;
+        } else {
+            recap->marked += digest->marked ? samples : 0;
+            recap->cpu += entry->weights[WEIGHT_CPU];
+        }
         if (digest->leaf) spot_of(recap, profile, digest)->samples += samples;
     }
 }

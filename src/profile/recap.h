@@ -12,7 +12,8 @@ struct hot_spot {
 
 /* All zeros is empty. */
 struct recap {
-    uint64_t samples, marked, cpu;
+    uint64_t samples, marked, unsampled; /* the last two are parts of the first */
+    uint64_t cpu;                        /* without the unsampled */
     uint64_t split[TIME_KIND_COUNT];
     VEC(struct hot_spot) spots;
     struct map numbers;

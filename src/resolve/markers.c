@@ -29,6 +29,7 @@ uint32_t markers_frame(struct markers *markers, enum marker marker)
         [MARKER_OTHER_THREADS] = {.name = "[on other threads]", .kind = FRAME_NATIVE},
         [MARKER_TRUNCATED] = {.name = "[truncated]", .kind = FRAME_FAILURE},
         [MARKER_UNREADABLE] = {.name = "[unreadable]", .kind = FRAME_FAILURE},
+        [MARKER_UNSAMPLED] = {.name = PROFILE_UNSAMPLED, .kind = FRAME_FAILURE},
         [MARKER_UNSTABLE] = {.name = "[unstable]", .kind = FRAME_FAILURE},
         [MARKER_UNWIND_FAILED] = {.name = "[unwind failed]", .kind = FRAME_FAILURE},
     };

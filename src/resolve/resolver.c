@@ -44,7 +44,9 @@ static void destroy_process(struct live_process *process)
 
 void resolver_deinit(struct resolver *resolver)
 {
-    MAP_EACH (slot, &resolver->processes) destroy_process(slot->pointer);
+    MAP_EACH (slot, &resolver->processes)
+        if (slot->pointer != resolver->first) destroy_process(slot->pointer);
+    if (resolver->first) destroy_process(resolver->first);
     map_deinit(&resolver->processes);
     VEC_FREE(&resolver->ended_threads);
     VEC_FREE(&resolver->spare_threads);
@@ -65,6 +67,7 @@ static struct live_process *process_of(struct resolver *resolver, int32_t pid)
                                      .all_threads = NOT_ENTERED,
                                      .space = address_space_create(resolver->modules, pid)};
     map_put_pointer(&resolver->processes, (uint64_t)pid, process);
+    if (!resolver->first) resolver->first = process;
     return process;
 }
 
@@ -110,13 +113,17 @@ void resolver_drop_stacks(struct resolver *resolver)
     VEC_FREE(&kept);
 }
 
+static uint32_t enter_all_threads(struct resolver *resolver, struct live_process *process)
+{
+    if (process->all_threads == NOT_ENTERED)
+        process->all_threads = profile_add_thread(resolver->profile, enter_process(resolver, process), 0, "");
+    return process->all_threads;
+}
+
 static uint32_t enter_thread(struct resolver *resolver, struct live_process *process, int32_t tid)
 {
-    uint32_t process_id = enter_process(resolver, process);
-    if (resolver->separate_threads) return add_thread(resolver, process_id, tid);
-    if (process->all_threads == NOT_ENTERED)
-        process->all_threads = profile_add_thread(resolver->profile, process_id, 0, "");
-    return process->all_threads;
+    return resolver->separate_threads ? add_thread(resolver, enter_process(resolver, process), tid)
+                                      : enter_all_threads(resolver, process);
 }
 
 static struct live_thread *thread_of(struct resolver *resolver, struct record_task task)
@@ -205,12 +212,18 @@ static void take_snapshot(struct resolver *resolver, const struct snapshot *snap
         weaver_weave(&resolver->weaver, space_of(process_of(resolver, snapshot->pid)), snapshot);
 }
 
-static struct profile_entry weigh(const struct live_thread *thread, uint32_t stack, struct sample_weights weights)
+static struct profile_entry weigh(const struct resolver *resolver, uint32_t thread, uint32_t stack,
+                                  struct sample_weights weights)
 {
+    uint64_t wall = profile_has(resolver->profile, WEIGHT_WALL) ? weights.wall : 0;
     return (struct profile_entry){
-        thread->id,
-        stack,
-        {[WEIGHT_SAMPLES] = weights.samples, [WEIGHT_CPU] = weights.cpu, [WEIGHT_WALL] = weights.wall}};
+        thread, stack, {[WEIGHT_SAMPLES] = weights.samples, [WEIGHT_CPU] = weights.cpu, [WEIGHT_WALL] = wall}};
+}
+
+static bool is_paused(const struct resolver *resolver, int32_t pid, int64_t time)
+{
+    return pauses_hold(&resolver->pauses, pid, time) ||
+           (resolver->pauses_together && pauses_hold(&resolver->pauses, resolver->first->pid, time));
 }
 
 static void add(struct resolver *resolver, int64_t time, const struct profile_entry *entry)
@@ -239,9 +252,9 @@ static void weigh_instruction(struct profile_entry *entry, enum instruction_kind
 
 static void take_sample(struct resolver *resolver, const struct record_sample *sample)
 {
-    if (pauses_hold(&resolver->pauses, sample->task.pid, sample->time)) return;
+    if (is_paused(resolver, sample->task.pid, sample->time)) return;
     const struct live_thread *thread = thread_of(resolver, sample->task);
-    struct profile_entry entry = weigh(thread, thread->latest.stack, sample->weights);
+    struct profile_entry entry = weigh(resolver, thread->id, thread->latest.stack, sample->weights);
     if (thread->latest.holds_gil) entry.weights[WEIGHT_GIL] = sample->weights.samples;
     resolver->weaver.native.taken_after = sample->time;
     struct wait_reason wait = sample->wait;
@@ -255,12 +268,21 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
     add(resolver, sample->time, &entry);
 }
 
+static void take_unsampled(struct resolver *resolver, const struct record_sample *sample)
+{
+    if (!resolver->first || is_paused(resolver, resolver->first->pid, sample->time)) return;
+    uint32_t frame = markers_frame(&resolver->weaver.markers, MARKER_UNSAMPLED);
+    struct profile_entry entry = weigh(resolver, enter_all_threads(resolver, resolver->first),
+                                       profile_stack(resolver->profile, STACK_EMPTY, frame), sample->weights);
+    add(resolver, sample->time, &entry);
+}
+
 static void take_task(struct resolver *resolver, const struct record *record)
 {
     const struct record_async_task *task = (const void *)record->body;
-    if (pauses_hold(&resolver->pauses, task->task.pid, task->time)) return;
-    struct profile_entry entry =
-        weigh(thread_of(resolver, task->task), weaver_weave_task(&resolver->weaver, record), task->weights);
+    if (is_paused(resolver, task->task.pid, task->time)) return;
+    struct profile_entry entry = weigh(resolver, thread_of(resolver, task->task)->id,
+                                       weaver_weave_task(&resolver->weaver, record), task->weights);
     add(resolver, task->time, &entry);
 }
 
@@ -281,7 +303,7 @@ static void take_exit(struct resolver *resolver, const struct record_task *task)
         map_remove(&resolver->processes, (uint64_t)task->pid);
         pauses_forget(&resolver->pauses, task->pid);
         sources_remove_process(&resolver->sources, task->pid);
-        destroy_process(process);
+        if (process != resolver->first) destroy_process(process);
     }
 }
 
@@ -297,6 +319,7 @@ void resolver_take(struct resolver *resolver, const struct record *record)
     case RECORD_NAME: take_name(resolver, record); break;
     case RECORD_SNAPSHOT: take_snapshot(resolver, body); break;
     case RECORD_SAMPLE: take_sample(resolver, body); break;
+    case RECORD_UNSAMPLED: take_unsampled(resolver, body); break;
     case RECORD_TASK: take_task(resolver, record); break;
     case RECORD_EXIT: take_exit(resolver, body); break;
     }

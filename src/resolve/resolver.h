@@ -12,9 +12,10 @@ enum {
 struct resolver {
     struct profile *profile;
     bool separate_threads;
-    bool copies_source; /* set it before the first record */
-    int64_t origin;     /* the time at which the profile begins */
-    uint32_t version;   /* of the first interpreter seen, or 0 */
+    bool pauses_together; /* a pause of the first process is one of all */
+    bool copies_source;   /* set it before the first record */
+    int64_t origin;       /* the time at which the profile begins */
+    uint32_t version;     /* of the first interpreter seen, or 0 */
     bool free_threaded;
     pid_t pythons[RESOLVER_LISTED_PYTHONS]; /* the first few processes with an interpreter */
     size_t python_count;
@@ -24,6 +25,7 @@ struct resolver {
     struct weaver weaver;
     struct module_set *modules;
     struct maps incoming;
+    struct live_process *first;                 /* [unsampled] goes to it, so it is kept when it ends */
     struct map processes;                       /* the living, by pid */
     VEC(uint32_t) ended_threads, spare_threads; /* the profile's ids, oldest first */
 };

@@ -43,7 +43,7 @@ static void gather(const struct view *view, struct shares *shares)
         if (!tally_in_scope(tally, usage.thread, view->scope)) continue;
         shares->samples += usage.samples.sum;
         if (usage.task || !usage.samples.recent) continue;
-        map_put(&shares->threads, usage.thread, 1);
+        if (tally->profile->threads.items[usage.thread].tid) map_put(&shares->threads, usage.thread, 1);
         map_put(&shares->processes, tally->profile->threads.items[usage.thread].process, 1);
         shares->gil += usage.gil.recent;
         if (usage.wait)
@@ -87,7 +87,8 @@ static void print_activity(FILE *out, const struct view *view, const struct shar
 {
     fprintf(out, "GIL: %.2f%%, Active: %.2f%%, Threads: %zu", tally_percent(&view->tally, shares->gil),
             tally_percent(&view->tally, shares->active), shares->threads.count);
-    if (view->facts.subprocesses) fprintf(out, ", Processes %zu", shares->processes.count);
+    if (view->facts.subprocesses || shares->processes.count > 1)
+        fprintf(out, ", Processes %zu", shares->processes.count);
 }
 
 static void print_waits(FILE *out, const struct view *view, const struct shares *shares)

@@ -166,6 +166,7 @@ struct profile tally_excerpt(const struct tally *tally, struct scope scope, enum
     excerpt.start += (int64_t)tally->first.time;
     excerpt.duration = tally->latest.time - tally->first.time;
     excerpt.cost = counting == COUNT_ON_CPU ? WEIGHT_CPU : WEIGHT_WALL;
+    if (counting == COUNT_ON_CPU) excerpt.weights &= ~WEIGHT_BIT(WEIGHT_WALL);
     /* The split is of all threads, since the start. */
     bool whole = scope.kind == SCOPE_ALL && !tally->first.time && counting != COUNT_GIL;
     for (int kind = 0; kind < TIME_KIND_COUNT; kind++)
@@ -175,8 +176,9 @@ struct profile tally_excerpt(const struct tally *tally, struct scope scope, enum
         struct profile_entry entry = {.thread = usage.thread, .stack = usage.stack};
         for (int weight = 0; weight < WEIGHT_COUNT; weight++) entry.weights[weight] = tallied_of(tally, i, weight).sum;
         if (counting == COUNT_GIL && !usage.task) entry.weights[WEIGHT_SAMPLES] = entry.weights[WEIGHT_GIL];
-        entry.weights[WEIGHT_WALL] = usage_counted(&usage, counting).sum;
-        if (entry.weights[WEIGHT_WALL] && tally_in_scope(tally, usage.thread, scope)) VEC_PUSH(&excerpt.entries, entry);
+        uint64_t counted = usage_counted(&usage, counting).sum;
+        entry.weights[WEIGHT_WALL] = counting == COUNT_ON_CPU ? 0 : counted;
+        if (counted && tally_in_scope(tally, usage.thread, scope)) VEC_PUSH(&excerpt.entries, entry);
     }
     return excerpt;
 }

@@ -1,91 +1,133 @@
-"""Coroutines in each way that they can be suspended. Prints the times that each call took by its own clock."""
+"""Parks asyncio tasks in every way there is, and prints the chain of each as the interpreter itself sees it."""
 
 import asyncio
-import collections
+import contextlib
+import gc
 import json
-import time
-
-NAP = 0.02
-took = collections.defaultdict(list)
-kept = []
+import sys
+import threading
+import types
 
 
-class Timed:
-    def __init__(self, name):
-        self.name = name
-
-    def __enter__(self):
-        self.start = time.monotonic()
-
-    def __exit__(self, *_):
-        took[self.name].append(time.monotonic() - self.start)
+def forever():
+    return asyncio.get_event_loop().create_future()
 
 
-async def query(naps):
-    with Timed("query"):
-        await asyncio.sleep(naps * NAP)
+async def leaf():
+    await forever()
 
 
-async def handler(naps):
-    with Timed("handler"):
-        await query(naps)
-        await query(1)
+async def nested(depth):
+    await (nested(depth - 1) if depth else leaf())
 
 
-async def stubborn(started):
-    with Timed("stubborn"):
-        try:
-            started.set_result(None)
-            await asyncio.sleep(1000)
-        except asyncio.CancelledError:
-            await asyncio.sleep(NAP)
+@types.coroutine
+def delegating():
+    yield from leaf()
 
 
-async def cancelled(started):
-    with Timed("cancelled"):
-        await stubborn(started)
+async def through_generator():
+    await delegating()
 
 
-async def rows():
-    for _ in range(2):
-        with Timed("rows"):
-            await asyncio.sleep(NAP)
-        yield
-
-
-class Forever:
+class Awaitable:
     def __await__(self):
-        yield
+        return leaf().__await__()
 
 
-async def closed():
-    await Forever()
+async def through_wrapper():
+    await Awaitable()
 
 
-async def unfinished():
-    await Forever()
+async def producer():
+    yield 1
+    await leaf()
 
 
-async def serve_all():
-    with Timed("serve_all"):
-        coroutine = closed()
-        coroutine.send(None)
-        coroutine.close()
-        await asyncio.gather(handler(1), handler(1), handler(3))
-
-        started = asyncio.Future()
-        task = asyncio.ensure_future(cancelled(started))
-        await started
-        task.cancel()
-        await task
-
-        async for _ in rows():
-            await asyncio.sleep(NAP)
+async def through_async_generator():
+    async for _ in producer():
+        pass
 
 
-kept.append(unfinished())
-kept[0].send(None)
-with Timed("<module>"):
-    asyncio.new_event_loop().run_until_complete(serve_all())
-print(json.dumps(took), flush=True)
-__import__("os")._exit(0)
+@contextlib.asynccontextmanager
+async def manager():
+    await leaf()
+    yield
+
+
+async def through_manager():
+    async with manager():
+        pass
+
+
+@types.coroutine
+def looping():
+    for future in (each for each in [forever()]):  # on top of the stack is a generator that is not awaited
+        future._asyncio_future_blocking = True
+        yield future
+
+
+async def at_plain_yield():
+    await looping()
+
+
+async def gathering():
+    await asyncio.gather(leaf(), nested(1))
+
+
+async def grouping():
+    async with asyncio.TaskGroup() as group:
+        group.create_task(leaf(), name="member")
+
+
+class Subclass(asyncio.Task):
+    pass
+
+
+def chain_of(awaited):
+    chain = []
+    while awaited is not None:
+        prefix = next((each for each in ("cr", "gi", "ag") if hasattr(awaited, each + "_frame")), None)
+        if prefix:
+            frame = getattr(awaited, prefix + "_frame")
+            chain.append([frame.f_code.co_name, frame.f_lineno])
+            awaited = getattr(awaited, "gi_yieldfrom" if prefix == "gi" else prefix + "_await")
+        elif type(awaited).__name__ in ("coroutine_wrapper", "async_generator_asend"):
+            awaited = gc.get_referents(awaited)[0]
+        else:
+            break
+    return chain
+
+
+async def park(coroutines):
+    tasks = [asyncio.create_task(each, name=each.__name__) for each in coroutines]
+    for _ in range(5):
+        await asyncio.sleep(0)
+    return tasks
+
+
+def describe(tasks, thread):
+    return [
+        {"name": task.get_name(), "tid": thread.native_id, "chain": chain_of(task.get_coro())}
+        for task in tasks
+        if task is not asyncio.current_task()
+    ]
+
+
+async def running():
+    other = asyncio.new_event_loop()
+    thread = threading.Thread(target=other.run_forever, name="other", daemon=True)
+    thread.start()
+    kept = asyncio.run_coroutine_threadsafe(park([asyncio.sleep(1e6)]), other).result()
+    kept.append(asyncio.create_task(asyncio.sleep(0), name="finished"))
+    in_python = asyncio.tasks._PyTask(nested(1), name="in Python")  # which all_tasks() may not list
+    kept.append(Subclass(nested(1), name="подкласс"))
+    functions = [through_generator, through_wrapper, through_async_generator, through_manager, at_plain_yield]
+    functions += [gathering, grouping] if hasattr(asyncio, "TaskGroup") else [gathering]
+    kept += await park([nested(30), *(function() for function in functions)])
+    here = describe(asyncio.all_tasks() | {in_python}, threading.main_thread())
+    print(json.dumps(here + describe(asyncio.all_tasks(other), thread)), flush=True)
+    sys.stdin.read()
+
+
+asyncio.run(running())

@@ -1,4 +1,4 @@
-"""Runs 500 threads or forks of 3 ms each, and prints the CPU and wall seconds that they spent in `burn`.
+"""Runs 500 threads or forks of 3 ms each, and prints the CPU seconds that they spent in `burn`.
 
 Usage: brief.py threads|forks
 """
@@ -12,10 +12,10 @@ reader, writer = os.pipe()
 
 
 def burn():
-    start, wall_start = time.thread_time(), time.monotonic()
+    start = time.thread_time()
     while time.thread_time() < start + 0.003:
         sum(range(500))
-    os.write(writer, struct.pack("ff", time.thread_time() - start, time.monotonic() - wall_start))
+    os.write(writer, struct.pack("f", time.thread_time() - start))
 
 
 def in_thread():
@@ -33,4 +33,4 @@ def in_fork():
 
 for _ in range(500):
     {"threads": in_thread, "forks": in_fork}[sys.argv[1]]()
-print(*map(sum, zip(*struct.iter_unpack("ff", os.read(reader, 4000)))))
+print(sum(struct.unpack("500f", os.read(reader, 2000))))

@@ -1,6 +1,6 @@
 """A light service: a thread for each request, named after it, and a child process for every hundredth.
 
-Usage: service.py PAUSE
+It prints a line after every hundredth too. Usage: service.py PAUSE
 """
 import itertools
 import os
@@ -27,4 +27,5 @@ for number in itertools.count():
             even(number)
             os._exit(0)
         os.wait()
+        print(number, flush=True)
     time.sleep(float(sys.argv[1]))

@@ -54,6 +54,7 @@ static void fill_copier(struct bpf_engine *engine, struct target *target, const 
 static struct thread *book_tick(struct poller *poller, struct target *target, const struct bpf_event *event)
 {
     struct thread *thread = activity_adopt(&target->activity, event->tid);
+    thread->ledger.on_cpu.samples++;
     thread->ledger.on_cpu.cpu += (uint64_t)poller->tick.period;
     thread->ledger.on_cpu.wall += (uint64_t)poller->tick.period;
     return thread;
@@ -67,7 +68,6 @@ static void take_sample(struct bpf_engine *engine, struct target *target, const 
         return;
     }
     struct thread *thread = book_tick(poller, target, &sample->event);
-    thread->ledger.on_cpu.samples++;
     /* Writable code, as a JIT compiler's, is data to the kernel's counts, so nothing else tells of it. */
     uint64_t pc = sample->snapshot.registers.values[REGISTER_PC];
     if (pc) target_mapping(target, pc);
@@ -88,7 +88,7 @@ static int take_event(void *state, void *bytes, size_t size)
     case EVENT_SAMPLE:
         if (target) take_sample(engine, target, bytes);
         break;
-    case EVENT_RESTED: /* its time goes with the thread's next sample */
+    case EVENT_RESTED: /* it goes with the thread's next sample */
         engine->poller.context.counts->rested++;
         if (target) book_tick(&engine->poller, target, event);
         break;
@@ -200,8 +200,6 @@ static bool wind_down(void *state)
 {
     struct bpf_engine *engine = state;
     if (EXCHANGE(engine->stopped, true)) return false;
-    /* First, because to leave the tracepoints can take a tenth of a second, which no sample would explain. */
-    VEC_EACH (target, &engine->roster.family->targets) activity_update_clock(&(*target)->activity);
     program_stop(&engine->program);
     drain(engine);
     return false;

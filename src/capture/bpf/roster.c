@@ -50,11 +50,14 @@ static void take_fork(struct roster *roster, const struct bpf_event *event)
     map_put(&roster->told, (uint64_t)event->pid, event->runtime ? hash_runtimes(child) : 1);
 }
 
-static void take_exec(struct roster *roster, struct target *target)
+static void take_exec(struct roster *roster, struct target *target, int64_t cpu)
 {
     VEC_EACH (thread, &target->activity.threads)
         if ((*thread)->task.tid != target->pid) (*thread)->state = TASK_DEAD;
     map_put(&roster->told, (uint64_t)target->pid, 1);
+    target->activity.cpu = MAX(target->activity.cpu, cpu);
+    cpu_totals_count(&roster->family->cpu, target); /* as the old program's */
+    target->has_stale_code = true;
     target_read_maps(target);
 
     VEC_PUSH(&roster->young, (struct young_program){.pid = target->pid, .since = clock_now()});
@@ -73,7 +76,7 @@ void roster_take(struct roster *roster, const struct bpf_event *event)
     if (event->type == EVENT_PROCESS_EXIT) withdraw(roster, event->pid);
     if (!target) return;
     switch (event->type) {
-    case EVENT_EXEC: take_exec(roster, target); break;
+    case EVENT_EXEC: take_exec(roster, target, event->value); break;
     case EVENT_MAPS: target_read_maps(target); break;
     case EVENT_TITLE: target_check_title(target, clock_now()); break;
     case EVENT_THREAD_EXIT: take_thread_exit(target, event->tid); break;

@@ -55,11 +55,11 @@ static void spread(struct sliced *sliced, struct stretch stretch, uint32_t item,
     }
 }
 
-/* A span lasts for its wall time. Samples are jittered, so one that ends about when the next begins ends just then. */
+/* Samples are jittered, so a span that ends about when the next begins ends just then. */
 static struct stretch stretch_of(const struct slicer *slicer, const struct profile_span *span, uint64_t next_start)
 {
     uint64_t start = MIN(span->start, slicer->duration - 1);
-    uint64_t end = start + MIN(span->weights[WEIGHT_WALL], slicer->duration - start);
+    uint64_t end = start + MIN(profile_span_length(slicer->data->profile, span), slicer->duration - start);
     if (next_start > start && next_start <= end + slicer->period) end = MIN(next_start, slicer->duration);
     return (struct stretch){start, MAX(end, start + 1), slicer->data->lanes.of_thread[span->thread]};
 }
@@ -68,7 +68,7 @@ static void add_activity(struct slicer *slicer, const struct profile_span *span,
 {
     const struct profile *profile = slicer->data->profile;
     uint64_t length = stretch.end - stretch.start, cpu = span->weights[WEIGHT_CPU];
-    uint64_t on_cpu = cpu ? scale(length, cpu, span->weights[WEIGHT_WALL]) : 0;
+    uint64_t on_cpu = cpu ? scale(length, cpu, profile_span_length(profile, span)) : 0;
     uint32_t frame = profile->stacks.items[span->stack].frame;
     enum frame_kind kind = span->stack == STACK_EMPTY ? FRAME_RUNTIME : profile->frames.items[frame].kind;
     spread(&slicer->activity, stretch, kind,

@@ -1,4 +1,5 @@
 #include "capture/ledger.h"
+#include "capture/unsampled.h"
 #include "check.h"
 
 enum {
@@ -6,32 +7,135 @@ enum {
     TICKS = 100000
 };
 
-/* A thread that looks running on `seen` ticks of 100, and uses `used` percent of a CPU. */
-static void assert_gets_its_time(uint64_t seen, int64_t used)
+/* A thread that uses `used` percent of a CPU, and gets this verdict on `seen` ticks of 100. */
+static struct ledger run_thread(enum on_cpu verdict, uint64_t seen, int64_t used, bool counts_waiting)
 {
     struct ledger ledger = {0};
+    struct tick tick = {.period = PERIOD, .count = 1, .most_cpu = PERIOD, .counts_waiting = counts_waiting};
     uint64_t seed = seen;
     for (int turn = 0; turn < TICKS; turn++) {
-        struct tick tick = {.period = PERIOD, .interval = PERIOD / 2 + (int64_t)random_below(&seed, PERIOD)};
-        ledger_earn(&ledger, tick.interval * used / 100);
-        if (random_below(&seed, 100) < seen) ledger_book_on_cpu(&ledger, &tick);
+        tick.interval = PERIOD / 2 + (int64_t)random_below(&seed, PERIOD);
+        tick.time += tick.interval;
+        ledger_earn(&ledger, tick.interval * used / 100, tick.interval * (100 - used) / 100);
+        if (random_below(&seed, 100) < seen) ledger_book_running(&ledger, &tick, verdict);
     }
-    uint64_t samples = (uint64_t)(TICKS * used / 100);
-    assert_in_range(ledger.on_cpu.samples, samples * 96 / 100, samples * 104 / 100);
-    assert_in_range(ledger.on_cpu.cpu / PERIOD, samples * 99 / 100, samples * 101 / 100);
+    return ledger;
 }
 
-static void samples_and_weights_follow_the_cpu_clock(void **state)
+static void assert_near(uint64_t value, int64_t percent_of_ticks)
+{
+    uint64_t right = (uint64_t)(TICKS * percent_of_ticks / 100);
+    assert_in_range(value, right * 98 / 100, right * 102 / 100);
+}
+
+static void assert_gets_its_time(enum on_cpu verdict, uint64_t seen, int64_t used)
+{
+    struct ledger ledger = run_thread(verdict, seen, used, false);
+    assert_near(ledger.on_cpu.samples, used);
+    assert_int_equal(ledger.on_cpu.cpu, ledger.on_cpu.samples * PERIOD);
+}
+
+static void samples_follow_the_cpu_clock(void **state)
 {
     (void)state;
-    assert_gets_its_time(100, 100);
-    assert_gets_its_time(100, 25); /* one of four on one CPU */
-    assert_gets_its_time(5, 5);
-    assert_gets_its_time(20, 5);
+    assert_gets_its_time(ON_CPU_YES, 100, 100);
+    assert_gets_its_time(ON_CPU_YES, 5, 5);
+    assert_gets_its_time(ON_CPU_YES, 20, 5);
+    assert_gets_its_time(ON_CPU_YES, 35, 50);
+    assert_gets_its_time(ON_CPU_UNKNOWN, 100, 25); /* one of four on one CPU */
+}
+
+static void a_thread_that_waits_for_a_cpu_gets_no_cpu_time(void **state)
+{
+    (void)state;
+    assert_int_equal(run_thread(ON_CPU_NO, 100, 25, false).on_cpu.samples, 0);
+}
+
+static void whatever_the_verdicts_the_clocks_divide_the_wall_time(void **state)
+{
+    (void)state;
+    for (enum on_cpu verdict = ON_CPU_UNKNOWN; verdict <= ON_CPU_NO; verdict++) {
+        struct ledger ledger = run_thread(verdict, 100, 25, true);
+        assert_near(ledger.on_cpu.wall / PERIOD, 25);
+        assert_near(ledger.runnable.wall / PERIOD, 75);
+    }
+}
+
+static void a_thread_that_never_waited_for_a_cpu_is_never_runnable(void **state)
+{
+    (void)state;
+    struct ledger ledger = {0};
+    struct tick tick = {.period = PERIOD, .interval = PERIOD, .count = 1, .most_cpu = PERIOD, .counts_waiting = true};
+    for (int turn = 0; turn < 1000; turn++) {
+        ledger_earn(&ledger, PERIOD / 2, 0);
+        ledger_book_running(&ledger, &tick, ON_CPU_YES);
+    }
+    assert_int_equal(ledger.runnable.samples, 0);
+}
+
+static void a_long_unseen_stretch_does_not_go_to_later_samples(void **state)
+{
+    (void)state;
+    struct ledger ledger = {0};
+    struct tick tick = {.period = PERIOD, .count = 1, .most_cpu = PERIOD};
+    ledger_earn(&ledger, 5 * SECOND, 0);
+    for (int turn = 0; turn < 1000; turn++) {
+        ledger_earn(&ledger, PERIOD, 0);
+        ledger_book_running(&ledger, &tick, ON_CPU_YES);
+    }
+    assert_in_range(ledger.on_cpu.samples, 1000, 1030);
+}
+
+static void a_brief_thread_gets_one_period_unless_such_threads_are_ahead(void **state)
+{
+    (void)state;
+    for (int64_t excess = 0; excess <= SECOND; excess += SECOND) {
+        struct ledger ledger = {0};
+        ledger_earn(&ledger, PERIOD / 10, 0);
+        ledger_book_running(
+            &ledger, &(struct tick){.time = 12345, .period = PERIOD, .count = 1, .most_cpu = PERIOD, .excess = excess},
+            ON_CPU_YES);
+        assert_int_equal(ledger.on_cpu.cpu, excess ? 0 : PERIOD);
+    }
+}
+
+/* A second of CPU time each second, of which the samples see `percent`, but for one reading that is `blip` too high. */
+static struct unsampled run_recording(int64_t percent, int64_t blip)
+{
+    struct unsampled unsampled = {.period = PERIOD};
+    for (int64_t now = 0; now <= 10 * SECOND; now += 20 * MILLISECOND)
+        unsampled_update(&unsampled, now + (now == 5 * SECOND ? blip : 0), now / 100 * percent, now);
+    return unsampled;
+}
+
+static void a_lasting_gap_is_booked_as_it_grows_and_whole_at_the_end(void **state)
+{
+    (void)state;
+    struct unsampled unsampled = run_recording(60, 0);
+    assert_in_range(unsampled.booked, 3700 * MILLISECOND, 4 * SECOND);
+    unsampled_finish(&unsampled, 10 * SECOND, 6 * SECOND);
+    assert_int_equal(unsampled.booked, 4 * SECOND);
+}
+
+static void a_passing_or_negligible_gap_is_not(void **state)
+{
+    (void)state;
+    struct unsampled unsampled = run_recording(100, 3 * SECOND);
+    assert_int_equal(unsampled.booked, 0);
+    assert_int_equal(unsampled_finish(&unsampled, 10 * SECOND, 9900 * MILLISECOND), 0);
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(samples_and_weights_follow_the_cpu_clock)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(samples_follow_the_cpu_clock),
+        cmocka_unit_test(a_thread_that_waits_for_a_cpu_gets_no_cpu_time),
+        cmocka_unit_test(whatever_the_verdicts_the_clocks_divide_the_wall_time),
+        cmocka_unit_test(a_thread_that_never_waited_for_a_cpu_is_never_runnable),
+        cmocka_unit_test(a_long_unseen_stretch_does_not_go_to_later_samples),
+        cmocka_unit_test(a_brief_thread_gets_one_period_unless_such_threads_are_ahead),
+        cmocka_unit_test(a_lasting_gap_is_booked_as_it_grows_and_whole_at_the_end),
+        cmocka_unit_test(a_passing_or_negligible_gap_is_not),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -251,6 +251,8 @@ int on_exec(void)
     struct bpf_process *process = settings ? current_process(settings, &event) : NULL;
     if (!process) return 0;
     process->runtime_count = 0;
+    struct task_struct *task = bpf_get_current_task_btf();
+    event.value = (int64_t)(task->signal->sum_sched_runtime + task->se.sum_exec_runtime);
     send_event(&event, EVENT_EXEC, true);
     return 0;
 }

@@ -160,13 +160,13 @@ class Timeline {
     dispatchKey(event, { ArrowLeft: () => move(-stride), ArrowRight: () => move(stride), Escape: clear });
   }
 
-  // The innermost functions of a lane in a slice with their wall time, the heaviest first.
+  // The innermost functions of a lane in a slice with their time, the heaviest first.
   busiest(chosenLane, chosenSlice) {
     const { lane, slice, item, weights } = this.stacks;
-    const times = new Map();
+    const [times, clock] = [new Map(), weights.wall ?? weights.cpu];
     for (let row = lane.indexOf(chosenLane); lane[row] === chosenLane; row++) {
       const fn = slice[row] === chosenSlice && this.profile.functions[this.profile.functionOf[item[row]]];
-      if (fn && weights.wall) times.set(fn, (times.get(fn) ?? 0) + weights.wall[row]);
+      if (fn && clock) times.set(fn, (times.get(fn) ?? 0) + clock[row]);
     }
     return [...times].sort((a, b) => b[1] - a[1]).slice(0, FUNCTIONS_IN_TOOLTIP);
   }

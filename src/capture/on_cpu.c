@@ -1,0 +1,28 @@
+#include "capture/on_cpu.h"
+
+static int64_t lead_of(struct task_usage usage, struct task_switches switches)
+{
+    return (int64_t)(usage.slices - switches.count);
+}
+
+enum on_cpu on_cpu_ask(struct on_cpu_test *test, struct task *task, struct task_usage usage, bool is_asleep)
+{
+    struct task_switches switches;
+    if (task->lacks_schedstat || !task_read_switches(task, &switches)) return ON_CPU_UNKNOWN;
+    /* It may have come and gone between the two readings. */
+    if (lead_of(usage, switches) < test->lead_when_off && !task_read_usage(task, &usage)) return ON_CPU_UNKNOWN;
+    bool gained = switches.count == test->switches.count && usage.cpu > test->usage.cpu;
+    test->gains = gained ? test->gains + 1 : 0;
+    test->usage = usage;
+    test->switches = switches;
+
+    int64_t lead = lead_of(usage, switches);
+    if (test->gains >= 2 && lead <= test->lead_when_off) { /* one gain could be that of its last moments on the CPU */
+        test->lead_when_off = lead - 1;
+    } else if (lead < test->lead_when_off) {
+        test->lead_when_off = lead;
+        test->in_doubt = true;
+    }
+    if (is_asleep || lead > test->lead_when_off) test->in_doubt = false;
+    return lead > test->lead_when_off ? ON_CPU_YES : test->in_doubt ? ON_CPU_UNKNOWN : ON_CPU_NO;
+}

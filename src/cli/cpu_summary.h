@@ -1,0 +1,8 @@
+/* The closing lines on CPU time: the kernel's figures, how much of them the samples explain, and why not all. */
+#pragma once
+
+#include "capture/options.h"
+#include "profile/recap.h"
+
+void cpu_summary_print(const struct recap *recap, const struct capture_options *options,
+                       const struct capture_counts *counts, int64_t duration);
