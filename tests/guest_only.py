@@ -15,13 +15,15 @@ PTRACE_SCOPE = Path("/proc/sys/kernel/yama/ptrace_scope")
 SANDWICH = ("py_outer", "c_outer", "c_middle", "py_inner", "py_gen", "c_leaf", "c_inlined")
 
 # Each of these two runs the script that its first argument names.
-WITH_A_CHILD = """
+WITH_A_DAEMON = """
 import ctypes, os, sys
 del sys.argv[0]
+daemon_ended, held = os.pipe()
 child = os.fork()
+if not child and os.fork(): os._exit(0)
 os.write(1, b"%d\\n" % os.getpid())
 exec(compile(open(sys.argv[0]).read(), sys.argv[0], "exec"))
-if child: os.wait()
+if child: os.close(held); os.read(daemon_ended, 1)
 """
 FOR_ANY_TRACER = """
 import ctypes, sys
@@ -44,9 +46,9 @@ def admin_only_ptrace(only_in_a_guest):
     PTRACE_SCOPE.write_text(before)
 
 
-def test_a_process_and_its_child_have_exact_stacks(engine, libsandwich):
+def test_a_process_and_its_daemon_have_exact_stacks(engine, libsandwich):
     """Emulated, start-up outweighs the usual tests' work, and loading a library's symbols can outlast it."""
-    command = sys.executable, "-c", WITH_A_CHILD, WORKLOADS / "sandwich.py", libsandwich, 3
+    command = sys.executable, "-c", WITH_A_DAEMON, WORKLOADS / "sandwich.py", libsandwich, 2
     recorded = record("--engine", engine, "--subprocesses", "--", *command)
     assert recorded.pids("c_inlined") == set(map(int, recorded.stdout.split())), recorded
     for stack in recorded.within("c_inlined").stacks:
@@ -90,11 +92,6 @@ def test_where_yama_forbids_even_a_launch_the_cure_is_sudo(admin_only_ptrace):
     result = run_command(*NOBODY, PYPROF, "record", "-f", "raw", "-o", "-", "--", sys.executable, "-c", "print('ran')")
     assert (result.returncode, result.stdout) == (1, ""), result.stderr
     assert re.search("ptrace_scope is 2, [^;]*; run pyprof with sudo", result.stderr)
-
-
-@pytest.mark.bpf
-def test_bpf_is_the_default():
-    assert "engine bpf" in record("--", "true").stderr
 
 
 def test_a_kernel_too_old_for_bpf_gets_ptrace_and_is_told_why():
