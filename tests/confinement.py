@@ -49,7 +49,7 @@ class PlainUser:
         output = self.folder / "out.txt"
         result = run_command(*self.pyprof, "record", "-o", output, *arguments, cwd=self.folder, **options)
         assert result.returncode == 0, result.stdout + result.stderr
-        return Recording.of_run(output, result)
+        return Recording.parse(output.read_text(encoding="utf-8"), result.stdout, result.stderr)
 
 
 def with_yama(scope):

@@ -53,11 +53,11 @@ class Recording:
     unsampled: int = 0  # the weight of [unsampled], where that is kept apart from the stacks
 
     @classmethod
-    def of_run(cls, path, result):
+    def parse(cls, text, stdout="", stderr=""):
         """The stacks that were sampled, apart from the time that was not, which varies with the machine's load."""
-        stacks = parse_raw(path.read_text(encoding="utf-8"))
+        stacks = parse_raw(text)
         unsampled = sum(stacks.pop(stack) for stack in list(stacks) if stack[-1] == "[unsampled]")
-        return cls(stacks, result.stdout, result.stderr, unsampled)
+        return cls(stacks, stdout, stderr, unsampled)
 
     @property
     def total(self):
@@ -102,7 +102,7 @@ def record(*arguments, **options):
         output = Path(folder) / "out.txt"
         result = run("record", "-o", output, *arguments, **options)
         assert result.returncode == 0, result.stdout + result.stderr
-        return Recording.of_run(output, result)
+        return Recording.parse(output.read_text(encoding="utf-8"), result.stdout, result.stderr)
 
 
 def report(*arguments, **options):

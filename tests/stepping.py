@@ -29,4 +29,4 @@ def record_in_steps(target, *options):
             step_until_answer(target)
             pyprof.send_signal(signal.SIGINT)
             assert pyprof.wait(PATIENCE) == 0
-        return report(output)
+        return report(output, "--exclude", "[unsampled]")

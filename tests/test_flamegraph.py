@@ -51,7 +51,7 @@ class Recording:
         self.script, self.svg = folder / "job.py", folder / "out.svg"
         self.script.write_text(SPIN + source, encoding="utf-8")
         recording = record("-r", 1000, "-o", self.svg, *options, "--", sys.executable, self.script)
-        self.stacks, self.total = recording.stacks.items(), recording.total
+        self.stacks, self.total = recording.stacks.items(), recording.total + recording.unsampled
 
     def weight(self, pattern, frames=slice(None)):
         return sum(weight for stack, weight in self.stacks if any(re.search(pattern, label) for label in stack[frames]))

@@ -53,6 +53,7 @@ for name in {HOSTILE!r} + ["bad\\udcff\\x1b"]: call_named(name)
 last()
 """
 
+ONLY_SAMPLED = "--exclude", "[unsampled]"  # which has a lane of its own, on some runs
 PYTHON, WAITING, MATCH = [0xF8, 0xB7, 0x49], [0xD9, 0xDB, 0xE0], [0xB8, 0x23, 0x9A]
 
 
@@ -69,20 +70,9 @@ def job(tmp_path_factory):
     folder = tmp_path_factory.mktemp("job")
     script, html = folder / "job.py", folder / "job.html"
     script.write_text(JOB, encoding="utf-8")
-    recording = record(
-        "--arguments",
-        "-r",
-        500,
-        "--idle",
-        "--weight",
-        "samples",
-        "-o",
-        html,
-        "--",
-        sys.executable,
-        script,
-        "</title><b id=owned>",
-    )
+    shown, stored = ("--arguments", "--weight", "samples"), folder / "job.pyprof"
+    recording = record(*shown, "-r", 500, "--idle", "-o", stored, "--", sys.executable, script, "</title><b id=owned>")
+    assert run("report", stored, *shown, *ONLY_SAMPLED, "-o", html).returncode == 0
     recording.script, recording.html = script, html
     return recording
 
@@ -166,7 +156,8 @@ def test_search_counts_nested_matches_once_and_visits_them(page, job):
     matched = job.within("descend").total + job.within("last").total
     assert page.text("#matched").endswith(f"({matched:,})")
     assert page.colour("last") == MATCH != page.colour("first")
-    for name in "descend", "last", "descend":
+    heavier, lighter = sorted(["descend", "last"], key=lambda name: -job.within(name).total)
+    for name in heavier, lighter, heavier:
         page.type(Keys.ENTER)
         assert page.text("#chosen .name") == name
     page.type(Keys.ESCAPE, Keys.ESCAPE)
@@ -319,7 +310,7 @@ def test_ranks_are_compared(driver, tmp_path):
         program = f"def work(): sum(range({(1 + 2 * rank) * 10_000_000}))\nwork()"
         arguments = "-r", 1000, "-o", tmp_path / f"{rank}.pyprof", "--", sys.executable, "-Sc", program
         samples.append(record(*arguments, env=os.environ | {"PMI_RANK": str(rank)}).within("work").total)
-    page = written(driver, tmp_path, "merge", tmp_path / "0.pyprof", tmp_path / "1.pyprof")
+    page = written(driver, tmp_path, "merge", *ONLY_SAMPLED, tmp_path / "0.pyprof", tmp_path / "1.pyprof")
     page.weigh("Samples")
     work = page.functions()["work"]
     assert [int(work[f"Rank {figure}"].replace(",", "")) for figure in ("min", "mean", "max")] == pytest.approx(

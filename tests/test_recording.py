@@ -11,6 +11,7 @@ import pytest
 from harness import (
     PATIENCE,
     ROOT,
+    Recording,
     parse_raw,
     record,
     recording,
@@ -40,13 +41,15 @@ def test_a_recording_gives_what_the_run_itself_gave(engine, tmp_path):
     outputs = "-o", tmp_path / "run.pyprof", "-o", tmp_path / "direct.json"
     direct = record("--engine", engine, "-r", 500, "--idle", *shown, *outputs, "--", sys.executable, script)
     script.unlink()
-    assert report(tmp_path / "run.pyprof", *shown).stacks == direct.stacks
+    whole = report(tmp_path / "run.pyprof", *shown)
+    stored = Recording.parse(whole.raw())
+    assert (stored.stacks, stored.unsampled) == (direct.stacks, direct.unsampled)
     timelines = run("report", tmp_path / "run.pyprof", *shown, "-f", "speedscope").stdout
     assert json.loads(timelines)["profiles"] == json.loads((tmp_path / "direct.json").read_text())["profiles"]
     assert "# a telling comment" in run("report", tmp_path / "run.pyprof", "--by", "line").stdout
 
     assert run("merge", tmp_path / "run.pyprof", "--no-source", "-o", tmp_path / "bare.pyprof").returncode == 0
-    assert report(tmp_path / "bare.pyprof", *shown).stacks == direct.stacks
+    assert report(tmp_path / "bare.pyprof", *shown).stacks == whole.stacks
     assert "telling" not in run("report", tmp_path / "bare.pyprof", "--by", "line").stdout
 
 
@@ -97,7 +100,8 @@ def test_rotation_loses_no_sample(spinner, tmp_path):
     ]
     whole = report(*parts)
     assert (whole.total, "warning" in whole.stderr) == (taken, False)
-    assert len(json.loads(run("report", *parts, "-f", "speedscope").stdout)["profiles"]) == 1
+    threads = json.loads(run("report", *parts, "-f", "speedscope").stdout)["profiles"]
+    assert len([thread for thread in threads if "unsampled" not in thread["name"]]) == 1
 
 
 @pytest.mark.parametrize(

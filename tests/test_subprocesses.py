@@ -106,7 +106,7 @@ def test_a_worker_that_is_left_waiting_does_not_hold_pyprof_up(tmp_path):
 
 def test_a_command_that_is_killed_is_reported():
     result = run("record", "-o", os.devnull, "--", sys.executable, "-c", "import os; os.kill(os.getpid(), 9)")
-    assert re.search(r"process \d+ ended after [\d.]+ s, with status 137", result.stderr)
+    assert re.search(r"process \d+ ended after [\d.]+ s, with exit code 137", result.stderr)
 
 
 PREFORK = """

@@ -68,7 +68,7 @@ void summary_print_ends(const struct sampler_status *status, const struct captur
     int code = status->command_status;
     for (const struct process_end *end = status->ends; end < status->ends + status->end_count; end++) {
         if (!options->pid && !options->duration && !code) continue;
-        AUTO_FREE char *how = code > 0 ? alloc_printf(", with status %d", code) : alloc_string("");
+        AUTO_FREE char *how = code > 0 ? alloc_printf(", with exit code %d", code) : alloc_string("");
         message_note("process %d ended after %.2f s%s", end->pid,
                      (double)(end->time - status->started_at) / (double)SECOND, how);
     }

@@ -25,6 +25,7 @@ enum frame_kind {
 
 /* A failure frame that is a whole stack: CPU time that the kernel counted, and no sample saw. */
 #define PROFILE_UNSAMPLED "[unsampled]"
+#define PROFILE_UNSAMPLED_THREAD "unsampled"
 
 struct frame {
     const char *name;

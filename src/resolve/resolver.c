@@ -113,10 +113,12 @@ void resolver_drop_stacks(struct resolver *resolver)
     VEC_FREE(&kept);
 }
 
+/* Where threads are told apart, only [unsampled] belongs to none of them. */
 static uint32_t enter_all_threads(struct resolver *resolver, struct live_process *process)
 {
     if (process->all_threads == NOT_ENTERED)
-        process->all_threads = profile_add_thread(resolver->profile, enter_process(resolver, process), 0, "");
+        process->all_threads = profile_add_thread(resolver->profile, enter_process(resolver, process), 0,
+                                                  resolver->separate_threads ? PROFILE_UNSAMPLED_THREAD : "");
     return process->all_threads;
 }
 

@@ -73,7 +73,8 @@ static uint32_t *find_heirs(struct profile *profile, const uint32_t *threads, si
     AUTO_FREE uint32_t *pools = alloc_zeroed(profile->processes.count, sizeof *pools); /* plus one */
     for (uint32_t id = 0; id < profile->threads.count; id++) {
         heirs[id] = id;
-        if (!profile->threads.items[id].tid) pools[profile->threads.items[id].process] = id + 1;
+        if (!profile->threads.items[id].tid && strcmp(profile->threads.items[id].name, PROFILE_UNSAMPLED_THREAD) != 0)
+            pools[profile->threads.items[id].process] = id + 1;
     }
     for (size_t i = 0; i < count; i++) {
         uint32_t process = profile->threads.items[threads[i]].process;
