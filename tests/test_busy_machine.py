@@ -25,8 +25,10 @@ def busy_loops(count):
 @pytest.mark.parametrize("loops", size([1], [0, 2, 4]))
 @pytest.mark.parametrize("threads", ["pool", "brief"])
 def test_a_computing_thread_keeps_its_share_beside_many_that_do_little(user, threads, loops, record_property):
+    # A late tick misses a stretch of 2 ms whole. Beside other tests there is no telling how many are late.
+    workload = user.copy("thread_mix.py"), threads, size(2, 5), size(15, 1)
     with busy_loops(loops):
-        recorded = user.record("-r", 1000, "--", sys.executable, user.copy("thread_mix.py"), threads, size(2, 5))
+        recorded = user.record("-r", 1000, "--", sys.executable, *workload)
     cpu, share = map(float, recorded.stdout.split())
     total = recorded.total + recorded.unsampled
     seen = recorded.within("compute").total / total

@@ -38,6 +38,8 @@ static void refresh(struct activity *activity, struct thread *thread, int64_t no
     bool was_judged_off = was_running && thread->on_cpu != ON_CPU_YES && thread->on_cpu_test.usage.cpu;
     if (thread->state == TASK_RUNNING || (thread->state == TASK_BLOCKED && was_judged_off))
         thread->on_cpu = on_cpu_ask(&thread->on_cpu_test, &thread->task, usage, thread->state == TASK_BLOCKED);
+    if (thread->state == TASK_RUNNING && activity->hook.call)
+        activity->hook.call(activity->hook.context, activity->pid, thread);
 }
 
 void activity_refresh(struct activity *activity, struct thread *thread, int64_t now)

@@ -22,7 +22,8 @@ struct thread {
     enum on_cpu on_cpu; /* while it shows as running */
     struct on_cpu_test on_cpu_test;
     int64_t last_ran;
-    bool moved; /* it has run since its last snapshot */
+    int64_t sampled_at; /* the last tick that was booked to it */
+    bool moved;         /* it has run since its last snapshot */
 
     struct ledger ledger;
     struct wait_reason wait; /* as of its last snapshot */
@@ -39,7 +40,14 @@ struct thread {
     bool naming_put_off; /* at its last snapshot */
 };
 
+/* Is told of a running thread the moment that it is found: a little later the thread may be doing something else. */
+struct runner_hook {
+    void (*call)(void *context, pid_t pid, struct thread *thread);
+    void *context;
+};
+
 struct activity {
+    struct runner_hook hook; /* unless its call is NULL */
     pid_t pid;
     int directory;
     clockid_t clock; /* of all threads that it has or had; a running one's part lags by up to a scheduler tick */

@@ -175,6 +175,19 @@ void family_scan(struct family *family)
     VEC_FREE(&pids);
 }
 
+/* The mappings come first where a thread is likely to be running, so that the hook can sample it at once. */
+static bool update_target(const struct family *family, struct target *target, int64_t now, bool wakers_too)
+{
+    bool is_likely_running = !target->next_maps_check || ran_since(target, family->last_update);
+    if (is_likely_running) target_check_maps(target, now);
+    if (is_likely_running && target->runtimes.count) target->activity.hook = family->hook;
+    bool lives = activity_update(&target->activity, now, wakers_too, family->stream);
+    target->activity.hook = (struct runner_hook){0};
+    if (lives && !is_likely_running && ran_since(target, now)) target_check_maps(target, now);
+    if (lives && !target->maps.mappings.count) target_read_maps(target); /* through a thread, if the leader has ended */
+    return lives;
+}
+
 void family_update(struct family *family, int64_t now, bool wakers_too)
 {
     bool searching = now - family->last_search >= SEARCH_GAP;
@@ -191,18 +204,18 @@ void family_update(struct family *family, int64_t now, bool wakers_too)
     size_t kept = 0;
     for (size_t i = 0; i < family->targets.count; i++) { /* the list grows meanwhile */
         struct target *target = family->targets.items[i];
-        if (!activity_update(&target->activity, now, wakers_too, family->stream)) {
+        if (!update_target(family, target, now, wakers_too)) {
             VEC_PUSH(&ended, target);
             continue;
         }
         family->targets.items[kept++] = target;
-        if (!target->next_maps_check || ran_since(target, now)) target_check_maps(target, now);
         cpu_totals_count(&family->cpu, target);
         if (searching && !family->lacks_child_lists && follows_children(family, target)) adopt_children(family, target);
     }
     family->targets.count = kept;
     while (ended.count) forget(family, ended.items[--ended.count]); /* a child while its parent is still known */
     VEC_FREE(&ended);
+    family->last_update = now;
     if (searching) family->last_search = now;
 }
 

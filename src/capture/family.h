@@ -13,8 +13,10 @@ struct family {
     VEC(struct target *) targets; /* a parent comes before its children */
     struct map by_pid;
     struct cpu_totals cpu;
+    struct runner_hook hook; /* for family_update(), in the processes that it knows to run Python by then */
 
     int64_t last_search; /* 0 while the processes that are found are older than the recording */
+    int64_t last_update;
     bool lacks_child_lists;
     struct map zombies; /* lately seen, by pid */
     int64_t zombies_seen_at;

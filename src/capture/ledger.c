@@ -5,7 +5,9 @@
 enum {
     SMOOTHING = 8,        /* about how many samples it takes to correct a difference from the clock */
     PERIODS_TO_JUDGE = 4, /* of CPU time */
-    PERIODS_OF_DRIFT = 3
+    PERIODS_OF_DRIFT = 3,
+    TICKS_TO_BE_STEADY = 8,
+    MOST_PERCENT_FOR_CHANCE = 4
 };
 
 void ledger_earn(struct ledger *ledger, int64_t cpu, int64_t delay)
@@ -44,12 +46,19 @@ int64_t ledger_held(struct ledger *ledger, const struct tick *tick)
     return ledger->owed + (int64_t)ledger->on_cpu.cpu;
 }
 
-/* A late tick comes when the scheduler chooses, not at random, so missed ones count only as far as the clock says. */
+/*
+ * A thread that keeps running was doing much the same while samples missed it, and the next ones make up for them. One
+ * that often sleeps is missed most in its short bursts, whose time must not go to its long stretches: it gets the mean
+ * weight of a tick, and only as much more as chance would need.
+ */
 static int64_t steer(const struct ledger *ledger, const struct tick *tick)
 {
-    int64_t usual = MIN(MAX(ledger->owed, tick->period), tick->most_cpu), scale = full_scale(ledger, tick);
+    bool is_steady = ledger->ticks_awake >= TICKS_TO_BE_STEADY;
     bool is_brief = ledger->earned < PERIODS_TO_JUDGE * tick->period;
+    int64_t scale = full_scale(ledger, tick);
+    int64_t usual = is_steady ? MIN(MAX(ledger->owed, tick->period), tick->most_cpu) : tick->mean_cpu;
     int64_t behind = (is_brief ? 0 : ledger->owed - usual) - (is_brief || ledger->owed < 0 ? tick->excess : 0);
+    if (!is_steady) behind = MIN(behind, scale / 100 * MOST_PERCENT_FOR_CHANCE);
     return usual + (int64_t)((double)usual * (double)clamp(behind, scale) / (double)scale);
 }
 
@@ -77,7 +86,8 @@ static void book_wall_time(struct ledger *ledger, const struct tick *tick, enum 
     bool may_have_waited = on_cpu == ON_CPU_UNKNOWN || ledger->owed_waiting >= tick->interval;
     bool runs = on_cpu == ON_CPU_NO ? ledger->owed_running > drift + tick->interval
                                     : ledger->owed_running > -drift || !may_have_waited;
-    *(runs ? &ledger->owed_running : &ledger->owed_waiting) -= tick->interval;
+    if (runs) ledger->owed_running -= tick->interval;
+    if (!runs && on_cpu != ON_CPU_NO) ledger->owed_waiting -= tick->interval;
     if (runs)
         book_on_cpu(ledger, tick->count, steer(ledger, tick), tick->interval);
     else
@@ -87,6 +97,7 @@ static void book_wall_time(struct ledger *ledger, const struct tick *tick, enum 
 bool ledger_book_running(struct ledger *ledger, const struct tick *tick, enum on_cpu on_cpu)
 {
     bound_debt(ledger, tick);
+    ledger->ticks_awake++;
     if (tick->counts_waiting) {
         book_wall_time(ledger, tick, on_cpu);
         return true;

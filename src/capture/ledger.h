@@ -15,10 +15,12 @@
 #include "pyprof/records.h"
 
 struct ledger {
-    int64_t earned;                     /* CPU time used */
-    int64_t owed;                       /* the same less the CPU weights given, within bounds */
-    int64_t owed_running, owed_waiting; /* the same for the wall time on a CPU, and in the queue for one */
-    int64_t fraction;                   /* of a period, left over from the last sample, plus 1; 0 before the first */
+    int64_t earned;       /* CPU time used */
+    int64_t owed;         /* the same less the CPU weights given, within bounds */
+    int64_t owed_running; /* the same less the wall time on a CPU */
+    int64_t owed_waiting; /* time in the queue for a CPU, less the ticks that were moved there */
+    uint64_t ticks_awake; /* in a row; set it to 0 when the thread is seen asleep */
+    int64_t fraction;     /* of a period, left over from the last sample, plus 1; 0 before the first */
     struct sample_weights on_cpu, runnable, asleep; /* due, until the thread's stack is known */
 };
 
@@ -28,6 +30,7 @@ struct tick {
     int64_t period;      /* as asked for */
     int64_t count;       /* of the ticks that it stands for: itself, and those just missed */
     int64_t most_cpu;    /* that it may stand for */
+    int64_t mean_cpu;    /* of that, over the last ticks */
     int64_t excess;      /* by how much the weights of all threads exceed their CPU time */
     bool counts_waiting; /* samples then count wall time, and else CPU time */
 };

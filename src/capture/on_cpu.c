@@ -9,8 +9,11 @@ enum on_cpu on_cpu_ask(struct on_cpu_test *test, struct task *task, struct task_
 {
     struct task_switches switches;
     if (task->lacks_schedstat || !task_read_switches(task, &switches)) return ON_CPU_UNKNOWN;
-    /* It may have come and gone between the two readings. */
-    if (lead_of(usage, switches) < test->lead_when_off && !task_read_usage(task, &usage)) return ON_CPU_UNKNOWN;
+    /* A thread that arrives or leaves between the readings seems to be off the CPU. In fairness, half of those count.
+     */
+    struct task_usage before = usage;
+    if (lead_of(usage, switches) <= test->lead_when_off && !task_read_usage(task, &usage)) return ON_CPU_UNKNOWN;
+    bool has_changed = usage.slices != before.slices || usage.cpu != before.cpu;
     bool gained = switches.count == test->switches.count && usage.cpu > test->usage.cpu;
     test->gains = gained ? test->gains + 1 : 0;
     test->usage = usage;
@@ -24,5 +27,6 @@ enum on_cpu on_cpu_ask(struct on_cpu_test *test, struct task *task, struct task_
         test->in_doubt = true;
     }
     if (is_asleep || lead > test->lead_when_off) test->in_doubt = false;
+    if (has_changed) return usage.cpu % 2 ? ON_CPU_YES : ON_CPU_NO;
     return lead > test->lead_when_off ? ON_CPU_YES : test->in_doubt ? ON_CPU_UNKNOWN : ON_CPU_NO;
 }

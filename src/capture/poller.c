@@ -1,6 +1,5 @@
 #include "capture/poller.h"
 
-#include <sched.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -14,13 +13,17 @@
 /* From one thread's leaving a CPU to the next one's arriving. */
 #define LONGEST_SWITCH (10 * MICROSECOND)
 
+enum {
+    TICKS_IN_MEAN = 128
+};
+
 void poller_init(struct poller *poller, const struct engine_context *context)
 {
     *poller = (struct poller){.context = *context, .tick.time = clock_now()};
     metronome_init(&poller->metronome, context->options->rate, poller->tick.time);
     poller->tick.period = poller->metronome.period;
     poller->tick.count = 1;
-    poller->tick.most_cpu = poller->tick.period;
+    poller->tick.most_cpu = poller->tick.mean_cpu = poller->tick.period;
     poller->tick.counts_waiting = poller_counts_waiting(poller);
     task_init(&poller->self, getpid(), getpid());
     copier_init(&poller->copier, context->options);
@@ -110,6 +113,10 @@ bool poller_book(struct poller *poller, struct thread *thread)
         on_cpu = ON_CPU_NO;
     else if (on_cpu == ON_CPU_NO)
         on_cpu = made_way_for_sampler(poller, thread);
+    if (on_cpu == ON_CPU_YES) { /* a second one has got that CPU only because we stopped the first */
+        if (CPU_ISSET(thread->processor, &poller->taken)) on_cpu = ON_CPU_NO;
+        CPU_SET(thread->processor, &poller->taken);
+    }
     return ledger_book_running(&thread->ledger, &poller->tick, on_cpu);
 }
 
@@ -118,6 +125,7 @@ static void sample_thread(struct poller *poller, struct target *target, struct t
     enum {
         ATTEMPTS = 3
     };
+    if (EXCHANGE(thread->sampled_at, poller->tick.time) == poller->tick.time) return;
     /* A thread in our own stop has not left the stack in which it was last seen running. */
     if (thread->state == TASK_RUNNING || (thread->stopping && thread->state == TASK_STOPPED)) {
         if (!thread->finishing)
@@ -126,6 +134,7 @@ static void sample_thread(struct poller *poller, struct target *target, struct t
             settle_running(poller, thread, poller->tick.time);
         return;
     }
+    thread->ledger.ticks_awake = 0;
     if (thread->state == TASK_DEAD || !poller_counts_waiting(poller)) return;
     /* If it wakes before it is copied, the tick goes to the next wait that is seen. */
     ledger_book_wait(&thread->ledger.asleep, &poller->tick);
@@ -135,6 +144,12 @@ static void sample_thread(struct poller *poller, struct target *target, struct t
     }
 }
 
+static void sample_at_once(void *state, pid_t pid, struct thread *thread)
+{
+    struct poller *poller = state;
+    sample_thread(poller, family_find(poller->context.family, pid), thread);
+}
+
 static void run_tick(struct poller *poller)
 {
     struct family *family = poller->context.family;
@@ -142,7 +157,10 @@ static void run_tick(struct poller *poller)
         poller->context.counts->overflowed++;
         return;
     }
+    CPU_ZERO(&poller->taken);
+    family->hook = (struct runner_hook){sample_at_once, poller};
     family_update(family, poller->tick.time, poller_counts_waiting(poller));
+    family->hook = (struct runner_hook){0};
     VEC_EACH (target, &family->targets) {
         if (!(*target)->runtimes.count)
             activity_clear_ledgers(&(*target)->activity);
@@ -163,6 +181,7 @@ int64_t poller_step(struct poller *poller, int64_t now)
     int64_t most_cpu = MAX(LONGEST_DELAY(tick->period), 2 * tick->count * tick->period);
     tick->count = MIN(1 + missed, LONGEST_INTERVAL(tick->period) / tick->period);
     tick->most_cpu = MIN(tick->count * tick->period, most_cpu);
+    tick->mean_cpu += (tick->most_cpu - tick->mean_cpu) / TICKS_IN_MEAN;
     poller->context.counts->stalled_ticks += (uint64_t)(1 + missed - tick->most_cpu / tick->period);
     tick->excess = poller->context.counts->excess_cpu;
     tick->time = now;

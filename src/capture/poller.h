@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sched.h>
+
 #include "capture/copier.h"
 #include "capture/engine.h"
 #include "capture/metronome.h"
@@ -13,6 +15,7 @@ struct poller {
     struct copier copier;
     struct tick tick;
     struct metronome metronome;
+    cpu_set_t taken; /* the CPUs on which this tick has found a thread */
     /* To tell whether a thread has left its CPU only to make way for the sampler. */
     struct task self;
     int64_t woke_at;          /* by that CPU's clock, or 0 */

@@ -1,6 +1,7 @@
 """A main thread that computes, beside threads that do little. Prints its CPU seconds, and the share of `compute`.
 
-Usage: thread_mix.py pool|brief CPU_SECONDS. A pool's 32 threads mostly sleep; a brief thread lives for 0.3 ms.
+Usage: thread_mix.py pool|brief CPU_SECONDS TURNS. A pool's 32 threads mostly sleep; a brief thread lives for 0.3 ms.
+The threads have so many turns in a row, and then `compute` has as many, of 2 ms each.
 """
 import concurrent.futures
 import sys
@@ -14,7 +15,7 @@ def request():
 
 
 def compute():
-    for _ in range(150000):
+    for _ in range(150000 * turns):
         pass
 
 
@@ -30,10 +31,11 @@ def use_brief_threads():
         thread.join()
 
 
-computed = 0
+turns, computed = int(sys.argv[3]), 0
 with concurrent.futures.ThreadPoolExecutor(32) as pool:
     while time.process_time() < float(sys.argv[2]):
-        use_pool() if sys.argv[1] == "pool" else use_brief_threads()
+        for _ in range(turns):
+            use_pool() if sys.argv[1] == "pool" else use_brief_threads()
         start = time.thread_time()
         compute()
         computed += time.thread_time() - start

@@ -11,7 +11,8 @@ enum {
 static struct ledger run_thread(enum on_cpu verdict, uint64_t seen, int64_t used, bool counts_waiting)
 {
     struct ledger ledger = {0};
-    struct tick tick = {.period = PERIOD, .count = 1, .most_cpu = PERIOD, .counts_waiting = counts_waiting};
+    struct tick tick = {
+        .period = PERIOD, .count = 1, .most_cpu = PERIOD, .mean_cpu = PERIOD, .counts_waiting = counts_waiting};
     uint64_t seed = seen;
     for (int turn = 0; turn < TICKS; turn++) {
         tick.interval = PERIOD / 2 + (int64_t)random_below(&seed, PERIOD);
@@ -65,7 +66,12 @@ static void a_thread_that_never_waited_for_a_cpu_is_never_runnable(void **state)
 {
     (void)state;
     struct ledger ledger = {0};
-    struct tick tick = {.period = PERIOD, .interval = PERIOD, .count = 1, .most_cpu = PERIOD, .counts_waiting = true};
+    struct tick tick = {.period = PERIOD,
+                        .interval = PERIOD,
+                        .count = 1,
+                        .most_cpu = PERIOD,
+                        .mean_cpu = PERIOD,
+                        .counts_waiting = true};
     for (int turn = 0; turn < 1000; turn++) {
         ledger_earn(&ledger, PERIOD / 2, 0);
         ledger_book_running(&ledger, &tick, ON_CPU_YES);
@@ -73,11 +79,24 @@ static void a_thread_that_never_waited_for_a_cpu_is_never_runnable(void **state)
     assert_int_equal(ledger.runnable.samples, 0);
 }
 
+static void a_thread_that_often_sleeps_is_not_paid_for_the_bursts_that_were_missed(void **state)
+{
+    (void)state;
+    struct ledger ledger = {0};
+    struct tick tick = {.period = PERIOD, .count = 1, .most_cpu = PERIOD, .mean_cpu = PERIOD};
+    for (int turn = 0; turn < 1000; turn++) {
+        ledger_earn(&ledger, PERIOD + PERIOD / 2, 0);
+        ledger_book_running(&ledger, &tick, ON_CPU_YES);
+        ledger.ticks_awake = 0;
+    }
+    assert_in_range(ledger.on_cpu.samples, 1000, 1050);
+}
+
 static void a_long_unseen_stretch_does_not_go_to_later_samples(void **state)
 {
     (void)state;
     struct ledger ledger = {0};
-    struct tick tick = {.period = PERIOD, .count = 1, .most_cpu = PERIOD};
+    struct tick tick = {.period = PERIOD, .count = 1, .most_cpu = PERIOD, .mean_cpu = PERIOD};
     ledger_earn(&ledger, 5 * SECOND, 0);
     for (int turn = 0; turn < 1000; turn++) {
         ledger_earn(&ledger, PERIOD, 0);
@@ -93,7 +112,9 @@ static void a_brief_thread_gets_one_period_unless_such_threads_are_ahead(void **
         struct ledger ledger = {0};
         ledger_earn(&ledger, PERIOD / 10, 0);
         ledger_book_running(
-            &ledger, &(struct tick){.time = 12345, .period = PERIOD, .count = 1, .most_cpu = PERIOD, .excess = excess},
+            &ledger,
+            &(struct tick){
+                .time = 12345, .period = PERIOD, .count = 1, .most_cpu = PERIOD, .mean_cpu = PERIOD, .excess = excess},
             ON_CPU_YES);
         assert_int_equal(ledger.on_cpu.cpu, excess ? 0 : PERIOD);
     }
@@ -132,6 +153,7 @@ int main(void)
         cmocka_unit_test(a_thread_that_waits_for_a_cpu_gets_no_cpu_time),
         cmocka_unit_test(whatever_the_verdicts_the_clocks_divide_the_wall_time),
         cmocka_unit_test(a_thread_that_never_waited_for_a_cpu_is_never_runnable),
+        cmocka_unit_test(a_thread_that_often_sleeps_is_not_paid_for_the_bursts_that_were_missed),
         cmocka_unit_test(a_long_unseen_stretch_does_not_go_to_later_samples),
         cmocka_unit_test(a_brief_thread_gets_one_period_unless_such_threads_are_ahead),
         cmocka_unit_test(a_lasting_gap_is_booked_as_it_grows_and_whole_at_the_end),
