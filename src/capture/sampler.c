@@ -114,6 +114,7 @@ static bool add_root(struct sampler *sampler, pid_t pid, struct error *error)
 {
     if (!access_check(&pid, error)) return false;
     if (family_find(&sampler->family, pid)) return true;
+    if (!sampler->roots.count) sampler->status->pid = pid;
     VEC_PUSH(&sampler->roots, pid);
     family_add(&sampler->family, pid, 0, false);
     return true;
@@ -138,7 +139,6 @@ static bool attach(struct sampler *sampler, struct error *error)
 {
     struct family *family = &sampler->family;
     if (!add_root(sampler, sampler->options->pid, error)) return false;
-    sampler->status->pid = sampler->roots.items[0];
     VEC_EACH (pid, &sampler->options->more_pids)
         if (!add_root(sampler, *pid, error)) return false;
     for (int64_t now = clock_now(), deadline = now + INTERPRETER_PATIENCE;; now = clock_now()) {
