@@ -4,20 +4,21 @@ import contextlib
 import itertools
 import os
 import re
-import statistics
 import subprocess
 import sys
 from dataclasses import astuple
 
-from campaign import footprint, size
+from campaign import SANITIZED, footprint, size
 from harness import PATIENCE, PYPROF, WORKLOADS, names, ready, recording, report, started
 
 READINGS = 10
 WARM_UP_READINGS = size(3, 0)
 HUNDREDS_PER_READING = size(3, 90)  # of requests
-MOST_GROWTH = size(32, 300)  # KiB between two readings
+MOST_GROWTH = size(64 if SANITIZED else 24, 300)  # KiB between two readings; the sanitizer pads every block
 # AddressSanitizer would hold freed memory back.
-REUSING_MEMORY = os.environ | {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"}
+REUSING_MEMORY = os.environ | {
+    "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0:thread_local_quarantine_size_kb=0"
+}
 GROWS = "record to speedscope, which keeps every thread"
 
 
@@ -61,11 +62,11 @@ def test_memory_and_descriptors_stay_flat(tmp_path, record_property):
 
     for name, all_held in readings.items():
         held = all_held[WARM_UP_READINGS:]
-        # The first sample in a library is a step, for its symbols. A leak shows in most periods.
+        # A new library or a table that doubles is a step, and a short run has many. A leak shows in most periods.
         steps = list(itertools.pairwise(held))
-        growth = statistics.median_low(after.kilobytes - before.kilobytes for before, after in steps)
+        growth = sorted(after.kilobytes - before.kilobytes for before, after in steps)[size(2, 4)]
         leaked = min(late.descriptors for late in held[-3:]) - max(early.descriptors for early in held[:3])
-        record_property(name, f"KiB and descriptors: {list(map(astuple, held))}")
+        record_property(name, f"{growth} KiB a period; KiB and descriptors: {list(map(astuple, held))}")
         assert (growth > MOST_GROWTH) == (name == GROWS), (name, held)
         assert leaked <= 8, (name, held)  # a thread and a child that live just then hold some
     for pattern in "whole*", "part*":
