@@ -47,7 +47,7 @@ def test_memory_and_descriptors_stay_flat(tmp_path, record_property):
                 "--engine=ptrace", "--rotate", size(0.3, 60), "-o", tmp_path / "part.pyprof"
             ),
             "top": stack.enter_context(started(*top, stdout=subprocess.DEVNULL, env=REUSING_MEMORY)),
-            GROWS: start_recording("--nonblocking", "-o", tmp_path / "all.json"),
+            GROWS: start_recording("--nonblocking", "--native", "-r", size(3000, 100), "-o", tmp_path / "all.json"),
         }
         readings = {name: [] for name in watchers}
         for _ in range(WARM_UP_READINGS + READINGS):
