@@ -8,6 +8,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -284,6 +285,34 @@ def test_suspending(target):
         shell.until(lambda: shell.restored)
         shell.press("echo status $?", ENTER)
         shell.expect("status 0")
+
+
+def test_a_suspension_that_comes_during_a_drawing_is_not_lost(target):
+    """The first byte of a drawing wakes this test, which then often runs before top has finished it."""
+
+    def drain():
+        while select.select([ours], [], [], 0)[0]:
+            os.read(ours, 1 << 16)
+
+    def has_stopped():
+        drain()
+        return os.waitpid(top.pid, os.WNOHANG | os.WUNTRACED)[0]
+
+    ours, theirs = os.openpty()
+    terminal = {"stdin": theirs, "stdout": theirs, "env": os.environ | {"TERM": "xterm"}}
+    command = *TOP, "--delay", 0.01, "-p", target.pid
+    with (
+        open(ours, "rb"),
+        open(theirs, "rb"),
+        started(*command, start_new_session=False, process_group=0, **terminal) as top,
+    ):
+        for _ in range(20):
+            time.sleep(0.05)
+            drain()
+            assert select.select([ours], [], [], PATIENCE)[0]
+            top.send_signal(signal.SIGTSTP)
+            wait_until(has_stopped)
+            top.send_signal(signal.SIGCONT)
 
 
 @pytest.mark.parametrize(("key", "term", "status"), [("q", "default", 0), ("q", "ignore", 0), (CTRL_C, "default", 130)])

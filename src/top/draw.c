@@ -1,6 +1,7 @@
 #include "top/draw.h"
 
 #include <curses.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unictype.h>
@@ -171,6 +172,18 @@ size_t draw_height(void)
     return (size_t)MAX(LINES - header_height() - has_titles() - has_footer(), 1);
 }
 
+/* ncurses ignores SIGTSTP while it writes. A blocked signal is kept all the same. */
+static void refresh_keeping_ctrl_z(void)
+{
+    sigset_t suspend, before;
+    sigemptyset(&suspend);
+    sigaddset(&suspend, SIGTSTP);
+    wnoutrefresh(stdscr);
+    sigprocmask(SIG_BLOCK, &suspend, &before);
+    doupdate();
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
 void draw_view(struct view *view)
 {
     attrset(A_NORMAL);
@@ -183,5 +196,5 @@ void draw_view(struct view *view)
     for (size_t i = view->here.scroll; i < MIN(view->rows.count, view->here.scroll + draw_height()); i++)
         draw_row(view, &view->rows.items[i], y++);
     if (has_footer()) draw_footer(view);
-    refresh();
+    refresh_keeping_ctrl_z();
 }
