@@ -33,7 +33,7 @@ def test_the_commands_run_and_show_what_the_page_says(page, tmp_path):
     commands, labels = commands_and_labels(page.read_text())
     assert "pyprof" in commands
     path = f"{Path(PYPROF).parent}:/usr/bin:{os.environ['PATH']}"
-    environment = os.environ | MPI | {"PATH": path, "PYPROF": PYPROF, "PYTHONPATH": str(ROOT / "src" / "python")}
+    environment = os.environ | MPI | {"PATH": path, "PYPROF": PYPROF, "PYTHONPATH": str(ROOT / "src" / "bindings")}
     with (tmp_path / "log").open("w+") as log:
         with started("bash", "-ec", commands, cwd=tmp_path, env=environment, stdout=log, stderr=log) as shell:
             status = shell.wait(5 * PATIENCE)

@@ -83,7 +83,7 @@ def test_dinero(rows):
 
 @pytest.fixture
 def memtrace(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "src" / "python")
+    monkeypatch.syspath_prepend(ROOT / "src" / "bindings")
     monkeypatch.setenv("PYPROF", PYPROF)
     from pyprof import memtrace
 

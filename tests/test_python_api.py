@@ -9,7 +9,7 @@ import pytest
 from confinement import NOBODY, needs_root, public_folder
 from harness import PYPROF, ROOT, SYSTEM_PYTHON, names, report, run_command
 
-MODULES = ROOT / "src" / "python"
+MODULES = ROOT / "src" / "bindings"
 PRELUDE = """
 import os, sys
 def burn():

@@ -27,8 +27,8 @@ enum agent_state {
     AGENT_LEFT,
 };
 
-/* See pyprof/door.h. Any user can see the name. */
-struct agent_door {
+/* See pyprof/agent_socket.h. Any user can see the name. */
+struct agent_socket_key {
     uint64_t name, secret;
 };
 
@@ -41,7 +41,7 @@ struct agent_header {
     struct runtime runtime;
     uint64_t interpreter_code; /* an address in the file that holds the interpreter */
     uint32_t needs_gil, follows_forks;
-    struct agent_door door;
+    struct agent_socket_key agent_socket;
     uint64_t settings[AGENT_SETTINGS_SIZE / sizeof(uint64_t)]; /* the command's own */
 
     /* The agent writes these. */

@@ -1,4 +1,4 @@
-/* What capture/loader.h shares with the BPF program. */
+/* What sampler/loader.h shares with the BPF program. */
 #pragma once
 
 #include <stdint.h>

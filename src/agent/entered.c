@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "agent/interpreter.h"
-#include "agent/settling.h"
-#include "agent/tenancy.h"
+#include "agent/lifecycle.h"
+#include "agent/start_stop.h"
 
 enum {
     PATIENCE_US = 3000000,
@@ -40,12 +40,12 @@ static bool await_host(struct agent_entrance *entrance)
 static struct agent_header *obtain_region(struct agent_entrance *entrance)
 {
     int fd = entrance->region_fd = agent_region_create(entrance->body_size);
-    struct agent_header *region = fd >= 0 ? tenancy_map(fd) : NULL;
+    struct agent_header *region = fd >= 0 ? lifecycle_map(fd) : NULL;
     if (!region) fail(entrance, "it cannot make room for the results");
     if (region) region->body_size = entrance->body_size;
     bool taken = region && await_host(entrance);
     if (fd >= 0) close(fd);
-    if (region && !taken) tenancy_refuse(region, "the agent gave up waiting for pyprof; try again");
+    if (region && !taken) lifecycle_refuse(region, "the agent gave up waiting for pyprof; try again");
     return taken ? region : NULL;
 }
 
@@ -58,11 +58,11 @@ static void await_departure(struct agent_header *header)
 
 static void see_in(struct agent_header *header)
 {
-    while (tenancy_is_wanted(header) && header->state == AGENT_WAITING) {
-        enum settling settling = settling_from_outside(&header->runtime);
-        if (settling == SETTLING_DEFERRED)
+    while (lifecycle_is_wanted(header) && header->state == AGENT_WAITING) {
+        enum start_stop start_stop = start_stop_from_outside(&header->runtime);
+        if (start_stop == START_STOP_DEFERRED)
             atomic_compare_exchange_strong(&header->state, &(uint32_t){AGENT_WAITING}, AGENT_ARMED);
-        if (settling == SETTLING_DONE || settling == SETTLING_DEFERRED) return;
+        if (start_stop == START_STOP_DONE || start_stop == START_STOP_DEFERRED) return;
         usleep(STEP_US);
     }
 }
@@ -70,24 +70,24 @@ static void see_in(struct agent_header *header)
 static void see_out(struct agent_header *header)
 {
     await_departure(header);
-    enum settling settling;
-    while ((settling = settling_from_outside(&header->runtime)) == SETTLING_CONTENDED) usleep(STEP_US);
-    if (settling != SETTLING_DONE) header->state = AGENT_LEAVING;
+    enum start_stop start_stop;
+    while ((start_stop = start_stop_from_outside(&header->runtime)) == START_STOP_CONTENDED) usleep(STEP_US);
+    if (start_stop != START_STOP_DONE) header->state = AGENT_LEAVING;
 }
 
 static void watch(struct agent_header *region)
 {
-    struct agent_header *header = tenancy_mirror(region, NULL);
+    struct agent_header *header = lifecycle_mirror(region, NULL);
     if (!header) return;
     madvise(header, AGENT_BODY_OFFSET, MADV_DONTFORK);
     interpreter_locate((void *)header->interpreter_code);
-    tenancy_count_watchers(1);
-    if (tenancy_offer(region)) {
+    lifecycle_count_watchers(1);
+    if (lifecycle_offer(region)) {
         see_in(header);
         if (header->state != AGENT_FAILED) see_out(header);
     }
-    settling_deinit(&header->runtime);
-    tenancy_count_watchers(-1);
+    start_stop_deinit(&header->runtime);
+    lifecycle_count_watchers(-1);
     munmap(header, AGENT_BODY_OFFSET);
 }
 

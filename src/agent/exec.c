@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/door.h"
+#include "agent/agent_socket.h"
 #include "agent/program.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -28,7 +28,7 @@ static struct {
 } next;
 
 static const char *library;
-static struct agent_door door;
+static struct agent_socket_key agent_socket;
 static bool reports_left_out;
 
 /* Now, since the child of a fork may find the loader's lock taken. */
@@ -43,9 +43,9 @@ __attribute__((constructor)) static void find_next(void)
     next.popen = NEXT(popen);
 }
 
-void exec_guard(const char *own_library, struct agent_door own_door, bool reports)
+void exec_guard(const char *own_library, struct agent_socket_key own_socket, bool reports)
 {
-    door = own_door;
+    agent_socket = own_socket;
     reports_left_out = reports;
     library = own_library;
 }
@@ -102,7 +102,7 @@ static bool library_is_readable(void)
 static void report_left_out(const char *path)
 {
     const char *slash = strrchr(path, '/');
-    if (reports_left_out) door_report_left_out(door, slash ? slash + 1 : path);
+    if (reports_left_out) agent_socket_report_left_out(agent_socket, slash ? slash + 1 : path);
 }
 
 /* A program that ignores the agent keeps the variables: it may be a static launcher, such as uv. */

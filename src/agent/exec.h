@@ -11,7 +11,7 @@
 #define PRELOAD "LD_PRELOAD"
 
 /* Until this is called, the functions pass everything through. `library` is our entry in LD_PRELOAD. */
-void exec_guard(const char *library, struct agent_door door, bool reports_left_out);
+void exec_guard(const char *library, struct agent_socket_key agent_socket, bool reports_left_out);
 
 /* Takes the agent out of this process's own environment. */
 void exec_clean_environment(void);

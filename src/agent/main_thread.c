@@ -5,8 +5,8 @@
 #include <time.h>
 
 #include "agent/interpreter.h"
+#include "agent/lifecycle.h"
 #include "agent/readable.h"
-#include "agent/tenancy.h"
 
 #define FIELD(type, base, offset) (*(_Atomic(type) *)((uintptr_t)(base) + (uintptr_t)(offset)))
 
@@ -60,7 +60,7 @@ static int answer(void *unused)
     INTERPRETER_FUNCTION(int, Py_IsInitialized, void);
     queued = 0;
     if (!Py_IsInitialized()) return 0;
-    bool settled = tenancy_settle(true), is_ending = finalizing && *finalizing;
+    bool settled = lifecycle_settle(true), is_ending = finalizing && *finalizing;
     while (is_ending && is_held()) pause_without_gil();
     if (!is_ending && (!settled || is_held())) main_thread_summon();
     return 0;
@@ -127,8 +127,8 @@ void link_leave(void)
 {
     int saved_errno = errno;
     const struct runtime *runtime = &link_header()->runtime;
-    if (tenancy_is_unwatched() && main_thread_hold(runtime)) {
-        tenancy_settle(true);
+    if (lifecycle_is_unwatched() && main_thread_hold(runtime)) {
+        lifecycle_settle(true);
         main_thread_release(runtime);
     }
     errno = saved_errno;

@@ -5,7 +5,7 @@
 
 #include "pyprof/runtime.h"
 
-/* Has it call tenancy_settle() before its next instruction. False if the queue is full, or gone. */
+/* Has it call lifecycle_settle() before its next instruction. False if the queue is full, or gone. */
 bool main_thread_summon(void);
 /* Whether there has been no other thread state, and one would find no GIL, or change the program for good. */
 bool main_thread_must_stay_alone(const struct runtime *runtime);

@@ -1,7 +1,7 @@
 # An agent runs inside the target, so it is never sanitized, and it binds its symbols before any hook can run.
 agent_link = declare_dependency(
-  link_whole: static_library('link', 'door.c', 'entered.c', 'exec.c', 'interpreter.c', 'main_thread.c', 'preloaded.c',
-    'program.c', 'settling.c', 'shutdown_guard.c', 'tenancy.c',
+  link_whole: static_library('link', 'agent_socket.c', 'entered.c', 'exec.c', 'interpreter.c', 'main_thread.c', 'preloaded.c',
+    'program.c', 'start_stop.c', 'shutdown_guard.c', 'lifecycle.c',
     include_directories: includes, c_args: ['-fno-sanitize=all'], gnu_symbol_visibility: 'hidden',
     implicit_include_directories: false, # or our link.h would hide the system's
   ),

@@ -12,15 +12,15 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "agent/door.h"
+#include "agent/agent_socket.h"
 #include "agent/exec.h"
 #include "agent/interpreter.h"
-#include "agent/tenancy.h"
+#include "agent/lifecycle.h"
 
 #define HEAD_GETTER "PyInterpreterState_Head"
 
 static _Atomic bool awaits_interpreter;
-static struct agent_door door;
+static struct agent_socket_key agent_socket;
 static int follows_children;
 static _Atomic unsigned started_life; /* of the interpreter, or 0 */
 
@@ -42,11 +42,11 @@ static void recopy_variable(const char *name)
 
 static void move_in(uint64_t interpreter_code)
 {
-    int fd = door_knock(door, interpreter_code, 0);
+    int fd = agent_socket_request(agent_socket, interpreter_code, 0);
     if (fd < 0) return;
-    struct agent_header *region = tenancy_map(fd);
+    struct agent_header *region = lifecycle_map(fd);
     close(fd);
-    if (region && tenancy_offer(region)) tenancy_settle(true);
+    if (region && lifecycle_offer(region)) lifecycle_settle(true);
     started_life = interpreter_life();
 }
 
@@ -100,10 +100,12 @@ __attribute__((constructor)) static void read_instructions(void)
     int length = 0;
     Dl_info self;
     /* NOLINTNEXTLINE(cert-err34-c): pyprof wrote the numbers */
-    if (!text || sscanf(text, AGENT_VARIABLE_FORMAT "%n", &door.name, &door.secret, &follows_children, &length) != 3 ||
-        !dladdr(&door, &self) || strcmp(text + length, self.dli_fname) != 0)
+    if (!text ||
+        sscanf(text, AGENT_VARIABLE_FORMAT "%n", &agent_socket.name, &agent_socket.secret, &follows_children,
+               &length) != 3 ||
+        !dladdr(&agent_socket, &self) || strcmp(text + length, self.dli_fname) != 0)
         return;
-    exec_guard(self.dli_fname, door, follows_children);
+    exec_guard(self.dli_fname, agent_socket, follows_children);
     awaits_interpreter = true;
     if (!follows_children && link_symbol(HEAD_GETTER)) exec_clean_environment();
 }

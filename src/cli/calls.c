@@ -1,9 +1,9 @@
-#include "calls/gatherer.h"
+#include "cli/agent_run.h"
 #include "cli/commands.h"
-#include "cli/message.h"
 #include "cli/outputs.h"
-#include "cli/visiting.h"
-#include "os/clock.h"
+#include "platform/clock.h"
+#include "tools/calls/collector.h"
+#include "util/message.h"
 
 enum {
     KEY_BUILTINS = FLAG_LONG_ONLY,
@@ -16,8 +16,8 @@ enum {
 };
 
 struct calls_command {
-    struct gatherer gatherer; /* first, as it is the plan's context */
-    struct visiting_options target;
+    struct calls_collector collector; /* first, as it is the plan's context */
+    struct agent_run_options target;
     struct outputs outputs;
     struct profile profile;
 };
@@ -31,15 +31,15 @@ static const struct flag calls_flags[] = {
 static bool apply(void *settings, int key, const char *value, struct error *error)
 {
     struct calls_command *command = settings;
-    if (visiting_takes(key)) return visiting_apply(&command->target, key, value, error);
+    if (agent_run_takes(key)) return agent_run_apply(&command->target, key, value, error);
     if (flags_have(output_flags, key)) return outputs_apply(&command->outputs, key, value, error);
     if (key == KEY_BUILTINS) {
-        command->gatherer.settings.builtins = true;
+        command->collector.settings.builtins = true;
         return true;
     }
     long stacks;
     if (!flags_integer("--max-stacks", value, 1, MOST_STACKS, &stacks, error)) return false;
-    command->gatherer.settings.most_stacks = (uint32_t)stacks;
+    command->collector.settings.most_stacks = (uint32_t)stacks;
     return true;
 }
 
@@ -51,7 +51,7 @@ static enum flags_result parse(struct calls_command *command, int argc, char **a
                  "       pyprof calls [OPTION]... -- COMMAND [ARGUMENT]...\n\n"
                  "Counts every call of every function, with its CPU and wall time, and prints a table.\n"
                  "Unlike `pyprof record`, it puts code into the target: a small library that hooks each call.\n",
-        .groups = {visiting_flags, calls_flags, output_flags},
+        .groups = {agent_run_flags, calls_flags, output_flags},
         .apply = apply,
     };
     char **rest;
@@ -59,20 +59,20 @@ static enum flags_result parse(struct calls_command *command, int argc, char **a
     if (result != FLAGS_PARSED) return result;
     command->outputs.invocation = (struct invocation){argv, rest};
     command->outputs.export.processes = command->target.subprocesses;
-    return visiting_settle(&command->target, rest, error) &&
-                   outputs_settle(&command->outputs, NULL, "text", GATHERER_WEIGHTS, error)
+    return agent_run_settle(&command->target, rest, error) &&
+                   outputs_settle(&command->outputs, NULL, "text", CALLS_WEIGHTS, error)
                ? FLAGS_PARSED
                : FLAGS_WRONG;
 }
 
-static struct profile *finish(void *context, const struct visiting_result *result)
+static struct profile *finish(void *context, const struct agent_run_result *result)
 {
     struct calls_command *command = context;
     struct profile *profile = &command->profile;
-    gatherer_finish(&command->gatherer);
+    calls_collector_finish(&command->collector);
     profile->start = clock_date(result->started_at);
     profile->duration = (uint64_t)result->duration;
-    visiting_add_notes(result, profile);
+    agent_run_add_notes(result, profile);
     if (!command->outputs.without_source) sources_copy_all(result->sources, profile);
     VEC_EACH (note, &profile->notes) message_note("%s", *note);
     return profile;
@@ -89,21 +89,21 @@ static int run(struct calls_command *command)
     }
     profile_init(&command->profile);
     command->profile.keeps_arguments = command->outputs.keeps_arguments;
-    command->gatherer.profile = &command->profile;
-    struct visit_plan plan = gatherer_init(&command->gatherer);
-    int status = visiting_run(&command->target, &plan, &command->outputs, finish);
-    gatherer_deinit(&command->gatherer);
+    command->collector.profile = &command->profile;
+    struct agent_plan plan = calls_collector_init(&command->collector);
+    int status = agent_run(&command->target, &plan, &command->outputs, finish);
+    calls_collector_deinit(&command->collector);
     profile_deinit(&command->profile);
     return status;
 }
 
 int command_calls(int argc, char **argv)
 {
-    struct calls_command command = {.gatherer.settings.most_stacks = USUAL_STACKS};
+    struct calls_command command = {.collector.settings.most_stacks = USUAL_STACKS};
     struct error error;
     enum flags_result parsed = parse(&command, argc, argv, &error);
     int status = parsed == FLAGS_PARSED ? run(&command) : flags_status("calls", parsed, &error);
-    visiting_options_deinit(&command.target);
+    agent_run_options_deinit(&command.target);
     outputs_deinit(&command.outputs);
     return status;
 }

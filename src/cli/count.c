@@ -1,15 +1,15 @@
 #include <string.h>
-#include <sys/param.h>
 
 #include "cli/commands.h"
 #include "cli/emulated.h"
-#include "cli/message.h"
 #include "cli/outputs.h"
-#include "emulation/counts.h"
-#include "os/clock.h"
+#include "platform/clock.h"
 #include "profile/amount.h"
 #include "profile/functions.h"
+#include "tools/count/counts.h"
 #include "util/alloc.h"
+#include "util/macros.h"
+#include "util/message.h"
 
 enum {
     COSTLIEST_SHOWN = 10
@@ -165,7 +165,7 @@ static int measure(struct count *count)
     emulated_serve(&count->run, &count->counts.receiver);
     count->profile.duration = (uint64_t)(clock_now() - began);
 
-    int status = emulated_finish(&count->run, FAREWELL_AWAIT, report(count));
+    int status = emulated_finish(&count->run, EXIT_POLICY_WAIT, report(count));
     counts_deinit(&count->counts);
     profile_deinit(&count->profile);
     return status;

@@ -1,11 +1,10 @@
 #include "cli/cpu_summary.h"
 
-#include <sys/param.h>
-
-#include "capture/engine.h"
-#include "cli/message.h"
-#include "os/clock.h"
+#include "platform/clock.h"
+#include "sampler/engine.h"
 #include "util/alloc.h"
+#include "util/macros.h"
+#include "util/message.h"
 
 #define CHANCE "chance, with so few samples; record for longer, or raise --rate"
 
@@ -36,14 +35,14 @@ static const char *cause_of_rest(const struct capture_counts *counts)
     return "threads and processes were starting or ending, and had no stack";
 }
 
-static void explain_shortfall(const struct recap *recap, const struct capture_options *options,
+static void explain_shortfall(const struct run_summary *summary, const struct capture_options *options,
                               const struct capture_counts *counts, int64_t period)
 {
-    int64_t total = counts->target_cpu, gap = total - (int64_t)recap->cpu;
+    int64_t total = counts->target_cpu, gap = total - (int64_t)summary->cpu;
     struct cause causes[] = {
         {counts->filtered_cpu, options->gil ? "--gil leaves out threads that do not hold the GIL"
                                             : "--no-native leaves out threads that run no Python"},
-        {counts->sampled_cpu - (int64_t)recap->cpu, "the recording was paused"},
+        {counts->sampled_cpu - (int64_t)summary->cpu, "the recording was paused"},
         {(int64_t)counts->denied * period, "threads could not be stopped"},
         {(int64_t)counts->overflowed * period, "pyprof fell behind, or was suspended"},
         {counts->engine->polls ? (int64_t)counts->stalled_ticks * period : 0, "pyprof itself did not get a CPU"},
@@ -62,10 +61,10 @@ static void explain_shortfall(const struct recap *recap, const struct capture_op
     }
 }
 
-static void print_explained(const struct recap *recap, const struct capture_options *options,
+static void print_explained(const struct run_summary *summary, const struct capture_options *options,
                             const struct capture_counts *counts)
 {
-    int64_t total = counts->target_cpu, gap = total - (int64_t)recap->cpu, period = SECOND / options->rate;
+    int64_t total = counts->target_cpu, gap = total - (int64_t)summary->cpu, period = SECOND / options->rate;
     int64_t notable = total / 100 * NOTABLE_GAP_PERCENT;
     const char *sequel =
         gap > notable     ? "; the causes of the gap:"
@@ -74,17 +73,17 @@ static void print_explained(const struct recap *recap, const struct capture_opti
             ? "; the excess is " CHANCE
             : "; the kernel leaves out the time that interrupts and a hypervisor took, and samples do not";
     message_note("the samples explain %.0f%% of the target's %.2f s of CPU time%s%s",
-                 100 * (double)recap->cpu / (double)total, seconds(total),
-                 recap->unsampled ? ", and " PROFILE_UNSAMPLED " stands for what they missed" : "", sequel);
-    if (gap > notable) explain_shortfall(recap, options, counts, period);
+                 100 * (double)summary->cpu / (double)total, seconds(total),
+                 summary->unsampled ? ", and " PROFILE_UNSAMPLED " stands for what they missed" : "", sequel);
+    if (gap > notable) explain_shortfall(summary, options, counts, period);
 }
 
-void cpu_summary_print(const struct recap *recap, const struct capture_options *options,
+void cpu_summary_print(const struct run_summary *summary, const struct capture_options *options,
                        const struct capture_counts *counts, int64_t duration)
 {
     const int64_t notable = 50 * MILLISECOND;
     int64_t all = counts->target_cpu + counts->other_cpu;
-    if (recap->samples && counts->target_cpu >= MILLISECOND) print_explained(recap, options, counts);
+    if (summary->samples && counts->target_cpu >= MILLISECOND) print_explained(summary, options, counts);
     if (counts->other_cpu >= MAX(notable, all / 100))
         message_note("processes that run no Python used another %.2f s of CPU time", seconds(counts->other_cpu));
     if (!options->idle && !options->gil && counts->target_cpu && duration - all > MAX(notable, duration / 2))

@@ -5,9 +5,9 @@
 
 #include "cli/commands.h"
 #include "cli/inputs.h"
-#include "cli/message.h"
 #include "cli/outputs.h"
 #include "util/alloc.h"
+#include "util/message.h"
 
 enum {
     KEY_FAIL_ABOVE = FLAG_LONG_ONLY,

@@ -1,18 +1,18 @@
-#include "doctor/doctor.h"
+#include "tools/doctor/doctor.h"
 
 #include <errno.h>
 #include <string.h>
 
 #include "cli/commands.h"
 #include "cli/flags.h"
-#include "cli/message.h"
+#include "util/message.h"
 
 enum {
     KEY_ARGUMENTS = FLAG_LONG_ONLY
 };
 
 struct settings {
-    pid_t pid;
+    process_id pid;
     bool arguments;
 };
 

@@ -1,13 +1,13 @@
-#include "dump/dump.h"
+#include "tools/dump/dump.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/flags.h"
-#include "cli/message.h"
 #include "cli/native_flags.h"
 #include "util/alloc.h"
+#include "util/message.h"
 
 enum {
     CHARACTERS_PER_LOCALS_FLAG = 128,

@@ -3,11 +3,11 @@
 #include <signal.h>
 
 #include "cli/commands.h"
-#include "cli/message.h"
-#include "emulation/command.h"
-#include "os/clock.h"
-#include "os/self.h"
+#include "platform/clock.h"
+#include "platform/self.h"
+#include "tools/valgrind_host/command.h"
 #include "util/alloc.h"
+#include "util/message.h"
 
 #define GRACE_PERIOD (5 * SECOND)
 enum {
@@ -46,14 +46,15 @@ static int command_status(void *context)
     return launch_ended(&((const struct emulated_run *)context)->launch, &status) ? status : -1;
 }
 
-static pid_t running_command(void *context)
+static process_id running_command(void *context)
 {
     return command_status(context) < 0 ? ((const struct emulated_run *)context)->launch.pid : 0;
 }
 
 static void pump(struct emulated_run *run, struct receiver *receiver, int timeout_ms)
 {
-    if (emulation_pump(&run->emulation, receiver, run->escort.signals, timeout_ms)) escort_take_signal(&run->escort);
+    if (emulation_pump(&run->emulation, receiver, run->supervisor.signals, timeout_ms))
+        supervisor_take_signal(&run->supervisor);
 }
 
 static void wait_for_end(void *context, int timeout_ms)
@@ -83,9 +84,9 @@ int emulated_start(struct emulated_run *run, const struct emulation_options *opt
 {
     struct error error;
     struct launch_options how = {.output_fd = -1};
-    struct escort_host host = {run, running_command, command_status, wait_for_end};
+    struct supervisor_host host = {run, running_command, command_status, wait_for_end};
     /* First, because it forks. A copy of the listener would outlast pyprof's, and leave programs waiting for ever. */
-    if (!escort_init(&run->escort, host, &how, false, &error)) {
+    if (!supervisor_init(&run->supervisor, host, &how, false, &error)) {
         message_error("%s", error.message);
         return STATUS_FAILED;
     }
@@ -93,7 +94,7 @@ int emulated_start(struct emulated_run *run, const struct emulation_options *opt
     if (!failure) return 0;
     message_error("%s", error.message);
     emulation_deinit(&run->emulation);
-    escort_deinit(&run->escort);
+    supervisor_deinit(&run->supervisor);
     return failure;
 }
 
@@ -105,7 +106,7 @@ void emulated_serve(struct emulated_run *run, struct receiver *receiver)
         bool ended = (is_tick || is_idle) && !running_command(run);
         pump(run, receiver, is_idle ? LOOK_FOR_END_MS : TICK_MS);
         if (ended && is_idle && !run->emulation.programs.count) break;
-        if ((ended || run->escort.signalled) && deadline == INT64_MAX) deadline = clock_now() + GRACE_PERIOD;
+        if ((ended || run->supervisor.signalled) && deadline == INT64_MAX) deadline = clock_now() + GRACE_PERIOD;
         if (is_tick) next_tick = now + TICK_MS * MILLISECOND;
         if (is_tick && receiver->tick) receiver->tick(receiver);
     }
@@ -114,11 +115,11 @@ void emulated_serve(struct emulated_run *run, struct receiver *receiver)
     run->emulation.outcome.met_fault |= fatal_signal == SIGSEGV || fatal_signal == SIGBUS || fatal_signal == SIGFPE;
 }
 
-int emulated_finish(struct emulated_run *run, enum farewell farewell, bool succeeded)
+int emulated_finish(struct emulated_run *run, enum exit_policy policy, bool succeeded)
 {
-    int status = escort_finish(&run->escort, farewell, succeeded);
+    int status = supervisor_finish(&run->supervisor, policy, succeeded);
     launch_deinit(&run->launch);
-    escort_deinit(&run->escort);
+    supervisor_deinit(&run->supervisor);
     emulation_deinit(&run->emulation);
     return status;
 }

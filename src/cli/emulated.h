@@ -1,9 +1,9 @@
 /* What the commands that run under the Valgrind tool have in common: options, the run, and what they say of it. */
 #pragma once
 
-#include "cli/escort.h"
 #include "cli/flags.h"
-#include "emulation/emulation.h"
+#include "session/supervisor.h"
+#include "tools/valgrind_host/emulation.h"
 
 /* The keys of emulated_flags. */
 enum {
@@ -19,7 +19,7 @@ bool emulated_settle(struct emulation_options *options, char **command, struct e
 
 struct emulated_run {
     struct emulation emulation;
-    struct escort escort;
+    struct supervisor supervisor;
     struct launch launch;
 };
 
@@ -34,7 +34,7 @@ int emulated_start(struct emulated_run *run, const struct emulation_options *opt
  */
 void emulated_serve(struct emulated_run *run, struct receiver *receiver);
 /* Sees the command out, frees everything, and returns pyprof's exit status. */
-int emulated_finish(struct emulated_run *run, enum farewell farewell, bool succeeded);
+int emulated_finish(struct emulated_run *run, enum exit_policy policy, bool succeeded);
 
 /* Call after emulated_serve(). Returns false, with the reason, if there was nothing to measure. */
 bool emulated_check(const struct emulation *emulation, struct error *error);

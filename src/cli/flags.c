@@ -10,9 +10,9 @@
 
 #include "cli/commands.h"
 #include "cli/completion/completion.h"
-#include "cli/message.h"
-#include "os/clock.h"
+#include "platform/clock.h"
 #include "util/alloc.h"
+#include "util/message.h"
 #include "util/vec.h"
 
 #define DURATIONS "250ms, 90s, 10m or 2h"
@@ -166,18 +166,18 @@ bool flags_integer(const char *option, const char *value, long least, long most,
            error_set(error, "%s takes a whole number from %ld to %ld, not '%s'", option, least, most, value);
 }
 
-bool flags_pid(const char *value, pid_t *pid, struct error *error)
+bool flags_pid(const char *value, process_id *pid, struct error *error)
 {
     long number;
     if (!flags_integer("--pid", value, 1, INT_MAX, &number, error))
         return error_set(error, "--pid takes one process id, not '%s'; `pgrep -a python` lists candidates", value);
-    *pid = (pid_t)number;
+    *pid = (process_id)number;
     return true;
 }
 
 bool flags_add_pid(const char *value, pid_list *pids, struct error *error)
 {
-    pid_t pid = 0;
+    process_id pid = 0;
     if (!flags_pid(value, &pid, error)) return false;
     VEC_EACH (known, pids)
         if (*known == pid) return true;

@@ -3,9 +3,9 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
 
-#include "os/proc.h"
+#include "platform/ids.h"
+#include "platform/linux/proc.h"
 #include "util/alloc.h"
 #include "util/error.h"
 
@@ -68,7 +68,7 @@ bool flags_launch(const struct flag_table *table);
 bool flags_have(const struct flag *group, int key);
 
 bool flags_integer(const char *option, const char *value, long least, long most, long *number, struct error *error);
-bool flags_pid(const char *value, pid_t *pid, struct error *error);
+bool flags_pid(const char *value, process_id *pid, struct error *error);
 /* For a -p that may be repeated. An id that is there already is not added again. */
 bool flags_add_pid(const char *value, pid_list *pids, struct error *error);
 /* A number, perhaps with a unit such as K, MB or GiB, all powers of 1024. Moves `text` past it. */

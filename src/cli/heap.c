@@ -1,12 +1,12 @@
+#include "cli/agent_run.h"
 #include "cli/commands.h"
-#include "cli/message.h"
 #include "cli/native_flags.h"
 #include "cli/outputs.h"
-#include "cli/visiting.h"
-#include "heap/census.h"
-#include "os/clock.h"
+#include "platform/clock.h"
 #include "profile/amount.h"
+#include "tools/heap/collector.h"
 #include "util/alloc.h"
+#include "util/message.h"
 
 enum {
     KEY_SAMPLE = FLAG_LONG_ONLY,
@@ -20,8 +20,8 @@ enum {
 #define MOST_STACK_BYTES (UINT64_C(1) << 34)
 
 struct heap_run {
-    struct heap_census census; /* first, as it is the context of the report too */
-    struct visiting_options target;
+    struct heap_collector collector; /* first, as it is the context of the report too */
+    struct agent_run_options target;
     struct outputs outputs;
     enum native_mode native;
     uint64_t stack_bytes;
@@ -49,13 +49,13 @@ static bool apply(void *settings, int key, const char *value, struct error *erro
     struct heap_run *run = settings;
     switch (key) {
     case KEY_SAMPLE:
-        return parse_bytes("--sample", value, 1, MOST_SAMPLE_BYTES, &run->census.settings.sample_bytes, error);
+        return parse_bytes("--sample", value, 1, MOST_SAMPLE_BYTES, &run->collector.settings.sample_bytes, error);
     case KEY_STACK_MEMORY:
         return parse_bytes("--stack-memory", value, LEAST_STACK_BYTES, MOST_STACK_BYTES, &run->stack_bytes, error);
-    case KEY_SMALL_OBJECTS: run->census.settings.small_objects = true; return true;
+    case KEY_SMALL_OBJECTS: run->collector.settings.small_objects = true; return true;
     default: break;
     }
-    if (visiting_takes(key)) return visiting_apply(&run->target, key, value, error);
+    if (agent_run_takes(key)) return agent_run_apply(&run->target, key, value, error);
     if (flags_have(output_flags, key)) return outputs_apply(&run->outputs, key, value, error);
     native_flags_apply(&run->native, key);
     return true;
@@ -70,29 +70,29 @@ static enum flags_result parse(struct heap_run *run, int argc, char **argv, stru
         "Record every allocation with its Python and native stack, and report leaks and the peak.\n"
         "This command puts code into the target: a small library that hooks malloc and mmap.\n"
         "Without -o, the report goes to the terminal.",
-        {visiting_flags, heap_flags, native_flags, output_flags},
+        {agent_run_flags, heap_flags, native_flags, output_flags},
         apply};
     char **command;
     enum flags_result result = flags_parse(&table, argc, argv, run, &command, error);
     if (result != FLAGS_PARSED) return result;
-    bool settled = visiting_settle(&run->target, command, error) &&
+    bool settled = agent_run_settle(&run->target, command, error) &&
                    outputs_settle(&run->outputs, NULL, "text", HEAP_WEIGHTS, error);
     run->outputs.invocation = (struct invocation){argv, command};
     run->outputs.export.processes = run->target.subprocesses;
-    run->census.attached = run->target.pid;
-    run->census.settings.separate_threads = run->outputs.export.threads;
+    run->collector.attached = run->target.pid;
+    run->collector.settings.separate_threads = run->outputs.export.threads;
     return settled ? FLAGS_PARSED : FLAGS_WRONG;
 }
 
-static struct profile *finish(void *context, const struct visiting_result *result)
+static struct profile *finish(void *context, const struct agent_run_result *result)
 {
     struct heap_run *run = context;
     struct profile *profile = &run->profile;
     size_t note = profile->notes.count;
-    heap_census_explain(&run->census);
+    heap_collector_explain(&run->collector);
     if (!run->outputs.lacks_notes) note = profile->notes.count;
-    heap_census_finish(&run->census);
-    visiting_add_notes(result, profile);
+    heap_collector_finish(&run->collector);
+    agent_run_add_notes(result, profile);
     if (!run->outputs.without_source) sources_copy_all(result->sources, profile);
     for (; note < profile->notes.count; note++) message_note("%s", profile->notes.items[note]);
     profile->duration = (uint64_t)result->duration;
@@ -114,10 +114,10 @@ static int measure(struct heap_run *run)
     }
     profile_init(&run->profile);
     run->profile.keeps_arguments = run->outputs.keeps_arguments;
-    heap_census_init(&run->census, &run->profile, run->native, run->stack_bytes);
-    struct visit_plan plan = heap_census_plan(&run->census);
-    int status = visiting_run(&run->target, &plan, &run->outputs, finish);
-    heap_census_deinit(&run->census);
+    heap_collector_init(&run->collector, &run->profile, run->native, run->stack_bytes);
+    struct agent_plan plan = heap_collector_plan(&run->collector);
+    int status = agent_run(&run->target, &plan, &run->outputs, finish);
+    heap_collector_deinit(&run->collector);
     profile_deinit(&run->profile);
     return status;
 }
@@ -128,7 +128,7 @@ int command_heap(int argc, char **argv)
     struct error error;
     enum flags_result parsed = parse(&run, argc, argv, &error);
     int status = parsed == FLAGS_PARSED ? measure(&run) : flags_status("heap", parsed, &error);
-    visiting_options_deinit(&run.target);
+    agent_run_options_deinit(&run.target);
     outputs_deinit(&run.outputs);
     return status;
 }

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
-#include "cli/message.h"
 #include "import/input.h"
 #include "profile/amount.h"
 #include "util/alloc.h"
+#include "util/macros.h"
+#include "util/message.h"
 
 enum {
     KEY_THREAD = FILTER_KEYS,

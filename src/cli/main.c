@@ -5,8 +5,8 @@
 
 #include "cli/commands.h"
 #include "cli/completion/completion.h"
-#include "cli/message.h"
 #include "util/alloc.h"
+#include "util/message.h"
 #include "util/text.h"
 
 static const struct command {

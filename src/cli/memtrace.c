@@ -5,7 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/emulated.h"
-#include "trace/writer.h"
+#include "tools/memtrace/writer.h"
 #include "util/alloc.h"
 
 enum {

@@ -1,9 +1,9 @@
 /* The two halves of `pyprof memtrace`, and what they share. */
 #pragma once
 
-#include "emulation/options.h"
-#include "trace/printer.h"
-#include "trace/summary.h"
+#include "tools/memtrace/printer.h"
+#include "tools/memtrace/summary.h"
+#include "tools/valgrind_host/options.h"
 
 struct memtrace_options {
     const char *output; /* NULL if none was given */

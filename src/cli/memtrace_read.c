@@ -5,13 +5,13 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/input_guard.h"
 #include "cli/memtrace.h"
-#include "cli/message.h"
-#include "cli/output.h"
-#include "trace/reader.h"
+#include "session/input_guard.h"
+#include "session/output.h"
+#include "tools/memtrace/reader.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
+#include "util/message.h"
 
 void memtrace_note_size_reached(void)
 {
@@ -33,7 +33,7 @@ static bool judge(const char *name, enum trace_status status, const struct trace
 {
     if (status == TRACE_OK) note_gaps(trace);
     if (status == TRACE_CUT) message_note("warning: '%s' %s", name, error->message);
-    if (status == TRACE_OK || status == TRACE_STOPPED || status == TRACE_CUT) return true;
+    if (status == TRACE_OK || status == THREAD_STOP_STOPPED || status == TRACE_CUT) return true;
     message_error("'%s' %s", name, error->message);
     return false;
 }

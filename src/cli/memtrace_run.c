@@ -8,13 +8,13 @@
 #include "cli/commands.h"
 #include "cli/emulated.h"
 #include "cli/memtrace.h"
-#include "cli/message.h"
 #include "cli/outputs.h"
 #include "profile/amount.h"
-#include "trace/decoder.h"
-#include "trace/source.h"
+#include "tools/memtrace/decoder.h"
+#include "tools/memtrace/source.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
+#include "util/message.h"
 
 #define EXTENSION ".memtrace"
 
@@ -70,14 +70,14 @@ static void summarize(void *tracing, const void *chunk, size_t size)
 static bool await_room(void *context)
 {
     struct tracing *tracing = context;
-    struct escort *escort = &tracing->run.escort;
+    struct supervisor *supervisor = &tracing->run.supervisor;
     for (;;) {
-        struct pollfd fds[] = {{tracing->file.fd, POLLOUT, 0}, {escort->signals, POLLIN, 0}};
+        struct pollfd fds[] = {{tracing->file.fd, POLLOUT, 0}, {supervisor->signals, POLLIN, 0}};
         int ready = poll(fds, ARRAY_LENGTH(fds), READER_PATIENCE_MS);
         if (fds[0].revents) return true;
-        if (fds[1].revents) escort_take_signal(escort);
+        if (fds[1].revents) supervisor_take_signal(supervisor);
         if (ready) continue;
-        if (escort->signalled) break;
+        if (supervisor->signalled) break;
         if (!EXCHANGE(tracing->reported_stall, true))
             message_note("the program is waiting for the trace's reader; end the reader, and it runs on");
     }
@@ -170,7 +170,7 @@ static int trace_into(struct tracing *tracing)
     trace_writer_destroy(tracing->writer);
     trace_decoder_destroy(tracing->decoder);
     trace_summary_deinit(&tracing->summary);
-    return emulated_finish(&tracing->run, FAREWELL_AWAIT, succeeded);
+    return emulated_finish(&tracing->run, EXIT_POLICY_WAIT, succeeded);
 }
 
 /*
@@ -218,5 +218,5 @@ int memtrace_run(const struct memtrace_options *options)
     message_error("cannot write '%s': %s", path, error.message);
     output_file_deinit(&tracing.file);
     emulated_serve(&tracing.run, &(struct receiver){.has_enough = true});
-    return emulated_finish(&tracing.run, FAREWELL_AWAIT, false);
+    return emulated_finish(&tracing.run, EXIT_POLICY_WAIT, false);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/flags.h"
-#include "resolve/weaver.h"
+#include "resolve/stack_builder.h"
 
 enum {
     NATIVE_KEYS = FLAG_LONG_ONLY + 64

@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/message.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
+#include "util/message.h"
 #include "util/text.h"
 
 const struct flag output_flags[] = {
@@ -128,7 +128,7 @@ bool outputs_settle(struct outputs *outputs, const char *stem, const char *usual
     return outputs_settle_weight(outputs, weights, error);
 }
 
-char *outputs_stem(pid_t pid, char *const *command)
+char *outputs_stem(process_id pid, char *const *command)
 {
     if (pid) return alloc_string("%p-%t");
     AUTO_FREE char *program = output_name_escape(text_base_name(command[0]));

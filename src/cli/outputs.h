@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/flags.h"
-#include "cli/input_guard.h"
-#include "cli/output.h"
+#include "session/input_guard.h"
+#include "session/output.h"
 
 /* The keys of output_flags without a letter. */
 enum {
@@ -69,7 +69,7 @@ bool outputs_settle(struct outputs *outputs, const char *stem, const char *usual
 /* The last step of that, again, for a command that learns the weights only from its input. */
 bool outputs_settle_weight(struct outputs *outputs, weight_set weights, struct error *error);
 /* `PID-TIME` or `PROGRAM-TIME` as a pattern, on the heap. */
-char *outputs_stem(pid_t pid, char *const *command);
+char *outputs_stem(process_id pid, char *const *command);
 
 /* Whether any is in a format that grows. */
 bool outputs_have_recording(const struct outputs *outputs);

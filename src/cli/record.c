@@ -2,15 +2,15 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/control.h"
-#include "cli/message.h"
 #include "cli/record_options.h"
-#include "cli/recorder.h"
-#include "cli/session.h"
 #include "cli/summary.h"
 #include "cpython/layout.h"
-#include "os/clock.h"
+#include "platform/clock.h"
+#include "session/control.h"
+#include "session/recorder.h"
+#include "session/session.h"
 #include "util/alloc.h"
+#include "util/message.h"
 
 #define PROGRESS_PERIOD (200 * MILLISECOND)
 #define FLUSH_PERIOD (500 * MILLISECOND)
@@ -25,9 +25,9 @@ struct recording {
     struct record_options options;
     struct recorder recorder;
     int64_t next_flush, next_rotation;
-    struct recap recap; /* of the samples that the profile no longer holds */
-    size_t stacks_kept; /* when it last dropped them */
-    int control;        /* the socket, or -1 */
+    struct run_summary summary; /* of the samples that the profile no longer holds */
+    size_t stacks_kept;         /* when it last dropped them */
+    int control;                /* the socket, or -1 */
     struct profile profile;
     struct resolver resolver;
     struct session session;
@@ -37,7 +37,7 @@ static void announce(const struct recording *recording)
 {
     const struct resolver *resolver = &recording->resolver;
     const struct capture_options *options = &recording->options.sampling.capture;
-    pid_t root = recording->session.capture.status->pid;
+    process_id root = recording->session.capture.status->pid;
     char version[LAYOUT_NAME_SIZE];
     layout_name(resolver->version, resolver->free_threaded, version);
     AUTO_FREE char *descent = resolver->pythons[0] == root ? alloc_string("") : alloc_printf(", started by %d", root);
@@ -52,7 +52,7 @@ static void announce_others(const struct recording *recording, size_t *announced
     if (recording->options.sampling.shows_processes) return;
     while (*announced < resolver->python_count) {
         if (progress) fputs(ERASE_LINE, stderr);
-        pid_t pid = resolver->pythons[(*announced)++];
+        process_id pid = resolver->pythons[(*announced)++];
         message_note("also sampling process %d%s", pid,
                      *announced == RESOLVER_LISTED_PYTHONS ? ", and any more; --subprocesses tells them apart" : "");
     }
@@ -72,7 +72,7 @@ static void show_progress(const struct recording *recording, int64_t now)
             limit = recording->options.sampling.capture.duration;
     AUTO_FREE char *of_limit = limit ? alloc_printf(" of %g", (double)limit / (double)SECOND) : alloc_string("");
     fprintf(stderr, ERASE_LINE "pyprof: %" PRIu64 " samples, %.1f%s s",
-            recording->recap.samples + profile_total(&recording->profile, WEIGHT_SAMPLES),
+            recording->summary.samples + profile_total(&recording->profile, WEIGHT_SAMPLES),
             (double)elapsed / (double)SECOND, of_limit);
 }
 
@@ -88,8 +88,8 @@ static bool rotation_is_due(struct recording *recording, int64_t now)
 {
     const struct record_options *options = &recording->options;
     struct session *session = &recording->session;
-    if (EXCHANGE(session->escort.got_sigusr1, false) && options->can_rotate &&
-        (!session->escort.passed_on_sigusr1 || options->rotation || outputs_have_recording(&options->outputs)))
+    if (EXCHANGE(session->supervisor.got_sigusr1, false) && options->can_rotate &&
+        (!session->supervisor.passed_on_sigusr1 || options->rotation || outputs_have_recording(&options->outputs)))
         return true;
     if (!options->rotation) return false;
     int64_t started_at = session->capture.status->started_at, elapsed = now - started_at;
@@ -110,7 +110,7 @@ static void forget_what_is_written(struct recording *recording)
     resolver_recycle_threads(&recording->resolver, recording->resolver.ended_threads.count);
     if (!has_stacks_to_drop(recording)) return;
     recorder_release_stacks(&recording->recorder);
-    recap_add_entries(&recording->recap, profile);
+    run_summary_add_entries(&recording->summary, profile);
     resolver_drop_stacks(&recording->resolver);
     recording->stacks_kept = profile->stacks.count;
 }
@@ -122,7 +122,7 @@ static void keep_files(struct recording *recording, int64_t now, bool progress)
     if (rotation_is_due(recording, now)) {
         if (progress) fputs(ERASE_LINE, stderr);
         advance(recording, now);
-        recap_add_all(&recording->recap, &recording->profile);
+        run_summary_add_all(&recording->summary, &recording->profile);
         recorder_rotate(recorder);
         resolver_drop_stacks(resolver);
         resolver_recycle_threads(resolver, resolver->ended_threads.count);
@@ -205,14 +205,14 @@ static bool report(struct recording *recording)
     if (failed && !profile->entries.count && !recorder->live.count) return false;
 
     advance(recording, status->finished_at);
-    recap_add_all(&recording->recap, profile);
+    run_summary_add_all(&recording->summary, profile);
     summary_print_ends(status, &recording->options.sampling.capture);
-    if (recording->recap.samples == recording->recap.unsampled) explain_emptiness(recording);
+    if (recording->summary.samples == recording->summary.unsampled) explain_emptiness(recording);
     cleanup_close(&recording->control); /* so that a late order fails at once */
-    summary_print_hottest(profile, &recording->recap);
+    summary_print_hottest(profile, &recording->summary);
     if (!recorder->begun) begin_files(recording, status->finished_at);
     recorder_finish(recorder);
-    summary_print_quality(&recording->recap, &recording->options.sampling.capture, &status->counts,
+    summary_print_quality(&recording->summary, &recording->options.sampling.capture, &status->counts,
                           status->finished_at - status->started_at);
     return !recorder->failed && !failed;
 }
@@ -250,18 +250,19 @@ static int run(struct recording *recording)
     int status = STATUS_FAILED;
     if (prepare(recording, &error)) {
         outputs_reserve_descriptors(&recording->options.outputs);
-        recording->session.escort.uses_sigusr1 = true;
+        recording->session.supervisor.uses_sigusr1 = true;
         recording->session.watched = (struct pollfd){recording->control, POLLIN, 0};
         sample(recording);
         bool succeeded = report(recording);
         recorder_deinit(&recording->recorder);
         bool ends_command = recording->session.capture.status->end == END_DURATION && !options->keep_running;
-        status = session_finish(&recording->session, ends_command ? FAREWELL_END : FAREWELL_AWAIT, succeeded);
+        status =
+            session_finish(&recording->session, ends_command ? EXIT_POLICY_TERMINATE : EXIT_POLICY_WAIT, succeeded);
         session_deinit(&recording->session);
     } else {
         message_error("%s", error.message);
     }
-    recap_deinit(&recording->recap);
+    run_summary_deinit(&recording->summary);
     resolver_deinit(&recording->resolver);
     profile_deinit(profile);
     return status;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "os/clock.h"
+#include "platform/clock.h"
 #include "util/alloc.h"
 
 enum {

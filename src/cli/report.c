@@ -1,10 +1,10 @@
 /* `report` and `merge`, which differ only in what they write by default. */
 #include "cli/commands.h"
 #include "cli/inputs.h"
-#include "cli/message.h"
 #include "cli/outputs.h"
 #include "profile/recording/writer.h"
 #include "util/alloc.h"
+#include "util/message.h"
 
 struct report {
     VEC(const char *) paths;

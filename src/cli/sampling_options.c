@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "capture/engine.h"
+#include "sampler/engine.h"
 
 enum {
     DEFAULT_RATE = 100,

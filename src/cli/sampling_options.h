@@ -1,8 +1,8 @@
 /* The options that every command that samples takes. */
 #pragma once
 
-#include "capture/options.h"
 #include "cli/native_flags.h"
+#include "sampler/options.h"
 
 /* A command's own keys without a letter start here. */
 enum {

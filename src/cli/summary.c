@@ -3,14 +3,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/param.h>
 
-#include "capture/engine.h"
 #include "cli/cpu_summary.h"
-#include "cli/message.h"
-#include "os/clock.h"
+#include "platform/clock.h"
 #include "profile/label.h"
+#include "sampler/engine.h"
 #include "util/alloc.h"
+#include "util/macros.h"
+#include "util/message.h"
 
 enum {
     HOTTEST_SHOWN = 5
@@ -37,29 +37,30 @@ static void print_spot(const struct frame *frames, const struct hot_spot *spot, 
                  called ? caller : "");
 }
 
-static void print_split(const struct recap *recap, enum weight cost)
+static void print_split(const struct run_summary *summary, enum weight cost)
 {
     double total = 0;
-    for (int kind = 0; kind < TIME_KIND_COUNT; kind++) total += (double)recap->split[kind];
+    for (int kind = 0; kind < TIME_KIND_COUNT; kind++) total += (double)summary->split[kind];
     if (!total) return;
     char line[256];
     size_t length = 0;
     for (int kind = 0; kind < (cost == WEIGHT_WALL ? TIME_KIND_COUNT : TIME_GIL); kind++)
         length += (size_t)snprintf(line + length, sizeof line - length, "%s%.0f%% %s", kind ? ", " : "",
-                                   percent((double)recap->split[kind], total), time_kind_name(kind));
+                                   percent((double)summary->split[kind], total), time_kind_name(kind));
     message_note("time: %s", line);
 }
 
-void summary_print_hottest(const struct profile *profile, const struct recap *recap)
+void summary_print_hottest(const struct profile *profile, const struct run_summary *summary)
 {
-    size_t count = recap->spots.count;
+    size_t count = summary->spots.count;
     if (!count) return;
     AUTO_FREE struct hot_spot *spots = alloc_zeroed(count, sizeof *spots);
-    memcpy(spots, recap->spots.items, count * sizeof *spots);
+    memcpy(spots, summary->spots.items, count * sizeof *spots);
     qsort(spots, count, sizeof *spots, compare_heat);
     message_note("hottest functions, by their own time:");
-    for (size_t i = 0; i < MIN(count, HOTTEST_SHOWN); i++) print_spot(profile->frames.items, &spots[i], recap->samples);
-    print_split(recap, profile->cost);
+    for (size_t i = 0; i < MIN(count, HOTTEST_SHOWN); i++)
+        print_spot(profile->frames.items, &spots[i], summary->samples);
+    print_split(summary, profile->cost);
 }
 
 /* A command that ends well in its own time is no news. */
@@ -104,10 +105,10 @@ static void explain_losses(double ticks, const struct capture_counts *counts)
                      counts->denied);
 }
 
-void summary_print_quality(const struct recap *recap, const struct capture_options *options,
+void summary_print_quality(const struct run_summary *summary, const struct capture_options *options,
                            const struct capture_counts *counts, int64_t duration)
 {
-    uint64_t samples = recap->samples, marked = recap->marked;
+    uint64_t samples = summary->samples, marked = summary->marked;
     message_note("engine %s%s: %" PRIu64 " samples in %.2f s, %" PRIu64 " lost", counts->engine->name,
                  counts->engine->exact ? "" : " (approximate: a stack may not have happened)", samples,
                  (double)duration / (double)SECOND,
@@ -122,5 +123,5 @@ void summary_print_quality(const struct recap *recap, const struct capture_optio
     if (marked && counts->unreadable_pages) /* a stack that needed one is marked */
         message_note("%" PRIu64 " pages of stack were not in memory: never used, or swapped out",
                      counts->unreadable_pages);
-    cpu_summary_print(recap, options, counts, duration);
+    cpu_summary_print(summary, options, counts, duration);
 }

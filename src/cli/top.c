@@ -1,19 +1,19 @@
 #include <errno.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
-#include "capture/engine.h"
 #include "cli/commands.h"
-#include "cli/message.h"
 #include "cli/outputs.h"
-#include "cli/session.h"
 #include "cli/top_options.h"
 #include "cpython/layout.h"
-#include "os/clock.h"
-#include "top/plain.h"
-#include "top/screen.h"
+#include "platform/clock.h"
+#include "sampler/engine.h"
+#include "session/session.h"
+#include "tools/top/plain.h"
+#include "tools/top/screen.h"
 #include "util/alloc.h"
+#include "util/macros.h"
+#include "util/message.h"
 
 /* So that a new screen, or one just reset, does not stay empty for a whole delay. */
 #define FIRST_PERIOD (250 * MILLISECOND)
@@ -42,7 +42,8 @@ static void note_target(struct top *top)
 {
     const struct resolver *resolver = &top->resolver;
     struct view_facts *facts = &top->view.facts;
-    pid_t pid = resolver->version && !facts->subprocesses ? resolver->pythons[0] : top->session.capture.status->pid;
+    process_id pid =
+        resolver->version && !facts->subprocesses ? resolver->pythons[0] : top->session.capture.status->pid;
     if (!top->options.sampling.capture.pid)
         facts->command = profile_string(&top->profile, *top->options.sampling.capture.launch.argv);
     VEC_EACH (process, &top->profile.processes)
@@ -265,8 +266,8 @@ static int run(struct top *top)
     if (session_init(session, &top->options.sampling.capture, true, &top->resolver, &error)) {
         show(top);
         bool succeeded = session->capture.status->end != END_FAILED && !top->output_failed;
-        bool dismissed = session->stop_requested_at && !session->escort.signalled;
-        status = session_finish(session, dismissed ? FAREWELL_END : FAREWELL_HURRY, succeeded);
+        bool dismissed = session->stop_requested_at && !session->supervisor.signalled;
+        status = session_finish(session, dismissed ? EXIT_POLICY_TERMINATE : EXIT_POLICY_WAIT_BRIEFLY, succeeded);
         session_deinit(session);
     } else {
         message_error("%s", error.message);

@@ -1,6 +1,6 @@
 #include "cli/top_options.h"
 
-#include "os/clock.h"
+#include "platform/clock.h"
 
 enum {
     KEY_DELAY = SAMPLING_KEYS_END,

@@ -1,6 +1,6 @@
 #include "cpython/dict.h"
 
-#include <sys/param.h>
+#include "util/macros.h"
 
 enum {
     WORD = sizeof(uint64_t),

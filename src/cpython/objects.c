@@ -1,9 +1,9 @@
 #include "cpython/objects.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "cpython/strings.h"
+#include "util/macros.h"
 
 enum {
     LONGEST_TYPE_NAME = 32

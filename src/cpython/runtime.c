@@ -4,13 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
+#include "binary/elf/elf_symbols.h"
+#include "binary/elf/unwind_record.h"
 #include "cpython/layout.h"
-#include "native/elf_symbols.h"
-#include "native/unwind_record.h"
-#include "os/remote.h"
+#include "platform/remote_memory.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 #include "util/map.h"
 
 #define HEAD_GETTER "PyInterpreterState_Head"
@@ -268,7 +268,7 @@ enum runtime_search runtime_find(struct runtime *runtime, struct elf_file *file,
 
 struct process_memory {
     struct memory memory;
-    pid_t pid;
+    process_id pid;
 };
 
 static bool read_process(struct memory *memory, uint64_t address, void *buffer, size_t size)
@@ -277,7 +277,7 @@ static bool read_process(struct memory *memory, uint64_t address, void *buffer, 
 }
 
 enum runtime_search runtime_find_live(struct runtime *runtime, struct elf_file *file, uint64_t bias, bool hidden_too,
-                                      pid_t pid, struct error *error)
+                                      process_id pid, struct error *error)
 {
     struct process_memory process = {{read_process}, pid};
     return runtime_find(runtime, file, bias, hidden_too, &process.memory, error);

@@ -1,8 +1,8 @@
 /* Finding a CPython runtime in an ELF file, by its contents. */
 #pragma once
 
+#include "binary/elf/elf_file.h"
 #include "cpython/memory.h"
-#include "native/elf_file.h"
 #include "pyprof/runtime.h"
 #include "util/error.h"
 
@@ -17,4 +17,4 @@ enum runtime_search runtime_find(struct runtime *runtime, struct elf_file *file,
                                  struct memory *memory, struct error *error);
 /* The same in the memory of a living process. */
 enum runtime_search runtime_find_live(struct runtime *runtime, struct elf_file *file, uint64_t bias, bool hidden_too,
-                                      pid_t pid, struct error *error);
+                                      process_id pid, struct error *error);

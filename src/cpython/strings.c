@@ -1,7 +1,8 @@
 #include "cpython/strings.h"
 
 #include <string.h>
-#include <sys/param.h>
+
+#include "util/macros.h"
 
 bool strings_locate_bytes(struct object_reader reader, uint64_t object, struct characters *found)
 {

@@ -1,10 +1,9 @@
 #include "cpython/task_registry.h"
 
-#include <sys/param.h>
-
 #include "cpython/dict.h"
 #include "cpython/sequence.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 enum {
     WORD = sizeof(uint64_t),

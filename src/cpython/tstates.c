@@ -1,6 +1,6 @@
 #include "cpython/tstates.h"
 
-#include "os/cpu.h"
+#include "platform/linux/thread_registers.h"
 #include "util/map.h"
 
 enum {

@@ -6,13 +6,13 @@
  */
 #include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "export/formats.h"
 #include "profile/amount.h"
 #include "profile/place.h"
 #include "profile/stack_walk.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 enum {
     SPARE_IDS = 1 << 22, /* Linux gives out none from here on */

@@ -1,8 +1,7 @@
 #include "import/call_graph.h"
 
-#include <sys/param.h>
-
 #include "util/alloc.h"
+#include "util/macros.h"
 
 /* The paths through a graph are countless. A call is put under a few of its caller's stacks, where it is not tiny. */
 enum {

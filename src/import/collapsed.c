@@ -7,10 +7,10 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "profile/amount.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 #include "util/text.h"
 
 enum {

@@ -3,11 +3,11 @@
 #include <endian.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistr.h>
 #include <zlib.h>
 
 #include "util/alloc.h"
+#include "util/macros.h"
 
 enum {
     LARGEST_UNPACKED = 512 << 20,

@@ -3,10 +3,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "import/importers.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 enum {
     STACK_SIZE = 64, /* with its share of the index */

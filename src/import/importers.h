@@ -29,7 +29,7 @@ enum {
 
 void import_init(struct import *import, size_t file_size);
 void import_deinit(struct import *import);
-void import_warn(struct import *import, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void import_warn(struct import *import, const char *format, ...) PRINTF_FORMAT(2, 3);
 void import_use_room(struct import *import, uint64_t bytes);
 
 /* A frame known only by these. `file` may be a library's, or "". */

@@ -1,11 +1,11 @@
 /* Google's pprof, once gzip is undone: one protocol buffer. */
 #include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "import/importers.h"
 #include "pprof.pb-c.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 enum {
     LARGEST_MESSAGE = 512 << 20, /* in memory, where it can take fifty times its size */

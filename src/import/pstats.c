@@ -4,11 +4,11 @@
  * `profile` module and Tachyon give only a count there.
  */
 #include <string.h>
-#include <sys/param.h>
 
 #include "import/call_graph.h"
 #include "import/marshal.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 struct reader {
     struct import *import;

@@ -1,10 +1,10 @@
 /* Speedscope's own format: sampled and evented profiles, each of which becomes a thread. */
 #include <cJSON.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "import/importers.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 #include "util/text.h"
 
 enum {

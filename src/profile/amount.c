@@ -29,7 +29,7 @@ static const struct {
     [WEIGHT_WRITES] = {"writes", "write"},
 };
 
-__attribute__((format(printf, 1, 2))) static struct amount printed(const char *format, ...)
+PRINTF_FORMAT(1, 2) static struct amount printed(const char *format, ...)
 {
     struct amount amount;
     va_list arguments;

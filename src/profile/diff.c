@@ -2,11 +2,11 @@
 
 #include <math.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "profile/functions.h"
 #include "profile/match.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 /* In standard deviations. Two would let one unchanged function in twenty pass for changed. */
 enum {

@@ -1,10 +1,10 @@
 #include "profile/functions.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "profile/stack_walk.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 /* Strings are interned, and there is no padding, so these can be hashed and compared as bytes. */
 struct identity {

@@ -1,10 +1,10 @@
 #include "profile/join.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "util/alloc.h"
 #include "util/command_line.h"
+#include "util/macros.h"
 
 enum {
     LEFT_OUT = UINT32_MAX

@@ -12,7 +12,7 @@ profile_sources = [
   'place.c',
   'profile.c',
   'rank_spread.c',
-  'recap.c',
+  'run_summary.c',
   'recording/blocks.c',
   'recording/reader.c',
   'recording/writer.c',

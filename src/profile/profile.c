@@ -2,10 +2,10 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "util/alloc.h"
 #include "util/command_line.h"
+#include "util/macros.h"
 #include "util/text.h"
 
 static uint64_t pair(uint32_t high, uint32_t low)

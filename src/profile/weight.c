@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "util/alloc.h"
+#include "util/macros.h"
 
 static const struct {
     const char *name;

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "native/site.h"
 #include "resolve/compiled_symbol.h"
+#include "unwind/site.h"
 #include "util/alloc.h"
 #include "util/text.h"
 

@@ -1,9 +1,9 @@
 /* The functions at a native address as their author knows them, where a compiler of Python wrote the C. */
 #pragma once
 
-#include "native/address_space.h"
 #include "profile/profile.h"
 #include "resolve/cython_source.h"
+#include "unwind/address_space.h"
 
 /* All zeros is the empty one. */
 struct compiled_names {

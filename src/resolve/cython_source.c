@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "os/proc.h"
+#include "platform/linux/proc.h"
 #include "util/alloc.h"
 #include "util/text.h"
 

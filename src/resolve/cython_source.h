@@ -1,7 +1,7 @@
 /* From a line of the C that Cython wrote to the line of the .pyx file, by the comments that it leaves there. */
 #pragma once
 
-#include "native/module.h"
+#include "binary/module.h"
 #include "util/arena.h"
 #include "util/map.h"
 

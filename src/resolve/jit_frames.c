@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "cpython/frames.h"
-#include "native/expression.h"
-#include "native/site.h"
+#include "unwind/expression.h"
+#include "unwind/site.h"
 #include "util/text.h"
 
 /* The Python frames of one eval call. */

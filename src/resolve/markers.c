@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "os/syscalls.h"
+#include "platform/linux/syscalls.h"
 #include "util/alloc.h"
 
 void markers_deinit(struct markers *markers)

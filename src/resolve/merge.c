@@ -1,8 +1,7 @@
 #include "resolve/merge.h"
 
-#include <sys/param.h>
-
 #include "util/alloc.h"
+#include "util/macros.h"
 
 /* Markers rise with age, so the search goes on from `*cursor`. */
 static size_t host_of_marker(const struct merge *merge, size_t *cursor, uint64_t marker)

@@ -9,9 +9,9 @@
  */
 #pragma once
 
-#include "native/unwind.h"
 #include "pyprof/layout.h"
 #include "pyprof/snapshot.h"
+#include "unwind/unwind.h"
 
 /* The frame's eval call lies beyond what was unwound. */
 #define HOST_UNKNOWN SIZE_MAX

@@ -1,9 +1,9 @@
 /* What part a native address plays in a Python process, and its frames in the profile. Each is worked out once. */
 #pragma once
 
-#include "native/address_space.h"
 #include "profile/profile.h"
 #include "resolve/compiled_names.h"
+#include "unwind/address_space.h"
 
 enum site_role {
     ROLE_LIBRARY,

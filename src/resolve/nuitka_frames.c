@@ -1,9 +1,9 @@
 #include "resolve/nuitka_frames.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "util/alloc.h"
+#include "util/macros.h"
 
 /* Compiled frames that follow each other, and the native frames between the eval calls around them. */
 struct run {
@@ -11,7 +11,7 @@ struct run {
     size_t count;
     const struct native_frame *natives;
     size_t begin, end;
-    pid_t pid;
+    process_id pid;
 };
 
 void nuitka_frames_deinit(struct nuitka_frames *nuitka)
@@ -104,7 +104,7 @@ static void place_together(struct nuitka_frames *nuitka, const struct run *run, 
         run->frames[i].host = is_bounded && innermost < run->end ? innermost : older_host;
 }
 
-static void place_run(struct nuitka_frames *nuitka, const struct merge *merge, size_t first, size_t end, pid_t pid)
+static void place_run(struct nuitka_frames *nuitka, const struct merge *merge, size_t first, size_t end, process_id pid)
 {
     struct placed_frame *frames = merge->frames.items;
     if (first && frames[first - 1].host == HOST_UNKNOWN) return;
@@ -138,7 +138,7 @@ static void insert_compiled(struct nuitka_frames *nuitka, struct merge *merge)
     nuitka->spare = EXCHANGE(merge->frames, nuitka->spare);
 }
 
-void nuitka_frames_place(struct nuitka_frames *nuitka, struct merge *merge, pid_t pid)
+void nuitka_frames_place(struct nuitka_frames *nuitka, struct merge *merge, process_id pid)
 {
     nuitka->covered.count = 0;
     if (!merge->has_compiled) return;

@@ -19,7 +19,7 @@ struct nuitka_frames {
 void nuitka_frames_deinit(struct nuitka_frames *nuitka);
 
 /* After merge_place, adds the compiled frames to those of `merge`. */
-void nuitka_frames_place(struct nuitka_frames *nuitka, struct merge *merge, pid_t pid);
+void nuitka_frames_place(struct nuitka_frames *nuitka, struct merge *merge, process_id pid);
 bool nuitka_frames_cover(const struct nuitka_frames *nuitka, size_t native_index);
 
 /* For a site with ROLE_NUITKA whose function has no frame linked: it cannot raise, or is starting or ending. */

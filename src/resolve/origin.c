@@ -4,10 +4,10 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "os/proc.h"
+#include "platform/linux/proc.h"
 #include "util/alloc.h"
 
-int32_t origin_rank(pid_t pid)
+int32_t origin_rank(process_id pid)
 {
     /* Slurm's comes last: mpirun's ranks inherit that of the batch script. */
     static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
@@ -22,7 +22,7 @@ int32_t origin_rank(pid_t pid)
     return RANK_NONE;
 }
 
-uint32_t origin_add_process(struct profile *profile, pid_t pid, uint32_t parent, const char *command)
+uint32_t origin_add_process(struct profile *profile, process_id pid, uint32_t parent, const char *command)
 {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "os/clock.h"
+#include "platform/clock.h"
 #include "util/alloc.h"
 #include "util/vec.h"
 
@@ -28,7 +28,7 @@ static size_t count_until(const time_list *times, int64_t time)
     return VEC_COUNT_LEADING(change, times, *change <= time);
 }
 
-bool pauses_set(struct pauses *pauses, pid_t pid, int64_t time, bool paused)
+bool pauses_set(struct pauses *pauses, process_id pid, int64_t time, bool paused)
 {
     if (pauses_hold(pauses, pid, time) == paused) return false;
     if (!map_get(&pauses->processes, (uint64_t)pid))
@@ -43,13 +43,13 @@ bool pauses_set(struct pauses *pauses, pid_t pid, int64_t time, bool paused)
     return true;
 }
 
-bool pauses_hold(const struct pauses *pauses, pid_t pid, int64_t time)
+bool pauses_hold(const struct pauses *pauses, process_id pid, int64_t time)
 {
     const time_list *times = map_get_pointer(&pauses->processes, (uint64_t)pid);
     return times && count_until(times, time) % 2;
 }
 
-void pauses_forget(struct pauses *pauses, pid_t pid)
+void pauses_forget(struct pauses *pauses, process_id pid)
 {
     destroy(map_get_pointer(&pauses->processes, (uint64_t)pid));
     map_remove(&pauses->processes, (uint64_t)pid);

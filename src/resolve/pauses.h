@@ -2,8 +2,8 @@
 #pragma once
 
 #include <stdbool.h>
-#include <sys/types.h>
 
+#include "platform/ids.h"
 #include "util/map.h"
 
 /* All zeros is no pause. */
@@ -14,6 +14,6 @@ struct pauses {
 void pauses_deinit(struct pauses *pauses);
 
 /* Returns false if the process is in that state already. The times must not decrease. */
-bool pauses_set(struct pauses *pauses, pid_t pid, int64_t time, bool paused);
-bool pauses_hold(const struct pauses *pauses, pid_t pid, int64_t time);
-void pauses_forget(struct pauses *pauses, pid_t pid);
+bool pauses_set(struct pauses *pauses, process_id pid, int64_t time, bool paused);
+bool pauses_hold(const struct pauses *pauses, process_id pid, int64_t time);
+void pauses_forget(struct pauses *pauses, process_id pid);

@@ -6,8 +6,8 @@
 #include "cpython/code.h"
 #include "cpython/frames.h"
 #include "cpython/lines.h"
-#include "native/regular_file.h"
-#include "os/proc.h"
+#include "platform/linux/proc.h"
+#include "platform/linux/regular_file.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -58,7 +58,7 @@ void python_names_add(struct python_names *names, const struct record *record)
 }
 
 /* The base name, and each enclosing directory that is a package. */
-static const char *shorten(pid_t pid, const char *path)
+static const char *shorten(process_id pid, const char *path)
 {
     if (*path == '<') return path;
     bool absolute = *path == '/';
@@ -75,7 +75,7 @@ static const char *shorten(pid_t pid, const char *path)
     return relative;
 }
 
-static const char *short_file(struct python_names *names, pid_t pid, const char *path)
+static const char *short_file(struct python_names *names, process_id pid, const char *path)
 {
     uint64_t key = (uintptr_t)profile_string(names->profile, path);
     const char *known = map_get_pointer(&names->short_files, key);
@@ -85,14 +85,14 @@ static const char *short_file(struct python_names *names, pid_t pid, const char 
     return shortened;
 }
 
-uint32_t python_names_intern(struct python_names *names, pid_t pid, struct frame frame)
+uint32_t python_names_intern(struct python_names *names, process_id pid, struct frame frame)
 {
     frame.short_file = short_file(names, pid, frame.file);
     frame.kind = FRAME_PYTHON;
     return profile_frame(names->profile, &frame);
 }
 
-bool python_names_frame(struct python_names *names, pid_t pid, const struct snapshot_entry *entry, uint32_t *frame)
+bool python_names_frame(struct python_names *names, process_id pid, const struct snapshot_entry *entry, uint32_t *frame)
 {
     const struct code *code = map_get_pointer(&names->codes, entry->value);
     if (!code) return false;

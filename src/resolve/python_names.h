@@ -1,8 +1,7 @@
 /* From a code object's key and an instruction to a frame of the profile. */
 #pragma once
 
-#include <sys/types.h>
-
+#include "platform/ids.h"
 #include "profile/profile.h"
 #include "pyprof/records.h"
 
@@ -21,6 +20,7 @@ void python_names_deinit(struct python_names *names);
 void python_names_add(struct python_names *names, const struct record *record);
 
 /* `pid` is the process in whose file system the code's file lies. Returns false if the code is unknown. */
-bool python_names_frame(struct python_names *names, pid_t pid, const struct snapshot_entry *entry, uint32_t *frame);
+bool python_names_frame(struct python_names *names, process_id pid, const struct snapshot_entry *entry,
+                        uint32_t *frame);
 /* The same for a frame that has its name, file and lines already. */
-uint32_t python_names_intern(struct python_names *names, pid_t pid, struct frame frame);
+uint32_t python_names_intern(struct python_names *names, process_id pid, struct frame frame);

@@ -22,14 +22,14 @@ struct live_process {
 
 struct live_thread {
     uint32_t id;
-    struct woven latest;
+    struct built_stack latest;
 };
 
 void resolver_init(struct resolver *resolver, struct profile *profile, enum native_mode mode, bool separate_threads)
 {
     *resolver =
         (struct resolver){.profile = profile, .separate_threads = separate_threads, .modules = module_set_create()};
-    weaver_init(&resolver->weaver, profile, mode);
+    stack_builder_init(&resolver->builder, profile, mode);
 }
 
 static void destroy_process(struct live_process *process)
@@ -53,7 +53,7 @@ void resolver_deinit(struct resolver *resolver)
     maps_deinit(&resolver->incoming);
     pauses_deinit(&resolver->pauses);
     sources_deinit(&resolver->sources);
-    weaver_deinit(&resolver->weaver);
+    stack_builder_deinit(&resolver->builder);
     module_set_destroy(resolver->modules);
 }
 
@@ -183,7 +183,7 @@ static void take_maps_end(struct resolver *resolver, const struct record_task *t
     space_of(process); /* opens the files while they exist */
 }
 
-static void list_python(struct resolver *resolver, pid_t pid)
+static void list_python(struct resolver *resolver, process_id pid)
 {
     for (size_t i = 0; i < resolver->python_count; i++)
         if (resolver->pythons[i] == pid) return;
@@ -193,7 +193,7 @@ static void list_python(struct resolver *resolver, pid_t pid)
 static void take_runtime(struct resolver *resolver, const struct record_runtime *body)
 {
     struct site *site = address_space_site(process_of(resolver, body->pid)->space, body->code);
-    if (site) native_names_add_interpreter(&resolver->weaver.native, site->module);
+    if (site) native_names_add_interpreter(&resolver->builder.native, site->module);
     if (resolver->copies_source) sources_add_process(&resolver->sources, body->pid);
     list_python(resolver, body->pid);
     if (resolver->version) return;
@@ -211,7 +211,7 @@ static void take_name(struct resolver *resolver, const struct record *record)
 static void take_snapshot(struct resolver *resolver, const struct snapshot *snapshot)
 {
     thread_of(resolver, (struct record_task){snapshot->pid, snapshot->tid})->latest =
-        weaver_weave(&resolver->weaver, space_of(process_of(resolver, snapshot->pid)), snapshot);
+        stack_builder_build(&resolver->builder, space_of(process_of(resolver, snapshot->pid)), snapshot);
 }
 
 static struct profile_entry weigh(const struct resolver *resolver, uint32_t thread, uint32_t stack,
@@ -234,10 +234,10 @@ static void add(struct resolver *resolver, int64_t time, const struct profile_en
     profile_add_sample(resolver->profile, time > resolver->origin ? (uint64_t)(time - resolver->origin) : 0, entry);
 }
 
-static enum time_kind kind_of_time(const struct woven *woven, struct wait_reason wait)
+static enum time_kind kind_of_time(const struct built_stack *built, struct wait_reason wait)
 {
     switch (wait.kind) {
-    case WAIT_NONE: return woven->work;
+    case WAIT_NONE: return built->work;
     case WAIT_GIL: return TIME_GIL;
     case WAIT_IO: return TIME_IO;
     default: return TIME_OTHER_WAIT;
@@ -258,14 +258,14 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
     const struct live_thread *thread = thread_of(resolver, sample->task);
     struct profile_entry entry = weigh(resolver, thread->id, thread->latest.stack, sample->weights);
     if (thread->latest.holds_gil) entry.weights[WEIGHT_GIL] = sample->weights.samples;
-    resolver->weaver.native.taken_after = sample->time;
+    resolver->builder.native.taken_after = sample->time;
     struct wait_reason wait = sample->wait;
     if (wait.kind == WAIT_LOCK && thread->latest.takes_gil) wait.kind = WAIT_GIL;
     if (wait.kind == WAIT_NONE)
         weigh_instruction(&entry, thread->latest.instruction);
     else
         entry.stack =
-            profile_stack(resolver->profile, entry.stack, markers_wait_frame(&resolver->weaver.markers, wait));
+            profile_stack(resolver->profile, entry.stack, markers_wait_frame(&resolver->builder.markers, wait));
     resolver->profile->split[kind_of_time(&thread->latest, wait)] += sample->weights.wall;
     add(resolver, sample->time, &entry);
 }
@@ -273,7 +273,7 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
 static void take_unsampled(struct resolver *resolver, const struct record_sample *sample)
 {
     if (!resolver->first || is_paused(resolver, resolver->first->pid, sample->time)) return;
-    uint32_t frame = markers_frame(&resolver->weaver.markers, MARKER_UNSAMPLED);
+    uint32_t frame = markers_frame(&resolver->builder.markers, MARKER_UNSAMPLED);
     struct profile_entry entry = weigh(resolver, enter_all_threads(resolver, resolver->first),
                                        profile_stack(resolver->profile, STACK_EMPTY, frame), sample->weights);
     add(resolver, sample->time, &entry);
@@ -284,7 +284,7 @@ static void take_task(struct resolver *resolver, const struct record *record)
     const struct record_async_task *task = (const void *)record->body;
     if (is_paused(resolver, task->task.pid, task->time)) return;
     struct profile_entry entry = weigh(resolver, thread_of(resolver, task->task)->id,
-                                       weaver_weave_task(&resolver->weaver, record), task->weights);
+                                       stack_builder_build_task(&resolver->builder, record), task->weights);
     add(resolver, task->time, &entry);
 }
 
@@ -317,7 +317,7 @@ void resolver_take(struct resolver *resolver, const struct record *record)
     case RECORD_MAPPING: take_mapping(resolver, body); break;
     case RECORD_MAPS_END: take_maps_end(resolver, body); break;
     case RECORD_RUNTIME: take_runtime(resolver, body); break;
-    case RECORD_CODE: python_names_add(&resolver->weaver.python, record); break;
+    case RECORD_CODE: python_names_add(&resolver->builder.python, record); break;
     case RECORD_NAME: take_name(resolver, record); break;
     case RECORD_SNAPSHOT: take_snapshot(resolver, body); break;
     case RECORD_SAMPLE: take_sample(resolver, body); break;

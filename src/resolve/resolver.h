@@ -3,7 +3,7 @@
 
 #include "resolve/pauses.h"
 #include "resolve/sources.h"
-#include "resolve/weaver.h"
+#include "resolve/stack_builder.h"
 
 enum {
     RESOLVER_LISTED_PYTHONS = 8
@@ -17,12 +17,12 @@ struct resolver {
     int64_t origin;       /* the time at which the profile begins */
     uint32_t version;     /* of the first interpreter seen, or 0 */
     bool free_threaded;
-    pid_t pythons[RESOLVER_LISTED_PYTHONS]; /* the first few processes with an interpreter */
+    process_id pythons[RESOLVER_LISTED_PYTHONS]; /* the first few processes with an interpreter */
     size_t python_count;
 
     struct pauses pauses;
     struct sources sources;
-    struct weaver weaver;
+    struct stack_builder builder;
     struct module_set *modules;
     struct maps incoming;
     struct live_process *first;                 /* [unsampled] goes to it, so it is kept when it ends */

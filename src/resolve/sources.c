@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "native/process_root.h"
-#include "native/regular_file.h"
-#include "os/clock.h"
-#include "os/proc.h"
+#include "platform/clock.h"
+#include "platform/linux/proc.h"
+#include "platform/linux/process_root.h"
+#include "platform/linux/regular_file.h"
 #include "resolve/source_file.h"
 #include "util/alloc.h"
 
@@ -76,7 +76,7 @@ static void hold_root(struct sources *sources, const struct process_root *root)
 }
 
 /* Returns false if the process has ended. */
-static bool refresh(struct sources *sources, struct source_process *process, pid_t pid)
+static bool refresh(struct sources *sources, struct source_process *process, process_id pid)
 {
     process->refreshed_at = clock_now();
     if (!process_root_read(&process->root, pid)) return false;
@@ -88,13 +88,13 @@ static bool refresh(struct sources *sources, struct source_process *process, pid
     return true;
 }
 
-void sources_remove_process(struct sources *sources, pid_t pid)
+void sources_remove_process(struct sources *sources, process_id pid)
 {
     destroy_process(map_get_pointer(&sources->processes, (uint64_t)pid));
     map_remove(&sources->processes, (uint64_t)pid);
 }
 
-void sources_add_process(struct sources *sources, pid_t pid)
+void sources_add_process(struct sources *sources, process_id pid)
 {
     sources_remove_process(sources, pid);
     struct source_process *process = alloc_zeroed(1, sizeof *process);
@@ -105,7 +105,7 @@ void sources_add_process(struct sources *sources, pid_t pid)
         destroy_process(process);
 }
 
-void sources_refresh_process(struct sources *sources, pid_t pid)
+void sources_refresh_process(struct sources *sources, process_id pid)
 {
     struct source_process *process = map_get_pointer(&sources->processes, (uint64_t)pid);
     if (process && clock_now() - process->refreshed_at >= REFRESH_PERIOD) refresh(sources, process, pid);
@@ -217,7 +217,7 @@ static bool mark_stack(struct sources *sources, uint64_t root, uint32_t stack)
 void sources_copy_sample(struct sources *sources, struct profile *profile, const struct profile_entry *sample)
 {
     while (sources->stack_is_done.count <= sample->stack) VEC_PUSH(&sources->stack_is_done, false);
-    pid_t pid = profile->processes.items[profile->threads.items[sample->thread].process].pid;
+    process_id pid = profile->processes.items[profile->threads.items[sample->thread].process].pid;
     struct source_process *process = map_get_pointer(&sources->processes, (uint64_t)pid);
     if (!process) return;
     if (!sources->first_root) sources->first_root = process->root.identity;

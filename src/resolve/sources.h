@@ -1,12 +1,11 @@
 /*
  * Copying the source of the functions in a profile's stacks into it, so that it can be read without the files. Each
- * file is read as the process that ran the function sees it: see native/process_root.h. A process that was never seen
- * alive gives no source.
+ * file is read as the process that ran the function sees it: see platform/linux/process_root.h. A process that was
+ * never seen alive gives no source.
  */
 #pragma once
 
-#include <sys/types.h>
-
+#include "platform/ids.h"
 #include "profile/profile.h"
 
 /* All zeros is the initial state. It serves one profile. */
@@ -28,9 +27,9 @@ struct sources {
 void sources_deinit(struct sources *sources);
 
 /* Call the first when a process starts a program, and the second now and then: it may change its root or its user. */
-void sources_add_process(struct sources *sources, pid_t pid);
-void sources_refresh_process(struct sources *sources, pid_t pid);
-void sources_remove_process(struct sources *sources, pid_t pid);
+void sources_add_process(struct sources *sources, process_id pid);
+void sources_refresh_process(struct sources *sources, process_id pid);
+void sources_remove_process(struct sources *sources, process_id pid);
 
 /* For a sample that has just been taken. It costs two look-ups for a stack that it has seen. */
 void sources_copy_sample(struct sources *sources, struct profile *profile, const struct profile_entry *sample);

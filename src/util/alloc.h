@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+#include "util/libc.h"
+
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 /* -1, 0 or 1, for qsort. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -29,4 +31,4 @@ void cleanup_close(int *fd);
 void *alloc_check(void *pointer) __attribute__((returns_nonnull));
 void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 char *alloc_string(const char *string) __attribute__((returns_nonnull));
-char *alloc_printf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *alloc_printf(const char *format, ...) PRINTF_FORMAT(1, 2) __attribute__((returns_nonnull));

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "util/alloc.h"
+#include "util/macros.h"
 
 enum {
     BLOCK_SIZE = 32 * 1024
@@ -17,7 +17,7 @@ struct arena_block {
 
 void *arena_alloc(struct arena *arena, size_t size)
 {
-    size = roundup(size, 8);
+    size = ROUND_UP(size, 8);
     if (!arena->block || size > arena->size - arena->used) {
         size_t room = MAX(size, BLOCK_SIZE);
         struct arena_block *block = alloc_zeroed(1, sizeof *block + room);

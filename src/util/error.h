@@ -3,9 +3,11 @@
 
 #include <stdbool.h>
 
+#include "util/libc.h"
+
 struct error {
     char message[1024];
 };
 
 /* Always returns false, so that a caller can write `return error_set(...)`. The format may use %m. */
-bool error_set(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool error_set(struct error *error, const char *format, ...) PRINTF_FORMAT(2, 3);

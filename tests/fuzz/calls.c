@@ -1,11 +1,11 @@
 /* The calls agent's shared memory, which the target can fill with anything. An input is the parts of it that matter. */
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 
-#include "calls/gatherer.h"
 #include "export/export.h"
 #include "fuzz.h"
+#include "tools/calls/collector.h"
+#include "util/macros.h"
 
 enum {
     NAMES = 32,
@@ -74,15 +74,16 @@ static void fill(struct calls_body *body, const uint8_t *data, size_t size)
 
 static void gather(struct profile *profile, const uint8_t *data, size_t size)
 {
-    CLEANUP(gatherer_deinit) struct gatherer gatherer = {.profile = profile, .settings.most_stacks = NODES};
-    struct visit_plan plan = gatherer_init(&gatherer);
+    CLEANUP(calls_collector_deinit)
+    struct calls_collector collector = {.profile = profile, .settings.most_stacks = NODES};
+    struct agent_plan plan = calls_collector_init(&collector);
     void *body = mmap(NULL, plan.body_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     FUZZ_CHECK(body != MAP_FAILED);
-    struct guest guest = {.command = "python", .body = body, .ended = true};
-    plan.arrived(plan.context, &guest);
+    struct agent_process agent = {.command = "python", .body = body, .ended = true};
+    plan.arrived(plan.context, &agent);
     fill(body, data, size);
-    plan.gone(plan.context, &guest);
-    gatherer_finish(&gatherer);
+    plan.gone(plan.context, &agent);
+    calls_collector_finish(&collector);
     munmap(body, plan.body_size);
 }
 

@@ -5,7 +5,7 @@
 #include "cpython/code.h"
 #include "export/export.h"
 #include "fuzz.h"
-#include "heap/weights.h"
+#include "tools/heap/weights.h"
 
 enum {
     HEAD_SIZE = offsetof(struct heap_body, periods[4]),
@@ -48,14 +48,14 @@ static struct heap_body *make_body(void)
 
 static void read_into(struct profile *profile, const struct heap_body *body, size_t size)
 {
-    CLEANUP(weaver_deinit) struct weaver weaver;
+    CLEANUP(stack_builder_deinit) struct stack_builder builder;
     profile_init(profile);
     profile->weights = HEAP_WEIGHTS;
     profile->cost = WEIGHT_ALLOCATED;
     profile->duration = (uint64_t)HEAP_PERIODS << HEAP_FIRST_PERIOD_SHIFT;
-    weaver_init(&weaver, profile, NATIVE_DEFAULT);
+    stack_builder_init(&builder, profile, NATIVE_DEFAULT);
     CLEANUP(heap_pools_deinit) struct heap_pools pools = {0};
-    struct heap_stacks stacks = {.weaver = &weaver,
+    struct heap_stacks stacks = {.builder = &builder,
                                  .modules = module_set_create(),
                                  .pools = &pools,
                                  .pid = getpid(),

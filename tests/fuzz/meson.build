@@ -7,8 +7,8 @@ fuzz_targets = {
   'objects': [cpython],
   'recordings': [importing, export],
   'symbols': [resolve],
-  'tool_records': [emulation],
-  'traces': [trace],
+  'tool_records': [count],
+  'traces': [memtrace],
 }
 
 fuzz_shared = static_library('fuzz_shared', 'profiles.c', dependencies: [importing, export])

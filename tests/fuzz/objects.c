@@ -1,6 +1,5 @@
 /* The readers of CPython's structures end, and stay in bounds, whatever the memory holds: an input is that. */
 #include <string.h>
-#include <sys/param.h>
 
 #include "../unit/random.h"
 #include "cpython/awaits.h"
@@ -14,6 +13,7 @@
 #include "cpython/tasks.h"
 #include "cpython/tstates.h"
 #include "fuzz.h"
+#include "util/macros.h"
 
 enum {
     BASE = 0x10000,

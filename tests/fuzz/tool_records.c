@@ -2,9 +2,9 @@
 #include <sys/socket.h>
 
 #include "cpython/code.h"
-#include "emulation/counts.h"
 #include "fuzz.h"
 #include "profile/functions.h"
+#include "tools/count/counts.h"
 
 enum {
     LARGEST_INPUT = 64 * 1024 /* it must fit the socket's buffer */

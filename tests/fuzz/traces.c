@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "trace/printer.h"
-#include "trace/reader.h"
-#include "trace/source.h"
-#include "trace/summary.h"
+#include "tools/memtrace/printer.h"
+#include "tools/memtrace/reader.h"
+#include "tools/memtrace/source.h"
+#include "tools/memtrace/summary.h"
 
 enum input {
     INPUT_TOOL,

@@ -1,11 +1,11 @@
 #include "agent/calls/functions.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "agent/calls/namesakes.h"
 #include "agent/calls/python.h"
 #include "agent/calls/session.h"
+#include "util/macros.h"
 
 enum {
     MOST_CACHED = 1 << 16,
@@ -37,7 +37,7 @@ static uint32_t publish(struct table_key key, struct calls_function header, cons
 {
     header.name_size = (uint16_t)name->size;
     header.file_size = (uint16_t)file->size;
-    size_t size = roundup(sizeof header + name->size + file->size, _Alignof(struct calls_function));
+    size_t size = ROUND_UP(sizeof header + name->size + file->size, _Alignof(struct calls_function));
     uint32_t function = names_size;
     if (size > CALLS_NAMES_SIZE - function || by_content.count == MOST_FUNCTIONS ||
         !table_put(&by_content, key, function)) {

@@ -1,10 +1,10 @@
 #include "agent/calls/namesakes.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "agent/calls/python.h"
 #include "cpython/strings.h"
+#include "util/macros.h"
 
 enum {
     MOST_NESTING = 3,     /* of tuples among the constants */

@@ -2,13 +2,13 @@
 
 #include <stddef.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "agent/calls/functions.h"
 #include "agent/calls/open_calls.h"
 #include "agent/calls/python.h"
 #include "agent/calls/session.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 enum {
     FIRST_CAPACITY = 64,

@@ -1,9 +1,8 @@
 #include "agent/calls/stopwatch.h"
 
-#include <sys/param.h>
-
 #include "agent/calls/ticks.h"
-#include "os/clock.h"
+#include "platform/clock.h"
+#include "util/macros.h"
 
 enum {
     SCALE_BITS = 20,

@@ -27,7 +27,7 @@ static bool hook_allocator(void)
 
 static bool open_ledger(void)
 {
-    if (ledger_open()) {
+    if (allocations_open()) {
         pools_hook_loaded();
         return true;
     }
@@ -37,7 +37,7 @@ static bool open_ledger(void)
 
 bool agent_start(void)
 {
-    ledger_close();
+    allocations_close();
     const char *missing = python_connect();
     if (missing) return link_fail("the interpreter does not export %s; use `pyprof record` on this program", missing);
     if (hook_objects() && hook_allocator() && open_ledger()) return true;
@@ -48,7 +48,7 @@ bool agent_start(void)
 
 bool agent_stop(void)
 {
-    bool closed = ledger_close();
+    bool closed = allocations_close();
     pools_unhook();
     hooks_remove();
     hooks_remove_python();
@@ -58,6 +58,6 @@ bool agent_stop(void)
 
 void agent_forked(void)
 {
-    ledger_close();
-    if (link_active()) ledger_open();
+    allocations_close();
+    if (link_active()) allocations_open();
 }

@@ -1,13 +1,13 @@
 #include "agent/heap/codes.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "agent/heap/hash.h"
 #include "agent/heap/journal.h"
 #include "agent/heap/pages.h"
 #include "cpython/code.h"
 #include "cpython/strings.h"
+#include "util/macros.h"
 
 enum {
     CACHE_BITS = 14,
@@ -86,7 +86,7 @@ static __attribute__((noinline)) uint32_t copy(const struct layout *layout, uint
     header->first_line = MEMORY_FIELD(int32_t, NULL, code, layout->code_first_line);
     header->line_format = (uint32_t)layout->line_format;
     memset(end, 0, sizeof(uint64_t));
-    size_t size = roundup((size_t)(end - (uint8_t *)&copied), sizeof(uint64_t));
+    size_t size = ROUND_UP((size_t)(end - (uint8_t *)&copied), sizeof(uint64_t));
     return journal_intern(HEAP_CODE, &copied, size, size);
 }
 

@@ -44,7 +44,7 @@ static void *hook_realloc(void *old, size_t size)
 {
     struct block removed = hooks_resizing(old);
     void *block = HOOKS_ALLOCATE(ORIGINAL(realloc)(old, size), size, true);
-    if (!block && size) ledger_restore_block(&removed);
+    if (!block && size) allocations_restore_block(&removed);
     return block;
 }
 
@@ -83,7 +83,7 @@ static void *hook_pvalloc(size_t size)
 
 static struct range unmapping(void *address, size_t size, enum release release)
 {
-    return ledger_listens() ? ledger_remove_range((uintptr_t)address, size, release) : (struct range){0};
+    return allocations_listens() ? allocations_remove_range((uintptr_t)address, size, release) : (struct range){0};
 }
 
 static void mapped(void *address, size_t size, bool is_anonymous, enum mapping_origin origin,
@@ -91,8 +91,8 @@ static void mapped(void *address, size_t size, bool is_anonymous, enum mapping_o
 {
     if (!is_anonymous || hooks_depth)
         unmapping(address, size, RELEASE_FREE);
-    else if (ledger_listens())
-        ledger_add_range((uintptr_t)address, size, origin, caller);
+    else if (allocations_listens())
+        allocations_add_range((uintptr_t)address, size, origin, caller);
 }
 
 /* What a fixed mapping replaces is measured while its pages are still there. */
@@ -103,7 +103,7 @@ static void *map(__typeof__(mmap) *original, void *place, size_t size, int prote
     void *address = original(place, size, protection, flags, fd, offset);
     enum mapping_origin origin = (flags & MAP_TYPE) == MAP_PRIVATE ? MAPPING_PRIVATE : MAPPING_SHARED;
     if (address == MAP_FAILED)
-        ledger_restore_range(&removed);
+        allocations_restore_range(&removed);
     else
         mapped(address, size, flags & MAP_ANONYMOUS, origin, caller);
     return address;
@@ -123,7 +123,7 @@ static int hook_munmap(void *address, size_t size)
 {
     struct range removed = unmapping(address, size, RELEASE_FREE);
     int result = ORIGINAL(munmap)(address, size);
-    if (result != 0) ledger_restore_range(&removed);
+    if (result != 0) allocations_restore_range(&removed);
     return result;
 }
 
@@ -135,7 +135,7 @@ static void *hook_mremap(void *old, size_t old_size, size_t size, int flags, ...
     va_end(arguments);
     struct range removed = unmapping(old, old_size, RELEASE_RESIZE);
     void *address = ORIGINAL(mremap)(old, old_size, size, flags, wanted);
-    if (address == MAP_FAILED || flags & MREMAP_DONTUNMAP) ledger_restore_range(&removed);
+    if (address == MAP_FAILED || flags & MREMAP_DONTUNMAP) allocations_restore_range(&removed);
     /* Nothing tells whether a mapping that was never recorded has a file. */
     if (address != MAP_FAILED) mapped(address, size, removed.site, MAPPING_MOVED, &CPU_CALLER());
     return address;
@@ -152,7 +152,7 @@ static int hook_dlclose(void *library)
 /* The constructors of a C++ library call this, which is the moment to hook its pool: before the first block. */
 static int hook___cxa_atexit(void (*destructor)(void *), void *object, void *library)
 {
-    if (ledger_listens()) ledger_hook_pool_at((uintptr_t)__builtin_return_address(0) - 1);
+    if (allocations_listens()) allocations_hook_pool_at((uintptr_t)__builtin_return_address(0) - 1);
     return ORIGINAL(__cxa_atexit)(destructor, object, library);
 }
 

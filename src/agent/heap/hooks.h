@@ -1,7 +1,7 @@
 /* The hooks on the C library's allocator and on Python's. Unless the ledger listens, they pass everything through. */
 #pragma once
 
-#include "agent/heap/ledger.h"
+#include "agent/heap/allocations.h"
 #include "agent/heap/lock.h"
 
 /* How many allocators this thread is in. What one of them takes from another is not counted again. */
@@ -18,25 +18,25 @@ bool hooks_install_python(size_t least_size);
 void hooks_remove_python(void);
 
 /* Makes the call to an allocator, and reports its block. It must stand in the hook itself. */
-#define HOOKS_ALLOCATE(call, size, wanted)                                                    \
-    ({                                                                                        \
-        hooks_depth++;                                                                        \
-        void *block_ = (call);                                                                \
-        if (!--hooks_depth && block_ && (wanted) && ledger_samples(size) && ledger_listens()) \
-            ledger_add_block((uintptr_t)block_, size, &CPU_CALLER());                         \
-        block_;                                                                               \
+#define HOOKS_ALLOCATE(call, size, wanted)                                                              \
+    ({                                                                                                  \
+        hooks_depth++;                                                                                  \
+        void *block_ = (call);                                                                          \
+        if (!--hooks_depth && block_ && (wanted) && allocations_samples(size) && allocations_listens()) \
+            allocations_add_block((uintptr_t)block_, size, &CPU_CALLER());                              \
+        block_;                                                                                         \
     })
 
 /*
- * The holder of the lock may be a daemon thread that walks frames which the shutdown is freeing. ledger_listens()
+ * The holder of the lock may be a daemon thread that walks frames which the shutdown is freeing. allocations_listens()
  * notices the shutdown, and waits for that walk to end.
  */
 static inline __attribute__((always_inline)) struct block hooks_releasing(const void *block, enum release release)
 {
     if ((uintptr_t)block == python_own_state) python_own_state = 0;
     if (!blocks_may_hold((uintptr_t)block) && !lock_is_taken()) return (struct block){0};
-    bool known = block && ledger_listens() && blocks_may_hold((uintptr_t)block);
-    return known ? ledger_remove_block((uintptr_t)block, release) : (struct block){0};
+    bool known = block && allocations_listens() && blocks_may_hold((uintptr_t)block);
+    return known ? allocations_remove_block((uintptr_t)block, release) : (struct block){0};
 }
 
 #define hooks_freeing(block) hooks_releasing(block, RELEASE_FREE)

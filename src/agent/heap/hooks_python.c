@@ -43,7 +43,7 @@ static size_t least;
     {                                                                                \
         struct block removed = hooks_resizing(old);                                  \
         void *block = ALLOCATE(wrapped[domain].realloc(context, old, size), size);   \
-        if (!block) ledger_restore_block(&removed);                                  \
+        if (!block) allocations_restore_block(&removed);                             \
         return block;                                                                \
     }                                                                                \
     static void name##_free(void *context, void *block)                              \

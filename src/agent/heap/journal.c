@@ -38,7 +38,7 @@ static bool map_view(void *old, size_t old_size, size_t size)
 static bool extend_view(size_t needed)
 {
     if (needed > link_header()->body_size) return false;
-    return needed <= view_size || map_view(journal_view, view_size, roundup(needed + needed / 4, pages_size()));
+    return needed <= view_size || map_view(journal_view, view_size, ROUND_UP(needed + needed / 4, pages_size()));
 }
 
 bool journal_open(void)

@@ -1,10 +1,10 @@
 #include "agent/heap/mappings.h"
 
-#include <sys/param.h>
 #include <time.h>
 
 #include "agent/heap/journal.h"
 #include "agent/heap/resident.h"
+#include "util/macros.h"
 
 enum {
     SHORTEST_PAUSE_NS = 10000000,

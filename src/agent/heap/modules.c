@@ -4,13 +4,13 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "agent/heap/journal.h"
 #include "agent/readable.h"
+#include "util/macros.h"
 
 enum {
     MOST_MODULES = 2048,
@@ -106,7 +106,7 @@ static uint32_t announce(const struct maps_line *line)
         struct record_mapping mapping;
         char path[LONGEST_LINE];
     } record;
-    size_t path_size = roundup(strlen(line->path) + 1, sizeof(uint64_t)), size = sizeof record.mapping + path_size;
+    size_t path_size = ROUND_UP(strlen(line->path) + 1, sizeof(uint64_t)), size = sizeof record.mapping + path_size;
     record.mapping = line->mapping;
     strncpy(record.path, line->path, path_size);
     return journal_intern(HEAP_MODULE, &record, size, size);

@@ -1,13 +1,13 @@
 #include "agent/heap/native.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "agent/heap/hash.h"
 #include "agent/heap/journal.h"
 #include "agent/heap/modules.h"
 #include "agent/heap/pages.h"
 #include "agent/readable.h"
+#include "util/macros.h"
 
 enum {
     MOST_FRAMES = 8192,

@@ -3,10 +3,10 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "agent/heap/cpu.h"
 #include "agent/heap/loaded_file.h"
+#include "util/macros.h"
 
 struct job {
     struct patch *patches;

@@ -3,10 +3,10 @@
  * arrow::MemoryPool. The classes for mimalloc and jemalloc are private, so their tables of methods are found by their
  * type information, which stripping leaves in. The system pool calls malloc, and needs no hook.
  */
-#include <sys/param.h>
 
 #include "agent/heap/hooks.h"
 #include "agent/heap/pools.h"
+#include "util/macros.h"
 
 /* The start of a table of methods, as the C++ ABI lays it out. A Status is returned through a first argument. */
 struct status {
@@ -69,7 +69,7 @@ static struct status *arrow_reallocate(struct status *status, void *pool, int64_
     HOOKS_ALLOCATE(original_of(pool)->reallocate(status, pool, old_size, size, alignment, block)->failure ? NULL
                                                                                                           : *block,
                    (uint64_t)size, size);
-    if (status->failure) ledger_restore_block(&removed);
+    if (status->failure) allocations_restore_block(&removed);
     return status;
 }
 
@@ -131,7 +131,7 @@ size_t pool_arrow_find(const struct loaded_file *file, struct pool_slot *slots)
     if (!constants || !has_known_methods(file)) return 0;
     uint64_t start = file->bias + constants->p_vaddr, end = start + constants->p_filesz;
     size_t count = 0;
-    for (uint64_t at = roundup(start, sizeof at); at + sizeof(struct vtable) <= end; at += sizeof at) {
+    for (uint64_t at = ROUND_UP(start, sizeof at); at + sizeof(struct vtable) <= end; at += sizeof at) {
         const struct vtable *vtable = (const struct vtable *)at;
         if (!is_pool_vtable(file, vtable)) continue;
         if (count + SLOTS_PER_CLASS > POOL_MOST_SLOTS || !list_slots(&vtable->methods, slots + count)) return 0;

@@ -4,11 +4,11 @@
  * Rust calls C functions through the global offset table, so six slots there see every block. polars shows which they
  * are: it offers its allocator to plugins, as a capsule of four small functions that call nothing else that way.
  */
-#include <sys/param.h>
 
 #include "agent/heap/eh_frame.h"
 #include "agent/heap/hooks.h"
 #include "agent/heap/pools.h"
+#include "util/macros.h"
 
 #define CAPSULE_NAME "polars.polars._allocator"
 
@@ -49,7 +49,7 @@ static void polars_sdallocx(void *block, size_t size, int flags)
     {                                                                                                                \
         struct block removed = hooks_resizing(old);                                                                  \
         void *block = HOOKS_ALLOCATE(ORIGINAL(function, void *, void *, size_t, int)(old, size, flags), size, true); \
-        if (!block) ledger_restore_block(&removed);                                                                  \
+        if (!block) allocations_restore_block(&removed);                                                             \
         return block;                                                                                                \
     }
 

@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include "agent/heap/allocations.h"
 #include "agent/heap/journal.h"
-#include "agent/heap/ledger.h"
 
 static struct pool {
     uint64_t bias, code, code_size;
@@ -104,7 +104,7 @@ static int hook_candidate(struct dl_phdr_info *info, size_t size, void *context)
     const struct candidates *candidates = context;
     struct loaded_file file = file_of(info);
     for (size_t i = 0; i < candidates->count; i++)
-        if (candidates->biases[i] == file.bias) ledger_hook_pool(&file);
+        if (candidates->biases[i] == file.bias) allocations_hook_pool(&file);
     return 0;
 }
 

@@ -1,7 +1,8 @@
 #include "agent/heap/ranges.h"
 
 #include <string.h>
-#include <sys/param.h>
+
+#include "util/macros.h"
 
 enum {
     FIRST_CAPACITY = 1024

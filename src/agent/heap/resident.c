@@ -2,11 +2,11 @@
 #include "agent/heap/resident.h"
 
 #include <fcntl.h>
-#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "agent/heap/pages.h"
+#include "util/macros.h"
 
 #define PAGE_IS_IN_USE (UINT64_C(3) << 62) /* present, or swapped */
 
@@ -26,7 +26,7 @@ static long open_own(const char *path)
 static bool count_touched(long pagemap, uint64_t start, uint64_t end, uint64_t *touched)
 {
     static uint64_t entries[WINDOW_PAGES];
-    uint64_t size = pages_size(), last = howmany(end, size);
+    uint64_t size = pages_size(), last = DIVIDE_UP(end, size);
     for (uint64_t page = start / size, last_used = page; page < last;) {
         uint64_t count = MIN(last - page, WINDOW_PAGES), wanted = count * sizeof *entries;
         if (syscall(SYS_pread64, pagemap, entries, wanted, page * sizeof *entries) != (long)wanted) return false;

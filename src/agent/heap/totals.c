@@ -1,9 +1,9 @@
 #include "agent/heap/totals.h"
 
-#include <sys/param.h>
 #include <time.h>
 
 #include "agent/heap/journal.h"
+#include "util/macros.h"
 
 /* It ticks every few milliseconds, and costs a quarter of the exact one. */
 static int64_t coarse_time(void)

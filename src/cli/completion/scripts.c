@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/message.h"
 #include "util/alloc.h"
+#include "util/message.h"
 
 extern const char embedded_pyprof_bash[], embedded__pyprof[], embedded_pyprof_fish[];
 

@@ -1,14 +1,14 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "calls/gatherer.h"
-#include "capture/engine.h"
 #include "cli/completion/completion.h"
-#include "emulation/counts.h"
 #include "export/diff/diff.h"
-#include "heap/weights.h"
-#include "os/maps.h"
-#include "os/proc.h"
+#include "platform/linux/proc.h"
+#include "platform/maps.h"
+#include "sampler/engine.h"
+#include "tools/calls/collector.h"
+#include "tools/count/counts.h"
+#include "tools/heap/weights.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
 #include "util/text.h"
@@ -37,7 +37,7 @@ static void offer_formats(const char *command)
 static weight_set weights_of(const char *command)
 {
     if (is(command, "record")) return TIMED_WEIGHTS | INSTRUCTION_KIND_WEIGHTS;
-    if (is(command, "calls")) return GATHERER_WEIGHTS;
+    if (is(command, "calls")) return CALLS_WEIGHTS;
     if (is(command, "heap")) return HEAP_WEIGHTS;
     if (is(command, "count")) return COUNTS_WEIGHTS;
     return (WEIGHT_BIT(WEIGHT_COUNT) - 1) & ~CALL_TIME_WEIGHTS;
@@ -56,7 +56,7 @@ static void offer_engines(void)
 }
 
 /* By the names of its files, which is quick. Only a process that we may attach to shows them. */
-static bool looks_like_python(pid_t pid)
+static bool looks_like_python(process_id pid)
 {
     static const char *const names[] = {"python", "libpython", NULL};
     CLEANUP(maps_deinit) struct maps maps = {0};

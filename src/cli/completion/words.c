@@ -1,9 +1,9 @@
 #include <stdio.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "cli/completion/completion.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 #include "util/text.h"
 
 void completion_begin_words(void)

@@ -3,12 +3,12 @@
  * profile but the title is ever seen by the HTML parser.
  */
 #include <resolv.h>
-#include <sys/param.h>
 #include <zlib.h>
 
 #include "export/flamegraph/xml.h"
 #include "export/html/data.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 /* Made by embed.sh. */
 extern const char embedded_head_html[], embedded_body_html[];
@@ -67,7 +67,7 @@ static void write_data(FILE *out, const struct profile *profile, const struct ex
 {
     uLongf size;
     AUTO_FREE unsigned char *packed = pack(profile, options, &size);
-    size_t room = 4 * howmany(size, 3) + 1;
+    size_t room = 4 * DIVIDE_UP(size, 3) + 1;
     AUTO_FREE char *base64 = alloc_zeroed(room, 1);
     b64_ntop(packed, size, base64, room);
     fprintf(out, "<script id=\"data\" type=\"application/octet-stream\">%s</script>\n", base64);

@@ -1,10 +1,10 @@
 #include "export/html/lanes.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "profile/label.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 enum {
     MAX_THREAD_LANES = 128,
@@ -60,7 +60,7 @@ void lanes_init(struct lanes *lanes, const struct profile *profile)
     AUTO_FREE struct member *members = list_members(profile, &lanes->threads);
     for (size_t i = 0; i < lanes->threads; i++) lanes->processes += starts_process(members, i);
     bool by_process = lanes->threads > MAX_THREAD_LANES && lanes->processes > MAX_PROCESS_LANES;
-    size_t processes_in_lane = howmany(lanes->processes, MAX_PROCESS_LANES);
+    size_t processes_in_lane = DIVIDE_UP(lanes->processes, MAX_PROCESS_LANES);
     for (size_t i = 0; i < lanes->threads; i++) {
         bool is_new = starts_process(members, i);
         bool joins = i && (by_process ? !is_new || VEC_LAST(&lanes->all).processes < processes_in_lane

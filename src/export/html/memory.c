@@ -1,8 +1,8 @@
-#include <sys/param.h>
 
 #include "export/html/data.h"
 #include "export/text/leak_list.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 enum {
     MAX_SERIES = 8,

@@ -3,11 +3,11 @@
  * It has two grids. `activity` is what the page draws: how much of each slice a lane spent in each kind of frame.
  * `stacks` is what a range sums, and has longer slices where it would otherwise have too many rows.
  */
-#include <sys/param.h>
 
 #include "export/html/data.h"
 #include "export/html/grid.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 enum {
     MAX_SLICES = 2000,
@@ -149,7 +149,7 @@ void data_write_timeline(struct page_data *data)
     if (!profile->timeline.count || !data->lanes.all.count || !(profile->weights & TIMED_WEIGHTS)) return;
     struct slicer slicer = {data, profile->rate ? 1000000000 / profile->rate : 0, .duration = duration_of(profile)};
     size_t slices = MIN(MAX_SLICES, MAX_LANE_SLICES / data->lanes.all.count);
-    uint64_t step = round_step(MAX(slicer.period, howmany(slicer.duration, slices)));
+    uint64_t step = round_step(MAX(slicer.period, DIVIDE_UP(slicer.duration, slices)));
     slicer.activity = (struct sliced){step, {.weights = WEIGHT_BIT(WEIGHT_CPU) | WEIGHT_BIT(WEIGHT_WALL)}};
     slicer.stacks = (struct sliced){step, {.weights = profile->weights & TIMED_WEIGHTS}};
     add_spans(&slicer);

@@ -1,8 +1,8 @@
 /* Where calls were counted: who calls each of the top functions, and whom it calls. */
-#include <sys/param.h>
 
 #include "export/text/sections.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 enum {
     MOST_FUNCTIONS = 10,

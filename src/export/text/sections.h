@@ -30,7 +30,7 @@ void text_ranks(const struct text_report *report);
 
 /* Writes an empty line, the title and the table, unless the table has no rows. */
 void text_section(const struct text_report *report, const struct table *table, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+    PRINTF_FORMAT(3, 4);
 /* Adds two cells: an amount of the report's weight, and its share of the whole. */
 void text_add_share(struct table *table, const struct text_report *report, uint64_t value);
 /* Adds a cell with the count of calls: `all/primitive` where those differ. */

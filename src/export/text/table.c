@@ -2,11 +2,11 @@
 
 #include <stdarg.h>
 #include <stdint.h>
-#include <sys/param.h>
 #include <unistr.h>
 #include <uniwidth.h>
 
 #include "util/alloc.h"
+#include "util/macros.h"
 
 enum {
     GUTTER = 2,
@@ -26,7 +26,7 @@ static size_t width_of(const char *text)
     return (size_t)u8_strwidth((const uint8_t *)text, "UTF-8");
 }
 
-__attribute__((format(printf, 1, 0))) static char *print(const char *format, va_list arguments)
+PRINTF_FORMAT(1, 0) static char *print(const char *format, va_list arguments)
 {
     char *text;
     return alloc_check(vasprintf(&text, format, arguments) < 0 ? NULL : text);

@@ -25,11 +25,10 @@ struct table {
 
 void table_deinit(struct table *table);
 
-void table_column(struct table *table, enum table_align align, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+void table_column(struct table *table, enum table_align align, const char *format, ...) PRINTF_FORMAT(3, 4);
 /* The headings end with NULL. */
 void table_columns(struct table *table, enum table_align align, ...) __attribute__((sentinel));
-void table_cell(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void table_cell(struct table *table, const char *format, ...) PRINTF_FORMAT(2, 3);
 /* Adds empty cells until the next one is in this column, counted from 0. */
 void table_skip_to(struct table *table, size_t column);
 /* Ends the row with empty cells. At the start of a row, it makes an empty line. */

@@ -1,10 +1,10 @@
 /* The report in plain text. */
 #include <stdarg.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "export/text/sections.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 enum {
     USUAL_LIMIT = 25,

@@ -1,10 +1,10 @@
 /* The heaviest part of the call tree, in place of the main table. */
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "export/text/outline.h"
 #include "export/text/sections.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 enum {
     USUAL_ROWS = 200,

@@ -1,10 +1,10 @@
 #include "profile/recording/reader.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "profile/recording/blocks.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 struct items {
     struct block_reader blocks;

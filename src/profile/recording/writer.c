@@ -1,11 +1,11 @@
 #include "profile/recording/writer.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "profile/recording/blocks.h"
 #include "profile/recording/format.h"
 #include "util/alloc.h"
+#include "util/macros.h"
 
 enum {
     FULL_BLOCK = 128 << 10

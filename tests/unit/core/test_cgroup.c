@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "os/cgroup.h"
+#include "platform/linux/cgroup.h"
 #include "util/alloc.h"
 
 #define V1_MOUNTS                                  \

@@ -1,8 +1,8 @@
 #include <linux/seccomp.h>
 
 #include "check.h"
+#include "inject/seccomp.h"
 #include "util/alloc.h"
-#include "visit/seccomp.h"
 
 #define LOAD(member) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
 #define IF(test, value, skip_if_so, skip_if_not) BPF_JUMP(BPF_JMP | (test) | BPF_K, value, skip_if_so, skip_if_not)

@@ -2,8 +2,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "capture/stream.h"
 #include "check.h"
+#include "sampler/stream.h"
 
 enum {
     RECORDS = 200000,

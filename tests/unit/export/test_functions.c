@@ -1,7 +1,7 @@
-#include <sys/param.h>
 
 #include "fixture.h"
 #include "profile/rank_spread.h"
+#include "util/macros.h"
 
 #define AUTO_TABLE CLEANUP(function_table_deinit) struct function_table
 

@@ -4,6 +4,6 @@ heap_tests = {
   'tables': files(agent / 'blocks.c', agent / 'pages.c', agent / 'ranges.c'),
 }
 foreach name, sources : heap_tests
-  program = executable('test_heap_' + name, 'test_' + name + '.c', sources, dependencies: [native, cmocka])
+  program = executable('test_heap_' + name, 'test_' + name + '.c', sources, dependencies: [unwind, cmocka])
   test('heap_' + name, program, suite: 'heap', timeout: 120)
 endforeach

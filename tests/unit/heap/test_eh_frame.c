@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "agent/heap/eh_frame.h"
-#include "native/site.h"
+#include "unwind/site.h"
 
 enum {
     STRIDE = 97

@@ -10,8 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "os/proc.h"
-#include "os/remote.h"
+#include "platform/linux/proc.h"
+#include "platform/linux/thread_registers.h"
+#include "platform/remote_memory.h"
 
 enum {
     STACK_ROOM = 8 << 20

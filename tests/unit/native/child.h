@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fixture.h"
-#include "native/unwind.h"
+#include "unwind/unwind.h"
 
 struct child {
     pid_t pid, tid;

@@ -3,7 +3,7 @@
 
 #include "../core/check.h"
 
-#include "native/module_private.h"
+#include "binary/module_private.h"
 #include "util/alloc.h"
 
 /* A test that gets `argument` as its state. */

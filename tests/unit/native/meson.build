@@ -6,7 +6,7 @@ native_fixtures = custom_target('native_fixtures',
   ),
 )
 
-native_test_uses = [native, cmocka, cc.find_library('dl'), dependency('threads')]
+native_test_uses = [unwind, cmocka, cc.find_library('dl'), dependency('threads')]
 native_support_sources = ['fixture.c']
 native_tests = ['corrupt', 'files', 'names', 'parts', 'perf_map']
 if cpu == 'x86_64'

@@ -3,11 +3,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "binary/elf/elf_private.h"
 #include "fixture.h"
-#include "native/elf_private.h"
-#include "native/epilogue.h"
-#include "native/frame_step.h"
-#include "native/prologue.h"
+#include "unwind/epilogue.h"
+#include "unwind/frame_step.h"
+#include "unwind/prologue.h"
 
 #include "../slowdown.h"
 

@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 #include "fixture.h"
-#include "native/epilogue.h"
+#include "platform/linux/thread_registers.h"
+#include "unwind/epilogue.h"
 #include "util/text.h"
 
 #define SVC 0xd4000001U

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "fixture.h"
-#include "native/frame_rule.h"
-#include "native/regular_file.h"
+#include "platform/linux/regular_file.h"
+#include "unwind/frame_rule.h"
 
 /* This process, with a library loaded. */
 struct loaded {

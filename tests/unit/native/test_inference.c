@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "child.h"
-#include "native/frame_rule.h"
+#include "unwind/frame_rule.h"
 #include "util/text.h"
 
 enum {

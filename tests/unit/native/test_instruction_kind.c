@@ -2,7 +2,7 @@
 
 #include "../core/check.h"
 
-#include "native/instruction_kind.h"
+#include "arch/instruction_kind.h"
 
 /* The kind that is blamed when an interrupt comes at label 2, after label 1 of the same text. */
 #define KIND_IN(text)                                                                                   \

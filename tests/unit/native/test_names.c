@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "binary/elf/debug_file.h"
+#include "binary/symbol_name.h"
 #include "fixture.h"
-#include "native/debug_file.h"
-#include "native/symbol_name.h"
 #include "util/text.h"
 
 enum {

@@ -6,8 +6,8 @@
 
 #include "../core/check.h"
 
-#include "native/perf_map.h"
-#include "os/clock.h"
+#include "binary/perf_map.h"
+#include "platform/clock.h"
 #include "util/alloc.h"
 
 struct published {

@@ -13,9 +13,9 @@
 #include <unistd.h>
 #include <unwind.h>
 
+#include "binary/elf/plt.h"
 #include "fixture.h"
-#include "native/plt.h"
-#include "native/site.h"
+#include "unwind/site.h"
 
 #define BREAKPOINT 0xd4200000U
 #define WITH_RESTORER 0x04000000

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../core/check.h"
-#include "top/view.h"
+#include "tools/top/view.h"
 #include "util/alloc.h"
 
 #define AUTO_PROFILE CLEANUP(profile_deinit) struct profile

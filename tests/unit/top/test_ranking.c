@@ -1,5 +1,5 @@
 #include "fixture.h"
-#include "top/ranking.h"
+#include "tools/top/ranking.h"
 
 static const struct frame *frame_of(const struct profile *profile, uint32_t stack)
 {

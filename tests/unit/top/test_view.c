@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "fixture.h"
-#include "top/keys.h"
-#include "top/plain.h"
+#include "tools/top/keys.h"
+#include "tools/top/plain.h"
 
 /* One second: thread 0 works, half of it without the GIL; thread 1 sleeps; a task awaits. */
 static void sample_second(struct profile *profile, const char *worker)

@@ -1,4 +1,4 @@
 foreach name : ['file', 'summary']
-  program = executable('test_trace_' + name, 'test_' + name + '.c', dependencies: [trace, cmocka])
+  program = executable('test_trace_' + name, 'test_' + name + '.c', dependencies: [memtrace, cmocka])
   test(name, program, suite: 'trace', timeout: 120)
 endforeach

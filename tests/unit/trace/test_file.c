@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "../core/check.h"
-#include "trace/format.h"
-#include "trace/reader.h"
-#include "trace/source.h"
-#include "trace/summary.h"
+#include "tools/memtrace/format.h"
+#include "tools/memtrace/reader.h"
+#include "tools/memtrace/source.h"
+#include "tools/memtrace/summary.h"
 #include "util/alloc.h"
 #include "util/bytes.h"
 

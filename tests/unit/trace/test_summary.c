@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "../core/check.h"
-#include "trace/summary.h"
+#include "tools/memtrace/summary.h"
 #include "util/alloc.h"
 
 static struct frame functions[] = {{.name = "f", .file = "", .short_file = "", .library = ""},

@@ -1,0 +1,46 @@
+/* The abstract socket at which a launched or forked process asks pyprof for its region, and what is said there. */
+#pragma once
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "pyprof/agent.h"
+
+enum {
+    AGENT_SOCKET_NAME_SIZE = 64
+};
+
+struct agent_socket_request {
+    uint64_t secret, interpreter_code;
+    uint64_t forked_from; /* a serial, or 0 */
+    char
+        left_out[AGENT_SOCKET_NAME_SIZE]; /* if not empty, it asks for nothing: this program starts without the agent */
+};
+
+/* One byte, with the region's descriptor. A refusal is a closed connection. */
+struct agent_socket_reply {
+    struct msghdr message;
+    struct iovec part;
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    char byte;
+};
+
+static inline void agent_socket_reply_init(struct agent_socket_reply *answer)
+{
+    *answer = (struct agent_socket_reply){
+        .message = {.msg_iov = &answer->part,
+                    .msg_iovlen = 1,
+                    .msg_control = answer->control,
+                    .msg_controllen = sizeof answer->control},
+        .part = {&answer->byte, 1},
+    };
+}
+
+static inline struct sockaddr_un agent_socket_address(struct agent_socket_key agent_socket)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "pyprof-%" PRIx64, agent_socket.name);
+    return address;
+}

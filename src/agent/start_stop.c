@@ -1,0 +1,109 @@
+#include "agent/start_stop.h"
+
+#include "agent/interpreter.h"
+#include "agent/lifecycle.h"
+#include "agent/main_thread.h"
+#include "agent/shutdown_guard.h"
+
+enum {
+    GILSTATE_UNLOCKED = 1,
+    MOST_ATTEMPTS = 3000,
+    STEP_US = 1000,
+};
+
+/* Once it exists, a shutdown takes its thread for a daemon thread, and parks or ends that when it asks for the GIL. */
+static __thread void *own_tstate;
+static __thread unsigned own_life;
+
+static bool has_tstate(void)
+{
+    if (own_life != interpreter_life()) own_tstate = NULL;
+    return own_tstate != NULL;
+}
+
+/* Under the guard. A shutdown that has begun by now may have passed the new state over, so that is left unused. */
+static bool make_tstate(void)
+{
+    INTERPRETER_FUNCTION(int, Py_IsInitialized, void);
+    INTERPRETER_FUNCTION(void *, PyInterpreterState_Head, void);
+    INTERPRETER_FUNCTION(void *, PyInterpreterState_Main, void);
+    INTERPRETER_FUNCTION(void *, PyInterpreterState_Next, void *);
+    INTERPRETER_FUNCTION(void *, PyThreadState_New, void *);
+    void *main = PyInterpreterState_Main ? PyInterpreterState_Main() : PyInterpreterState_Head();
+    while (PyInterpreterState_Next(main)) main = PyInterpreterState_Next(main);
+    void *tstate = PyThreadState_New(main);
+    own_life = interpreter_life();
+    own_tstate = Py_IsInitialized() ? tstate : NULL;
+    return own_tstate != NULL;
+}
+
+/* False if the interpreter is not running. */
+static bool take_gil(void)
+{
+    INTERPRETER_FUNCTION(int, Py_IsInitialized, void);
+    INTERPRETER_FUNCTION(void, PyEval_RestoreThread, void *);
+    INTERPRETER_FUNCTION(void *, PyEval_SaveThread, void);
+    if (!Py_IsInitialized()) return false;
+    PyEval_RestoreThread(own_tstate);
+    if (Py_IsInitialized()) return true;
+    PyEval_SaveThread(); /* it began to shut down meanwhile, and has its own plans for our thread state */
+    return false;
+}
+
+static enum start_stop settle_with_gil(void)
+{
+    INTERPRETER_FUNCTION(void *, PyEval_SaveThread, void);
+    if (!take_gil()) {
+        own_tstate = NULL;
+        return START_STOP_IMPOSSIBLE;
+    }
+    interpreter_watch_life();
+    bool settled = lifecycle_settle(true);
+    PyEval_SaveThread();
+    return settled ? START_STOP_DONE : START_STOP_CONTENDED;
+}
+
+/* Under the guard. START_STOP_DONE means that this thread has a state, and that the main thread is held. */
+static enum start_stop prepare(const struct runtime *runtime)
+{
+    if (!has_tstate() && main_thread_must_stay_alone(runtime)) {
+        main_thread_summon();
+        return START_STOP_DEFERRED;
+    }
+    if (!main_thread_hold(runtime)) return START_STOP_CONTENDED;
+    if (has_tstate() || make_tstate()) return START_STOP_DONE;
+    main_thread_release(runtime);
+    return START_STOP_IMPOSSIBLE;
+}
+
+static enum start_stop prepare_guarded(const struct runtime *runtime)
+{
+    if (!shutdown_guard_raise(runtime)) return START_STOP_IMPOSSIBLE;
+    enum start_stop start_stop = prepare(runtime);
+    shutdown_guard_lower();
+    return start_stop;
+}
+
+enum start_stop start_stop_from_outside(const struct runtime *runtime)
+{
+    if (!lifecycle_needs_gil()) return lifecycle_settle(false) ? START_STOP_DONE : START_STOP_CONTENDED;
+    enum start_stop start_stop = prepare_guarded(runtime);
+    if (start_stop != START_STOP_DONE) return start_stop;
+    start_stop = settle_with_gil();
+    main_thread_release(runtime);
+    return start_stop;
+}
+
+void start_stop_deinit(const struct runtime *runtime)
+{
+    INTERPRETER_FUNCTION(void, PyGILState_Release, int);
+    enum start_stop start_stop = START_STOP_CONTENDED;
+    for (int attempt = 0; start_stop == START_STOP_CONTENDED && attempt < MOST_ATTEMPTS && has_tstate(); attempt++) {
+        if (attempt) usleep(STEP_US);
+        start_stop = prepare_guarded(runtime);
+    }
+    if (start_stop != START_STOP_DONE) return;
+    if (take_gil()) PyGILState_Release(GILSTATE_UNLOCKED);
+    own_tstate = NULL;
+    main_thread_release(runtime);
+}

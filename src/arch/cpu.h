@@ -1,0 +1,98 @@
+/* All that depends on the CPU. A port implements this header, and adds a file of constants to pyprof/registers.h. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "pyprof/registers.h"
+
+struct cpu_code {
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t address; /* of the first byte */
+};
+
+/* Bytes below the stack pointer that a function may use. */
+extern const unsigned cpu_red_zone;
+
+/* Machine code. */
+
+/* The address of the global that a function of the form `return global;` reads, or 0. */
+uint64_t cpu_getter_global(struct cpu_code function);
+
+/* The shape of a PLT. */
+extern const struct cpu_stub_table {
+    unsigned header_size, stub_sizes[2];
+} cpu_stub_table;
+/* The address of the pointer that `stub` jumps through; 0 if that is not one whole stub. */
+uint64_t cpu_stub_slot(struct cpu_code stub);
+
+/*
+ * Whether `code` ends in the system call that makes a thread, given registers with a result of 0. `has_record` says
+ * whether an unwind record covers what follows.
+ */
+bool cpu_returns_to_clone(struct cpu_code code, const struct registers *registers, bool has_record);
+
+/*
+ * If `address` is in, or just before, code that returns from a signal handler and has no unwind record: how far above
+ * the stack pointer the interrupted registers lie, in DWARF's order. Else 0. `code` is what surrounds the address.
+ */
+size_t cpu_signal_registers(struct cpu_code code, uint64_t address);
+
+/* A return address without the signature that the CPU may have put into its spare bits. */
+uint64_t cpu_plain_address(uint64_t return_address);
+
+/* One bit for each register that a function hands back to its caller unchanged. */
+extern const uint64_t cpu_preserved_registers;
+extern const unsigned cpu_elf_machine;
+
+enum {
+    CPU_REFERENCE_SIZE = 4,
+    CPU_SIGNAL_CODE_REACH = 12,       /* bytes on each side that cpu_signal_registers needs */
+    CPU_CLONE_CODE_SIZE = 16,         /* and that cpu_returns_to_clone does */
+    CPU_STACK_ALIGNMENT = 16,         /* of the CFA */
+    CPU_NO_REGISTER = REGISTER_COUNT, /* stands for any value or place that is not followed */
+};
+
+/* What an instruction does to the flow of control, and to the registers that can hold a stack address. */
+enum cpu_operation {
+    CPU_OTHER,
+    CPU_NOTHING,
+    CPU_CALL,
+    CPU_JUMP,
+    CPU_BRANCH, /* jumps or goes on */
+    CPU_RETURN, /* to the address in `from`; without one, on the stack */
+    CPU_TRAP,
+    CPU_PUSH,  /* `from` */
+    CPU_POP,   /* into `to` */
+    CPU_LEAVE, /* copies the frame pointer to the stack pointer, then pops it */
+    CPU_SET,   /* to = from + offset */
+    CPU_LOAD,  /* to = *(from + offset) */
+    CPU_STORE, /* *(to + offset) = from */
+    CPU_ALIGN, /* rounds the stack pointer down to a multiple of `offset` */
+};
+
+struct cpu_instruction {
+    enum cpu_operation operation;
+    uint8_t size, to, from;
+    int32_t offset;
+
+    /* For a load or a store. */
+    bool is_pair; /* it moves `second` too, in the next word */
+    uint8_t second;
+    bool is_partial; /* it moves less than whole words */
+    int32_t advance; /* is then added to the register that gave the address */
+
+    uint64_t target;    /* of a direct call, jump or branch; else 0 */
+    uint64_t reference; /* the target, or another address or wide constant that the instruction holds; else 0 */
+};
+
+/* False unless `code` holds a whole instruction at `address`. */
+bool cpu_decode(struct cpu_code code, uint64_t address, struct cpu_instruction *instruction);
+
+/*
+ * The first offset, from `offset` on, of bytes that would refer to one of the `count` addresses from `first` on if
+ * they were part of an instruction; or the size of the code. Much quicker than decoding.
+ */
+size_t cpu_find_reference(struct cpu_code code, size_t offset, uint64_t first, uint32_t count);

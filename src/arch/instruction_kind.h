@@ -1,0 +1,19 @@
+/* What kind of work a sample interrupted. One file for each CPU implements this; docs/compiled.md has the method. */
+#pragma once
+
+#include "arch/cpu.h"
+
+enum instruction_kind {
+    INSTRUCTION_OTHER,
+    INSTRUCTION_VECTOR,
+    INSTRUCTION_SCALAR,
+    INSTRUCTION_MEMORY,
+};
+
+/* How many bytes on each side of an address are of use. */
+enum {
+    INSTRUCTION_CONTEXT = 128
+};
+
+/* The kind of the instruction that took the time, when an interrupt finds `address` to be the next. */
+enum instruction_kind instruction_kind_interrupted(struct cpu_code code, uint64_t address);

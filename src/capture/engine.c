@@ -1,3 +1,0 @@
-#include "capture/engine.h"
-
-const struct engine *const engines[] = {&engine_bpf, &engine_ptrace, &engine_read, NULL};

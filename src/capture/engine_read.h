@@ -1,9 +1,0 @@
-/* The read engine without its ticks, for a caller that chooses itself when to call sample_runner(). */
-#pragma once
-
-#include "capture/poller.h"
-
-struct poller *engine_read_create(const struct engine_context *context);
-void engine_read_destroy(struct poller *poller);
-/* Starts a snapshot, in the poller's copier, of a thread that runs meanwhile. */
-void engine_read_copy(struct poller *poller, struct target *target, struct thread *thread);

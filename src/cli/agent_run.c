@@ -1,0 +1,287 @@
+#include "cli/agent_run.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/signalfd.h>
+
+#include "cli/commands.h"
+#include "cpython/layout.h"
+#include "inject/descendants.h"
+#include "inject/preload.h"
+#include "platform/access.h"
+#include "platform/clock.h"
+#include "platform/linux/signals.h"
+#include "session/snapshots.h"
+#include "session/supervisor.h"
+#include "util/alloc.h"
+#include "util/macros.h"
+#include "util/message.h"
+#include "util/text.h"
+
+#define TICK (20 * MILLISECOND)
+
+enum {
+    KEY_KEEP_RUNNING = AGENT_RUN_KEYS,
+    KEY_IGNORE_SECCOMP,
+    KEY_NO_SUBPROCESSES,
+};
+
+const struct flag agent_run_flags[] = {
+    {'p', "pid", "PID", "attach to this process; may be repeated"},
+    {'d', "duration", "SECONDS", "stop after this long (default: unlimited)"},
+    {'s', "subprocesses", NULL, "show each process at the root of its stacks; with -p, include descendants"},
+    {KEY_NO_SUBPROCESSES, "no-subprocesses", NULL, "leave out the descendants of a launched command"},
+    {KEY_KEEP_RUNNING, "keep-running", NULL, "when -d ends, wait for the command instead of ending it"},
+    {KEY_IGNORE_SECCOMP, "ignore-seccomp", NULL, "attach even if the target's seccomp filter might kill it for that"},
+    {0},
+};
+
+void agent_run_options_deinit(struct agent_run_options *options)
+{
+    VEC_FREE(&options->pids);
+}
+
+bool agent_run_takes(int key)
+{
+    return flags_have(agent_run_flags, key);
+}
+
+bool agent_run_apply(struct agent_run_options *options, int key, const char *value, struct error *error)
+{
+    switch (key) {
+    case 'p': return flags_add_pid(value, &options->pids, error);
+    case 'd':
+        options->duration = 0;
+        return strcmp(value, "unlimited") == 0 || flags_seconds("--duration", value, &options->duration, error);
+    case 's':
+    case KEY_NO_SUBPROCESSES:
+        options->subprocesses = key == 's';
+        options->no_subprocesses = key == KEY_NO_SUBPROCESSES;
+        break;
+    case KEY_KEEP_RUNNING: options->keep_running = true; break;
+    case KEY_IGNORE_SECCOMP: options->ignores_seccomp = true; break;
+    default: break;
+    }
+    return true;
+}
+
+bool agent_run_settle(struct agent_run_options *options, char **command, struct error *error)
+{
+    options->pid = options->pids.count ? options->pids.items[0] : 0;
+    if (!options->pid && !*command)
+        return error_set(error, "say what to profile: -p PID, or a command such as -- python script.py");
+    if (options->pid && *command) return error_set(error, "give either -p PID or a command, not both");
+    options->command = command;
+    return true;
+}
+
+/* Putting an agent into processes that nobody named takes -s, unless pyprof has started them. */
+static bool takes_descendants(const struct agent_run_options *options)
+{
+    return options->pid ? options->subprocesses : !options->no_subprocesses;
+}
+
+struct run {
+    const struct agent_run_options *options;
+    struct agent_run_result result;
+    struct supervisor supervisor;
+    struct injector injector;
+    struct sources sources;
+    struct snapshots snapshots;
+    struct profile *(*finish)(void *context, const struct agent_run_result *result);
+    VEC(struct descendants) trees; /* one for each -p */
+    struct launch_options launch_options;
+    struct launch launch;
+    int child_events;
+    bool ran_out; /* of time */
+};
+
+static void welcome(const struct agent_process *agent)
+{
+    if (agent->parent) return;
+    char version[LAYOUT_NAME_SIZE];
+    layout_name((uint32_t)agent->runtime.layout.version, agent->runtime.layout.free_threaded, version);
+    message_note("measuring process %d (CPython %s); Ctrl-C stops", agent->pid, version);
+}
+
+static void complain(process_id pid, const char *cause)
+{
+    message_error("process %d: %s", pid, cause);
+}
+
+static void remark(process_id pid, const char *text)
+{
+    message_note("process %d: %s", pid, text);
+}
+
+static void watch(void *context, process_id pid, bool is_new)
+{
+    (is_new ? sources_add_process : sources_refresh_process)(&((struct run *)context)->sources, pid);
+}
+
+static int command_status(void *context)
+{
+    const struct run *run = context;
+    int status;
+    return run->launch.pid && launch_ended(&run->launch, &status) ? status : -1;
+}
+
+static process_id running_command(void *context)
+{
+    return command_status(context) < 0 ? ((const struct run *)context)->launch.pid : 0;
+}
+
+static void wait_for_event(void *context, int timeout_ms)
+{
+    struct run *run = context;
+    struct pollfd fds[] = {{run->supervisor.signals, POLLIN, 0},
+                           {run->child_events, POLLIN, 0},
+                           {run->injector.agent_socket.events, POLLIN, 0}};
+    if (poll(fds, ARRAY_LENGTH(fds), timeout_ms) <= 0) return;
+    if (fds[0].revents) supervisor_take_signal(&run->supervisor);
+    if (fds[1].revents) signals_take(SIGCHLD, 0);
+    if (fds[2].revents) injector_serve_socket(&run->injector);
+}
+
+static bool launch(struct run *run, struct error *error)
+{
+    const char *program = run->options->command[0];
+    CLEANUP(preload_deinit) struct preload preload;
+    if (!preload_init(&preload, run->injector.library, program, run->injector.agent_socket.key,
+                      takes_descendants(run->options), error))
+        return false;
+    struct launch_options options = run->launch_options;
+    options.variables = preload.variables;
+    if (!launch_prepare(&run->launch, &options, error)) return false;
+    run->result.pid = run->launch.pid;
+    return launch_release(&run->launch, program, error);
+}
+
+static bool attach(struct run *run, struct error *error)
+{
+    /* No process is entered for a run that a mistyped id would end. */
+    VEC_EACH (pid, &run->options->pids) {
+        VEC_PUSH(&run->trees, (struct descendants){.root = *pid, .duration = run->options->duration});
+        if (!access_check(&VEC_LAST(&run->trees).root, error)) return false;
+    }
+    VEC_EACH (tree, &run->trees) {
+        if (!descendants_inject(tree, &run->injector, error)) return false;
+        if (!run->result.pid) run->result.pid = tree->root;
+    }
+    return true;
+}
+
+static bool is_over(struct run *run, int64_t now)
+{
+    run->ran_out = run->options->duration && now - run->result.started_at >= run->options->duration;
+    return run->ran_out || run->supervisor.signalled ||
+           (run->launch.pid ? !running_command(run) : !run->injector.stays.count);
+}
+
+static struct output_facts facts_of(const struct run *run)
+{
+    return (struct output_facts){.pid = run->result.pid, .start = run->result.start};
+}
+
+static struct profile *finish_in_fork(void *context)
+{
+    struct run *run = context;
+    run->result.duration = clock_now() - run->result.started_at;
+    injector_finish_in_fork(&run->injector);
+    return run->finish(run->injector.options.plan->context, &run->result);
+}
+
+static void measure(struct run *run)
+{
+    run->result.start = time(NULL);
+    int64_t now = run->result.started_at = clock_now();
+    for (int64_t next_tick = now; !is_over(run, now); now = clock_now()) {
+        if (now >= next_tick) next_tick = injector_tick(&run->injector) ? now : now + TICK;
+        VEC_EACH (tree, &run->trees)
+            if (run->options->subprocesses) descendants_catch_up(tree, &run->injector);
+        if (run->injector.arrivals) snapshots_tick(&run->snapshots, facts_of(run), now - run->result.started_at);
+        wait_for_event(run, (int)DIVIDE_UP(next_tick - now, MILLISECOND));
+    }
+    run->result.duration = now - run->result.started_at;
+    if (run->launch.pid) injector_serve_socket(&run->injector); /* for a last word of what was left out */
+}
+
+void agent_run_add_notes(const struct agent_run_result *result, struct profile *profile)
+{
+    const struct injector *injector = result->injector;
+    if (injector->unfollowed) {
+        AUTO_FREE char *note = alloc_printf("%" PRIu64 " forked processes could not reach pyprof, and are left out.",
+                                            injector->unfollowed);
+        profile_add_note(profile, note);
+    }
+    if (injector->left_out) {
+        AUTO_FREE char *name = text_from_bytes(injector->first_left_out, strlen(injector->first_left_out));
+        AUTO_FREE char *others =
+            injector->left_out > 1 ? alloc_printf(" and %" PRIu64 " more", injector->left_out - 1) : NULL;
+        AUTO_FREE char *note = alloc_printf(
+            "The program %s%s ran without the agent, so any Python code in there is left out. That happens to one that "
+            "is static, setuid, 32-bit, built for musl or with ASan, cannot read the agent, or is given no LD_PRELOAD.",
+            name, others ? others : "");
+        profile_add_note(profile, note);
+    }
+}
+
+/* Returns whether there is anything to report. */
+static bool take_stock(const struct run *run)
+{
+    const struct injector *injector = &run->injector;
+    if (!injector->arrivals && !injector->refusals)
+        message_error("%s started no CPython that loaded the agent; a static or setuid program does not, nor one whose "
+                      "launcher clears LD_PRELOAD: attach to that with -p",
+                      run->options->command[0]);
+    return injector->arrivals > injector->failures;
+}
+
+/* Returns whether the target was launched or found. */
+static bool pay_visit(struct run *run, const struct agent_plan *plan, struct error *error)
+{
+    const struct agent_run_options *options = run->options;
+    struct injector_options wishes = {
+        plan, takes_descendants(options), options->ignores_seccomp, welcome, complain, remark, watch, run};
+    if (!injector_init(&run->injector, wishes, error)) return false;
+    bool begun = options->pid ? attach(run, error) : launch(run, error);
+    if (begun) measure(run);
+    injector_deinit(&run->injector);
+    VEC_EACH (tree, &run->trees) descendants_deinit(tree);
+    VEC_FREE(&run->trees);
+    return begun;
+}
+
+int agent_run(const struct agent_run_options *options, const struct agent_plan *plan, struct outputs *outputs,
+              struct profile *(*finish)(void *context, const struct agent_run_result *result))
+{
+    struct run run = {.options = options,
+                      .launch_options = {options->command, .output_fd = -1},
+                      .injector.agent_socket.events = -1,
+                      .sources.copies_late = true};
+    run.result.sources = &run.sources;
+    run.result.injector = &run.injector;
+    run.finish = finish;
+    run.snapshots = (struct snapshots){.outputs = outputs, .finish = finish_in_fork, .context = &run};
+    struct supervisor_host host = {&run, running_command, command_status, wait_for_event};
+    struct error error;
+    if (!supervisor_init(&run.supervisor, host, options->pid ? NULL : &run.launch_options, false, &error)) {
+        message_error("%s", error.message);
+        return STATUS_FAILED;
+    }
+    sigset_t child = signals_only(SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child, NULL);
+    AUTO_CLOSE int child_events = run.child_events = signalfd(-1, &child, SFD_CLOEXEC);
+
+    bool begun = pay_visit(&run, plan, &error);
+    if (!begun) message_error("%s", error.message);
+    bool succeeded =
+        begun && take_stock(&run) && outputs_write(outputs, facts_of(&run), finish(plan->context, &run.result));
+    snapshots_deinit(&run.snapshots);
+    sources_deinit(&run.sources);
+    int status = supervisor_finish(
+        &run.supervisor, run.ran_out && !options->keep_running ? EXIT_POLICY_TERMINATE : EXIT_POLICY_WAIT, succeeded);
+    if (run.launch.pid) launch_deinit(&run.launch);
+    supervisor_deinit(&run.supervisor);
+    return status;
+}

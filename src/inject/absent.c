@@ -1,0 +1,10 @@
+/* In place of injection.c, for a CPU that has no visit/context.h. */
+#include "inject/injection.h"
+#include "pyprof/registers.h"
+
+uint64_t injection_run(const struct entry_request *request, int memory, int abandoned, struct error *error)
+{
+    (void)request, (void)memory, (void)abandoned;
+    return error_set(error,
+                     "pyprof cannot enter a running process on " CPU_NAME "; let it launch the program, or use record");
+}

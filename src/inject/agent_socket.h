@@ -1,0 +1,36 @@
+/* pyprof's side of pyprof/agent_socket.h. Nothing here blocks. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "pyprof/agent_socket.h"
+#include "util/error.h"
+
+enum {
+    AGENT_SOCKET_MOST_IDLE = 64
+};
+
+struct agent_socket {
+    struct agent_socket_key key;
+    int listener;
+    int events; /* readable when agent_socket_next_client() has something to do */
+    /* Connections that have sent nothing yet, the oldest first. Any user can make one, so new ones push them out. */
+    struct agent_socket_idle {
+        int connection;
+        pid_t pid;
+    } idle[AGENT_SOCKET_MOST_IDLE];
+    size_t idle_count;
+};
+
+struct agent_socket_client {
+    int connection; /* closing it refuses */
+    pid_t pid;
+    struct agent_socket_request knock;
+};
+
+bool agent_socket_open(struct agent_socket *agent_socket, struct error *error);
+void agent_socket_close(struct agent_socket *agent_socket);
+
+/* False if nobody who knows the secret is waiting. */
+bool agent_socket_next_client(struct agent_socket *agent_socket, struct agent_socket_client *caller);
+void agent_socket_send_region(const struct agent_socket_client *caller, int region_fd);

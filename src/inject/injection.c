@@ -1,0 +1,201 @@
+#include "inject/injection.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "inject/payload.h"
+#include "inject/remote_call.h"
+#include "inject/safe_point.h"
+#include "inject/seccomp.h"
+#include "platform/clock.h"
+#include "platform/linux/proc.h"
+#include "platform/linux/transfer.h"
+#include "util/alloc.h"
+
+#define STOP_PATIENCE (3 * SECOND)
+#define HOLD_PATIENCE (200 * MILLISECOND)
+
+enum {
+    PASS_GAP_MS = 2,
+    HOLD_STEP_US = 100,
+    LARGEST_ERRNO = 4095,
+};
+
+enum outcome {
+    OUTCOME_NOT_HERE,
+    OUTCOME_ENTERED,
+    OUTCOME_FAILED,
+};
+
+struct injection {
+    const struct entry_request *request;
+    struct target_libraries libraries;
+    struct payload payload;
+    struct error *error;
+    uint64_t entrance;
+    bool saw_stopped, was_denied;
+};
+
+static bool is_failure(long result)
+{
+    return result < 0 && result >= -LARGEST_ERRNO;
+}
+
+/* The code is never writable, which a process may have forbidden itself. */
+static uint64_t map_payload(struct injection *injection, struct remote_call *remote)
+{
+    const uint64_t size = injection->payload.size, flags = MAP_PRIVATE | MAP_ANONYMOUS;
+    long base = remote_call_syscall(remote, SYS_mmap, (uint64_t[6]){0, size, PROT_READ | PROT_WRITE, flags, -1UL});
+    long code = is_failure(base) ? base
+                                 : remote_call_syscall(remote, SYS_mmap,
+                                                       (uint64_t[6]){(uint64_t)base, PAYLOAD_CODE_SIZE,
+                                                                     PROT_READ | PROT_EXEC, flags | MAP_FIXED, -1UL});
+    if (!is_failure(code)) return (uint64_t)base;
+    if (!is_failure(base)) remote_call_syscall(remote, SYS_munmap, (uint64_t[6]){(uint64_t)base, size});
+    error_set(injection->error, "it cannot map memory for the agent: %s", strerror((int)-code));
+    return 0;
+}
+
+/* A fork would copy the loader in the middle of its work, and this is the thread most likely to make one. */
+static void hold_while_loading(const struct injection *injection)
+{
+    for (int64_t deadline = clock_now() + HOLD_PATIENCE; clock_now() < deadline; usleep(HOLD_STEP_US))
+        if (entry_stage(injection->libraries.memory, injection->entrance) != STAGE_LOADING) return;
+}
+
+static bool start_bootstrap(struct injection *injection, struct remote_call *remote, uint64_t base)
+{
+    int memory = injection->libraries.memory, failure = 0;
+    uint64_t spawn = payload_write(&injection->payload, memory, base);
+    if (!spawn) return error_set(injection->error, "cannot write to its memory: %m");
+    injection->entrance = base + PAYLOAD_CODE_SIZE;
+    if (!remote_call_function(remote, spawn, injection->entrance))
+        return error_set(injection->error, "it was interrupted");
+    off_t place = (off_t)(injection->entrance + offsetof(struct bootstrap, spawn_error));
+    if (pread(memory, &failure, sizeof failure, place) == sizeof failure && failure)
+        return error_set(injection->error, "it cannot start a thread: %s", strerror(failure));
+    hold_while_loading(injection);
+    return true;
+}
+
+static enum outcome run_errands(struct injection *injection, struct thread_stop *trace, const struct context *context)
+{
+    struct remote_call remote;
+    if (!remote_call_begin(&remote, trace, context, injection->libraries.memory, injection->libraries.gadgets))
+        return OUTCOME_NOT_HERE;
+    uint64_t base = map_payload(injection, &remote);
+    bool started = base && start_bootstrap(injection, &remote, base);
+    if (base && !started) remote_call_syscall(&remote, SYS_munmap, (uint64_t[6]){base, injection->payload.size});
+    if (remote.phase == REMOTE_CALL_LOST)
+        error_set(injection->error, "a signal stopped or ended it on our way in; try again");
+    remote_call_end(&remote);
+    return started ? OUTCOME_ENTERED : OUTCOME_FAILED;
+}
+
+static bool check_confinement(const struct injection *injection, pid_t tid)
+{
+    if (context_has_shadow_stack(tid))
+        return error_set(injection->error,
+                         "it runs with a shadow stack, so no thread of it can be borrowed; launch the "
+                         "program with pyprof, or use `pyprof record`");
+    return injection->request->ignores_seccomp ||
+           seccomp_check(tid, injection->request->follows_forks, injection->error);
+}
+
+/* Its release finishes the transfer, which must start from the registers of this very stop. */
+static bool is_in_transfer(struct thread_stop *trace)
+{
+    struct transfer transfer;
+    if (!transfer_init(&transfer, trace->pid, trace->tid, &trace->state)) return false;
+    transfer_deinit(&transfer);
+    return true;
+}
+
+static enum outcome use_stopped_thread(struct injection *injection, struct thread_stop *trace)
+{
+    if (trace->signal || is_in_transfer(trace) ||
+        (thread_stop_restart_wait(trace) && !cpu_read_state(trace->tid, &trace->state)))
+        return OUTCOME_NOT_HERE;
+    struct context *context = context_save(trace->tid);
+    enum outcome outcome = OUTCOME_NOT_HERE;
+    if (context && safe_point_holds(&injection->libraries, trace, context_frame_room(context)))
+        outcome = check_confinement(injection, trace->tid) ? run_errands(injection, trace, context) : OUTCOME_FAILED;
+    context_destroy(context);
+    return outcome;
+}
+
+static enum outcome try_thread(struct injection *injection, pid_t tid)
+{
+    struct thread_stop trace = {.pid = injection->request->pid, .tid = tid};
+    enum thread_stop_outcome request = thread_stop_request(&trace, false);
+    injection->was_denied |= request == THREAD_STOP_DENIED;
+    if (request != THREAD_STOP_REQUESTED) return OUTCOME_NOT_HERE;
+    switch (remote_call_await_stop(&trace, clock_now() + STOP_PATIENCE)) {
+    case THREAD_STOP_GONE: return OUTCOME_NOT_HERE;
+    case THREAD_STOP_PENDING:
+        error_set(injection->error, "thread %d is stuck in the kernel; nothing was changed", tid);
+        return OUTCOME_FAILED;
+    case THREAD_STOP_STOPPED: break;
+    }
+    enum outcome outcome = use_stopped_thread(injection, &trace);
+    if (!thread_stop_release(&trace, NULL) && thread_stop_needs_tracer(&trace))
+        remote_call_await_stop(&trace, INT64_MAX);
+    return outcome;
+}
+
+static enum outcome try_each_thread(struct injection *injection)
+{
+    if (!target_libraries_refresh(&injection->libraries)) {
+        error_set(injection->error, "it has ended");
+        return OUTCOME_FAILED;
+    }
+    injection->was_denied = false;
+    pid_list threads = {0};
+    safe_point_candidates(&injection->libraries, &threads, &injection->saw_stopped);
+    enum outcome outcome = OUTCOME_NOT_HERE;
+    for (size_t i = 0; i < threads.count && outcome == OUTCOME_NOT_HERE; i++)
+        outcome = try_thread(injection, threads.items[i]);
+    VEC_FREE(&threads);
+    return outcome;
+}
+
+static void explain_no_safe_point(const struct injection *injection)
+{
+    long tracer = 0;
+    proc_status_number(injection->request->pid, "TracerPid", &tracer);
+    if (tracer)
+        error_set(injection->error, "it is being traced by process %ld; detach that debugger", tracer);
+    else if (injection->was_denied)
+        error_set(injection->error, "ptrace is not allowed here; `pyprof doctor -p %d` says why",
+                  injection->request->pid);
+    else if (injection->saw_stopped)
+        error_set(injection->error, "it is stopped; continue it with `kill -CONT %d`", injection->request->pid);
+    else
+        error_set(injection->error,
+                  "no thread came to a point where the agent can safely enter, so nothing was changed; `pyprof dump -p "
+                  "%d` shows where they stand; try again, or launch the program with pyprof",
+                  injection->request->pid);
+}
+
+static bool search(struct injection *injection, int abandoned)
+{
+    int64_t deadline = clock_now() + injection->request->patience;
+    do {
+        enum outcome outcome = try_each_thread(injection);
+        if (outcome != OUTCOME_NOT_HERE) return outcome == OUTCOME_ENTERED;
+    } while (clock_now() < deadline && poll(&(struct pollfd){abandoned, POLLIN, 0}, 1, PASS_GAP_MS) == 0);
+    explain_no_safe_point(injection);
+    return false;
+}
+
+uint64_t injection_run(const struct entry_request *request, int memory, int abandoned, struct error *error)
+{
+    struct injection injection = {.request = request, .error = error};
+    bool entered =
+        target_libraries_init(&injection.libraries, request->pid, memory, request->interpreter_code, error) &&
+        payload_init(&injection.payload, request, &injection.libraries, error) && search(&injection, abandoned);
+    payload_deinit(&injection.payload);
+    target_libraries_deinit(&injection.libraries);
+    return entered ? injection.entrance : 0;
+}

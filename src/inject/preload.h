@@ -1,0 +1,14 @@
+/* Getting an agent into a command that is about to be launched. */
+#pragma once
+
+#include "pyprof/agent.h"
+#include "util/error.h"
+
+struct preload {
+    char *variables[3]; /* for struct launch_options */
+};
+
+/* Fails if the loader of `program` would ignore the library, or choke on it. */
+bool preload_init(struct preload *preload, const char *library, const char *program,
+                  struct agent_socket_key agent_socket, bool follows_children, struct error *error);
+void preload_deinit(struct preload *preload);

@@ -1,0 +1,75 @@
+/*
+ * A robust pthread mutex would keep its list's pointers in the shared memory, where the target could aim them anywhere.
+ * So each link of the list lies in private memory, just before its region.
+ */
+#include "inject/region.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    LEAD = AGENT_BODY_OFFSET
+};
+
+static struct robust_list *link_of(struct agent_header *region)
+{
+    return (struct robust_list *)((char *)region - LEAD);
+}
+
+void presences_init(struct presences *presences)
+{
+    presences->head = (struct robust_list_head){
+        .list.next = &presences->head.list,
+        .futex_offset = LEAD + offsetof(struct agent_header, presence),
+    };
+    syscall(SYS_set_robust_list, &presences->head, sizeof presences->head);
+}
+
+void presences_deinit(struct presences *presences)
+{
+    syscall(SYS_set_robust_list, NULL, sizeof presences->head);
+}
+
+static bool is_sound(int fd, size_t size)
+{
+    struct stat file;
+    int seals = fcntl(fd, F_GET_SEALS);
+    return seals >= 0 && seals & F_SEAL_SHRINK && fstat(fd, &file) == 0 && (size_t)file.st_size == size;
+}
+
+struct agent_header *region_map(int fd, size_t body_size, struct presences *presences)
+{
+    size_t size = AGENT_BODY_OFFSET + body_size;
+    if (!is_sound(fd, size)) return NULL;
+    char *lead = mmap(NULL, LEAD + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (lead == MAP_FAILED) return NULL;
+    struct agent_header *region = mmap(lead + LEAD, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0);
+    if (region == MAP_FAILED) {
+        munmap(lead, LEAD + size);
+        return NULL;
+    }
+    link_of(region)->next = presences->head.list.next;
+    presences->head.list.next = link_of(region);
+    region->presence = (uint32_t)gettid();
+    return region;
+}
+
+void region_withdraw(struct agent_header *region, struct presences *presences)
+{
+    presences->head.list_op_pending = link_of(region); /* so that the kernel wakes the agent if we die here */
+    region->presence = 0;
+    syscall(SYS_futex, &region->presence, FUTEX_WAKE, INT_MAX);
+    presences->head.list_op_pending = NULL;
+    struct robust_list *head = &presences->head.list, *before = head;
+    while (before->next != head && before->next != link_of(region)) before = before->next;
+    if (before->next != head) before->next = link_of(region)->next;
+}
+
+void region_unmap(struct agent_header *region, size_t body_size)
+{
+    munmap(link_of(region), LEAD + AGENT_BODY_OFFSET + body_size);
+}

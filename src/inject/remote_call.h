@@ -1,0 +1,36 @@
+/*
+ * Running errands on a stopped thread of another process.
+ *
+ * Before anything changes, a signal frame with the thread's whole state is planted on its stack, and every errand ends
+ * in a return through that frame. So whenever the tracer dies, the thread finishes the errand and restores itself.
+ * Otherwise the tracer restores it, which also keeps what is left of a timeout.
+ */
+#pragma once
+
+#include "platform/linux/context.h"
+#include "platform/thread_stop.h"
+
+struct remote_call {
+    struct thread_stop *trace;
+    const struct context *context;
+    struct gadgets gadgets;
+    uint64_t frame, signal_mask;
+    enum {
+        REMOTE_CALL_UNTOUCHED,
+        REMOTE_CALL_BETWEEN_ERRANDS,
+        REMOTE_CALL_LOST, /* a signal came in an errand, or the thread ended: it finds its own way back */
+    } phase;
+};
+
+/* Waits until `deadline` for a traced thread to stop. */
+enum thread_stop_event remote_call_await_stop(struct thread_stop *trace, int64_t deadline);
+
+/* `memory` is the process's /proc/PID/mem. On failure nothing has changed. */
+bool remote_call_begin(struct remote_call *remote, struct thread_stop *trace, const struct context *context, int memory,
+                       struct gadgets gadgets);
+/* Returns the call's result, or minus an error number. */
+long remote_call_syscall(struct remote_call *remote, long number, const uint64_t arguments[6]);
+/* The function must return SYS_getpid. */
+bool remote_call_function(struct remote_call *remote, uint64_t function, uint64_t argument);
+/* Leaves the thread ready for thread_stop_release(). */
+void remote_call_end(struct remote_call *remote);

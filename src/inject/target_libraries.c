@@ -1,0 +1,135 @@
+#include "inject/target_libraries.h"
+
+#include <string.h>
+
+#include "util/alloc.h"
+#include "util/text.h"
+
+static bool is_part_of_libc(struct elf_file *file)
+{
+    static const char *const sonames[] = {"libc.so.6", "libpthread.so.0", "libdl.so.2", NULL};
+    const char *soname = file ? elf_file_soname(file) : NULL;
+    return soname && text_starts_with_any(soname, sonames);
+}
+
+static struct module *module_at(const struct target_libraries *libraries, uint64_t address)
+{
+    const struct site *site = address_space_site(libraries->space, address);
+    return site ? site->module : NULL;
+}
+
+static struct elf_file *file_of(const struct target_libraries *libraries, const struct mapping *mapping)
+{
+    struct module *module = mapping->executable && mapping->inode ? module_at(libraries, mapping->start) : NULL;
+    return module ? module_file(module) : NULL;
+}
+
+static enum module_role judge(const struct target_libraries *libraries, struct module *module)
+{
+    static const char *const delicate[] = {"ld-linux", "pyprof-", NULL};
+    struct elf_file *file = module_file(module);
+    if (is_part_of_libc(file) || strcmp(module_path(module), "[vdso]") == 0) return ROLE_LIBC;
+    if (!file) return ROLE_PLAIN;
+    const char *soname = elf_file_soname(file);
+    if (soname && text_starts_with_any(soname, delicate)) return ROLE_DELICATE;
+    struct address_range unused;
+    if (!elf_file_export(file, "malloc", &unused)) return ROLE_PLAIN;
+    return !soname || module == module_at(libraries, libraries->interpreter_code) ? ROLE_PROGRAM_ALLOCATOR
+                                                                                  : ROLE_DELICATE;
+}
+
+enum module_role target_libraries_role(struct target_libraries *libraries, struct module *module)
+{
+    enum module_role role = map_get(&libraries->roles, (uintptr_t)module);
+    if (!role) map_put(&libraries->roles, (uintptr_t)module, role = judge(libraries, module));
+    return role;
+}
+
+bool target_libraries_has_library(const struct target_libraries *libraries, const char *soname)
+{
+    VEC_EACH (mapping, &libraries->maps.mappings) {
+        struct elf_file *file = file_of(libraries, mapping);
+        const char *name = file ? elf_file_soname(file) : NULL;
+        if (name && strcmp(name, soname) == 0) return true;
+    }
+    return false;
+}
+
+bool target_libraries_refresh(struct target_libraries *libraries)
+{
+    char byte;
+    if (!maps_read(&libraries->maps, libraries->pid) || pread(libraries->memory, &byte, 1, 0) == 0) return false;
+    address_space_update(libraries->space, &libraries->maps);
+    return true;
+}
+
+static void find_code(uint64_t *address, struct cpu_code wanted, struct cpu_code code, uint64_t bias)
+{
+    const uint8_t *found = code.size ? memmem(code.bytes, code.size, wanted.bytes, wanted.size) : NULL;
+    if (found) *address = code.address + bias + (uint64_t)(found - code.bytes);
+}
+
+#define FUNCTION(symbol, member)                        \
+    {                                                   \
+        symbol, offsetof(struct libc_functions, member) \
+    }
+static const struct {
+    const char *symbol;
+    size_t offset;
+} functions[] = {
+    FUNCTION("__errno_location", errno_location),
+    FUNCTION("pthread_create", pthread_create),
+    FUNCTION("pthread_detach", pthread_detach),
+    FUNCTION("pthread_self", pthread_self),
+    FUNCTION("dlopen", dlopen),
+    FUNCTION("dlsym", dlsym),
+    FUNCTION("dlerror", dlerror),
+    FUNCTION("syscall", syscall),
+    FUNCTION("snprintf", snprintf),
+};
+
+/* Of two copies, the one that the program itself uses lies higher, and comes later. */
+static void take_from(struct target_libraries *libraries, const struct mapping *mapping)
+{
+    struct elf_file *file = file_of(libraries, mapping);
+    uint64_t bias;
+    if (!is_part_of_libc(file) || !elf_file_bias(file, mapping, &bias)) return;
+    for (size_t i = 0; i < ARRAY_LENGTH(functions); i++) {
+        struct address_range range;
+        if (elf_file_export(file, functions[i].symbol, &range))
+            memcpy((char *)&libraries->libc + functions[i].offset, &(uint64_t){range.start + bias}, sizeof(uint64_t));
+    }
+    struct cpu_code code = elf_file_bytes(file, (struct address_range){mapping->start - bias, mapping->end - bias});
+    find_code(&libraries->gadgets.syscall, context_syscall_code, code, bias);
+    find_code(&libraries->gadgets.sigreturn, context_sigreturn_code, code, bias);
+}
+
+static bool is_complete(const struct target_libraries *libraries)
+{
+    uint64_t addresses[ARRAY_LENGTH(functions)];
+    _Static_assert(sizeof addresses == sizeof libraries->libc, "each function has a row");
+    memcpy(addresses, &libraries->libc, sizeof addresses);
+    for (size_t i = 0; i < ARRAY_LENGTH(addresses); i++)
+        if (!addresses[i]) return false;
+    return libraries->gadgets.syscall && libraries->gadgets.sigreturn;
+}
+
+bool target_libraries_init(struct target_libraries *libraries, pid_t pid, int memory, uint64_t interpreter_code,
+                           struct error *error)
+{
+    *libraries = (struct target_libraries){
+        .pid = pid, .memory = memory, .interpreter_code = interpreter_code, .modules = module_set_create()};
+    libraries->space = address_space_create(libraries->modules, pid);
+    if (!target_libraries_refresh(libraries)) return error_set(error, "it has ended");
+    VEC_EACH (mapping, &libraries->maps.mappings) take_from(libraries, mapping);
+    return is_complete(libraries) || error_set(error, "it is linked statically or built for musl, and the agent needs "
+                                                      "glibc; `pyprof record` needs no agent");
+}
+
+void target_libraries_deinit(struct target_libraries *libraries)
+{
+    address_space_destroy(libraries->space);
+    module_set_destroy(libraries->modules);
+    maps_deinit(&libraries->maps);
+    map_deinit(&libraries->roles);
+}

@@ -1,0 +1,221 @@
+#include "platform/access.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "platform/linux/proc.h"
+#include "platform/maps.h"
+#include "platform/remote_memory.h"
+#include "platform/self.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+#define CANDIDATES "`pgrep -a python` lists candidates"
+
+enum {
+    YAMA_DESCENDANTS_ONLY = 1,
+    YAMA_NO_ATTACH = 3,
+    MOST_RELATIVES = 1024
+};
+
+static bool check_proc(struct error *error)
+{
+    char self[16] = "";
+    if (readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid()) return true;
+    if (access("/proc/version", F_OK) != 0)
+        return error_set(error, "/proc is not mounted; run `mount -t proc proc /proc`");
+    return error_set(error, "/proc belongs to another PID namespace than pyprof's; mount its own, as "
+                            "`unshare --mount-proc` and `nsenter --mount` do");
+}
+
+bool access_has_capability(int capability)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    return syscall(SYS_capget, &header, sets) == 0 &&
+           sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+static bool is_privileged(void)
+{
+    return access_has_capability(CAP_SYS_PTRACE);
+}
+
+static const char *how_to_gain_privilege(void)
+{
+    return geteuid() ? "run pyprof with sudo"
+                     : "even root needs the capability SYS_PTRACE (docker run --cap-add SYS_PTRACE, or "
+                       "securityContext.capabilities.add in Kubernetes)";
+}
+
+bool access_check_privilege(struct error *error)
+{
+    return is_privileged() ||
+           error_set(error, "can attach only to this user's processes; for others, %s", how_to_gain_privilege());
+}
+
+bool access_check_yama(struct error *error)
+{
+    char text[16];
+    AUTO_CLOSE int fd = open("/proc/sys/kernel/yama/ptrace_scope", O_RDONLY | O_CLOEXEC);
+    long scope = proc_reread(fd, text, sizeof text) ? strtol(text, NULL, 10) : 0;
+    if (scope == YAMA_NO_ATTACH)
+        return error_set(error, "kernel.yama.ptrace_scope is 3, which forbids reading any process; lower it in "
+                                "/etc/sysctl.d, and reboot");
+    if (!scope || is_privileged()) return true;
+    return error_set(error, "kernel.yama.ptrace_scope is %ld, which forbids attaching to a process; %s%s", scope,
+                     scope == YAMA_DESCENDANTS_ONLY ? "let pyprof launch the program, or else " : "",
+                     how_to_gain_privilege());
+}
+
+static bool is_denied(pid_t pid)
+{
+    /* Permission is checked before the address. */
+    char byte;
+    return !remote_read(pid, 0, &byte, 1) && errno == EPERM;
+}
+
+/* Unlike process_vm_readv, the memory file is also guarded by its owner and mode. */
+static bool lacks_only_memory_file(pid_t pid)
+{
+    AUTO_FREE char *path = alloc_printf("/proc/%d/mem", pid);
+    return remote_call_is_refused() && (pid == getpid() || is_privileged()) &&
+           faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) != 0;
+}
+
+static bool explain_denial(pid_t pid, struct error *error)
+{
+    if (lacks_only_memory_file(pid))
+        return error_set(error,
+                         "process_vm_readv is refused here, and /proc/%d/mem belongs to another user; allow that "
+                         "call in the seccomp profile, or give pyprof the capability DAC_READ_SEARCH too",
+                         pid);
+    long owner = getuid();
+    proc_status_number(pid, "Uid", &owner);
+    if (owner != getuid() && !is_privileged())
+        return error_set(error, "process %d belongs to another user (uid %ld); %s", pid, owner,
+                         how_to_gain_privilege());
+    if (!access_check_yama(error)) return false;
+    if (is_privileged())
+        return error_set(error,
+                         "no permission to read process %d, even with the capability SYS_PTRACE; run pyprof "
+                         "outside the user namespace, or the AppArmor or SELinux policy, that confines it",
+                         pid);
+    return error_set(error,
+                     "no permission to read process %d, which has changed its ids, has more capabilities than "
+                     "pyprof or is not dumpable; %s",
+                     pid, how_to_gain_privilege());
+}
+
+static bool explain_absence(pid_t pid, struct error *error)
+{
+    if (kill(pid, 0) != 0 && errno == ESRCH) return error_set(error, "there is no process %d; " CANDIDATES, pid);
+    return error_set(error, "process %d is hidden from this user, because /proc is mounted with hidepid; %s", pid,
+                     how_to_gain_privilege());
+}
+
+static bool check_has_memory(pid_t pid, struct error *error)
+{
+    enum {
+        STATE_FIELD = 3,
+        FLAGS_FIELD = 9,
+        KERNEL_THREAD_FLAG = 0x200000
+    };
+    AUTO_FREE char *stat = proc_read(pid, "stat", NULL);
+    const char *flags = stat ? proc_stat_field(stat, FLAGS_FIELD) : NULL;
+    if (!flags) return explain_absence(pid, error);
+    if (strtoul(flags, NULL, 10) & KERNEL_THREAD_FLAG)
+        return error_set(error, "process %d is a kernel thread, which runs no program; " CANDIDATES, pid);
+    /* A main thread that has exited before the others looks like a zombie too. */
+    long threads = 0, parent = 0;
+    if (*proc_stat_field(stat, STATE_FIELD) != 'Z' || (proc_status_number(pid, "Threads", &threads) && threads > 1))
+        return true;
+    proc_status_number(pid, "PPid", &parent);
+    return error_set(error, "process %d has ended, and is a zombie until its parent (%ld) waits for it; " CANDIDATES,
+                     pid, parent);
+}
+
+bool access_check(pid_t *pid, struct error *error)
+{
+    if (!check_proc(error)) return false;
+    long process;
+    if (!proc_status_number(*pid, "Tgid", &process)) return explain_absence(*pid, error);
+    *pid = (pid_t)process;
+    return check_has_memory(*pid, error) && (!is_denied(*pid) || explain_denial(*pid, error));
+}
+
+bool access_check_child(pid_t child, struct error *error)
+{
+    /* File capabilities make pyprof not dumpable, and its child too until the exec. */
+    pid_t examined = prctl(PR_GET_DUMPABLE) == 1 ? child : getpid();
+    return access_check(&examined, error);
+}
+
+static bool is_32_bit(pid_t pid)
+{
+    unsigned char identity[EI_NIDENT];
+    AUTO_CLOSE int fd = proc_open(pid, "exe", O_RDONLY);
+    return fd >= 0 && read(fd, identity, sizeof identity) == sizeof identity && identity[EI_CLASS] == ELFCLASS32;
+}
+
+static bool is_pypy(pid_t pid)
+{
+    CLEANUP(maps_deinit) struct maps maps = {0};
+    maps_read(&maps, pid);
+    VEC_EACH (mapping, &maps.mappings)
+        if (mapping->executable && text_starts_with(text_base_name(mapping->path), "libpypy")) return true;
+    return false;
+}
+
+/* Checks that an interpreter in this process would have been found. */
+static bool check_searchable(pid_t pid, struct error *error)
+{
+    if (is_denied(pid)) return explain_denial(pid, error);
+    if (is_pypy(pid))
+        return error_set(error, "process %d runs PyPy, and pyprof reads only CPython; use PyPy's vmprof", pid);
+    return !is_32_bit(pid) ||
+           error_set(error, "process %d is a 32-bit program, and pyprof reads only 64-bit CPython; use a 64-bit build",
+                     pid);
+}
+
+bool access_explain_no_python(pid_t pid, struct error *error)
+{
+    pid_list descendants = {0};
+    VEC_PUSH(&descendants, pid);
+    bool searchable = true;
+    for (size_t i = 0; searchable && i < descendants.count && i < MOST_RELATIVES; i++) {
+        searchable = check_searchable(descendants.items[i], error);
+        proc_all_children(descendants.items[i], &descendants);
+    }
+    VEC_FREE(&descendants);
+    AUTO_FREE char *command = proc_command(pid);
+    return searchable &&
+           error_set(error, "neither process %d (%.200s) nor its children run CPython; " CANDIDATES, pid, command);
+}
+
+bool access_check_untraced(pid_t pid, struct error *error)
+{
+    /* Another sampler holds it only for moments. */
+    enum {
+        LOOKS = 20,
+        PAUSE_US = 5000
+    };
+    long tracer = 0;
+    for (int look = 0; look < LOOKS; look++) {
+        if (!proc_status_number(pid, "TracerPid", &tracer) || !tracer) return true;
+        usleep(PAUSE_US);
+    }
+    /* Or else until a transfer ends. The thread's stack can be read meanwhile. */
+    AUTO_FREE char *name = proc_read((pid_t)tracer, "comm", NULL);
+    if (name && strcmp(name, SAMPLER_PROCESS_NAME "\n") == 0) return true;
+    return error_set(error, "process %d is being traced by process %ld; detach that debugger, or use --engine read",
+                     pid, tracer);
+}

@@ -1,0 +1,36 @@
+platform_uses = [arch]
+platform_sources = files(
+  'access.c',
+  'cgroup.c',
+  'clock.c',
+  'cpu_clock.c',
+  'descriptor.c',
+  'dir_entry.c',
+  'file_user.c',
+  'kernel_symbols.c',
+  'launch.c',
+  'maps.c',
+  'proc.c',
+  'process_root.c',
+  'regular_file.c',
+  'remote_memory.c',
+  'return_path.c',
+  'self.c',
+  'signal_forwarder.c',
+  'signals.c',
+  'spawn.c',
+  'syscall_completion.c',
+  'syscalls.c',
+  'thread.c',
+  'thread_stop.c',
+  'transfer.c',
+)
+platform_sources += files('context_' + cpu + '.c', 'thread_registers_' + cpu + '.c')
+if cpu == 'aarch64'
+  platform_sources += files('restart_aarch64.c')
+endif
+platform = declare_dependency(
+  link_with: static_library('platform', platform_sources, dependencies: platform_uses,
+    c_args: '-DCOMPANION_FOLDER="@0@/"'.format(companions_from_program)),
+  dependencies: platform_uses,
+)

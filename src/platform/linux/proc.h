@@ -1,0 +1,67 @@
+/* Facts about a process, from /proc. On failure errno says why. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "platform/ids.h"
+
+/* Opens /proc/PID/NAME, close-on-exec. */
+int proc_open(pid_t pid, const char *name, int flags);
+/* All of /proc/PID/NAME, on the heap, with a zero byte after it. `size` may be NULL. */
+char *proc_read(pid_t pid, const char *name, size_t *size);
+/* The same for a descriptor, which may be -1. */
+char *proc_read_all(int fd, size_t *size);
+/* Where the link /proc/PID/NAME leads, on the heap; or NULL. */
+char *proc_link(pid_t pid, const char *name);
+/* Reads a small /proc file that is kept open, as a string. */
+bool proc_reread(int fd, char *buffer, size_t size);
+
+/* The last number on a line of /proc/PID/status, such as "Tgid" or "NSpid". */
+bool proc_status_number(pid_t pid, const char *field, long *number);
+/* Sets of signals, as they stand for one thread. All are empty if it has ended. */
+#define SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
+struct signal_state {
+    uint64_t own_pending, pending; /* the second with those for its whole process */
+    uint64_t blocked, caught;
+    uint64_t ignored; /* by default too */
+};
+struct signal_state proc_signal_state(pid_t tid);
+/* Whether the process or thread is gone, or is a zombie. */
+bool proc_has_ended(pid_t tid);
+/* Whether it has a handler for the signal, or blocks it, as one does that waits for it. */
+bool proc_takes_signal(pid_t pid, int signal);
+/* The text of a field of a stat file, counted as in proc(5), from 3 on; or NULL. */
+const char *proc_stat_field(const char *stat, int number);
+/* The user time in this field of a stat file, plus the system time in the next, in nanoseconds. */
+int64_t proc_stat_cpu(const char *stat, int number);
+
+struct process_stat {
+    pid_t parent;
+    bool is_zombie;
+    bool is_fork;         /* it has not called exec since it was forked */
+    uint64_t stack_start; /* a fork has its parent's; 0 if we may not read the process */
+    int64_t reaped_cpu;   /* of the children that it has waited for, and of theirs */
+};
+bool proc_read_stat(pid_t pid, struct process_stat *stat);
+/* Whether both seem to be in one address space, as a child of vfork() is in its parent's until it calls exec. */
+bool proc_shares_memory(pid_t pid, pid_t other);
+/* Where the main thread's frames end and its arguments begin, or 0. */
+uint64_t proc_main_stack_start(pid_t pid);
+/* Packed as in util/command_line.h, on the heap; "" if it cannot be read. */
+char *proc_command_line(pid_t pid);
+/* The same as text, without the arguments. */
+char *proc_command(pid_t pid);
+
+/* A number that changes when a process or thread is made; 0 if there is none. `*kept` is a descriptor, at first -1. */
+long proc_newest_id(int *kept);
+/* Whether proc_children() works on this kernel. */
+bool proc_lists_children(void);
+
+/* These append to `list`. */
+bool proc_processes(pid_list *list);
+bool proc_threads(pid_t pid, pid_list *list);
+bool proc_descriptors(pid_t pid, pid_list *list);
+void proc_children(pid_t pid, pid_t tid, pid_list *list);
+void proc_all_children(pid_t pid, pid_list *list);

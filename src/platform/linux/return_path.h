@@ -1,0 +1,29 @@
+/*
+ * A way back for a thread that was sent to finish a system call, should its tracer die meanwhile: a signal frame on
+ * its stack, where the kernel would put one, and code of its own process that returns through that frame.
+ */
+#pragma once
+
+#include "platform/linux/context.h"
+#include "platform/maps.h"
+
+/* What a tracer knows of the process, so that the thread need not wait while it is looked up again. */
+struct process_hints {
+    const struct maps *maps;
+    struct gadgets *gadgets; /* zero at first, and kept from one call to the next */
+};
+
+struct return_path {
+    struct gadgets gadgets;
+    uint64_t frame;   /* the stack pointer that leads through it; 0 if there is no way back */
+    uint64_t scratch; /* free bytes above the frame; 0 if there are none */
+};
+
+/*
+ * Plants a frame that restores `context`. There is none where the stack is not the thread's own, as in a goroutine,
+ * where it is nearly full, or where the CPU checks return addresses. `hints` may be NULL.
+ */
+struct return_path return_path_plant(pid_t tid, const struct context *context, uint64_t stack_pointer,
+                                     size_t scratch_size, const struct process_hints *hints);
+/* Writes to the scratch space. */
+bool return_path_write(pid_t tid, uint64_t address, const byte_buffer *bytes);

@@ -1,0 +1,18 @@
+#include "platform/linux/signals.h"
+
+#include "platform/clock.h"
+
+sigset_t signals_only(int signal)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, signal);
+    return set;
+}
+
+bool signals_take(int signal, int64_t patience)
+{
+    sigset_t set = signals_only(signal);
+    struct timespec timeout = clock_timespec(patience);
+    return sigtimedwait(&set, NULL, &timeout) == signal;
+}

@@ -1,0 +1,36 @@
+/* The registers of a thread in a ptrace stop or a core file. One file for each CPU implements this. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "arch/cpu.h"
+
+struct cpu_state {
+    struct registers registers;
+    uint64_t pthread;    /* the thread's pthread_t, or 0 where the registers do not tell it */
+    long syscall;        /* the call that it is leaving, or -1 */
+    long syscall_result; /* only with a call */
+    uint64_t syscall_arguments[6];
+};
+
+/* From the registers as ptrace gives them and a core file keeps them: an elf_gregset_t. */
+struct cpu_state cpu_saved_state(const void *saved);
+/* Completes that where only the code tells of a system call: `code` is the word around the program counter. */
+void cpu_find_syscall(struct cpu_state *state, struct cpu_code code);
+/* Whether the thread was taken out of a wait in a system call. */
+bool cpu_was_waiting(const struct cpu_state *state);
+
+bool cpu_read_state(pid_t tid, struct cpu_state *state);
+/*
+ * Makes sure that the thread is leaving the call in `state` from the usual instruction, and fills in the first
+ * argument, in whose place some CPUs put the result. A call may be started again or continued only after this.
+ */
+bool cpu_recover_call(pid_t tid, struct cpu_state *state);
+/* Whether that works on this kernel, and with what pyprof may see of this process. */
+bool cpu_can_recover_calls(void);
+bool cpu_can_recover_calls_of(pid_t pid);
+/* Has the call start again, unless a signal handler runs first. `signal` is the one that it is about to get, or 0. */
+bool cpu_restart_syscall(pid_t tid, const struct cpu_state *state, int signal);
+
+/* Where glibc keeps the kernel's thread id in what a pthread_t points to. */
+extern const unsigned cpu_pthread_tid_offset;

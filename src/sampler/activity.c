@@ -1,0 +1,206 @@
+#include "sampler/activity.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "platform/clock.h"
+#include "platform/linux/proc.h"
+#include "util/alloc.h"
+#include "util/macros.h"
+
+#define HOT_FOR (250 * MILLISECOND)
+#define LONGEST_SWEEP_GAP (100 * MILLISECOND)
+/* A look at one thread takes about 1.5 microseconds: sweeps use 1% of the time at leisure, and 10% when called for. */
+#define LEISURELY_GAP_PER_THREAD (150 * MICROSECOND)
+#define URGENT_GAP_PER_THREAD (15 * MICROSECOND)
+
+static void refresh(struct activity *activity, struct thread *thread, int64_t now, bool in_full)
+{
+    struct thread_usage usage;
+    if (!os_thread_read_usage(&thread->task, &usage)) {
+        thread->state = OS_THREAD_DEAD;
+        return;
+    }
+    bool ran = usage.slices != thread->usage.slices || usage.cpu != thread->usage.cpu || usage.untracked;
+    /* The counters can fall when a thread that calls exec takes the leader's place. */
+    int64_t used = MAX(usage.cpu - thread->usage.cpu, 0);
+    activity->thread_cpu += used;
+    cpu_budget_earn(&thread->budget, used, MAX(usage.delay - thread->usage.delay, 0));
+    thread->usage = usage;
+    if (ran || thread->state == OS_THREAD_RUNNING) {
+        thread->moved = true;
+        thread->last_ran = now;
+    } else if (!in_full) {
+        return;
+    }
+    bool was_running =
+        EXCHANGE(thread->state, os_thread_read_state(&thread->task, &thread->processor)) == OS_THREAD_RUNNING;
+    bool was_judged_off = was_running && thread->on_cpu != ON_CPU_YES && thread->on_cpu_test.usage.cpu;
+    if (thread->state == OS_THREAD_RUNNING || (thread->state == OS_THREAD_BLOCKED && was_judged_off))
+        thread->on_cpu = on_cpu_ask(&thread->on_cpu_test, &thread->task, usage, thread->state == OS_THREAD_BLOCKED);
+    if (thread->state == OS_THREAD_RUNNING && activity->hook.call)
+        activity->hook.call(activity->hook.context, activity->pid, thread);
+}
+
+void activity_refresh(struct activity *activity, struct thread *thread, int64_t now)
+{
+    refresh(activity, thread, now, true);
+}
+
+static struct thread *add_thread(struct activity *activity, thread_id tid)
+{
+    struct thread *thread = alloc_zeroed(1, sizeof *thread);
+    os_thread_init(&thread->task, activity->pid, tid);
+    long inner = tid;
+    if (activity->namespaced) proc_status_number(tid, "NSpid", &inner);
+    thread->inner_tid = (process_id)inner;
+
+    thread->moved = true;
+    VEC_PUSH(&activity->threads, thread);
+    map_put_pointer(&activity->by_tid, (uint64_t)tid, thread);
+    return thread;
+}
+
+static void destroy_thread(struct thread *thread)
+{
+    os_thread_deinit(&thread->task);
+    VEC_FREE(&thread->pages);
+    free(thread);
+}
+
+/* Adds the threads that are new. They count as running until they are first asked, which follows at once. */
+static void list_threads(struct activity *activity, int64_t now)
+{
+    pid_list tids = {0};
+    proc_threads(activity->pid, &tids);
+    VEC_EACH (tid, &tids)
+        if (!activity_thread(activity, *tid)) refresh(activity, add_thread(activity, *tid), now, true);
+    VEC_FREE(&tids);
+}
+
+bool activity_init(struct activity *activity, process_id pid, bool newborn)
+{
+    *activity = (struct activity){.pid = pid, .directory = -1};
+    if (clock_getcpuclockid(pid, &activity->clock) == 0)
+        activity->directory = proc_open(pid, "task", O_PATH | O_DIRECTORY);
+    if (activity->directory < 0) return false;
+    long inner = pid;
+    activity->namespaced = proc_status_number(pid, "NSpid", &inner) && inner != pid;
+    if (newborn) return true;
+
+    clock_read(activity->clock, &activity->cpu);
+    list_threads(activity, 0);
+    activity_clear_budgets(activity);
+    return true;
+}
+
+void activity_clear_budgets(struct activity *activity)
+{
+    VEC_EACH (thread, &activity->threads) (*thread)->budget = (struct cpu_budget){0};
+}
+
+void activity_deinit(struct activity *activity)
+{
+    VEC_EACH (thread, &activity->threads) destroy_thread(*thread);
+    VEC_FREE(&activity->threads);
+    map_deinit(&activity->by_tid);
+    cleanup_close(&activity->directory);
+}
+
+static bool is_hot(const struct thread *thread, int64_t now)
+{
+    return thread->state == OS_THREAD_RUNNING || now - thread->last_ran < HOT_FOR;
+}
+
+/* The clock was read before the hot threads, so it can exceed their sum only if another thread ran. */
+static void sweep_if_due(struct activity *activity, int64_t now)
+{
+    int64_t threads = (int64_t)activity->threads.count, gap = now - activity->last_sweep;
+    bool called_for = activity->cpu - activity->thread_cpu > activity->unexplained;
+    if (gap < MIN(threads * (called_for ? URGENT_GAP_PER_THREAD : LEISURELY_GAP_PER_THREAD),
+                  called_for ? INT64_MAX : LONGEST_SWEEP_GAP))
+        return;
+    VEC_EACH (thread, &activity->threads)
+        if (!is_hot(*thread, now)) refresh(activity, *thread, now, false);
+    activity->unexplained = activity->cpu - activity->thread_cpu;
+    activity->last_sweep = now;
+}
+
+bool activity_remove_dead(struct activity *activity, struct stream *stream)
+{
+    size_t kept = 0;
+    VEC_EACH (slot, &activity->threads) {
+        struct thread *thread = *slot;
+        if (thread->state != OS_THREAD_DEAD) {
+            activity->threads.items[kept++] = thread;
+            continue;
+        }
+        struct record_task ended = {activity->pid, thread->task.tid};
+        STREAM_WRITE(stream, RECORD_EXIT, STREAM_PART(ended));
+        map_remove(&activity->by_tid, (uint64_t)thread->task.tid);
+        destroy_thread(thread);
+    }
+    return EXCHANGE(activity->threads.count, kept) != kept;
+}
+
+/* The directory's link count follows the number of threads, and falls to 2 or less when the process is gone. */
+static size_t count_threads(const struct activity *activity)
+{
+    struct stat directory;
+    return fstat(activity->directory, &directory) == 0 && directory.st_nlink > 2 ? directory.st_nlink - 2 : 0;
+}
+
+bool activity_read_clock(const struct activity *activity, int64_t *cpu)
+{
+    return count_threads(activity) && clock_read(activity->clock, cpu);
+}
+
+bool activity_update_clock(struct activity *activity)
+{
+    return activity_read_clock(activity, &activity->cpu);
+}
+
+bool activity_update(struct activity *activity, int64_t now, bool wakers_too, struct stream *stream)
+{
+    size_t count = count_threads(activity);
+    if (!count) return false;
+    clock_read(activity->clock, &activity->cpu);
+    VEC_EACH (thread, &activity->threads)
+        if (is_hot(*thread, now)) refresh(activity, *thread, now, wakers_too);
+    sweep_if_due(activity, now);
+
+    /* A leader that has ended stays in the count. Any other thread that is not known may be a new one. */
+    size_t expected = activity->threads.count + !activity_thread(activity, activity->pid);
+    if (activity_remove_dead(activity, stream) || count != expected || !activity->threads.count) {
+        list_threads(activity, now);
+        activity_remove_dead(activity, stream);
+    }
+    /* During an exec the old leader is dead a moment before its successor takes its id. */
+    return activity->threads.count || count > 1;
+}
+
+struct thread *activity_thread(const struct activity *activity, thread_id tid)
+{
+    return map_get_pointer(&activity->by_tid, (uint64_t)tid);
+}
+
+struct thread *activity_adopt(struct activity *activity, thread_id tid)
+{
+    struct thread *thread = activity_thread(activity, tid);
+    return thread ? thread : add_thread(activity, tid);
+}
+
+bool activity_has_run(struct thread *thread)
+{
+    struct thread_usage usage;
+    return !os_thread_read_usage(&thread->task, &usage) || usage.slices != thread->usage.slices;
+}
+
+void activity_note_call(struct thread *thread, struct thread_block *call)
+{
+    const struct thread_block *last = &thread->last_call;
+    if (call->syscall == SYS_restart_syscall && call->sp == last->sp && call->pc == last->pc)
+        call->syscall = last->syscall;
+    thread->last_call = *call;
+}

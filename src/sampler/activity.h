@@ -1,0 +1,91 @@
+/*
+ * The threads of one process, and which of them run, as the kernel tells it.
+ *
+ * Asking about every thread on every tick would cost more than the samples. Threads that ran lately are asked each
+ * time. The others are swept when the process's CPU clock shows time that those do not explain, and now and then.
+ */
+#pragma once
+
+#include <time.h>
+
+#include "platform/thread.h"
+#include "sampler/cpu_budget.h"
+#include "sampler/page_cache.h"
+#include "sampler/stream.h"
+
+struct thread {
+    struct os_thread task;
+    thread_id inner_tid; /* its id in its own PID namespace */
+    struct thread_usage usage;
+    enum os_thread_state state;
+    int processor;
+    enum on_cpu on_cpu; /* while it shows as running */
+    struct on_cpu_test on_cpu_test;
+    int64_t last_ran;
+    int64_t sampled_at; /* the last tick that was booked to it */
+    bool moved;         /* it has run since its last snapshot */
+
+    struct cpu_budget budget;
+    struct wait_reason wait; /* as of its last snapshot */
+    bool wanted;             /* that snapshot passed the filters, and was sent */
+    bool stopping;
+    bool finishing;                /* a system call that a stop disturbed: its last snapshot holds until that ends */
+    struct thread_block last_call; /* the system call in which it was last seen */
+    unsigned broken_copies;        /* in a row */
+    int64_t rest_until;            /* not to be stopped before */
+    page_list pages;
+
+    uint64_t name_hash;
+    int64_t next_naming, naming_gap;
+    bool naming_put_off; /* at its last snapshot */
+};
+
+/* Is told of a running thread the moment that it is found: a little later the thread may be doing something else. */
+struct runner_hook {
+    void (*call)(void *context, process_id pid, struct thread *thread);
+    void *context;
+};
+
+struct activity {
+    struct runner_hook hook; /* unless its call is NULL */
+    process_id pid;
+    int directory;
+    clockid_t clock; /* of all threads that it has or had; a running one's part lags by up to a scheduler tick */
+    bool namespaced;
+    VEC(struct thread *) threads;
+    struct map by_tid;
+    int64_t cpu;         /* the process's clock */
+    int64_t thread_cpu;  /* the sum of all that its threads were seen to use */
+    int64_t unexplained; /* the difference at the last sweep */
+    int64_t last_sweep;
+};
+
+/* With `newborn`, all the CPU time that the process has used counts as part of the recording. */
+bool activity_init(struct activity *activity, process_id pid, bool newborn);
+void activity_deinit(struct activity *activity);
+/* Forgets the CPU time that its threads have used so far. */
+void activity_clear_budgets(struct activity *activity);
+/* Returns false once the process is gone. A zombie is not. */
+bool activity_read_clock(const struct activity *activity, int64_t *cpu);
+
+/*
+ * Brings the threads up to date, and announces those that ended. Returns false once the process has ended. With
+ * `wakers_too`, a thread that was woken counts as running before it has had a CPU.
+ */
+bool activity_update(struct activity *activity, int64_t now, bool wakers_too, struct stream *stream);
+/* Asks again about one thread, in full. */
+void activity_refresh(struct activity *activity, struct thread *thread, int64_t now);
+
+struct thread *activity_thread(const struct activity *activity, thread_id tid);
+/* Notes the call that a thread is in. If a stop made it a restart_syscall, turns it back into the call seen there. */
+void activity_note_call(struct thread *thread, struct thread_block *call);
+/* Whether the thread has been put on a CPU since it was last asked about. */
+bool activity_has_run(struct thread *thread);
+
+/* For an engine that learns of threads by itself, in place of activity_update(). */
+
+/* Returns false once the process is gone. */
+bool activity_update_clock(struct activity *activity);
+struct thread *activity_adopt(struct activity *activity, thread_id tid);
+/* Announces and drops the threads whose state is OS_THREAD_DEAD. Returns whether there were any. */
+bool activity_remove_dead(struct activity *activity, struct stream *stream);

@@ -1,0 +1,26 @@
+/* Keeping the family and the BPF program's map of processes in step. The program sees forks, execs and exits first. */
+#pragma once
+
+#include "pyprof/bpf.h"
+#include "sampler/process_tree.h"
+
+struct young_program {
+    pid_t pid;
+    int64_t since, next_look;
+};
+
+/* Set `family` and `map`, and leave the rest zero. */
+struct process_map {
+    struct process_tree *tree;
+    int map;
+    struct map told; /* by pid: a hash of the runtimes that the program knows of */
+    VEC(struct young_program) young;
+    int64_t next_review;
+};
+
+void process_map_deinit(struct process_map *processes);
+
+/* Takes the events that concern processes and threads. */
+void process_map_take(struct process_map *processes, const struct bpf_event *event);
+/* Tells the program of new processes and interpreters. Returns when to call again. */
+int64_t process_map_update(struct process_map *processes, int64_t now);

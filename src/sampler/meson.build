@@ -1,0 +1,35 @@
+subdir('bpf')
+
+sampler_uses = [cpython, bpf_uses]
+sampler_sources = files(
+  'activity.c',
+  'capture.c',
+  'code_sender.c',
+  'copier.c',
+  'cpu_account.c',
+  'cpu_budget.c',
+  'cpu_totals.c',
+  'engine.c',
+  'engine_ptrace.c',
+  'engine_read.c',
+  'loader.c',
+  'naming.c',
+  'on_cpu.c',
+  'page_cache.c',
+  'poller.c',
+  'process_scan.c',
+  'process_title.c',
+  'process_tree.c',
+  'sample_timer.c',
+  'sampler.c',
+  'stream.c',
+  'survivors.c',
+  'target.c',
+  'task_poller.c',
+  'unsampled.c',
+)
+sampler_sources += bpf_sources
+sampler = declare_dependency(
+  link_with: static_library('sampler', sampler_sources, dependencies: sampler_uses),
+  dependencies: sampler_uses,
+)

@@ -1,0 +1,249 @@
+#include "sampler/process_tree.h"
+
+#include <unistd.h>
+
+#include "platform/clock.h"
+#include "platform/self.h"
+#include "util/alloc.h"
+#include "util/macros.h"
+
+#define SEARCH_GAP (2 * MILLISECOND)
+/* After this a zombie's id may be a new child's. */
+#define ZOMBIE_MEMORY SECOND
+
+enum {
+    MOST_DEPARTED_STACKS = 1024
+};
+
+void process_tree_deinit(struct process_tree *tree)
+{
+    VEC_EACH (target, &tree->targets) target_destroy(*target);
+    VEC_FREE(&tree->targets);
+    map_deinit(&tree->by_pid);
+    map_deinit(&tree->zombies);
+    map_deinit(&tree->departed_stacks);
+    process_scan_deinit(&tree->scan);
+}
+
+static struct target *add(struct process_tree *tree, process_id pid, process_id parent, bool newborn)
+{
+    struct target *target = target_create(pid, process_tree_find(tree, parent), newborn, tree->stream);
+    VEC_PUSH(&tree->targets, target);
+    map_put_pointer(&tree->by_pid, (uint64_t)pid, target);
+    return target;
+}
+
+struct target *process_tree_add(struct process_tree *tree, process_id pid, process_id parent, bool newborn)
+{
+    if (!parent) tree->lacks_child_lists = !proc_lists_children();
+    struct target *target = add(tree, pid, parent, newborn);
+    return target->seems_gone ? NULL : target;
+}
+
+struct target *process_tree_add_fork(struct process_tree *tree, process_id pid, process_id parent)
+{
+    return add(tree, pid, parent, true);
+}
+
+struct target *process_tree_find(const struct process_tree *tree, process_id pid)
+{
+    return map_get_pointer(&tree->by_pid, (uint64_t)pid);
+}
+
+static bool is_reaped_by_followed(const struct process_tree *tree, const struct target *target)
+{
+    return process_tree_find(tree, target->cpu.reaper) || (tree->is_subreaper && target->pid != target->root);
+}
+
+static void forget(struct process_tree *tree, struct target *target)
+{
+    cpu_totals_depart(&tree->cpu, target, is_reaped_by_followed(tree, target));
+    if (tree->seeks_orphans && target->main_stack_start)
+        map_put(&tree->departed_stacks, target->main_stack_start, (uintptr_t)target->root);
+    map_remove(&tree->by_pid, (uint64_t)target->pid);
+    target_destroy(target);
+}
+
+void process_tree_remove(struct process_tree *tree, struct target *target)
+{
+    size_t kept = 0;
+    VEC_EACH (each, &tree->targets)
+        if (*each != target) tree->targets.items[kept++] = *each;
+    tree->targets.count = kept;
+    forget(tree, target);
+}
+
+static bool ran_since(const struct target *target, int64_t time)
+{
+    VEC_EACH (thread, &target->activity.threads)
+        if ((*thread)->last_ran >= time) return true;
+    return false;
+}
+
+static bool follows_children(const struct process_tree *tree, const struct target *target)
+{
+    return tree->subprocesses || (!target->runtimes.count && !target->refused);
+}
+
+/* The time of a zombie from before the recording is not the recording's, once its parent has reaped it. */
+static void note_zombie(struct process_tree *tree, process_id pid, const struct process_stat *stat)
+{
+    clockid_t clock;
+    int64_t cpu;
+    map_put(&tree->zombies, (uint64_t)pid, 1);
+    if (!tree->last_search && clock_getcpuclockid(pid, &clock) == 0 && clock_read(clock, &cpu))
+        tree->cpu.trees_at_start += cpu + stat->reaped_cpu;
+}
+
+/* pyprof can be a child of the process that it attaches to. Returns NULL if nothing was added. */
+static struct target *adopt(struct process_tree *tree, process_id pid, process_id parent)
+{
+    struct process_stat stat;
+    if (process_tree_find(tree, pid) || map_get(&tree->zombies, (uint64_t)pid) || pid == getpid() || pid == getppid() ||
+        !proc_read_stat(pid, &stat))
+        return NULL;
+    /* Its stack is its parent's, and a set-uid program that it executed during a stop would lose its privileges. */
+    if (stat.is_fork && tree->last_search && proc_shares_memory(pid, stat.parent)) {
+        map_remove(&tree->scan.known, (uint64_t)pid);
+        tree->scan.is_settled = false;
+        return NULL;
+    }
+    if (stat.is_zombie) {
+        note_zombie(tree, pid, &stat);
+        return NULL;
+    }
+    struct target *target = add(tree, pid, parent, tree->last_search != 0);
+    target->has_stale_code = !stat.is_fork;
+    return target;
+}
+
+/* Only a thread that has run can have a new child. */
+static void adopt_children(struct process_tree *tree, const struct target *target)
+{
+    pid_list children = {0};
+    VEC_EACH (thread, &target->activity.threads)
+        if ((*thread)->last_ran >= tree->last_search) proc_children(target->pid, (*thread)->task.tid, &children);
+    VEC_EACH (child, &children) adopt(tree, *child, target->pid);
+    VEC_FREE(&children);
+}
+
+/* The root that an orphan descends from, or 0. Until it calls exec, its stack starts where its parent's did. */
+static process_id root_of_orphan(const struct process_tree *tree, const struct process_stat *stat)
+{
+    if (tree->is_subreaper) return stat->parent == getpid() ? tree->launched : 0;
+    if (!tree->seeks_orphans || !stat->is_fork || !stat->stack_start) return 0;
+    process_id root = (process_id)map_get(&tree->departed_stacks, stat->stack_start);
+    VEC_EACH (target, &tree->targets)
+        if ((*target)->main_stack_start == stat->stack_start) root = (*target)->root;
+    /* A root that was itself forked shares that with its siblings, whose orphans are strangers. */
+    struct process_stat of_root;
+    if (root && proc_read_stat(root, &of_root) && proc_main_stack_start(of_root.parent) == stat->stack_start) return 0;
+    return root && proc_main_stack_start(stat->parent) != stat->stack_start ? root : 0;
+}
+
+static bool adopt_if_related(struct process_tree *tree, process_id pid, const struct process_stat *stat)
+{
+    const struct target *parent = process_tree_find(tree, stat->parent);
+    if (parent) return follows_children(tree, parent) && adopt(tree, pid, parent->pid);
+    process_id root = root_of_orphan(tree, stat);
+    struct target *orphan = root ? adopt(tree, pid, root) : NULL;
+    if (orphan) orphan->root = root;
+    return orphan != NULL;
+}
+
+void process_tree_scan(struct process_tree *tree)
+{
+    struct found {
+        process_id pid;
+        struct process_stat stat;
+    } each;
+    VEC(struct found) strangers = {0};
+    pid_list pids = {0};
+    bool is_first = !tree->scan.known.count;
+    process_scan_run(&tree->scan, &pids);
+    if (is_first && !tree->lacks_child_lists) pids.count = 0; /* those lists have told of the old ones */
+    VEC_EACH (pid, &pids) {
+        each.pid = *pid;
+        if (!process_tree_find(tree, *pid) && proc_read_stat(*pid, &each.stat)) VEC_PUSH(&strangers, each);
+    }
+    for (bool grew = true; grew;) { /* a child's id can be lower than its parent's */
+        grew = false;
+        VEC_EACH (stranger, &strangers) grew |= adopt_if_related(tree, stranger->pid, &stranger->stat);
+    }
+    if (tree->departed_stacks.count > MOST_DEPARTED_STACKS) map_clear(&tree->departed_stacks);
+    VEC_FREE(&strangers);
+    VEC_FREE(&pids);
+}
+
+/* The mappings come first where a thread is likely to be running, so that the hook can sample it at once. */
+static bool update_target(const struct process_tree *tree, struct target *target, int64_t now, bool wakers_too)
+{
+    bool is_likely_running = !target->next_maps_check || ran_since(target, tree->last_update);
+    if (is_likely_running) target_check_maps(target, now);
+    if (is_likely_running && target->runtimes.count) target->activity.hook = tree->hook;
+    bool lives = activity_update(&target->activity, now, wakers_too, tree->stream);
+    target->activity.hook = (struct runner_hook){0};
+    if (lives && !is_likely_running && ran_since(target, now)) target_check_maps(target, now);
+    if (lives && !target->maps.mappings.count) target_read_maps(target); /* through a thread, if the leader has ended */
+    return lives;
+}
+
+void process_tree_update(struct process_tree *tree, int64_t now, bool wakers_too)
+{
+    bool searching = now - tree->last_search >= SEARCH_GAP;
+    if (now - tree->zombies_seen_at > ZOMBIE_MEMORY || !tree->last_search) {
+        map_clear(&tree->zombies);
+        tree->zombies_seen_at = now;
+    }
+    if (!tree->last_search && tree->lacks_child_lists) map_clear(&tree->scan.known);
+    if ((tree->seeks_orphans || tree->lacks_child_lists) &&
+        (!tree->last_search || process_scan_is_due(&tree->scan, now)))
+        process_tree_scan(tree);
+
+    VEC(struct target *) ended = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < tree->targets.count; i++) { /* the list grows meanwhile */
+        struct target *target = tree->targets.items[i];
+        if (!update_target(tree, target, now, wakers_too)) {
+            VEC_PUSH(&ended, target);
+            continue;
+        }
+        tree->targets.items[kept++] = target;
+        cpu_totals_count(&tree->cpu, target);
+        if (searching && !tree->lacks_child_lists && follows_children(tree, target)) adopt_children(tree, target);
+    }
+    tree->targets.count = kept;
+    while (ended.count) forget(tree, ended.items[--ended.count]); /* a child while its parent is still known */
+    VEC_FREE(&ended);
+    tree->last_update = now;
+    if (searching) tree->last_search = now;
+}
+
+static int64_t sum_trees(struct process_tree *tree)
+{
+    int64_t sum = tree->cpu.departed_trees + (tree->is_subreaper ? self_reaped_cpu() : 0);
+    VEC_EACH (target, &tree->targets) {
+        int64_t cpu = cpu_totals_read_tree(&tree->cpu, *target);
+        if (cpu < 0 && !is_reaped_by_followed(tree, *target)) cpu = (*target)->cpu.counted + (*target)->cpu.reaped;
+        sum += MAX(cpu, 0);
+    }
+    return sum;
+}
+
+void process_tree_restart(struct process_tree *tree, int64_t now)
+{
+    tree->last_search = 0;
+    tree->cpu = (struct cpu_totals){0};
+    process_tree_update(tree, now, false);
+    tree->cpu.departed_trees = 0;
+    int64_t trees = sum_trees(tree);
+    tree->cpu = (struct cpu_totals){.trees_at_start = tree->cpu.trees_at_start + trees};
+    VEC_EACH (target, &tree->targets) activity_clear_budgets(&(*target)->activity);
+}
+
+struct cpu_split process_tree_read_cpu(struct process_tree *tree)
+{
+    int64_t trees = sum_trees(tree);
+    tree->cpu.trees = tree->subprocesses ? trees : 0; /* else they hold children that are left out */
+    return cpu_totals_split(&tree->cpu);
+}

@@ -1,0 +1,45 @@
+/* The processes being followed: those that the user named, and the descendants that matter. */
+#pragma once
+
+#include "sampler/cpu_totals.h"
+#include "sampler/process_scan.h"
+
+struct process_tree {
+    struct stream *stream;
+    bool subprocesses;   /* without it, only the children of a process with no interpreter are followed: a launcher */
+    bool seeks_orphans;  /* by scanning /proc */
+    bool is_subreaper;   /* they become our own children */
+    process_id launched; /* the command that we started, or 0 */
+    VEC(struct target *) targets; /* a parent comes before its children */
+    struct map by_pid;
+    struct cpu_totals cpu;
+    struct runner_hook hook; /* for process_tree_update(), in the processes that it knows to run Python by then */
+
+    int64_t last_search; /* 0 while the processes that are found are older than the recording */
+    int64_t last_update;
+    bool lacks_child_lists;
+    struct map zombies; /* lately seen, by pid */
+    int64_t zombies_seen_at;
+    struct process_scan scan;
+    struct map departed_stacks; /* the roots of the processes that ended lately, by their stacks' start */
+};
+
+void process_tree_deinit(struct process_tree *tree);
+
+/* NULL if the process is gone. */
+struct target *process_tree_add(struct process_tree *tree, process_id pid, process_id parent, bool newborn);
+/* The same for a process just born, which is added even if it is gone: its samples may be yet to come. */
+struct target *process_tree_add_fork(struct process_tree *tree, process_id pid, process_id parent);
+void process_tree_remove(struct process_tree *tree, struct target *target);
+struct target *process_tree_find(const struct process_tree *tree, process_id pid);
+
+/* Brings every process up to date, adds new ones and drops those that ended. `wakers_too` is activity_update()'s. */
+void process_tree_update(struct process_tree *tree, int64_t now, bool wakers_too);
+
+/* The same, but looks at every thread for children, and counts CPU time from now. */
+void process_tree_restart(struct process_tree *tree, int64_t now);
+/* Looks for orphans at once. */
+void process_tree_scan(struct process_tree *tree);
+
+/* Reads the clocks. Returns the CPU time that the processes have used while they were followed. */
+struct cpu_split process_tree_read_cpu(struct process_tree *tree);

@@ -1,0 +1,13 @@
+/* When to sample. Each gap is from half a period to one and a half, so that no rhythm of the target's can keep step. */
+#pragma once
+
+#include <stdint.h>
+
+struct sample_timer {
+    int64_t period, next;
+    unsigned short random[3];
+};
+
+void sample_timer_init(struct sample_timer *timer, uint32_t rate, int64_t now);
+/* Once `next` has come, moves it on. Returns how many ticks were missed before this one. */
+int64_t sample_timer_advance(struct sample_timer *timer, int64_t now);

@@ -1,0 +1,70 @@
+/*
+ * Opening the file that an output goes to, without harm to another file or another run. If a name must not be taken
+ * over, the file gets the next free one, such as run-2.pyprof.
+ *
+ * On failure `cause` has a phrase such as strerror() gives.
+ */
+#pragma once
+
+#include <time.h>
+
+#include "platform/linux/dir_entry.h"
+
+enum {
+    /* The most that a function here has open at once. */
+    OUTPUT_FILE_DESCRIPTORS = 4
+};
+
+enum replacement {
+    REPLACES_ANY,
+    REPLACES_OLD,  /* not a file that another run is writing, or has written since this one began */
+    REPLACES_NONE, /* for a name that pyprof chose */
+};
+
+struct output_rules {
+    enum replacement replacement;
+    bool is_private;       /* a new file is for its owner alone */
+    struct timespec since; /* when this run began, by the file system's clock; set by output_file_check() */
+};
+
+struct output_file {
+    char *path; /* where it is, which need not be where it was asked for */
+    int fd;
+    bool is_stream; /* a descriptor, a pipe or a device */
+    bool is_new;    /* it took no other file's place */
+
+    /* Of a file that is to appear whole: */
+    struct dir_entry entry;
+    char *temporary;
+    int old_fd; /* keeps other runs from the name */
+    struct output_rules rules;
+    char *wanted;
+    unsigned names_taken;
+};
+
+/* Finds out, without leaving anything behind, whether the path could be written now. `error` has the cure too. */
+bool output_file_check(const char *path, struct output_rules *rules, struct error *error);
+
+/* Call output_file_deinit() after either of these, whatever the result. */
+/* For a file that is written bit by bit. It takes the place of an old one at once. */
+bool output_file_open(struct output_file *file, const char *path, struct output_rules rules, struct error *cause);
+/* For a file that appears whole or not at all: it has a temporary name until output_file_commit(). */
+bool output_file_stage(struct output_file *file, const char *path, struct output_rules rules, struct error *cause);
+void output_file_deinit(struct output_file *file);
+
+/* Each closes the file. After true it is at `path`. */
+bool output_file_commit(struct output_file *file, struct error *cause);
+bool output_file_close(struct output_file *file, struct error *cause);
+
+/* The rest is for a file from output_file_open(). */
+bool output_file_write(struct output_file *file, const void *bytes, size_t size, struct error *cause);
+
+enum output_file_state {
+    OUTPUT_FILE_SOUND, /* if it or its folder was renamed, `path` has followed */
+    OUTPUT_FILE_REMOVED,
+    OUTPUT_FILE_OVERWRITTEN,
+};
+enum output_file_state output_file_examine(struct output_file *file);
+/* Copies a file that was removed to a new one at `path`, where it goes on under the same descriptor. */
+bool output_file_restore(struct output_file *file, const char *path, struct error *cause);
+void output_file_remove(struct output_file *file);

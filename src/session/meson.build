@@ -1,0 +1,16 @@
+session_uses = [sampler, resolve, export]
+session_sources = files(
+  'atomic_file.c',
+  'control.c',
+  'input_guard.c',
+  'output.c',
+  'output_name.c',
+  'recorder.c',
+  'session.c',
+  'snapshots.c',
+  'supervisor.c',
+)
+session = declare_dependency(
+  link_with: static_library('session', session_sources, dependencies: session_uses),
+  dependencies: session_uses,
+)

@@ -1,0 +1,24 @@
+/*
+ * The partial recording of `calls` and `heap`, for when pyprof is killed. They make their profile only at the end, so
+ * now and then a fork of pyprof acts as if the end had come, and writes over the last snapshot.
+ */
+#pragma once
+
+#include "cli/outputs.h"
+
+/* Set the first three members, and leave the rest zero. */
+struct snapshots {
+    struct outputs *outputs;
+    struct profile *(*finish)(void *context); /* runs in the fork, and must change nothing that is shared */
+    void *context;
+
+    struct output_file file;
+    process_id writer;        /* or 0 */
+    int64_t begun_at, due_at; /* since the run began */
+    bool failed;
+};
+
+/* Call often. It never waits. */
+void snapshots_tick(struct snapshots *snapshots, struct output_facts facts, int64_t elapsed);
+/* Removes the file, unless an output was lost. */
+void snapshots_deinit(struct snapshots *snapshots);

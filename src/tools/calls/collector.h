@@ -1,0 +1,29 @@
+/* pyprof's side of the calls agent: it watches each process, and adds what the agent gathered there to a profile. */
+#pragma once
+
+#include "inject/plan.h"
+#include "pyprof/calls.h"
+#include "resolve/markers.h"
+#include "resolve/python_names.h"
+#include "sampler/page_cache.h"
+#include "tools/calls/namesakes.h"
+
+#define CALLS_WEIGHTS \
+    (WEIGHT_BIT(WEIGHT_CALLS) | WEIGHT_BIT(WEIGHT_RESUMPTIONS) | WEIGHT_BIT(WEIGHT_CPU) | WEIGHT_BIT(WEIGHT_WALL))
+
+struct calls_collector {
+    struct profile *profile;
+    struct calls_settings settings;
+
+    struct python_names names;
+    struct namesakes namesakes;
+    struct markers markers;
+    struct page_cache pages;
+    struct map processes; /* by pid: one more than the id in the profile */
+};
+
+/* Sets the profile's weights, and returns a plan whose context is the gatherer. The first two members must be set. */
+struct agent_plan calls_collector_init(struct calls_collector *collector);
+/* Call once the last process is gone, and before the profile is read. */
+void calls_collector_finish(struct calls_collector *collector);
+void calls_collector_deinit(struct calls_collector *collector);

@@ -1,0 +1,11 @@
+calls_uses = [sampler, resolve]
+calls_sources = files(
+  'collector.c',
+  'namesakes.c',
+  'tree_reader.c',
+  'watch.c',
+)
+calls = declare_dependency(
+  link_with: static_library('calls', calls_sources, dependencies: calls_uses),
+  dependencies: calls_uses,
+)

@@ -1,0 +1,8 @@
+count_uses = [valgrind_host]
+count_sources = files(
+  'counts.c',
+)
+count = declare_dependency(
+  link_with: static_library('count', count_sources, dependencies: count_uses),
+  dependencies: count_uses,
+)

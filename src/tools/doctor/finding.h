@@ -1,0 +1,14 @@
+/* The lines of the doctor's report. Nothing in them can steer the terminal. */
+#pragma once
+
+#include <stdio.h>
+
+enum finding_kind {
+    FINDING_HEADING,
+    FINDING_OK,
+    FINDING_LIMIT,   /* profiling works, but could be better */
+    FINDING_FAILURE, /* it does not work */
+    FINDING_DETAIL,  /* of the finding above */
+};
+
+void finding_print(FILE *out, enum finding_kind kind, const char *format, ...) PRINTF_FORMAT(3, 4);

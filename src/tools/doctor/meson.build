@@ -1,0 +1,11 @@
+doctor_uses = [sampler]
+doctor_sources = files(
+  'finding.c',
+  'libraries.c',
+  'machine.c',
+  'process.c',
+)
+doctor = declare_dependency(
+  link_with: static_library('doctor', doctor_sources, dependencies: doctor_uses),
+  dependencies: doctor_uses,
+)

@@ -1,0 +1,164 @@
+#include "tools/heap/collector.h"
+
+#include <sys/resource.h>
+
+#include "platform/clock.h"
+#include "profile/amount.h"
+#include "resolve/origin.h"
+#include "util/alloc.h"
+
+enum {
+    RECORDS_PER_TICK = 2000,
+    LEAST_NOTED_BYTES = 10000,
+};
+
+struct resident {
+    uint32_t process;
+    struct heap_stacks stacks;
+    struct resident_memory memory;
+    bool lacks_pools; /* it ran before the agent came, and has not been searched for them */
+    loaded_pools pools;
+};
+
+static void note_count(struct heap_collector *collector, const char *before, uint64_t count, const char *after)
+{
+    AUTO_FREE char *note = alloc_printf("%s %s %s", before, amount_in(UNIT_COUNT, count).text, after);
+    if (count) profile_add_note(collector->builder.profile, note);
+}
+
+void heap_collector_init(struct heap_collector *collector, struct profile *profile, enum native_mode mode,
+                         size_t stack_bytes)
+{
+    collector->body_size = sizeof(struct heap_body) + stack_bytes;
+    collector->modules = module_set_create();
+    stack_builder_init(&collector->builder, profile, mode);
+    profile->weights = HEAP_WEIGHTS;
+    profile->cost = WEIGHT_ALLOCATED;
+    note_count(collector, "Blocks of less than", collector->settings.sample_bytes,
+               "bytes were sampled, so their figures are estimates.");
+}
+
+void heap_collector_deinit(struct heap_collector *collector)
+{
+    stack_builder_deinit(&collector->builder);
+    heap_pools_deinit(&collector->pools);
+    module_set_destroy(collector->modules);
+    map_deinit(&collector->processes);
+}
+
+static bool has_address_limit(pid_t pid)
+{
+    struct rlimit limit;
+    return prlimit(pid, RLIMIT_AS, NULL, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+static void arrived(void *context, struct agent_process *agent)
+{
+    struct heap_collector *collector = context;
+    if (!collector->origin) collector->origin = agent->arrived_at;
+    uint32_t parent = (uint32_t)map_get(&collector->processes, (uint64_t)agent->parent);
+    struct resident *resident = alloc_zeroed(1, sizeof *resident);
+    *resident = (struct resident){.process = origin_add_process(collector->builder.profile, agent->pid,
+                                                                parent ? parent - 1 : PROCESS_NONE, agent->command),
+                                  .stacks = {.builder = &collector->builder,
+                                             .modules = collector->modules,
+                                             .pools = &collector->pools,
+                                             .pid = agent->pid,
+                                             .style = agent->runtime.layout.eval_style,
+                                             .interpreter_code = agent->interpreter_code,
+                                             .body = agent->body,
+                                             .body_size = collector->body_size},
+                                  .lacks_pools = collector->attached};
+    resident_memory_init(&resident->memory, agent->pid);
+    map_put(&collector->processes, (uint64_t)agent->pid, resident->process + 1);
+    collector->limited |= collector->attached && has_address_limit(agent->pid);
+    agent->data = resident;
+}
+
+/* Stacks are named while the process lives, and with it its files. */
+static bool tick(void *context, struct agent_process *agent)
+{
+    struct heap_collector *collector = context;
+    struct resident *resident = agent->data;
+    if (EXCHANGE(resident->lacks_pools, false))
+        resident->pools = heap_pools_list(&collector->pools, collector->modules, agent->pid);
+    resident_memory_update(&resident->memory, agent->pid, agent->body);
+    return heap_stacks_read(&resident->stacks, RECORDS_PER_TICK);
+}
+
+static void gone(void *context, struct agent_process *agent)
+{
+    struct heap_collector *collector = context;
+    AUTO_FREE struct resident *resident = agent->data;
+    const struct heap_body *body = agent->body;
+    int64_t now = clock_now(), began = body->began;
+    if (began < agent->arrived_at || began > now) began = agent->arrived_at; /* a container can have its own clock */
+    struct heap_stay stay = {(uint64_t)(began - collector->origin), (uint64_t)(now - collector->origin)};
+    if (!agent->ended) resident_memory_update(&resident->memory, agent->pid, body);
+    heap_stacks_read(&resident->stacks, SIZE_MAX);
+    heap_weights_add(&resident->stacks, resident->process, stay, &collector->sums);
+    resident_memory_add(&collector->memory, &resident->memory, body);
+    heap_pools_settle(&resident->pools, body, agent->interpreter_code);
+    VEC_FREE(&resident->pools);
+    collector->unmeasured |= body->unmeasured != 0;
+    collector->has_subinterpreters |= body->has_subinterpreters != 0;
+    collector->missed += body->missed;
+    collector->foreign += body->foreign;
+    collector->damaged |= resident->stacks.damaged;
+    heap_stacks_deinit(&resident->stacks);
+}
+
+struct agent_plan heap_collector_plan(struct heap_collector *collector)
+{
+    return (struct agent_plan){.agent = "heap",
+                               .body_size = collector->body_size,
+                               .settings = &collector->settings,
+                               .settings_size = sizeof collector->settings,
+                               .context = collector,
+                               .arrived = arrived,
+                               .tick = tick,
+                               .gone = gone};
+}
+
+static void note_bytes(struct heap_collector *collector, uint64_t bytes, const char *after)
+{
+    AUTO_FREE char *note = alloc_printf("%s %s", amount_in(UNIT_BYTES, bytes).text, after);
+    if (bytes >= LEAST_NOTED_BYTES) profile_add_note(collector->builder.profile, note);
+}
+
+void heap_collector_explain(struct heap_collector *collector)
+{
+    resident_memory_note(&collector->memory, &collector->sums, collector->attached, collector->builder.profile);
+    note_bytes(collector, collector->sums.short_lived,
+               "were in use at the end but are no leak: they are short-lived, or lie in Python's free lists.");
+    note_bytes(collector, collector->sums.untouched, "in very large blocks were never touched, and are no leak.");
+    if (collector->settings.small_objects)
+        profile_add_note(collector->builder.profile,
+                         "Python reuses some dead objects, such as tuples, lists and dicts. "
+                         "Those are charged to the line that first allocated their memory.");
+}
+
+void heap_collector_finish(struct heap_collector *collector)
+{
+    heap_pools_note(&collector->pools, collector->builder.profile);
+    if (collector->has_subinterpreters)
+        profile_add_note(collector->builder.profile,
+                         "The program ran several interpreters, and each stack has the Python frames of only one.");
+    if (collector->limited)
+        profile_add_note(collector->builder.profile,
+                         "The target has a limit on its address space. If it had 128 MiB to spare, the attach has made "
+                         "malloc set 64 MiB of that aside for threads, until the process ends.");
+    if (collector->unmeasured)
+        profile_add_note(collector->builder.profile,
+                         "The target could not read /proc/self/pagemap, so its mappings count "
+                         "in full although they may never have been touched.");
+    note_count(
+        collector, "The table of stacks was full, so", collector->sums.unplaced,
+        "allocations stand under [truncated]; raise --stack-memory, or the limit on the target's address space.");
+    note_count(collector, "The agent could not record", collector->missed,
+               "calls of the allocator, so blocks may be missing or seem leaked.");
+    note_count(collector, "Another tool or allocator has taken over", collector->foreign,
+               "references to malloc and its kin, so blocks may be missing or seem leaked.");
+    if (collector->damaged)
+        profile_add_note(collector->builder.profile, "The target overwrote the agent's memory, so stacks are missing.");
+}

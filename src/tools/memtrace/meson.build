@@ -1,0 +1,17 @@
+memtrace_uses = [export, dependency('libzstd')]
+memtrace_sources = files(
+  'cache.c',
+  'decoder.c',
+  'printer.c',
+  'reader.c',
+  'regions.c',
+  'source.c',
+  'steps.c',
+  'summary.c',
+  'summary_text.c',
+  'writer.c',
+)
+memtrace = declare_dependency(
+  link_with: static_library('memtrace', memtrace_sources, dependencies: memtrace_uses),
+  dependencies: memtrace_uses,
+)

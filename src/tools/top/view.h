@@ -1,0 +1,72 @@
+/* What `pyprof top` shows, and where its user is in it. It knows nothing of terminals. */
+#pragma once
+
+#include "profile/label.h"
+#include "tools/top/rows.h"
+
+enum page {
+    PAGE_TABLE,
+    PAGE_FUNCTION,
+    PAGE_THREADS,
+    PAGE_HELP,
+};
+
+/* A page, and the user's place on it. */
+struct visit {
+    enum page page;
+    uint32_t subject; /* a frame of the function on PAGE_FUNCTION */
+    size_t cursor, scroll;
+    uint64_t followed; /* the key of the row that the cursor stays on, or 0 to stay at the top */
+};
+
+struct loss {
+    double share; /* of the samples that should have been taken */
+    const char *cause;
+};
+
+/* What only the sampling knows. The strings are text as in a profile, and borrowed. */
+struct view_facts {
+    const char *command;
+    const char *version; /* "" until an interpreter is found */
+    bool subprocesses, approximate;
+    struct loss loss;
+};
+
+enum {
+    HEADER_LINES = 4,
+    FILTER_SIZE = 128
+};
+
+struct view {
+    struct tally tally;
+    struct view_facts facts;
+
+    enum counting counting;
+    struct scope scope;
+    enum column order;
+    bool by_line, full_filenames, paused;
+    char filter[FILTER_SIZE];
+    bool typing;  /* the filter */
+    char *notice; /* in place of the footer until the next key, or NULL */
+    struct visit here;
+    VEC(struct visit) trail; /* the way back */
+
+    char *header[HEADER_LINES];
+    row_list rows;
+};
+
+void view_init(struct view *view, const struct profile *profile);
+void view_deinit(struct view *view);
+
+/* Works out the header and the rows from the tally, in time proportional to the distinct stacks. */
+void view_rebuild(struct view *view);
+
+/* Moves the cursor by rows, to one that has numbers; a page of text scrolls. */
+void view_move(struct view *view, ptrdiff_t rows);
+/* Scrolls so that the cursor is among `height` rows. */
+void view_fit(struct view *view, size_t height);
+/* The row under the cursor, or NULL. */
+const struct row *view_selected(const struct view *view);
+
+/* Takes a heap string, or NULL. */
+void view_notify(struct view *view, char *notice);

@@ -1,0 +1,27 @@
+/* The code that one process has mapped. Modules and sites are shared between all processes that map the same file. */
+#pragma once
+
+#include "binary/module.h"
+#include "platform/maps.h"
+
+/* One instruction address in a module. It lives as long as the module set. */
+struct site {
+    struct module *module;
+    uint64_t address; /* in the module's file */
+    void *note;       /* NULL at first; for the caller to cache what it makes of the site */
+};
+
+struct module_set;
+struct address_space;
+
+struct module_set *module_set_create(void);
+void module_set_destroy(struct module_set *modules);
+
+struct address_space *address_space_create(struct module_set *modules, process_id pid);
+void address_space_destroy(struct address_space *space);
+
+/* Replaces the executable mappings, and opens at once each file that is new to the module set. */
+void address_space_update(struct address_space *space, const struct maps *maps);
+
+/* NULL outside every executable mapping. An address seen before costs one hash look-up. */
+struct site *address_space_site(struct address_space *space, uint64_t address);

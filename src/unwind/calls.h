@@ -1,0 +1,23 @@
+/* Whether a word on the stack can be a function's return address. A site here is the byte before that address. */
+#pragma once
+
+#include "unwind/address_space.h"
+
+/* Where a function starts. */
+struct callee {
+    struct module *module;
+    uint64_t start;
+};
+
+/* Code cannot be decoded backwards, so the bytes may allow both readings. With neither there is no call. */
+struct call {
+    bool is_indirect;
+    uint64_t target; /* of a direct call; else 0 */
+};
+
+struct call calls_ending_at(const struct site *site);
+/* Whether a call in `module` is indirect, or leads to `callee`, be it through a PLT or tail calls. */
+bool calls_may_reach(struct module *module, struct call call, struct callee callee);
+
+/* Whether direct calls are the only way into the function: nothing exports it, points to it or jumps to it. Slow. */
+bool calls_are_all_direct(struct callee callee);

@@ -1,0 +1,69 @@
+/*
+ * Compilers move a function's unlikely code far away, as a part with its own symbol and unwind record. Once the symbol
+ * is stripped, such a part shows by starting with a frame already on the stack. A jump made with a frame on the stack
+ * is no tail call, so both of its ends lie in the same function.
+ */
+#include "binary/elf/elf_private.h"
+#include "binary/references.h"
+#include "unwind/frame_rule.h"
+
+static bool is_jump(const struct cpu_instruction *instruction)
+{
+    return instruction->target && instruction->operation != CPU_CALL;
+}
+
+/* The start of the function that has `other_end` of the jump at `jump`, if that ties a part to it; else 0. */
+static uint64_t owner_by_jump(struct module *module, uint64_t jump, uint64_t other_end)
+{
+    struct address_range other;
+    if (!frame_rule_has_frame(module, jump) || !module_part(module, other_end, &other)) return 0;
+    return other.start != other_end && !frame_rule_has_frame(module, other.start) ? other.start : 0;
+}
+
+static uint64_t owner_by_jump_out(struct module *module, struct address_range part)
+{
+    struct cpu_code code = elf_file_bytes(module->file, part);
+    struct cpu_instruction instruction;
+    uint64_t owner = 0;
+    for (uint64_t at = part.start; !owner && cpu_decode(code, at, &instruction); at += instruction.size)
+        if (is_jump(&instruction) && !range_holds(part, instruction.target))
+            owner = owner_by_jump(module, at, instruction.target);
+    return owner;
+}
+
+static uint64_t owner_by_jump_in(struct module *module, struct address_range part)
+{
+    reference_list references = {0};
+    references_in_code(module, part, &references);
+    uint64_t owner = 0;
+    VEC_EACH (reference, &references)
+        if (!owner && is_jump(&reference->instruction))
+            owner = owner_by_jump(module, reference->address, reference->address);
+    VEC_FREE(&references);
+    return owner;
+}
+
+/* 0 if the part is a function's main one, or nothing tells. */
+static uint64_t find_owner(struct module *module, struct address_range part)
+{
+    const struct symbol *symbol = symbols_find(module_symbols(module), part.start);
+    if (symbol) {
+        const struct symbol *owner = symbols_owner(module->symbols, symbol);
+        return owner ? owner->range.start : 0;
+    }
+    if (!frame_rule_has_frame(module, part.start)) return 0;
+    uint64_t owner = owner_by_jump_out(module, part);
+    return owner ? owner : owner_by_jump_in(module, part);
+}
+
+uint64_t module_function_start(struct module *module, uint64_t address)
+{
+    struct address_range part;
+    if (!module_part(module, address, &part)) return address;
+    uint64_t start = map_get(&module->function_starts, part.start);
+    if (start) return start;
+    start = find_owner(module, part);
+    if (!start) start = part.start;
+    if (start) map_put(&module->function_starts, part.start, start);
+    return start;
+}

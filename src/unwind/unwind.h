@@ -1,0 +1,30 @@
+/* Unwinding a copy of a stack, by the call frame information of its code. */
+#pragma once
+
+#include "pyprof/registers.h"
+#include "unwind/address_space.h"
+#include "util/vec.h"
+
+struct stack_copy {
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t address; /* of the first byte, at or a little below the stack pointer */
+};
+
+/* One physical frame. It owns the stack addresses from sp up to, not including, cfa. */
+struct native_frame {
+    struct site *site; /* never NULL. For a caller it lies inside the call instruction, not after it. */
+    uint64_t sp, cfa;  /* cfa equals sp in a last frame whose extent is unknown */
+};
+
+typedef VEC(struct native_frame) native_stack;
+
+enum unwind_result {
+    UNWIND_COMPLETE,   /* the outermost frame was reached */
+    UNWIND_COPY_ENDED, /* the stack goes on past the end of the copy */
+    UNWIND_FAILED,
+};
+
+/* Replaces `frames`, innermost first. Whatever the result, every frame returned is one that was on the stack. */
+enum unwind_result unwind_stack(struct address_space *space, const struct registers *registers,
+                                const struct stack_copy *stack, native_stack *frames);
