@@ -4,6 +4,7 @@
 #include "profile/profile.h"
 #include "util/bytes.h"
 #include "util/error.h"
+#include "util/libc.h"
 
 #define IMPORT_READABLE "pyprof reads its own recordings, collapsed stacks, speedscope, pprof and cProfile files"
 

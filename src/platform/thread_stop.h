@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "platform/ids.h"
 #include "platform/linux/thread_registers.h"
 #include "util/error.h"
 

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "util/libc.h"
+
 static const struct {
     const char *subject, *noun;
 } words[WEIGHT_COUNT] = {

@@ -5,6 +5,7 @@
 #include "export/text/table.h"
 #include "profile/amount.h"
 #include "profile/functions.h"
+#include "util/libc.h"
 
 struct text_report {
     FILE *out;

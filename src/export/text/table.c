@@ -6,6 +6,7 @@
 #include <uniwidth.h>
 
 #include "util/alloc.h"
+#include "util/libc.h"
 #include "util/macros.h"
 
 enum {

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "util/libc.h"
 #include "util/vec.h"
 
 enum table_align {

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "util/libc.h"
+
 enum finding_kind {
     FINDING_HEADING,
     FINDING_OK,
