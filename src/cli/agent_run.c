@@ -252,7 +252,7 @@ static bool pay_visit(struct run *run, const struct agent_plan *plan, struct err
     return begun;
 }
 
-int agent_run(const struct agent_run_options *options, const struct agent_plan *plan, struct outputs *outputs,
+int agent_run(const struct agent_run_options *options, const struct agent_plan *plan, struct output_set *outputs,
               struct profile *(*finish)(void *context, const struct agent_run_result *result))
 {
     struct run run = {.options = options,
@@ -276,7 +276,7 @@ int agent_run(const struct agent_run_options *options, const struct agent_plan *
     bool begun = pay_visit(&run, plan, &error);
     if (!begun) message_error("%s", error.message);
     bool succeeded =
-        begun && take_stock(&run) && outputs_write(outputs, facts_of(&run), finish(plan->context, &run.result));
+        begun && take_stock(&run) && output_set_write(outputs, facts_of(&run), finish(plan->context, &run.result));
     snapshots_deinit(&run.snapshots);
     sources_deinit(&run.sources);
     int status = supervisor_finish(

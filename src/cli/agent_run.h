@@ -4,9 +4,9 @@
 #include <time.h>
 
 #include "cli/flags.h"
-#include "cli/outputs.h"
 #include "inject/plan.h"
 #include "resolve/sources.h"
+#include "session/output_set.h"
 
 /* The keys of agent_run_flags without a letter. A command's own start at FLAG_LONG_ONLY. */
 enum {
@@ -50,5 +50,5 @@ void agent_run_add_notes(const struct agent_run_result *result, struct profile *
  * calls `finish` for the profile, and writes the outputs; but not if no agent ever started. It prints its own errors,
  * sees a launched command out, and returns pyprof's exit status. A fork calls `finish` for each snapshot.
  */
-int agent_run(const struct agent_run_options *options, const struct agent_plan *plan, struct outputs *outputs,
+int agent_run(const struct agent_run_options *options, const struct agent_plan *plan, struct output_set *outputs,
               struct profile *(*finish)(void *context, const struct agent_run_result *result));

@@ -1,6 +1,6 @@
 #include "cli/agent_run.h"
 #include "cli/commands.h"
-#include "cli/outputs.h"
+#include "cli/output_options.h"
 #include "platform/clock.h"
 #include "tools/calls/collector.h"
 #include "util/message.h"
@@ -18,7 +18,7 @@ enum {
 struct calls_command {
     struct calls_collector collector; /* first, as it is the plan's context */
     struct agent_run_options target;
-    struct outputs outputs;
+    struct output_set outputs;
     struct profile profile;
 };
 
@@ -32,7 +32,7 @@ static bool apply(void *settings, int key, const char *value, struct error *erro
 {
     struct calls_command *command = settings;
     if (agent_run_takes(key)) return agent_run_apply(&command->target, key, value, error);
-    if (flags_have(output_flags, key)) return outputs_apply(&command->outputs, key, value, error);
+    if (flags_have(output_flags, key)) return output_options_apply(&command->outputs, key, value, error);
     if (key == KEY_BUILTINS) {
         command->collector.settings.builtins = true;
         return true;
@@ -60,7 +60,7 @@ static enum flags_result parse(struct calls_command *command, int argc, char **a
     command->outputs.invocation = (struct invocation){argv, rest};
     command->outputs.export.processes = command->target.subprocesses;
     return agent_run_settle(&command->target, rest, error) &&
-                   outputs_settle(&command->outputs, NULL, "text", CALLS_WEIGHTS, error)
+                   output_set_apply_defaults(&command->outputs, NULL, "text", CALLS_WEIGHTS, error)
                ? FLAGS_PARSED
                : FLAGS_WRONG;
 }
@@ -82,8 +82,8 @@ static int run(struct calls_command *command)
 {
     struct error error;
     VEC_EACH (pid, &command->target.pids) input_guard_add_process(&command->outputs.guard, *pid);
-    if (!outputs_check(&command->outputs, (struct output_facts){.pid = command->target.pid, .start = time(NULL)},
-                       &error)) {
+    if (!output_set_check(&command->outputs, (struct output_facts){.pid = command->target.pid, .start = time(NULL)},
+                          &error)) {
         message_error("%s", error.message);
         return STATUS_FAILED;
     }
@@ -104,6 +104,6 @@ int command_calls(int argc, char **argv)
     enum flags_result parsed = parse(&command, argc, argv, &error);
     int status = parsed == FLAGS_PARSED ? run(&command) : flags_status("calls", parsed, &error);
     agent_run_options_deinit(&command.target);
-    outputs_deinit(&command.outputs);
+    output_set_deinit(&command.outputs);
     return status;
 }

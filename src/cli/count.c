@@ -2,7 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/emulated.h"
-#include "cli/outputs.h"
+#include "cli/output_options.h"
 #include "platform/clock.h"
 #include "profile/amount.h"
 #include "profile/functions.h"
@@ -22,7 +22,7 @@ enum {
 
 struct count {
     struct emulation_options options;
-    struct outputs outputs;
+    struct output_set outputs;
     struct output_facts facts;
     struct profile profile;
     struct emulated_run run;
@@ -40,7 +40,7 @@ static const struct flag flags[] = {
 static bool apply(void *settings, int key, const char *value, struct error *error)
 {
     struct count *count = settings;
-    if (flags_have(output_flags, key)) return outputs_apply(&count->outputs, key, value, error);
+    if (flags_have(output_flags, key)) return output_options_apply(&count->outputs, key, value, error);
     if (flags_have(emulated_flags, key)) return emulated_apply(&count->options, key, value, error);
     if (key == KEY_LINES) count->options.lines = true;
     if (key == KEY_NO_NATIVE) count->options.native = NATIVE_NONE;
@@ -65,8 +65,9 @@ static enum flags_result parse(struct count *count, int argc, char **argv, struc
     if (!emulated_settle(&count->options, command, error)) return FLAGS_WRONG;
     count->options.lines |= count->outputs.export.rows == ROWS_LINES;
     count->outputs.invocation = (struct invocation){argv, command};
-    AUTO_FREE char *stem = outputs_stem(0, command);
-    return outputs_settle(&count->outputs, stem, "callgrind", COUNTS_WEIGHTS, error) ? FLAGS_PARSED : FLAGS_WRONG;
+    AUTO_FREE char *stem = output_name_default_stem(0, command);
+    return output_set_apply_defaults(&count->outputs, stem, "callgrind", COUNTS_WEIGHTS, error) ? FLAGS_PARSED
+                                                                                                : FLAGS_WRONG;
 }
 
 static void add_part(char **list, uint64_t instructions, const char *where)
@@ -123,7 +124,7 @@ static void print_costliest(const struct profile *profile)
     }
 }
 
-static bool prints_text(const struct outputs *outputs)
+static bool prints_text(const struct output_set *outputs)
 {
     VEC_EACH (file, &outputs->files)
         if (file->format == export_format_named("text") && strcmp(file->pattern, "-") == 0) return true;
@@ -150,7 +151,7 @@ static bool report(struct count *count)
     add_notes(count);
     if (!count->outputs.without_source) sources_copy_all(&count->run.emulation.names.sources, &count->profile);
     if (!prints_text(&count->outputs)) summarise(&count->profile);
-    return outputs_write(&count->outputs, count->facts, &count->profile);
+    return output_set_write(&count->outputs, count->facts, &count->profile);
 }
 
 static int measure(struct count *count)
@@ -175,7 +176,7 @@ static int run(struct count *count)
 {
     struct error error;
     count->facts.start = time(NULL);
-    if (!outputs_check(&count->outputs, count->facts, &error)) {
+    if (!output_set_check(&count->outputs, count->facts, &error)) {
         message_error("%s", error.message);
         return STATUS_FAILED;
     }
@@ -189,6 +190,6 @@ int command_count(int argc, char **argv)
     struct error error;
     enum flags_result parsed = parse(&count, argc, argv, &error);
     int status = parsed == FLAGS_PARSED ? run(&count) : flags_status("count", parsed, &error);
-    outputs_deinit(&count.outputs);
+    output_set_deinit(&count.outputs);
     return status;
 }

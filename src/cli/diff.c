@@ -5,7 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/inputs.h"
-#include "cli/outputs.h"
+#include "cli/output_options.h"
 #include "util/alloc.h"
 #include "util/message.h"
 
@@ -17,7 +17,7 @@ enum {
 struct settings {
     VEC(const char *) paths;
     struct filter filter;
-    struct outputs outputs;
+    struct output_set outputs;
     double limit; /* in percent */
     bool normalises;
 };
@@ -55,7 +55,7 @@ static bool apply(void *context, int key, const char *value, struct error *error
     case KEY_FAIL_ABOVE: return choose_limit(settings, value, error);
     default:
         return flags_have(filter_flags, key) ? filter_flags_apply(&settings->filter, key, value, error)
-                                             : outputs_apply(&settings->outputs, key, value, error);
+                                             : output_options_apply(&settings->outputs, key, value, error);
     }
 }
 
@@ -69,7 +69,7 @@ static bool ask_for_files(struct error *error)
 static bool settle(struct settings *settings, struct error *error)
 {
     if (!settings->paths.count || settings->paths.count > 2) return ask_for_files(error);
-    if (!outputs_settle(&settings->outputs, NULL, "text", WEIGHT_BIT(WEIGHT_COUNT) - 1, error)) return false;
+    if (!output_set_apply_defaults(&settings->outputs, NULL, "text", WEIGHT_BIT(WEIGHT_COUNT) - 1, error)) return false;
     VEC_EACH (file, &settings->outputs.files) {
         const struct export_format *format = diff_format_for(file->format);
         if (!format)
@@ -107,13 +107,13 @@ static bool passes(const struct diff *diff, double limit)
 
 static int run(struct settings *settings, struct error *error)
 {
-    struct outputs *outputs = &settings->outputs;
+    struct output_set *outputs = &settings->outputs;
     struct output_facts facts = {.start = time(NULL)};
     CLEANUP(profile_deinit) struct profile before;
     CLEANUP(profile_deinit) struct profile after;
     profile_init(&before);
     profile_init(&after);
-    if (!outputs_check(outputs, facts, error)) return STATUS_FAILED;
+    if (!output_set_check(outputs, facts, error)) return STATUS_FAILED;
     struct inputs inputs = {
         .paths = settings->paths.items, .count = settings->paths.count, .filter = &settings->filter};
     enum inputs_pair pair = inputs_read_pair(inputs, &before, &after, error);
@@ -124,7 +124,7 @@ static int run(struct settings *settings, struct error *error)
                   weight_name(before.cost), after.title, weight_name(after.cost));
         return STATUS_FAILED;
     }
-    if (!outputs_settle_weight(outputs, diff_weights(&before, &after), error)) return STATUS_USAGE;
+    if (!output_set_choose_weight(outputs, diff_weights(&before, &after), error)) return STATUS_USAGE;
     if (!outputs->export.weight_chosen) outputs->export.weight = diff_default_weight(&before, &after);
 
     CLEANUP(diff_deinit) struct diff diff;
@@ -132,7 +132,7 @@ static int run(struct settings *settings, struct error *error)
     AUTO_FREE char *title = alloc_printf("From %s to %s", before.title, after.title);
     outputs->export.diff = &diff;
     outputs->export.title = title;
-    bool written = outputs_write(outputs, facts, &after);
+    bool written = output_set_write(outputs, facts, &after);
     outputs->export.diff = NULL;
     return passes(&diff, settings->limit) && written ? STATUS_OK : STATUS_FAILED;
 }
@@ -155,6 +155,6 @@ int command_diff(int argc, char **argv)
     if (parsed == FLAGS_PARSED && *error.message) message_error("%s", error.message);
     VEC_FREE(&settings.paths);
     filter_deinit(&settings.filter);
-    outputs_deinit(&settings.outputs);
+    output_set_deinit(&settings.outputs);
     return status;
 }

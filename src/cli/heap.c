@@ -1,7 +1,7 @@
 #include "cli/agent_run.h"
 #include "cli/commands.h"
 #include "cli/native_flags.h"
-#include "cli/outputs.h"
+#include "cli/output_options.h"
 #include "platform/clock.h"
 #include "profile/amount.h"
 #include "tools/heap/collector.h"
@@ -22,7 +22,7 @@ enum {
 struct heap_run {
     struct heap_collector collector; /* first, as it is the context of the report too */
     struct agent_run_options target;
-    struct outputs outputs;
+    struct output_set outputs;
     enum native_mode native;
     uint64_t stack_bytes;
     struct profile profile;
@@ -56,7 +56,7 @@ static bool apply(void *settings, int key, const char *value, struct error *erro
     default: break;
     }
     if (agent_run_takes(key)) return agent_run_apply(&run->target, key, value, error);
-    if (flags_have(output_flags, key)) return outputs_apply(&run->outputs, key, value, error);
+    if (flags_have(output_flags, key)) return output_options_apply(&run->outputs, key, value, error);
     native_flags_apply(&run->native, key);
     return true;
 }
@@ -76,7 +76,7 @@ static enum flags_result parse(struct heap_run *run, int argc, char **argv, stru
     enum flags_result result = flags_parse(&table, argc, argv, run, &command, error);
     if (result != FLAGS_PARSED) return result;
     bool settled = agent_run_settle(&run->target, command, error) &&
-                   outputs_settle(&run->outputs, NULL, "text", HEAP_WEIGHTS, error);
+                   output_set_apply_defaults(&run->outputs, NULL, "text", HEAP_WEIGHTS, error);
     run->outputs.invocation = (struct invocation){argv, command};
     run->outputs.export.processes = run->target.subprocesses;
     run->collector.attached = run->target.pid;
@@ -108,7 +108,7 @@ static int measure(struct heap_run *run)
     }
     struct error error;
     VEC_EACH (pid, &run->target.pids) input_guard_add_process(&run->outputs.guard, *pid);
-    if (!outputs_check(&run->outputs, (struct output_facts){.pid = run->target.pid, .start = time(NULL)}, &error)) {
+    if (!output_set_check(&run->outputs, (struct output_facts){.pid = run->target.pid, .start = time(NULL)}, &error)) {
         message_error("%s", error.message);
         return STATUS_FAILED;
     }
@@ -129,6 +129,6 @@ int command_heap(int argc, char **argv)
     enum flags_result parsed = parse(&run, argc, argv, &error);
     int status = parsed == FLAGS_PARSED ? measure(&run) : flags_status("heap", parsed, &error);
     agent_run_options_deinit(&run.target);
-    outputs_deinit(&run.outputs);
+    output_set_deinit(&run.outputs);
     return status;
 }

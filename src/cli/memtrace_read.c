@@ -80,8 +80,8 @@ static bool print(const struct memtrace_options *options, FILE *in)
         message_error("%s", error.message);
         return false;
     }
-    CLEANUP(output_file_deinit) struct output_file file;
-    if (output_file_open(&file, path, (struct output_rules){0}, &error) &&
+    CLEANUP(atomic_file_deinit) struct atomic_file file;
+    if (atomic_file_open(&file, path, (struct output_rules){0}, &error) &&
         (dup2(file.fd, STDOUT_FILENO) >= 0 || error_set(&error, "%m"))) {
         bool sound = options->format ? print_accesses(options, in) : print_summary(options, in);
         if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)

@@ -8,8 +8,8 @@
 #include "cli/commands.h"
 #include "cli/emulated.h"
 #include "cli/memtrace.h"
-#include "cli/outputs.h"
 #include "profile/amount.h"
+#include "session/output_set.h"
 #include "tools/memtrace/decoder.h"
 #include "tools/memtrace/source.h"
 #include "util/alloc.h"
@@ -27,7 +27,7 @@ struct tracing {
     struct receiver receiver; /* first, so that it leads to the rest */
     const struct memtrace_options *options;
     struct emulated_run run;
-    struct output_file file;
+    struct atomic_file file;
     bool reported_stall;
     struct trace_writer *writer;
     struct trace_ending ending;
@@ -129,7 +129,7 @@ static bool close_file(struct tracing *tracing)
 {
     struct error cause;
     enum output_keeping keeping = output_keep(&tracing->file, EXTENSION, true, &cause);
-    bool is_there = keeping != OUTPUT_LOST && output_file_close(&tracing->file, &cause);
+    bool is_there = keeping != OUTPUT_LOST && atomic_file_close(&tracing->file, &cause);
     if (is_there)
         print_size(tracing, tracing->file.path);
     else
@@ -151,7 +151,7 @@ static bool report(struct tracing *tracing)
     struct error error;
     if (!emulated_check(&tracing->run.emulation, &error)) {
         message_error("%s", error.message);
-        if (tracing->file.is_new) output_file_remove(&tracing->file);
+        if (tracing->file.is_new) atomic_file_remove(&tracing->file);
         return false;
     }
     print_summary(tracing);
@@ -166,7 +166,7 @@ static int trace_into(struct tracing *tracing)
     begin(tracing);
     emulated_serve(&tracing->run, &tracing->receiver);
     bool succeeded = report(tracing);
-    output_file_deinit(&tracing->file);
+    atomic_file_deinit(&tracing->file);
     trace_writer_destroy(tracing->writer);
     trace_decoder_destroy(tracing->decoder);
     trace_summary_deinit(&tracing->summary);
@@ -181,10 +181,10 @@ static bool prepare_file(struct tracing *tracing, const char *path, struct outpu
 {
     CLEANUP(input_guard_deinit) struct input_guard guard = {0};
     input_guard_add_command(&guard, tracing->options->run.command);
-    if (!input_guard_check(&guard, path, error) || !output_file_check(path, rules, error)) return false;
+    if (!input_guard_check(&guard, path, error) || !atomic_file_check(path, rules, error)) return false;
     if (!output_name_is_stream(path)) return true;
     struct error cause;
-    if (!output_file_open(&tracing->file, path, *rules, &cause))
+    if (!atomic_file_open(&tracing->file, path, *rules, &cause))
         return error_set(error, "cannot write '%s': %s", path, cause.message);
     return !isatty(tracing->file.fd) ||
            error_set(error, "a trace is binary, and '%s' is a terminal; choose a file with -o", path);
@@ -197,7 +197,7 @@ int memtrace_run(const struct memtrace_options *options)
     run.lines = true;
     run.native = NATIVE_NONE;
     run.tool_arguments = (const char *[]){options->fetches ? TRACE_OPTION_FETCHES : NULL, NULL};
-    AUTO_FREE char *stem = outputs_stem(0, run.command);
+    AUTO_FREE char *stem = output_name_default_stem(0, run.command);
     AUTO_FREE char *pattern = options->output ? alloc_string(options->output) : alloc_printf("%s" EXTENSION, stem);
     struct output_facts facts = {.start = time(NULL)};
     AUTO_FREE char *path = output_name_expand(pattern, facts);
@@ -209,14 +209,14 @@ int memtrace_run(const struct memtrace_options *options)
     if (!prepared) message_error("%s", error.message);
     int failure = prepared ? emulated_start(&tracing.run, &run) : STATUS_FAILED;
     if (failure) {
-        output_file_deinit(&tracing.file);
+        atomic_file_deinit(&tracing.file);
         return failure;
     }
     facts.pid = tracing.run.launch.pid;
     free(EXCHANGE(path, output_name_expand(pattern, facts)));
-    if (tracing.file.path || output_file_open(&tracing.file, path, rules, &error)) return trace_into(&tracing);
+    if (tracing.file.path || atomic_file_open(&tracing.file, path, rules, &error)) return trace_into(&tracing);
     message_error("cannot write '%s': %s", path, error.message);
-    output_file_deinit(&tracing.file);
+    atomic_file_deinit(&tracing.file);
     emulated_serve(&tracing.run, &(struct receiver){.has_enough = true});
     return emulated_finish(&tracing.run, EXIT_POLICY_WAIT, false);
 }

@@ -15,7 +15,7 @@ cli_sources = files(
   'memtrace_read.c',
   'memtrace_run.c',
   'native_flags.c',
-  'outputs.c',
+  'output_options.c',
   'record.c',
   'record_options.c',
   'report.c',

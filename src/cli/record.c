@@ -24,7 +24,7 @@ enum {
 struct recording {
     struct record_options options;
     struct recorder recorder;
-    int64_t next_flush, next_rotation;
+    int64_t next_flush;
     struct run_summary summary; /* of the samples that the profile no longer holds */
     size_t stacks_kept;         /* when it last dropped them */
     int control;                /* the socket, or -1 */
@@ -89,13 +89,10 @@ static bool rotation_is_due(struct recording *recording, int64_t now)
     const struct record_options *options = &recording->options;
     struct session *session = &recording->session;
     if (EXCHANGE(session->supervisor.got_sigusr1, false) && options->can_rotate &&
-        (!session->supervisor.passed_on_sigusr1 || options->rotation || outputs_have_recording(&options->outputs)))
+        (!session->supervisor.passed_on_sigusr1 || options->rotation || output_set_has_recording(&options->outputs)))
         return true;
-    if (!options->rotation) return false;
-    int64_t started_at = session->capture.status->started_at, elapsed = now - started_at;
-    int64_t next = started_at + (elapsed / options->rotation + 1) * options->rotation;
-    int64_t due = EXCHANGE(recording->next_rotation, next), limit = options->sampling.capture.duration;
-    return due && now >= due && (!limit || elapsed < limit);
+    return recorder_period_has_ended(&recording->recorder, now - session->capture.status->started_at, options->rotation,
+                                     options->sampling.capture.duration);
 }
 
 static bool has_stacks_to_drop(const struct recording *recording)
@@ -138,7 +135,7 @@ static void keep_files(struct recording *recording, int64_t now, bool progress)
 /* Before the first sample, but only once there is a target: an old file is not given up for nothing. */
 static void begin_files(struct recording *recording, int64_t now)
 {
-    outputs_entitle(&recording->profile, recording->options.outputs.invocation);
+    output_set_default_title(&recording->profile, recording->options.outputs.invocation);
     recording->recorder.facts.pid = recording->session.capture.status->pid;
     advance(recording, now);
     recorder_begin(&recording->recorder);
@@ -224,7 +221,7 @@ static bool prepare(struct recording *recording, struct error *error)
     recording->recorder =
         (struct recorder){.outputs = &options->outputs, .profile = &recording->profile, .facts = facts};
     VEC_EACH (pid, &options->sampling.capture.more_pids) input_guard_add_process(&options->outputs.guard, *pid);
-    return outputs_check(&options->outputs, facts, error) &&
+    return output_set_check(&options->outputs, facts, error) &&
            session_init(&recording->session, &options->sampling.capture, options->captures_output, &recording->resolver,
                         error);
 }
@@ -249,7 +246,7 @@ static int run(struct recording *recording)
     struct error error;
     int status = STATUS_FAILED;
     if (prepare(recording, &error)) {
-        outputs_reserve_descriptors(&recording->options.outputs);
+        output_set_reserve_descriptors(&recording->options.outputs);
         recording->session.supervisor.uses_sigusr1 = true;
         recording->session.watched = (struct pollfd){recording->control, POLLIN, 0};
         sample(recording);

@@ -39,7 +39,7 @@ static bool choose_period(struct record_options *options, const char *value, str
 static bool apply(void *settings, int key, const char *value, struct error *error)
 {
     struct record_options *options = settings;
-    if (flags_have(output_flags, key)) return outputs_apply(&options->outputs, key, value, error);
+    if (flags_have(output_flags, key)) return output_options_apply(&options->outputs, key, value, error);
     switch (key) {
     case 'd': return choose_duration(&options->sampling.capture, value, error);
     case KEY_ROTATE: return choose_period(options, value, error);
@@ -55,16 +55,16 @@ static bool apply(void *settings, int key, const char *value, struct error *erro
 static bool settle(struct record_options *options, char **command, struct error *error)
 {
     struct capture_options *capture = &options->sampling.capture;
-    struct outputs *outputs = &options->outputs;
+    struct output_set *outputs = &options->outputs;
     if (!sampling_options_settle(&options->sampling, command, error)) return false;
     options->weights = TIMED_WEIGHTS | (capture->native && CPU_HAS_INSTRUCTION_KINDS ? INSTRUCTION_KIND_WEIGHTS : 0);
     /* The time of running threads alone is no wall time. */
     if (!capture->idle && !capture->gil && !capture->tasks) options->weights &= ~WEIGHT_BIT(WEIGHT_WALL);
-    AUTO_FREE char *stem = outputs_stem(capture->pid, command);
-    if (!outputs_settle(outputs, stem, "flamegraph", options->weights, error)) return false;
+    AUTO_FREE char *stem = output_name_default_stem(capture->pid, command);
+    if (!output_set_apply_defaults(outputs, stem, "flamegraph", options->weights, error)) return false;
     outputs->records_live = true;
     outputs->export.processes = options->sampling.shows_processes;
-    capture->thread_names = outputs->export.threads || outputs->needs_timeline || outputs_have_recording(outputs);
+    capture->thread_names = outputs->export.threads || outputs->needs_timeline || output_set_has_recording(outputs);
     options->only_records = options->can_rotate = true;
     VEC_EACH (file, &outputs->files) {
         options->only_records &= file->format->grows;
@@ -95,5 +95,5 @@ enum flags_result record_options_parse(struct record_options *options, int argc,
 void record_options_deinit(struct record_options *options)
 {
     sampling_options_deinit(&options->sampling);
-    outputs_deinit(&options->outputs);
+    output_set_deinit(&options->outputs);
 }

@@ -1,12 +1,12 @@
 /* The options of `pyprof record`. */
 #pragma once
 
-#include "cli/outputs.h"
+#include "cli/output_options.h"
 #include "cli/sampling_options.h"
 
 struct record_options {
     struct sampling_options sampling;
-    struct outputs outputs;
+    struct output_set outputs;
     weight_set weights;
     int64_t rotation;              /* the period, or 0 */
     bool only_records, can_rotate; /* of the outputs: all are recordings; none is stdout */

@@ -1,7 +1,7 @@
 /* `report` and `merge`, which differ only in what they write by default. */
 #include "cli/commands.h"
 #include "cli/inputs.h"
-#include "cli/outputs.h"
+#include "cli/output_options.h"
 #include "profile/recording/writer.h"
 #include "util/alloc.h"
 #include "util/message.h"
@@ -9,7 +9,7 @@
 struct report {
     VEC(const char *) paths;
     struct filter filter;
-    struct outputs outputs;
+    struct output_set outputs;
     bool merges;
 };
 
@@ -21,7 +21,7 @@ static const struct flag flags[] = {
 static bool apply(void *settings, int key, const char *value, struct error *error)
 {
     struct report *report = settings;
-    if (flags_have(output_flags, key)) return outputs_apply(&report->outputs, key, value, error);
+    if (flags_have(output_flags, key)) return output_options_apply(&report->outputs, key, value, error);
     if (flags_have(filter_flags, key)) return filter_flags_apply(&report->filter, key, value, error);
     if (key == FLAG_FILE) VEC_PUSH(&report->paths, value);
     if (key == 's') report->outputs.export.processes = true;
@@ -33,17 +33,18 @@ static bool settle(struct report *report, struct error *error)
     bool merges = report->merges;
     if (!report->paths.count) return error_set(error, "say which file to read");
     if (merges && !report->outputs.files.count) return error_set(error, "say where the result goes: -o all.pyprof");
-    return outputs_settle(&report->outputs, NULL, merges ? "pyprof" : "text", WEIGHT_BIT(WEIGHT_COUNT) - 1, error);
+    return output_set_apply_defaults(&report->outputs, NULL, merges ? "pyprof" : "text", WEIGHT_BIT(WEIGHT_COUNT) - 1,
+                                     error);
 }
 
 /* A recording keeps each sample, and the profile does not: so it is made as they pass. */
 static bool read_and_record(struct report *report, struct profile *profile, struct inputs_outcome *outcome,
                             char **recording, struct error *error)
 {
-    struct outputs *outputs = &report->outputs;
+    struct output_set *outputs = &report->outputs;
     FILE *memory = NULL;
     size_t size;
-    if (outputs_have_recording(outputs)) {
+    if (output_set_has_recording(outputs)) {
         memory = alloc_check(open_memstream(recording, &size));
         profile->listener = recording_writer_add;
         profile->listener_context = recording_writer_create(memory, profile, !outputs->without_source);
@@ -70,12 +71,12 @@ static bool check_outputs(struct report *report, bool guards_inputs, struct outp
 {
     for (size_t i = 0; guards_inputs && i < report->paths.count; i++)
         input_guard_add_input(&report->outputs.guard, report->paths.items[i]);
-    return outputs_check(&report->outputs, facts, error);
+    return output_set_check(&report->outputs, facts, error);
 }
 
 static int run(struct report *report, struct error *error)
 {
-    struct outputs *outputs = &report->outputs;
+    struct output_set *outputs = &report->outputs;
     struct output_facts facts = {.start = time(NULL)};
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
@@ -88,14 +89,14 @@ static int run(struct report *report, struct error *error)
     if (keeps_everything(report) && outcome.leaves_out && !check_outputs(report, true, facts, error))
         return STATUS_FAILED;
     if (!read) return STATUS_FAILED;
-    if (!outputs_settle_weight(outputs, profile.weights, error)) return STATUS_USAGE;
+    if (!output_set_choose_weight(outputs, profile.weights, error)) return STATUS_USAGE;
 
     if (outcome.prefers_cost && !outputs->export.weight_chosen) outputs->export.weight = profile.cost;
     if (outputs->without_source) profile_drop_source(&profile);
     outputs->export.threads |= outcome.shows_threads;
     outputs->export.processes |= outcome.shows_processes;
     if (profile.processes.count) facts.pid = profile.processes.items[0].pid;
-    return outputs_write(outputs, facts, &profile) && !outcome.damaged ? STATUS_OK : STATUS_FAILED;
+    return output_set_write(outputs, facts, &profile) && !outcome.damaged ? STATUS_OK : STATUS_FAILED;
 }
 
 static int command(const struct flag_table *table, bool merges, int argc, char **argv)
@@ -108,7 +109,7 @@ static int command(const struct flag_table *table, bool merges, int argc, char *
     if (parsed == FLAGS_PARSED && *error.message) message_error("%s", error.message);
     VEC_FREE(&report.paths);
     filter_deinit(&report.filter);
-    outputs_deinit(&report.outputs);
+    output_set_deinit(&report.outputs);
     return status;
 }
 

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/outputs.h"
 #include "cli/top_options.h"
 #include "cpython/layout.h"
 #include "platform/clock.h"
 #include "sampler/engine.h"
+#include "session/output_set.h"
 #include "session/session.h"
 #include "tools/top/plain.h"
 #include "tools/top/screen.h"
@@ -31,7 +31,7 @@ struct top {
     struct resolver resolver;
     struct session session;
     struct view view;
-    struct outputs outputs; /* only for their reserve of descriptors */
+    struct output_set outputs; /* only for their reserve of descriptors */
     char version[LAYOUT_NAME_SIZE];
     int64_t next_refresh;
     size_t long_ended; /* how many of the resolver's ended threads had ended by the last refresh */
@@ -143,7 +143,7 @@ static char *write_excerpt(const struct top *top, const struct profile *excerpt)
     struct output_rules rules = {.replacement = REPLACES_NONE};
     struct error error;
     if (!excerpt->entries.count) return alloc_string("Nothing to save yet");
-    if (!output_file_check(graph, &rules, &error))
+    if (!atomic_file_check(graph, &rules, &error))
         return alloc_printf("Not saved: cannot write in the current folder: %m");
 
     struct export_options options = {.labels.full_filenames = top->options.full_filenames,
@@ -159,11 +159,11 @@ static char *write_excerpt(const struct top *top, const struct profile *excerpt)
 
 static void save(struct top *top)
 {
-    outputs_release_descriptors(&top->outputs);
+    output_set_release_descriptors(&top->outputs);
     struct profile excerpt = tally_excerpt(&top->view.tally, top->view.scope, top->view.counting);
     view_notify(&top->view, write_excerpt(top, &excerpt));
     VEC_FREE(&excerpt.entries);
-    outputs_reserve_descriptors(&top->outputs);
+    output_set_reserve_descriptors(&top->outputs);
 }
 
 static void serve(struct top *top, enum request request)
@@ -224,7 +224,7 @@ static void show(struct top *top)
     while (status->phase == SAMPLER_STARTING) session_pump(&top->session);
     struct top_screen screen;
     if (status->phase == SAMPLER_SAMPLING && screen_init(&screen)) {
-        outputs_reserve_descriptors(&top->outputs);
+        output_set_reserve_descriptors(&top->outputs);
         show_screen(top, &screen);
         screen_deinit(&screen);
         while (session_pump(&top->session)) continue;
@@ -244,7 +244,7 @@ static void prepare(struct top *top)
     struct capture_options *capture = &top->options.sampling.capture;
     profile_init(&top->profile);
     top->profile.keeps_arguments = top->options.keeps_arguments;
-    outputs_entitle(&top->profile, top->options.invocation);
+    output_set_default_title(&top->profile, top->options.invocation);
     top->profile.rate = capture->rate;
     top->profile.cost = WEIGHT_WALL;
     resolver_init(&top->resolver, &top->profile, top->options.sampling.native, true);
@@ -272,7 +272,7 @@ static int run(struct top *top)
     } else {
         message_error("%s", error.message);
     }
-    outputs_deinit(&top->outputs);
+    output_set_deinit(&top->outputs);
     view_deinit(&top->view);
     resolver_deinit(&top->resolver);
     profile_deinit(&top->profile);

@@ -1,8 +1,8 @@
 /* The options of `pyprof top`. */
 #pragma once
 
-#include "cli/outputs.h"
 #include "cli/sampling_options.h"
+#include "session/output_set.h"
 
 struct top_options {
     struct sampling_options sampling;

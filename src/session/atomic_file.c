@@ -18,9 +18,9 @@ enum {
     MOST_NAMES = 100000 /* each rank of a large job may want the same */
 };
 
-static struct output_file closed_file(const char *path, struct output_rules rules)
+static struct atomic_file closed_file(const char *path, struct output_rules rules)
 {
-    return (struct output_file){.path = alloc_string(path),
+    return (struct atomic_file){.path = alloc_string(path),
                                 .fd = -1,
                                 .entry.folder = -1,
                                 .old_fd = -1,
@@ -28,7 +28,7 @@ static struct output_file closed_file(const char *path, struct output_rules rule
                                 .wanted = alloc_string(path)};
 }
 
-void output_file_deinit(struct output_file *file)
+void atomic_file_deinit(struct atomic_file *file)
 {
     if (!file->path) return;
     int saved = errno;
@@ -43,7 +43,7 @@ void output_file_deinit(struct output_file *file)
 }
 
 /* A descriptor's file, perhaps a log, must be added to and not replaced. */
-static bool open_descriptor(struct output_file *file, int descriptor, struct error *cause)
+static bool open_descriptor(struct atomic_file *file, int descriptor, struct error *cause)
 {
     file->is_stream = true;
     int flags = fcntl(descriptor, F_GETFL);
@@ -54,7 +54,7 @@ static bool open_descriptor(struct output_file *file, int descriptor, struct err
 }
 
 /* A named pipe waits for its reader, and the user must be able to give up. */
-static bool open_special(struct output_file *file, struct error *cause)
+static bool open_special(struct atomic_file *file, struct error *cause)
 {
     file->is_stream = true;
     sigset_t endings = signals_only(SIGINT), before;
@@ -65,25 +65,25 @@ static bool open_special(struct output_file *file, struct error *cause)
     return file->fd >= 0 || error_set(cause, "%m");
 }
 
-static bool may_replace(const struct output_file *file)
+static bool may_replace(const struct atomic_file *file)
 {
     return file->rules.replacement != REPLACES_NONE && !file->names_taken;
 }
 
-static bool look_up(struct output_file *file, struct error *cause)
+static bool look_up(struct atomic_file *file, struct error *cause)
 {
     dir_entry_deinit(&file->entry);
     return dir_entry_init(&file->entry, file->path, may_replace(file), cause);
 }
 
 /* It cannot be replaced by renaming. */
-static bool is_special(const struct output_file *file)
+static bool is_special(const struct atomic_file *file)
 {
     const struct dir_entry *entry = &file->entry;
     return may_replace(file) && entry->exists && (entry->is_proc_link || !S_ISREG(entry->status.st_mode));
 }
 
-static bool try_next_name(struct output_file *file, struct error *cause)
+static bool try_next_name(struct atomic_file *file, struct error *cause)
 {
     cleanup_close(&file->old_fd);
     errno = EEXIST;
@@ -107,7 +107,7 @@ static bool has_changed_since(int fd, struct timespec since)
 }
 
 /* Moves on to a name that is free, or whose file may be replaced. Under REPLACES_OLD, `old_fd` then locks that file. */
-static bool find_name(struct output_file *file, struct error *cause)
+static bool find_name(struct atomic_file *file, struct error *cause)
 {
     while (file->entry.exists) {
         if (may_replace(file)) {
@@ -121,18 +121,18 @@ static bool find_name(struct output_file *file, struct error *cause)
     return true;
 }
 
-static void tell_of_other_name(const struct output_file *file)
+static void tell_of_other_name(const struct atomic_file *file)
 {
     if (file->names_taken && file->rules.replacement != REPLACES_NONE)
         message_note("another run has taken '%s', so this one writes '%s'", file->wanted, file->path);
 }
 
-static mode_t mode_for_new_file(const struct output_file *file)
+static mode_t mode_for_new_file(const struct atomic_file *file)
 {
     return file->rules.is_private ? S_IRUSR | S_IWUSR : DEFFILEMODE;
 }
 
-static bool create_temporary(struct output_file *file, struct error *cause)
+static bool create_temporary(struct atomic_file *file, struct error *cause)
 {
     const struct dir_entry *entry = &file->entry;
     bool inherits_mode = entry->exists && may_replace(file);
@@ -148,7 +148,7 @@ static bool create_temporary(struct output_file *file, struct error *cause)
     return true;
 }
 
-static bool probe(struct output_file *file, struct output_rules *rules, struct error *cause)
+static bool probe(struct atomic_file *file, struct output_rules *rules, struct error *cause)
 {
     int descriptor = output_name_descriptor(file->path);
     if (descriptor >= 0) return open_descriptor(file, descriptor, cause);
@@ -161,14 +161,14 @@ static bool probe(struct output_file *file, struct output_rules *rules, struct e
     if (is_special(file)) return true;
     struct stat status;
     /* The disk may be full. */
-    if (!create_temporary(file, cause) || !output_file_write(file, "", 1, cause)) return false;
+    if (!create_temporary(file, cause) || !atomic_file_write(file, "", 1, cause)) return false;
     if (fstat(file->fd, &status) == 0) rules->since = status.st_ctim;
     return true;
 }
 
-bool output_file_check(const char *path, struct output_rules *rules, struct error *error)
+bool atomic_file_check(const char *path, struct output_rules *rules, struct error *error)
 {
-    CLEANUP(output_file_deinit) struct output_file file = closed_file(path, *rules);
+    CLEANUP(atomic_file_deinit) struct atomic_file file = closed_file(path, *rules);
     struct error cause;
     if (probe(&file, rules, &cause)) return true;
     const char *cure = errno == ENOENT   ? "create its folder first"
@@ -179,7 +179,7 @@ bool output_file_check(const char *path, struct output_rules *rules, struct erro
 }
 
 /* Opens a stream, or finds a name for a file. */
-static bool begin(struct output_file *file, const char *path, struct output_rules rules, struct error *cause)
+static bool begin(struct atomic_file *file, const char *path, struct output_rules rules, struct error *cause)
 {
     *file = closed_file(path, rules);
     int descriptor = output_name_descriptor(path);
@@ -188,7 +188,7 @@ static bool begin(struct output_file *file, const char *path, struct output_rule
 }
 
 /* Fails with EEXIST if another run came first. */
-static bool open_in_place(struct output_file *file)
+static bool open_in_place(struct atomic_file *file)
 {
     const struct dir_entry *entry = &file->entry;
     file->is_new = !entry->exists;
@@ -205,7 +205,7 @@ static bool open_in_place(struct output_file *file)
     return file->fd >= 0;
 }
 
-bool output_file_open(struct output_file *file, const char *path, struct output_rules rules, struct error *cause)
+bool atomic_file_open(struct atomic_file *file, const char *path, struct output_rules rules, struct error *cause)
 {
     if (!begin(file, path, rules, cause)) return false;
     while (!file->is_stream && !open_in_place(file)) {
@@ -218,26 +218,26 @@ bool output_file_open(struct output_file *file, const char *path, struct output_
     return true;
 }
 
-bool output_file_stage(struct output_file *file, const char *path, struct output_rules rules, struct error *cause)
+bool atomic_file_stage(struct atomic_file *file, const char *path, struct output_rules rules, struct error *cause)
 {
     return begin(file, path, rules, cause) && (file->is_stream || create_temporary(file, cause));
 }
 
 /* A network file system can report a failed write only here. */
-bool output_file_close(struct output_file *file, struct error *cause)
+bool atomic_file_close(struct atomic_file *file, struct error *cause)
 {
     return close(TAKE_FD(file->fd)) == 0 || error_set(cause, "%m");
 }
 
-static bool rename_into_place(struct output_file *file)
+static bool rename_into_place(struct atomic_file *file)
 {
     bool replaces = may_replace(file) && (file->rules.replacement == REPLACES_ANY || file->old_fd >= 0);
     return dir_entry_rename_to(&file->entry, file->temporary, replaces);
 }
 
-bool output_file_commit(struct output_file *file, struct error *cause)
+bool atomic_file_commit(struct atomic_file *file, struct error *cause)
 {
-    if (!output_file_close(file, cause)) return false;
+    if (!atomic_file_close(file, cause)) return false;
     while (!file->is_stream && !rename_into_place(file)) {
         if (errno != EEXIST) return error_set(cause, "%m");
         if (!try_next_name(file, cause) || !find_name(file, cause)) return false;
@@ -247,7 +247,7 @@ bool output_file_commit(struct output_file *file, struct error *cause)
     return true;
 }
 
-bool output_file_write(struct output_file *file, const void *bytes, size_t size, struct error *cause)
+bool atomic_file_write(struct atomic_file *file, const void *bytes, size_t size, struct error *cause)
 {
     for (size_t done = 0; done < size;) {
         ssize_t written = TEMP_FAILURE_RETRY(write(file->fd, (const char *)bytes + done, size - done));
@@ -268,49 +268,49 @@ static bool is_at(const char *path, const struct stat *file)
     return stat(path, &status) == 0 && is_same_file(&status, file);
 }
 
-enum output_file_state output_file_examine(struct output_file *file)
+enum atomic_file_state atomic_file_examine(struct atomic_file *file)
 {
     struct stat status;
-    if (file->is_stream || fstat(file->fd, &status) != 0) return OUTPUT_FILE_SOUND;
-    if (status.st_size != lseek(file->fd, 0, SEEK_CUR)) return OUTPUT_FILE_OVERWRITTEN;
-    if (is_at(file->path, &status)) return OUTPUT_FILE_SOUND;
+    if (file->is_stream || fstat(file->fd, &status) != 0) return ATOMIC_FILE_INTACT;
+    if (status.st_size != lseek(file->fd, 0, SEEK_CUR)) return ATOMIC_FILE_OVERWRITTEN;
+    if (is_at(file->path, &status)) return ATOMIC_FILE_INTACT;
     AUTO_FREE char *link = alloc_printf("fd/%d", file->fd);
     AUTO_FREE char *path = proc_link(getpid(), link);
     /* NFS hides an open file that is removed under such a name. */
-    if (!path || !is_at(path, &status) || text_starts_with(text_base_name(path), ".nfs")) return OUTPUT_FILE_REMOVED;
+    if (!path || !is_at(path, &status) || text_starts_with(text_base_name(path), ".nfs")) return ATOMIC_FILE_REMOVED;
     free(EXCHANGE(file->path, alloc_string(path)));
-    return OUTPUT_FILE_SOUND;
+    return ATOMIC_FILE_INTACT;
 }
 
-static bool copy_contents(int from, struct output_file *to, struct error *cause)
+static bool copy_contents(int from, struct atomic_file *to, struct error *cause)
 {
     char buffer[1 << 16];
     ssize_t size;
     for (off_t done = 0; (size = pread(from, buffer, sizeof buffer, done)) > 0; done += size)
-        if (!output_file_write(to, buffer, (size_t)size, cause)) return false;
+        if (!atomic_file_write(to, buffer, (size_t)size, cause)) return false;
     return size == 0 || error_set(cause, "%m");
 }
 
-bool output_file_restore(struct output_file *file, const char *path, struct error *cause)
+bool atomic_file_restore(struct atomic_file *file, const char *path, struct error *cause)
 {
-    CLEANUP(output_file_deinit) struct output_file copy;
-    if (!output_file_open(&copy, path, (struct output_rules){REPLACES_NONE, .is_private = true}, cause)) return false;
+    CLEANUP(atomic_file_deinit) struct atomic_file copy;
+    if (!atomic_file_open(&copy, path, (struct output_rules){REPLACES_NONE, .is_private = true}, cause)) return false;
     bool copied =
         copy_contents(file->fd, &copy, cause) && (dup3(copy.fd, file->fd, O_CLOEXEC) >= 0 || error_set(cause, "%m"));
     if (!copied) {
-        output_file_remove(&copy);
+        atomic_file_remove(&copy);
         return false;
     }
     free(EXCHANGE(file->path, alloc_string(copy.path)));
     return true;
 }
 
-void output_file_remove(struct output_file *file)
+void atomic_file_remove(struct atomic_file *file)
 {
     CLEANUP(dir_entry_deinit) struct dir_entry entry = {.folder = -1};
     struct error cause;
     struct stat status;
-    if (!file->is_stream && output_file_examine(file) == OUTPUT_FILE_SOUND && fstat(file->fd, &status) == 0 &&
+    if (!file->is_stream && atomic_file_examine(file) == ATOMIC_FILE_INTACT && fstat(file->fd, &status) == 0 &&
         dir_entry_init(&entry, file->path, true, &cause) && entry.exists && is_same_file(&entry.status, &status))
         unlinkat(entry.folder, entry.name, 0);
 }

@@ -12,7 +12,7 @@
 
 enum {
     /* The most that a function here has open at once. */
-    OUTPUT_FILE_DESCRIPTORS = 4
+    ATOMIC_FILE_DESCRIPTORS = 4
 };
 
 enum replacement {
@@ -24,10 +24,10 @@ enum replacement {
 struct output_rules {
     enum replacement replacement;
     bool is_private;       /* a new file is for its owner alone */
-    struct timespec since; /* when this run began, by the file system's clock; set by output_file_check() */
+    struct timespec since; /* when this run began, by the file system's clock; set by atomic_file_check() */
 };
 
-struct output_file {
+struct atomic_file {
     char *path; /* where it is, which need not be where it was asked for */
     int fd;
     bool is_stream; /* a descriptor, a pipe or a device */
@@ -43,28 +43,28 @@ struct output_file {
 };
 
 /* Finds out, without leaving anything behind, whether the path could be written now. `error` has the cure too. */
-bool output_file_check(const char *path, struct output_rules *rules, struct error *error);
+bool atomic_file_check(const char *path, struct output_rules *rules, struct error *error);
 
-/* Call output_file_deinit() after either of these, whatever the result. */
+/* Call atomic_file_deinit() after either of these, whatever the result. */
 /* For a file that is written bit by bit. It takes the place of an old one at once. */
-bool output_file_open(struct output_file *file, const char *path, struct output_rules rules, struct error *cause);
-/* For a file that appears whole or not at all: it has a temporary name until output_file_commit(). */
-bool output_file_stage(struct output_file *file, const char *path, struct output_rules rules, struct error *cause);
-void output_file_deinit(struct output_file *file);
+bool atomic_file_open(struct atomic_file *file, const char *path, struct output_rules rules, struct error *cause);
+/* For a file that appears whole or not at all: it has a temporary name until atomic_file_commit(). */
+bool atomic_file_stage(struct atomic_file *file, const char *path, struct output_rules rules, struct error *cause);
+void atomic_file_deinit(struct atomic_file *file);
 
 /* Each closes the file. After true it is at `path`. */
-bool output_file_commit(struct output_file *file, struct error *cause);
-bool output_file_close(struct output_file *file, struct error *cause);
+bool atomic_file_commit(struct atomic_file *file, struct error *cause);
+bool atomic_file_close(struct atomic_file *file, struct error *cause);
 
-/* The rest is for a file from output_file_open(). */
-bool output_file_write(struct output_file *file, const void *bytes, size_t size, struct error *cause);
+/* The rest is for a file from atomic_file_open(). */
+bool atomic_file_write(struct atomic_file *file, const void *bytes, size_t size, struct error *cause);
 
-enum output_file_state {
-    OUTPUT_FILE_SOUND, /* if it or its folder was renamed, `path` has followed */
-    OUTPUT_FILE_REMOVED,
-    OUTPUT_FILE_OVERWRITTEN,
+enum atomic_file_state {
+    ATOMIC_FILE_INTACT, /* if it or its folder was renamed, `path` has followed */
+    ATOMIC_FILE_REMOVED,
+    ATOMIC_FILE_OVERWRITTEN,
 };
-enum output_file_state output_file_examine(struct output_file *file);
+enum atomic_file_state atomic_file_examine(struct atomic_file *file);
 /* Copies a file that was removed to a new one at `path`, where it goes on under the same descriptor. */
-bool output_file_restore(struct output_file *file, const char *path, struct error *cause);
-void output_file_remove(struct output_file *file);
+bool atomic_file_restore(struct atomic_file *file, const char *path, struct error *cause);
+void atomic_file_remove(struct atomic_file *file);

@@ -5,6 +5,7 @@ session_sources = files(
   'input_guard.c',
   'output.c',
   'output_name.c',
+  'output_set.c',
   'recorder.c',
   'session.c',
   'snapshots.c',

@@ -8,7 +8,7 @@
 #include "util/alloc.h"
 #include "util/message.h"
 
-static bool write_document(const struct output_file *file, const struct document *document, struct error *cause)
+static bool write_document(const struct atomic_file *file, const struct document *document, struct error *cause)
 {
     int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
     if (fd < 0) return error_set(cause, "%m");
@@ -33,10 +33,10 @@ void output_announce(const char *path, const struct export_format *format)
 
 char *output_write(const char *path, struct output_rules rules, const struct document *document)
 {
-    CLEANUP(output_file_deinit) struct output_file file;
+    CLEANUP(atomic_file_deinit) struct atomic_file file;
     struct error cause;
-    if (output_file_stage(&file, path, rules, &cause) && write_document(&file, document, &cause) &&
-        output_file_commit(&file, &cause)) {
+    if (atomic_file_stage(&file, path, rules, &cause) && write_document(&file, document, &cause) &&
+        atomic_file_commit(&file, &cause)) {
         output_announce(file.path, document->format);
     } else if (errno != EPIPE) { /* with that, the reader has seen enough */
         message_error("cannot write '%s': %s", path, cause.message);
@@ -48,10 +48,10 @@ char *output_write(const char *path, struct output_rules rules, const struct doc
 bool output_rescue(const struct document *document)
 {
     AUTO_FREE char *path = output_name_temporary(document->format->extension);
-    CLEANUP(output_file_deinit) struct output_file file;
+    CLEANUP(atomic_file_deinit) struct atomic_file file;
     struct error cause;
-    bool written = output_file_stage(&file, path, (struct output_rules){REPLACES_NONE, .is_private = true}, &cause) &&
-                   write_document(&file, document, &cause) && output_file_commit(&file, &cause);
+    bool written = atomic_file_stage(&file, path, (struct output_rules){REPLACES_NONE, .is_private = true}, &cause) &&
+                   write_document(&file, document, &cause) && atomic_file_commit(&file, &cause);
     if (written)
         message_note("wrote %s instead", file.path);
     else
@@ -59,16 +59,16 @@ bool output_rescue(const struct document *document)
     return written;
 }
 
-enum output_keeping output_keep(struct output_file *file, const char *extension, bool may_move, struct error *cause)
+enum output_keeping output_keep(struct atomic_file *file, const char *extension, bool may_move, struct error *cause)
 {
-    enum output_file_state state = output_file_examine(file);
-    if (state == OUTPUT_FILE_SOUND) return OUTPUT_KEPT;
-    error_set(cause, "%s", state == OUTPUT_FILE_REMOVED ? "it was removed" : "another program has changed it");
-    if (state != OUTPUT_FILE_REMOVED || !may_move) return OUTPUT_LOST;
+    enum atomic_file_state state = atomic_file_examine(file);
+    if (state == ATOMIC_FILE_INTACT) return OUTPUT_KEPT;
+    error_set(cause, "%s", state == ATOMIC_FILE_REMOVED ? "it was removed" : "another program has changed it");
+    if (state != ATOMIC_FILE_REMOVED || !may_move) return OUTPUT_LOST;
     AUTO_FREE char *old_path = alloc_string(file->path);
     AUTO_FREE char *path = output_name_temporary(extension);
     struct error reason;
-    if (!output_file_restore(file, path, &reason)) {
+    if (!atomic_file_restore(file, path, &reason)) {
         error_set(cause, "it was removed, and a copy to '%s' failed: %s", path, reason.message);
         return OUTPUT_LOST;
     }

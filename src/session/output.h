@@ -34,4 +34,4 @@ enum output_keeping {
 };
 
 /* For a file that is written bit by bit: call it now and then, and before saying "wrote". */
-enum output_keeping output_keep(struct output_file *file, const char *extension, bool may_move, struct error *cause);
+enum output_keeping output_keep(struct atomic_file *file, const char *extension, bool may_move, struct error *cause);

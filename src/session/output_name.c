@@ -78,6 +78,13 @@ char *output_name_escape(const char *text)
     return pattern;
 }
 
+char *output_name_default_stem(process_id pid, char *const *command)
+{
+    if (pid) return alloc_string("%p-%t");
+    AUTO_FREE char *program = output_name_escape(text_base_name(command[0]));
+    return alloc_printf("%s-%%t", program);
+}
+
 char *output_name_alternative(const char *path, unsigned taken)
 {
     return taken ? insert_number(path, '-', taken + 1) : alloc_string(path);

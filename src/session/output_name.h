@@ -18,6 +18,8 @@ struct output_facts {
 char *output_name_expand(const char *pattern, struct output_facts facts);
 /* The pattern that stands for this very text. */
 char *output_name_escape(const char *text);
+/* The pattern for a file that the user did not name, without its extension: `PID-TIME`, or else `PROGRAM-TIME`. */
+char *output_name_default_stem(process_id pid, char *const *command);
 /* The name to try when so many before it were taken: run.pyprof, run-2.pyprof, run-3.pyprof. */
 char *output_name_alternative(const char *path, unsigned taken);
 /* A name in $TMPDIR, which may be taken. */

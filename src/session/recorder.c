@@ -19,7 +19,7 @@ static void fail(struct recorder *recorder, struct live_file *live, const struct
     live->failed = recorder->failed = true;
     message_error("cannot write '%s': %s%s", live->file.path, cause->message,
                   live->is_readable ? "; what it holds so far still opens" : "");
-    if (!live->is_readable) output_file_remove(&live->file);
+    if (!live->is_readable) atomic_file_remove(&live->file);
 }
 
 static void open_recording(struct recorder *recorder, const struct output *output)
@@ -27,16 +27,16 @@ static void open_recording(struct recorder *recorder, const struct output *outpu
     AUTO_FREE char *path = output_name_expand(output->pattern, recorder->facts);
     struct live_file live = {0};
     struct error cause;
-    struct output_rules rules = outputs_rules_for(recorder->outputs, output, path);
-    if (!output_file_open(&live.file, path, rules, &cause)) fail(recorder, &live, &cause);
+    struct output_rules rules = output_set_rules_for(recorder->outputs, output, path);
+    if (!atomic_file_open(&live.file, path, rules, &cause)) fail(recorder, &live, &cause);
     VEC_PUSH(&recorder->live, live);
 }
 
 static bool keep_in_place(struct recorder *recorder, struct live_file *live, struct error *cause)
 {
-    struct outputs *outputs = recorder->outputs;
+    struct output_set *outputs = recorder->outputs;
     enum output_keeping keeping =
-        output_keep(&live->file, recording_format()->extension, outputs->spills < OUTPUTS_MOST_SPILLS, cause);
+        output_keep(&live->file, recording_format()->extension, outputs->spills < OUTPUT_SET_MOST_SPILLS, cause);
     if (keeping == OUTPUT_MOVED) {
         live->was_moved = recorder->failed = true;
         outputs->spills++;
@@ -50,7 +50,7 @@ static void extend_recording(struct recorder *recorder, struct live_file *live)
     struct error cause;
     if (live->failed) return;
     if (keep_in_place(recorder, live, &cause) &&
-        output_file_write(&live->file, recorder->buffered, recorder->buffered_size, &cause))
+        atomic_file_write(&live->file, recorder->buffered, recorder->buffered_size, &cause))
         live->is_readable = recorder->has_samples;
     else
         fail(recorder, live, &cause);
@@ -58,13 +58,13 @@ static void extend_recording(struct recorder *recorder, struct live_file *live)
 
 static bool append_to_journal(struct recorder *recorder, struct error *cause)
 {
-    struct output_file *file = &recorder->journal.file;
-    if (!file->path && !outputs_open_partial(recorder->outputs, recorder->facts, file, cause)) return false;
-    if (output_file_examine(file) == OUTPUT_FILE_REMOVED) {
-        AUTO_FREE char *path = output_name_temporary(OUTPUTS_PARTIAL_EXTENSION);
-        if (!output_file_restore(file, path, cause)) return false;
+    struct atomic_file *file = &recorder->journal.file;
+    if (!file->path && !output_set_open_partial(recorder->outputs, recorder->facts, file, cause)) return false;
+    if (atomic_file_examine(file) == ATOMIC_FILE_REMOVED) {
+        AUTO_FREE char *path = output_name_temporary(OUTPUT_SET_PARTIAL_EXTENSION);
+        if (!atomic_file_restore(file, path, cause)) return false;
     }
-    return output_file_write(file, recorder->buffered, recorder->buffered_size, cause);
+    return atomic_file_write(file, recorder->buffered, recorder->buffered_size, cause);
 }
 
 /* A journal that fails is given up, so that the outputs have its room. */
@@ -75,8 +75,8 @@ static void extend_journal(struct recorder *recorder)
     if (journal->failed || append_to_journal(recorder, &cause)) return;
     message_note("warning: cannot write '%s': %s; if pyprof is killed now, the samples are lost", journal->file.path,
                  cause.message);
-    output_file_remove(&journal->file);
-    output_file_deinit(&journal->file);
+    atomic_file_remove(&journal->file);
+    atomic_file_deinit(&journal->file);
     journal->failed = true;
 }
 
@@ -100,7 +100,7 @@ void recorder_begin(struct recorder *recorder)
 {
     recorder->begun = true;
     recorder->has_samples = false;
-    outputs_release_descriptors(recorder->outputs);
+    output_set_release_descriptors(recorder->outputs);
     VEC_EACH (output, &recorder->outputs->files)
         if (output->format->grows) open_recording(recorder, output);
     recorder->buffer = alloc_check(open_memstream(&recorder->buffered, &recorder->buffered_size));
@@ -110,10 +110,10 @@ void recorder_begin(struct recorder *recorder)
 
 void recorder_flush(struct recorder *recorder)
 {
-    outputs_release_descriptors(recorder->outputs);
+    output_set_release_descriptors(recorder->outputs);
     recording_writer_flush(recorder->writer);
     write_buffer(recorder);
-    outputs_reserve_descriptors(recorder->outputs);
+    output_set_reserve_descriptors(recorder->outputs);
 }
 
 void recorder_release_stacks(struct recorder *recorder)
@@ -125,8 +125,8 @@ void recorder_release_stacks(struct recorder *recorder)
 static void rescue(struct recorder *recorder, struct live_file *live)
 {
     struct export_options export = {.title = recorder->profile->title};
-    bool rescued = outputs_rescue(recorder->outputs,
-                                  &(struct document){recording_format(), recorder->profile, .options = &export});
+    bool rescued = output_set_rescue(recorder->outputs,
+                                     &(struct document){recording_format(), recorder->profile, .options = &export});
     const char *path = live->file.path;
     if (rescued && live->is_readable && recorder->partial)
         message_note("keep '%s': the earlier samples are only there, though the two files can overlap", path);
@@ -139,40 +139,47 @@ static void rescue(struct recorder *recorder, struct live_file *live)
 static void end_recording(struct recorder *recorder, struct live_file *live)
 {
     struct error cause;
-    if (!live->failed && !output_file_close(&live->file, &cause)) fail(recorder, live, &cause);
+    if (!live->failed && !atomic_file_close(&live->file, &cause)) fail(recorder, live, &cause);
     if (live->failed)
         rescue(recorder, live);
     else if (live->was_moved)
         message_note("wrote %s instead", live->file.path);
     else
         output_announce(live->file.path, recording_format());
-    output_file_deinit(&live->file);
+    atomic_file_deinit(&live->file);
 }
 
 static void end_journal(struct recorder *recorder, bool is_needed)
 {
-    struct output_file *file = &recorder->journal.file;
-    if (file->path && is_needed && output_file_examine(file) == OUTPUT_FILE_SOUND)
+    struct atomic_file *file = &recorder->journal.file;
+    if (file->path && is_needed && atomic_file_examine(file) == ATOMIC_FILE_INTACT)
         message_note("the samples are in '%s'; `pyprof report` writes them in any format", file->path);
     else if (file->path)
-        output_file_remove(file);
-    output_file_deinit(file);
+        atomic_file_remove(file);
+    atomic_file_deinit(file);
     recorder->journal = (struct live_file){0};
 }
 
 void recorder_finish(struct recorder *recorder)
 {
-    struct outputs *outputs = recorder->outputs;
-    outputs_release_descriptors(outputs);
+    struct output_set *outputs = recorder->outputs;
+    output_set_release_descriptors(outputs);
     recording_writer_finish(TAKE(recorder->writer));
     if (recorder->live.count || recorder->journal.file.path) write_buffer(recorder);
     VEC_EACH (live, &recorder->live) end_recording(recorder, live);
     VEC_FREE(&recorder->live);
     unsigned losses = outputs->losses;
-    recorder->failed |= !outputs_write(outputs, recorder->facts, recorder->profile);
+    recorder->failed |= !output_set_write(outputs, recorder->facts, recorder->profile);
     /* With rotation they would pile up. */
     end_journal(recorder, outputs->losses > losses && !outputs->is_rotating);
     recorder_deinit(recorder);
+}
+
+bool recorder_period_has_ended(struct recorder *recorder, int64_t elapsed, int64_t period, int64_t limit)
+{
+    if (!period) return false;
+    int64_t due = EXCHANGE(recorder->period_end, (elapsed / period + 1) * period);
+    return due && elapsed >= due && (!limit || elapsed < limit);
 }
 
 void recorder_rotate(struct recorder *recorder)

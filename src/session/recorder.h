@@ -6,11 +6,11 @@
  */
 #pragma once
 
-#include "cli/outputs.h"
 #include "profile/recording/writer.h"
+#include "session/output_set.h"
 
 struct live_file {
-    struct output_file file;
+    struct atomic_file file;
     bool failed;
     bool is_readable; /* it holds samples, and has not been removed or overwritten */
     bool was_moved;   /* to $TMPDIR */
@@ -18,7 +18,7 @@ struct live_file {
 
 /* Set `outputs`, `profile` and `facts`, and leave the rest zero. */
 struct recorder {
-    struct outputs *outputs;
+    struct output_set *outputs;
     struct profile *profile;
     struct output_facts facts;
 
@@ -27,6 +27,7 @@ struct recorder {
     char *buffered;
     size_t buffered_size;
     bool has_samples;
+    int64_t period_end; /* since the run began */
 
     VEC(struct live_file) live;
     struct live_file journal; /* its path is NULL until it is opened */
@@ -43,6 +44,11 @@ void recorder_flush(struct recorder *recorder);
 void recorder_release_stacks(struct recorder *recorder);
 /* Ends the recordings, and writes the other outputs. */
 void recorder_finish(struct recorder *recorder);
+/*
+ * Whether a multiple of `period` has passed since the last call. `elapsed` counts from the start of the run. Never true
+ * with a `period` of 0, or once the run has reached its `limit`, which is 0 if it has none.
+ */
+bool recorder_period_has_ended(struct recorder *recorder, int64_t elapsed, int64_t period, int64_t limit);
 /* Finishes, moves the profile's start to its end, and begins the next files. The caller then drops its stacks. */
 void recorder_rotate(struct recorder *recorder);
 /* Call it before the profile goes, whether or not the recorder has finished. */

@@ -22,14 +22,14 @@ static bool write_snapshot(struct snapshots *snapshots)
     dup2(nowhere, STDERR_FILENO);
     struct profile *profile = snapshots->finish(snapshots->context);
     profile_add_note(profile, "The run was cut short. This is its last snapshot, and the end is that moment.");
-    outputs_entitle(profile, snapshots->outputs->invocation);
+    output_set_default_title(profile, snapshots->outputs->invocation);
     AUTO_FREE char *bytes = NULL;
     size_t size;
     FILE *buffer = alloc_check(open_memstream(&bytes, &size));
     export_format_named("pyprof")->write(buffer, profile, &(struct export_options){.title = profile->title});
-    struct output_file *file = &snapshots->file;
+    struct atomic_file *file = &snapshots->file;
     struct error cause;
-    return fclose(buffer) == 0 && lseek(file->fd, 0, SEEK_SET) == 0 && output_file_write(file, bytes, size, &cause) &&
+    return fclose(buffer) == 0 && lseek(file->fd, 0, SEEK_SET) == 0 && atomic_file_write(file, bytes, size, &cause) &&
            ftruncate(file->fd, (off_t)size) == 0;
 }
 
@@ -37,7 +37,7 @@ static bool write_snapshot(struct snapshots *snapshots)
 static void remove_file(struct snapshots *snapshots)
 {
     lseek(snapshots->file.fd, 0, SEEK_END);
-    output_file_remove(&snapshots->file);
+    atomic_file_remove(&snapshots->file);
 }
 
 /* It is given up, so that the outputs have its room. */
@@ -60,7 +60,7 @@ static void collect_writer(struct snapshots *snapshots, int64_t elapsed)
 static void start_writer(struct snapshots *snapshots, struct output_facts facts)
 {
     struct error cause;
-    if (!snapshots->file.path && !outputs_open_partial(snapshots->outputs, facts, &snapshots->file, &cause)) {
+    if (!snapshots->file.path && !output_set_open_partial(snapshots->outputs, facts, &snapshots->file, &cause)) {
         fail(snapshots);
         return;
     }
@@ -88,5 +88,5 @@ void snapshots_deinit(struct snapshots *snapshots)
         message_note("the last snapshot is in '%s'; `pyprof report` writes it in any format", snapshots->file.path);
     else if (!snapshots->failed)
         remove_file(snapshots);
-    output_file_deinit(&snapshots->file);
+    atomic_file_deinit(&snapshots->file);
 }

@@ -4,15 +4,15 @@
  */
 #pragma once
 
-#include "cli/outputs.h"
+#include "session/output_set.h"
 
 /* Set the first three members, and leave the rest zero. */
 struct snapshots {
-    struct outputs *outputs;
+    struct output_set *outputs;
     struct profile *(*finish)(void *context); /* runs in the fork, and must change nothing that is shared */
     void *context;
 
-    struct output_file file;
+    struct atomic_file file;
     process_id writer;        /* or 0 */
     int64_t begun_at, due_at; /* since the run began */
     bool failed;
