@@ -4,13 +4,13 @@
 #include <string.h>
 #include <sys/signalfd.h>
 
-#include "cli/commands.h"
 #include "cpython/layout.h"
 #include "inject/descendants.h"
 #include "inject/preload.h"
 #include "platform/access.h"
 #include "platform/clock.h"
 #include "platform/linux/signals.h"
+#include "session/exit_status.h"
 #include "session/snapshots.h"
 #include "session/supervisor.h"
 #include "util/alloc.h"
@@ -19,61 +19,6 @@
 #include "util/text.h"
 
 #define TICK (20 * MILLISECOND)
-
-enum {
-    KEY_KEEP_RUNNING = AGENT_RUN_KEYS,
-    KEY_IGNORE_SECCOMP,
-    KEY_NO_SUBPROCESSES,
-};
-
-const struct flag agent_run_flags[] = {
-    {'p', "pid", "PID", "attach to this process; may be repeated"},
-    {'d', "duration", "SECONDS", "stop after this long (default: unlimited)"},
-    {'s', "subprocesses", NULL, "show each process at the root of its stacks; with -p, include descendants"},
-    {KEY_NO_SUBPROCESSES, "no-subprocesses", NULL, "leave out the descendants of a launched command"},
-    {KEY_KEEP_RUNNING, "keep-running", NULL, "when -d ends, wait for the command instead of ending it"},
-    {KEY_IGNORE_SECCOMP, "ignore-seccomp", NULL, "attach even if the target's seccomp filter might kill it for that"},
-    {0},
-};
-
-void agent_run_options_deinit(struct agent_run_options *options)
-{
-    VEC_FREE(&options->pids);
-}
-
-bool agent_run_takes(int key)
-{
-    return flags_have(agent_run_flags, key);
-}
-
-bool agent_run_apply(struct agent_run_options *options, int key, const char *value, struct error *error)
-{
-    switch (key) {
-    case 'p': return flags_add_pid(value, &options->pids, error);
-    case 'd':
-        options->duration = 0;
-        return strcmp(value, "unlimited") == 0 || flags_seconds("--duration", value, &options->duration, error);
-    case 's':
-    case KEY_NO_SUBPROCESSES:
-        options->subprocesses = key == 's';
-        options->no_subprocesses = key == KEY_NO_SUBPROCESSES;
-        break;
-    case KEY_KEEP_RUNNING: options->keep_running = true; break;
-    case KEY_IGNORE_SECCOMP: options->ignores_seccomp = true; break;
-    default: break;
-    }
-    return true;
-}
-
-bool agent_run_settle(struct agent_run_options *options, char **command, struct error *error)
-{
-    options->pid = options->pids.count ? options->pids.items[0] : 0;
-    if (!options->pid && !*command)
-        return error_set(error, "say what to profile: -p PID, or a command such as -- python script.py");
-    if (options->pid && *command) return error_set(error, "give either -p PID or a command, not both");
-    options->command = command;
-    return true;
-}
 
 /* Putting an agent into processes that nobody named takes -s, unless pyprof has started them. */
 static bool takes_descendants(const struct agent_run_options *options)
@@ -206,7 +151,7 @@ static void measure(struct run *run)
     if (run->launch.pid) injector_serve_socket(&run->injector); /* for a last word of what was left out */
 }
 
-void agent_run_add_notes(const struct agent_run_result *result, struct profile *profile)
+static void add_notes(const struct agent_run_result *result, struct profile *profile)
 {
     const struct injector *injector = result->injector;
     if (injector->unfollowed) {
@@ -224,6 +169,14 @@ void agent_run_add_notes(const struct agent_run_result *result, struct profile *
             name, others ? others : "");
         profile_add_note(profile, note);
     }
+}
+
+void agent_run_complete(const struct agent_run_result *result, struct profile *profile)
+{
+    profile->start = clock_date(result->started_at);
+    profile->duration = (uint64_t)result->duration;
+    add_notes(result, profile);
+    if (!result->outputs->without_source) sources_copy_all(result->sources, profile);
 }
 
 /* Returns whether there is anything to report. */
@@ -261,11 +214,14 @@ int agent_run(const struct agent_run_options *options, const struct agent_plan *
                       .sources.copies_late = true};
     run.result.sources = &run.sources;
     run.result.injector = &run.injector;
+    run.result.outputs = outputs;
     run.finish = finish;
     run.snapshots = (struct snapshots){.outputs = outputs, .finish = finish_in_fork, .context = &run};
     struct supervisor_host host = {&run, running_command, command_status, wait_for_event};
     struct error error;
-    if (!supervisor_init(&run.supervisor, host, options->pid ? NULL : &run.launch_options, false, &error)) {
+    VEC_EACH (pid, &options->pids) input_guard_add_process(&outputs->guard, *pid);
+    if (!output_set_check(outputs, (struct output_facts){.pid = options->pid, .start = time(NULL)}, &error) ||
+        !supervisor_init(&run.supervisor, host, options->pid ? NULL : &run.launch_options, false, &error)) {
         message_error("%s", error.message);
         return STATUS_FAILED;
     }

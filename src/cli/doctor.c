@@ -4,54 +4,24 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/flags.h"
+#include "cli/target_options.h"
 #include "util/message.h"
-
-enum {
-    KEY_ARGUMENTS = FLAG_LONG_ONLY
-};
-
-struct settings {
-    process_id pid;
-    bool arguments;
-};
-
-static const struct flag flags[] = {
-    {'p', "pid", "PID", "also examine this process, its descendants and their libraries"},
-    FLAG_ARGUMENTS(KEY_ARGUMENTS),
-    {0},
-};
-
-static bool apply(void *context, int key, const char *value, struct error *error)
-{
-    struct settings *settings = context;
-    if (key == KEY_ARGUMENTS) return (settings->arguments = true);
-    return flags_pid(value, &settings->pid, error);
-}
-
-static enum flags_result parse(struct settings *settings, int argc, char **argv, struct error *error)
-{
-    static const struct flag_table table = {"doctor",
-                                            "Usage: pyprof doctor [-p PID]\n\n"
-                                            "Says what pyprof can do here, what it cannot, and the cure.\n",
-                                            {flags},
-                                            apply};
-    char **rest;
-    enum flags_result result = flags_parse(&table, argc, argv, settings, &rest, error);
-    if (result != FLAGS_PARSED || !*rest) return result;
-    error_set(error, "doctor takes no argument such as '%s'; name a process with -p", *rest);
-    return FLAGS_WRONG;
-}
 
 int command_doctor(int argc, char **argv)
 {
-    struct settings settings = {0};
-    struct error error;
-    enum flags_result parsed = parse(&settings, argc, argv, &error);
-    if (parsed != FLAGS_PARSED) return flags_status("doctor", parsed, &error);
+    struct flag_set set = {"doctor", .usage = "Usage: pyprof doctor [-p PID]\n\n"
+                                              "Says what pyprof can do here, what it cannot, and how to fix that.\n"};
+    CLEANUP(target_options_deinit) struct target_options target = {0};
+    target_options_add(&set, &target, "--pid --arguments");
+    flags_find(&set, "--pid")->help = "also examine this process, its descendants and their libraries";
+    if (!command_parse(&set, argc, argv)) return command_not_run(&set);
+    if (*set.operands) {
+        error_set(&set.error, "doctor takes no argument such as '%s'; name a process with -p", *set.operands);
+        return command_not_run(&set);
+    }
 
     bool works = doctor_examine_machine(stdout);
-    if (settings.pid) works = doctor_examine_process(stdout, settings.pid, settings.arguments);
+    if (target.last_pid) works = doctor_examine_process(stdout, target.last_pid, target.keeps_arguments);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         message_error("cannot write to stdout: %s", strerror(errno));
         return STATUS_FAILED;

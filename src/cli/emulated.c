@@ -2,9 +2,9 @@
 
 #include <signal.h>
 
-#include "cli/commands.h"
 #include "platform/clock.h"
 #include "platform/self.h"
+#include "session/exit_status.h"
 #include "tools/valgrind_host/command.h"
 #include "util/alloc.h"
 #include "util/message.h"
@@ -14,31 +14,6 @@ enum {
     TICK_MS = 200,
     LOOK_FOR_END_MS = 5 /* a connection closes a moment before its process ends */
 };
-
-enum {
-    KEY_ONLY = EMULATED_KEYS,
-    KEY_WHOLE_PROCESS,
-};
-
-const struct flag emulated_flags[] = {
-    {KEY_ONLY, "only", "FUNCTION", "measure only while this Python function is on the stack"},
-    {KEY_WHOLE_PROCESS, "whole-process", NULL, "include the interpreter's start-up and shutdown, and other programs"},
-    {0},
-};
-
-bool emulated_apply(struct emulation_options *options, int key, const char *value, struct error *error)
-{
-    if (key == KEY_WHOLE_PROCESS) return (options->whole_process = true);
-    if (options->only || !*value) return error_set(error, "--only takes one function, such as main or Parser.feed");
-    options->only = value;
-    return true;
-}
-
-bool emulated_settle(struct emulation_options *options, char **command, struct error *error)
-{
-    options->command = command;
-    return *command || error_set(error, "give a command to run, as in `-- python script.py`");
-}
 
 static int command_status(void *context)
 {

@@ -1,21 +1,8 @@
-/* What the commands that run under the Valgrind tool have in common: options, the run, and what they say of it. */
+/* What the commands that run under the Valgrind tool have in common: the run, and what they say of it. */
 #pragma once
 
-#include "cli/flags.h"
 #include "session/supervisor.h"
 #include "tools/valgrind_host/emulation.h"
-
-/* The keys of emulated_flags. */
-enum {
-    EMULATED_KEYS = FLAG_LONG_ONLY + 512
-};
-
-/* --only --whole-process */
-extern const struct flag emulated_flags[];
-
-bool emulated_apply(struct emulation_options *options, int key, const char *value, struct error *error);
-/* Call after the last option. A failure is wrong usage. */
-bool emulated_settle(struct emulation_options *options, char **command, struct error *error);
 
 struct emulated_run {
     struct emulation emulation;

@@ -1,78 +1,73 @@
-/* Parsing a command's options, and printing its help, from one table. */
+/* A command's options as a table, from which they are parsed, and the help and the completions are made. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
-#include "platform/ids.h"
-#include "platform/linux/proc.h"
+#include "profile/weight.h"
 #include "util/alloc.h"
 #include "util/error.h"
 
-/* Keys below this are also the option's letter. */
-enum {
-    FLAG_LONG_ONLY = 256
-};
-enum {
-    FLAG_FILE = 1
-};
-
 struct flag {
-    int key;
+    char letter; /* or 0 */
     const char *name;
-    const char *value; /* its name in the help; NULL if it takes none */
+    const char *value; /* what the help calls the value; NULL if the option takes none */
     const char *help;
+
+    /* What giving the option does. Leave the rest zero. */
+    bool *enables, *disables;
+    const char **text;
+    int64_t *duration;     /* receives positive nanoseconds */
+    uint32_t *count, most; /* receives a number from 1 to `most` */
+    bool (*parse)(const struct flag *flag, const char *value, struct error *error);
+    void *field; /* for parse() */
+
+    bool was_given;
 };
 
-/* The entry for --arguments, in the table of each command that shows a command line. */
-#define FLAG_ARGUMENTS(key)                                                           \
-    {                                                                                 \
-        key, "arguments", NULL, "keep the target's arguments, which may hold secrets" \
-    }
+/* What the words that are not options stand for. */
+enum operand_kind {
+    OPERANDS_NONE,
+    OPERANDS_FILES,
+    OPERANDS_COMMAND,
+};
 
-struct flag_table {
+enum {
+    FLAGS_MOST = 64
+};
+
+struct flag_set {
     const char *command, *usage;
-    const struct flag *groups[4]; /* each ends with a NULL name; those not needed are NULL */
-    bool (*apply)(void *settings, int key, const char *value, struct error *error);
+    enum operand_kind operand_kind;
+    weight_set weights; /* those that completion offers for --weight */
+    struct flag flags[FLAGS_MOST];
+    size_t count;
+
+    char **operands;    /* set by flags_parse(); they end with NULL */
+    struct error error; /* why the usage is wrong; empty if it is not */
 };
 
-#define FLAGS_EACH(flag_, table)                                              \
-    for (size_t group_ = 0; group_ < ARRAY_LENGTH((table)->groups); group_++) \
-        for (const struct flag *(flag_) = (table)->groups[group_]; (flag_) && (flag_)->name; (flag_)++)
+#define FLAGS_EACH(flag, set) \
+    for (__typeof__ (&*(set)->flags)(flag) = (set)->flags; (flag) < (set)->flags + (set)->count; (flag)++)
 
 /* Every command has it, though no table lists it. */
 extern const struct flag flags_help;
 
-enum flags_result {
-    FLAGS_PARSED,
-    FLAGS_HELP_SHOWN, /* or a completion */
-    FLAGS_WRONG,
-};
+/* Copies rows of a table into the set: those that `names` lists, as in "--pid --duration", or with NULL all. */
+#define FLAGS_ADD(set, table, names) flags_add(set, table, ARRAY_LENGTH(table), names)
+void flags_add(struct flag_set *set, const struct flag *table, size_t count, const char *names);
+/* The set must have an option of this name, such as "--pid". */
+struct flag *flags_find(struct flag_set *set, const char *name);
 
 /*
- * Options may stand anywhere before `--`, as in py-spy. The other words are moved to the end of `argv`, in their order,
- * and `rest` points there.
+ * Options may stand anywhere before `--`, as in py-spy; the operands are moved to the end of `argv`, in their order.
+ * Returns false if the usage is wrong, or if it has printed the help.
  */
-enum flags_result flags_parse(const struct flag_table *table, int argc, char **argv, void *settings, char ***rest,
-                              struct error *error);
+bool flags_parse(struct flag_set *set, int argc, char **argv);
 
-/* The same for a command that takes files: they may stand anywhere, and each is applied with the key FLAG_FILE. */
-enum flags_result flags_parse_files(const struct flag_table *table, int argc, char **argv, void *settings,
-                                    struct error *error);
-
-/* The exit status that goes with `result`. It tells of wrong usage on stderr. */
-int flags_status(const char *command, enum flags_result result, const struct error *error);
-
-/* Whether the command can launch a program. */
-bool flags_launch(const struct flag_table *table);
-bool flags_have(const struct flag *group, int key);
-
-bool flags_integer(const char *option, const char *value, long least, long most, long *number, struct error *error);
-bool flags_pid(const char *value, process_id *pid, struct error *error);
-/* For a -p that may be repeated. An id that is there already is not added again. */
-bool flags_add_pid(const char *value, pid_list *pids, struct error *error);
+/* For a flag's parse(). */
+bool flags_integer(const struct flag *flag, const char *value, uint32_t most, uint32_t *number, struct error *error);
 /* A number, perhaps with a unit such as K, MB or GiB, all powers of 1024. Moves `text` past it. */
 bool flags_take_size(const char **text, uint64_t *size);
 /* A number of seconds, or one with the unit ms, s, m or h, as nanoseconds. Only a moment may be 0. */
-bool flags_moment(const char *option, const char *value, int64_t *moment, struct error *error);
-bool flags_seconds(const char *option, const char *value, int64_t *duration, struct error *error);
+bool flags_moment(const struct flag *flag, const char *value, int64_t *moment, struct error *error);
+bool flags_duration(const struct flag *flag, const char *value, int64_t *duration, struct error *error);

@@ -1,28 +1,20 @@
 #include "cli/output_options.h"
 
-#include <limits.h>
 #include <string.h>
 
-const struct flag output_flags[] = {
-    {'o', "output", "FILE", "write here; may be repeated; - is stdout; %p %h %r %t: pid, host, rank, time"},
-    {'f', "format", "FORMAT",
-     "flamegraph (.svg), html, pyprof, text, speedscope (.json), raw (.txt), callgrind,\n"
-     "pprof (.pb.gz), pstats, csv or chrometrace; default: by extension"},
-    {OUTPUT_KEY_WEIGHT, "weight", "NAME", "what to show, in a format that holds one weight"},
-    {'t', "threads", NULL, "show each thread, with its name, at the root of its stacks"},
-    {'F', "function", NULL, "label with each function's first line"},
-    {OUTPUT_KEY_NOLINENO, "nolineno", NULL, "label without lines"},
-    {OUTPUT_KEY_FULL_FILENAMES, "full-filenames", NULL, "label with whole paths"},
-    {OUTPUT_KEY_BY, "by", "ROWS", "a table has a row for each function (the default) or line, or is a tree"},
-    {OUTPUT_KEY_CALLERS, "callers", NULL, "turn the stacks around: each function first, then its callers"},
-    {OUTPUT_KEY_LIMIT, "limit", "N", "the most rows in a table"},
-    {OUTPUT_KEY_NO_SOURCE, "no-source", NULL, "leave the lines of source code out of the output"},
-    FLAG_ARGUMENTS(OUTPUT_KEY_ARGUMENTS),
-    {0},
-};
+#include "cli/target_options.h"
 
-static bool choose_format(struct output_set *outputs, const char *name, struct error *error)
+static bool parse_output(const struct flag *flag, const char *value, struct error *error)
 {
+    (void)error;
+    struct output_set *outputs = flag->field;
+    VEC_PUSH(&outputs->files, (struct output){.pattern = value});
+    return true;
+}
+
+static bool parse_format(const struct flag *flag, const char *name, struct error *error)
+{
+    struct output_set *outputs = flag->field;
     outputs->format = export_format_named(name);
     if (outputs->format) return true;
     AUTO_FREE char *names = alloc_string(export_formats->name);
@@ -31,38 +23,36 @@ static bool choose_format(struct output_set *outputs, const char *name, struct e
     return error_set(error, "there is no format '%s'; use %s", name, names);
 }
 
-static bool choose_rows(struct export_options *export, const char *name, struct error *error)
+static bool parse_rows(const struct flag *flag, const char *name, struct error *error)
 {
+    struct export_options *export = flag->field;
     static const char *const names[] = {[ROWS_FUNCTIONS] = "function", [ROWS_LINES] = "line", [ROWS_TREE] = "tree"};
     for (export->rows = 0; export->rows < ARRAY_LENGTH(names); export->rows++)
         if (strcmp(name, names[export->rows]) == 0) return true;
     return error_set(error, "--by takes function, line or tree, not '%s'", name);
 }
 
-static bool choose_limit(struct export_options *export, const char *value, struct error *error)
+void output_options_add(struct flag_set *set, struct output_set *outputs, const char *names)
 {
-    long limit;
-    if (!flags_integer("--limit", value, 1, INT_MAX, &limit, error)) return false;
-    export->limit = (size_t)limit;
-    return true;
-}
-
-bool output_options_apply(struct output_set *outputs, int key, const char *value, struct error *error)
-{
-    switch (key) {
-    case 'f': return choose_format(outputs, value, error);
-    case OUTPUT_KEY_BY: return choose_rows(&outputs->export, value, error);
-    case OUTPUT_KEY_LIMIT: return choose_limit(&outputs->export, value, error);
-    case 'o': VEC_PUSH(&outputs->files, (struct output){.pattern = value}); break;
-    case OUTPUT_KEY_WEIGHT: outputs->weight = value; break;
-    case 't': outputs->export.threads = true; break;
-    case 'F': outputs->function = true; break;
-    case OUTPUT_KEY_NOLINENO: outputs->nolineno = true; break;
-    case OUTPUT_KEY_FULL_FILENAMES: outputs->export.labels.full_filenames = true; break;
-    case OUTPUT_KEY_CALLERS: outputs->export.callers = true; break;
-    case OUTPUT_KEY_NO_SOURCE: outputs->without_source = true; break;
-    case OUTPUT_KEY_ARGUMENTS: outputs->keeps_arguments = true; break;
-    default: break;
-    }
-    return true;
+    struct export_options *export = &outputs->export;
+    const struct flag table[] = {
+        {'o', "output", "FILE", "write here; may be repeated; - is stdout; %p %h %r %t: pid, host, rank, time",
+         .parse = parse_output, outputs},
+        {'f', "format", "FORMAT",
+         "flamegraph (.svg), html, pyprof, text, speedscope (.json), raw (.txt), callgrind,\n"
+         "pprof (.pb.gz), pstats, csv or chrometrace; default: by extension",
+         .parse = parse_format, outputs},
+        {0, "weight", "NAME", "which quantity to show, in a format that holds only one", .text = &outputs->weight},
+        {'t', "threads", NULL, "show each thread, with its name, at the root of its stacks",
+         .enables = &export->threads},
+        {'F', "function", NULL, "label frames with the function's first line", .enables = &outputs->function},
+        {0, "nolineno", NULL, "label frames without line numbers", .enables = &outputs->nolineno},
+        {0, "full-filenames", NULL, OUTPUT_FULL_FILENAMES_HELP, .enables = &export->labels.full_filenames},
+        {0, "by", "ROWS", "the rows of a table: function (the default), line or tree", .parse = parse_rows, export},
+        {0, "callers", NULL, "invert the stacks: each function first, then its callers", .enables = &export->callers},
+        {0, "limit", "N", "show at most this many rows in a table", .count = &export->limit, INT32_MAX},
+        {0, "no-source", NULL, "leave the lines of source code out of the output", .enables = &outputs->without_source},
+        {0, "arguments", NULL, TARGET_ARGUMENTS_HELP, .enables = &outputs->keeps_arguments},
+    };
+    FLAGS_ADD(set, table, names);
 }

@@ -1,289 +1,152 @@
-#include <inttypes.h>
-#include <unistd.h>
+/* The options of `record` and `top`, the two commands that sample. */
+#include "tools/record/record.h"
+
+#include <string.h>
 
 #include "cli/commands.h"
-#include "cli/record_options.h"
-#include "cli/summary.h"
-#include "cpython/layout.h"
+#include "cli/output_options.h"
+#include "cli/target_options.h"
 #include "platform/clock.h"
-#include "session/control.h"
-#include "session/recorder.h"
-#include "session/session.h"
-#include "util/alloc.h"
-#include "util/message.h"
+#include "sampler/engine.h"
+#include "tools/top/top.h"
 
-#define PROGRESS_PERIOD (200 * MILLISECOND)
-#define FLUSH_PERIOD (500 * MILLISECOND)
-#define ERASE_LINE "\r\033[K"
-
-/* A recording needs no stack once it has written it, but defining one again takes room in the file. */
 enum {
-    MOST_SPARE_STACKS = 1 << 14
+    DEFAULT_RATE = 100,
+    HIGHEST_RATE = 100000
 };
 
-struct recording {
-    struct record_options options;
-    struct recorder recorder;
-    int64_t next_flush;
-    struct run_summary summary; /* of the samples that the profile no longer holds */
-    size_t stacks_kept;         /* when it last dropped them */
-    int control;                /* the socket, or -1 */
-    struct profile profile;
-    struct resolver resolver;
-    struct session session;
-};
-
-static void announce(const struct recording *recording)
+static bool parse_engine(const struct flag *flag, const char *name, struct error *error)
 {
-    const struct resolver *resolver = &recording->resolver;
-    const struct capture_options *options = &recording->options.sampling.capture;
-    process_id root = recording->session.capture.status->pid;
-    char version[LAYOUT_NAME_SIZE];
-    layout_name(resolver->version, resolver->free_threaded, version);
-    AUTO_FREE char *descent = resolver->pythons[0] == root ? alloc_string("") : alloc_printf(", started by %d", root);
-    message_note("sampling process %d (CPython %s%s) %" PRIu32 " times a second; Ctrl-C stops", resolver->pythons[0],
-                 version, descent, options->rate);
+    const struct engine **chosen = flag->field;
+    *chosen = NULL;
+    for (const struct engine *const *engine = engines; *engine; engine++)
+        if (strcmp(name, (*engine)->name) == 0) *chosen = *engine;
+    return *chosen || strcmp(name, "auto") == 0 ||
+           error_set(error, "there is no engine '%s'; use auto, bpf, ptrace or read", name);
 }
 
-/* With --subprocesses, the profile itself names each. */
-static void announce_others(const struct recording *recording, size_t *announced, bool progress)
+static void add_sampling_options(struct flag_set *set, struct target_options *target, struct capture_options *capture)
 {
-    const struct resolver *resolver = &recording->resolver;
-    if (recording->options.sampling.shows_processes) return;
-    while (*announced < resolver->python_count) {
-        if (progress) fputs(ERASE_LINE, stderr);
-        process_id pid = resolver->pythons[(*announced)++];
-        message_note("also sampling process %d%s", pid,
-                     *announced == RESOLVER_LISTED_PYTHONS ? ", and any more; --subprocesses tells them apart" : "");
-    }
-}
-
-static void announce_survivors(const struct recording *recording, bool *announced, bool progress)
-{
-    const struct sampler_status *status = recording->session.capture.status;
-    if (!status->follows_survivors || EXCHANGE(*announced, true)) return;
-    if (progress) fputs(ERASE_LINE, stderr);
-    message_note("process %d has ended; sampling the Python processes that it left running; Ctrl-C stops", status->pid);
-}
-
-static void show_progress(const struct recording *recording, int64_t now)
-{
-    int64_t elapsed = now - recording->session.capture.status->started_at,
-            limit = recording->options.sampling.capture.duration;
-    AUTO_FREE char *of_limit = limit ? alloc_printf(" of %g", (double)limit / (double)SECOND) : alloc_string("");
-    fprintf(stderr, ERASE_LINE "pyprof: %" PRIu64 " samples, %.1f%s s",
-            recording->summary.samples + profile_total(&recording->profile, WEIGHT_SAMPLES),
-            (double)elapsed / (double)SECOND, of_limit);
-}
-
-/* Brings the profile's facts up to a moment. */
-static void advance(struct recording *recording, int64_t now)
-{
-    int64_t origin = recording->resolver.origin;
-    recording->profile.duration = now > origin ? (uint64_t)(now - origin) : 0;
-}
-
-/* A command that takes SIGUSR1 for itself is often sent it for its own sake, which must not split a flame graph. */
-static bool rotation_is_due(struct recording *recording, int64_t now)
-{
-    const struct record_options *options = &recording->options;
-    struct session *session = &recording->session;
-    if (EXCHANGE(session->supervisor.got_sigusr1, false) && options->can_rotate &&
-        (!session->supervisor.passed_on_sigusr1 || options->rotation || output_set_has_recording(&options->outputs)))
-        return true;
-    return recorder_period_has_ended(&recording->recorder, now - session->capture.status->started_at, options->rotation,
-                                     options->sampling.capture.duration);
-}
-
-static bool has_stacks_to_drop(const struct recording *recording)
-{
-    return recording->options.only_records && !recording->recorder.failed &&
-           recording->profile.stacks.count >= 2 * recording->stacks_kept + MOST_SPARE_STACKS;
-}
-
-static void forget_what_is_written(struct recording *recording)
-{
-    struct profile *profile = &recording->profile;
-    resolver_recycle_threads(&recording->resolver, recording->resolver.ended_threads.count);
-    if (!has_stacks_to_drop(recording)) return;
-    recorder_release_stacks(&recording->recorder);
-    run_summary_add_entries(&recording->summary, profile);
-    resolver_drop_stacks(&recording->resolver);
-    recording->stacks_kept = profile->stacks.count;
-}
-
-static void keep_files(struct recording *recording, int64_t now, bool progress)
-{
-    struct recorder *recorder = &recording->recorder;
-    struct resolver *resolver = &recording->resolver;
-    if (rotation_is_due(recording, now)) {
-        if (progress) fputs(ERASE_LINE, stderr);
-        advance(recording, now);
-        run_summary_add_all(&recording->summary, &recording->profile);
-        recorder_rotate(recorder);
-        resolver_drop_stacks(resolver);
-        resolver_recycle_threads(resolver, resolver->ended_threads.count);
-        resolver->origin = now;
-    } else if (now >= recording->next_flush || has_stacks_to_drop(recording)) {
-        advance(recording, now);
-        recorder_flush(recorder);
-        if (recording->options.only_records) forget_what_is_written(recording);
-        recording->next_flush = now + FLUSH_PERIOD;
-    }
-}
-
-/* Before the first sample, but only once there is a target: an old file is not given up for nothing. */
-static void begin_files(struct recording *recording, int64_t now)
-{
-    output_set_default_title(&recording->profile, recording->options.outputs.invocation);
-    recording->recorder.facts.pid = recording->session.capture.status->pid;
-    advance(recording, now);
-    recorder_begin(&recording->recorder);
-}
-
-static void take_sample(void *context, uint64_t time, const struct profile_entry *sample)
-{
-    struct recording *recording = context;
-    if (!recording->recorder.begun) begin_files(recording, clock_now());
-    recorder_add(&recording->recorder, time, sample);
-}
-
-static void sample(struct recording *recording)
-{
-    const struct record_options *options = &recording->options;
-    /* A command that shares the terminal would write across the line. */
-    bool progress = !options->hides_progress && isatty(STDERR_FILENO) &&
-                    (options->sampling.capture.pid || options->captures_output);
-    int64_t next_progress = 0;
-    size_t announced = 1;
-    bool announced_survivors = false;
-    for (bool more = true; more;) {
-        more = session_pump(&recording->session);
-        if (!recording->resolver.version) continue;
-        if (!recording->recorder.begun) begin_files(recording, clock_now());
-        if (!next_progress) announce(recording);
-        if (!next_progress && recording->control >= 0) control_tell("sampling");
-        if (recording->control >= 0) control_serve(recording->control, &recording->session);
-        announce_others(recording, &announced, progress);
-        announce_survivors(recording, &announced_survivors, progress);
-        int64_t now = clock_now();
-        if (more) keep_files(recording, now, progress);
-        if (now < next_progress) continue;
-        next_progress = now + PROGRESS_PERIOD;
-        if (progress) show_progress(recording, now);
-    }
-    if (progress && next_progress) fputs(ERASE_LINE, stderr);
-}
-
-static void explain_emptiness(const struct recording *recording)
-{
-    const struct capture_options *options = &recording->options.sampling.capture;
-    enum {
-        FEW_PERIODS = 10
+    const struct flag table[] = {
+        {'r', "rate", "HZ", "samples a second (default: 100)", .count = &capture->rate, HIGHEST_RATE},
+        {'i', "idle", NULL, "include waiting threads: wall time instead of CPU time", .enables = &capture->idle},
+        {'g', "gil", NULL, "sample only the thread that holds the GIL", .enables = &capture->gil},
+        {0, "kernel", NULL, "show the kernel's frames too (bpf only)", .enables = &capture->kernel},
+        {0, "engine", "NAME", "auto, bpf (exact), ptrace (exact; brief stops) or read (approximate)",
+         .parse = parse_engine, &capture->engine},
     };
-    bool brief = recording->profile.duration < (uint64_t)(FEW_PERIODS * SECOND / options->rate);
-    if (brief)
-        message_note("no samples: the run was too short to sample; give it more work, or raise --rate");
-    else if (!recording->resolver.version)
-        message_note("no samples: %s ran no CPython", options->launch.argv[0]);
-    else if (options->gil)
-        message_note("no samples: no thread held the GIL");
-    else if (!options->idle)
-        message_note("no samples: the target hardly used the CPU; --idle shows where it waits");
+    *capture = (struct capture_options){.rate = DEFAULT_RATE, .launch.output_fd = -1};
+    target_options_add(set, target, "--pid --subprocesses --no-subprocesses");
+    FLAGS_ADD(set, table, NULL);
+    target_options_add(set, target, "--nonblocking --async " TARGET_NATIVE_OPTIONS);
 }
 
-static bool report(struct recording *recording)
+/* Call after parsing. The sampling options then borrow the target's list of ids. */
+static bool complete_sampling(struct flag_set *set, const struct target_options *target,
+                              struct sampling_options *sampling)
 {
-    const struct sampler_status *status = recording->session.capture.status;
-    bool failed = status->end == END_FAILED;
-    if (failed) message_error("%s", status->error.message);
-    struct recorder *recorder = &recording->recorder;
-    struct profile *profile = &recording->profile;
-    if (failed && !profile->entries.count && !recorder->live.count) return false;
-
-    advance(recording, status->finished_at);
-    run_summary_add_all(&recording->summary, profile);
-    summary_print_ends(status, &recording->options.sampling.capture);
-    if (recording->summary.samples == recording->summary.unsampled) explain_emptiness(recording);
-    cleanup_close(&recording->control); /* so that a late order fails at once */
-    summary_print_hottest(profile, &recording->summary);
-    if (!recorder->begun) begin_files(recording, status->finished_at);
-    recorder_finish(recorder);
-    summary_print_quality(&recording->summary, &recording->options.sampling.capture, &status->counts,
-                          status->finished_at - status->started_at);
-    return !recorder->failed && !failed;
+    struct capture_options *capture = &sampling->capture;
+    if (!target_options_check(set, target)) return false;
+    if (target->nonblocking && capture->engine == &engine_ptrace)
+        return error_set(&set->error, "the ptrace engine stops the target; use either it or --nonblocking");
+    if (capture->kernel && capture->engine && capture->engine != &engine_bpf)
+        return error_set(&set->error,
+                         "only the bpf engine sees the kernel's frames; use either --kernel or this engine");
+    sampling->native = target->native;
+    sampling->shows_processes = target->subprocesses;
+    capture->pid = target->first_pid;
+    if (capture->pid) capture->more_pids = (pid_list){.items = target->pids.items + 1, .count = target->pids.count - 1};
+    capture->launch.argv = set->operands;
+    capture->duration = target->duration;
+    capture->subprocesses = !target->no_subprocesses;
+    capture->tasks = target->tasks;
+    capture->native = target->native != NATIVE_NONE;
+    if (!capture->engine && !capture->kernel) capture->fallback = target->nonblocking ? &engine_read : &engine_ptrace;
+    if (!capture->engine) capture->engine = &engine_bpf;
+    return true;
 }
 
-static bool prepare(struct recording *recording, struct error *error)
+static bool parse_rotation(const struct flag *flag, const char *value, struct error *error)
 {
-    struct record_options *options = &recording->options;
-    struct output_facts facts = {.pid = options->sampling.capture.pid, .start = time(NULL)};
-    recording->recorder =
-        (struct recorder){.outputs = &options->outputs, .profile = &recording->profile, .facts = facts};
-    VEC_EACH (pid, &options->sampling.capture.more_pids) input_guard_add_process(&options->outputs.guard, *pid);
-    return output_set_check(&options->outputs, facts, error) &&
-           session_init(&recording->session, &options->sampling.capture, options->captures_output, &recording->resolver,
-                        error);
+    int64_t *period = flag->field;
+    return flags_duration(flag, value, period, error) &&
+           (*period >= SECOND / 10 || error_set(error, "--rotate takes at least 0.1 seconds, not '%s'", value));
 }
 
-static int run(struct recording *recording)
+static bool complete_outputs(struct record_options *options, struct error *error)
 {
-    const struct record_options *options = &recording->options;
-    struct profile *profile = &recording->profile;
-    profile_init(profile);
-    profile->rate = options->sampling.capture.rate;
-    profile->cost = options->sampling.capture.idle || options->sampling.capture.gil ? WEIGHT_WALL : WEIGHT_CPU;
-    profile->keeps_timeline = options->outputs.needs_timeline;
-    profile->keeps_arguments = options->outputs.keeps_arguments;
-    profile->weights = options->weights;
-    profile->pools_threads = options->only_records;
-    profile->listener = take_sample;
-    profile->listener_context = recording;
-    resolver_init(&recording->resolver, profile, options->sampling.native, options->sampling.capture.thread_names);
-    recording->resolver.pauses_together = !options->sampling.shows_processes;
-    recording->resolver.copies_source = !options->outputs.without_source;
-
-    struct error error;
-    int status = STATUS_FAILED;
-    if (prepare(recording, &error)) {
-        output_set_reserve_descriptors(&recording->options.outputs);
-        recording->session.supervisor.uses_sigusr1 = true;
-        recording->session.watched = (struct pollfd){recording->control, POLLIN, 0};
-        sample(recording);
-        bool succeeded = report(recording);
-        recorder_deinit(&recording->recorder);
-        bool ends_command = recording->session.capture.status->end == END_DURATION && !options->keep_running;
-        status =
-            session_finish(&recording->session, ends_command ? EXIT_POLICY_TERMINATE : EXIT_POLICY_WAIT, succeeded);
-        session_deinit(&recording->session);
-    } else {
-        message_error("%s", error.message);
+    struct capture_options *capture = &options->sampling.capture;
+    struct output_set *outputs = options->outputs;
+    options->weights = TIMED_WEIGHTS | (capture->native && CPU_HAS_INSTRUCTION_KINDS ? INSTRUCTION_KIND_WEIGHTS : 0);
+    /* Wall time needs samples of waiting threads too. */
+    if (!capture->idle && !capture->gil && !capture->tasks) options->weights &= ~WEIGHT_BIT(WEIGHT_WALL);
+    AUTO_FREE char *stem = output_name_default_stem(capture->pid, capture->launch.argv);
+    if (!output_set_apply_defaults(outputs, stem, "flamegraph", options->weights, error)) return false;
+    outputs->records_live = true;
+    outputs->export.processes = options->sampling.shows_processes;
+    capture->thread_names = outputs->export.threads || outputs->needs_timeline || output_set_has_recording(outputs);
+    options->only_records = options->can_rotate = true;
+    VEC_EACH (file, &outputs->files) {
+        options->only_records &= file->format->grows;
+        options->can_rotate &= strcmp(file->pattern, "-") != 0;
     }
-    run_summary_deinit(&recording->summary);
-    resolver_deinit(&recording->resolver);
-    profile_deinit(profile);
-    return status;
-}
-
-static int run_controlled(struct recording *recording)
-{
-    struct error error;
-    recording->control = control_open(&error);
-    if (recording->control < 0) message_error("%s", error.message);
-    int status = recording->control < 0 ? STATUS_FAILED : run(recording);
-    cleanup_close(&recording->control);
-    AUTO_FREE char *line = alloc_printf("status %d", status);
-    control_tell(line);
-    return status;
+    return options->can_rotate || !options->rotation || error_set(error, "--rotate needs files; name one with -o");
 }
 
 int command_record(int argc, char **argv)
 {
-    struct recording recording = {.control = -1};
-    struct error error;
-    enum flags_result parsed = record_options_parse(&recording.options, argc, argv, &error);
-    int status = flags_status("record", parsed, &error);
-    if (parsed == FLAGS_PARSED) status = recording.options.controlled ? run_controlled(&recording) : run(&recording);
-    record_options_deinit(&recording.options);
-    return status;
+    struct flag_set set = {
+        "record",
+        "Usage: pyprof record [OPTION]... -p PID\n"
+        "       pyprof record [OPTION]... -- COMMAND [ARGUMENT]...\n\n"
+        "Samples the Python and native stacks of a process and its descendants, until they end, -d runs out\n"
+        "or you press Ctrl-C.\n",
+        OPERANDS_COMMAND, .weights = TIMED_WEIGHTS | INSTRUCTION_KIND_WEIGHTS};
+    CLEANUP(target_options_deinit) struct target_options target = {0};
+    CLEANUP(output_set_deinit) struct output_set outputs = {0};
+    struct record_options options = {.outputs = &outputs};
+    const struct flag table[] = {
+        {0, "rotate", "SECONDS", "start new output files this often; SIGUSR1 does so at once", .parse = parse_rotation,
+         &options.rotation},
+        {0, "capture", NULL, "give the command no input, and show its output only if it fails",
+         .enables = &options.captures_output},
+        {0, "hideprogress", NULL, "show no progress line", .enables = &options.hides_progress},
+        {0, "control", NULL, "let the target pause and stop the recording; for the Python modules",
+         .enables = &options.controlled},
+    };
+    add_sampling_options(&set, &target, &options.sampling.capture);
+    target_options_add(&set, &target, "--duration --keep-running");
+    FLAGS_ADD(&set, table, NULL);
+    output_options_add(&set, &outputs, NULL);
+    if (!command_parse(&set, argc, argv) || !complete_sampling(&set, &target, &options.sampling) ||
+        !complete_outputs(&options, &set.error))
+        return command_not_run(&set);
+    outputs.invocation = (struct invocation){argv, set.operands};
+    options.keep_running = target.keep_running;
+    return record_run(&options);
+}
+
+int command_top(int argc, char **argv)
+{
+    struct flag_set set = {
+        "top",
+        "Usage: pyprof top [OPTION]... -p PID\n"
+        "       pyprof top [OPTION]... -- COMMAND [ARGUMENT]...\n\n"
+        "Shows live which Python and native functions take the time. Press ? for the keys, and q to quit.\n"
+        "If the output is not a terminal, prints a plain table at each refresh.\n",
+        .operand_kind = OPERANDS_COMMAND};
+    CLEANUP(target_options_deinit) struct target_options target = {0};
+    struct top_options options = {.delay = SECOND};
+    const struct flag table[] = {
+        {0, "delay", "SECONDS", "refresh this often (default: 1)", .duration = &options.delay},
+        {0, "full-filenames", NULL, OUTPUT_FULL_FILENAMES_HELP, .enables = &options.full_filenames},
+    };
+    add_sampling_options(&set, &target, &options.sampling.capture);
+    FLAGS_ADD(&set, table, NULL);
+    target_options_add(&set, &target, "--arguments");
+    if (!command_parse(&set, argc, argv) || !complete_sampling(&set, &target, &options.sampling))
+        return command_not_run(&set);
+    options.invocation = (struct invocation){argv, set.operands};
+    options.keeps_arguments = target.keeps_arguments;
+    return top_run(&options);
 }

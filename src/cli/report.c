@@ -1,139 +1,150 @@
-/* `report` and `merge`, which differ only in what they write by default. */
+/* The options of `report`, `merge` and `diff`, the commands that read stored profiles. */
+#include "tools/report/report.h"
+
+#include <math.h>
+#include <string.h>
+
 #include "cli/commands.h"
-#include "cli/inputs.h"
 #include "cli/output_options.h"
-#include "profile/recording/writer.h"
-#include "util/alloc.h"
+#include "export/diff/diff.h"
 #include "util/message.h"
 
-struct report {
-    VEC(const char *) paths;
-    struct filter filter;
-    struct output_set outputs;
-    bool merges;
-};
+#define ALL_WEIGHTS (WEIGHT_BIT(WEIGHT_COUNT) - 1)
 
-static const struct flag flags[] = {
-    {'s', "subprocesses", NULL, "show each process, with its ancestors, at the root of its stacks"},
-    {0},
-};
-
-static bool apply(void *settings, int key, const char *value, struct error *error)
+static bool parse_pattern(const struct flag *flag, const char *value, struct error *error)
 {
-    struct report *report = settings;
-    if (flags_have(output_flags, key)) return output_options_apply(&report->outputs, key, value, error);
-    if (flags_have(filter_flags, key)) return filter_flags_apply(&report->filter, key, value, error);
-    if (key == FLAG_FILE) VEC_PUSH(&report->paths, value);
-    if (key == 's') report->outputs.export.processes = true;
+    (void)error;
+    VEC_PUSH((pattern_list *)flag->field, value);
     return true;
 }
 
-static bool settle(struct report *report, struct error *error)
+static bool parse_moment(const struct flag *flag, const char *value, struct error *error)
 {
-    bool merges = report->merges;
-    if (!report->paths.count) return error_set(error, "say which file to read");
-    if (merges && !report->outputs.files.count) return error_set(error, "say where the result goes: -o all.pyprof");
-    return output_set_apply_defaults(&report->outputs, NULL, merges ? "pyprof" : "text", WEIGHT_BIT(WEIGHT_COUNT) - 1,
-                                     error);
+    struct filter *filter = flag->field;
+    bool is_from = strcmp(flag->name, "from") == 0;
+    int64_t moment = 0;
+    if (!(is_from ? flags_moment : flags_duration)(flag, value, &moment, error)) return false;
+    *(is_from ? &filter->from : &filter->to) = (uint64_t)moment;
+    return !filter->to || filter->from < filter->to || error_set(error, "--from must lie before --to");
 }
 
-/* A recording keeps each sample, and the profile does not: so it is made as they pass. */
-static bool read_and_record(struct report *report, struct profile *profile, struct inputs_outcome *outcome,
-                            char **recording, struct error *error)
+/* Adds the options of the filter, parses, and takes the operands as the files to read. */
+static bool parse_inputs(struct flag_set *set, int argc, char **argv, struct filter *filter, struct input_set *inputs)
 {
-    struct output_set *outputs = &report->outputs;
-    FILE *memory = NULL;
-    size_t size;
-    if (output_set_has_recording(outputs)) {
-        memory = alloc_check(open_memstream(recording, &size));
-        profile->listener = recording_writer_add;
-        profile->listener_context = recording_writer_create(memory, profile, !outputs->without_source);
-    }
-    struct inputs inputs = {report->paths.items, report->paths.count, &report->filter, outputs->lacks_notes};
-    bool read = inputs_read(inputs, profile, outcome, error);
-    if (!memory) return read;
-    recording_writer_finish(profile->listener_context);
-    if (ferror(memory) | fclose(memory)) alloc_check(NULL);
-    outputs->recording = cursor_over(*recording, size);
-    return read;
+    const struct flag table[] = {
+        {0, "thread", "PATTERN", "only the threads with this name or id; wildcards and repeats are allowed",
+         .parse = parse_pattern, &filter->threads},
+        {0, "process", "PATTERN", "only the processes with this id or command line", .parse = parse_pattern,
+         &filter->processes},
+        {0, "rank", "PATTERN", "only these ranks of an MPI job", .parse = parse_pattern, &filter->ranks},
+        {0, "from", "SECONDS", "only from this long after the start", .parse = parse_moment, filter},
+        {0, "to", "SECONDS", "only until this long after the start", .parse = parse_moment, filter},
+        {0, "only", "PATTERN", "only the stacks that hold this function, or a function in this file",
+         .parse = parse_pattern, &filter->only},
+        {0, "exclude", "PATTERN", "leave out the stacks that hold this function, or a function in this file",
+         .parse = parse_pattern, &filter->excluded},
+        {0, "no-native", NULL, "hide native frames: their weight goes to their Python callers",
+         .enables = &filter->hides_native},
+    };
+    FLAGS_ADD(set, table, NULL);
+    set->operand_kind = OPERANDS_FILES;
+    set->weights = ALL_WEIGHTS & ~CALL_TIME_WEIGHTS;
+    if (!command_parse(set, argc, argv)) return false;
+    *inputs = (struct input_set){.paths = (const char *const *)set->operands, .filter = filter};
+    while (inputs->paths[inputs->count]) inputs->count++;
+    return true;
 }
 
-/* Only then may the output be one of the inputs. */
-static bool keeps_everything(const struct report *report)
+static bool complete_report(size_t input_count, struct output_set *outputs, bool merges, struct error *error)
 {
-    VEC_EACH (file, &report->outputs.files)
-        if (!file->format->grows) return false;
-    const struct filter *filter = &report->filter;
-    return report->merges && !filter_drops_samples(filter) && !filter->hides_native && !report->outputs.without_source;
+    if (!input_count) return error_set(error, "say which file to read");
+    if (merges && !outputs->files.count) return error_set(error, "say where the result goes: -o all.pyprof");
+    return output_set_apply_defaults(outputs, NULL, merges ? "pyprof" : "text", ALL_WEIGHTS, error);
 }
 
-static bool check_outputs(struct report *report, bool guards_inputs, struct output_facts facts, struct error *error)
+static int report_or_merge(struct flag_set *set, bool merges, int argc, char **argv)
 {
-    for (size_t i = 0; guards_inputs && i < report->paths.count; i++)
-        input_guard_add_input(&report->outputs.guard, report->paths.items[i]);
-    return output_set_check(&report->outputs, facts, error);
-}
-
-static int run(struct report *report, struct error *error)
-{
-    struct output_set *outputs = &report->outputs;
-    struct output_facts facts = {.start = time(NULL)};
-    CLEANUP(profile_deinit) struct profile profile;
-    profile_init(&profile);
-    profile.keeps_timeline = outputs->needs_timeline;
-    profile.keeps_arguments = outputs->keeps_arguments;
-    struct inputs_outcome outcome = {0};
-    AUTO_FREE char *recording = NULL;
-    if (!check_outputs(report, !keeps_everything(report), facts, error)) return STATUS_FAILED;
-    bool read = read_and_record(report, &profile, &outcome, &recording, error);
-    if (keeps_everything(report) && outcome.leaves_out && !check_outputs(report, true, facts, error))
-        return STATUS_FAILED;
-    if (!read) return STATUS_FAILED;
-    if (!output_set_choose_weight(outputs, profile.weights, error)) return STATUS_USAGE;
-
-    if (outcome.prefers_cost && !outputs->export.weight_chosen) outputs->export.weight = profile.cost;
-    if (outputs->without_source) profile_drop_source(&profile);
-    outputs->export.threads |= outcome.shows_threads;
-    outputs->export.processes |= outcome.shows_processes;
-    if (profile.processes.count) facts.pid = profile.processes.items[0].pid;
-    return output_set_write(outputs, facts, &profile) && !outcome.damaged ? STATUS_OK : STATUS_FAILED;
-}
-
-static int command(const struct flag_table *table, bool merges, int argc, char **argv)
-{
-    struct report report = {.merges = merges};
-    struct error error = {0};
-    enum flags_result parsed = flags_parse_files(table, argc, argv, &report, &error);
-    if (parsed == FLAGS_PARSED && !settle(&report, &error)) parsed = FLAGS_WRONG;
-    int status = parsed == FLAGS_PARSED ? run(&report, &error) : flags_status(table->command, parsed, &error);
-    if (parsed == FLAGS_PARSED && *error.message) message_error("%s", error.message);
-    VEC_FREE(&report.paths);
-    filter_deinit(&report.filter);
-    output_set_deinit(&report.outputs);
+    CLEANUP(filter_deinit) struct filter filter = {0};
+    CLEANUP(output_set_deinit) struct output_set outputs = {0};
+    const struct flag table[] = {
+        {'s', "subprocesses", NULL, "show each process, with its ancestors, at the root of its stacks",
+         .enables = &outputs.export.processes},
+    };
+    output_options_add(set, &outputs, NULL);
+    FLAGS_ADD(set, table, NULL);
+    struct input_set inputs;
+    if (!parse_inputs(set, argc, argv, &filter, &inputs) ||
+        !complete_report(inputs.count, &outputs, merges, &set->error))
+        return command_not_run(set);
+    int status = report_run(inputs, &outputs, merges, &set->error);
+    if (*set->error.message) message_error("%s", set->error.message);
     return status;
 }
 
 int command_report(int argc, char **argv)
 {
-    static const struct flag_table table = {
+    struct flag_set set = {
         "report",
-        "Usage: pyprof report [OPTION]... FILE...\n\n"
-        "Reads recordings (.pyprof), collapsed stacks, speedscope, pprof or cProfile files, also in gzip,\n"
-        "and prints a table or writes any format.\n",
-        {output_flags, flags, filter_flags},
-        apply,
-    };
-    return command(&table, false, argc, argv);
+        .usage = "Usage: pyprof report [OPTION]... FILE...\n\n"
+                 "Reads recordings (.pyprof), collapsed stacks, speedscope, pprof or cProfile files, gzipped or not,\n"
+                 "and prints a table or writes any format.\n"};
+    return report_or_merge(&set, false, argc, argv);
 }
 
 int command_merge(int argc, char **argv)
 {
-    static const struct flag_table table = {
-        "merge",
-        "Usage: pyprof merge [OPTION]... FILE... -o OUT\n\n"
-        "Joins profiles into one recording: the ranks of an MPI job, rotated files, or several runs.\n",
-        {output_flags, flags, filter_flags},
-        apply,
+    struct flag_set set = {
+        "merge", .usage =
+                     "Usage: pyprof merge [OPTION]... FILE... -o OUT\n\n"
+                     "Joins profiles into one recording: the ranks of an MPI job, rotated files, or several runs.\n"};
+    return report_or_merge(&set, true, argc, argv);
+}
+
+static bool parse_percentage(const struct flag *flag, const char *value, struct error *error)
+{
+    char *end;
+    double limit = *(double *)flag->field = strtod(value, &end);
+    return (end != value && (!*end || strcmp(end, "%") == 0) && limit >= 0 && isfinite(limit)) ||
+           error_set(error, "--fail-above takes a percentage, such as 5 or 0.5, not '%s'", value);
+}
+
+static bool complete_diff(size_t input_count, struct output_set *outputs, struct error *error)
+{
+    if (!input_count || input_count > 2) return error_set(error, REPORT_DIFF_NEEDS_FILES);
+    if (!output_set_apply_defaults(outputs, NULL, "text", ALL_WEIGHTS, error)) return false;
+    VEC_EACH (file, &outputs->files) {
+        const struct export_format *format = diff_format_for(file->format);
+        if (!format)
+            return error_set(error, "a diff cannot be written as %s; use text, csv or flamegraph", file->format->name);
+        file->format = format;
+    }
+    return true;
+}
+
+int command_diff(int argc, char **argv)
+{
+    struct flag_set set = {
+        "diff", .usage = "Usage: pyprof diff [OPTION]... BEFORE AFTER\n"
+                         "       pyprof diff [OPTION]... TWO_COLUMN_FILE\n\n"
+                         "Shows which functions got slower or faster, as a table or a differential flame graph.\n"};
+    CLEANUP(filter_deinit) struct filter filter = {.hides_comprehensions = true};
+    CLEANUP(output_set_deinit) struct output_set outputs = {0};
+    struct report_diff_options options = {.limit = INFINITY};
+    const struct flag table[] = {
+        {0, "fail-above", "PERCENT", "exit with 1 if the total or a function grew by more than this share of the total",
+         .parse = parse_percentage, &options.limit},
+        {0, "normalize", NULL, "compare shares: scale BEFORE to the total of AFTER", .enables = &options.normalises},
     };
-    return command(&table, true, argc, argv);
+    FLAGS_ADD(&set, table, NULL);
+    output_options_add(&set, &outputs, "--output --format --weight --limit --callers --full-filenames");
+    flags_find(&set, "--output")->help = "write here; may be repeated; - is stdout";
+    flags_find(&set, "--format")->help = "text, csv or flamegraph (.svg); default: by extension";
+    flags_find(&set, "--weight")->help = "what to compare (default: time, or what the profiles count)";
+    flags_find(&set, "--callers")->help = "invert the flame graph's stacks";
+    struct input_set inputs;
+    if (!parse_inputs(&set, argc, argv, &filter, &inputs) || !complete_diff(inputs.count, &outputs, &set.error))
+        return command_not_run(&set);
+    int status = report_diff(inputs, &outputs, options, &set.error);
+    if (*set.error.message) message_error("%s", set.error.message);
+    return status;
 }

@@ -23,7 +23,7 @@ struct export_options {
     bool processes;     /* and before it, one for its process and for each ancestor */
     bool callers;       /* stacks run from the function that was measured to its callers */
     enum export_rows rows;
-    size_t limit;            /* the most rows that a table shows; 0 leaves that to the format */
+    uint32_t limit;          /* the most rows that a table shows; 0 leaves that to the format */
     const char *title;       /* any bytes */
     const struct diff *diff; /* only for the formats of diff/diff.h */
 };

@@ -8,6 +8,7 @@ import_sources = [
   'frames.c',
   'import.c',
   'input.c',
+  'input_set.c',
   'marshal.c',
   'pprof.c',
   'pstats.c',

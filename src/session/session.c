@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/commands.h"
 #include "platform/clock.h"
 #include "sampler/engine.h"
+#include "session/exit_status.h"
 #include "util/alloc.h"
 
 /* Each waking costs as much as resolving dozens of samples. */

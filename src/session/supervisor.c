@@ -4,9 +4,9 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "cli/commands.h"
 #include "platform/clock.h"
 #include "platform/linux/proc.h"
+#include "session/exit_status.h"
 #include "util/alloc.h"
 
 #define GRACE_PERIOD (3 * SECOND)

@@ -19,6 +19,6 @@ void completion_begin_words(void);
 void completion_offer(const char *word, const char *description);
 
 /* Answers for the words that follow a command's name. There is at least one. */
-void completion_answer(const struct flag_table *table, bool takes_files, char *const *words, int count);
+void completion_answer(const struct flag_set *set, char *const *words, int count);
 /* Answers for an option's value. */
-void completion_answer_value(const char *command, const struct flag *flag);
+void completion_answer_value(const struct flag_set *set, const struct flag *flag);

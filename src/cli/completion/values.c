@@ -6,9 +6,6 @@
 #include "platform/linux/proc.h"
 #include "platform/maps.h"
 #include "sampler/engine.h"
-#include "tools/calls/collector.h"
-#include "tools/count/counts.h"
-#include "tools/heap/weights.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
 #include "util/text.h"
@@ -34,19 +31,10 @@ static void offer_formats(const char *command)
     }
 }
 
-static weight_set weights_of(const char *command)
-{
-    if (is(command, "record")) return TIMED_WEIGHTS | INSTRUCTION_KIND_WEIGHTS;
-    if (is(command, "calls")) return CALLS_WEIGHTS;
-    if (is(command, "heap")) return HEAP_WEIGHTS;
-    if (is(command, "count")) return COUNTS_WEIGHTS;
-    return (WEIGHT_BIT(WEIGHT_COUNT) - 1) & ~CALL_TIME_WEIGHTS;
-}
-
-static void offer_weights(const char *command)
+static void offer_weights(weight_set weights)
 {
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++)
-        if (weights_of(command) & WEIGHT_BIT(weight)) completion_offer(weight_name(weight), NULL);
+        if (weights & WEIGHT_BIT(weight)) completion_offer(weight_name(weight), NULL);
 }
 
 static void offer_engines(void)
@@ -55,7 +43,7 @@ static void offer_engines(void)
     for (const struct engine *const *engine = engines; *engine; engine++) completion_offer((*engine)->name, NULL);
 }
 
-/* By the names of its files, which is quick. Only a process that we may attach to shows them. */
+/* Judges by the names of the mapped files, which is quick. They are readable only where pyprof may attach. */
 static bool looks_like_python(process_id pid)
 {
     static const char *const names[] = {"python", "libpython", NULL};
@@ -81,7 +69,7 @@ static void offer_processes(void)
     VEC_FREE(&pids);
 }
 
-void completion_answer_value(const char *command, const struct flag *flag)
+void completion_answer_value(const struct flag_set *set, const struct flag *flag)
 {
     if (is(flag->value, "FILE")) {
         puts("files");
@@ -89,8 +77,8 @@ void completion_answer_value(const char *command, const struct flag *flag)
     }
     completion_begin_words();
     if (is(flag->name, "pid")) offer_processes();
-    if (is(flag->name, "format")) offer_formats(command);
-    if (is(flag->name, "weight")) offer_weights(command);
+    if (is(flag->name, "format")) offer_formats(set->command);
+    if (is(flag->name, "weight")) offer_weights(set->weights);
     if (is(flag->name, "engine")) offer_engines();
     if (is(flag->name, "by")) puts("function\nline\ntree");
 }

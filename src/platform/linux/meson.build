@@ -21,6 +21,7 @@ platform_sources = files(
   'spawn.c',
   'syscall_completion.c',
   'syscalls.c',
+  'terminal.c',
   'thread.c',
   'thread_stop.c',
   'transfer.c',

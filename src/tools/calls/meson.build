@@ -1,7 +1,8 @@
-calls_uses = [sampler, resolve]
+calls_uses = [session]
 calls_sources = files(
   'collector.c',
   'namesakes.c',
+  'run.c',
   'tree_reader.c',
   'watch.c',
 )

@@ -1,4 +1,4 @@
-/* Reports on what works, what does not, and the cure. No process is stopped or changed. */
+/* Reports what works, what does not, and how to fix that. No process is stopped or changed. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* The lines of the doctor's report. Nothing in them can steer the terminal. */
+/* The lines of the doctor's report. Control characters in them are replaced. */
 #pragma once
 
 #include <stdio.h>

@@ -1,8 +1,8 @@
 doctor_uses = [sampler]
 doctor_sources = files(
   'finding.c',
-  'libraries.c',
-  'machine.c',
+  'linux/libraries.c',
+  'linux/machine.c',
   'process.c',
 )
 doctor = declare_dependency(

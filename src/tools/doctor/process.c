@@ -1,15 +1,11 @@
-#include <errno.h>
-
 #include "cpython/layout.h"
 #include "platform/access.h"
 #include "platform/clock.h"
 #include "platform/linux/proc.h"
-#include "platform/remote_memory.h"
-#include "platform/thread_stop.h"
 #include "sampler/process_tree.h"
 #include "tools/doctor/doctor.h"
 #include "tools/doctor/finding.h"
-#include "tools/doctor/libraries.h"
+#include "tools/doctor/system.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
 
@@ -29,26 +25,6 @@ static void print_runtimes(FILE *out, const struct target *target)
     }
 }
 
-static void examine_proc_files(FILE *out, const struct target *target)
-{
-    struct error error;
-    if (!target->activity.threads.count) return;
-    const struct os_thread *task = &target->activity.threads.items[0]->task;
-    if (!thread_stop_check_process(target->pid, &error)) finding_print(out, FINDING_LIMIT, "%s", error.message);
-    if (os_thread_hides_block(task))
-        finding_print(out, FINDING_LIMIT,
-                      "cannot read /proc/%d/syscall: %s; a waiting thread then has only its Python frames, and the "
-                      "reason [wait]",
-                      target->pid,
-                      errno == ENOENT ? "this kernel lacks it"
-                                      : "run pyprof as that process's user, or add the capability DAC_READ_SEARCH");
-    if (task->lacks_schedstat)
-        finding_print(out, FINDING_LIMIT,
-                      "this kernel has no /proc/%d/schedstat, so threads' CPU time is known only to 10 ms, and brief "
-                      "threads' shares are rough",
-                      target->pid);
-}
-
 static void examine_interpreter(FILE *out, const struct target *target)
 {
     print_runtimes(out, target);
@@ -56,7 +32,7 @@ static void examine_interpreter(FILE *out, const struct target *target)
     struct error error;
     if (target->runtimes.count && !access_check_untraced(target->pid, &error))
         finding_print(out, FINDING_LIMIT, "%s", error.message);
-    if (target->runtimes.count) examine_proc_files(out, target);
+    if (target->runtimes.count) system_examine_threads(out, target);
 }
 
 static void print_heading(FILE *out, const char *role, process_id pid, bool with_arguments)
@@ -66,7 +42,7 @@ static void print_heading(FILE *out, const char *role, process_id pid, bool with
     finding_print(out, FINDING_HEADING, "%s %d%s%.200s", role, pid, *command ? ": " : "", command);
 }
 
-static void print_relation(FILE *out, const struct target *root, size_t pythons)
+static void print_descendant_count(FILE *out, const struct target *root, size_t pythons)
 {
     if (root->runtimes.count)
         finding_print(out, FINDING_OK, "descendants that run CPython, which record and top sample too: %zu", pythons);
@@ -88,13 +64,13 @@ static bool examine_process_tree(FILE *out, const struct process_tree *tree, con
     if (!root->runtimes.count && !pythons && !refused) return access_explain_no_python(root->pid, error);
 
     examine_interpreter(out, root);
-    if (pythons) print_relation(out, root, pythons);
+    if (pythons) print_descendant_count(out, root, pythons);
     VEC_EACH (target, &tree->targets) {
         if (*target == root || (!(*target)->runtimes.count && !(*target)->refused)) continue;
         print_heading(out, "Descendant", (*target)->pid, with_arguments);
         examine_interpreter(out, *target);
     }
-    if (root->runtimes.count || pythons) libraries_examine(out, tree);
+    if (root->runtimes.count || pythons) system_examine_libraries(out, tree);
     return root->runtimes.count || (pythons && !root->refused);
 }
 
@@ -117,11 +93,7 @@ bool doctor_examine_process(FILE *out, process_id pid, bool with_arguments)
     struct error error = {""};
     bool readable = access_check(&pid, &error);
     print_heading(out, "Process", pid, with_arguments);
-    if (readable && remote_call_is_refused())
-        finding_print(out, FINDING_LIMIT,
-                      "process_vm_readv is refused here, so pyprof reads /proc/%d/mem, which is slower; allow that "
-                      "call in the seccomp profile",
-                      pid);
+    if (readable) system_examine_reading(out, pid);
     bool works = readable && examine_readable(out, pid, with_arguments, &error);
     if (*error.message) finding_print(out, FINDING_FAILURE, "%s", error.message);
     return works;

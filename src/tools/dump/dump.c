@@ -86,21 +86,21 @@ static void take_thread(struct dump *dump, const struct note_thread *note)
     open_stack(dump, &VEC_LAST(&process->threads).stack, note->active ? sample->stack : leaf->parent);
 }
 
-/* The main thread, or failing that any, stands in for one that is not there. */
-static struct dump_thread *host_of_task(struct dump_process *process, thread_id tid)
+/* If the task's own thread is not in the dump, it is listed under the main thread, or else under the first. */
+static struct dump_thread *thread_of_task(struct dump_process *process, thread_id tid)
 {
-    struct dump_thread *host = process->threads.items;
+    struct dump_thread *fallback = process->threads.items;
     VEC_EACH (thread, &process->threads) {
         if (thread->tid == tid) return thread;
-        if (thread->tid == process->pid) host = thread;
+        if (thread->tid == process->pid) fallback = thread;
     }
-    return host;
+    return fallback;
 }
 
 static void take_task(struct dump *dump, const struct record *record)
 {
     const struct record_async_task *task = (const void *)record->body;
-    struct dump_thread *thread = host_of_task(&VEC_LAST(&dump->processes), task->task.tid);
+    struct dump_thread *thread = thread_of_task(&VEC_LAST(&dump->processes), task->task.tid);
     dump->open_stack = NULL;
     if (!thread) return;
     const char *name = tail_of(dump, record, (const struct snapshot_entry *)(task + 1) + task->entry_count);
@@ -109,7 +109,7 @@ static void take_task(struct dump *dump, const struct record *record)
     dump->open_frame = --dump->open_stack->count; /* the root only repeats the name */
 }
 
-/* Weaving can drop the newest frames, which are only starting or ending, so notes count from the oldest. */
+/* Notes are matched to frames from the oldest, as the stack builder may drop new ones that are starting or ending. */
 static void take_frame(struct dump *dump, const struct note_frame *note)
 {
     while (dump->open_stack && dump->open_frame) {
@@ -154,7 +154,7 @@ bool dump_take_records(struct dump *dump, struct stream *stream)
     return any;
 }
 
-/* Ids rise from the process's own, and wrap around. */
+/* Oldest first: thread ids rise from the process's own id, and wrap around. */
 static int compare_ages(const void *first, const void *second, void *pid)
 {
     uint32_t a = (uint32_t)(((const struct dump_thread *)first)->tid - *(process_id *)pid);

@@ -65,17 +65,17 @@ struct dump {
 void dump_init(struct dump *dump, const struct dump_options *options);
 void dump_deinit(struct dump *dump);
 
-/* Fill it with one of these. The first may be called for several processes. */
+/* One of these fills the dump. dump_live() may be called for several processes. */
 bool dump_live(struct dump *dump, process_id pid, const struct dump_options *options, struct error *error);
 bool dump_core(struct dump *dump, const char *path, const struct dump_options *options, struct error *error);
 
-/* Of a process that was reached from two others, keeps the first dump. */
+/* Keeps only the first dump of a process that is there twice, as it was named and is a descendant too. */
 void dump_drop_repeats(struct dump *dump);
 
-/* For those two. The first returns whether there were any records. */
+/* For dump_live() and dump_core(). The first returns whether there were any records. */
 bool dump_take_records(struct dump *dump, struct stream *stream);
 void dump_finish(struct dump *dump, size_t lost_stacks);
 
-/* In py-spy's layouts. A rule of `width` characters parts processes. */
+/* In py-spy's layouts. A line of `width` dashes separates processes. */
 void dump_print_text(const struct dump *dump, struct label_style style, int width, FILE *out);
 void dump_print_json(const struct dump *dump, struct label_style style, FILE *out);

@@ -1,8 +1,8 @@
 dump_uses = [sampler, resolve, dependency('libcjson')]
 dump_sources = files(
-  'core.c',
-  'core_file.c',
-  'core_memory.c',
+  'linux/core.c',
+  'linux/core_file.c',
+  'linux/core_memory.c',
   'dump.c',
   'json.c',
   'live.c',

@@ -1,10 +1,6 @@
 /* What to put in a dump. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <sys/types.h>
-
 #include "resolve/stack_builder.h"
 
 struct dump_options {

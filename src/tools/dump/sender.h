@@ -21,11 +21,11 @@ struct sender {
 
 void sender_deinit(struct sender *sender);
 
-/* What a copier must be told for such a dump. */
+/* The options to give the copier for such a dump. */
 struct capture_options sender_capture_options(const struct dump_options *options);
 
 void sender_begin_process(struct sender *sender, struct target *target, const char *executable);
-/* Reads what there is to note of the copier's frames. Their thread must stand still. */
+/* Reads the notes, such as local variables, of the frames that were just copied. Their thread must not be running. */
 void sender_inspect(struct sender *sender);
 /* Completes the thread whose snapshot was just sent, with the notes read since the last one. */
 void sender_finish_thread(struct sender *sender, struct target *target, const struct thread *thread,

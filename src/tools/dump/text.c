@@ -42,7 +42,7 @@ static void print_thread(const struct printer *printer, const struct dump_thread
     fputc('\n', out);
     if (printer->dump->signal && printer->dump->signalled == thread->tid)
         fprintf(out, "    [signal %d]\n", printer->dump->signal);
-    /* The status has no word for this, and it is the usual cause of a process that is stuck. */
+    /* py-spy's status cannot say that a thread waits while it holds the GIL, the usual cause of a stuck process. */
     if (thread->wait) fprintf(out, "    %s%s\n", thread->wait, thread->owns_gil ? " [holds gil]" : "");
     print_stack(printer, &thread->stack);
     VEC_EACH (task, &thread->tasks) {

@@ -1,8 +1,9 @@
-heap_uses = [resolve]
+heap_uses = [session]
 heap_sources = files(
   'collector.c',
   'pools.c',
   'resident.c',
+  'run.c',
   'stacks.c',
   'weights.c',
 )

@@ -1,7 +1,9 @@
-memtrace_uses = [export, dependency('libzstd')]
+memtrace_uses = [session, valgrind_host, dependency('libzstd')]
 memtrace_sources = files(
   'cache.c',
   'decoder.c',
+  'linux/run.c',
+  'print_file.c',
   'printer.c',
   'reader.c',
   'regions.c',

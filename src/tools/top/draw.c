@@ -1,12 +1,12 @@
 #include "tools/top/draw.h"
 
 #include <curses.h>
-#include <signal.h>
 #include <string.h>
 #include <unictype.h>
 #include <unistr.h>
 #include <wchar.h>
 
+#include "platform/terminal.h"
 #include "tools/top/pages.h"
 #include "util/alloc.h"
 #include "util/macros.h"
@@ -31,8 +31,8 @@ struct pen {
 
 void draw_init_colors(void)
 {
-    const char *refusal = getenv("NO_COLOR");
-    if ((refusal && *refusal) || start_color() == ERR || use_default_colors() == ERR) return;
+    const char *no_color = getenv("NO_COLOR");
+    if ((no_color && *no_color) || start_color() == ERR || use_default_colors() == ERR) return;
     init_pair(PAIR_NATIVE, COLOR_CYAN, -1);
     init_pair(PAIR_MARKER, COLOR_YELLOW, -1);
     init_pair(PAIR_FAILURE, COLOR_RED, -1);
@@ -46,7 +46,7 @@ static struct pen start_line(int y, attr_t base)
     return (struct pen){y, 0, base};
 }
 
-/* Format characters are invisible, and some turn the rest of the line around. */
+/* Unicode's format characters are replaced too: they are invisible, and some reverse the text's direction. */
 static wchar_t printable(ucs4_t character)
 {
     bool shown = wcwidth((wchar_t)character) >= 0 && !uc_is_general_category(character, UC_CATEGORY_Cf);
@@ -151,7 +151,7 @@ static void draw_footer(const struct view *view)
     }
 }
 
-/* A low screen gives up the header first, then the footer, then the titles. */
+/* A screen with few lines drops the header first, then the footer, then the titles. */
 static int header_height(void)
 {
     return MAX(MIN(LINES - LEAST_ROWS - 2, HEADER_LINES + 1), 0);
@@ -172,18 +172,6 @@ size_t draw_height(void)
     return (size_t)MAX(LINES - header_height() - has_titles() - has_footer(), 1);
 }
 
-/* ncurses ignores SIGTSTP while it writes. A blocked signal is kept all the same. */
-static void refresh_keeping_ctrl_z(void)
-{
-    sigset_t suspend, before;
-    sigemptyset(&suspend);
-    sigaddset(&suspend, SIGTSTP);
-    wnoutrefresh(stdscr);
-    sigprocmask(SIG_BLOCK, &suspend, &before);
-    doupdate();
-    sigprocmask(SIG_SETMASK, &before, NULL);
-}
-
 void draw_view(struct view *view)
 {
     attrset(A_NORMAL);
@@ -196,5 +184,6 @@ void draw_view(struct view *view)
     for (size_t i = view->here.scroll; i < MIN(view->rows.count, view->here.scroll + draw_height()); i++)
         draw_row(view, &view->rows.items[i], y++);
     if (has_footer()) draw_footer(view);
-    refresh_keeping_ctrl_z();
+    wnoutrefresh(stdscr);
+    terminal_draw_deferring_suspend(doupdate);
 }

@@ -21,19 +21,19 @@ static bool move(struct view *view, uint32_t key, size_t height)
     return true;
 }
 
-static void visit(struct view *view, struct visit next)
+static void open_page(struct view *view, struct position next)
 {
-    VEC_PUSH(&view->trail, EXCHANGE(view->here, next));
+    VEC_PUSH(&view->history, EXCHANGE(view->here, next));
 }
 
 static void go_back(struct view *view)
 {
-    if (view->trail.count) view->here = view->trail.items[--view->trail.count];
+    if (view->history.count) view->here = view->history.items[--view->history.count];
 }
 
 static void go_to_table(struct view *view)
 {
-    while (view->trail.count) go_back(view);
+    while (view->history.count) go_back(view);
 }
 
 static void toggle_page(struct view *view, enum page page)
@@ -41,12 +41,12 @@ static void toggle_page(struct view *view, enum page page)
     if (view->here.page == page)
         go_back(view);
     else
-        visit(view, (struct visit){.page = page});
+        open_page(view, (struct position){.page = page});
 }
 
 static void escape(struct view *view)
 {
-    if (view->trail.count)
+    if (view->history.count)
         go_back(view);
     else if (*view->filter)
         *view->filter = '\0';
@@ -63,7 +63,7 @@ static void open_selected(struct view *view)
         go_to_table(view);
         view->here.followed = 0;
     } else if (view->here.page != PAGE_FUNCTION || view->here.cursor) {
-        visit(view, (struct visit){.page = PAGE_FUNCTION, .subject = row->frame});
+        open_page(view, (struct position){.page = PAGE_FUNCTION, .subject = row->frame});
     }
 }
 
@@ -79,7 +79,7 @@ static void start_typing(struct view *view)
     *view->filter = '\0';
 }
 
-static void type(struct view *view, uint32_t key)
+static void type_into_filter(struct view *view, uint32_t key)
 {
     uint8_t *filter = (uint8_t *)view->filter, *end = filter + strlen(view->filter);
     ucs4_t last;
@@ -96,7 +96,7 @@ static void type(struct view *view, uint32_t key)
 }
 
 /* Returns whether the key has a meaning here. */
-static bool change(struct view *view, uint32_t key)
+static bool change_view(struct view *view, uint32_t key)
 {
     switch (key) {
     case '1' ... '4': view->order = key - '1'; break;
@@ -118,7 +118,7 @@ static bool change(struct view *view, uint32_t key)
     return true;
 }
 
-static enum request command(struct view *view, uint32_t key, size_t height)
+static enum request run_command(struct view *view, uint32_t key, size_t height)
 {
     switch (key) {
     case 'q': return REQUEST_QUIT;
@@ -127,7 +127,7 @@ static enum request command(struct view *view, uint32_t key, size_t height)
     case 'p':
     case ' ': view->paused = !view->paused; return view->paused ? REQUEST_NONE : REQUEST_REFRESH;
     default:
-        if (!move(view, key, height) && change(view, key)) view_rebuild(view);
+        if (!move(view, key, height) && change_view(view, key)) view_rebuild(view);
         return REQUEST_NONE;
     }
 }
@@ -137,8 +137,8 @@ enum request keys_press(struct view *view, uint32_t key, size_t height)
     view_notify(view, NULL);
     if (key == PRESS_RIGHT) view->typing = false;
     if (!view->typing || key >= PRESS_UP)
-        return command(view, key >= 'A' && key <= 'Z' ? key - 'A' + 'a' : key, height);
-    type(view, key);
+        return run_command(view, key >= 'A' && key <= 'Z' ? key - 'A' + 'a' : key, height);
+    type_into_filter(view, key);
     view_rebuild(view);
     return REQUEST_NONE;
 }

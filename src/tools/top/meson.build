@@ -1,4 +1,4 @@
-top_uses = [profile, dependency('ncursesw')]
+top_uses = [session, dependency('ncursesw')]
 top_sources = files(
   'draw.c',
   'header.c',
@@ -9,6 +9,7 @@ top_sources = files(
   'rows.c',
   'screen.c',
   'tally.c',
+  'top.c',
   'view.c',
 )
 top = declare_dependency(

@@ -57,7 +57,7 @@ static void build_function(struct view *view, const struct ranking *ranking)
     if (!add_group(view, ranking, GROUP_ITSELF, view->order))
         VEC_PUSH(&view->rows, (struct row){ROW_FRAME, .frame = view->here.subject,
                                            .label = label_row(view, view->here.subject, false)});
-    /* The question here is where the function's time goes, own or not. */
+    /* This page shows where the function's time goes, so it sorts by total time even if the table sorts by own. */
     enum column order = view->order <= COLUMN_TOTAL_PERCENT ? COLUMN_TOTAL_PERCENT : COLUMN_TOTAL_TIME;
     for (size_t i = 0; i < ARRAY_LENGTH(sections); i++) {
         add_text(view, ROW_TEXT, "");

@@ -4,7 +4,7 @@
 
 struct ranked_stack {
     struct tallied own, total;
-    uint32_t first_child, next_sibling; /* of those that have time */
+    uint32_t first_child, next_sibling; /* only stacks that have time are linked */
 };
 
 struct walk {

@@ -1,47 +1,35 @@
 #include "tools/top/screen.h"
 
 #include <curses.h>
-#include <fcntl.h>
 #include <locale.h>
-#include <signal.h>
 #include <unistd.h>
 
+#include "platform/terminal.h"
 #include "tools/top/draw.h"
 #include "util/alloc.h"
 
 enum {
-    ESCAPE_PATIENCE_MS = 50, /* for the rest of a key's sequence */
+    ESCAPE_TIMEOUT_MS = 50, /* for the rest of a key's sequence */
     KEYS_PER_DRAWING = 64
 };
-
-/* ncurses needs the signal, which a parent such as perf leaves blocked. */
-static void allow_resizing(void)
-{
-    sigset_t resized;
-    sigemptyset(&resized);
-    sigaddset(&resized, SIGWINCH);
-    sigprocmask(SIG_UNBLOCK, &resized, NULL);
-}
 
 bool screen_init(struct top_screen *screen)
 {
     *screen = (struct top_screen){.stale = true};
     if (!isatty(STDOUT_FILENO)) return false;
-    /* Under xargs, stdin is not the keyboard. */
-    screen->keyboard =
-        isatty(STDIN_FILENO) ? fdopen(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "r") : fopen("/dev/tty", "re");
+    screen->keyboard = terminal_open_keyboard();
     setlocale(LC_CTYPE, "");
     if (screen->keyboard) screen->curses = newterm(NULL, stdout, screen->keyboard);
     if (!screen->curses || !tigetstr("cup")) {
         screen_deinit(screen);
         return false;
     }
-    allow_resizing();
+    terminal_allow_resizing();
     cbreak();
     noecho();
     nodelay(stdscr, true);
     keypad(stdscr, true);
-    set_escdelay(ESCAPE_PATIENCE_MS);
+    set_escdelay(ESCAPE_TIMEOUT_MS);
     curs_set(0);
     draw_init_colors();
     return true;
@@ -61,7 +49,7 @@ void screen_leave(void)
     endwin();
 }
 
-/* Returns 0 for one without a meaning. */
+/* Returns 0 for a key that top does not use. */
 static uint32_t translate_function_key(wint_t code)
 {
     switch (code) {

@@ -67,32 +67,33 @@ void tally_widen(struct tally *tally)
     measure_period(tally);
 }
 
-static uint32_t *find_heirs(struct profile *profile, const uint32_t *threads, size_t count)
+/* For each thread, the id under which its time is kept from now on. */
+static uint32_t *map_to_pools(struct profile *profile, const uint32_t *threads, size_t count)
 {
-    uint32_t *heirs = alloc_zeroed(profile->threads.count, sizeof *heirs);
-    AUTO_FREE uint32_t *pools = alloc_zeroed(profile->processes.count, sizeof *pools); /* plus one */
+    uint32_t *new_ids = alloc_zeroed(profile->threads.count, sizeof *new_ids);
+    AUTO_FREE uint32_t *pools = alloc_zeroed(profile->processes.count, sizeof *pools); /* by process: id plus one */
     for (uint32_t id = 0; id < profile->threads.count; id++) {
-        heirs[id] = id;
+        new_ids[id] = id;
         if (!profile->threads.items[id].tid && strcmp(profile->threads.items[id].name, PROFILE_UNSAMPLED_THREAD) != 0)
             pools[profile->threads.items[id].process] = id + 1;
     }
     for (size_t i = 0; i < count; i++) {
         uint32_t process = profile->threads.items[threads[i]].process;
         if (!pools[process]) pools[process] = profile_add_thread(profile, process, 0, "ended threads") + 1;
-        heirs[threads[i]] = pools[process] - 1;
+        new_ids[threads[i]] = pools[process] - 1;
     }
-    return heirs;
+    return new_ids;
 }
 
 void tally_pool(struct tally *tally, struct profile *profile, const uint32_t *threads, size_t count)
 {
-    AUTO_FREE uint32_t *heirs = find_heirs(profile, threads, count);
+    AUTO_FREE uint32_t *new_ids = map_to_pools(profile, threads, count);
     struct map *index = &profile->entry_index;
     struct reading *readings[] = {&tally->first, &tally->previous, &tally->latest};
     for (size_t i = 0; i < ARRAY_LENGTH(readings); i++)
         readings[i]->entries.count =
-            profile_join_entries(readings[i]->entries.items, readings[i]->entries.count, heirs, index);
-    profile->entries.count = profile_join_entries(profile->entries.items, profile->entries.count, heirs, index);
+            profile_join_entries(readings[i]->entries.items, readings[i]->entries.count, new_ids, index);
+    profile->entries.count = profile_join_entries(profile->entries.items, profile->entries.count, new_ids, index);
 }
 
 size_t tally_count(const struct tally *tally)

@@ -28,7 +28,7 @@ struct scope {
     uint32_t id;
 };
 
-/* What one of the profile's entries comes to. */
+/* The samples and times of one of the profile's entries. */
 struct usage {
     uint32_t thread, stack;
     const struct frame *wait; /* the leaf, if it stands for waiting; valid until the profile grows */
@@ -36,6 +36,7 @@ struct usage {
     struct tallied samples, wall, gil;
 };
 
+/* A copy of the profile's entries at one time. */
 struct reading {
     uint64_t time;
     VEC(struct profile_entry) entries;
@@ -44,7 +45,7 @@ struct reading {
 struct tally {
     const struct profile *profile;
     struct reading first, previous, latest;
-    uint64_t period; /* what a thread that is busy throughout has as its recent time; never 0 */
+    uint64_t period; /* the length of the last period, which counts as 100%; never 0 */
 };
 
 void tally_init(struct tally *tally, const struct profile *profile);
@@ -52,14 +53,14 @@ void tally_deinit(struct tally *tally);
 
 /* Ends a period at `time` since sampling began. */
 void tally_advance(struct tally *tally, uint64_t time);
-/* Forgets all up to the end of the last period. */
+/* Starts the sums again from the end of the last period. */
 void tally_reset(struct tally *tally);
-/* Makes all since the start or the last reset one period. */
+/* Widens the last period to all the time since the start or the last reset. */
 void tally_widen(struct tally *tally);
 
 /*
- * Gives the time of these threads to one with the tid 0 in each one's process, both in the tally and in its profile,
- * which then have no use for their ids.
+ * Merges these threads into one per process, named "ended threads" and with the tid 0, both in the tally and in its
+ * profile. Their ids can then be reused.
  */
 void tally_pool(struct tally *tally, struct profile *profile, const uint32_t *threads, size_t count);
 
@@ -68,7 +69,7 @@ struct usage tally_usage(const struct tally *tally, size_t entry);
 bool tally_in_scope(const struct tally *tally, uint32_t thread, struct scope scope);
 double tally_percent(const struct tally *tally, uint64_t recent);
 
-/* The profile with only what is counted. It borrows all but `entries`, which the caller frees. */
+/* The profile with only what is counted. It borrows everything but `entries`, which the caller frees. */
 struct profile tally_excerpt(const struct tally *tally, struct scope scope, enum counting counting);
 
 struct tallied usage_counted(const struct usage *usage, enum counting counting);

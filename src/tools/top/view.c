@@ -16,7 +16,7 @@ void view_deinit(struct view *view)
     for (int line = 0; line < HEADER_LINES; line++) free(view->header[line]);
     rows_clear(&view->rows);
     VEC_FREE(&view->rows);
-    VEC_FREE(&view->trail);
+    VEC_FREE(&view->history);
     free(view->notice);
     tally_deinit(&view->tally);
 }
@@ -50,7 +50,7 @@ void view_rebuild(struct view *view)
 
 void view_move(struct view *view, ptrdiff_t rows)
 {
-    struct visit *here = &view->here;
+    struct position *here = &view->here;
     if (!view_selected(view)) {
         here->scroll = (size_t)MAX((ptrdiff_t)here->scroll + rows, 0);
         return;
@@ -62,7 +62,7 @@ void view_move(struct view *view, ptrdiff_t rows)
 
 void view_fit(struct view *view, size_t height)
 {
-    struct visit *here = &view->here;
+    struct position *here = &view->here;
     here->scroll = MIN(here->scroll, view->rows.count - MIN(view->rows.count, height));
     if (!view_selected(view)) return;
     here->scroll = MIN(here->scroll, here->cursor);

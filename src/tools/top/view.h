@@ -12,7 +12,7 @@ enum page {
 };
 
 /* A page, and the user's place on it. */
-struct visit {
+struct position {
     enum page page;
     uint32_t subject; /* a frame of the function on PAGE_FUNCTION */
     size_t cursor, scroll;
@@ -24,7 +24,7 @@ struct loss {
     const char *cause;
 };
 
-/* What only the sampling knows. The strings are text as in a profile, and borrowed. */
+/* What the header shows that the profile does not hold. The strings are borrowed, and safe to print. */
 struct view_facts {
     const char *command;
     const char *version; /* "" until an interpreter is found */
@@ -46,10 +46,10 @@ struct view {
     enum column order;
     bool by_line, full_filenames, paused;
     char filter[FILTER_SIZE];
-    bool typing;  /* the filter */
+    bool typing;  /* keys go into the filter */
     char *notice; /* in place of the footer until the next key, or NULL */
-    struct visit here;
-    VEC(struct visit) trail; /* the way back */
+    struct position here;
+    VEC(struct position) history; /* the positions that Esc returns to */
 
     char *header[HEADER_LINES];
     row_list rows;

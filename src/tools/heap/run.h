@@ -1,0 +1,14 @@
+/* `pyprof heap`, from start to exit status. */
+#pragma once
+
+#include "cli/agent_run.h"
+#include "tools/heap/collector.h"
+
+struct heap_options {
+    struct agent_run_options run;
+    enum native_mode native;
+    uint64_t sample_bytes, stack_bytes;
+    bool small_objects;
+};
+
+int heap_run(const struct heap_options *options, struct output_set *outputs);
