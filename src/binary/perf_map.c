@@ -7,7 +7,7 @@
 
 #include "platform/clock.h"
 #include "platform/linux/proc.h"
-#include "platform/linux/process_root.h"
+#include "platform/process_root.h"
 #include "util/alloc.h"
 #include "util/arena.h"
 #include "util/map.h"

@@ -1,7 +1,7 @@
 /* From an address in the kernel to a frame of the profile. */
 #pragma once
 
-#include "platform/linux/kernel_symbols.h"
+#include "platform/kernel_symbols.h"
 #include "profile/profile.h"
 
 struct kernel_names {

@@ -1,13 +1,11 @@
 #include "resolve/python_names.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #include "cpython/code.h"
 #include "cpython/frames.h"
 #include "cpython/lines.h"
-#include "platform/linux/proc.h"
-#include "platform/linux/regular_file.h"
+#include "platform/process_root.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -61,16 +59,11 @@ void python_names_add(struct python_names *names, const struct record *record)
 static const char *shorten(process_id pid, const char *path)
 {
     if (*path == '<') return path;
-    bool absolute = *path == '/';
-    AUTO_CLOSE int base = proc_open(pid, absolute ? "root" : "cwd", O_PATH | O_DIRECTORY);
-    if (base < 0) base = open(absolute ? "/" : ".", O_PATH | O_DIRECTORY | O_CLOEXEC); /* the process has ended */
-
     const char *relative = path + strspn(path, "/");
     for (const char *slash = strrchr(relative, '/'); slash;
          slash = memrchr(relative, '/', (size_t)(slash - relative))) {
-        AUTO_FREE char *marker = alloc_printf("%.*s/__init__.py", (int)(slash - relative), relative);
-        AUTO_CLOSE int found = regular_file_locate(base, marker, absolute);
-        if (found < 0) return slash + 1;
+        AUTO_FREE char *marker = alloc_printf("%.*s/__init__.py", (int)(slash - path), path);
+        if (!process_root_has_file(pid, marker)) return slash + 1;
     }
     return relative;
 }

@@ -1,8 +1,6 @@
 #include "resolve/source_file.h"
 
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "util/alloc.h"
 #include "util/text.h"
@@ -15,14 +13,12 @@ enum {
     LONGEST_FUNCTION = 5000, /* lines */
 };
 
-void source_file_init(struct source_file *file, int fd)
+void source_file_init(struct source_file *file, file_handle fd)
 {
     *file = (struct source_file){0};
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0 || status.st_size > LARGEST_FILE) return;
-    size_t size = (size_t)status.st_size;
-    AUTO_FREE char *text = alloc_zeroed(size + 1, 1);
-    if (read(fd, text, size) != status.st_size || strlen(text) != size) return;
+    size_t size;
+    AUTO_FREE char *text = file_read_whole(fd, LARGEST_FILE, &size);
+    if (!text || strlen(text) != size) return;
     for (char *line = text_skip_mark(text); *line;) {
         VEC_PUSH(&file->lines, line);
         char *end = line + strcspn(line, "\r\n");

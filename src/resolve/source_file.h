@@ -1,6 +1,7 @@
 /* The text of one source file, and which of its lines belong to a frame's function. */
 #pragma once
 
+#include "platform/file.h"
 #include "profile/profile.h"
 
 /* All zeros is a file that could not be read. */
@@ -11,7 +12,7 @@ struct source_file {
 };
 
 /* `fd` may be -1. A file that is huge, or no text, stays empty. */
-void source_file_init(struct source_file *file, int fd);
+void source_file_init(struct source_file *file, file_handle fd);
 void source_file_deinit(struct source_file *file);
 
 /*

@@ -1,21 +1,16 @@
 #include "resolve/sources.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "platform/clock.h"
-#include "platform/linux/proc.h"
-#include "platform/linux/process_root.h"
-#include "platform/linux/regular_file.h"
+#include "platform/process_root.h"
 #include "resolve/source_file.h"
 #include "util/alloc.h"
 
 #define REFRESH_PERIOD (100 * MILLISECOND)
 
 enum {
-    MOST_HELD_ROOTS = 64,
+    MOST_PINNED_ROOTS = 64,
     ROOM_FOR_FILES = 32 << 20,
 };
 
@@ -23,11 +18,6 @@ struct source_process {
     struct process_root root;
     char *first_folder, *folder; /* where it worked, within its root; NULL if unknown */
     int64_t added_at, refreshed_at;
-};
-
-/* Without the namespace, the mounts below the root would go with the last process. */
-struct held_root {
-    int handle, mounts;
 };
 
 static void destroy_process(struct source_process *process)
@@ -53,12 +43,8 @@ void sources_deinit(struct sources *sources)
 {
     MAP_EACH (slot, &sources->processes) destroy_process(slot->pointer);
     map_deinit(&sources->processes);
-    MAP_EACH (slot, &sources->held_roots) {
-        AUTO_FREE struct held_root *held = slot->pointer;
-        cleanup_close(&held->handle);
-        cleanup_close(&held->mounts);
-    }
-    map_deinit(&sources->held_roots);
+    MAP_EACH (slot, &sources->pinned_roots) process_root_unpin(slot->pointer);
+    map_deinit(&sources->pinned_roots);
     drop_files(sources);
     map_deinit(&sources->first_texts);
     map_deinit(&sources->stacks_under_other_roots);
@@ -66,13 +52,10 @@ void sources_deinit(struct sources *sources)
     VEC_FREE(&sources->stack_is_done);
 }
 
-static void hold_root(struct sources *sources, const struct process_root *root)
+static void pin_root(struct sources *sources, const struct process_root *root)
 {
-    if (map_get(&sources->held_roots, root->identity) || sources->held_roots.count == MOST_HELD_ROOTS) return;
-    struct held_root *held = alloc_zeroed(1, sizeof *held);
-    held->mounts = proc_open(root->thread, "ns/mnt", O_RDONLY);
-    held->handle = process_root_handle(root);
-    map_put_pointer(&sources->held_roots, root->identity, held);
+    if (map_get(&sources->pinned_roots, root->identity) || sources->pinned_roots.count == MOST_PINNED_ROOTS) return;
+    map_put_pointer(&sources->pinned_roots, root->identity, process_root_pin(root));
 }
 
 /* Returns false if the process has ended. */
@@ -80,11 +63,10 @@ static bool refresh(struct sources *sources, struct source_process *process, pro
 {
     process->refreshed_at = clock_now();
     if (!process_root_read(&process->root, pid)) return false;
-    if (sources->copies_late && !process->root.is_ours) hold_root(sources, &process->root);
-    AUTO_FREE char *outer = proc_link(process->root.thread, "cwd");
-    const char *inner = outer ? process_root_inner_path(&process->root, outer) : NULL;
-    if (inner) free(EXCHANGE(process->folder, alloc_string(inner)));
-    if (inner && !process->first_folder) process->first_folder = alloc_string(inner);
+    if (sources->copies_late && !process->root.is_ours) pin_root(sources, &process->root);
+    char *folder = process_root_current_folder(&process->root);
+    if (folder) free(EXCHANGE(process->folder, folder));
+    if (folder && !process->first_folder) process->first_folder = alloc_string(folder);
     return true;
 }
 
@@ -111,31 +93,27 @@ void sources_refresh_process(struct sources *sources, process_id pid)
     if (process && clock_now() - process->refreshed_at >= REFRESH_PERIOD) refresh(sources, process, pid);
 }
 
-static int open_in_folder(const struct source_process *process, int root, const char *folder, const char *path)
+static file_handle open_in_folder(const struct process_root *root, const struct root_pin *pin, const char *folder,
+                                  const char *path)
 {
     AUTO_FREE char *whole = folder ? alloc_printf("%s/%s", folder, path) : NULL;
-    return whole ? regular_file_open_as(&process->root.user, root, whole) : -1;
+    return whole ? process_root_open_pinned(root, pin, whole) : -1;
 }
 
-static int open_file(const struct sources *sources, const struct source_process *process, const char *path)
+static file_handle open_file(const struct sources *sources, const struct source_process *process, const char *path)
 {
-    const struct held_root *held = map_get_pointer(&sources->held_roots, process->root.identity);
-    AUTO_CLOSE int live = held ? -1 : process_root_handle(&process->root);
-    int root = held ? held->handle : live;
-    if (*path == '/') return regular_file_open_as(&process->root.user, root, path);
-    /* A relative name is usually that of the script, from where the program was started. */
-    int fd = open_in_folder(process, root, process->first_folder, path);
-    return fd >= 0 ? fd : open_in_folder(process, root, process->folder, path);
+    const struct root_pin *pin = map_get_pointer(&sources->pinned_roots, process->root.identity);
+    if (*path == '/') return process_root_open_pinned(&process->root, pin, path);
+    /* A relative path is usually the script's, and starts in the folder where the program was started. */
+    file_handle fd = open_in_folder(&process->root, pin, process->first_folder, path);
+    return fd >= 0 ? fd : open_in_folder(&process->root, pin, process->folder, path);
 }
 
-/* A date in the future is a file server's, and tells nothing. */
-static bool has_changed_since(int fd, int64_t date)
+/* A date in the future comes from a file server whose clock is wrong, and proves nothing. */
+static bool has_changed_since(file_handle fd, int64_t date)
 {
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0) return false;
-    int64_t changed_at =
-        status.st_ctim.tv_sec < INT64_MAX / SECOND ? status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec : 0;
-    return changed_at > date && changed_at <= clock_date(clock_now());
+    struct file_info info;
+    return file_info_of(fd, &info) && info.changed_at > date && info.changed_at <= clock_date(clock_now());
 }
 
 /* Processes with the same key would read the same file. */
@@ -178,7 +156,7 @@ static const struct source_file *file_of(struct sources *sources, struct profile
     uint64_t key = file_key(process, path);
     if ((file = map_get_pointer(&sources->files, key))) return file;
 
-    AUTO_CLOSE int fd = open_file(sources, process, path);
+    AUTO_CLOSE file_handle fd = open_file(sources, process, path);
     if (sources->copies_late && has_changed_since(fd, process->added_at)) {
         cleanup_close(&fd);
         note_once(&sources->noted_change, profile, path,

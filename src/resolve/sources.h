@@ -1,6 +1,6 @@
 /*
  * Copying the source of the functions in a profile's stacks into it, so that it can be read without the files. Each
- * file is read as the process that ran the function sees it: see platform/linux/process_root.h. A process that was
+ * file is read as the process that ran the function sees it: see platform/process_root.h. A process that was
  * never seen alive gives no source.
  */
 #pragma once
@@ -12,9 +12,9 @@
 struct sources {
     bool copies_late; /* set it to use sources_copy_all(): a container's root is then held until the end */
 
-    struct map processes;  /* by pid */
-    struct map held_roots; /* by identity */
-    struct map files;      /* as each was first read; by path, root and user */
+    struct map processes;    /* by pid */
+    struct map pinned_roots; /* by identity */
+    struct map files;        /* as each was first read; by path, root and user */
     size_t files_size;
     struct map first_texts; /* a hash for each path */
     bool noted_change, noted_difference;

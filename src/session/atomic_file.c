@@ -1,21 +1,15 @@
 #include "session/atomic_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
-#include "platform/linux/proc.h"
-#include "platform/linux/signals.h"
 #include "session/output_name.h"
 #include "util/alloc.h"
 #include "util/message.h"
-#include "util/text.h"
 
 enum {
-    MOST_NAMES = 100000 /* each rank of a large job may want the same */
+    MOST_NAMES = 100000 /* every rank of a large MPI job may ask for the same name */
 };
 
 static struct atomic_file closed_file(const char *path, struct output_rules rules)
@@ -32,7 +26,7 @@ void atomic_file_deinit(struct atomic_file *file)
 {
     if (!file->path) return;
     int saved = errno;
-    if (file->temporary) unlinkat(file->entry.folder, file->temporary, 0);
+    if (file->temporary) dir_entry_remove(&file->entry, file->temporary);
     errno = saved;
     cleanup_close(&file->fd);
     cleanup_close(&file->old_fd);
@@ -42,26 +36,19 @@ void atomic_file_deinit(struct atomic_file *file)
     free(TAKE(file->path));
 }
 
-/* A descriptor's file, perhaps a log, must be added to and not replaced. */
-static bool open_descriptor(struct atomic_file *file, int descriptor, struct error *cause)
+/* A file that pyprof was started with may be a log, so it is added to and never replaced. */
+static bool open_inherited(struct atomic_file *file, file_handle inherited, struct error *cause)
 {
     file->is_stream = true;
-    int flags = fcntl(descriptor, F_GETFL);
-    errno = EBADF;
-    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) return error_set(cause, "it is closed, or open only for reading");
-    file->fd = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    file->fd = file_share_for_writing(inherited);
+    if (file->fd < 0 && errno == EBADF) return error_set(cause, "it is closed, or open only for reading");
     return file->fd >= 0 || error_set(cause, "%m");
 }
 
-/* A named pipe waits for its reader, and the user must be able to give up. */
 static bool open_special(struct atomic_file *file, struct error *cause)
 {
     file->is_stream = true;
-    sigset_t endings = signals_only(SIGINT), before;
-    sigaddset(&endings, SIGTERM);
-    sigprocmask(SIG_UNBLOCK, &endings, &before);
-    file->fd = dir_entry_open(&file->entry, O_WRONLY | O_APPEND | O_CREAT, DEFFILEMODE);
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    file->fd = dir_entry_open(&file->entry, OPEN_STREAM);
     return file->fd >= 0 || error_set(cause, "%m");
 }
 
@@ -76,11 +63,11 @@ static bool look_up(struct atomic_file *file, struct error *cause)
     return dir_entry_init(&file->entry, file->path, may_replace(file), cause);
 }
 
-/* It cannot be replaced by renaming. */
+/* A pipe, a device or another process's open file: renaming cannot replace it. */
 static bool is_special(const struct atomic_file *file)
 {
     const struct dir_entry *entry = &file->entry;
-    return may_replace(file) && entry->exists && (entry->is_proc_link || !S_ISREG(entry->status.st_mode));
+    return may_replace(file) && entry->exists && (entry->is_magic_link || entry->info.kind != FILE_KIND_REGULAR);
 }
 
 static bool try_next_name(struct atomic_file *file, struct error *cause)
@@ -92,18 +79,10 @@ static bool try_next_name(struct atomic_file *file, struct error *cause)
     return look_up(file, cause);
 }
 
-/* A file system without locks is no reason to fail. */
-static bool lock(int fd)
+static bool has_changed_since(file_handle fd, int64_t since)
 {
-    return flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
-}
-
-static bool has_changed_since(int fd, struct timespec since)
-{
-    struct stat status;
-    if (!since.tv_sec || fstat(fd, &status) != 0) return false;
-    return status.st_ctim.tv_sec != since.tv_sec ? status.st_ctim.tv_sec > since.tv_sec
-                                                 : status.st_ctim.tv_nsec > since.tv_nsec;
+    struct file_info info;
+    return since && file_info_of(fd, &info) && info.changed_at > since;
 }
 
 /* Moves on to a name that is free, or whose file may be replaced. Under REPLACES_OLD, `old_fd` then locks that file. */
@@ -112,57 +91,52 @@ static bool find_name(struct atomic_file *file, struct error *cause)
     while (file->entry.exists) {
         if (may_replace(file)) {
             if (file->rules.replacement == REPLACES_ANY) return true;
-            file->old_fd = dir_entry_open(&file->entry, O_RDWR | O_NONBLOCK | O_CREAT, DEFFILEMODE);
+            file->old_fd = dir_entry_open(&file->entry, OPEN_OLD_WITHOUT_WAITING);
             if (file->old_fd < 0) return error_set(cause, "%m");
-            if (lock(file->old_fd) && !has_changed_since(file->old_fd, file->rules.since)) return true;
+            if (file_lock(file->old_fd) && !has_changed_since(file->old_fd, file->rules.since)) return true;
         }
         if (!try_next_name(file, cause)) return false;
     }
     return true;
 }
 
-static void tell_of_other_name(const struct atomic_file *file)
+static void report_other_name(const struct atomic_file *file)
 {
     if (file->names_taken && file->rules.replacement != REPLACES_NONE)
         message_note("another run has taken '%s', so this one writes '%s'", file->wanted, file->path);
 }
 
-static mode_t mode_for_new_file(const struct atomic_file *file)
+static enum open_mode mode_for_new_file(const struct atomic_file *file)
 {
-    return file->rules.is_private ? S_IRUSR | S_IWUSR : DEFFILEMODE;
+    return file->rules.is_private ? OPEN_NEW_PRIVATE : OPEN_NEW;
 }
 
 static bool create_temporary(struct atomic_file *file, struct error *cause)
 {
-    const struct dir_entry *entry = &file->entry;
-    bool inherits_mode = entry->exists && may_replace(file);
-    mode_t mode = inherits_mode ? entry->status.st_mode & ACCESSPERMS : mode_for_new_file(file);
+    const struct file_info *replaced = file->entry.exists && may_replace(file) ? &file->entry.info : NULL;
     errno = EEXIST;
     for (unsigned number = 0; file->fd < 0 && errno == EEXIST && number < MOST_NAMES; number++) {
         AUTO_FREE char *name = alloc_printf(".pyprof-%d-%u", getpid(), number);
-        file->fd = openat(entry->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        file->fd = dir_entry_create_beside(&file->entry, name, mode_for_new_file(file), replaced);
         if (file->fd >= 0) file->temporary = TAKE(name);
     }
-    if (file->fd < 0) return error_set(cause, "%m");
-    if (inherits_mode) fchmod(file->fd, mode); /* whatever the umask */
-    return true;
+    return file->fd >= 0 || error_set(cause, "%m");
 }
 
 static bool probe(struct atomic_file *file, struct output_rules *rules, struct error *cause)
 {
-    int descriptor = output_name_descriptor(file->path);
-    if (descriptor >= 0) return open_descriptor(file, descriptor, cause);
+    file_handle inherited = output_name_inherited_file(file->path);
+    if (inherited >= 0) return open_inherited(file, inherited, cause);
     if (!look_up(file, cause)) return false;
     const struct dir_entry *entry = &file->entry;
     errno = EISDIR;
-    if (entry->exists && may_replace(file) &&
-        (S_ISDIR(entry->status.st_mode) || faccessat(entry->folder, entry->name, W_OK, AT_EACCESS) != 0))
+    if (entry->exists && may_replace(file) && (entry->info.kind == FILE_KIND_FOLDER || !dir_entry_is_writable(entry)))
         return error_set(cause, "%m");
     if (is_special(file)) return true;
-    struct stat status;
-    /* The disk may be full. */
+    struct file_info info;
+    /* Writing a byte shows whether the disk is full. */
     if (!create_temporary(file, cause) || !atomic_file_write(file, "", 1, cause)) return false;
-    if (fstat(file->fd, &status) == 0) rules->since = status.st_ctim;
+    if (file_info_of(file->fd, &info)) rules->since = info.changed_at;
     return true;
 }
 
@@ -182,23 +156,23 @@ bool atomic_file_check(const char *path, struct output_rules *rules, struct erro
 static bool begin(struct atomic_file *file, const char *path, struct output_rules rules, struct error *cause)
 {
     *file = closed_file(path, rules);
-    int descriptor = output_name_descriptor(path);
-    if (descriptor >= 0) return open_descriptor(file, descriptor, cause);
+    file_handle inherited = output_name_inherited_file(path);
+    if (inherited >= 0) return open_inherited(file, inherited, cause);
     return look_up(file, cause) && (is_special(file) ? open_special(file, cause) : find_name(file, cause));
 }
 
-/* Fails with EEXIST if another run came first. */
+/* Fails with EEXIST if another run has taken the name meanwhile. */
 static bool open_in_place(struct atomic_file *file)
 {
     const struct dir_entry *entry = &file->entry;
     file->is_new = !entry->exists;
-    /* The file's other names keep what they hold. */
-    bool afresh = file->is_new || (entry->status.st_nlink > 1 && unlinkat(entry->folder, entry->name, 0) == 0);
-    AUTO_CLOSE int fd = afresh              ? dir_entry_open(entry, O_RDWR | O_CREAT | O_EXCL, mode_for_new_file(file))
-                        : file->old_fd >= 0 ? TAKE_FD(file->old_fd)
-                                            : dir_entry_open(entry, O_RDWR | O_CREAT, DEFFILEMODE);
+    /* A file with hard links is unlinked and not emptied, so that its other names keep the old contents. */
+    bool afresh = file->is_new || (entry->info.name_count > 1 && dir_entry_remove(entry, entry->name));
+    AUTO_CLOSE file_handle fd = !afresh && file->old_fd >= 0
+                                    ? TAKE_FD(file->old_fd)
+                                    : dir_entry_open(entry, afresh ? mode_for_new_file(file) : OPEN_OLD);
     if (fd < 0) return false;
-    if (!lock(fd))
+    if (!file_lock(fd))
         errno = EEXIST;
     else if (afresh || ftruncate(fd, 0) == 0)
         file->fd = TAKE_FD(fd);
@@ -214,7 +188,7 @@ bool atomic_file_open(struct atomic_file *file, const char *path, struct output_
     }
     cleanup_close(&file->old_fd);
     dir_entry_deinit(&file->entry);
-    tell_of_other_name(file);
+    report_other_name(file);
     return true;
 }
 
@@ -232,7 +206,7 @@ bool atomic_file_close(struct atomic_file *file, struct error *cause)
 static bool rename_into_place(struct atomic_file *file)
 {
     bool replaces = may_replace(file) && (file->rules.replacement == REPLACES_ANY || file->old_fd >= 0);
-    return dir_entry_rename_to(&file->entry, file->temporary, replaces);
+    return dir_entry_rename_from(&file->entry, file->temporary, replaces);
 }
 
 bool atomic_file_commit(struct atomic_file *file, struct error *cause)
@@ -243,50 +217,31 @@ bool atomic_file_commit(struct atomic_file *file, struct error *cause)
         if (!try_next_name(file, cause) || !find_name(file, cause)) return false;
     }
     free(TAKE(file->temporary));
-    tell_of_other_name(file);
+    report_other_name(file);
     return true;
 }
 
 bool atomic_file_write(struct atomic_file *file, const void *bytes, size_t size, struct error *cause)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(file->fd, (const char *)bytes + done, size - done));
-        if (written < 0) return error_set(cause, "%m");
-        done += (size_t)written;
-    }
-    return true;
-}
-
-static bool is_same_file(const struct stat *one, const struct stat *other)
-{
-    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
-}
-
-static bool is_at(const char *path, const struct stat *file)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && is_same_file(&status, file);
+    return file_write_all(file->fd, bytes, size) || error_set(cause, "%m");
 }
 
 enum atomic_file_state atomic_file_examine(struct atomic_file *file)
 {
-    struct stat status;
-    if (file->is_stream || fstat(file->fd, &status) != 0) return ATOMIC_FILE_INTACT;
-    if (status.st_size != lseek(file->fd, 0, SEEK_CUR)) return ATOMIC_FILE_OVERWRITTEN;
-    if (is_at(file->path, &status)) return ATOMIC_FILE_INTACT;
-    AUTO_FREE char *link = alloc_printf("fd/%d", file->fd);
-    AUTO_FREE char *path = proc_link(getpid(), link);
-    /* NFS hides an open file that is removed under such a name. */
-    if (!path || !is_at(path, &status) || text_starts_with(text_base_name(path), ".nfs")) return ATOMIC_FILE_REMOVED;
-    free(EXCHANGE(file->path, alloc_string(path)));
-    return ATOMIC_FILE_INTACT;
+    struct file_info opened, named;
+    if (file->is_stream || !file_info_of(file->fd, &opened)) return ATOMIC_FILE_INTACT;
+    if (opened.size != lseek(file->fd, 0, SEEK_CUR)) return ATOMIC_FILE_OVERWRITTEN;
+    if (file_info_at(file->path, &named) && file_is_same(&opened, &named)) return ATOMIC_FILE_INTACT;
+    char *path = file_current_path(file->fd);
+    if (path) free(EXCHANGE(file->path, path));
+    return path ? ATOMIC_FILE_INTACT : ATOMIC_FILE_REMOVED;
 }
 
-static bool copy_contents(int from, struct atomic_file *to, struct error *cause)
+static bool copy_contents(file_handle from, struct atomic_file *to, struct error *cause)
 {
     char buffer[1 << 16];
-    ssize_t size;
-    for (off_t done = 0; (size = pread(from, buffer, sizeof buffer, done)) > 0; done += size)
+    int64_t size;
+    for (int64_t done = 0; (size = file_read_at(from, buffer, sizeof buffer, done)) > 0; done += size)
         if (!atomic_file_write(to, buffer, (size_t)size, cause)) return false;
     return size == 0 || error_set(cause, "%m");
 }
@@ -295,8 +250,7 @@ bool atomic_file_restore(struct atomic_file *file, const char *path, struct erro
 {
     CLEANUP(atomic_file_deinit) struct atomic_file copy;
     if (!atomic_file_open(&copy, path, (struct output_rules){REPLACES_NONE, .is_private = true}, cause)) return false;
-    bool copied =
-        copy_contents(file->fd, &copy, cause) && (dup3(copy.fd, file->fd, O_CLOEXEC) >= 0 || error_set(cause, "%m"));
+    bool copied = copy_contents(file->fd, &copy, cause) && (file_redirect(file->fd, copy.fd) || error_set(cause, "%m"));
     if (!copied) {
         atomic_file_remove(&copy);
         return false;
@@ -309,8 +263,8 @@ void atomic_file_remove(struct atomic_file *file)
 {
     CLEANUP(dir_entry_deinit) struct dir_entry entry = {.folder = -1};
     struct error cause;
-    struct stat status;
-    if (!file->is_stream && atomic_file_examine(file) == ATOMIC_FILE_INTACT && fstat(file->fd, &status) == 0 &&
-        dir_entry_init(&entry, file->path, true, &cause) && entry.exists && is_same_file(&entry.status, &status))
-        unlinkat(entry.folder, entry.name, 0);
+    struct file_info opened;
+    if (!file->is_stream && atomic_file_examine(file) == ATOMIC_FILE_INTACT && file_info_of(file->fd, &opened) &&
+        dir_entry_init(&entry, file->path, true, &cause) && entry.exists && file_is_same(&entry.info, &opened))
+        dir_entry_remove(&entry, entry.name);
 }

@@ -1,17 +1,13 @@
 /*
- * Opening the file that an output goes to, without harm to another file or another run. If a name must not be taken
- * over, the file gets the next free one, such as run-2.pyprof.
- *
- * On failure `cause` has a phrase such as strerror() gives.
+ * Writing an output file without harm to another file or another run. If the file of that name must not be replaced,
+ * the new one gets the next free name, such as run-2.pyprof. On failure `cause` has a phrase such as strerror() gives.
  */
 #pragma once
 
-#include <time.h>
-
-#include "platform/linux/dir_entry.h"
+#include "platform/dir_entry.h"
 
 enum {
-    /* The most that a function here has open at once. */
+    /* The most handles that a function here has open at once. */
     ATOMIC_FILE_DESCRIPTORS = 4
 };
 
@@ -23,36 +19,36 @@ enum replacement {
 
 struct output_rules {
     enum replacement replacement;
-    bool is_private;       /* a new file is for its owner alone */
-    struct timespec since; /* when this run began, by the file system's clock; set by atomic_file_check() */
+    bool is_private; /* a new file is for its owner alone */
+    int64_t since;   /* when this run began, by the file system's clock; set by atomic_file_check() */
 };
 
 struct atomic_file {
-    char *path; /* where it is, which need not be where it was asked for */
-    int fd;
-    bool is_stream; /* a descriptor, a pipe or a device */
-    bool is_new;    /* it took no other file's place */
+    char *path; /* its actual path, which can differ from `wanted` */
+    file_handle fd;
+    bool is_stream; /* an inherited file, a pipe or a device */
+    bool is_new;    /* it replaced no other file */
 
-    /* Of a file that is to appear whole: */
+    /* Private: */
     struct dir_entry entry;
     char *temporary;
-    int old_fd; /* keeps other runs from the name */
+    file_handle old_fd; /* the file to be replaced, locked so that no other run takes the name */
     struct output_rules rules;
     char *wanted;
     unsigned names_taken;
 };
 
-/* Finds out, without leaving anything behind, whether the path could be written now. `error` has the cure too. */
+/* Finds out, without leaving anything behind, whether the path could be written now. `error` also says what to do. */
 bool atomic_file_check(const char *path, struct output_rules *rules, struct error *error);
 
 /* Call atomic_file_deinit() after either of these, whatever the result. */
-/* For a file that is written bit by bit. It takes the place of an old one at once. */
+/* For a file that grows during the run. It replaces an old file at once. */
 bool atomic_file_open(struct atomic_file *file, const char *path, struct output_rules rules, struct error *cause);
 /* For a file that appears whole or not at all: it has a temporary name until atomic_file_commit(). */
 bool atomic_file_stage(struct atomic_file *file, const char *path, struct output_rules rules, struct error *cause);
 void atomic_file_deinit(struct atomic_file *file);
 
-/* Each closes the file. After true it is at `path`. */
+/* Each closes the file. On success it is at `path`. */
 bool atomic_file_commit(struct atomic_file *file, struct error *cause);
 bool atomic_file_close(struct atomic_file *file, struct error *cause);
 
@@ -60,11 +56,11 @@ bool atomic_file_close(struct atomic_file *file, struct error *cause);
 bool atomic_file_write(struct atomic_file *file, const void *bytes, size_t size, struct error *cause);
 
 enum atomic_file_state {
-    ATOMIC_FILE_INTACT, /* if it or its folder was renamed, `path` has followed */
+    ATOMIC_FILE_INTACT, /* if it or its folder was renamed, `path` has been updated */
     ATOMIC_FILE_REMOVED,
     ATOMIC_FILE_OVERWRITTEN,
 };
 enum atomic_file_state atomic_file_examine(struct atomic_file *file);
-/* Copies a file that was removed to a new one at `path`, where it goes on under the same descriptor. */
+/* Copies a removed file to a new one at `path`. `fd` keeps its number, and writes to the copy from then on. */
 bool atomic_file_restore(struct atomic_file *file, const char *path, struct error *cause);
 void atomic_file_remove(struct atomic_file *file);

@@ -3,12 +3,12 @@ session_sources = files(
   'atomic_file.c',
   'control.c',
   'input_guard.c',
+  'linux/snapshots.c',
   'output.c',
   'output_name.c',
   'output_set.c',
   'recorder.c',
   'session.c',
-  'snapshots.c',
   'supervisor.c',
 )
 session = declare_dependency(

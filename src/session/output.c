@@ -1,7 +1,6 @@
 #include "session/output.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,7 +9,7 @@
 
 static bool write_document(const struct atomic_file *file, const struct document *document, struct error *cause)
 {
-    int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+    file_handle fd = file_share_for_writing(file->fd);
     if (fd < 0) return error_set(cause, "%m");
     FILE *out = alloc_check(fdopen(fd, "w"));
     if (document->finished.at)
@@ -26,7 +25,7 @@ static bool write_document(const struct atomic_file *file, const struct document
 
 void output_announce(const char *path, const struct export_format *format)
 {
-    bool printed = output_name_descriptor(path) == STDOUT_FILENO;
+    bool printed = output_name_inherited_file(path) == STDOUT_FILENO;
     if (printed && strcmp(format->name, "text") == 0) return; /* the user is looking at it */
     message_note("wrote %s (%s)", printed ? "to stdout" : path, format->name);
 }

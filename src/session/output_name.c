@@ -1,9 +1,7 @@
 #include "session/output_name.h"
 
 #include <ctype.h>
-#include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "export/export.h"
@@ -29,7 +27,7 @@ static bool expand(FILE *out, char placeholder, struct output_facts facts)
     }
 }
 
-/* A letter that begins a word is none, as in 50%time.svg. */
+/* A % before a whole word is no placeholder, as in 50%time.svg. */
 static bool is_placeholder(const char *text)
 {
     return text[0] == '%' && (text[1] == '%' || (text[1] && !isalpha((unsigned char)text[2])));
@@ -68,7 +66,8 @@ char *output_name_expand(const char *pattern, struct output_facts facts)
     return strcmp(path, previous) != 0 ? TAKE(path) : insert_number(path, '.', facts.rotations + 1);
 }
 
-char *output_name_escape(const char *text)
+/* The pattern that expands to this very text. */
+static char *escape(const char *text)
 {
     char *pattern = alloc_zeroed(strlen(text) + 1, 2);
     for (char *end = pattern; *text; text++) {
@@ -81,7 +80,7 @@ char *output_name_escape(const char *text)
 char *output_name_default_stem(process_id pid, char *const *command)
 {
     if (pid) return alloc_string("%p-%t");
-    AUTO_FREE char *program = output_name_escape(text_base_name(command[0]));
+    AUTO_FREE char *program = escape(text_base_name(command[0]));
     return alloc_printf("%s-%%t", program);
 }
 
@@ -96,17 +95,13 @@ char *output_name_temporary(const char *extension)
     return alloc_printf("%s/pyprof-%d%s", folder && *folder ? folder : P_tmpdir, getpid(), extension);
 }
 
-int output_name_descriptor(const char *path)
+file_handle output_name_inherited_file(const char *path)
 {
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) return STDOUT_FILENO;
-    if (strcmp(path, "/dev/stderr") == 0) return STDERR_FILENO;
-    bool numbered = text_starts_with(path, "/dev/fd/") || text_starts_with(path, "/proc/self/fd/");
-    const char *name = text_base_name(path);
-    return numbered && isdigit((unsigned char)*name) && access(path, F_OK) == 0 ? (int)strtol(name, NULL, 10) : -1;
+    return strcmp(path, "-") == 0 ? STDOUT_FILENO : file_named_by(path);
 }
 
 bool output_name_is_stream(const char *path)
 {
-    struct stat status;
-    return output_name_descriptor(path) >= 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+    struct file_info info;
+    return output_name_inherited_file(path) >= 0 || (file_info_at(path, &info) && info.kind != FILE_KIND_REGULAR);
 }

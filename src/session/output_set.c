@@ -1,8 +1,6 @@
 #include "session/output_set.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "util/alloc.h"
 #include "util/command_line.h"
@@ -79,7 +77,7 @@ void output_set_reserve_descriptors(struct output_set *outputs)
 {
     size_t wanted = ATOMIC_FILE_DESCRIPTORS;
     VEC_EACH (file, &outputs->files) wanted += file->format->grows && outputs->records_live;
-    for (int fd; outputs->reserve.count < wanted && (fd = open("/", O_PATH | O_CLOEXEC)) >= 0;)
+    for (file_handle fd; outputs->reserve.count < wanted && (fd = file_reserve_handle()) >= 0;)
         VEC_PUSH(&outputs->reserve, fd);
 }
 

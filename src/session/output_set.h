@@ -28,7 +28,7 @@ struct output_set {
     struct cursor recording; /* what they are to hold */
 
     struct input_guard guard; /* a command that reads files adds them */
-    VEC(int) reserve;         /* descriptors, held so that the files can still be opened when others have run out */
+    VEC(file_handle) reserve; /* descriptors, held so that the files can still be opened when others have run out */
     bool is_rotating;
     unsigned spills, losses; /* files that went to $TMPDIR, and that could not */
 

@@ -15,7 +15,7 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-/* From Linux 5.6. It needs only the permission to trace, where /proc/PID/fd is closed to other users. */
+/* Needs Linux 5.6. The permission to trace is enough for this, while /proc/PID/fd is closed to other users. */
 static int copy_of(pid_t pid, int number)
 {
     AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, pid, 0);
@@ -42,7 +42,7 @@ void descriptor_deinit(struct descriptor *descriptor)
 bool descriptor_can_examine(pid_t pid)
 {
     AUTO_CLOSE int folder = proc_open(pid, "fd", O_RDONLY | O_DIRECTORY);
-    /* Permission is checked before the number. */
+    /* The kernel checks permission before the number, so EBADF means that copying is allowed. */
     return folder >= 0 || errno != EACCES || (copy_of(pid, -1) < 0 && errno == EBADF);
 }
 
@@ -87,7 +87,7 @@ bool descriptor_is_stream(const struct descriptor *descriptor)
     static const char *const streams[] = {"TCP", "MPTCP", "UNIX-STREAM", NULL};
     char protocol[32] = "";
     if (getxattr(descriptor->path, "system.sockprotoname", protocol, sizeof protocol - 1) < 0) return false;
-    /* Before Linux 5.15 all local sockets have the one name. */
+    /* Before Linux 5.15 all kinds of local socket are named UNIX. */
     return text_starts_with_any(protocol, streams) || (strcmp(protocol, "UNIX") == 0 && is_unix_stream(descriptor));
 }
 

@@ -14,7 +14,7 @@ struct descriptor {
     struct stat file;
 };
 
-/* On success the caller owes descriptor_deinit(). */
+/* Call descriptor_deinit() only after success. */
 bool descriptor_init(struct descriptor *descriptor, pid_t pid, pid_t tid, int number);
 void descriptor_deinit(struct descriptor *descriptor);
 

@@ -1,4 +1,4 @@
-#include "platform/linux/file_user.h"
+#include "platform/file_user.h"
 
 #include <errno.h>
 #include <linux/capability.h>
@@ -16,14 +16,14 @@ enum {
     MOST_ACL_ENTRIES = 256
 };
 
-/* The rest of the line, or "". */
+/* What follows the label in the text of /proc/PID/status, or "". */
 static const char *status_field(const char *status, const char *label)
 {
     const char *line = strstr(status, label);
     return line ? line + strlen(label) : "";
 }
 
-/* The last of the real, effective, saved and file system ids. */
+/* The line lists the real, effective, saved and file system ids. The last decides access to files. */
 static unsigned file_system_id(const char *ids)
 {
     unsigned long id = (uid_t)-1;
@@ -43,7 +43,7 @@ static void read_groups(struct file_user *user, const char *list)
     }
 }
 
-/* Capabilities in another user namespace do not reach our files. */
+/* Whether a capability lets the process read any file. One in another user namespace does not reach our files. */
 static bool overrides_modes(pid_t pid, const char *status)
 {
     uint64_t capabilities = strtoull(status_field(status, "\nCapEff:"), NULL, 16);
@@ -77,7 +77,7 @@ static bool is_member(const struct file_user *user, gid_t group)
     return false;
 }
 
-/* As in acl(5), for one who is not the owner. The mode's group bits are the list's mask. */
+/* As in acl(5), for a user who does not own the file. The mode's group bits are the list's mask. */
 static unsigned granted_by_list(const struct file_user *user, const struct stat *file,
                                 const struct posix_acl_xattr_entry *entries, size_t count)
 {
@@ -111,7 +111,7 @@ static unsigned granted(const struct file_user *user, int handle)
     return is_member(user, file.st_gid) ? (file.st_mode & S_IRWXG) >> 3 : file.st_mode & S_IRWXO;
 }
 
-bool file_user_may(const struct file_user *user, int handle, unsigned access)
+bool file_user_may_access(const struct file_user *user, file_handle file, bool enters)
 {
-    return user->needs_no_check || (granted(user, handle) & access) == access;
+    return user->needs_no_check || granted(user, file) & (enters ? X_OK : R_OK);
 }

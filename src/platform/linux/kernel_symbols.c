@@ -1,4 +1,4 @@
-#include "platform/linux/kernel_symbols.h"
+#include "platform/kernel_symbols.h"
 
 #include <fcntl.h>
 #include <string.h>

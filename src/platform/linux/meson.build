@@ -6,6 +6,7 @@ platform_sources = files(
   'cpu_clock.c',
   'descriptor.c',
   'dir_entry.c',
+  'file.c',
   'file_user.c',
   'kernel_symbols.c',
   'launch.c',

@@ -18,7 +18,8 @@ enum {
     MOST_FOLDERS = 256,
 };
 
-/* O_PATH neither waits for a FIFO nor wakes a device, and pins what the path led to. */
+/* Each path is first opened with O_PATH, which neither waits for a FIFO nor wakes a device. This opens that very file.
+ */
 static int reopen(int handle, uint64_t inode)
 {
     struct stat status;
@@ -41,7 +42,7 @@ int regular_file_open_in_root(pid_t pid, const char *path)
     return reopen(handle, 0);
 }
 
-/* A path that is being resolved one name at a time. The kernel follows no link and no `..` for it. */
+/* A path that is being resolved one name at a time. The walk follows links and `..` itself, not the kernel. */
 struct walk {
     VEC(int) handles; /* from the base down to where the walk stands */
     char *path;
@@ -76,7 +77,7 @@ static bool walk_through_link(struct walk *walk, int link)
 
 static bool walk_step(struct walk *walk, const char *name, bool base_is_root)
 {
-    if (*name && walk->user && !file_user_may(walk->user, VEC_LAST(&walk->handles), X_OK)) return false;
+    if (*name && walk->user && !file_user_may_access(walk->user, VEC_LAST(&walk->handles), true)) return false;
     bool goes_up = strcmp(name, "..") == 0, stays = !*name || strcmp(name, ".") == 0;
     if (stays || (goes_up && base_is_root)) {
         if (goes_up) walk_up(walk, MAX(walk->handles.count - 1, 1));
@@ -117,5 +118,5 @@ int regular_file_open_as(const struct file_user *user, int root, const char *pat
     if (root < 0) return -1;
     AUTO_CLOSE int handle =
         user->needs_no_check ? regular_file_locate(root, path, true) : locate_by_walking(root, path, true, user);
-    return handle >= 0 && file_user_may(user, handle, R_OK) ? reopen(handle, 0) : -1;
+    return handle >= 0 && file_user_may_access(user, handle, false) ? reopen(handle, 0) : -1;
 }
