@@ -11,7 +11,7 @@ import tempfile
 _HERE = os.path.dirname(os.path.realpath(__file__))
 _PR_SET_PTRACER = 0x59616D61
 _STATUS_USAGE = 2
-_PATIENCE = 30  # seconds for an answer to an order
+_ANSWER_TIMEOUT = 30  # seconds
 
 
 class Error(RuntimeError):
@@ -42,7 +42,7 @@ def executable():
 
 def allow_tracer(pid):
     # type: (int) -> None
-    """Yama lets only ancestors attach by default. Where this cannot help, pyprof says so and names the cure."""
+    """Lets `pid` attach: by default Yama allows only ancestors. If this fails, pyprof's message says what to do."""
     try:
         import ctypes
     except ImportError:
@@ -50,12 +50,12 @@ def allow_tracer(pid):
     ctypes.CDLL(None).prctl(_PR_SET_PTRACER, *map(ctypes.c_ulong, (pid, 0, 0, 0)))
 
 
-def order(server, word):
+def send_request(server, word):
     # type: (int, str) -> bool
-    """Whether the recording did as it was told."""
+    """Sends `pause`, `resume` or `stop` to the pyprof whose id is `server`. Returns whether it agreed."""
     channel = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
     try:
-        channel.settimeout(_PATIENCE)
+        channel.settimeout(_ANSWER_TIMEOUT)
         channel.bind("")  # the kernel picks a name, for the answer
         channel.connect("\0pyprof.%d" % server)
         channel.send(word.encode())
@@ -72,7 +72,7 @@ def order(server, word):
 
 
 class Descriptor(object):
-    """Holds a file open. A program may close all descriptors and reuse their numbers, which no file object notices."""
+    """Holds a file open. Unlike a file object, it notices if the program closes the descriptor and reuses its number."""
 
     def __init__(self, original):
         # type: (int) -> None
@@ -139,7 +139,7 @@ class Server(object):
         # type: () -> str
         """Returns pyprof's summary, once the files are written."""
         try:
-            order(self.pid, "stop")
+            send_request(self.pid, "stop")
         except Error:
             pass  # its duration may have run out; its status tells
         if not all(held.is_open() for held in self._held):

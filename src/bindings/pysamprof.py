@@ -11,12 +11,11 @@ import re
 import signal
 import socket
 
-from _pyprof_driver import Descriptor, Error, Server, allow_tracer, order
+from _pyprof_driver import Descriptor, Error, Server, allow_tracer, send_request
 
 __all__ = ["pause_current", "request_server_pid", "resume_current", "start"]
 
 _SERVER_VARIABLE = "PYSAMPROF_SERVER"  # for a spawned child that imports this module
-
 
 _plain_fork = os.fork
 
@@ -26,38 +25,39 @@ class _State(object):
     signal_number = 38
     server = None  # type: Server | None
     server_pid = 0
-    badge = None  # type: Descriptor | None
+    name_socket = None  # type: Descriptor | None
 
 
-def _read_badges():
+def _read_socket_names():
     # type: () -> tuple[dict[int, int], set[int]]
-    """The server of each process that has this module, and all servers: the names of their sockets tell."""
+    """From the names of abstract sockets: the server of each process that has this module, and all servers."""
     with open("/proc/net/unix", "rb") as file:
         names = file.read()
     clients = {int(pid): int(server) for pid, server in re.findall(b" @pysamprof[.]([0-9]+)[.]([0-9]+)\n", names)}
     return clients, {int(pid) for pid in re.findall(b" @pyprof[.]([0-9]+)\n", names)}
 
 
-def _join(server_pid):
+def _publish_server(server_pid):
     # type: (int) -> None
+    """Lets the server attach, and binds a socket whose name tells request_server_pid() which server that is."""
     _State.server_pid = server_pid
     if server_pid:
         allow_tracer(server_pid)
-    if _State.badge and _State.badge.is_open():
-        os.close(_State.badge.number)
-    badge = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    if _State.name_socket and _State.name_socket.is_open():
+        os.close(_State.name_socket.number)
+    new_socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
     try:
-        _State.badge = Descriptor(badge.fileno())
-        badge.bind("\0pysamprof.%d.%d" % (os.getpid(), server_pid))
+        _State.name_socket = Descriptor(new_socket.fileno())
+        new_socket.bind("\0pysamprof.%d.%d" % (os.getpid(), server_pid))
     except socket.error:
-        pass  # an earlier import of this module holds it
+        pass  # an earlier import of this module holds the name
     finally:
-        badge.close()
+        new_socket.close()
 
 
 def _is_running():
     # type: () -> bool
-    return _State.server_pid in _read_badges()[1]
+    return _State.server_pid in _read_socket_names()[1]
 
 
 def _unused_stem(folder):
@@ -88,19 +88,19 @@ def start(path, rate_msec=None, signo=None):
     server = Server(["--subprocesses", "--rate=%d" % rate, "-o", pattern + ".pyprof", "-o", pattern + ".pb.gz"])
     _State.server, _State.period, _State.signal_number = server, period, signal_number
     os.environ[_SERVER_VARIABLE] = str(server.pid)
-    _join(server.pid)
+    _publish_server(server.pid)
 
 
 def pause_current():
     # type: () -> None
     """Leaves this process out of the collection until resume_current()."""
-    if not (_State.server_pid and order(_State.server_pid, "pause")):
+    if not (_State.server_pid and send_request(_State.server_pid, "pause")):
         raise Error("Cannot pause non-running collection")
 
 
 def resume_current():
     # type: () -> None
-    if not (_State.server_pid and order(_State.server_pid, "resume")):
+    if not (_State.server_pid and send_request(_State.server_pid, "resume")):
         raise Error("Cannot resume non-paused collection")
 
 
@@ -109,7 +109,7 @@ def request_server_pid(pid):
     """The id of the pyprof that samples `pid`; 0 for none, -1 if `pid` is one, None if it lacks this module."""
     if operator.index(pid) <= 0:
         raise ValueError("The process id must be positive")
-    clients, servers = _read_badges()
+    clients, servers = _read_socket_names()
     if pid in servers:
         return -1
     return clients.get(pid) if pid not in clients or clients[pid] in servers else 0
@@ -124,7 +124,7 @@ def _finish():
 
 def _after_fork():
     # type: () -> None
-    _join(_State.server_pid)
+    _publish_server(_State.server_pid)
 
 
 def _fork():
@@ -142,7 +142,7 @@ def _set_up():
     else:
         os.fork = _fork
     inherited = os.environ.get(_SERVER_VARIABLE, "")
-    _join(int(inherited) if inherited.isdigit() and int(inherited) in _read_badges()[1] else 0)
+    _publish_server(int(inherited) if inherited.isdigit() and int(inherited) in _read_socket_names()[1] else 0)
 
 
 _set_up()

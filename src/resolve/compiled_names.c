@@ -64,18 +64,18 @@ static bool is_inlined_api(const char *name)
 }
 
 /* Moves the functions that are shown to the front. */
-static size_t drop_plumbing(struct site *site, struct native_function *functions, size_t count)
+static size_t drop_support_code(struct site *site, struct native_function *functions, size_t count)
 {
     size_t kept = 0;
-    bool in_plumbing = false;
+    bool in_support = false;
     for (size_t i = 0; i < count; i++) {
         AUTO_SYMBOL symbol = decode(site->module, functions[i].name);
         AUTO_SYMBOL inner = i + 1 < count ? decode(site->module, functions[i + 1].name) : decode_callee(site);
         if (symbol.kind == COMPILED_NOT && !text_starts_with(functions[i].name, "__pyx_"))
-            in_plumbing |= is_inlined_api(functions[i].name);
+            in_support |= is_inlined_api(functions[i].name);
         else
-            in_plumbing = symbol.kind == COMPILED_SUPPORT;
-        if (!in_plumbing && !wraps(&symbol, &inner)) functions[kept++] = functions[i];
+            in_support = symbol.kind == COMPILED_SUPPORT;
+        if (!in_support && !wraps(&symbol, &inner)) functions[kept++] = functions[i];
     }
     return kept;
 }
@@ -85,15 +85,15 @@ enum compiled_site compiled_names_classify(struct compiled_names *names, struct 
     const char *name = module_symbol(site->module, site->address);
     AUTO_SYMBOL symbol = decode(site->module, name);
     if (symbol.kind == COMPILED_NUITKA) return SITE_NUITKA_FUNCTION;
-    if (symbol.kind == COMPILED_SUPPORT) return SITE_PLUMBING;
+    if (symbol.kind == COMPILED_SUPPORT) return SITE_SUPPORT;
     if (symbol.kind == COMPILED_NOT && !(name && text_starts_with(name, "__pyx_")))
-        return compiled_names_is_nuitka(names, site->module) ? SITE_PLUMBING : SITE_NOT_COMPILED;
+        return compiled_names_is_nuitka(names, site->module) ? SITE_SUPPORT : SITE_NOT_COMPILED;
 
     AUTO_SYMBOL callee = decode_callee(site);
     if (!wraps(&symbol, &callee)) return SITE_FUNCTION;
     struct native_function functions[MODULE_MOST_INLINED];
     size_t count = module_functions(site->module, site->address, functions, ARRAY_LENGTH(functions));
-    return drop_plumbing(site, functions, count) ? SITE_FUNCTION : SITE_PLUMBING;
+    return drop_support_code(site, functions, count) ? SITE_FUNCTION : SITE_SUPPORT;
 }
 
 static void rewrite(struct compiled_names *names, struct profile *profile, struct module *module,
@@ -117,7 +117,7 @@ size_t compiled_names_rewrite(struct compiled_names *names, struct profile *prof
                               struct native_function *functions, size_t count)
 {
     AUTO_SYMBOL physical = decode(site->module, functions[0].name);
-    count = physical.kind == COMPILED_NUITKA ? 1 : drop_plumbing(site, functions, count);
+    count = physical.kind == COMPILED_NUITKA ? 1 : drop_support_code(site, functions, count);
     for (size_t i = 0; i < count; i++) rewrite(names, profile, site->module, &functions[i]);
     return count;
 }

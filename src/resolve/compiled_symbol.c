@@ -42,7 +42,7 @@ static const char *without_variant(const char *text)
     return text;
 }
 
-/* Moves a scope, its length before it and an underscore after it, from the text to the end of a dotted path. */
+/* Takes one scope, written as its length, its name and an underscore, off the text, and appends it to the path. */
 static bool take_scope(const char **text, char **path)
 {
     char *name;
@@ -121,7 +121,7 @@ static struct compiled_symbol decode_mypyc(const char *text, enum compiled_stage
     return named(COMPILED_FUNCTION, stage, has_empty_part || !*name ? NULL : TAKE(name));
 }
 
-/* A dollar is a dot, and two start the number of any other odd character. */
+/* One dollar sign is a dot. Two begin the code of any other character that C forbids in a name. */
 static struct compiled_symbol nuitka_function(const char *module, size_t module_length, const char *name)
 {
     AUTO_FREE char *path = alloc_printf("%.*s", (int)module_length, module);

@@ -1,14 +1,14 @@
-/* What the symbols of Cython, mypyc, Nuitka and f2py say of the functions that people wrote. */
+/* Decoding the symbols that Cython, mypyc, Nuitka and f2py generate into the names that the programmer wrote. */
 #pragma once
 
 #include <stdbool.h>
 
 enum compiled_kind {
-    COMPILED_NOT,       /* none of theirs, or one whose meaning is unsure: it keeps its name */
+    COMPILED_NOT,       /* from none of these compilers, or ambiguous: it keeps its name */
     COMPILED_SUPPORT,   /* their run-time library */
     COMPILED_SLOT,      /* a nameless wrapper, into which a function may have been inlined */
     COMPILED_FUNCTION,  /* of Cython or mypyc */
-    COMPILED_GENERATOR, /* of Cython; the symbol gives only what it lies in */
+    COMPILED_GENERATOR, /* of Cython; the symbol gives only the enclosing scope */
     COMPILED_NUITKA,
 };
 

@@ -8,10 +8,10 @@
 
 enum {
     LARGEST_FILE = 128 << 20,
-    MOST_ORIGINS = 256,
+    MOST_PYX_FILES = 256,
 };
 
-/* The C from this line on came from that place. */
+/* The C from `c_line` on was generated from `line` of `file`. */
 struct comment {
     int32_t c_line, line;
     const char *file;
@@ -20,7 +20,7 @@ struct comment {
 struct c_file {
     VEC(struct comment) comments;
     struct map definitions; /* by line and symbol: the function's own name, or "" */
-    struct map origins;     /* from a path in the comments to the one where the file is */
+    struct map pyx_paths;   /* from a path in the comments to the one where the file is */
 };
 
 struct reading {
@@ -37,34 +37,34 @@ void cython_sources_deinit(struct cython_sources *sources)
         struct c_file *file = slot->pointer;
         VEC_FREE(&file->comments);
         map_deinit(&file->definitions);
-        map_deinit(&file->origins);
+        map_deinit(&file->pyx_paths);
     }
     map_deinit(&sources->files);
     arena_deinit(&sources->strings);
 }
 
 /* The path starts in the folder where Cython ran, which is usually one of those that hold the C file. */
-static char *locate_origin(const struct reading *reading, const char *origin)
+static char *locate_pyx(const struct reading *reading, const char *pyx)
 {
     const char *path = reading->path;
-    for (const char *slash = strrchr(path, '/'); slash && *origin != '/';
+    for (const char *slash = strrchr(path, '/'); slash && *pyx != '/';
          slash = memrchr(path, '/', (size_t)(slash - path))) {
-        AUTO_FREE char *candidate = alloc_printf("%.*s/%s", (int)(slash - path), path, origin);
+        AUTO_FREE char *candidate = alloc_printf("%.*s/%s", (int)(slash - path), path, pyx);
         AUTO_CLOSE file_handle fd = module_open_source(reading->module, candidate);
         if (fd >= 0) return TAKE(candidate);
     }
-    return alloc_string(origin);
+    return alloc_string(pyx);
 }
 
-static char *origin_of(struct reading *reading, const char *origin)
+static char *pyx_path_of(struct reading *reading, const char *pyx)
 {
-    uint64_t key = map_hash(origin, strlen(origin), 0);
-    char *known = map_get_pointer(&reading->file->origins, key);
+    uint64_t key = map_hash(pyx, strlen(pyx), 0);
+    char *known = map_get_pointer(&reading->file->pyx_paths, key);
     if (known) return known;
     AUTO_FREE char *located =
-        reading->file->origins.count < MOST_ORIGINS ? locate_origin(reading, origin) : alloc_string(origin);
+        reading->file->pyx_paths.count < MOST_PYX_FILES ? locate_pyx(reading, pyx) : alloc_string(pyx);
     known = arena_copy(&reading->sources->strings, located, strlen(located));
-    map_put_pointer(&reading->file->origins, key, known);
+    map_put_pointer(&reading->file->pyx_paths, key, known);
     return known;
 }
 
@@ -75,7 +75,7 @@ static void read_comment(struct reading *reading, char *text, int32_t c_line)
     long line = quote ? strtol(quote + 2, &end, 10) : 0;
     if (line <= 0 || line > INT32_MAX || end[*end == '\r']) return;
     *quote = '\0';
-    VEC_PUSH(&reading->file->comments, (struct comment){c_line, (int32_t)line, origin_of(reading, text)});
+    VEC_PUSH(&reading->file->comments, (struct comment){c_line, (int32_t)line, pyx_path_of(reading, text)});
 }
 
 static uint64_t definition_key(const char *symbol, size_t length, int32_t c_line)
@@ -138,7 +138,7 @@ static const struct comment *comment_before(const struct c_file *file, int32_t c
 const char *cython_sources_translate(struct cython_sources *sources, struct module *module,
                                      struct native_function *function)
 {
-    /* No comment leads the functions that Cython adds of its own accord. */
+    /* The functions that Cython adds by itself have no such comment before them. */
     static const char *const commented[] = {"__pyx_pw_",   "__pyx_pf_",     "__pyx_f_", "__pyx_gb_",
                                             "__pyx_fuse_", "__pyx_lambda_", NULL};
     bool is_module = text_starts_with(function->name, "__pyx_pymod_exec_");

@@ -5,7 +5,7 @@
 #include "util/arena.h"
 #include "util/map.h"
 
-/* All zeros is the empty one. */
+/* All zeros is the initial state. */
 struct cython_sources {
     struct map files; /* by module and path */
     struct arena strings;

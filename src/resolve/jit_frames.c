@@ -11,7 +11,7 @@
 struct series {
     struct placed_frame *newest;
     bool in_executor, has_executors;
-    size_t callees_end; /* the native frames that the call has called lie before this */
+    size_t callees_end; /* the native frames that the eval call has called have smaller indexes */
 };
 
 void jit_frames_deinit(struct jit_frames *jit)
@@ -68,8 +68,8 @@ bool jit_frames_resume_unwind(struct jit_frames *jit, struct address_space *spac
 }
 
 /*
- * Marks the anonymous code that the eval call has called, and returns how many native frames are newer than that. On
- * its way in and out the code is in no executor, and is known only by the memory that it lies in.
+ * Marks the anonymous code that the eval call has called, and returns how many native frames are newer than that. While
+ * the code is being entered or left it is in no executor, and is recognised only by the memory that it lies in.
  */
 static size_t mark_code(struct jit_frames *jit, const struct native_frame *natives, const struct series *series)
 {
@@ -88,7 +88,7 @@ static size_t mark_code(struct jit_frames *jit, const struct native_frame *nativ
 }
 
 /* Arithmetic and allocation can reach these libraries with no instruction stored, as they can the C library. */
-static bool serves_interpreter(const struct site *site)
+static bool is_math_or_allocator(const struct site *site)
 {
     const char *library = text_base_name(module_path(site->module));
     return text_starts_with(library, "libm.so") || text_starts_with(library, "libm-") || strstr(library, "malloc");
@@ -101,7 +101,7 @@ static bool has_escaped(struct jit_frames *jit, const native_stack *natives, siz
     for (size_t i = 0; i < callees; i++) {
         enum site_role role = native_names_role(jit->native, natives->items[i].site);
         if (role == ROLE_INTERPRETER || role == ROLE_LIBC || role == ROLE_GLUE) continue;
-        if (!serves_interpreter(natives->items[i].site)) return true;
+        if (!is_math_or_allocator(natives->items[i].site)) return true;
     }
     return false;
 }

@@ -3,7 +3,7 @@
  *
  * It lies in anonymous memory, and the eval loop calls it. It stores a frame's instruction only before it calls a
  * Python function or code that could look at the frame, so the line of the newest frame that it runs is mostly an old
- * one. 3.13 does not store it before it frees an object either, and so no callee vouches for the line there.
+ * one. 3.13 does not store it before it frees an object either, so there no callee proves that the line is current.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct jit_frames {
     struct native_names *native;
     struct map modules; /* the anonymous memory of each process in which such code has been seen */
     native_stack callers;
-    /* For the stack at hand: */
+    /* For the current stack: */
     VEC(bool) is_jit_code;               /* by native frame; empty if none can be */
     VEC(struct snapshot_entry) lineless; /* copies, which the merge's frames point to */
 };

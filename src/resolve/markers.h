@@ -26,5 +26,5 @@ struct markers {
 void markers_deinit(struct markers *markers);
 uint32_t markers_frame(struct markers *markers, enum marker marker);
 uint32_t markers_wait_frame(struct markers *markers, struct wait_reason wait);
-/* `task NAME`. The numbers in asyncio's default names become N, so that like tasks add up. */
+/* `task NAME`. The numbers in asyncio's default names become N, so that similar tasks add up. */
 uint32_t markers_task_frame(struct markers *markers, const char *name, size_t size);

@@ -3,7 +3,7 @@
 #include "util/alloc.h"
 #include "util/macros.h"
 
-/* Markers rise with age, so the search goes on from `*cursor`. */
+/* An older marker has a higher address, so the search goes on from `*cursor`. */
 static size_t host_of_marker(const struct merge *merge, size_t *cursor, uint64_t marker)
 {
     const native_stack *natives = merge->natives;
@@ -28,14 +28,14 @@ static void list_frames(struct merge *merge)
     }
 }
 
-/* Each marker follows the frames that its call runs. */
+/* In the entries, each marker comes after the frames that its eval call runs. */
 static void place_by_marker(struct merge *merge)
 {
     size_t cursor = 0, placed = 0, seen = 0;
     for (size_t i = 0; i < merge->entry_count; i++) {
         if (merge->entries[i].kind == ENTRY_COMPILED_FRAME) continue;
         if (merge->entries[i].kind != ENTRY_MARKER) {
-            /* A throw() reaches the generators that it passes through from C, and then goes on to the newest. */
+            /* C code passes a throw() through these generators to the newest one, so they share that one's host. */
             if (merge->entries[i].kind == ENTRY_RESTING_FRAME && placed == seen && placed)
                 merge->frames.items[placed++].host = merge->frames.items[seen - 1].host;
             seen++;
@@ -109,8 +109,8 @@ static bool place_in_greenlet(struct merge *merge)
     };
     bool natives_whole = EXCHANGE(merge->natives_whole, true);
     merge->in_greenlet = true;
-    for (size_t i = 0; merge->entries_whole && i < MIN(merge->switchers.count, MOST_TRIED); i++) {
-        merge->native_count = merge->switchers.items[i];
+    for (size_t i = 0; merge->entries_whole && i < MIN(merge->greenlet_frames.count, MOST_TRIED); i++) {
+        merge->native_count = merge->greenlet_frames.items[i];
         if (merge->native_count && place(merge)) return true;
     }
     merge->natives_whole = natives_whole;
@@ -129,7 +129,7 @@ bool merge_place(struct merge *merge)
 
 void merge_deinit(struct merge *merge)
 {
-    VEC_FREE(&merge->switchers);
+    VEC_FREE(&merge->greenlet_frames);
     VEC_FREE(&merge->evals);
     VEC_FREE(&merge->frames);
 }

@@ -1,11 +1,11 @@
 /*
- * Deciding which native frame runs each Python frame. Both lists are innermost first.
+ * Deciding which native frame runs each Python frame: its host. Both lists are innermost first.
  *
- * Where the interpreter leaves a marker in each eval call's C frame, the native frame that spans that address is the
- * one, and no name is involved. Older versions make one eval call for each frame, so the two are paired in order.
+ * Where the interpreter leaves a marker in each eval call's C frame, the host is the native frame that spans that
+ * address, whatever its name. Older versions make one eval call for each frame, so the two are paired in order.
  *
- * A greenlet's Python frames end at its own root. The C stack goes on, with what is left of the greenlet that started
- * it or with parts of others, and none of that has called it.
+ * A greenlet's Python frames end at its own root. The C stack goes on, with leftovers of the greenlet that started
+ * it or of others. Those frames are not its callers.
  */
 #pragma once
 
@@ -32,12 +32,12 @@ struct merge {
     bool entries_whole;
     const native_stack *natives;
     bool natives_whole;
-    index_list evals;     /* the native frames of the eval function; read only for EVAL_UNMARKED, and overwritten */
-    index_list switchers; /* the native frames of the greenlet library */
+    index_list evals; /* the native frames of the eval function; read only for EVAL_UNMARKED, and overwritten */
+    index_list greenlet_frames; /* the native frames of the greenlet library */
     /* Out: */
     size_t native_count; /* how many native frames belong to the stack */
     bool in_greenlet;    /* they end at its root, and natives_whole has been set */
-    bool has_compiled;   /* frames of that kind are left out: see nuitka_frames.h */
+    bool has_compiled;   /* there are frames of Nuitka's, which `frames` lacks: see nuitka_frames.h */
     placed_frames frames;
 };
 

@@ -55,17 +55,17 @@ static bool is_builtin(const char *symbol)
         "select_",  "sock_",     "math_",    "zlib_",    "marshal_",  "_sre_",          "_io_",
         "_socket_", "_thread_",  "_pickle_", "_struct_", "_hashlib_", "lock_PyThread_", NULL};
     /* These only run other Python code, or are helpers that share a prefix. */
-    static const char *const plumbing[] = {"builtin_exec", "builtin_eval", "builtin___",
+    static const char *const excluded[] = {"builtin_exec", "builtin_eval", "builtin___",
                                            "builtin_next", "sys_audit",    "sys_trace",
                                            "sys_profile",  "time_alloc",   NULL};
-    return text_starts_with_any(symbol, builtins) && !text_starts_with_any(symbol, plumbing);
+    return text_starts_with_any(symbol, builtins) && !text_starts_with_any(symbol, excluded);
 }
 
 static enum site_role role_in_interpreter(const struct interpreter *interpreter, const struct site *site)
 {
     static const char *const gil_takers[] = {"PyEval_RestoreThread", "PyEval_AcquireThread", "PyEval_AcquireLock",
                                              NULL};
-    /* CPython gives all its global names these prefixes. Whose a static function is, nothing tells. */
+    /* CPython gives all its global names these prefixes. Nothing tells whether a static function is CPython's. */
     static const char *const reserved[] = {"Py", "_Py", NULL};
     if (module_function_start(site->module, site->address) == interpreter->eval) return ROLE_EVAL;
     const char *symbol = module_symbol(site->module, site->address);
@@ -96,13 +96,13 @@ static enum site_role role_in_library(const struct site *site)
 static void note_compiled(struct native_names *names, struct site *site, struct site_note *note)
 {
     enum compiled_site compiled = compiled_names_classify(&names->compiled, site);
-    if (compiled == SITE_PLUMBING && note->role == ROLE_LIBRARY) note->role = ROLE_GLUE;
+    if (compiled == SITE_SUPPORT && note->role == ROLE_LIBRARY) note->role = ROLE_GLUE;
     if (compiled == SITE_FUNCTION) note->role = ROLE_LIBRARY;
     if (compiled == SITE_NUITKA_FUNCTION) note->role = ROLE_NUITKA;
     note->is_compiled = compiled == SITE_NUITKA_FUNCTION || (compiled == SITE_FUNCTION && !names->interpreter_lines);
 }
 
-/* A JIT compiler names its code late, and reuses its memory. CPython's own entries repeat the Python frames. */
+/* Looked up each time: a JIT compiler names its code late, and reuses memory. `py::` names repeat Python frames. */
 static struct site_note *note_of_jit_code(struct native_names *names, struct site *site)
 {
     const char *published = module_published_name(site->module, site->address, names->taken_after);
@@ -219,7 +219,7 @@ bool native_names_may_be_nuitka(struct native_names *names, struct site *site)
 enum instruction_kind native_names_instruction(struct native_names *names, struct site *site)
 {
     struct site_note *note = note_of(names, site);
-    /* Code that nobody names can be replaced without notice. */
+    /* JIT code without a name can be replaced unnoticed, so it is decoded each time. */
     if (!EXCHANGE(note->has_instruction, true) || (note->is_jit && !note->published))
         note->instruction = module_instruction_kind(site->module, site->address);
     return note->instruction;

@@ -1,4 +1,4 @@
-/* What part a native address plays in a Python process, and its frames in the profile. Each is worked out once. */
+/* What kind of code a native address is in, and its frames in the profile. Both are cached for each address. */
 #pragma once
 
 #include "profile/profile.h"
@@ -29,8 +29,8 @@ struct native_names {
     struct profile *profile;
     bool interpreter_lines; /* read the debug information of the interpreter and the C library too, and leave generated
                                C as it is */
-    bool collector_idle;    /* in the stack at hand, which spares a search of the whole interpreter for it */
-    int64_t taken_after;    /* a time before the stack at hand was copied, or 0 if that was just now */
+    bool collector_idle;    /* true of the current stack; it spares searching the interpreter for the collector */
+    int64_t taken_after;    /* a time before the current stack was copied, or 0 if that was just now */
     struct compiled_names compiled;
     struct arena notes;
     struct map interpreters; /* by module */
@@ -42,10 +42,10 @@ void native_names_deinit(struct native_names *names);
 void native_names_add_interpreter(struct native_names *names, struct module *module);
 
 enum site_role native_names_role(struct native_names *names, struct site *site);
-/* At least one. Those of JIT code change, so they are good only until the next call. */
+/* At least one frame. JIT code can change its name, so its frames are valid only until the next call. */
 struct site_frames native_names_frames(struct native_names *names, struct site *site);
 
-/* Whether the site's function may have linked a frame of Nuitka's, for all that the symbols tell. */
+/* Whether the site's function may have linked a frame of Nuitka's, as far as the symbols tell. */
 bool native_names_may_be_nuitka(struct native_names *names, struct site *site);
 /* For the site at which a sample interrupted a thread. */
 enum instruction_kind native_names_instruction(struct native_names *names, struct site *site);

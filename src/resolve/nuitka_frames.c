@@ -6,7 +6,7 @@
 #include "util/macros.h"
 
 /* Compiled frames that follow each other, and the native frames between the eval calls around them. */
-struct run {
+struct frame_group {
     struct placed_frame *frames;
     size_t count;
     const struct native_frame *natives;
@@ -38,8 +38,8 @@ uint32_t nuitka_frames_unlinked(struct nuitka_frames *nuitka, struct site *site)
     return number ? (uint32_t)number - 1 : native_names_frames(nuitka->native, site).frames[0];
 }
 
-/* The symbol lacks the class and the file, so they are kept for the moments when the frame is not linked. */
-static bool runs(struct nuitka_frames *nuitka, struct site *site, uint32_t python_frame)
+/* Compares the names. The symbol lacks class and file, so a match is kept for samples in which no frame is linked. */
+static bool runs_function(struct nuitka_frames *nuitka, struct site *site, uint32_t python_frame)
 {
     struct profile *profile = nuitka->native->profile;
     uint32_t native_frame = native_names_frames(nuitka->native, site).frames[0];
@@ -52,17 +52,17 @@ static bool runs(struct nuitka_frames *nuitka, struct site *site, uint32_t pytho
     return true;
 }
 
-static size_t next_function(struct nuitka_frames *nuitka, const struct run *run, size_t before)
+static size_t next_function(struct nuitka_frames *nuitka, const struct frame_group *group, size_t before)
 {
-    while (before-- > run->begin)
-        if (native_names_role(nuitka->native, run->natives[before].site) == ROLE_NUITKA) return before;
+    while (before-- > group->begin)
+        if (native_names_role(nuitka->native, group->natives[before].site) == ROLE_NUITKA) return before;
     return HOST_UNKNOWN;
 }
 
-static size_t innermost_candidate(struct nuitka_frames *nuitka, const struct run *run)
+static size_t innermost_candidate(struct nuitka_frames *nuitka, const struct frame_group *group)
 {
-    size_t index = run->begin;
-    while (index < run->end && !native_names_may_be_nuitka(nuitka->native, run->natives[index].site)) index++;
+    size_t index = group->begin;
+    while (index < group->end && !native_names_may_be_nuitka(nuitka->native, group->natives[index].site)) index++;
     return index;
 }
 
@@ -72,52 +72,54 @@ static void cover(struct nuitka_frames *nuitka, size_t begin, size_t end)
 }
 
 /*
- * A function that calls anything has a frame, so only the innermost can lack one. A frame can lack a function, and with
- * it a known place: that of a class body, or of a generator that is being resumed or is delegating.
+ * A function that calls anything has a frame, so only the innermost can lack one. A frame can lack a native function,
+ * and so a known place: a class body's does, and that of a generator that is being resumed or is delegating.
  */
-static bool place_by_name(struct nuitka_frames *nuitka, const struct run *run)
+static bool place_by_name(struct nuitka_frames *nuitka, const struct frame_group *group)
 {
-    size_t host = HOST_UNKNOWN, next = next_function(nuitka, run, run->end);
-    for (size_t i = run->count; i--;) {
+    size_t host = HOST_UNKNOWN, next = next_function(nuitka, group, group->end);
+    for (size_t i = group->count; i--;) {
         uint32_t frame;
-        if (next != HOST_UNKNOWN && python_names_frame(nuitka->python, run->pid, run->frames[i].entry, &frame) &&
-            runs(nuitka, run->natives[next].site, frame)) {
+        if (next != HOST_UNKNOWN && python_names_frame(nuitka->python, group->pid, group->frames[i].entry, &frame) &&
+            runs_function(nuitka, group->natives[next].site, frame)) {
             host = next;
             cover(nuitka, host, host + 1);
-            next = next_function(nuitka, run, host);
+            next = next_function(nuitka, group, host);
         } else if (host == HOST_UNKNOWN) {
             return false;
         } else {
-            cover(nuitka, next == HOST_UNKNOWN ? innermost_candidate(nuitka, run) : next + 1, host);
+            cover(nuitka, next == HOST_UNKNOWN ? innermost_candidate(nuitka, group) : next + 1, host);
         }
-        run->frames[i].host = host;
+        group->frames[i].host = host;
     }
-    return next == HOST_UNKNOWN || next_function(nuitka, run, next) == HOST_UNKNOWN;
+    return next == HOST_UNKNOWN || next_function(nuitka, group, next) == HOST_UNKNOWN;
 }
 
-/* All the frames lie outside the innermost native frame that can be one of theirs. What lies among them is left out. */
-static void place_together(struct nuitka_frames *nuitka, const struct run *run, bool is_bounded, size_t older_host)
+/* The fallback: all the frames share the innermost possible host, and the native frames among them are hidden. */
+static void place_together(struct nuitka_frames *nuitka, const struct frame_group *group, bool is_bounded,
+                           size_t older_host)
 {
-    size_t innermost = innermost_candidate(nuitka, run);
-    cover(nuitka, innermost, run->end);
-    for (size_t i = 0; i < run->count; i++)
-        run->frames[i].host = is_bounded && innermost < run->end ? innermost : older_host;
+    size_t innermost = innermost_candidate(nuitka, group);
+    cover(nuitka, innermost, group->end);
+    for (size_t i = 0; i < group->count; i++)
+        group->frames[i].host = is_bounded && innermost < group->end ? innermost : older_host;
 }
 
-static void place_run(struct nuitka_frames *nuitka, const struct merge *merge, size_t first, size_t end, process_id pid)
+static void place_group(struct nuitka_frames *nuitka, const struct merge *merge, size_t first, size_t end,
+                        process_id pid)
 {
     struct placed_frame *frames = merge->frames.items;
     if (first && frames[first - 1].host == HOST_UNKNOWN) return;
     size_t older_host = end < merge->frames.count ? frames[end].host : HOST_UNKNOWN;
-    struct run run = {frames + first,
-                      end - first,
-                      merge->natives->items,
-                      first ? frames[first - 1].host + 1 : 0,
-                      MIN(older_host, merge->native_count),
-                      pid};
+    struct frame_group group = {frames + first,
+                                end - first,
+                                merge->natives->items,
+                                first ? frames[first - 1].host + 1 : 0,
+                                MIN(older_host, merge->native_count),
+                                pid};
     bool is_bounded =
         older_host != HOST_UNKNOWN || (end == merge->frames.count && merge->natives_whole && merge->entries_whole);
-    if (!is_bounded || !place_by_name(nuitka, &run)) place_together(nuitka, &run, is_bounded, older_host);
+    if (!is_bounded || !place_by_name(nuitka, &group)) place_together(nuitka, &group, is_bounded, older_host);
 }
 
 static bool is_compiled(const struct snapshot_entry *entry)
@@ -146,6 +148,6 @@ void nuitka_frames_place(struct nuitka_frames *nuitka, struct merge *merge, proc
     while (nuitka->covered.count < merge->natives->count) VEC_PUSH(&nuitka->covered, false);
     for (size_t first = 0, end = 0; first < merge->frames.count; first = ++end) {
         while (end < merge->frames.count && is_compiled(merge->frames.items[end].entry)) end++;
-        if (end > first) place_run(nuitka, merge, first, end, pid);
+        if (end > first) place_group(nuitka, merge, first, end, pid);
     }
 }

@@ -11,7 +11,7 @@
 struct nuitka_frames {
     struct native_names *native;
     struct python_names *python;
-    VEC(bool) covered; /* for each native frame: the Python frames stand for it, or its place among them is unknown */
+    VEC(bool) covered; /* by native frame: hidden, as a Python frame stands for it or its place among them is unknown */
     struct map functions; /* from a native function's frame to that of the Python function which it was seen to run */
     placed_frames spare;
 };

@@ -6,7 +6,7 @@
 #include "util/alloc.h"
 #include "util/vec.h"
 
-#define LATEST_SAMPLE (10 * SECOND)
+#define LONGEST_SAMPLE_DELAY (10 * SECOND)
 
 /* The starts and ends of pauses, in turn. */
 typedef VEC(int64_t) time_list;
@@ -35,7 +35,7 @@ bool pauses_set(struct pauses *pauses, process_id pid, int64_t time, bool paused
         map_put_pointer(&pauses->processes, (uint64_t)pid, alloc_zeroed(1, sizeof(time_list)));
     time_list *times = map_get_pointer(&pauses->processes, (uint64_t)pid);
     VEC_PUSH(times, time);
-    size_t stale = count_until(times, time - LATEST_SAMPLE) / 2 * 2;
+    size_t stale = count_until(times, time - LONGEST_SAMPLE_DELAY) / 2 * 2;
     if (stale > times->count / 2) {
         times->count -= stale;
         memmove(times->items, times->items + stale, times->count * sizeof *times->items);

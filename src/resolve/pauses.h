@@ -1,4 +1,4 @@
-/* When each process asked not to be measured. Samples arrive a moment late, so they are judged by their own time. */
+/* When each process asked not to be measured. Samples arrive late, so each is checked by the time it was taken. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,7 +6,7 @@
 #include "platform/ids.h"
 #include "util/map.h"
 
-/* All zeros is no pause. */
+/* All zeros is the initial state. */
 struct pauses {
     struct map processes;
 };

@@ -28,7 +28,7 @@ void python_names_deinit(struct python_names *names)
     map_deinit(&names->short_files);
 }
 
-/* A damaged length makes megabytes of the target's heap a line table, and a new one at each sample. */
+/* Large tables share a limit: a corrupt length turns megabytes of the target's heap into a new table at each sample. */
 static struct line_table keep_lines(struct python_names *names, const struct code_header *header, const void *bytes)
 {
     size_t size = header->lines_size;
@@ -55,7 +55,7 @@ void python_names_add(struct python_names *names, const struct record *record)
     map_put_pointer(&names->codes, record->body[0], code);
 }
 
-/* The base name, and each enclosing directory that is a package. */
+/* Keeps the base name, and each enclosing folder that is a package. */
 static const char *shorten(process_id pid, const char *path)
 {
     if (*path == '<') return path;
@@ -94,7 +94,7 @@ bool python_names_frame(struct python_names *names, process_id pid, const struct
     uint64_t key = ((uint64_t)code->number << 1 | is_compiled) << 32 | (uint32_t)instruction;
     uintptr_t number = map_get(&names->frames, key);
     if (!number) {
-        /* Nuitka puts the module's name between the brackets. */
+        /* Nuitka names a module's code `<module NAME>`. */
         struct frame named = {.name = is_compiled && text_starts_with(code->name, "<module ") ? "<module>" : code->name,
                               .file = code->path,
                               .line = is_compiled ? instruction : line_table_find(&code->lines, instruction),

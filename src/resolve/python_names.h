@@ -11,7 +11,7 @@ struct python_names {
     struct map codes;       /* by key */
     struct map frames;      /* by code and instruction */
     struct map short_files; /* by interned full name */
-    size_t large_tables;    /* the bytes that they take */
+    size_t large_tables;    /* the bytes that large line tables take */
 };
 
 void python_names_deinit(struct python_names *names);

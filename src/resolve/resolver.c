@@ -6,17 +6,17 @@
 #include "util/alloc.h"
 
 enum {
-    NOT_ENTERED = UINT32_MAX
+    NOT_IN_PROFILE = UINT32_MAX
 };
 
-/* A process or thread enters the profile only once something refers to it. */
+/* A process or thread is added to the profile only once something refers to it. */
 struct live_process {
     int32_t pid, parent;
     char *command;
-    uint32_t id, all_threads;
-    struct maps code; /* for its children to inherit */
+    uint32_t id, all_threads; /* in the profile: its own id, and that of the thread that stands for all its threads */
+    struct maps code;         /* its executable mappings, which a child inherits */
     struct address_space *space;
-    bool space_outdated; /* most children call exec or end before their first sample */
+    bool space_outdated; /* updated late, because most children call exec or end before their first sample */
     struct map threads;  /* by tid */
 };
 
@@ -63,21 +63,21 @@ static struct live_process *process_of(struct resolver *resolver, int32_t pid)
     if (process) return process;
     process = alloc_zeroed(1, sizeof *process);
     *process = (struct live_process){.pid = pid,
-                                     .id = NOT_ENTERED,
-                                     .all_threads = NOT_ENTERED,
+                                     .id = NOT_IN_PROFILE,
+                                     .all_threads = NOT_IN_PROFILE,
                                      .space = address_space_create(resolver->modules, pid)};
     map_put_pointer(&resolver->processes, (uint64_t)pid, process);
     if (!resolver->first) resolver->first = process;
     return process;
 }
 
-/* Enters the process, and before it those of its ancestors that still live. */
-static uint32_t enter_process(struct resolver *resolver, struct live_process *process)
+/* Adds the process to the profile if need be, and before it those of its ancestors that are still running. */
+static uint32_t profile_id_of_process(struct resolver *resolver, struct live_process *process)
 {
-    while (process->id == NOT_ENTERED) {
+    while (process->id == NOT_IN_PROFILE) {
         struct live_process *oldest = process, *parent;
         for (size_t depth = 0; (parent = map_get_pointer(&resolver->processes, (uint64_t)oldest->parent)) &&
-                               parent->id == NOT_ENTERED && depth < resolver->processes.count;
+                               parent->id == NOT_IN_PROFILE && depth < resolver->processes.count;
              depth++)
             oldest = parent;
         oldest->id =
@@ -113,19 +113,19 @@ void resolver_drop_stacks(struct resolver *resolver)
     VEC_FREE(&kept);
 }
 
-/* Where threads are told apart, only [unsampled] belongs to none of them. */
-static uint32_t enter_all_threads(struct resolver *resolver, struct live_process *process)
+/* With separate threads, this extra thread holds only [unsampled]. */
+static uint32_t profile_id_of_all_threads(struct resolver *resolver, struct live_process *process)
 {
-    if (process->all_threads == NOT_ENTERED)
-        process->all_threads = profile_add_thread(resolver->profile, enter_process(resolver, process), 0,
+    if (process->all_threads == NOT_IN_PROFILE)
+        process->all_threads = profile_add_thread(resolver->profile, profile_id_of_process(resolver, process), 0,
                                                   resolver->separate_threads ? PROFILE_UNSAMPLED_THREAD : "");
     return process->all_threads;
 }
 
-static uint32_t enter_thread(struct resolver *resolver, struct live_process *process, int32_t tid)
+static uint32_t profile_id_of_new_thread(struct resolver *resolver, struct live_process *process, int32_t tid)
 {
-    return resolver->separate_threads ? add_thread(resolver, enter_process(resolver, process), tid)
-                                      : enter_all_threads(resolver, process);
+    return resolver->separate_threads ? add_thread(resolver, profile_id_of_process(resolver, process), tid)
+                                      : profile_id_of_all_threads(resolver, process);
 }
 
 static struct live_thread *thread_of(struct resolver *resolver, struct record_task task)
@@ -134,7 +134,7 @@ static struct live_thread *thread_of(struct resolver *resolver, struct record_ta
     struct live_thread *thread = map_get_pointer(&process->threads, (uint64_t)task.tid);
     if (thread) return thread;
     thread = alloc_zeroed(1, sizeof *thread);
-    thread->id = enter_thread(resolver, process, task.tid);
+    thread->id = profile_id_of_new_thread(resolver, process, task.tid);
     map_put_pointer(&process->threads, (uint64_t)task.tid, thread);
     return thread;
 }
@@ -157,7 +157,7 @@ static void take_process(struct resolver *resolver, const struct record *record)
     size_t size = record->size - sizeof *body;
     if (size || !process->command)
         free(EXCHANGE(process->command, alloc_check(strndup((const char *)(body + 1), size))));
-    if (process->id != NOT_ENTERED)
+    if (process->id != NOT_IN_PROFILE)
         resolver->profile->processes.items[process->id].command = profile_command(resolver->profile, process->command);
 }
 
@@ -214,8 +214,8 @@ static void take_snapshot(struct resolver *resolver, const struct snapshot *snap
         stack_builder_build(&resolver->builder, space_of(process_of(resolver, snapshot->pid)), snapshot);
 }
 
-static struct profile_entry weigh(const struct resolver *resolver, uint32_t thread, uint32_t stack,
-                                  struct sample_weights weights)
+static struct profile_entry make_entry(const struct resolver *resolver, uint32_t thread, uint32_t stack,
+                                       struct sample_weights weights)
 {
     uint64_t wall = profile_has(resolver->profile, WEIGHT_WALL) ? weights.wall : 0;
     return (struct profile_entry){
@@ -228,7 +228,7 @@ static bool is_paused(const struct resolver *resolver, int32_t pid, int64_t time
            (resolver->pauses_together && pauses_hold(&resolver->pauses, resolver->first->pid, time));
 }
 
-static void add(struct resolver *resolver, int64_t time, const struct profile_entry *entry)
+static void add_sample(struct resolver *resolver, int64_t time, const struct profile_entry *entry)
 {
     if (resolver->copies_source) sources_copy_sample(&resolver->sources, resolver->profile, entry);
     profile_add_sample(resolver->profile, time > resolver->origin ? (uint64_t)(time - resolver->origin) : 0, entry);
@@ -244,7 +244,7 @@ static enum time_kind kind_of_time(const struct built_stack *built, struct wait_
     }
 }
 
-static void weigh_instruction(struct profile_entry *entry, enum instruction_kind kind)
+static void add_instruction_weight(struct profile_entry *entry, enum instruction_kind kind)
 {
     static const enum weight weights[] = {[INSTRUCTION_VECTOR] = WEIGHT_VECTOR,
                                           [INSTRUCTION_SCALAR] = WEIGHT_SCALAR,
@@ -256,39 +256,39 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
 {
     if (is_paused(resolver, sample->task.pid, sample->time)) return;
     const struct live_thread *thread = thread_of(resolver, sample->task);
-    struct profile_entry entry = weigh(resolver, thread->id, thread->latest.stack, sample->weights);
+    struct profile_entry entry = make_entry(resolver, thread->id, thread->latest.stack, sample->weights);
     if (thread->latest.holds_gil) entry.weights[WEIGHT_GIL] = sample->weights.samples;
     resolver->builder.native.taken_after = sample->time;
     struct wait_reason wait = sample->wait;
     if (wait.kind == WAIT_LOCK && thread->latest.takes_gil) wait.kind = WAIT_GIL;
     if (wait.kind == WAIT_NONE)
-        weigh_instruction(&entry, thread->latest.instruction);
+        add_instruction_weight(&entry, thread->latest.instruction);
     else
         entry.stack =
             profile_stack(resolver->profile, entry.stack, markers_wait_frame(&resolver->builder.markers, wait));
     resolver->profile->split[kind_of_time(&thread->latest, wait)] += sample->weights.wall;
-    add(resolver, sample->time, &entry);
+    add_sample(resolver, sample->time, &entry);
 }
 
 static void take_unsampled(struct resolver *resolver, const struct record_sample *sample)
 {
     if (!resolver->first || is_paused(resolver, resolver->first->pid, sample->time)) return;
     uint32_t frame = markers_frame(&resolver->builder.markers, MARKER_UNSAMPLED);
-    struct profile_entry entry = weigh(resolver, enter_all_threads(resolver, resolver->first),
-                                       profile_stack(resolver->profile, STACK_EMPTY, frame), sample->weights);
-    add(resolver, sample->time, &entry);
+    struct profile_entry entry = make_entry(resolver, profile_id_of_all_threads(resolver, resolver->first),
+                                            profile_stack(resolver->profile, STACK_EMPTY, frame), sample->weights);
+    add_sample(resolver, sample->time, &entry);
 }
 
 static void take_task(struct resolver *resolver, const struct record *record)
 {
     const struct record_async_task *task = (const void *)record->body;
     if (is_paused(resolver, task->task.pid, task->time)) return;
-    struct profile_entry entry = weigh(resolver, thread_of(resolver, task->task)->id,
-                                       stack_builder_build_task(&resolver->builder, record), task->weights);
-    add(resolver, task->time, &entry);
+    struct profile_entry entry = make_entry(resolver, thread_of(resolver, task->task)->id,
+                                            stack_builder_build_task(&resolver->builder, record), task->weights);
+    add_sample(resolver, task->time, &entry);
 }
 
-static void note_end(struct resolver *resolver, const struct live_thread *thread)
+static void list_ended_thread(struct resolver *resolver, const struct live_thread *thread)
 {
     if (thread && resolver->separate_threads) VEC_PUSH(&resolver->ended_threads, thread->id);
 }
@@ -298,10 +298,10 @@ static void take_exit(struct resolver *resolver, const struct record_task *task)
     struct live_process *process = process_of(resolver, task->pid);
     if (task->tid) {
         AUTO_FREE struct live_thread *thread = map_get_pointer(&process->threads, (uint64_t)task->tid);
-        note_end(resolver, thread);
+        list_ended_thread(resolver, thread);
         map_remove(&process->threads, (uint64_t)task->tid);
     } else {
-        MAP_EACH (slot, &process->threads) note_end(resolver, slot->pointer);
+        MAP_EACH (slot, &process->threads) list_ended_thread(resolver, slot->pointer);
         map_remove(&resolver->processes, (uint64_t)task->pid);
         pauses_forget(&resolver->pauses, task->pid);
         sources_remove_process(&resolver->sources, task->pid);

@@ -40,7 +40,7 @@ struct line {
     size_t indentation;
 };
 
-/* One past the end is empty. */
+/* A line outside the file is empty. */
 static struct line line_at(const struct source_file *file, int32_t number)
 {
     struct line line = {number > 0 && (size_t)number <= file->lines.count ? file->lines.items[number - 1] : "", 0};
@@ -49,7 +49,7 @@ static struct line line_at(const struct source_file *file, int32_t number)
     return line;
 }
 
-/* What follows the word and the spaces after it, or NULL. */
+/* What follows the keyword and the spaces after it, or NULL. */
 static const char *after_keyword(const char *code, const char *keyword)
 {
     size_t spaces = text_starts_with(code, keyword) ? strspn(code + strlen(keyword), " \t") : 0;
@@ -96,15 +96,15 @@ static void copy_line(const struct source_file *file, const struct frame *frame,
     profile_add_source(profile, &(struct source_line){frame->file, number, text});
 }
 
-/* Comments and the end of a long signature can stand anywhere. */
-static bool has_telling_indentation(struct line line)
+/* A comment, or the closing bracket of a long signature, can have any indentation. */
+static bool indentation_shows_nesting(struct line line)
 {
     return *line.code && *line.code != '#' && *line.code != ')';
 }
 
 /*
- * A function's body is what is indented further than its heading. Up to the frame's line, a string or a brace can be
- * further left and still be inside.
+ * A function's body is what is indented further than its heading. Up to the frame's line, a line that is further left
+ * can still be inside: it may continue a string or a bracket.
  */
 static void copy_function(const struct source_file *file, const struct frame *frame, int32_t heading,
                           struct profile *profile)
@@ -115,7 +115,7 @@ static void copy_function(const struct source_file *file, const struct frame *fr
         struct line line = line_at(file, number);
         bool is_outside = number > heading && *line.code && line.indentation <= outer;
         if (is_outside && (number > frame->line || defined_name(line.code))) return;
-        if (has_telling_indentation(line) && line.indentation <= nested) nested = SIZE_MAX;
+        if (indentation_shows_nesting(line) && line.indentation <= nested) nested = SIZE_MAX;
         if (number >= range.first && (nested == SIZE_MAX || number == frame->line))
             copy_line(file, frame, number, profile);
         if (number > heading && nested == SIZE_MAX && function_name(line.code)) nested = line.indentation;
@@ -130,7 +130,7 @@ void source_file_copy_lines(const struct source_file *file, const struct frame *
     int32_t heading = has_extent ? frame->first_line : 0;
     if (has_extent && frame->kind == FRAME_PYTHON) {
         heading = find_definition(file, frame);
-        if (!heading && text_ends_with(frame->file, ".py")) return; /* another file may be a template */
+        if (!heading && text_ends_with(frame->file, ".py")) return; /* a template, which is no .py file, has no `def` */
         if (!function_name(line_at(file, heading).code)) heading = 0;
     }
     if (heading)

@@ -16,7 +16,7 @@ enum {
 
 struct source_process {
     struct process_root root;
-    char *first_folder, *folder; /* where it worked, within its root; NULL if unknown */
+    char *first_folder, *folder; /* its first and latest current folder, within its root; NULL if unknown */
     int64_t added_at, refreshed_at;
 };
 
@@ -133,7 +133,7 @@ static void note_once(bool *is_noted, struct profile *profile, const char *path,
     profile_add_note(profile, note);
 }
 
-/* A profile has one text for each line of a path. */
+/* A profile can hold only one text for each line of a path, so it gets a note if the path had several. */
 static void compare_with_first(struct sources *sources, struct profile *profile, const char *path,
                                const struct source_file *file)
 {

@@ -10,23 +10,23 @@
 
 /* All zeros is the initial state. It serves one profile. */
 struct sources {
-    bool copies_late; /* set it to use sources_copy_all(): a container's root is then held until the end */
+    bool copies_late; /* set it to use sources_copy_all(): a container's root is then pinned until the end */
 
     struct map processes;    /* by pid */
     struct map pinned_roots; /* by identity */
     struct map files;        /* as each was first read; by path, root and user */
     size_t files_size;
-    struct map first_texts; /* a hash for each path */
+    struct map first_texts; /* by path: the hash of the first text that was read there */
     bool noted_change, noted_difference;
-    VEC(bool) frame_is_done, stack_is_done; /* the latter under the first root */
-    uint64_t first_root;
+    VEC(bool) frame_is_done, stack_is_done; /* by id; a stack counts here only under `first_root` */
+    uint64_t first_root;                    /* the identity of the first sampled process's root */
     bool has_several_roots;
     struct map stacks_under_other_roots;
 };
 
 void sources_deinit(struct sources *sources);
 
-/* Call the first when a process starts a program, and the second now and then: it may change its root or its user. */
+/* Add a process when it starts a program. Refresh it now and then, because it may change its root or its user. */
 void sources_add_process(struct sources *sources, process_id pid);
 void sources_refresh_process(struct sources *sources, process_id pid);
 void sources_remove_process(struct sources *sources, process_id pid);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* One stack in the making, from its root on. */
+/* One stack that is being built, from its root to its leaf. */
 struct stack_build {
     struct stack_builder *builder;
     const struct snapshot *snapshot;
@@ -110,7 +110,7 @@ static void push_native(struct stack_build *build, size_t index)
     if (!index) build->innermost_native = build->stack;
 }
 
-/* Every stack starts alike, in _start or clone and then the C library. */
+/* Leaves out the frames with which every stack starts: _start or clone, and then the C library. */
 static size_t count_without_start_up(struct stack_builder *builder)
 {
     size_t all = builder->natives.count, count = all - 1;
@@ -132,7 +132,7 @@ static enum unwind_result unwind(struct stack_builder *builder, struct address_s
 }
 
 /* Fills in how many frames of each kind are to be shown, and whether a gap lies between them. */
-static void plan(struct stack_build *build, enum unwind_result unwound)
+static void plan_stack(struct stack_build *build, enum unwind_result unwound)
 {
     struct stack_builder *builder = build->builder;
     const struct snapshot *snapshot = build->snapshot;
@@ -143,11 +143,11 @@ static void plan(struct stack_build *build, enum unwind_result unwound)
     merge->entries_whole = !(snapshot->flags & (SNAPSHOT_FRAMES_CUT | SNAPSHOT_FRAMES_BROKEN));
     merge->natives = &builder->natives;
     merge->natives_whole = unwound == UNWIND_COMPLETE;
-    merge->evals.count = merge->switchers.count = 0;
+    merge->evals.count = merge->greenlet_frames.count = 0;
     for (size_t i = 0; i < builder->natives.count; i++) {
         enum site_role role = native_names_role(&builder->native, builder->natives.items[i].site);
         if (role == ROLE_EVAL) VEC_PUSH(&merge->evals, i);
-        if (role == ROLE_GREENLET) VEC_PUSH(&merge->switchers, i);
+        if (role == ROLE_GREENLET) VEC_PUSH(&merge->greenlet_frames, i);
     }
     size_t below_python = merge->evals.count ? merge->evals.items[0] : builder->natives.count;
 
@@ -171,7 +171,7 @@ static void plan(struct stack_build *build, enum unwind_result unwound)
     }
 }
 
-/* Where the GIL has no known address: it is the lock that the eval loop or a GIL function waits for directly. */
+/* For when the GIL's address is unknown: a lock is the GIL if the eval loop or a GIL function waits for it directly. */
 static bool takes_gil(struct stack_builder *builder)
 {
     size_t helpers = 0;
@@ -183,7 +183,7 @@ static bool takes_gil(struct stack_builder *builder)
     return false;
 }
 
-static void finish(struct stack_build *build)
+static void push_leaf_markers(struct stack_build *build)
 {
     const uint32_t collecting = SNAPSHOT_GC_RUNNING | SNAPSHOT_HOLDS_GIL;
     uint32_t flags = build->snapshot->flags;
@@ -208,7 +208,8 @@ static void push_kernel(struct stack_build *build)
     for (size_t i = snapshot->kernel_count; i--;) {
         uint64_t address;
         memcpy(&address, addresses + i * sizeof address, sizeof address);
-        push(build, kernel_names_frame(&build->builder->kernel, address - (i > 0))); /* a caller's is after its call */
+        push(build,
+             kernel_names_frame(&build->builder->kernel, address - (i > 0))); /* a return address is after its call */
     }
 }
 
@@ -238,7 +239,7 @@ struct built_stack stack_builder_build_unwound(struct stack_builder *builder, co
 {
     struct stack_build build = {.builder = builder, .snapshot = snapshot, .stack = STACK_EMPTY};
     builder->native.collector_idle = snapshot->flags & SNAPSHOT_GC_IDLE;
-    plan(&build, unwound);
+    plan_stack(&build, unwound);
 
     if (snapshot->flags & SNAPSHOT_FRAMES_CUT) push_marker(&build, MARKER_TRUNCATED);
     if (snapshot->flags & SNAPSHOT_FRAMES_BROKEN || build.lacks_python) push_marker(&build, MARKER_UNREADABLE);
@@ -248,7 +249,7 @@ struct built_stack stack_builder_build_unwound(struct stack_builder *builder, co
         push_native(&build, build.natives_left);
         push_python_hosted_by(&build, build.natives_left);
     }
-    finish(&build);
+    push_leaf_markers(&build);
     push_kernel(&build);
     return (struct built_stack){build.stack, kind_of_work(&build), snapshot->flags & SNAPSHOT_HOLDS_GIL,
                                 !(snapshot->flags & SNAPSHOT_GIL_LOCATED) && takes_gil(builder),

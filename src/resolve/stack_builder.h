@@ -10,7 +10,7 @@
 #include "resolve/python_names.h"
 
 enum native_mode {
-    NATIVE_DEFAULT, /* without the interpreter's plumbing */
+    NATIVE_DEFAULT, /* without the interpreter's internal functions */
     NATIVE_NONE,
     NATIVE_ALL,
 };

@@ -37,7 +37,7 @@ char *output_write(const char *path, struct output_rules rules, const struct doc
     if (atomic_file_stage(&file, path, rules, &cause) && write_document(&file, document, &cause) &&
         atomic_file_commit(&file, &cause)) {
         output_announce(file.path, document->format);
-    } else if (errno != EPIPE) { /* with that, the reader has seen enough */
+    } else if (errno != EPIPE) { /* a reader that has closed the pipe has seen enough */
         message_error("cannot write '%s': %s", path, cause.message);
         return NULL;
     }

@@ -1,4 +1,4 @@
-/* Writing a profile to one output, and saying so. A file appears whole or not at all. */
+/* Writing a profile to one output, with a message on stderr. A file appears whole or not at all. */
 #pragma once
 
 #include "export/export.h"
@@ -17,12 +17,12 @@ struct document {
     const struct export_format *format;
     const struct profile *profile;
     const struct export_options *options;
-    struct cursor finished; /* if set, the file as it was made beforehand */
+    struct cursor finished; /* if set, the file's bytes, ready to write */
 };
 
 /* Says on stderr what it wrote, and returns that path, on the heap. Otherwise it says why not, and returns NULL. */
 char *output_write(const char *path, struct output_rules rules, const struct document *document);
-/* The same into $TMPDIR, after that has failed. */
+/* The same into $TMPDIR, for when output_write() has failed. */
 bool output_rescue(const struct document *document);
 
 void output_announce(const char *path, const struct export_format *format);
@@ -33,5 +33,5 @@ enum output_keeping {
     OUTPUT_LOST,  /* `cause` says why */
 };
 
-/* For a file that is written bit by bit: call it now and then, and before saying "wrote". */
+/* Checks that a growing file is still there and unchanged. Call it now and then, and before saying "wrote". */
 enum output_keeping output_keep(struct atomic_file *file, const char *extension, bool may_move, struct error *cause);

@@ -32,7 +32,7 @@ bool output_set_choose_weight(struct output_set *outputs, weight_set weights, st
 static void add_default_file(struct output_set *outputs, const char *stem, const struct export_format *usual)
 {
     if (!outputs->format) outputs->format = usual;
-    /* A terminal is no place for the other formats. */
+    /* Only the text format is printed by default: the others are not for a terminal. */
     bool prints = strcmp(outputs->format->name, "text") == 0 || !stem;
     outputs->default_pattern = prints ? alloc_string("-") : alloc_printf("%s%s", stem, outputs->format->extension);
     VEC_PUSH(&outputs->files, (struct output){outputs->default_pattern, .rules.replacement = REPLACES_NONE});
@@ -90,7 +90,7 @@ bool output_set_check(struct output_set *outputs, struct output_facts facts, str
         if (!input_guard_check(&outputs->guard, path, error) || !atomic_file_check(path, &file->rules, error))
             return false;
     }
-    /* `record` waits until it has forked the sampler, which would otherwise have fewer for itself. */
+    /* `record` reserves them after starting the sampler, which could otherwise open fewer files itself. */
     if (!outputs->records_live) output_set_reserve_descriptors(outputs);
     return true;
 }
@@ -147,8 +147,8 @@ bool output_set_open_partial(const struct output_set *outputs, struct output_fac
     return atomic_file_open(file, path, rules, cause);
 }
 
-/* One who is about to send a file on should know. A table on the terminal shows it by itself. */
-static void tell_of_source(const struct output_set *outputs, const struct profile *profile)
+/* A user who is about to share a file should know that it holds source. In a table on the terminal that is plain. */
+static void warn_of_source(const struct output_set *outputs, const struct profile *profile)
 {
     VEC(const char *) names = {0};
     VEC_EACH (file, &outputs->files) {
@@ -182,6 +182,6 @@ bool output_set_write(struct output_set *outputs, struct output_facts facts, str
         if (!written) output_set_rescue(outputs, &document);
         succeeded &= written != NULL;
     }
-    if (succeeded && !outputs->is_rotating) tell_of_source(outputs, profile);
+    if (succeeded && !outputs->is_rotating) warn_of_source(outputs, profile);
     return succeeded;
 }

@@ -67,7 +67,7 @@ static bool append_to_journal(struct recorder *recorder, struct error *cause)
     return atomic_file_write(file, recorder->buffered, recorder->buffered_size, cause);
 }
 
-/* A journal that fails is given up, so that the outputs have its room. */
+/* A journal that cannot be written is removed, to leave its disk space to the outputs. */
 static void extend_journal(struct recorder *recorder)
 {
     struct live_file *journal = &recorder->journal;
@@ -170,7 +170,7 @@ void recorder_finish(struct recorder *recorder)
     VEC_FREE(&recorder->live);
     unsigned losses = outputs->losses;
     recorder->failed |= !output_set_write(outputs, recorder->facts, recorder->profile);
-    /* With rotation they would pile up. */
+    /* The journal is kept if an output was lost, except at a rotation: one for each period would pile up. */
     end_journal(recorder, outputs->losses > losses && !outputs->is_rotating);
     recorder_deinit(recorder);
 }

@@ -23,7 +23,7 @@ struct recorder {
     struct output_facts facts;
 
     struct recording_writer *writer;
-    FILE *buffer; /* what it has made, and the files do not have yet */
+    FILE *buffer; /* what the writer has produced and the files do not have yet */
     char *buffered;
     size_t buffered_size;
     bool has_samples;
@@ -35,12 +35,12 @@ struct recorder {
     bool partial; /* the profile lacks samples that the recordings hold */
 };
 
-/* Opens the recordings. Failures are told on stderr, and set `failed`. */
+/* Opens the recordings. Failures are reported on stderr, and set `failed`. */
 void recorder_begin(struct recorder *recorder);
 void recorder_add(struct recorder *recorder, uint64_t time, const struct profile_entry *sample);
-/* After this the recordings open, up to the profile's duration, whatever happens to pyprof. */
+/* After this the recordings can be read up to the profile's duration, even if pyprof is killed. */
 void recorder_flush(struct recorder *recorder);
-/* Call it to drop the profile's stacks: after a flush, and only if nothing has failed. */
+/* Call it before dropping the profile's stacks: after a flush, and only if nothing has failed. */
 void recorder_release_stacks(struct recorder *recorder);
 /* Ends the recordings, and writes the other outputs. */
 void recorder_finish(struct recorder *recorder);
@@ -51,5 +51,5 @@ void recorder_finish(struct recorder *recorder);
 bool recorder_period_has_ended(struct recorder *recorder, int64_t elapsed, int64_t period, int64_t limit);
 /* Finishes, moves the profile's start to its end, and begins the next files. The caller then drops its stacks. */
 void recorder_rotate(struct recorder *recorder);
-/* Call it before the profile goes, whether or not the recorder has finished. */
+/* Call it before the profile is freed, whether or not the recorder has finished. */
 void recorder_deinit(struct recorder *recorder);

@@ -1,6 +1,6 @@
 /*
  * The partial recording of `calls` and `heap`, for when pyprof is killed. They make their profile only at the end, so
- * now and then a fork of pyprof acts as if the end had come, and writes over the last snapshot.
+ * now and then a copy of pyprof's process finishes the profile early, and writes it over the last snapshot.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 /* Set the first three members, and leave the rest zero. */
 struct snapshots {
     struct output_set *outputs;
-    struct profile *(*finish)(void *context); /* runs in the fork, and must change nothing that is shared */
+    struct profile *(*finish)(void *context); /* runs in the copy, and must change nothing that is shared */
     void *context;
 
     struct atomic_file file;

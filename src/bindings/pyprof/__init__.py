@@ -13,7 +13,7 @@ import os
 import threading
 from typing import Any, Callable, List, Optional, TypeVar, cast
 
-from _pyprof_driver import Error, Server, order
+from _pyprof_driver import Error, Server, send_request
 
 __all__ = ["Error", "Recording", "pause", "record", "resume", "start", "stop"]
 
@@ -23,7 +23,7 @@ _servers = []  # type: List[Server]  # at most one
 
 
 def _renew_lock() -> None:
-    """A fork leaves the lock's holder behind."""
+    """A forked child lacks the thread that may have held the lock."""
     global _lock  # noqa: PLW0603
     _lock = threading.RLock()
 
@@ -57,7 +57,7 @@ def _running() -> Server:
 
 
 def _owns_recording() -> bool:
-    """A forked child sees its parent's."""
+    """False in a forked child, which sees its parent's recording."""
     return bool(_servers) and _servers[0].owner == os.getpid()
 
 
@@ -75,12 +75,12 @@ def start(*outputs: Any, **options: Any) -> None:
 
 def pause() -> None:
     """Leaves this process out of the recording until resume()."""
-    if not order(_running().pid, "pause"):
+    if not send_request(_running().pid, "pause"):
         raise Error("the recording is paused already")
 
 
 def resume() -> None:
-    if not order(_running().pid, "resume"):
+    if not send_request(_running().pid, "resume"):
         raise Error("the recording is not paused")
 
 

@@ -12,7 +12,7 @@
 #define SHORTEST_PERIOD (5 * SECOND)
 
 enum {
-    IDLE_PARTS = 50 /* snapshots take at most one part in so many of a CPU */
+    PERIOD_PER_WRITING_TIME = 50 /* so that snapshots take at most 2% of a CPU */
 };
 
 static bool write_snapshot(struct snapshots *snapshots)
@@ -33,14 +33,14 @@ static bool write_snapshot(struct snapshots *snapshots)
            ftruncate(file->fd, (off_t)size) == 0;
 }
 
-/* A writer that was killed leaves the offset anywhere, which would look like another program's work. */
+/* A writer that was killed leaves the offset anywhere, which would look as if another program had changed the file. */
 static void remove_file(struct snapshots *snapshots)
 {
     lseek(snapshots->file.fd, 0, SEEK_END);
     atomic_file_remove(&snapshots->file);
 }
 
-/* It is given up, so that the outputs have its room. */
+/* The file is removed, to leave its disk space to the outputs. */
 static void fail(struct snapshots *snapshots)
 {
     message_note("warning: cannot write '%s'; if pyprof is killed now, the run is lost", snapshots->file.path);
@@ -53,7 +53,8 @@ static void collect_writer(struct snapshots *snapshots, int64_t elapsed)
     int status = 0;
     if (waitpid(snapshots->writer, &status, WNOHANG) == 0) return;
     snapshots->writer = 0;
-    snapshots->due_at = snapshots->begun_at + MAX(SHORTEST_PERIOD, (elapsed - snapshots->begun_at) * IDLE_PARTS);
+    snapshots->due_at =
+        snapshots->begun_at + MAX(SHORTEST_PERIOD, (elapsed - snapshots->begun_at) * PERIOD_PER_WRITING_TIME);
     if (status) fail(snapshots);
 }
 

@@ -34,7 +34,7 @@ static void assert_placed(enum eval_style style, const char *entries, const char
                                                                         : ENTRY_MARKER};
     for (index_list *list = &merge.evals; *evals; evals++) {
         if (*evals == 'g')
-            list = &merge.switchers;
+            list = &merge.greenlet_frames;
         else
             VEC_PUSH(list, (size_t)(*evals - '0'));
     }
