@@ -1,6 +1,7 @@
 subdir('core')
 subdir('native')
 subdir('export')
+subdir('session')
 subdir('top')
 subdir('trace')
 if 'heap' in agents
