@@ -1,6 +1,6 @@
 #include "cpython/tstates.h"
 
-#include "platform/linux/thread_registers.h"
+#include "platform/thread.h"
 #include "util/map.h"
 
 enum {

@@ -1,8 +1,10 @@
 #include "inject/descendants.h"
 
+#include <unistd.h>
+
 #include "platform/access.h"
 #include "platform/clock.h"
-#include "platform/linux/proc.h"
+#include "platform/process.h"
 #include "util/macros.h"
 
 /* A process that has only just started may still be a launcher, or be loading its interpreter. */
@@ -13,7 +15,6 @@
 #define SEARCH_GAP (200 * MILLISECOND)
 
 enum {
-    MOST_RELATIVES = 4096,
     LOOKS_FOR_INTERPRETER = 10, /* at a newcomer, one each search */
     DONE_WITH = UINT16_MAX,
 };
@@ -28,7 +29,7 @@ struct search {
 /* An exec makes it another. */
 static uint64_t key_of(pid_t pid)
 {
-    return map_hash(&pid, sizeof pid, proc_main_stack_start(pid));
+    return map_hash(&pid, sizeof pid, process_stack_start(pid));
 }
 
 static int64_t first_patience(int64_t duration)
@@ -68,19 +69,17 @@ static bool consider(struct search *search, pid_t pid)
     return has_interpreter;
 }
 
+/* The walk has listed its children already: those that it forks after the injection connect by themselves. */
+static bool visit_process(void *context, pid_t pid)
+{
+    struct search *search = context;
+    injector_serve_socket(search->injector);
+    return !consider(search, pid) || search->injector->options.subprocesses;
+}
+
 static void walk(struct search *search)
 {
-    pid_list queue = {0};
-    VEC_PUSH(&queue, search->descendants->root);
-    for (size_t i = 0; i < queue.count && i < MOST_RELATIVES; i++) {
-        pid_t pid = queue.items[i];
-        if (pid == getpid()) continue;
-        size_t count = queue.count;
-        proc_all_children(pid, &queue); /* first, as those that it forks once entered come to the door */
-        injector_serve_socket(search->injector);
-        if (consider(search, pid) && !search->injector->options.subprocesses) queue.count = count;
-    }
-    VEC_FREE(&queue);
+    process_walk(search->descendants->root, visit_process, search);
     search->descendants->next_search = clock_now() + SEARCH_GAP;
 }
 

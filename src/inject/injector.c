@@ -114,7 +114,7 @@ static bool admit(struct injector *injector, struct stay draft, int *claim, int 
     stay->claim = TAKE_FD(*claim);
     struct agent_process *agent = &stay->agent;
     if (!agent->parent) agent->parent = nearest_guest_above(injector, agent->pid);
-    agent->command = proc_command_line(agent->pid);
+    agent->command = process_command_line(agent->pid);
     agent->body = (char *)stay->region + AGENT_BODY_OFFSET;
     agent->arrived_at = clock_now();
     fill_header(injector, stay);
@@ -136,7 +136,7 @@ static void dismiss(struct injector *injector, struct stay *stay)
     injector->unfollowed += stay->region->unfollowed;
     stay->agent.ended = has_ended(stay);
     stay->agent.restarted = stay->region->restarted;
-    if (stay->agent.ended && !injector->options.subprocesses && proc_main_stack_start(stay->agent.pid))
+    if (stay->agent.ended && !injector->options.subprocesses && process_stack_start(stay->agent.pid))
         injector->options.remark(stay->agent.pid,
                                  "it has replaced itself by another program; --subprocesses follows that");
     region_withdraw(stay->region, &injector->presences);
@@ -238,7 +238,7 @@ void injector_serve_socket(struct injector *injector)
         if (*caller.knock.left_out) {
             if (!injector->left_out++)
                 memcpy(injector->first_left_out, caller.knock.left_out, AGENT_SOCKET_NAME_SIZE - 1);
-        } else if (!receive(injector, &caller, &error) && proc_main_stack_start(caller.pid)) {
+        } else if (!receive(injector, &caller, &error) && process_stack_start(caller.pid)) {
             injector->options.complain(caller.pid, error.message);
             injector->refusals++;
         }

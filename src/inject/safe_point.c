@@ -58,7 +58,7 @@ static bool waits_for_loader(const struct target_libraries *libraries, const str
 void safe_point_candidates(const struct target_libraries *libraries, pid_list *candidates, bool *saw_stopped)
 {
     pid_list threads = {0};
-    proc_threads(libraries->pid, &threads);
+    process_list_threads(libraries->pid, &threads);
     bool loader_is_stuck = *saw_stopped = false;
     VEC_EACH (tid, &threads) {
         struct os_thread task;

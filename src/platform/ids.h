@@ -9,3 +9,6 @@ typedef int32_t process_id;
 typedef int32_t thread_id;
 
 typedef VEC(int32_t) pid_list; /* of either */
+
+/* Something that the platform keeps open in a caller's struct. Only the platform uses its value. */
+typedef int os_handle;

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "platform/linux/syscalls.h"
+#include "platform/thread.h"
 #include "util/alloc.h"
 
 void markers_deinit(struct markers *markers)
@@ -46,7 +46,7 @@ static char *name_wait(struct wait_reason wait)
     };
     if ((wait.kind != WAIT_IO && wait.kind != WAIT_OTHER) || wait.syscall == SYSCALL_UNKNOWN)
         return alloc_printf("[%s]", names[wait.kind]);
-    const char *call = syscall_name(wait.syscall);
+    const char *call = thread_wait_call_name(wait);
     return call ? alloc_printf("[%s: %s]", names[wait.kind], call)
                 : alloc_printf("[%s: system call %d]", names[wait.kind], wait.syscall);
 }

@@ -1,11 +1,6 @@
 #include "sampler/activity.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-
 #include "platform/clock.h"
-#include "platform/linux/proc.h"
 #include "util/alloc.h"
 #include "util/macros.h"
 
@@ -40,7 +35,7 @@ static void refresh(struct activity *activity, struct thread *thread, int64_t no
     if (thread->state == OS_THREAD_RUNNING || (thread->state == OS_THREAD_BLOCKED && was_judged_off))
         thread->on_cpu = on_cpu_ask(&thread->on_cpu_test, &thread->task, usage, thread->state == OS_THREAD_BLOCKED);
     if (thread->state == OS_THREAD_RUNNING && activity->hook.call)
-        activity->hook.call(activity->hook.context, activity->pid, thread);
+        activity->hook.call(activity->hook.context, activity->process.pid, thread);
 }
 
 void activity_refresh(struct activity *activity, struct thread *thread, int64_t now)
@@ -51,11 +46,8 @@ void activity_refresh(struct activity *activity, struct thread *thread, int64_t 
 static struct thread *add_thread(struct activity *activity, thread_id tid)
 {
     struct thread *thread = alloc_zeroed(1, sizeof *thread);
-    os_thread_init(&thread->task, activity->pid, tid);
-    long inner = tid;
-    if (activity->namespaced) proc_status_number(tid, "NSpid", &inner);
-    thread->inner_tid = (process_id)inner;
-
+    os_thread_init(&thread->task, activity->process.pid, tid);
+    thread->inner_tid = os_process_inner_id(&activity->process, tid);
     thread->moved = true;
     VEC_PUSH(&activity->threads, thread);
     map_put_pointer(&activity->by_tid, (uint64_t)tid, thread);
@@ -73,7 +65,7 @@ static void destroy_thread(struct thread *thread)
 static void list_threads(struct activity *activity, int64_t now)
 {
     pid_list tids = {0};
-    proc_threads(activity->pid, &tids);
+    process_list_threads(activity->process.pid, &tids);
     VEC_EACH (tid, &tids)
         if (!activity_thread(activity, *tid)) refresh(activity, add_thread(activity, *tid), now, true);
     VEC_FREE(&tids);
@@ -81,15 +73,11 @@ static void list_threads(struct activity *activity, int64_t now)
 
 bool activity_init(struct activity *activity, process_id pid, bool newborn)
 {
-    *activity = (struct activity){.pid = pid, .directory = -1};
-    if (clock_getcpuclockid(pid, &activity->clock) == 0)
-        activity->directory = proc_open(pid, "task", O_PATH | O_DIRECTORY);
-    if (activity->directory < 0) return false;
-    long inner = pid;
-    activity->namespaced = proc_status_number(pid, "NSpid", &inner) && inner != pid;
+    *activity = (struct activity){0};
+    if (!os_process_init(&activity->process, pid)) return false;
     if (newborn) return true;
 
-    clock_read(activity->clock, &activity->cpu);
+    os_process_read_cpu(&activity->process, &activity->cpu);
     list_threads(activity, 0);
     activity_clear_budgets(activity);
     return true;
@@ -105,7 +93,7 @@ void activity_deinit(struct activity *activity)
     VEC_EACH (thread, &activity->threads) destroy_thread(*thread);
     VEC_FREE(&activity->threads);
     map_deinit(&activity->by_tid);
-    cleanup_close(&activity->directory);
+    os_process_deinit(&activity->process);
 }
 
 static bool is_hot(const struct thread *thread, int64_t now)
@@ -136,7 +124,7 @@ bool activity_remove_dead(struct activity *activity, struct stream *stream)
             activity->threads.items[kept++] = thread;
             continue;
         }
-        struct record_task ended = {activity->pid, thread->task.tid};
+        struct record_task ended = {activity->process.pid, thread->task.tid};
         STREAM_WRITE(stream, RECORD_EXIT, STREAM_PART(ended));
         map_remove(&activity->by_tid, (uint64_t)thread->task.tid);
         destroy_thread(thread);
@@ -144,16 +132,9 @@ bool activity_remove_dead(struct activity *activity, struct stream *stream)
     return EXCHANGE(activity->threads.count, kept) != kept;
 }
 
-/* The directory's link count follows the number of threads, and falls to 2 or less when the process is gone. */
-static size_t count_threads(const struct activity *activity)
-{
-    struct stat directory;
-    return fstat(activity->directory, &directory) == 0 && directory.st_nlink > 2 ? directory.st_nlink - 2 : 0;
-}
-
 bool activity_read_clock(const struct activity *activity, int64_t *cpu)
 {
-    return count_threads(activity) && clock_read(activity->clock, cpu);
+    return os_process_count_threads(&activity->process) && os_process_read_cpu(&activity->process, cpu);
 }
 
 bool activity_update_clock(struct activity *activity)
@@ -163,15 +144,15 @@ bool activity_update_clock(struct activity *activity)
 
 bool activity_update(struct activity *activity, int64_t now, bool wakers_too, struct stream *stream)
 {
-    size_t count = count_threads(activity);
+    size_t count = os_process_count_threads(&activity->process);
     if (!count) return false;
-    clock_read(activity->clock, &activity->cpu);
+    os_process_read_cpu(&activity->process, &activity->cpu);
     VEC_EACH (thread, &activity->threads)
         if (is_hot(*thread, now)) refresh(activity, *thread, now, wakers_too);
     sweep_if_due(activity, now);
 
     /* A leader that has ended stays in the count. Any other thread that is not known may be a new one. */
-    size_t expected = activity->threads.count + !activity_thread(activity, activity->pid);
+    size_t expected = activity->threads.count + !activity_thread(activity, activity->process.pid);
     if (activity_remove_dead(activity, stream) || count != expected || !activity->threads.count) {
         list_threads(activity, now);
         activity_remove_dead(activity, stream);
@@ -195,12 +176,4 @@ bool activity_has_run(struct thread *thread)
 {
     struct thread_usage usage;
     return !os_thread_read_usage(&thread->task, &usage) || usage.slices != thread->usage.slices;
-}
-
-void activity_note_call(struct thread *thread, struct thread_block *call)
-{
-    const struct thread_block *last = &thread->last_call;
-    if (call->syscall == SYS_restart_syscall && call->sp == last->sp && call->pc == last->pc)
-        call->syscall = last->syscall;
-    thread->last_call = *call;
 }

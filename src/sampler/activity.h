@@ -6,8 +6,7 @@
  */
 #pragma once
 
-#include <time.h>
-
+#include "platform/process.h"
 #include "platform/thread.h"
 #include "sampler/cpu_budget.h"
 #include "sampler/page_cache.h"
@@ -29,10 +28,9 @@ struct thread {
     struct wait_reason wait; /* as of its last snapshot */
     bool wanted;             /* that snapshot passed the filters, and was sent */
     bool stopping;
-    bool finishing;                /* a system call that a stop disturbed: its last snapshot holds until that ends */
-    struct thread_block last_call; /* the system call in which it was last seen */
-    unsigned broken_copies;        /* in a row */
-    int64_t rest_until;            /* not to be stopped before */
+    bool finishing;         /* a system call that a stop disturbed: its last snapshot holds until that ends */
+    unsigned broken_copies; /* in a row */
+    int64_t rest_until;     /* not to be stopped before */
     page_list pages;
 
     uint64_t name_hash;
@@ -48,10 +46,7 @@ struct runner_hook {
 
 struct activity {
     struct runner_hook hook; /* unless its call is NULL */
-    process_id pid;
-    int directory;
-    clockid_t clock; /* of all threads that it has or had; a running one's part lags by up to a scheduler tick */
-    bool namespaced;
+    struct os_process process;
     VEC(struct thread *) threads;
     struct map by_tid;
     int64_t cpu;         /* the process's clock */
@@ -77,8 +72,6 @@ bool activity_update(struct activity *activity, int64_t now, bool wakers_too, st
 void activity_refresh(struct activity *activity, struct thread *thread, int64_t now);
 
 struct thread *activity_thread(const struct activity *activity, thread_id tid);
-/* Notes the call that a thread is in. If a stop made it a restart_syscall, turns it back into the call seen there. */
-void activity_note_call(struct thread *thread, struct thread_block *call);
 /* Whether the thread has been put on a CPU since it was last asked about. */
 bool activity_has_run(struct thread *thread);
 

@@ -1,15 +1,12 @@
 #include "sampler/copier.h"
 
-#include "sampler/naming.h"
-
 #include "arch/cpu.h"
-#include "platform/linux/syscalls.h"
 #include "platform/remote_memory.h"
 #include "util/macros.h"
 
 void copier_init(struct copier *copier, const struct capture_options *options)
 {
-    *copier = (struct copier){.options = options};
+    *copier = (struct copier){.options = options, .naming.pages = &copier->pages};
     page_cache_init(&copier->pages);
 }
 
@@ -19,7 +16,7 @@ void copier_deinit(struct copier *copier)
     python_stack_deinit(&copier->python);
     code_sender_deinit(&copier->code);
     VEC_FREE(&copier->stack);
-    VEC_FREE(&copier->name);
+    naming_deinit(&copier->naming);
 }
 
 /* Where a process has several runtimes, the first in which the thread has frames counts. */
@@ -92,10 +89,10 @@ void copier_copy_all(struct copier *copier, struct target *target, struct thread
 
 struct wait_reason copier_wait_reason(struct copier *copier, const struct thread_block *block)
 {
-    struct wait_reason wait = syscall_wait_reason(block);
+    struct wait_reason wait = thread_block_reason(block);
     if (wait.kind == WAIT_LOCK && copier->runtime &&
         tstate_gil_contains(&copier->runtime->runtime, &copier->pages.memory, &copier->python.tstate,
-                            block->arguments[0]))
+                            thread_block_lock(block)))
         wait.kind = WAIT_GIL;
     return wait;
 }
@@ -133,7 +130,6 @@ bool copier_copy_sleeper(struct copier *copier, struct target *target, struct th
     struct thread_block block;
     if (!os_thread_read_block(&thread->task, &block))
         return os_thread_hides_block(&thread->task) && copy_without_registers(copier, target, thread);
-    activity_note_call(thread, &block);
     struct registers registers = {.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC)};
     registers.values[REGISTER_SP] = block.sp;
     registers.values[REGISTER_PC] = block.pc;
@@ -160,5 +156,6 @@ void copier_send(struct copier *copier, struct target *target, struct thread *th
                                                {copier->python.entries.items,
                                                 copier->python.entries.count * sizeof *copier->python.entries.items},
                                                copier->tail);
-    if (thread->wanted && copier->options->thread_names) naming_update(copier, target, thread, now);
+    if (thread->wanted && copier->options->thread_names)
+        naming_update(&copier->naming, target, thread, copier->runtime, &copier->python.tstate, now);
 }

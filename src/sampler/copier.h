@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/code_sender.h"
+#include "sampler/naming.h"
 #include "sampler/options.h"
 
 /* Past this a stack is cut, and marked. */
@@ -17,9 +18,11 @@ struct copier {
     struct python_stack python;     /* with keys in place of the addresses of code */
     struct target_runtime *runtime; /* NULL if the thread runs no Python */
     struct stream_part tail;        /* what follows the entries */
-    byte_buffer stack, name;
+    byte_buffer stack;
+    struct naming naming;
 };
 
+/* The copier must not move afterwards. */
 void copier_init(struct copier *copier, const struct capture_options *options);
 void copier_deinit(struct copier *copier);
 

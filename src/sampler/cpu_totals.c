@@ -1,6 +1,5 @@
 #include "sampler/cpu_totals.h"
 
-#include "platform/linux/proc.h"
 #include "util/alloc.h"
 #include "util/macros.h"
 
@@ -29,12 +28,12 @@ void cpu_totals_count(struct cpu_totals *totals, struct target *target)
 int64_t cpu_totals_read_tree(struct cpu_totals *totals, struct target *target)
 {
     int64_t clock;
-    struct process_stat stat;
+    struct process_info info;
     if (!activity_read_clock(&target->activity, &clock)) return -1;
     count_up_to(totals, target, clock);
-    if (clock != target->cpu.read_at && proc_read_stat(target->pid, &stat)) { /* only one that runs can reap */
-        target->cpu.reaped = stat.reaped_cpu;
-        target->cpu.reaper = stat.parent;
+    if (clock != target->cpu.read_at && process_read_info(target->pid, &info)) { /* only one that runs can reap */
+        target->cpu.reaped = info.reaped_cpu;
+        target->cpu.reaper = info.parent;
         target->cpu.read_at = clock;
     }
     return target->cpu.counted + target->cpu.reaped;

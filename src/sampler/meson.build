@@ -22,6 +22,7 @@ sampler_sources = files(
   'process_tree.c',
   'sample_timer.c',
   'sampler.c',
+  'stopper.c',
   'stream.c',
   'survivors.c',
   'target.c',

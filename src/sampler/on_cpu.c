@@ -8,7 +8,7 @@ static int64_t lead_of(struct thread_usage usage, struct thread_switches switche
 enum on_cpu on_cpu_ask(struct on_cpu_test *test, struct os_thread *task, struct thread_usage usage, bool is_asleep)
 {
     struct thread_switches switches;
-    if (task->lacks_schedstat || !os_thread_read_switches(task, &switches)) return ON_CPU_UNKNOWN;
+    if (task->has_rough_usage || !os_thread_read_switches(task, &switches)) return ON_CPU_UNKNOWN;
     /* A thread that arrives or leaves between the readings seems to be off the CPU. In fairness, half of those count.
      */
     struct thread_usage before = usage;

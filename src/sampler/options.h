@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #include "platform/launch.h"
-#include "platform/linux/proc.h"
+#include "platform/process.h"
 
 struct engine;
 

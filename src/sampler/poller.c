@@ -1,7 +1,5 @@
 #include "sampler/poller.h"
 
-#include <unistd.h>
-
 #include "platform/clock.h"
 #include "util/alloc.h"
 #include "util/macros.h"
@@ -25,7 +23,7 @@ void poller_init(struct poller *poller, const struct engine_context *context)
     poller->tick.count = 1;
     poller->tick.most_cpu = poller->tick.mean_cpu = poller->tick.period;
     poller->tick.counts_waiting = poller_counts_waiting(poller);
-    os_thread_init(&poller->self, getpid(), getpid());
+    os_thread_init(&poller->self, process_own_id(), process_own_id());
     copier_init(&poller->copier, context->options);
 }
 
@@ -98,11 +96,11 @@ static void note_waking(struct poller *poller, int64_t now)
 /* Without the times, any thread that waits for our CPU may be the one. */
 static enum on_cpu made_way_for_sampler(struct poller *poller, const struct thread *thread)
 {
-    if (thread->processor != sched_getcpu()) return ON_CPU_NO;
+    if (thread->processor != os_thread_own_processor()) return ON_CPU_NO;
     poller->shares_cpu_until = poller->tick.time + MAX(SECOND, 100 * poller->tick.period);
     int64_t left_at = thread->on_cpu_test.switches.ran_at;
     if (!thread->usage.cpu) return ON_CPU_NO;
-    if (!poller->woke_at || thread->task.lacks_sched) return ON_CPU_UNKNOWN;
+    if (!poller->woke_at || thread->task.lacks_switch_times) return ON_CPU_UNKNOWN;
     return llabs(left_at - poller->woke_at) <= LONGEST_SWITCH ? ON_CPU_YES : ON_CPU_NO;
 }
 
@@ -113,10 +111,10 @@ bool poller_book(struct poller *poller, struct thread *thread)
         on_cpu = ON_CPU_NO;
     else if (on_cpu == ON_CPU_NO)
         on_cpu = made_way_for_sampler(poller, thread);
-    if (on_cpu == ON_CPU_YES) { /* a second one has got that CPU only because we stopped the first */
-        if (CPU_ISSET(thread->processor, &poller->taken)) on_cpu = ON_CPU_NO;
-        CPU_SET(thread->processor, &poller->taken);
-    }
+    /* A second thread on one CPU has got it only because we stopped the first. */
+    if (on_cpu == ON_CPU_YES && (unsigned)thread->processor < ARRAY_LENGTH(poller->taken) &&
+        EXCHANGE(poller->taken[thread->processor], true))
+        on_cpu = ON_CPU_NO;
     return cpu_budget_book_running(&thread->budget, &poller->tick, on_cpu);
 }
 
@@ -157,7 +155,7 @@ static void run_tick(struct poller *poller)
         poller->context.counts->overflowed++;
         return;
     }
-    CPU_ZERO(&poller->taken);
+    memset(poller->taken, 0, sizeof poller->taken);
     tree->hook = (struct runner_hook){sample_at_once, poller};
     process_tree_update(tree, poller->tick.time, poller_counts_waiting(poller));
     tree->hook = (struct runner_hook){0};

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <sched.h>
-
 #include "sampler/copier.h"
 #include "sampler/engine.h"
 #include "sampler/sample_timer.h"
@@ -15,7 +13,7 @@ struct poller {
     struct copier copier;
     struct tick tick;
     struct sample_timer timer;
-    cpu_set_t taken; /* the CPUs on which this tick has found a thread */
+    bool taken[1024]; /* by CPU: this tick has found a thread on it */
     /* To tell whether a thread has left its CPU only to make way for the sampler. */
     struct os_thread self;
     int64_t woke_at;          /* by that CPU's clock, or 0 */

@@ -1,6 +1,6 @@
 #include "sampler/process_scan.h"
 
-#include "platform/clock.h"
+#include "platform/thread.h"
 #include "util/alloc.h"
 #include "util/macros.h"
 
@@ -14,15 +14,14 @@ enum {
 void process_scan_deinit(struct process_scan *scan)
 {
     map_deinit(&scan->known);
-    if (scan->has_begun) cleanup_close(&scan->counter_fd);
+    process_counter_deinit(&scan->counter);
 }
 
-/* A process gets its id a moment before /proc lists it, so each change is followed by two scans. */
+/* A process gets its id a moment before the system lists it, so each change is followed by two scans. */
 bool process_scan_is_due(struct process_scan *scan, int64_t now)
 {
     if (now < scan->next) return false;
-    if (!EXCHANGE(scan->has_begun, true)) scan->counter_fd = -1;
-    long newest = proc_newest_id(&scan->counter_fd);
+    long newest = process_counter_read(&scan->counter);
     bool unchanged = newest && EXCHANGE(scan->newest_id, newest) == newest;
     if (!EXCHANGE(scan->is_settled, unchanged) || !unchanged) return true;
     scan->next = now + SHORTEST_GAP;
@@ -31,15 +30,13 @@ bool process_scan_is_due(struct process_scan *scan, int64_t now)
 
 void process_scan_run(struct process_scan *scan, pid_list *found)
 {
-    int64_t start = 0, end = 0;
-    clock_read(CLOCK_THREAD_CPUTIME_ID, &start);
+    int64_t start = os_thread_own_cpu();
     pid_list all = {0};
-    proc_processes(&all);
+    process_list_all(&all);
     VEC_EACH (pid, &all)
         if (!map_get(&scan->known, (uint64_t)*pid)) VEC_PUSH(found, *pid);
     map_clear(&scan->known);
     VEC_EACH (pid, &all) map_put(&scan->known, (uint64_t)*pid, 1);
     VEC_FREE(&all);
-    clock_read(CLOCK_THREAD_CPUTIME_ID, &end);
-    scan->next = clock_now() + MIN(MAX(REST_PER_SCAN * (end - start), SHORTEST_GAP), LONGEST_GAP);
+    scan->next = clock_now() + MIN(MAX(REST_PER_SCAN * (os_thread_own_cpu() - start), SHORTEST_GAP), LONGEST_GAP);
 }

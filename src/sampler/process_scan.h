@@ -1,14 +1,13 @@
 /* Noticing the processes that are new on this machine, at a bounded cost. */
 #pragma once
 
-#include "platform/linux/proc.h"
+#include "platform/process.h"
 #include "util/map.h"
 
 /* All zeros is before the first scan, to which every process is new. */
 struct process_scan {
     struct map known;
-    bool has_begun;
-    int counter_fd;
+    struct process_counter counter;
     long newest_id;
     bool is_settled; /* the last scan came well after that id was given out */
     int64_t next;

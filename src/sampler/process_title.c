@@ -1,11 +1,6 @@
 #include "sampler/process_title.h"
 
-#include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "platform/clock.h"
-#include "platform/linux/proc.h"
 #include "util/alloc.h"
 #include "util/map.h"
 
@@ -14,19 +9,9 @@ enum {
     MOST_PROMPT_CHANGES = 32
 };
 
-void process_title_init(struct process_title *title, process_id pid)
+char *process_title_read(struct process_title *title, process_id pid)
 {
-    *title = (struct process_title){.pid = pid, .fd = -1};
-}
-
-void process_title_deinit(struct process_title *title)
-{
-    cleanup_close(&title->fd);
-}
-
-char *process_title_read(struct process_title *title)
-{
-    AUTO_FREE char *command = proc_command_line(title->pid);
+    AUTO_FREE char *command = process_command_line(pid);
     uint64_t hash = map_hash(command, strlen(command), 0);
     if (title->changes && (!*command || hash == title->hash)) return NULL; /* it is empty during an exec or exit */
     title->hash = hash;
@@ -34,15 +19,11 @@ char *process_title_read(struct process_title *title)
     return TAKE(command);
 }
 
-char *process_title_check(struct process_title *title, int64_t now)
+char *process_title_check(struct process_title *title, struct os_process *process, int64_t now)
 {
     if (now < title->next_check) return NULL;
-    if (title->fd < 0) title->fd = proc_open(title->pid, "cmdline", O_RDONLY);
-    char start[512];
-    ssize_t size = pread(title->fd, start, sizeof start, 0);
-    if (size <= 0) return NULL;
-    uint64_t hash = map_hash(start, (size_t)size, 0);
-    if (EXCHANGE(title->start_hash, hash) == hash) return NULL;
+    uint64_t fingerprint = os_process_title_fingerprint(process);
+    if (!fingerprint || EXCHANGE(title->fingerprint, fingerprint) == fingerprint) return NULL;
     if (title->changes >= MOST_PROMPT_CHANGES) title->next_check = now + SECOND;
-    return process_title_read(title);
+    return process_title_read(title, process->pid);
 }

@@ -1,7 +1,5 @@
 #include "sampler/process_tree.h"
 
-#include <unistd.h>
-
 #include "platform/clock.h"
 #include "platform/self.h"
 #include "util/alloc.h"
@@ -35,7 +33,7 @@ static struct target *add(struct process_tree *tree, process_id pid, process_id 
 
 struct target *process_tree_add(struct process_tree *tree, process_id pid, process_id parent, bool newborn)
 {
-    if (!parent) tree->lacks_child_lists = !proc_lists_children();
+    if (!parent) tree->lacks_child_lists = !process_can_list_thread_children();
     struct target *target = add(tree, pid, parent, newborn);
     return target->seems_gone ? NULL : target;
 }
@@ -86,34 +84,35 @@ static bool follows_children(const struct process_tree *tree, const struct targe
 }
 
 /* The time of a zombie from before the recording is not the recording's, once its parent has reaped it. */
-static void note_zombie(struct process_tree *tree, process_id pid, const struct process_stat *stat)
+static void note_zombie(struct process_tree *tree, process_id pid, const struct process_info *info)
 {
-    clockid_t clock;
-    int64_t cpu;
     map_put(&tree->zombies, (uint64_t)pid, 1);
-    if (!tree->last_search && clock_getcpuclockid(pid, &clock) == 0 && clock_read(clock, &cpu))
-        tree->cpu.trees_at_start += cpu + stat->reaped_cpu;
+    if (tree->last_search) return;
+    CLEANUP(os_process_deinit) struct os_process zombie;
+    int64_t cpu;
+    if (os_process_init(&zombie, pid) && os_process_read_cpu(&zombie, &cpu))
+        tree->cpu.trees_at_start += cpu + info->reaped_cpu;
 }
 
 /* pyprof can be a child of the process that it attaches to. Returns NULL if nothing was added. */
 static struct target *adopt(struct process_tree *tree, process_id pid, process_id parent)
 {
-    struct process_stat stat;
-    if (process_tree_find(tree, pid) || map_get(&tree->zombies, (uint64_t)pid) || pid == getpid() || pid == getppid() ||
-        !proc_read_stat(pid, &stat))
+    struct process_info info;
+    if (process_tree_find(tree, pid) || map_get(&tree->zombies, (uint64_t)pid) || pid == process_own_id() ||
+        pid == process_own_parent() || !process_read_info(pid, &info))
         return NULL;
     /* Its stack is its parent's, and a set-uid program that it executed during a stop would lose its privileges. */
-    if (stat.is_fork && tree->last_search && proc_shares_memory(pid, stat.parent)) {
+    if (info.is_fork && tree->last_search && process_shares_memory(pid, info.parent)) {
         map_remove(&tree->scan.known, (uint64_t)pid);
         tree->scan.is_settled = false;
         return NULL;
     }
-    if (stat.is_zombie) {
-        note_zombie(tree, pid, &stat);
+    if (info.is_zombie) {
+        note_zombie(tree, pid, &info);
         return NULL;
     }
     struct target *target = add(tree, pid, parent, tree->last_search != 0);
-    target->has_stale_code = !stat.is_fork;
+    target->has_stale_code = !info.is_fork;
     return target;
 }
 
@@ -122,30 +121,30 @@ static void adopt_children(struct process_tree *tree, const struct target *targe
 {
     pid_list children = {0};
     VEC_EACH (thread, &target->activity.threads)
-        if ((*thread)->last_ran >= tree->last_search) proc_children(target->pid, (*thread)->task.tid, &children);
+        if ((*thread)->last_ran >= tree->last_search)
+            process_list_thread_children(target->pid, (*thread)->task.tid, &children);
     VEC_EACH (child, &children) adopt(tree, *child, target->pid);
     VEC_FREE(&children);
 }
 
 /* The root that an orphan descends from, or 0. Until it calls exec, its stack starts where its parent's did. */
-static process_id root_of_orphan(const struct process_tree *tree, const struct process_stat *stat)
+static process_id root_of_orphan(const struct process_tree *tree, const struct process_info *info)
 {
-    if (tree->is_subreaper) return stat->parent == getpid() ? tree->launched : 0;
-    if (!tree->seeks_orphans || !stat->is_fork || !stat->stack_start) return 0;
-    process_id root = (process_id)map_get(&tree->departed_stacks, stat->stack_start);
+    if (tree->is_subreaper) return info->parent == process_own_id() ? tree->launched : 0;
+    if (!tree->seeks_orphans || !info->is_fork || !info->stack_start) return 0;
+    process_id root = (process_id)map_get(&tree->departed_stacks, info->stack_start);
     VEC_EACH (target, &tree->targets)
-        if ((*target)->main_stack_start == stat->stack_start) root = (*target)->root;
+        if ((*target)->main_stack_start == info->stack_start) root = (*target)->root;
     /* A root that was itself forked shares that with its siblings, whose orphans are strangers. */
-    struct process_stat of_root;
-    if (root && proc_read_stat(root, &of_root) && proc_main_stack_start(of_root.parent) == stat->stack_start) return 0;
-    return root && proc_main_stack_start(stat->parent) != stat->stack_start ? root : 0;
+    if (root && process_stack_start(process_parent(root)) == info->stack_start) return 0;
+    return root && process_stack_start(info->parent) != info->stack_start ? root : 0;
 }
 
-static bool adopt_if_related(struct process_tree *tree, process_id pid, const struct process_stat *stat)
+static bool adopt_if_related(struct process_tree *tree, process_id pid, const struct process_info *info)
 {
-    const struct target *parent = process_tree_find(tree, stat->parent);
+    const struct target *parent = process_tree_find(tree, info->parent);
     if (parent) return follows_children(tree, parent) && adopt(tree, pid, parent->pid);
-    process_id root = root_of_orphan(tree, stat);
+    process_id root = root_of_orphan(tree, info);
     struct target *orphan = root ? adopt(tree, pid, root) : NULL;
     if (orphan) orphan->root = root;
     return orphan != NULL;
@@ -155,7 +154,7 @@ void process_tree_scan(struct process_tree *tree)
 {
     struct found {
         process_id pid;
-        struct process_stat stat;
+        struct process_info info;
     } each;
     VEC(struct found) strangers = {0};
     pid_list pids = {0};
@@ -164,11 +163,11 @@ void process_tree_scan(struct process_tree *tree)
     if (is_first && !tree->lacks_child_lists) pids.count = 0; /* those lists have told of the old ones */
     VEC_EACH (pid, &pids) {
         each.pid = *pid;
-        if (!process_tree_find(tree, *pid) && proc_read_stat(*pid, &each.stat)) VEC_PUSH(&strangers, each);
+        if (!process_tree_find(tree, *pid) && process_read_info(*pid, &each.info)) VEC_PUSH(&strangers, each);
     }
     for (bool grew = true; grew;) { /* a child's id can be lower than its parent's */
         grew = false;
-        VEC_EACH (stranger, &strangers) grew |= adopt_if_related(tree, stranger->pid, &stranger->stat);
+        VEC_EACH (stranger, &strangers) grew |= adopt_if_related(tree, stranger->pid, &stranger->info);
     }
     if (tree->departed_stacks.count > MOST_DEPARTED_STACKS) map_clear(&tree->departed_stacks);
     VEC_FREE(&strangers);

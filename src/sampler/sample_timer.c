@@ -1,19 +1,17 @@
 #include "sampler/sample_timer.h"
 
-#include <stdlib.h>
-
 #include "platform/clock.h"
+#include "util/map.h"
 
 static int64_t part_of_period(struct sample_timer *timer)
 {
-    return (int64_t)(erand48(timer->random) * (double)timer->period);
+    timer->draws++;
+    return (int64_t)(map_hash(&timer->draws, sizeof timer->draws, 0) % (uint64_t)timer->period);
 }
 
 void sample_timer_init(struct sample_timer *timer, uint32_t rate, int64_t now)
 {
-    /* The last word is the generator's most significant, so it gets the clock's least predictable bits. */
-    *timer = (struct sample_timer){.period = SECOND / rate,
-                                   .random = {(uint16_t)(now >> 32), (uint16_t)(now >> 16), (uint16_t)now}};
+    *timer = (struct sample_timer){.period = SECOND / rate, .draws = (uint64_t)now};
     timer->next = now + part_of_period(timer);
 }
 

@@ -5,7 +5,7 @@
 
 struct sample_timer {
     int64_t period, next;
-    unsigned short random[3];
+    uint64_t draws; /* a counter that starts at the time, and whose hash is the next random number */
 };
 
 void sample_timer_init(struct sample_timer *timer, uint32_t rate, int64_t now);

@@ -126,9 +126,9 @@ static process_id root_without_python(const struct sampler *sampler)
     VEC_EACH (root, &sampler->roots) {
         bool has_python = has_interpreter(&sampler->tree, *root);
         VEC_EACH (target, &sampler->tree.targets) {
-            struct process_stat stat;
+            struct process_info stat;
             has_python =
-                has_python || (!(*target)->parent && proc_read_stat((*target)->pid, &stat) && stat.parent == *root);
+                has_python || (!(*target)->parent && process_read_info((*target)->pid, &stat) && stat.parent == *root);
         }
         if (!has_python) return *root;
     }

@@ -1,7 +1,5 @@
 #include "sampler/survivors.h"
 
-#include <unistd.h>
-
 #define LONGEST_PAUSE (1500 * MILLISECOND)
 
 static bool is_new(const struct target *target, int64_t now)
@@ -21,8 +19,8 @@ bool survivors_of_command(const struct process_tree *tree, process_id session, i
     VEC_EACH (each, &tree->targets) {
         const struct target *target = *each;
         if (target->pid == tree->launched) continue;
-        if (is_new(target, now) ||
-            (target->runtimes.count && (now - target->cpu.busy_at < LONGEST_PAUSE || getsid(target->pid) != session)))
+        if (is_new(target, now) || (target->runtimes.count && (now - target->cpu.busy_at < LONGEST_PAUSE ||
+                                                               process_session(target->pid) != session)))
             return true;
     }
     return false;

@@ -1,12 +1,9 @@
 #include "sampler/target.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "binary/elf/mapped_file.h"
 #include "platform/clock.h"
-#include "platform/linux/proc.h"
 #include "util/alloc.h"
 
 /* Code that is mapped without the loader can give way to other code of the same size, so the mappings are also read
@@ -114,24 +111,20 @@ static void examine_code(struct target *target, const struct mapping *code, bool
     }
 }
 
-/* Without address randomisation, an exec can leave the mappings as they were. It does end the old memory file. */
-static void forget_code_after_exec(struct target *target, bool certain)
+static void forget_code_keys(struct target *target)
 {
-    char byte;
-    if (!certain && (!target->code_keys.count || pread(target->memory_fd, &byte, 1, 0) != 0)) return;
     map_clear(&target->code_keys);
-    cleanup_close(&target->memory_fd);
-    target->memory_fd = proc_open(target->pid, "mem", O_RDONLY);
+    os_process_watch_for_exec(&target->activity.process);
 }
 
 static void absorb_new_code(struct target *target, const struct maps *old, bool lost_code)
 {
-    announce_title(target, process_title_read(&target->title));
+    announce_title(target, process_title_read(&target->title, target->pid));
     target_announce_maps(target, &target->maps);
-    target->main_stack_start = proc_main_stack_start(target->pid);
+    target->main_stack_start = process_stack_start(target->pid);
     drop_unloaded_runtimes(target);
     if (!has_code(&target->maps, &target->loader_code)) target->loader = (struct loader){0};
-    forget_code_after_exec(target, true);
+    forget_code_keys(target);
 
     bool first = true;
     target->refused = target->refused && !lost_code;
@@ -176,35 +169,22 @@ void target_read_maps(struct target *target)
     maps_deinit(&old);
 }
 
-/* The pages that are mapped and are not data: loading a library changes this, and malloc does not. */
-static uint64_t read_fingerprint(const struct target *target)
-{
-    enum {
-        TOTAL = 0,
-        DATA = 5
-    };
-    char text[160], *cursor = text;
-    uint64_t fields[DATA + 1];
-    if (!proc_reread(target->sizes_fd, text, sizeof text)) return 0;
-    for (size_t i = 0; i < ARRAY_LENGTH(fields); i++) fields[i] = strtoull(cursor, &cursor, 10);
-    return fields[TOTAL] - fields[DATA];
-}
-
 static bool has_new_fingerprint(struct target *target)
 {
-    uint64_t fingerprint = read_fingerprint(target);
+    uint64_t fingerprint = os_process_code_fingerprint(&target->activity.process);
     return EXCHANGE(target->fingerprint, fingerprint) != fingerprint;
 }
 
 void target_check_title(struct target *target, int64_t now)
 {
-    announce_title(target, process_title_check(&target->title, now));
+    announce_title(target, process_title_check(&target->title, &target->activity.process, now));
 }
 
 void target_check_maps(struct target *target, int64_t now)
 {
     target_check_title(target, now);
-    forget_code_after_exec(target, target->memory_fd < 0);
+    /* Without address randomisation, an exec can leave the mappings as they were. */
+    if (target->code_keys.count && os_process_may_have_execed(&target->activity.process)) forget_code_keys(target);
     if (has_new_fingerprint(target) || now >= target->next_maps_check) target_read_maps(target);
 }
 
@@ -249,17 +229,15 @@ static void inherit(struct target *target, const struct target *parent)
 struct target *target_create(process_id pid, const struct target *parent, bool newborn, struct stream *stream)
 {
     struct target *target = alloc_zeroed(1, sizeof *target);
-    *target = (struct target){
-        .pid = pid, .parent = parent ? parent->pid : 0, .stream = stream, .reader = pid, .memory_fd = -1};
+    *target = (struct target){.pid = pid, .parent = parent ? parent->pid : 0, .stream = stream, .reader = pid};
     target->seems_gone = !activity_init(&target->activity, pid, newborn);
     target->root = parent ? parent->root : pid;
     target->found_at = clock_now();
     target->cpu = (struct target_cpu){
         .counted = target->activity.cpu, .read_at = -1, .reaper = target->parent, .busy_at = target->found_at};
-    target->sizes_fd = proc_open(pid, "statm", O_RDONLY);
+    target->stop_hints.maps = &target->maps;
     if (parent) inherit(target, parent);
-    process_title_init(&target->title, pid);
-    announce_title(target, process_title_read(&target->title));
+    announce_title(target, process_title_read(&target->title, target->pid));
     return target;
 }
 
@@ -272,8 +250,5 @@ void target_destroy(struct target *target)
     activity_deinit(&target->activity);
     maps_deinit(&target->maps);
     map_deinit(&target->code_keys);
-    process_title_deinit(&target->title);
-    cleanup_close(&target->sizes_fd);
-    cleanup_close(&target->memory_fd);
     free(target);
 }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "cpython/tstates.h"
-#include "platform/linux/context.h"
-#include "platform/maps.h"
+#include "platform/thread_stop.h"
 #include "sampler/activity.h"
 #include "sampler/loader.h"
 #include "sampler/process_title.h"
@@ -44,10 +43,9 @@ struct target {
     struct mapping loader_code;     /* its path is not kept */
     struct load_counts load_counts; /* just before the mappings were read */
     bool unloaded_while_read;
-    int sizes_fd, memory_fd;
     uint64_t fingerprint;
     int64_t next_maps_check;
-    struct gadgets gadgets; /* found when a stop first cuts a system call short */
+    struct thread_stop_hints stop_hints;
     struct process_title title;
     struct map code_keys; /* by code_identity() */
 };

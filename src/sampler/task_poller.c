@@ -6,7 +6,6 @@
 
 #include "cpython/tasks.h"
 #include "platform/clock.h"
-#include "platform/linux/thread_registers.h"
 #include "sampler/code_sender.h"
 #include "sampler/sample_timer.h"
 #include "util/alloc.h"
@@ -117,7 +116,7 @@ static void begin_tick(struct task_poller *poller, int64_t now)
 static process_id tid_of(const struct target *target, struct memory *memory, uint64_t pthread)
 {
     process_id inner = pthread ? MEMORY_FIELD(int32_t, memory, pthread, cpu_pthread_tid_offset) : 0;
-    if (!target->activity.namespaced) return activity_thread(&target->activity, inner) ? inner : target->pid;
+    if (!target->activity.process.has_inner_ids) return activity_thread(&target->activity, inner) ? inner : target->pid;
     VEC_EACH (thread, &target->activity.threads)
         if ((*thread)->inner_tid == inner) return (*thread)->task.tid;
     return target->pid;
@@ -186,11 +185,9 @@ int64_t task_poller_step(struct task_poller *poller, int64_t now)
 {
     if (now < due_time(poller)) return due_time(poller);
     /* By our own CPU clock, so that time spent waiting for a CPU earns no rest. */
-    int64_t before = 0, after = 0;
-    clock_read(CLOCK_THREAD_CPUTIME_ID, &before);
+    int64_t before = os_thread_own_cpu();
     if (poller->current == poller->sources.count) begin_tick(poller, now);
     if (poller->sources.count && !read_batch(poller, &poller->sources.items[poller->current])) poller->current++;
-    clock_read(CLOCK_THREAD_CPUTIME_ID, &after);
-    poller->rest_until = now + (1 + REST_PER_WORK) * (after - before);
+    poller->rest_until = now + (1 + REST_PER_WORK) * (os_thread_own_cpu() - before);
     return due_time(poller);
 }

@@ -41,7 +41,7 @@ void input_guard_add_command(struct input_guard *guard, char *const *command)
 void input_guard_add_process(struct input_guard *guard, process_id pid)
 {
     struct file_info info;
-    AUTO_FREE char *command = proc_command(pid);
+    AUTO_FREE char *command = process_command(pid);
     for (char *rest = command; rest;)
         if (process_root_file_info(pid, strsep(&rest, " "), &info)) add(guard, &info, ON_COMMAND_LINE);
 }

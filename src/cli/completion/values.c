@@ -3,8 +3,8 @@
 
 #include "cli/completion/completion.h"
 #include "export/diff/diff.h"
-#include "platform/linux/proc.h"
 #include "platform/maps.h"
+#include "platform/process.h"
 #include "sampler/engine.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
@@ -57,11 +57,11 @@ static bool looks_like_python(process_id pid)
 static void offer_processes(void)
 {
     pid_list pids = {0};
-    proc_processes(&pids);
+    process_list_all(&pids);
     VEC_EACH (pid, &pids) {
         if (!looks_like_python(*pid)) continue;
         AUTO_FREE char *number = alloc_printf("%d", *pid);
-        AUTO_FREE char *packed = proc_command_line(*pid);
+        AUTO_FREE char *packed = process_command_line(*pid);
         AUTO_FREE char *command = command_line_text(packed, false);
         AUTO_FREE char *description = text_from_bytes(command, strnlen(command, LONGEST_DESCRIPTION));
         completion_offer(number, description);

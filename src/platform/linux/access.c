@@ -22,8 +22,7 @@
 
 enum {
     YAMA_DESCENDANTS_ONLY = 1,
-    YAMA_NO_ATTACH = 3,
-    MOST_RELATIVES = 1024
+    YAMA_NO_ATTACH = 3
 };
 
 static bool check_proc(struct error *error)
@@ -186,18 +185,19 @@ static bool check_searchable(pid_t pid, struct error *error)
                      pid);
 }
 
+/* Keeps the first reason in `context`, which is an error. */
+static bool find_unsearchable(void *context, pid_t pid)
+{
+    struct error *error = context;
+    return !*error->message && check_searchable(pid, error);
+}
+
 bool access_explain_no_python(pid_t pid, struct error *error)
 {
-    pid_list descendants = {0};
-    VEC_PUSH(&descendants, pid);
-    bool searchable = true;
-    for (size_t i = 0; searchable && i < descendants.count && i < MOST_RELATIVES; i++) {
-        searchable = check_searchable(descendants.items[i], error);
-        proc_all_children(descendants.items[i], &descendants);
-    }
-    VEC_FREE(&descendants);
-    AUTO_FREE char *command = proc_command(pid);
-    return searchable &&
+    *error->message = '\0';
+    process_walk(pid, find_unsearchable, error);
+    AUTO_FREE char *command = process_command(pid);
+    return !*error->message &&
            error_set(error, "neither process %d (%.200s) nor its children run CPython; " CANDIDATES, pid, command);
 }
 

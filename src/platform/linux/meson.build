@@ -12,6 +12,7 @@ platform_sources = files(
   'launch.c',
   'maps.c',
   'proc.c',
+  'process.c',
   'process_root.c',
   'regular_file.c',
   'remote_memory.c',
@@ -27,6 +28,7 @@ platform_sources = files(
   'thread_stop.c',
   'transfer.c',
 )
+platform_sources += files('../process_walk.c')
 platform_sources += files('context_' + cpu + '.c', 'thread_registers_' + cpu + '.c')
 if cpu == 'aarch64'
   platform_sources += files('restart_aarch64.c')

@@ -1,11 +1,11 @@
-/* Facts about a process, from /proc. On failure errno says why. */
+/* Reading and parsing the files of /proc. On failure errno says why. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "platform/ids.h"
+#include "platform/process.h"
 
 /* Opens /proc/PID/NAME, close-on-exec. */
 int proc_open(pid_t pid, const char *name, int flags);
@@ -37,31 +37,6 @@ const char *proc_stat_field(const char *stat, int number);
 /* The user time in this field of a stat file, plus the system time in the next, in nanoseconds. */
 int64_t proc_stat_cpu(const char *stat, int number);
 
-struct process_stat {
-    pid_t parent;
-    bool is_zombie;
-    bool is_fork;         /* it has not called exec since it was forked */
-    uint64_t stack_start; /* a fork has its parent's; 0 if we may not read the process */
-    int64_t reaped_cpu;   /* of the children that it has waited for, and of theirs */
-};
-bool proc_read_stat(pid_t pid, struct process_stat *stat);
-/* Whether both seem to be in one address space, as a child of vfork() is in its parent's until it calls exec. */
-bool proc_shares_memory(pid_t pid, pid_t other);
-/* Where the main thread's frames end and its arguments begin, or 0. */
-uint64_t proc_main_stack_start(pid_t pid);
-/* Packed as in util/command_line.h, on the heap; "" if it cannot be read. */
-char *proc_command_line(pid_t pid);
-/* The same as text, without the arguments. */
-char *proc_command(pid_t pid);
-
-/* A number that changes when a process or thread is made; 0 if there is none. `*kept` is a descriptor, at first -1. */
-long proc_newest_id(int *kept);
-/* Whether proc_children() works on this kernel. */
-bool proc_lists_children(void);
-
-/* These append to `list`. */
-bool proc_processes(pid_list *list);
-bool proc_threads(pid_t pid, pid_list *list);
+/* These append to `list`: the numbers that name the entries of a folder, and a process's open descriptors. */
+bool proc_list_numbers(const char *folder, pid_list *list);
 bool proc_descriptors(pid_t pid, pid_list *list);
-void proc_children(pid_t pid, pid_t tid, pid_list *list);
-void proc_all_children(pid_t pid, pid_list *list);

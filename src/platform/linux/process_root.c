@@ -48,7 +48,7 @@ bool process_root_read(struct process_root *root, pid_t pid)
 {
     if (read_through(root, pid, pid)) return true;
     pid_list threads = {0};
-    proc_threads(pid, &threads);
+    process_list_threads(pid, &threads);
     bool is_read = false;
     VEC_EACH (thread, &threads) is_read = is_read || read_through(root, pid, *thread);
     VEC_FREE(&threads);

@@ -72,13 +72,13 @@ static uint64_t stack_floor(const struct maps *maps, const struct context *conte
 }
 
 struct return_path return_path_plant(pid_t tid, const struct context *context, uint64_t stack_pointer,
-                                     size_t scratch_size, const struct process_hints *hints)
+                                     size_t scratch_size, struct thread_stop_hints *hints)
 {
     struct return_path path = {0};
     CLEANUP(maps_deinit) struct maps own_maps = {0};
     if (!hints) maps_read(&own_maps, tid);
     const struct maps *maps = hints ? hints->maps : &own_maps;
-    struct gadgets *gadgets = hints ? hints->gadgets : &path.gadgets;
+    uint64_t own_code[2] = {0}, *code = hints ? hints->code : own_code;
 
     size_t gap = ROUND_UP(scratch_size, CPU_STACK_ALIGNMENT) + CPU_STACK_ALIGNMENT;
     uint64_t floor = stack_floor(maps, context, stack_pointer), signal_mask;
@@ -86,11 +86,11 @@ struct return_path return_path_plant(pid_t tid, const struct context *context, u
     if (scratch < floor) return path;
     path.scratch = scratch;
     if (context_has_shadow_stack(tid) || ptrace(PTRACE_GETSIGMASK, tid, sizeof signal_mask, &signal_mask) != 0 ||
-        !update_gadget(tid, maps, &gadgets->syscall, context_syscall_code) ||
-        !update_gadget(tid, maps, &gadgets->sigreturn, context_sigreturn_code))
+        !update_gadget(tid, maps, &code[0], context_syscall_code) ||
+        !update_gadget(tid, maps, &code[1], context_sigreturn_code))
         return path;
 
-    path.gadgets = *gadgets;
+    path.gadgets = (struct gadgets){.syscall = code[0], .sigreturn = code[1]};
     struct signal_frame frame = context_make_frame(context, gap, path.gadgets, signal_mask);
     if (frame.start >= floor && return_path_write(tid, frame.start, &frame.bytes)) path.frame = frame.stack_pointer;
     VEC_FREE(&frame.bytes);

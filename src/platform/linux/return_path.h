@@ -5,13 +5,6 @@
 #pragma once
 
 #include "platform/linux/context.h"
-#include "platform/maps.h"
-
-/* What a tracer knows of the process, so that the thread need not wait while it is looked up again. */
-struct process_hints {
-    const struct maps *maps;
-    struct gadgets *gadgets; /* zero at first, and kept from one call to the next */
-};
 
 struct return_path {
     struct gadgets gadgets;
@@ -24,6 +17,6 @@ struct return_path {
  * where it is nearly full, or where the CPU checks return addresses. `hints` may be NULL.
  */
 struct return_path return_path_plant(pid_t tid, const struct context *context, uint64_t stack_pointer,
-                                     size_t scratch_size, const struct process_hints *hints);
+                                     size_t scratch_size, struct thread_stop_hints *hints);
 /* Writes to the scratch space. */
 bool return_path_write(pid_t tid, uint64_t address, const byte_buffer *bytes);

@@ -62,7 +62,7 @@ void self_reap_children(pid_t spared)
     siginfo_t event = {0};
     if (waitid(P_ALL, 0, &event, WEXITED | WNOHANG | WNOWAIT) != 0 || !event.si_pid) return;
     pid_list children = {0};
-    proc_all_children(getpid(), &children);
+    process_list_children(getpid(), &children);
     /* To wait for a child that lives could consume its ptrace stop. */
     VEC_EACH (child, &children)
         if (*child != spared && proc_has_ended(*child)) waitid(P_PID, (id_t)*child, &event, WEXITED | WNOHANG);

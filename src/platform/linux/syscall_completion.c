@@ -98,7 +98,7 @@ static void finish(struct thread_stop *trace)
 }
 
 /* With no tracer to add up, the frame takes it that the rest went through: it was going to wait until it had. */
-static bool prepare_transfer(struct thread_stop *trace, const struct process_hints *hints)
+static bool prepare_transfer(struct thread_stop *trace, struct thread_stop_hints *hints)
 {
     struct completion *completion = trace->completion;
     completion->context = context_save(trace->tid);
@@ -109,7 +109,7 @@ static bool prepare_transfer(struct thread_stop *trace, const struct process_hin
     return aim_at_rest(trace);
 }
 
-void completion_begin(struct thread_stop *trace, const struct process_hints *hints)
+void completion_begin(struct thread_stop *trace, struct thread_stop_hints *hints)
 {
     struct transfer transfer = {0};
     bool is_cut = transfer_init(&transfer, trace->pid, trace->tid, &trace->state);

@@ -13,7 +13,7 @@
 
 /* Each is for a stopped thread. While `trace->completion` is set afterwards, it runs on and is still traced. */
 
-void completion_begin(struct thread_stop *trace, const struct process_hints *hints);
+void completion_begin(struct thread_stop *trace, struct thread_stop_hints *hints);
 /* For each later stop. */
 void completion_continue(struct thread_stop *trace);
 

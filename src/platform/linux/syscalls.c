@@ -3,6 +3,7 @@
 #include <stddef.h>
 #include <sys/syscall.h>
 
+#include "platform/thread.h"
 #include "util/alloc.h"
 
 enum trait {
@@ -62,12 +63,17 @@ static struct syscall look_up(long number)
     return known ? syscalls[number] : (struct syscall){.kind = WAIT_OTHER};
 }
 
-const char *syscall_name(long number)
+const char *thread_wait_call_name(struct wait_reason wait)
 {
-    return look_up(number).name;
+    return look_up(wait.syscall).name;
 }
 
-struct wait_reason syscall_wait_reason(const struct thread_block *block)
+uint64_t thread_block_lock(const struct thread_block *block)
+{
+    return block->arguments[0]; /* of futex() */
+}
+
+struct wait_reason thread_block_reason(const struct thread_block *block)
 {
     if (block->syscall < 0) return (struct wait_reason){.kind = WAIT_FAULT};
     struct syscall call = look_up(block->syscall);

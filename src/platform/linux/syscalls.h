@@ -3,15 +3,6 @@
 
 #include <stdbool.h>
 
-#include "platform/thread.h"
-#include "pyprof/records.h"
-
-/* NULL for a call that is not known. */
-const char *syscall_name(long number);
-
-/* Never WAIT_GIL: that is a WAIT_LOCK on a certain address, which is the call's first argument. */
-struct wait_reason syscall_wait_reason(const struct thread_block *block);
-
 /* The kernel's own results for a call that it is going to start again. Only a tracer sees them. */
 enum {
     ERESTARTSYS = 512,

@@ -4,14 +4,8 @@
 #include <sys/types.h>
 
 #include "arch/cpu.h"
-
-struct cpu_state {
-    struct registers registers;
-    uint64_t pthread;    /* the thread's pthread_t, or 0 where the registers do not tell it */
-    long syscall;        /* the call that it is leaving, or -1 */
-    long syscall_result; /* only with a call */
-    uint64_t syscall_arguments[6];
-};
+#include "platform/thread.h"
+#include "platform/thread_stop.h"
 
 /* From the registers as ptrace gives them and a core file keeps them: an elf_gregset_t. */
 struct cpu_state cpu_saved_state(const void *saved);
@@ -31,6 +25,3 @@ bool cpu_can_recover_calls(void);
 bool cpu_can_recover_calls_of(pid_t pid);
 /* Has the call start again, unless a signal handler runs first. `signal` is the one that it is about to get, or 0. */
 bool cpu_restart_syscall(pid_t tid, const struct cpu_state *state, int signal);
-
-/* Where glibc keeps the kernel's thread id in what a pthread_t points to. */
-extern const unsigned cpu_pthread_tid_offset;

@@ -1,3 +1,9 @@
+/*
+ * A thread is seized with ptrace for one stop only, because all of a tracee's signals, ignored ones too, pass through
+ * its tracer. It stays traced longer only if the stop has disturbed a system call: see syscall_completion.h. Stops are
+ * looked at with WNOWAIT and never consumed, so the kernel still delivers a signal if the tracer dies holding it. The
+ * caller keeps SIGCHLD blocked.
+ */
 #include "platform/thread_stop.h"
 
 #include <errno.h>
@@ -134,7 +140,7 @@ bool thread_stop_restart_wait(struct thread_stop *trace)
            cpu_recover_call(trace->tid, state) && cpu_restart_syscall(trace->tid, state, trace->signal);
 }
 
-bool thread_stop_release(struct thread_stop *trace, const struct process_hints *hints)
+bool thread_stop_release(struct thread_stop *trace, struct thread_stop_hints *hints)
 {
     completion_begin(trace, hints);
     return detach(trace);

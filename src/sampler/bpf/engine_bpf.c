@@ -147,7 +147,7 @@ static uint32_t count_usable_cpus(const struct process_tree *tree)
         SETS = 8192 / CPU_SETSIZE /* for as many CPUs as Linux supports */
     };
     pid_list threads = {0};
-    VEC_EACH (target, &tree->targets) proc_threads((*target)->pid, &threads);
+    VEC_EACH (target, &tree->targets) process_list_threads((*target)->pid, &threads);
     cpu_set_t all[SETS] = {0}, own[SETS];
     VEC_EACH (tid, &threads)
         if (sched_getaffinity(*tid, sizeof own, own) == 0) CPU_OR_S(sizeof all, all, all, own);

@@ -1,7 +1,7 @@
 #include "cpython/layout.h"
 #include "platform/access.h"
 #include "platform/clock.h"
-#include "platform/linux/proc.h"
+#include "platform/process.h"
 #include "sampler/process_tree.h"
 #include "tools/doctor/doctor.h"
 #include "tools/doctor/finding.h"
@@ -37,7 +37,7 @@ static void examine_interpreter(FILE *out, const struct target *target)
 
 static void print_heading(FILE *out, const char *role, process_id pid, bool with_arguments)
 {
-    AUTO_FREE char *packed = proc_command_line(pid);
+    AUTO_FREE char *packed = process_command_line(pid);
     AUTO_FREE char *command = command_line_text(packed, with_arguments);
     finding_print(out, FINDING_HEADING, "%s %d%s%.200s", role, pid, *command ? ": " : "", command);
 }

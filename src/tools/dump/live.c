@@ -3,14 +3,12 @@
  * the tracer out of the terminal's reach, are the sampler's work.
  */
 #include <poll.h>
+#include <signal.h>
 
-#include "cpython/thread_names.h"
 #include "platform/clock.h"
-#include "platform/linux/proc.h"
-#include "platform/linux/signals.h"
-#include "platform/thread_stop.h"
 #include "sampler/capture.h"
 #include "sampler/engine_read.h"
+#include "sampler/stopper.h"
 #include "tools/dump/dump.h"
 #include "tools/dump/sender.h"
 #include "util/alloc.h"
@@ -24,44 +22,18 @@ struct request {
     const struct dump_options *options;
 };
 
-struct stop {
-    struct thread_stop trace;
-    struct thread *thread; /* NULL once it is only to be let go */
-};
-
 struct dumper {
     struct poller *reader; /* the read engine, for running threads that may not or cannot be stopped */
     struct sender sender;
     struct target *target;
     bool may_stop; /* the target's threads */
-    VEC(struct stop) pending;
+    struct stopper stopper;
     page_list likely_pages;
     struct page_cache name_pages; /* kept for a whole process: all names lie on much the same pages */
-    uint64_t named_interp, name_registry;
 };
-
-/* A short cut. Where it fails, copier_send() looks for a name afresh. */
-static void send_name(struct dumper *dumper, struct thread *thread)
-{
-    struct copier *copier = dumper->sender.copier;
-    if (!copier->runtime) return;
-    const struct tstate *state = &copier->python.tstate;
-    struct object_reader reader = {&copier->runtime->runtime.layout, &dumper->name_pages.memory};
-    if (EXCHANGE(dumper->named_interp, state->interp) != state->interp) {
-        page_cache_begin(&dumper->name_pages, thread->task.tid, NULL);
-        dumper->name_registry = thread_names_registry(reader, state->interp);
-    }
-    copier->name.count = 0;
-    if (!dumper->name_registry || !thread_names_append(reader, dumper->name_registry, state->pthread, &copier->name))
-        return;
-    struct record_task task = {dumper->target->pid, thread->task.tid};
-    STREAM_WRITE(dumper->target->stream, RECORD_NAME, STREAM_PART(task), {copier->name.items, copier->name.count});
-    thread->next_naming = INT64_MAX;
-}
 
 static void send_thread(struct dumper *dumper, struct thread *thread, struct wait_reason wait)
 {
-    send_name(dumper, thread);
     copier_send(dumper->sender.copier, dumper->target, thread, clock_now());
     sender_finish_thread(&dumper->sender, dumper->target, thread, wait);
 }
@@ -91,70 +63,41 @@ static bool dump_sleeper(struct dumper *dumper, struct thread *thread)
     return true;
 }
 
-static void request_stop(struct dumper *dumper, struct thread *thread)
+static void inspect_stopped(void *dumper)
 {
-    struct stop stop = {{.pid = dumper->target->pid, .tid = thread->task.tid}, thread};
-    if (dumper->may_stop && !thread->task.is_kernel_worker &&
-        thread_stop_request(&stop.trace, dumper->pending.count > 0) == THREAD_STOP_REQUESTED)
-        VEC_PUSH(&dumper->pending, stop);
+    sender_inspect(&((struct dumper *)dumper)->sender);
 }
 
-/* Returns whether the stop is over and done with. */
-static bool attend(struct dumper *dumper, struct stop *stop)
+static void send_stopped(void *context, struct target *target, struct thread *thread, const struct cpu_state *state,
+                         int64_t pause)
 {
-    enum thread_stop_event event = thread_stop_poll(&stop->trace, true);
-    if (event != THREAD_STOP_STOPPED) return event == THREAD_STOP_GONE;
-    struct thread *thread = TAKE(stop->thread);
-    if (!thread || thread->task.tid != stop->trace.tid) return thread_stop_release(&stop->trace, NULL);
-    const struct cpu_state *state = &stop->trace.state;
-    copier_copy_all(dumper->sender.copier, dumper->target, thread, &state->registers, state->pthread);
-    sender_inspect(&dumper->sender);
-    bool released = thread_stop_release(&stop->trace, NULL);
     /* Frames contradict each other for a few instructions of a call. */
     enum {
         MOST_BROKEN_STOPS = 3
     };
-    if (released && dumper->sender.copier->snapshot.flags & SNAPSHOT_FRAMES_BROKEN &&
+    (void)target, (void)state, (void)pause;
+    struct dumper *dumper = context;
+    if (!thread->finishing && dumper->sender.copier->snapshot.flags & SNAPSHOT_FRAMES_BROKEN &&
         ++thread->broken_copies < MOST_BROKEN_STOPS) {
         sender_forget(&dumper->sender);
-        return true;
+        return;
     }
     send_thread(dumper, thread, (struct wait_reason){.kind = WAIT_NONE});
     thread->moved = false;
-    return released;
-}
-
-/* Returns whether some thread is still to be copied. */
-static bool attend_pending(struct dumper *dumper)
-{
-    size_t kept = 0;
-    bool awaited = false;
-    VEC_EACH (stop, &dumper->pending) {
-        if (attend(dumper, stop)) continue;
-        awaited = awaited || stop->thread;
-        dumper->pending.items[kept++] = *stop;
-    }
-    dumper->pending.count = kept;
-    return awaited;
-}
-
-static void await_stops(struct dumper *dumper)
-{
-    for (int64_t deadline = clock_now() + STOP_PATIENCE; attend_pending(dumper) && clock_now() < deadline;)
-        signals_take(SIGCHLD, 10 * MILLISECOND);
-    VEC_EACH (stop, &dumper->pending) stop->thread = NULL;
 }
 
 static void try_thread(struct dumper *dumper, struct thread *thread)
 {
     struct activity *activity = &dumper->target->activity;
     if (thread->state == OS_THREAD_RUNNING) activity_refresh(activity, thread, clock_now());
-    if (thread->state == OS_THREAD_RUNNING)
-        request_stop(dumper, thread);
-    else if (thread->state == OS_THREAD_DEAD || dump_sleeper(dumper, thread))
+    if (thread->state == OS_THREAD_RUNNING) {
+        if (dumper->may_stop && !thread->task.is_kernel_worker)
+            stopper_request(&dumper->stopper, dumper->target, thread);
+    } else if (thread->state == OS_THREAD_DEAD || dump_sleeper(dumper, thread)) {
         thread->moved = false;
-    else
+    } else {
         activity_refresh(activity, thread, clock_now());
+    }
 }
 
 /* One try at each thread that is still to be sent, which is what `moved` says here. */
@@ -162,10 +105,9 @@ static void dump_threads(struct dumper *dumper)
 {
     VEC_EACH (thread, &dumper->target->activity.threads) {
         if ((*thread)->moved) try_thread(dumper, *thread);
-        if (dumper->pending.count) thread_stop_acknowledge();
-        attend_pending(dumper);
+        stopper_poll(&dumper->stopper);
     }
-    await_stops(dumper);
+    stopper_finish(&dumper->stopper, clock_now() + STOP_PATIENCE);
 }
 
 static void dump_process(struct dumper *dumper, struct target *target)
@@ -173,9 +115,8 @@ static void dump_process(struct dumper *dumper, struct target *target)
     enum {
         ATTEMPTS = 5
     };
-    AUTO_FREE char *executable = proc_link(target->pid, "exe");
+    AUTO_FREE char *executable = process_executable(target->pid);
     dumper->target = target;
-    dumper->named_interp = 0;
     struct error unsafe;
     dumper->may_stop = !dumper->sender.options->nonblocking && thread_stop_check_kernel(&unsafe) &&
                        thread_stop_check_process(target->pid, &unsafe);
@@ -198,7 +139,10 @@ static void *create(const struct engine_context *context, struct error *error)
     struct dumper *dumper = alloc_zeroed(1, sizeof *dumper);
     const struct request *request = (const struct request *)context->options;
     *dumper = (struct dumper){.reader = reader, .sender = {.options = request->options, .copier = &reader->copier}};
+    dumper->stopper =
+        (struct stopper){context->tree, &reader->copier, inspect_stopped, send_stopped, .context = dumper};
     page_cache_init(&dumper->name_pages);
+    reader->copier.naming.kept_pages = &dumper->name_pages;
     VEC_EACH (target, &context->tree->targets)
         if ((*target)->runtimes.count) dump_process(dumper, *target);
     context->counts->overflowed = dumper->sender.lost;
@@ -214,16 +158,13 @@ static int64_t step(void *state, int64_t now)
 static bool wind_down(void *state)
 {
     struct dumper *dumper = state;
-    attend_pending(dumper);
-    return dumper->pending.count > 0;
+    return stopper_finish(&dumper->stopper, 0);
 }
 
 static bool must_hold_on(void *state)
 {
     struct dumper *dumper = state;
-    VEC_EACH (stop, &dumper->pending)
-        if (thread_stop_needs_tracer(&stop->trace)) return true;
-    return false;
+    return stopper_must_stay(&dumper->stopper);
 }
 
 static void destroy(void *state)
@@ -231,7 +172,7 @@ static void destroy(void *state)
     struct dumper *dumper = state;
     sender_deinit(&dumper->sender);
     engine_read_destroy(dumper->reader);
-    VEC_FREE(&dumper->pending);
+    stopper_deinit(&dumper->stopper);
     VEC_FREE(&dumper->likely_pages);
     page_cache_deinit(&dumper->name_pages);
     free(dumper);

@@ -79,7 +79,7 @@ void system_examine_threads(FILE *out, const struct target *target)
                       target->pid,
                       errno == ENOENT ? "this kernel lacks it"
                                       : "run pyprof as that process's user, or add the capability DAC_READ_SEARCH");
-    if (task->lacks_schedstat)
+    if (task->has_rough_usage)
         finding_print(out, FINDING_LIMIT,
                       "this kernel has no /proc/%d/schedstat, so threads' CPU time is known only to 10 ms, and brief "
                       "threads' shares are rough",
