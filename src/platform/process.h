@@ -15,10 +15,11 @@ process_id process_own_parent(void);
 
 struct process_info {
     process_id parent;
-    bool is_zombie;       /* it has ended, and its parent has not yet waited for it */
-    bool is_fork;         /* it has not called exec since it was forked */
-    uint64_t stack_start; /* as process_stack_start() gives it */
-    int64_t reaped_cpu;   /* nanoseconds used by the children that it has waited for, and by theirs */
+    bool is_zombie;        /* it has ended, and its parent has not yet waited for it */
+    bool is_kernel_thread; /* it runs no program */
+    bool is_fork;          /* it has not called exec since it was forked */
+    uint64_t stack_start;  /* as process_stack_start() gives it */
+    int64_t reaped_cpu;    /* nanoseconds used by the children that it has waited for, and by theirs */
 };
 bool process_read_info(process_id pid, struct process_info *info);
 process_id process_parent(process_id pid);

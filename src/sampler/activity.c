@@ -137,11 +137,6 @@ bool activity_read_clock(const struct activity *activity, int64_t *cpu)
     return os_process_count_threads(&activity->process) && os_process_read_cpu(&activity->process, cpu);
 }
 
-bool activity_update_clock(struct activity *activity)
-{
-    return activity_read_clock(activity, &activity->cpu);
-}
-
 bool activity_update(struct activity *activity, int64_t now, bool wakers_too, struct stream *stream)
 {
     size_t count = os_process_count_threads(&activity->process);

@@ -77,8 +77,6 @@ bool activity_has_run(struct thread *thread);
 
 /* For an engine that learns of threads by itself, in place of activity_update(). */
 
-/* Returns false once the process is gone. */
-bool activity_update_clock(struct activity *activity);
 struct thread *activity_adopt(struct activity *activity, thread_id tid);
 /* Announces and drops the threads whose state is OS_THREAD_DEAD. Returns whether there were any. */
 bool activity_remove_dead(struct activity *activity, struct stream *stream);

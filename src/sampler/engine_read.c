@@ -101,9 +101,9 @@ struct poller *engine_read_create(const struct engine_context *context)
     return &engine->poller;
 }
 
-void engine_read_destroy(struct poller *poller)
+void engine_read_destroy(void *poller)
 {
-    struct read_engine *engine = (struct read_engine *)poller;
+    struct read_engine *engine = poller;
     poller_deinit(poller);
     VEC_FREE(&engine->agreed);
     free(engine);
@@ -115,26 +115,16 @@ static void *create(const struct engine_context *context, struct error *error)
     return engine_read_create(context);
 }
 
-static int64_t step(void *state, int64_t now)
-{
-    return poller_step(state, now);
-}
-
 static bool wind_down(void *state)
 {
     (void)state;
     return false;
 }
 
-static void destroy(void *state)
-{
-    engine_read_destroy(state);
-}
-
 const struct engine engine_read = {.name = "read",
                                    .polls = true,
                                    .create = create,
-                                   .step = step,
+                                   .step = poller_step,
                                    .held_cpu = poller_held_cpu,
                                    .wind_down = wind_down,
-                                   .destroy = destroy};
+                                   .destroy = engine_read_destroy};

@@ -4,6 +4,6 @@
 #include "sampler/poller.h"
 
 struct poller *engine_read_create(const struct engine_context *context);
-void engine_read_destroy(struct poller *poller);
+void engine_read_destroy(void *poller);
 /* Starts a snapshot, in the poller's copier, of a thread that runs meanwhile. */
 void engine_read_copy(struct poller *poller, struct target *target, struct thread *thread);

@@ -18,7 +18,6 @@ sampler_sources = files(
   'page_cache.c',
   'poller.c',
   'process_scan.c',
-  'process_title.c',
   'process_tree.c',
   'sample_timer.c',
   'sampler.c',

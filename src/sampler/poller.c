@@ -167,8 +167,9 @@ static void run_tick(struct poller *poller)
     }
 }
 
-int64_t poller_step(struct poller *poller, int64_t now)
+int64_t poller_step(void *state, int64_t now)
 {
+    struct poller *poller = state;
     if (now < poller->timer.next) return poller->timer.next;
     note_waking(poller, now);
     struct tick *tick = &poller->tick;

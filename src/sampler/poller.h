@@ -25,8 +25,9 @@ struct poller {
 void poller_init(struct poller *poller, const struct engine_context *context);
 void poller_deinit(struct poller *poller);
 
-/* Runs a tick if one is due, and returns the time of the next. */
-int64_t poller_step(struct poller *poller, int64_t now);
+/* These serve as step() and held_cpu() for an engine whose state starts with a poller. */
+int64_t poller_step(void *state, int64_t now);
+int64_t poller_held_cpu(void *state);
 
 /* Whether threads count while they are off the CPU. */
 bool poller_counts_waiting(const struct poller *poller);
@@ -34,5 +35,3 @@ bool poller_counts_waiting(const struct poller *poller);
 bool poller_book(struct poller *poller, struct thread *thread);
 /* Sends the copier's snapshot of a running thread, with all that is due to it. What is not sent stays due. */
 void poller_deliver(struct poller *poller, struct target *target, struct thread *thread, int64_t time);
-/* An engine's held_cpu(), if its state starts with a poller. */
-int64_t poller_held_cpu(void *state);

@@ -23,24 +23,13 @@ void process_tree_deinit(struct process_tree *tree)
     process_scan_deinit(&tree->scan);
 }
 
-static struct target *add(struct process_tree *tree, process_id pid, process_id parent, bool newborn)
-{
-    struct target *target = target_create(pid, process_tree_find(tree, parent), newborn, tree->stream);
-    VEC_PUSH(&tree->targets, target);
-    map_put_pointer(&tree->by_pid, (uint64_t)pid, target);
-    return target;
-}
-
 struct target *process_tree_add(struct process_tree *tree, process_id pid, process_id parent, bool newborn)
 {
     if (!parent) tree->lacks_child_lists = !process_can_list_thread_children();
-    struct target *target = add(tree, pid, parent, newborn);
+    struct target *target = target_create(pid, process_tree_find(tree, parent), newborn, tree->stream);
+    VEC_PUSH(&tree->targets, target);
+    map_put_pointer(&tree->by_pid, (uint64_t)pid, target);
     return target->seems_gone ? NULL : target;
-}
-
-struct target *process_tree_add_fork(struct process_tree *tree, process_id pid, process_id parent)
-{
-    return add(tree, pid, parent, true);
 }
 
 struct target *process_tree_find(const struct process_tree *tree, process_id pid)
@@ -111,7 +100,8 @@ static struct target *adopt(struct process_tree *tree, process_id pid, process_i
         note_zombie(tree, pid, &info);
         return NULL;
     }
-    struct target *target = add(tree, pid, parent, tree->last_search != 0);
+    process_tree_add(tree, pid, parent, tree->last_search != 0);
+    struct target *target = process_tree_find(tree, pid);
     target->has_stale_code = !info.is_fork;
     return target;
 }

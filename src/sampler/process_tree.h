@@ -26,10 +26,8 @@ struct process_tree {
 
 void process_tree_deinit(struct process_tree *tree);
 
-/* NULL if the process is gone. */
+/* Returns NULL if the process is gone. It is added even then, because the bpf engine may still have its samples. */
 struct target *process_tree_add(struct process_tree *tree, process_id pid, process_id parent, bool newborn);
-/* The same for a process just born, which is added even if it is gone: its samples may be yet to come. */
-struct target *process_tree_add_fork(struct process_tree *tree, process_id pid, process_id parent);
 void process_tree_remove(struct process_tree *tree, struct target *target);
 struct target *process_tree_find(const struct process_tree *tree, process_id pid);
 

@@ -6,10 +6,12 @@
 #include "platform/clock.h"
 #include "util/alloc.h"
 
-/* Code that is mapped without the loader can give way to other code of the same size, so the mappings are also read
- * unasked, in 0.5% of the time. */
 enum {
-    REST_PER_MAPS_READ = 200
+    /* Code that is mapped without the loader can be replaced by other code of the same size, which no cheap check
+     * shows. So the mappings are also read periodically, for 0.5% of the time. */
+    REST_PER_MAPS_READ = 200,
+    /* A profile keeps every title, so one that holds a counter is checked only once a second after this many. */
+    MOST_PROMPT_TITLES = 32
 };
 
 /* A leader that has exited before its threads no longer shows the process's memory. */
@@ -24,11 +26,14 @@ static bool read_through_any_thread(struct target *target, struct maps *maps)
     return false;
 }
 
-/* Takes over `new_title`, which may be NULL. */
-static void announce_title(const struct target *target, char *new_title)
+static void announce_title(struct target *target)
 {
-    AUTO_FREE char *command = new_title;
-    if (!command) return;
+    struct target_title *title = &target->title;
+    AUTO_FREE char *command = process_command_line(target->pid);
+    uint64_t hash = map_hash(command, strlen(command), 0);
+    if (title->changes && (!*command || hash == title->hash)) return; /* it is empty during an exec or exit */
+    title->hash = hash;
+    title->changes++;
     struct record_process process = {target->pid, target->parent};
     STREAM_WRITE(target->stream, RECORD_PROCESS, STREAM_PART(process), {command, strlen(command)});
 }
@@ -70,10 +75,16 @@ static void drop_unloaded_runtimes(struct target *target)
     target->runtimes.count = kept;
 }
 
+const struct runtime *target_find_runtime(const struct target *target, uint64_t interpreters)
+{
+    for (size_t i = 0; target && i < target->runtimes.count; i++)
+        if (target->runtimes.items[i].runtime.interpreters == interpreters) return &target->runtimes.items[i].runtime;
+    return NULL;
+}
+
 void target_add_runtime(struct target *target, const struct runtime *runtime, const struct mapping *code)
 {
-    VEC_EACH (known, &target->runtimes)
-        if (known->runtime.interpreters == runtime->interpreters) return;
+    if (target_find_runtime(target, runtime->interpreters)) return;
     struct target_runtime added = {.runtime = *runtime, .code = *code};
     added.code.path = "";
     VEC_PUSH(&target->runtimes, added);
@@ -119,7 +130,7 @@ static void forget_code_keys(struct target *target)
 
 static void absorb_new_code(struct target *target, const struct maps *old, bool lost_code)
 {
-    announce_title(target, process_title_read(&target->title, target->pid));
+    announce_title(target);
     target_announce_maps(target, &target->maps);
     target->main_stack_start = process_stack_start(target->pid);
     drop_unloaded_runtimes(target);
@@ -169,15 +180,14 @@ void target_read_maps(struct target *target)
     maps_deinit(&old);
 }
 
-static bool has_new_fingerprint(struct target *target)
-{
-    uint64_t fingerprint = os_process_code_fingerprint(&target->activity.process);
-    return EXCHANGE(target->fingerprint, fingerprint) != fingerprint;
-}
-
 void target_check_title(struct target *target, int64_t now)
 {
-    announce_title(target, process_title_check(&target->title, &target->activity.process, now));
+    struct target_title *title = &target->title;
+    if (now < title->next_check) return;
+    uint64_t fingerprint = os_process_title_fingerprint(&target->activity.process);
+    if (!fingerprint || EXCHANGE(title->fingerprint, fingerprint) == fingerprint) return;
+    if (title->changes >= MOST_PROMPT_TITLES) title->next_check = now + SECOND;
+    announce_title(target);
 }
 
 void target_check_maps(struct target *target, int64_t now)
@@ -185,7 +195,9 @@ void target_check_maps(struct target *target, int64_t now)
     target_check_title(target, now);
     /* Without address randomisation, an exec can leave the mappings as they were. */
     if (target->code_keys.count && os_process_may_have_execed(&target->activity.process)) forget_code_keys(target);
-    if (has_new_fingerprint(target) || now >= target->next_maps_check) target_read_maps(target);
+    uint64_t fingerprint = os_process_code_fingerprint(&target->activity.process);
+    if (EXCHANGE(target->fingerprint, fingerprint) != fingerprint || now >= target->next_maps_check)
+        target_read_maps(target);
 }
 
 void target_recheck_maps(struct target *target)
@@ -237,7 +249,7 @@ struct target *target_create(process_id pid, const struct target *parent, bool n
         .counted = target->activity.cpu, .read_at = -1, .reaper = target->parent, .busy_at = target->found_at};
     target->stop_hints.maps = &target->maps;
     if (parent) inherit(target, parent);
-    announce_title(target, process_title_read(&target->title, target->pid));
+    announce_title(target);
     return target;
 }
 

@@ -5,7 +5,6 @@
 #include "platform/thread_stop.h"
 #include "sampler/activity.h"
 #include "sampler/loader.h"
-#include "sampler/process_title.h"
 
 struct target_runtime {
     struct runtime runtime;
@@ -21,6 +20,13 @@ struct target_cpu {
     int64_t read_at;                  /* its own clock when that was read */
     process_id reaper;                /* its parent at that time */
     int64_t busy_at, clock_when_busy; /* when it last had done some real work, and not only polled */
+};
+
+/* The command line, which an exec replaces and setproctitle() overwrites. */
+struct target_title {
+    uint64_t fingerprint, hash; /* of its start, which is cheap to check, and of all of it */
+    unsigned changes;
+    int64_t next_check;
 };
 
 struct target {
@@ -46,7 +52,7 @@ struct target {
     uint64_t fingerprint;
     int64_t next_maps_check;
     struct thread_stop_hints stop_hints;
-    struct process_title title;
+    struct target_title title;
     struct map code_keys; /* by code_identity() */
 };
 
@@ -64,6 +70,9 @@ void target_recheck_maps(struct target *target);
 bool target_has_maps_of(struct target *target, struct load_counts then);
 /* The mapping that holds `address`, after reading them again if none did. Any call may replace the runtimes. */
 const struct mapping *target_mapping(struct target *target, uint64_t address);
+
+/* The runtime whose list of interpreters is at this address, or NULL. `target` may be NULL. */
+const struct runtime *target_find_runtime(const struct target *target, uint64_t interpreters);
 
 /* For a target that is no live process, and whose owner finds these itself. */
 void target_announce_maps(const struct target *target, const struct maps *maps);

@@ -68,14 +68,6 @@ void task_poller_destroy(struct task_poller *poller)
     free(poller);
 }
 
-static const struct runtime *runtime_of(const struct target *target, const struct source *source)
-{
-    if (!target) return NULL;
-    VEC_EACH (each, &target->runtimes)
-        if (each->runtime.interpreters == source->interpreters) return &each->runtime;
-    return NULL;
-}
-
 static void add_source(struct task_poller *poller, process_id pid, const struct runtime *runtime)
 {
     VEC_EACH (source, &poller->sources)
@@ -91,7 +83,7 @@ static void update_sources(struct task_poller *poller)
     size_t kept = 0;
     VEC_EACH (source, &poller->sources) {
         source->listed = false;
-        if (runtime_of(process_tree_find(tree, source->pid), source))
+        if (target_find_runtime(process_tree_find(tree, source->pid), source->interpreters))
             poller->sources.items[kept++] = *source;
         else
             free_source(source);
@@ -157,7 +149,7 @@ static thread_id live_tid(const struct target *target)
 static bool read_batch(struct task_poller *poller, struct source *source)
 {
     struct target *target = process_tree_find(poller->context.tree, source->pid);
-    const struct runtime *runtime = runtime_of(target, source);
+    const struct runtime *runtime = target_find_runtime(target, source->interpreters);
     if (!runtime) return false;
     if (!stream_has_room(target->stream)) {
         poller->context.counts->overflowed++;

@@ -63,9 +63,7 @@ bool access_check_privilege(struct error *error)
 
 bool access_check_yama(struct error *error)
 {
-    char text[16];
-    AUTO_CLOSE int fd = open("/proc/sys/kernel/yama/ptrace_scope", O_RDONLY | O_CLOEXEC);
-    long scope = proc_reread(fd, text, sizeof text) ? strtol(text, NULL, 10) : 0;
+    long scope = proc_read_setting("/proc/sys/kernel/yama/ptrace_scope");
     if (scope == YAMA_NO_ATTACH)
         return error_set(error, "kernel.yama.ptrace_scope is 3, which forbids reading any process; lower it in "
                                 "/etc/sysctl.d, and reboot");
@@ -123,23 +121,13 @@ static bool explain_absence(pid_t pid, struct error *error)
 
 static bool check_has_memory(pid_t pid, struct error *error)
 {
-    enum {
-        STATE_FIELD = 3,
-        FLAGS_FIELD = 9,
-        KERNEL_THREAD_FLAG = 0x200000
-    };
-    AUTO_FREE char *stat = proc_read(pid, "stat", NULL);
-    const char *flags = stat ? proc_stat_field(stat, FLAGS_FIELD) : NULL;
-    if (!flags) return explain_absence(pid, error);
-    if (strtoul(flags, NULL, 10) & KERNEL_THREAD_FLAG)
+    struct process_info info;
+    if (!process_read_info(pid, &info)) return explain_absence(pid, error);
+    if (info.is_kernel_thread)
         return error_set(error, "process %d is a kernel thread, which runs no program; " CANDIDATES, pid);
-    /* A main thread that has exited before the others looks like a zombie too. */
-    long threads = 0, parent = 0;
-    if (*proc_stat_field(stat, STATE_FIELD) != 'Z' || (proc_status_number(pid, "Threads", &threads) && threads > 1))
-        return true;
-    proc_status_number(pid, "PPid", &parent);
-    return error_set(error, "process %d has ended, and is a zombie until its parent (%ld) waits for it; " CANDIDATES,
-                     pid, parent);
+    return !info.is_zombie ||
+           error_set(error, "process %d has ended, and is a zombie until its parent (%d) waits for it; " CANDIDATES,
+                     pid, info.parent);
 }
 
 bool access_check(pid_t *pid, struct error *error)

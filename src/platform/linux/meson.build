@@ -1,9 +1,9 @@
 platform_uses = [arch]
+platform_common = files('../maps.c', '../process_walk.c')
 platform_sources = files(
   'access.c',
   'cgroup.c',
   'clock.c',
-  'cpu_clock.c',
   'descriptor.c',
   'dir_entry.c',
   'file.c',
@@ -28,7 +28,7 @@ platform_sources = files(
   'thread_stop.c',
   'transfer.c',
 )
-platform_sources += files('../process_walk.c')
+platform_sources += platform_common
 platform_sources += files('context_' + cpu + '.c', 'thread_registers_' + cpu + '.c')
 if cpu == 'aarch64'
   platform_sources += files('restart_aarch64.c')

@@ -47,6 +47,13 @@ char *proc_read(pid_t pid, const char *name, size_t *size)
     return proc_read_all(fd, size);
 }
 
+long proc_read_setting(const char *path)
+{
+    char text[32];
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return proc_reread(fd, text, sizeof text) ? strtol(text, NULL, 10) : 0;
+}
+
 char *proc_link(pid_t pid, const char *name)
 {
     char target[PATH_MAX];

@@ -13,6 +13,8 @@ int proc_open(pid_t pid, const char *name, int flags);
 char *proc_read(pid_t pid, const char *name, size_t *size);
 /* The same for a descriptor, which may be -1. */
 char *proc_read_all(int fd, size_t *size);
+/* The number in a file of /proc/sys, or 0. */
+long proc_read_setting(const char *path);
 /* Where the link /proc/PID/NAME leads, on the heap; or NULL. */
 char *proc_link(pid_t pid, const char *name);
 /* Reads a small /proc file that is kept open, as a string. */

@@ -40,7 +40,8 @@ bool process_read_info(pid_t pid, struct process_info *info)
         CHILDREN_TIME_FIELD = 16,
         THREADS_FIELD = 20,
         START_STACK_FIELD = 28,
-        PF_FORKNOEXEC = 0x40
+        PF_FORKNOEXEC = 0x40,
+        PF_KTHREAD = 0x200000
     };
     char name[32], text[1024];
     snprintf(name, sizeof name, "task/%d/stat", pid); /* the process's own file sums over all threads */
@@ -48,8 +49,10 @@ bool process_read_info(pid_t pid, struct process_info *info)
     if (!proc_reread(fd, text, sizeof text) || !proc_stat_field(text, START_STACK_FIELD)) return false;
     *info = (struct process_info){
         .parent = (pid_t)strtol(proc_stat_field(text, PARENT_FIELD), NULL, 10),
+        /* A main thread that has exited before the others shows as a zombie too. */
         .is_zombie =
             *proc_stat_field(text, STATE_FIELD) == 'Z' && strtol(proc_stat_field(text, THREADS_FIELD), NULL, 10) <= 1,
+        .is_kernel_thread = strtoul(proc_stat_field(text, FLAGS_FIELD), NULL, 10) & PF_KTHREAD,
         .is_fork = strtoul(proc_stat_field(text, FLAGS_FIELD), NULL, 10) & PF_FORKNOEXEC,
         .stack_start = strtoull(proc_stat_field(text, START_STACK_FIELD), NULL, 10),
         .reaped_cpu = proc_stat_cpu(text, CHILDREN_TIME_FIELD),

@@ -41,20 +41,14 @@ static bool read_parts(const struct bpf_code *code, uint64_t address, void *buff
     return false;
 }
 
-static bool has_runtime(const struct target *target, const struct runtime *runtime)
-{
-    VEC_EACH (each, &target->runtimes)
-        if (each->runtime.interpreters == runtime->interpreters) return true;
-    return false;
-}
-
 /* A fork that has ended shared these with its parent. */
 static bool read_from_process_tree(const struct shipped_memory *shipped, uint64_t address, void *buffer, size_t size)
 {
     if (remote_read(shipped->code->event.tid, address, buffer, size) == size) return true;
     if (remote_read(shipped->target->pid, address, buffer, size) == size) return true;
     const struct target *parent = process_tree_find(shipped->code_cache->tree, shipped->target->parent);
-    return parent && has_runtime(parent, shipped->runtime) && remote_read(parent->pid, address, buffer, size) == size;
+    return target_find_runtime(parent, shipped->runtime->interpreters) &&
+           remote_read(parent->pid, address, buffer, size) == size;
 }
 
 static bool read_shipped(struct memory *memory, uint64_t address, void *buffer, size_t size)

@@ -1,15 +1,12 @@
 #include "sampler/bpf/map_sizes.h"
 
-#include <unistd.h>
-
 #include "platform/linux/cgroup.h"
-#include "platform/linux/cpu_clock.h"
+#include "sampler/bpf/clocks.h"
 #include "util/macros.h"
 
 enum {
     MIB = 1 << 20,
     MOST_MEMORY = 32 * MIB,
-    MOST_NOTICE_MEMORY = 4 * MIB,
     /* For a moment, to load the program: the kernel's type information, and the verifier's states. */
     LOADING_MEMORY = 16 * MIB,
     /* The rest of the control group's room is for the target to grow into. */
@@ -25,16 +22,10 @@ enum {
 
     /* Upper bounds on the kernel's own structures. */
     PROGRAM_MEMORY = MIB / 2,
-    MEMORY_PER_CLOCK = 4096,
     MEMORY_PER_HASH_ENTRY = 96,
     MEMORY_PER_HASH_AND_CPU = 256,
     RING_BYTES_PER_INDEX_BYTE = 64,
 };
-
-size_t map_sizes_most_notice_buffers(void)
-{
-    return MOST_NOTICE_MEMORY / cpu_clock_notices_size();
-}
 
 static uint64_t memory_of_map(const struct bpf_map *map)
 {
@@ -52,9 +43,7 @@ static uint64_t memory_of_map(const struct bpf_map *map)
 
 static uint64_t memory_in_all(const struct bpf_object *object)
 {
-    uint64_t clocks = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
-    uint64_t memory = PROGRAM_MEMORY + clocks * MEMORY_PER_CLOCK +
-                      MIN(clocks, map_sizes_most_notice_buffers()) * cpu_clock_notices_size();
+    uint64_t memory = PROGRAM_MEMORY + clocks_memory();
     for (const struct bpf_map *map = NULL; (map = bpf_object__next_map(object, map));) memory += memory_of_map(map);
     return memory;
 }

@@ -16,6 +16,3 @@ struct map_needs {
 
 /* Sizes the maps of an object that is not loaded yet. Fails if there is no room even for the smallest. */
 bool map_sizes_set(struct bpf_object *object, struct map_needs needs, struct error *error);
-
-/* How many of the clocks may have a buffer for the kernel's notices. */
-size_t map_sizes_most_notice_buffers(void);

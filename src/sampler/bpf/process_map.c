@@ -44,8 +44,9 @@ static void withdraw(struct process_map *processes, pid_t pid)
 
 static void take_fork(struct process_map *processes, const struct bpf_event *event)
 {
-    struct target *child = process_tree_find(processes->tree, event->pid);
-    if (!child) child = process_tree_add_fork(processes->tree, event->pid, event->tid);
+    if (!process_tree_find(processes->tree, event->pid))
+        process_tree_add(processes->tree, event->pid, event->tid, true);
+    const struct target *child = process_tree_find(processes->tree, event->pid); /* even if it has ended */
     /* If the parent's interpreter was found only after the fork, this differs from the child's, which is then told. */
     map_put(&processes->told, (uint64_t)event->pid, event->runtime ? hash_runtimes(child) : 1);
 }
@@ -112,7 +113,7 @@ static void review(struct process_map *processes, int64_t now)
     for (size_t i = processes->tree->targets.count; i--;) {
         struct target *target = processes->tree->targets.items[i];
         int64_t cpu = target->activity.cpu;
-        if (activity_update_clock(&target->activity)) {
+        if (activity_read_clock(&target->activity, &target->activity.cpu)) {
             if (target->activity.cpu != cpu) target_check_maps(target, now);
         } else if (EXCHANGE(target->seems_gone, true)) { /* its last events have had time to arrive */
             process_tree_remove(processes->tree, target);

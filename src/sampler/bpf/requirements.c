@@ -3,17 +3,14 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/capability.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "platform/access.h"
-#include "platform/clock.h"
-#include "platform/linux/cpu_clock.h"
 #include "platform/linux/proc.h"
+#include "sampler/bpf/clocks.h"
 #include "util/alloc.h"
 
 #define OR_PTRACE ", or use --engine ptrace"
@@ -22,13 +19,6 @@
 enum {
     PARANOID_ADMIN_ONLY = 3
 };
-
-static long read_paranoid_level(void)
-{
-    AUTO_CLOSE int fd = open("/proc/sys/kernel/perf_event_paranoid", O_RDONLY | O_CLOEXEC);
-    AUTO_FREE char *text = proc_read_all(fd, NULL);
-    return text ? strtol(text, NULL, 10) : 0;
-}
 
 static bool is_in_nested_user_namespace(void)
 {
@@ -53,7 +43,7 @@ static bool explain_refusal(const char *call, bool lacks_clock, struct error *er
         return error_set(error, "bpf needs privileges that no user namespace gives; run pyprof on the host" OR_PTRACE);
     const char *missing = name_missing_capabilities();
     const char *cure = geteuid() ? "run pyprof with sudo" : "in a container, use --cap-add";
-    long level = read_paranoid_level();
+    long level = proc_read_setting("/proc/sys/kernel/perf_event_paranoid");
     bool is_admin_only = lacks_clock && level >= PARANOID_ADMIN_ONLY && !access_has_capability(CAP_SYS_ADMIN);
     if (is_admin_only && missing)
         return error_set(error,
@@ -75,9 +65,7 @@ static bool check_permissions(struct error *error)
 {
     AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_LRU_HASH, NULL, sizeof(int), sizeof(int), 1, NULL);
     if (map < 0 && errno == ENOSYS) return error_set(error, "this kernel has no BPF; use --engine ptrace");
-    struct cpu_clock clock;
-    bool has_clock = cpu_clock_open(&clock, sched_getcpu(), SECOND);
-    if (has_clock) cpu_clock_close(&clock);
+    bool has_clock = clocks_probe();
     if (!has_clock && errno != EACCES && errno != EPERM)
         return error_set(error, "this kernel has no perf clock (%m); use --engine ptrace");
     if (map >= 0 && has_clock) return true;
