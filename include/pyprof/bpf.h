@@ -52,7 +52,7 @@ struct bpf_switch {
 enum bpf_event_type {
     EVENT_SAMPLE,
     EVENT_CODE,
-    EVENT_RESTED, /* a tick without a sample */
+    EVENT_RESTED, /* a tick without a sample, because samples were taking too long */
     EVENT_FORK,   /* `tid` is the parent's pid, and `runtime` how many it had */
     EVENT_EXEC,   /* `value` is its CPU time so far */
     EVENT_MAPS,   /* the amount of mapped code has changed */

@@ -8,7 +8,7 @@
 #include "util/arena.h"
 #include "util/vec.h"
 
-/* Tells apart the builds of a library that had the same inode in turn. Each hash is 0 if it is not known. */
+/* Tells apart builds of a library that had the same inode at different times. Each hash is 0 if it is not known. */
 struct mapping_stamp {
     uint32_t file; /* of its size and time of modification */
     uint32_t head; /* of its first bytes in memory, which usually hold the build id */
@@ -16,9 +16,9 @@ struct mapping_stamp {
 
 struct mapping {
     uint64_t start, end, offset;
-    uint64_t device, inode; /* the inode is 0 without a file */
+    uint64_t device, inode; /* together they identify the file; the inode is 0 without one */
     bool executable, writable;
-    const char *path; /* as the kernel gives it, less " (deleted)": a path, a name such as [vdso], or "" */
+    const char *path; /* even of a deleted file; or a name such as [vdso], or "" */
     struct mapping_stamp stamp;
 };
 

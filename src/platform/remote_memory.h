@@ -18,5 +18,5 @@ size_t remote_read(process_id pid, uint64_t address, void *buffer, size_t size);
 /* Reads ranges in order with few system calls. Returns how many were read whole before the first that was not. */
 size_t remote_read_ranges(process_id pid, const struct remote_range *ranges, size_t count);
 
-/* Whether the kernel or a seccomp filter refuses process_vm_readv. Reads then go through /proc/PID/mem. */
+/* Whether the system refuses the quick way to read, as a sandbox may. Reads then take a slower way. */
 bool remote_call_is_refused(void);

@@ -6,8 +6,9 @@
 
 #define HOT_FOR (250 * MILLISECOND)
 #define LONGEST_SWEEP_GAP (100 * MILLISECOND)
-/* A look at one thread takes about 1.5 microseconds: sweeps use 1% of the time at leisure, and 10% when called for. */
-#define LEISURELY_GAP_PER_THREAD (150 * MICROSECOND)
+/* Asking about one thread takes about 1.5 microseconds: sweeps use 1% of the time, or 10% when CPU time is unexplained.
+ */
+#define ROUTINE_GAP_PER_THREAD (150 * MICROSECOND)
 #define URGENT_GAP_PER_THREAD (15 * MICROSECOND)
 
 static void refresh(struct activity *activity, struct thread *thread, int64_t now, bool in_full)
@@ -18,7 +19,7 @@ static void refresh(struct activity *activity, struct thread *thread, int64_t no
         return;
     }
     bool ran = usage.slices != thread->usage.slices || usage.cpu != thread->usage.cpu || usage.untracked;
-    /* The counters can fall when a thread that calls exec takes the leader's place. */
+    /* The counters can fall when a thread that calls exec takes the main thread's place. */
     int64_t used = MAX(usage.cpu - thread->usage.cpu, 0);
     activity->thread_cpu += used;
     cpu_budget_earn(&thread->budget, used, MAX(usage.delay - thread->usage.delay, 0));
@@ -101,13 +102,13 @@ static bool is_hot(const struct thread *thread, int64_t now)
     return thread->state == OS_THREAD_RUNNING || now - thread->last_ran < HOT_FOR;
 }
 
-/* The clock was read before the hot threads, so it can exceed their sum only if another thread ran. */
+/* The clock was read before the hot threads, so it can exceed the sum of their times only if another thread ran. */
 static void sweep_if_due(struct activity *activity, int64_t now)
 {
     int64_t threads = (int64_t)activity->threads.count, gap = now - activity->last_sweep;
-    bool called_for = activity->cpu - activity->thread_cpu > activity->unexplained;
-    if (gap < MIN(threads * (called_for ? URGENT_GAP_PER_THREAD : LEISURELY_GAP_PER_THREAD),
-                  called_for ? INT64_MAX : LONGEST_SWEEP_GAP))
+    bool is_urgent = activity->cpu - activity->thread_cpu > activity->unexplained;
+    if (gap < MIN(threads * (is_urgent ? URGENT_GAP_PER_THREAD : ROUTINE_GAP_PER_THREAD),
+                  is_urgent ? INT64_MAX : LONGEST_SWEEP_GAP))
         return;
     VEC_EACH (thread, &activity->threads)
         if (!is_hot(*thread, now)) refresh(activity, *thread, now, false);
@@ -146,13 +147,13 @@ bool activity_update(struct activity *activity, int64_t now, bool wakers_too, st
         if (is_hot(*thread, now)) refresh(activity, *thread, now, wakers_too);
     sweep_if_due(activity, now);
 
-    /* A leader that has ended stays in the count. Any other thread that is not known may be a new one. */
+    /* A main thread that has ended stays in the count. Any other thread that is not known may be a new one. */
     size_t expected = activity->threads.count + !activity_thread(activity, activity->process.pid);
     if (activity_remove_dead(activity, stream) || count != expected || !activity->threads.count) {
         list_threads(activity, now);
         activity_remove_dead(activity, stream);
     }
-    /* During an exec the old leader is dead a moment before its successor takes its id. */
+    /* During an exec the old main thread is dead a moment before the calling thread takes its id. */
     return activity->threads.count || count > 1;
 }
 

@@ -103,7 +103,7 @@ static uint64_t hash_frames(const struct copier *copier)
                     0);
 }
 
-/* Where the kernel does not say whether the thread has run, two readings must agree. */
+/* Where the system does not say whether the thread has run, two readings must agree. */
 static bool copy_without_registers(struct copier *copier, struct target *target, struct thread *thread)
 {
     copier_copy_python(copier, target, thread, 0);
@@ -112,7 +112,7 @@ static bool copy_without_registers(struct copier *copier, struct target *target,
         copier_copy_python(copier, target, thread, 0);
         if (hash_frames(copier) != first) return false;
     }
-    /* An unwind from these fails at once, which marks the missing native frames. */
+    /* Unwinding from these zero registers fails at once, so the stack is marked as lacking its native frames. */
     if (copier->options->native)
         copier->snapshot.registers.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC);
     thread->wait =

@@ -1,4 +1,4 @@
-/* Building one snapshot from a thread that stands still, or is hoped to, and sending it. */
+/* Building one snapshot of a thread, and sending it. The caller makes sure that the thread stood still. */
 #pragma once
 
 #include "sampler/code_sender.h"
@@ -28,7 +28,7 @@ void copier_deinit(struct copier *copier);
 
 /* Starts a snapshot with the thread's Python frames. `pthread` is 0 if it is not known. */
 void copier_copy_python(struct copier *copier, struct target *target, struct thread *thread, uint64_t pthread);
-/* Starts a snapshot with those and the C stack. */
+/* Starts a snapshot with the Python frames and the C stack. */
 void copier_copy_all(struct copier *copier, struct target *target, struct thread *thread,
                      const struct registers *registers, uint64_t pthread);
 /* The same for a thread that is off the CPU, and sets its `wait`. Returns false if it moved meanwhile. */

@@ -57,9 +57,9 @@ void cpu_account_update(struct cpu_account *account, void *engine, int64_t now)
     if (now < account->next_reading) return;
     struct capture_counts *counts = account->context.counts;
     int64_t start = clock_now(), total = publish(account, read_cpu(account));
-    int64_t spoken_for = explained(account) + (counts->engine->held_cpu ? counts->engine->held_cpu(engine) : 0);
-    send_unsampled(account, unsampled_update(&account->unsampled, total, spoken_for, now), now);
-    counts->excess_cpu = unsampled_excess(&account->unsampled, total, MAX(spoken_for, explained(account)));
+    int64_t explained_or_held = explained(account) + (counts->engine->held_cpu ? counts->engine->held_cpu(engine) : 0);
+    send_unsampled(account, unsampled_update(&account->unsampled, total, explained_or_held, now), now);
+    counts->excess_cpu = unsampled_excess(&account->unsampled, total, MAX(explained_or_held, explained(account)));
     account->next_reading = now + MIN(MAX(REST_PER_READING * (clock_now() - start), SHORTEST_GAP), LONGEST_GAP);
 }
 

@@ -1,4 +1,5 @@
-/* Comparing a recording's samples with the kernel's CPU time, and sending what they lack as [unsampled]. */
+/* Comparing a recording's samples with the CPU time that the system has counted, and sending the difference as
+ * [unsampled]. */
 #pragma once
 
 #include "sampler/engine.h"
@@ -13,7 +14,7 @@ struct cpu_account {
 void cpu_account_init(struct cpu_account *account, const struct engine_context *context, int64_t now);
 /* Call after each of the engine's steps, with its state. */
 void cpu_account_update(struct cpu_account *account, void *engine, int64_t now);
-/* Call when sampling ends: to wind an engine down can take a tenth of a second, which no sample would explain. */
+/* Call when sampling ends: stopping an engine can take a tenth of a second, which no sample would explain. */
 void cpu_account_stop(struct cpu_account *account);
 /* Call once the last samples are sent. */
 void cpu_account_finish(struct cpu_account *account, int64_t now);

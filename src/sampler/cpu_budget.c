@@ -3,8 +3,8 @@
 #include "util/macros.h"
 
 enum {
-    SMOOTHING = 8,        /* about how many samples it takes to correct a difference from the clock */
-    PERIODS_TO_JUDGE = 4, /* of CPU time */
+    SMOOTHING = 8,         /* about how many samples it takes to correct a difference from the clock */
+    PERIODS_TO_ADJUST = 4, /* of CPU time */
     PERIODS_OF_DRIFT = 3,
     TICKS_TO_BE_STEADY = 8,
     MOST_PERCENT_FOR_CHANCE = 4
@@ -51,10 +51,10 @@ int64_t cpu_budget_held(struct cpu_budget *budget, const struct tick *tick)
  * that often sleeps is missed most in its short bursts, whose time must not go to its long stretches: it gets the mean
  * weight of a tick, and only as much more as chance would need.
  */
-static int64_t steer(const struct cpu_budget *budget, const struct tick *tick)
+static int64_t adjusted_weight(const struct cpu_budget *budget, const struct tick *tick)
 {
     bool is_steady = budget->ticks_awake >= TICKS_TO_BE_STEADY;
-    bool is_brief = budget->earned < PERIODS_TO_JUDGE * tick->period;
+    bool is_brief = budget->earned < PERIODS_TO_ADJUST * tick->period;
     int64_t scale = full_scale(budget, tick);
     int64_t usual = is_steady ? MIN(MAX(budget->owed, tick->period), tick->most_cpu) : tick->mean_cpu;
     int64_t behind = (is_brief ? 0 : budget->owed - usual) - (is_brief || budget->owed < 0 ? tick->excess : 0);
@@ -89,7 +89,7 @@ static void book_wall_time(struct cpu_budget *budget, const struct tick *tick, e
     if (runs) budget->owed_running -= tick->interval;
     if (!runs && on_cpu != ON_CPU_NO) budget->owed_waiting -= tick->interval;
     if (runs)
-        book_on_cpu(budget, tick->count, steer(budget, tick), tick->interval);
+        book_on_cpu(budget, tick->count, adjusted_weight(budget, tick), tick->interval);
     else
         cpu_budget_book_wait(&budget->runnable, tick);
 }
@@ -102,7 +102,7 @@ bool cpu_budget_book_running(struct cpu_budget *budget, const struct tick *tick,
         book_wall_time(budget, tick, on_cpu);
         return true;
     }
-    int64_t samples = on_cpu == ON_CPU_NO ? 0 : count_periods(budget, tick, steer(budget, tick));
+    int64_t samples = on_cpu == ON_CPU_NO ? 0 : count_periods(budget, tick, adjusted_weight(budget, tick));
     book_on_cpu(budget, samples, samples * tick->period, samples * tick->period);
     return samples > 0;
 }

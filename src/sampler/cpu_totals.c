@@ -31,7 +31,8 @@ int64_t cpu_totals_read_tree(struct cpu_totals *totals, struct target *target)
     struct process_info info;
     if (!activity_read_clock(&target->activity, &clock)) return -1;
     count_up_to(totals, target, clock);
-    if (clock != target->cpu.read_at && process_read_info(target->pid, &info)) { /* only one that runs can reap */
+    if (clock != target->cpu.read_at &&
+        process_read_info(target->pid, &info)) { /* a process that has not run cannot have reaped a child */
         target->cpu.reaped = info.reaped_cpu;
         target->cpu.reaper = info.parent;
         target->cpu.read_at = clock;
@@ -50,22 +51,22 @@ static int64_t unseen_time_of_others(const struct cpu_totals *totals)
     return totals->divided_to_others + (int64_t)((double)fresh * totals->share_of_others);
 }
 
-static void note_departure(struct cpu_totals *totals, bool is_other)
+static void note_ended_child(struct cpu_totals *totals, bool is_other)
 {
     totals->share_of_others =
-        EXCHANGE(totals->has_departures, true) ? (totals->share_of_others + is_other) / 2 : is_other;
+        EXCHANGE(totals->has_seen_an_end, true) ? (totals->share_of_others + is_other) / 2 : is_other;
     totals->divided_to_others = unseen_time_of_others(totals);
     totals->divided = MAX(totals->divided, unseen_time(totals));
 }
 
-void cpu_totals_depart(struct cpu_totals *totals, struct target *target, bool is_reaped_by_followed)
+void cpu_totals_add_ended(struct cpu_totals *totals, struct target *target, bool is_reaped_by_followed)
 {
     cpu_totals_count(totals, target);
     if (is_reaped_by_followed) {
-        note_departure(totals, !runs_python(target));
+        note_ended_child(totals, !runs_python(target));
     } else {
         cpu_totals_read_tree(totals, target);
-        totals->departed_trees += target->cpu.counted + target->cpu.reaped;
+        totals->ended_trees += target->cpu.counted + target->cpu.reaped;
     }
 }
 

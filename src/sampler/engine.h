@@ -1,4 +1,4 @@
-/* A way to take snapshots. An engine runs in the sampler process, and writes to the family's stream. */
+/* A way to take snapshots. An engine runs in the sampler process, and writes to the process tree's stream. */
 #pragma once
 
 #include "sampler/options.h"
@@ -19,7 +19,7 @@ struct engine {
 
     /* Whether this machine and user allow it, whatever the target. NULL if any do. */
     bool (*probe)(struct error *error);
-    /* The family holds its first process; a launched one has not started yet. Returns the engine's state, or NULL. */
+    /* The tree holds its first process; a launched one has not started yet. Returns the engine's state, or NULL. */
     void *(*create)(const struct engine_context *context, struct error *error);
     /* Does what is due, and returns when to call again at the latest. A SIGCHLD brings an earlier call. */
     int64_t (*step)(void *state, int64_t now);
@@ -39,7 +39,7 @@ enum {
     ENGINE_BPF_HIGHEST_RATE = 10000
 };
 
-/* Checks that the ptrace engine can stop the family's threads without changing a system call's result. */
+/* Checks that the ptrace engine can stop the tree's threads without changing a system call's result. */
 bool engine_ptrace_check(const struct process_tree *tree, struct error *error);
 
 extern const struct engine engine_bpf, engine_ptrace, engine_read;

@@ -10,8 +10,8 @@
 
 enum {
     FEWEST_READINGS = 2,
-    CALM_READINGS = 3,
-    RESTLESS_READINGS = 6, /* once two have differed, chance agreement is likelier too */
+    STABLE_READINGS = 3,
+    UNSTABLE_READINGS = 6, /* once two have differed, more are needed to rule out agreement by chance */
     MOST_ATTEMPTS = 16
 };
 
@@ -62,7 +62,7 @@ static void find_agreement(struct read_engine *engine, struct target *target, st
     engine->unstable = false;
     int with_frames = 0, empty = 0;
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-        if (MAX(with_frames, empty) >= (engine->unstable ? RESTLESS_READINGS : CALM_READINGS)) break;
+        if (MAX(with_frames, empty) >= (engine->unstable ? UNSTABLE_READINGS : STABLE_READINGS)) break;
         if (!take_reading(copier, target, thread)) continue;
         if (!copier->python.entries.count)
             empty++;

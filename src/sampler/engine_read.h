@@ -1,4 +1,4 @@
-/* The read engine without its ticks, for a caller that chooses itself when to call sample_runner(). */
+/* The read engine without its ticks, for a caller that chooses when to copy a thread. */
 #pragma once
 
 #include "sampler/poller.h"

@@ -1,6 +1,7 @@
 /*
- * glibc's dynamic loader, which counts the libraries that come and go. Nothing else tells at the cost of one read that
- * a library has given way to another of the same size at the same address. musl never unloads one.
+ * The dynamic loader's counts of the libraries that it has loaded and unloaded. Nothing else shows, for the cost of one
+ * read, that a library was replaced by another of the same size at the same address. linux/loader.c finds glibc's;
+ * musl never unloads a library.
  */
 #pragma once
 

@@ -9,8 +9,8 @@ enum on_cpu on_cpu_ask(struct on_cpu_test *test, struct os_thread *task, struct 
 {
     struct thread_switches switches;
     if (task->has_rough_usage || !os_thread_read_switches(task, &switches)) return ON_CPU_UNKNOWN;
-    /* A thread that arrives or leaves between the readings seems to be off the CPU. In fairness, half of those count.
-     */
+    /* A thread that arrives or leaves between the readings seems to be off the CPU, so half of those, chosen by the
+     * low bit of their clock, count as on it. */
     struct thread_usage before = usage;
     if (lead_of(usage, switches) <= test->lead_when_off && !os_thread_read_usage(task, &usage)) return ON_CPU_UNKNOWN;
     bool has_changed = usage.slices != before.slices || usage.cpu != before.cpu;

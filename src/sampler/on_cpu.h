@@ -1,9 +1,8 @@
 /*
- * Telling a thread that is on a CPU from one that waits for one. The kernel shows both as running.
+ * Telling a thread that is on a CPU from one that waits for one. The system shows both as running.
  *
- * It counts how often a thread arrives on a CPU, and how often it leaves one, so arrivals lead by one while it is
- * there. Now and then the kernel misses an arrival. What the lead is while the thread is off the CPU is therefore
- * learnt.
+ * The system counts how often a thread arrives on a CPU, and how often it leaves one, so arrivals lead by one while it
+ * is there. Linux occasionally misses an arrival, so the lead that means "off the CPU" is learnt for each thread.
  */
 #pragma once
 
@@ -18,7 +17,7 @@ enum on_cpu {
 /* All zeros is right for any thread. */
 struct on_cpu_test {
     int64_t lead_when_off;
-    bool in_doubt; /* that lead may have been seen on a CPU */
+    bool in_doubt; /* that lead may have been read while the thread was on a CPU */
     struct thread_usage usage;
     struct thread_switches switches; /* both as last read */
     unsigned gains;                  /* readings in a row at which it had used CPU time, and had not been switched */

@@ -8,11 +8,8 @@
 
 enum {
     PAGE = 4096,
-    POOL_PAGES = 512
-};
-/* Fetched on both sides of what was used, since a stack's end moves. */
-enum {
-    MARGIN = 256
+    POOL_PAGES = 512,
+    MARGIN = 256 /* fetched on both sides of what was used, since a stack's end moves */
 };
 
 struct cached_page {
@@ -32,7 +29,7 @@ static void forget(struct page_cache *cache)
     cache->latest = NULL;
 }
 
-static struct cached_page *admit(struct page_cache *cache, struct page_part held)
+static struct cached_page *add_page(struct page_cache *cache, struct page_part held)
 {
     if (cache->count == POOL_PAGES) forget(cache);
     struct cached_page *page = &cache->pages[cache->count++];
@@ -45,7 +42,7 @@ static const uint8_t *fetch(struct page_cache *cache, struct page_part wanted)
 {
     struct cached_page *page = cache->latest;
     if (!page || page->held.address != wanted.address) page = map_get_pointer(&cache->by_address, wanted.address);
-    if (!page) page = admit(cache, (struct page_part){.address = wanted.address});
+    if (!page) page = add_page(cache, (struct page_part){.address = wanted.address});
     if (wanted.start < page->held.start || wanted.end > page->held.end) {
         if (!wanted.address || remote_read(cache->tid, wanted.address, bytes_of(cache, page), PAGE) != PAGE)
             return NULL;
@@ -101,7 +98,7 @@ static void prefetch(struct page_cache *cache, const page_list *expected)
         parts_before[count] = i + 1;
     }
     size_t arrived = parts_before[remote_read_ranges(cache->tid, ranges, count)];
-    for (size_t i = 0; i < arrived; i++) admit(cache, expected->items[i]);
+    for (size_t i = 0; i < arrived; i++) add_page(cache, expected->items[i]);
 }
 
 struct memory *page_cache_begin(struct page_cache *cache, thread_id tid, const page_list *expected)
@@ -120,7 +117,7 @@ void page_cache_refresh(struct memory *memory)
 static int compare_addresses(const void *a, const void *b)
 {
     uint64_t left = ((const struct page_part *)a)->address, right = ((const struct page_part *)b)->address;
-    return (left > right) - (left < right);
+    return COMPARE(left, right);
 }
 
 void page_cache_used(const struct page_cache *cache, page_list *used)

@@ -6,7 +6,7 @@
 
 /* Of a longer gap between ticks, the rest stays unexplained rather than going to whatever stack comes next. */
 #define LONGEST_INTERVAL(period) MAX(4 * (period), 100 * MILLISECOND)
-/* The same for CPU time, of which the rest is [unsampled]. */
+/* The same limit for CPU time. What exceeds it becomes [unsampled]. */
 #define LONGEST_DELAY(period) MAX(4 * (period), 20 * MILLISECOND)
 /* From one thread's leaving a CPU to the next one's arriving. */
 #define LONGEST_SWITCH (10 * MICROSECOND)
@@ -38,8 +38,8 @@ bool poller_counts_waiting(const struct poller *poller)
     return poller->context.options->idle || poller->context.options->gil;
 }
 
-static void settle(struct poller *poller, const struct thread *thread, int64_t time, struct sample_weights *due,
-                   struct wait_reason wait)
+static void send_weights(struct poller *poller, const struct thread *thread, int64_t time, struct sample_weights *due,
+                         struct wait_reason wait)
 {
     struct record_sample sample = {
         {thread->task.pid, thread->task.tid}, time, EXCHANGE(*due, (struct sample_weights){0}), wait};
@@ -53,24 +53,24 @@ static void settle(struct poller *poller, const struct thread *thread, int64_t t
         counts->overflowed += sample.weights.samples;
 }
 
-static void settle_running(struct poller *poller, struct thread *thread, int64_t time)
+static void send_running_weights(struct poller *poller, struct thread *thread, int64_t time)
 {
-    settle(poller, thread, time, &thread->budget.on_cpu, (struct wait_reason){.kind = WAIT_NONE});
-    settle(poller, thread, time, &thread->budget.runnable, (struct wait_reason){.kind = WAIT_RUNNABLE});
+    send_weights(poller, thread, time, &thread->budget.on_cpu, (struct wait_reason){.kind = WAIT_NONE});
+    send_weights(poller, thread, time, &thread->budget.runnable, (struct wait_reason){.kind = WAIT_RUNNABLE});
 }
 
 void poller_deliver(struct poller *poller, struct target *target, struct thread *thread, int64_t time)
 {
-    /* Frames contradict each other for a few instructions of a call. Only if that lasts is the damage real. */
+    /* Frames contradict each other for a few instructions of a call. Only if that lasts is the stack sent as broken. */
     enum {
         MOST_BROKEN_COPIES = 3
     };
     thread->moved = true;
-    bool may_heal = poller->copier.snapshot.flags & SNAPSHOT_FRAMES_BROKEN && !thread->finishing;
-    if (may_heal && ++thread->broken_copies < MOST_BROKEN_COPIES) return;
+    bool may_be_brief = poller->copier.snapshot.flags & SNAPSHOT_FRAMES_BROKEN && !thread->finishing;
+    if (may_be_brief && ++thread->broken_copies < MOST_BROKEN_COPIES) return;
     thread->broken_copies = 0;
     copier_send(&poller->copier, target, thread, time);
-    settle_running(poller, thread, time);
+    send_running_weights(poller, thread, time);
 }
 
 /* Returns false if the thread moved while it was copied. One that has not moved since its snapshot needs no other. */
@@ -82,7 +82,7 @@ static bool sample_sleeper(struct poller *poller, struct target *target, struct 
         copier_send(&poller->copier, target, thread, poller->tick.time);
         thread->moved = false;
     }
-    settle(poller, thread, poller->tick.time, &thread->budget.asleep, thread->wait);
+    send_weights(poller, thread, poller->tick.time, &thread->budget.asleep, thread->wait);
     return true;
 }
 
@@ -93,7 +93,8 @@ static void note_waking(struct poller *poller, int64_t now)
     poller->woke_at = own.ran_at;
 }
 
-/* Without the times, any thread that waits for our CPU may be the one. */
+/* Whether the sampler's own waking took the CPU from this thread, which would otherwise be running. Without the times
+ * of the switches, that could be any thread that waits for our CPU. */
 static enum on_cpu made_way_for_sampler(struct poller *poller, const struct thread *thread)
 {
     if (thread->processor != os_thread_own_processor()) return ON_CPU_NO;
@@ -129,7 +130,7 @@ static void sample_thread(struct poller *poller, struct target *target, struct t
         if (!thread->finishing)
             poller->sample_runner(poller, target, thread);
         else if (poller_book(poller, thread))
-            settle_running(poller, thread, poller->tick.time);
+            send_running_weights(poller, thread, poller->tick.time);
         return;
     }
     thread->budget.ticks_awake = 0;

@@ -17,7 +17,7 @@ struct poller {
     /* To tell whether a thread has left its CPU only to make way for the sampler. */
     struct os_thread self;
     int64_t woke_at;          /* by that CPU's clock, or 0 */
-    int64_t shares_cpu_until; /* it is not worth reading after this */
+    int64_t shares_cpu_until; /* after this, no thread has shared our CPU lately, and `woke_at` is not read */
     /* Books what a running thread is owed, copies it now or later, and then calls poller_deliver(). */
     void (*sample_runner)(struct poller *poller, struct target *target, struct thread *thread);
 };

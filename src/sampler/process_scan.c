@@ -21,9 +21,9 @@ void process_scan_deinit(struct process_scan *scan)
 bool process_scan_is_due(struct process_scan *scan, int64_t now)
 {
     if (now < scan->next) return false;
-    long newest = process_counter_read(&scan->counter);
-    bool unchanged = newest && EXCHANGE(scan->newest_id, newest) == newest;
-    if (!EXCHANGE(scan->is_settled, unchanged) || !unchanged) return true;
+    long count = process_counter_read(&scan->counter);
+    bool unchanged = count && EXCHANGE(scan->last_count, count) == count;
+    if (!EXCHANGE(scan->is_current, unchanged) || !unchanged) return true;
     scan->next = now + SHORTEST_GAP;
     return false;
 }

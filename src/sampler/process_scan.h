@@ -8,8 +8,8 @@
 struct process_scan {
     struct map known;
     struct process_counter counter;
-    long newest_id;
-    bool is_settled; /* the last scan came well after that id was given out */
+    long last_count;
+    bool is_current; /* the last scan came well after the counter last changed */
     int64_t next;
 };
 

@@ -7,10 +7,10 @@
 
 #define SEARCH_GAP (2 * MILLISECOND)
 /* After this a zombie's id may be a new child's. */
-#define ZOMBIE_MEMORY SECOND
+#define REMEMBER_ZOMBIES_FOR SECOND
 
 enum {
-    MOST_DEPARTED_STACKS = 1024
+    MOST_ENDED_STACKS = 1024
 };
 
 void process_tree_deinit(struct process_tree *tree)
@@ -19,7 +19,7 @@ void process_tree_deinit(struct process_tree *tree)
     VEC_FREE(&tree->targets);
     map_deinit(&tree->by_pid);
     map_deinit(&tree->zombies);
-    map_deinit(&tree->departed_stacks);
+    map_deinit(&tree->ended_stacks);
     process_scan_deinit(&tree->scan);
 }
 
@@ -44,9 +44,9 @@ static bool is_reaped_by_followed(const struct process_tree *tree, const struct 
 
 static void forget(struct process_tree *tree, struct target *target)
 {
-    cpu_totals_depart(&tree->cpu, target, is_reaped_by_followed(tree, target));
+    cpu_totals_add_ended(&tree->cpu, target, is_reaped_by_followed(tree, target));
     if (tree->seeks_orphans && target->main_stack_start)
-        map_put(&tree->departed_stacks, target->main_stack_start, (uintptr_t)target->root);
+        map_put(&tree->ended_stacks, target->main_stack_start, (uintptr_t)target->root);
     map_remove(&tree->by_pid, (uint64_t)target->pid);
     target_destroy(target);
 }
@@ -72,7 +72,7 @@ static bool follows_children(const struct process_tree *tree, const struct targe
     return tree->subprocesses || (!target->runtimes.count && !target->refused);
 }
 
-/* The time of a zombie from before the recording is not the recording's, once its parent has reaped it. */
+/* A zombie from before the recording adds its CPU time to its parent's when it is reaped. That time must not count. */
 static void note_zombie(struct process_tree *tree, process_id pid, const struct process_info *info)
 {
     map_put(&tree->zombies, (uint64_t)pid, 1);
@@ -84,16 +84,17 @@ static void note_zombie(struct process_tree *tree, process_id pid, const struct 
 }
 
 /* pyprof can be a child of the process that it attaches to. Returns NULL if nothing was added. */
-static struct target *adopt(struct process_tree *tree, process_id pid, process_id parent)
+static struct target *follow(struct process_tree *tree, process_id pid, process_id parent)
 {
     struct process_info info;
     if (process_tree_find(tree, pid) || map_get(&tree->zombies, (uint64_t)pid) || pid == process_own_id() ||
         pid == process_own_parent() || !process_read_info(pid, &info))
         return NULL;
-    /* Its stack is its parent's, and a set-uid program that it executed during a stop would lose its privileges. */
+    /* Skip a child of vfork() for now: its stack is its parent's, and a set-uid program that it executed during a
+     * stop would lose its privileges. */
     if (info.is_fork && tree->last_search && process_shares_memory(pid, info.parent)) {
         map_remove(&tree->scan.known, (uint64_t)pid);
-        tree->scan.is_settled = false;
+        tree->scan.is_current = false;
         return NULL;
     }
     if (info.is_zombie) {
@@ -107,13 +108,13 @@ static struct target *adopt(struct process_tree *tree, process_id pid, process_i
 }
 
 /* Only a thread that has run can have a new child. */
-static void adopt_children(struct process_tree *tree, const struct target *target)
+static void follow_children(struct process_tree *tree, const struct target *target)
 {
     pid_list children = {0};
     VEC_EACH (thread, &target->activity.threads)
         if ((*thread)->last_ran >= tree->last_search)
             process_list_thread_children(target->pid, (*thread)->task.tid, &children);
-    VEC_EACH (child, &children) adopt(tree, *child, target->pid);
+    VEC_EACH (child, &children) follow(tree, *child, target->pid);
     VEC_FREE(&children);
 }
 
@@ -122,20 +123,20 @@ static process_id root_of_orphan(const struct process_tree *tree, const struct p
 {
     if (tree->is_subreaper) return info->parent == process_own_id() ? tree->launched : 0;
     if (!tree->seeks_orphans || !info->is_fork || !info->stack_start) return 0;
-    process_id root = (process_id)map_get(&tree->departed_stacks, info->stack_start);
+    process_id root = (process_id)map_get(&tree->ended_stacks, info->stack_start);
     VEC_EACH (target, &tree->targets)
         if ((*target)->main_stack_start == info->stack_start) root = (*target)->root;
-    /* A root that was itself forked shares that with its siblings, whose orphans are strangers. */
+    /* A root that was itself forked has the same stack start as its siblings, whose orphans are not its descendants. */
     if (root && process_stack_start(process_parent(root)) == info->stack_start) return 0;
     return root && process_stack_start(info->parent) != info->stack_start ? root : 0;
 }
 
-static bool adopt_if_related(struct process_tree *tree, process_id pid, const struct process_info *info)
+static bool follow_if_descendant(struct process_tree *tree, process_id pid, const struct process_info *info)
 {
     const struct target *parent = process_tree_find(tree, info->parent);
-    if (parent) return follows_children(tree, parent) && adopt(tree, pid, parent->pid);
+    if (parent) return follows_children(tree, parent) && follow(tree, pid, parent->pid);
     process_id root = root_of_orphan(tree, info);
-    struct target *orphan = root ? adopt(tree, pid, root) : NULL;
+    struct target *orphan = root ? follow(tree, pid, root) : NULL;
     if (orphan) orphan->root = root;
     return orphan != NULL;
 }
@@ -146,21 +147,21 @@ void process_tree_scan(struct process_tree *tree)
         process_id pid;
         struct process_info info;
     } each;
-    VEC(struct found) strangers = {0};
+    VEC(struct found) candidates = {0};
     pid_list pids = {0};
     bool is_first = !tree->scan.known.count;
     process_scan_run(&tree->scan, &pids);
-    if (is_first && !tree->lacks_child_lists) pids.count = 0; /* those lists have told of the old ones */
+    if (is_first && !tree->lacks_child_lists) pids.count = 0; /* the lists of children have shown those */
     VEC_EACH (pid, &pids) {
         each.pid = *pid;
-        if (!process_tree_find(tree, *pid) && process_read_info(*pid, &each.info)) VEC_PUSH(&strangers, each);
+        if (!process_tree_find(tree, *pid) && process_read_info(*pid, &each.info)) VEC_PUSH(&candidates, each);
     }
     for (bool grew = true; grew;) { /* a child's id can be lower than its parent's */
         grew = false;
-        VEC_EACH (stranger, &strangers) grew |= adopt_if_related(tree, stranger->pid, &stranger->info);
+        VEC_EACH (candidate, &candidates) grew |= follow_if_descendant(tree, candidate->pid, &candidate->info);
     }
-    if (tree->departed_stacks.count > MOST_DEPARTED_STACKS) map_clear(&tree->departed_stacks);
-    VEC_FREE(&strangers);
+    if (tree->ended_stacks.count > MOST_ENDED_STACKS) map_clear(&tree->ended_stacks);
+    VEC_FREE(&candidates);
     VEC_FREE(&pids);
 }
 
@@ -173,14 +174,15 @@ static bool update_target(const struct process_tree *tree, struct target *target
     bool lives = activity_update(&target->activity, now, wakers_too, tree->stream);
     target->activity.hook = (struct runner_hook){0};
     if (lives && !is_likely_running && ran_since(target, now)) target_check_maps(target, now);
-    if (lives && !target->maps.mappings.count) target_read_maps(target); /* through a thread, if the leader has ended */
+    if (lives && !target->maps.mappings.count)
+        target_read_maps(target); /* through a thread, if the main one has ended */
     return lives;
 }
 
 void process_tree_update(struct process_tree *tree, int64_t now, bool wakers_too)
 {
     bool searching = now - tree->last_search >= SEARCH_GAP;
-    if (now - tree->zombies_seen_at > ZOMBIE_MEMORY || !tree->last_search) {
+    if (now - tree->zombies_seen_at > REMEMBER_ZOMBIES_FOR || !tree->last_search) {
         map_clear(&tree->zombies);
         tree->zombies_seen_at = now;
     }
@@ -199,7 +201,7 @@ void process_tree_update(struct process_tree *tree, int64_t now, bool wakers_too
         }
         tree->targets.items[kept++] = target;
         cpu_totals_count(&tree->cpu, target);
-        if (searching && !tree->lacks_child_lists && follows_children(tree, target)) adopt_children(tree, target);
+        if (searching && !tree->lacks_child_lists && follows_children(tree, target)) follow_children(tree, target);
     }
     tree->targets.count = kept;
     while (ended.count) forget(tree, ended.items[--ended.count]); /* a child while its parent is still known */
@@ -210,7 +212,7 @@ void process_tree_update(struct process_tree *tree, int64_t now, bool wakers_too
 
 static int64_t sum_trees(struct process_tree *tree)
 {
-    int64_t sum = tree->cpu.departed_trees + (tree->is_subreaper ? self_reaped_cpu() : 0);
+    int64_t sum = tree->cpu.ended_trees + (tree->is_subreaper ? self_reaped_cpu() : 0);
     VEC_EACH (target, &tree->targets) {
         int64_t cpu = cpu_totals_read_tree(&tree->cpu, *target);
         if (cpu < 0 && !is_reaped_by_followed(tree, *target)) cpu = (*target)->cpu.counted + (*target)->cpu.reaped;
@@ -224,7 +226,7 @@ void process_tree_restart(struct process_tree *tree, int64_t now)
     tree->last_search = 0;
     tree->cpu = (struct cpu_totals){0};
     process_tree_update(tree, now, false);
-    tree->cpu.departed_trees = 0;
+    tree->cpu.ended_trees = 0;
     int64_t trees = sum_trees(tree);
     tree->cpu = (struct cpu_totals){.trees_at_start = tree->cpu.trees_at_start + trees};
     VEC_EACH (target, &tree->targets) activity_clear_budgets(&(*target)->activity);

@@ -1,4 +1,4 @@
-/* The processes being followed: those that the user named, and the descendants that matter. */
+/* The processes being followed: those that the user named (the roots), and their descendants. */
 #pragma once
 
 #include "sampler/cpu_totals.h"
@@ -6,9 +6,9 @@
 
 struct process_tree {
     struct stream *stream;
-    bool subprocesses;   /* without it, only the children of a process with no interpreter are followed: a launcher */
-    bool seeks_orphans;  /* by scanning /proc */
-    bool is_subreaper;   /* they become our own children */
+    bool subprocesses;   /* without it, only the children of a launcher (a process with no interpreter) are followed */
+    bool seeks_orphans;  /* by scanning all of the machine's processes */
+    bool is_subreaper;   /* orphans become our own children */
     process_id launched; /* the command that we started, or 0 */
     VEC(struct target *) targets; /* a parent comes before its children */
     struct map by_pid;
@@ -18,10 +18,10 @@ struct process_tree {
     int64_t last_search; /* 0 while the processes that are found are older than the recording */
     int64_t last_update;
     bool lacks_child_lists;
-    struct map zombies; /* lately seen, by pid */
+    struct map zombies; /* recently seen, by pid */
     int64_t zombies_seen_at;
     struct process_scan scan;
-    struct map departed_stacks; /* the roots of the processes that ended lately, by their stacks' start */
+    struct map ended_stacks; /* the roots of recently ended processes, by their stack_start */
 };
 
 void process_tree_deinit(struct process_tree *tree);

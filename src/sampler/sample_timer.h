@@ -1,4 +1,5 @@
-/* When to sample. Each gap is from half a period to one and a half, so that no rhythm of the target's can keep step. */
+/* When to sample. Each gap is from half a period to one and a half, so that samples never fall into step with the
+ * target. */
 #pragma once
 
 #include <stdint.h>

@@ -14,7 +14,7 @@ enum {
     MOST_PROMPT_TITLES = 32
 };
 
-/* A leader that has exited before its threads no longer shows the process's memory. */
+/* A main thread that has exited before the others no longer shows the process's memory. */
 static bool read_through_any_thread(struct target *target, struct maps *maps)
 {
     target->reader = target->pid;
@@ -93,7 +93,7 @@ void target_add_runtime(struct target *target, const struct runtime *runtime, co
     STREAM_WRITE(target->stream, RECORD_RUNTIME, STREAM_PART(record));
 }
 
-static bool adopt_loader(struct target *target, struct elf_file *file, const struct mapping *code, uint64_t bias)
+static bool find_loader(struct target *target, struct elf_file *file, const struct mapping *code, uint64_t bias)
 {
     if (target->loader.loads || !loader_find(&target->loader, file, bias)) return false;
     target->loader_code = *code;
@@ -103,7 +103,7 @@ static bool adopt_loader(struct target *target, struct elf_file *file, const str
     return true;
 }
 
-/* Looks in it for the loader or an interpreter. */
+/* Looks in a mapping for the loader or an interpreter. */
 static void examine_code(struct target *target, const struct mapping *code, bool is_program)
 {
     struct elf_file *file = elf_file_open(target->reader, code);
@@ -112,7 +112,7 @@ static void examine_code(struct target *target, const struct mapping *code, bool
     struct runtime runtime;
     struct error error;
     enum runtime_search search = RUNTIME_ABSENT;
-    if (elf_file_bias(file, code, &bias) && !adopt_loader(target, file, code, bias))
+    if (elf_file_bias(file, code, &bias) && !find_loader(target, file, code, bias))
         search = runtime_find_live(&runtime, file, bias, is_program, target->reader, &error);
     elf_file_close(file);
     if (search == RUNTIME_FOUND) target_add_runtime(target, &runtime, code);
@@ -128,7 +128,7 @@ static void forget_code_keys(struct target *target)
     os_process_watch_for_exec(&target->activity.process);
 }
 
-static void absorb_new_code(struct target *target, const struct maps *old, bool lost_code)
+static void handle_changed_code(struct target *target, const struct maps *old, bool lost_code)
 {
     announce_title(target);
     target_announce_maps(target, &target->maps);
@@ -176,7 +176,7 @@ void target_read_maps(struct target *target)
     target->unloaded_while_read = after.loads && after.unloads != counts.unloads;
     struct maps old = EXCHANGE(target->maps, fresh);
     bool lost_code = !has_all_code(&target->maps, &old);
-    if (lost_code || !has_all_code(&old, &target->maps)) absorb_new_code(target, &old, lost_code);
+    if (lost_code || !has_all_code(&old, &target->maps)) handle_changed_code(target, &old, lost_code);
     maps_deinit(&old);
 }
 

@@ -1,4 +1,4 @@
-/* One process being followed: its code, its interpreters and its threads. It announces each change to the stream. */
+/* One process being followed: its code, its interpreters and its threads. It sends each change to the stream. */
 #pragma once
 
 #include "cpython/tstates.h"
@@ -31,7 +31,7 @@ struct target_title {
 
 struct target {
     process_id pid, parent; /* the parent is 0 for a process that the user named */
-    process_id root;        /* that process, or the one of them that this descends from */
+    process_id root;        /* the named process that this is, or descends from */
     int64_t found_at;
     struct target_cpu cpu;
     struct stream *stream;
@@ -62,11 +62,11 @@ void target_destroy(struct target *target);
 
 void target_read_maps(struct target *target);
 void target_check_title(struct target *target, int64_t now);
-/* Reads the mappings and the title again if they may have changed. A look costs a few microseconds. */
+/* Reads the mappings and the title again if they may have changed. A check costs a few microseconds. */
 void target_check_maps(struct target *target, int64_t now);
 /* Reads them again if a library has come or gone. They then hold all the code of a thread that stands still. */
 void target_recheck_maps(struct target *target);
-/* For a past moment, at which the loader had these counts: whether the mappings hold the libraries of then. */
+/* For a past moment, at which the loader had these counts: whether the mappings show the libraries of that moment. */
 bool target_has_maps_of(struct target *target, struct load_counts then);
 /* The mapping that holds `address`, after reading them again if none did. Any call may replace the runtimes. */
 const struct mapping *target_mapping(struct target *target, uint64_t address);
@@ -74,6 +74,6 @@ const struct mapping *target_mapping(struct target *target, uint64_t address);
 /* The runtime whose list of interpreters is at this address, or NULL. `target` may be NULL. */
 const struct runtime *target_find_runtime(const struct target *target, uint64_t interpreters);
 
-/* For a target that is no live process, and whose owner finds these itself. */
+/* For a target that is not a live process, such as a core file: its owner finds the mappings and runtimes. */
 void target_announce_maps(const struct target *target, const struct maps *maps);
 void target_add_runtime(struct target *target, const struct runtime *runtime, const struct mapping *code);

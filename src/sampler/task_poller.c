@@ -176,7 +176,7 @@ static int64_t due_time(const struct task_poller *poller)
 int64_t task_poller_step(struct task_poller *poller, int64_t now)
 {
     if (now < due_time(poller)) return due_time(poller);
-    /* By our own CPU clock, so that time spent waiting for a CPU earns no rest. */
+    /* By our own CPU clock, so that time spent waiting for a CPU does not lengthen the rest. */
     int64_t before = os_thread_own_cpu();
     if (poller->current == poller->sources.count) begin_tick(poller, now);
     if (poller->sources.count && !read_batch(poller, &poller->sources.items[poller->current])) poller->current++;

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "platform/linux/proc.h"
@@ -35,17 +34,9 @@ static bool check_proc(struct error *error)
                             "`unshare --mount-proc` and `nsenter --mount` do");
 }
 
-bool access_has_capability(int capability)
-{
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
-    return syscall(SYS_capget, &header, sets) == 0 &&
-           sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
-}
-
 static bool is_privileged(void)
 {
-    return access_has_capability(CAP_SYS_PTRACE);
+    return proc_has_capability(CAP_SYS_PTRACE);
 }
 
 static const char *how_to_gain_privilege(void)
@@ -75,7 +66,7 @@ bool access_check_yama(struct error *error)
 
 static bool is_denied(pid_t pid)
 {
-    /* Permission is checked before the address. */
+    /* The kernel checks permission before the address. */
     char byte;
     return !remote_read(pid, 0, &byte, 1) && errno == EPERM;
 }
@@ -191,17 +182,17 @@ bool access_explain_no_python(pid_t pid, struct error *error)
 
 bool access_check_untraced(pid_t pid, struct error *error)
 {
-    /* Another sampler holds it only for moments. */
+    /* Another pyprof traces the process only for moments, so check several times. */
     enum {
-        LOOKS = 20,
+        CHECKS = 20,
         PAUSE_US = 5000
     };
     long tracer = 0;
-    for (int look = 0; look < LOOKS; look++) {
+    for (int check = 0; check < CHECKS; check++) {
         if (!proc_status_number(pid, "TracerPid", &tracer) || !tracer) return true;
         usleep(PAUSE_US);
     }
-    /* Or else until a transfer ends. The thread's stack can be read meanwhile. */
+    /* Another pyprof stays attached while a thread finishes a transfer. That thread's stack can be read meanwhile. */
     AUTO_FREE char *name = proc_read((pid_t)tracer, "comm", NULL);
     if (name && strcmp(name, SAMPLER_PROCESS_NAME "\n") == 0) return true;
     return error_set(error, "process %d is being traced by process %ld; detach that debugger, or use --engine read",

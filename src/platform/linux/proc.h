@@ -25,14 +25,16 @@ bool proc_status_number(pid_t pid, const char *field, long *number);
 /* Sets of signals, as they stand for one thread. All are empty if it has ended. */
 #define SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
 struct signal_state {
-    uint64_t own_pending, pending; /* the second with those for its whole process */
+    uint64_t own_pending, pending; /* `pending` includes those sent to the whole process */
     uint64_t blocked, caught;
-    uint64_t ignored; /* by default too */
+    uint64_t ignored; /* including those that are ignored by default */
 };
 struct signal_state proc_signal_state(pid_t tid);
+/* Whether pyprof has the capability in effect, within its own user namespace. */
+bool proc_has_capability(int capability);
 /* Whether the process or thread is gone, or is a zombie. */
 bool proc_has_ended(pid_t tid);
-/* Whether it has a handler for the signal, or blocks it, as one does that waits for it. */
+/* Whether it has a handler for the signal, or blocks it, as a process that waits for it does. */
 bool proc_takes_signal(pid_t pid, int signal);
 /* The text of a field of a stat file, counted as in proc(5), from 3 on; or NULL. */
 const char *proc_stat_field(const char *stat, int number);

@@ -18,7 +18,8 @@ static struct iovec remote_vector(uint64_t address, size_t size)
     return (struct iovec){(void *)(uintptr_t)address, size};
 }
 
-/* A seccomp filter gives either error. If EPERM was about the process instead, its memory file is refused too. */
+/* A seccomp filter that refuses process_vm_readv gives one of these errors, and /proc/PID/mem is read instead.
+ * If EPERM was about the process instead, its memory file is refused too. */
 static bool may_be_filtered(ssize_t result)
 {
     return result < 0 && (errno == ENOSYS || errno == EPERM);

@@ -1,6 +1,6 @@
 /*
- * A way back for a thread that was sent to finish a system call, should its tracer die meanwhile: a signal frame on
- * its stack, where the kernel would put one, and code of its own process that returns through that frame.
+ * How a thread that was made to finish a system call restores its own registers if its tracer dies meanwhile: a signal
+ * frame on its stack, where the kernel would put one, and code of its own process that returns through that frame.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ struct return_path {
 };
 
 /*
- * Plants a frame that restores `context`. There is none where the stack is not the thread's own, as in a goroutine,
+ * Writes a frame that restores `context`. There is none where the stack is not the thread's own, as in a goroutine,
  * where it is nearly full, or where the CPU checks return addresses. `hints` may be NULL.
  */
 struct return_path return_path_plant(pid_t tid, const struct context *context, uint64_t stack_pointer,

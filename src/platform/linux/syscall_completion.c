@@ -54,9 +54,10 @@ bool completion_needs_tracer(const struct completion *completion)
     return completion->context != NULL;
 }
 
-bool completion_has_returned(const struct completion *completion)
+/* While an error is owed, the call has returned to the program, and only its next few calls are watched. */
+bool thread_stop_is_finishing_call(const struct thread_stop *trace)
 {
-    return completion->owed_error != 0;
+    return trace->completion && !trace->completion->owed_error;
 }
 
 /* Whether the thread has, or is about to get, a signal that would end a call with no tracer there too. */
@@ -97,7 +98,7 @@ static void finish(struct thread_stop *trace)
     completion_destroy(trace);
 }
 
-/* With no tracer to add up, the frame takes it that the rest went through: it was going to wait until it had. */
+/* If the tracer dies, nobody adds up the results. The frame then returns the full count, which the call waits for. */
 static bool prepare_transfer(struct thread_stop *trace, struct thread_stop_hints *hints)
 {
     struct completion *completion = trace->completion;
@@ -154,7 +155,8 @@ static bool was_disturbed(const struct thread_stop *trace, const struct signal_s
     return result > 0 && (has_ignored_signal || result == trace->completion->asked);
 }
 
-/* A socket reports a reset once. The whole call would have returned its count, and left that to the next. */
+/* A socket reports a reset only once. Undisturbed, the call would have returned its count and left the error to the
+ * program's next call, so that call is given the error instead. */
 static void owe_error(struct thread_stop *trace)
 {
     struct completion *completion = trace->completion;
@@ -165,7 +167,7 @@ static void owe_error(struct thread_stop *trace)
     resume(trace, PTRACE_SYSCALL);
 }
 
-static void pay_error(struct thread_stop *trace)
+static void deliver_owed_error(struct thread_stop *trace)
 {
     struct completion *completion = trace->completion;
     struct signal_state signals = proc_signal_state(trace->tid);
@@ -191,7 +193,7 @@ static void follow_call_while_owing(struct thread_stop *trace)
     if (!is_leaving) completion->uses_same_socket = transfer_shares_descriptor(&completion->transfer, state);
     completion->phase = is_leaving ? PHASE_OWING_BETWEEN_CALLS : PHASE_OWING_IN_CALL;
     if (is_leaving && completion->uses_same_socket && (!state->syscall_result || state->syscall_result == -EPIPE))
-        pay_error(trace);
+        deliver_owed_error(trace);
     else if ((is_leaving && completion->uses_same_socket) || ++completion->calls_followed > 2 * MOST_CALLS_TO_ERROR ||
              (!is_leaving && state->syscall == SYS_close &&
               state->syscall_arguments[0] == completion->transfer.original.arguments[0]))

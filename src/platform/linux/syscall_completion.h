@@ -1,10 +1,11 @@
 /*
- * Seeing a system call through that a stop has disturbed, so that the program gets the result that it would have got.
+ * Finishing a system call that a stop has disturbed, so that the program gets the result that it would have got.
  *
- * A transfer that was cut short is sent to do the rest, and then gets its registers back with the sum. A call that
- * starts from the beginning each time is only followed, so that no other stop reaches it. Either way the thread runs
- * under PTRACE_SYSCALL meanwhile, for as long as the call takes. A signal that the program takes ends the call as it
- * always would. One that it ignores reaches only a traced thread, and so ends nothing.
+ * If a transfer was cut short, the thread is made to transfer the rest, and then gets its registers back with the sum.
+ * A call that starts from the beginning each time is only watched until it ends, so that no other stop interrupts it.
+ * Either way the thread runs under PTRACE_SYSCALL meanwhile, for as long as the call takes. A signal that the program
+ * handles ends the call as it always would. An ignored signal interrupts the call only because the thread is traced, so
+ * the call goes on.
  */
 #pragma once
 
@@ -17,9 +18,7 @@ void completion_begin(struct thread_stop *trace, struct thread_stop_hints *hints
 /* For each later stop. */
 void completion_continue(struct thread_stop *trace);
 
-/* Frees it, and leaves the thread alone. */
+/* Frees the completion, and leaves the thread alone. */
 void completion_destroy(struct thread_stop *trace);
 /* Whether the result would be in doubt if the tracer were to exit now. */
 bool completion_needs_tracer(const struct completion *completion);
-/* Whether the call has returned to the program, whose next few calls are followed for the sake of an error. */
-bool completion_has_returned(const struct completion *completion);

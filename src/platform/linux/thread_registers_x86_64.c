@@ -28,7 +28,7 @@ struct cpu_state cpu_saved_state(const void *saved)
 
 void cpu_find_syscall(struct cpu_state *state, struct cpu_code code)
 {
-    (void)state, (void)code; /* the registers have said it all */
+    (void)state, (void)code; /* the registers already show the call */
 }
 
 bool cpu_was_waiting(const struct cpu_state *state)
@@ -67,6 +67,6 @@ bool cpu_can_recover_calls_of(pid_t pid)
 
 bool cpu_restart_syscall(pid_t tid, const struct cpu_state *state, int signal)
 {
-    (void)state, (void)signal; /* the kernel sees to a handler */
+    (void)state, (void)signal; /* the kernel itself fails the call if a handler runs */
     return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), (long)-ERESTARTNOHAND) == 0;
 }

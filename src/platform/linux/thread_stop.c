@@ -45,7 +45,7 @@ static void abandon_seize(int signal)
 
 /*
  * A seize waits for an exec in progress, and an exec waits until we have reaped the threads that it killed. The kernel
- * restarts an interrupted seize, so only a jump out of the handler lets us see to them.
+ * restarts an interrupted seize, so only a jump out of the SIGCHLD handler lets us reap them.
  */
 static int seize_unless_needed_elsewhere(pid_t tid)
 {
@@ -111,7 +111,7 @@ static enum thread_stop_event look_for_stop(struct thread_stop *trace, bool over
     if (!event.si_pid) return !overdue || is_still_ours(trace) ? THREAD_STOP_PENDING : follow_exec(trace);
 
     if (event.si_code != CLD_TRAPPED && event.si_code != CLD_STOPPED) {
-        /* Its parent hears of the death only after its tracer has. */
+        /* The thread's parent is told of its death only after the tracer has collected it. */
         if (!trace->own_child || trace->tid != trace->pid) waitid(P_PID, (id_t)trace->tid, &event, options);
         return THREAD_STOP_GONE;
     }
@@ -156,11 +156,6 @@ bool thread_stop_needs_tracer(const struct thread_stop *trace)
     enum os_thread_state state = os_thread_read_state(&task, &processor);
     os_thread_deinit(&task);
     return state == OS_THREAD_RUNNING || state == OS_THREAD_STOPPED;
-}
-
-bool thread_stop_is_finishing_call(const struct thread_stop *trace)
-{
-    return trace->completion && !completion_has_returned(trace->completion);
 }
 
 void thread_stop_acknowledge(void)

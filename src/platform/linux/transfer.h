@@ -22,11 +22,11 @@ struct transfer {
     struct syscall_request original;
     int64_t done, wanted;     /* bytes, or else messages or events */
     bool peeks;               /* it took nothing away, and so can only be started again */
-    int needless_signal;      /* that the rest raises if it fails at once, and that the whole would not have */
+    int needless_signal;      /* raised if the rest fails at once; the undisturbed call would not have raised it */
     VEC(struct iovec) pieces; /* of a vectored call */
 };
 
-/* Whether the call that this stopped thread is leaving was cut short. If so, the caller owes transfer_deinit(). */
+/* Whether the call that this stopped thread is leaving was cut short. If so, the caller must call transfer_deinit(). */
 bool transfer_init(struct transfer *transfer, pid_t pid, pid_t tid, struct cpu_state *state);
 void transfer_deinit(struct transfer *transfer);
 

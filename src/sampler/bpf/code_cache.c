@@ -10,8 +10,8 @@ enum {
     MOST_CONSTANTS = 4096
 };
 
-/* The shipped bytes first. What they lack does not change: type objects, and pages of a file that were not in memory.
- */
+/* Reads from the bytes that the program sent, and else from the process. What those bytes lack never changes: type
+ * objects, and pages of a file that were not in memory. */
 struct shipped_memory {
     struct memory memory;
     struct code_cache *code_cache;

@@ -1,11 +1,11 @@
-/* Receiving the code objects that the BPF program ships, and finding their keys by fingerprint. */
+/* Receiving the code objects that the BPF program sends, and finding their keys by fingerprint. */
 #pragma once
 
 #include "pyprof/bpf.h"
 #include "sampler/code_sender.h"
 #include "sampler/process_tree.h"
 
-/* Set `shared`, `family` and `sender`, and leave the rest zero. */
+/* Set `shared`, `tree` and `sender`, and leave the rest zero. */
 struct code_cache {
     struct bpf_shared *shared;
     const struct process_tree *tree;

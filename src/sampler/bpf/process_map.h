@@ -1,20 +1,21 @@
-/* Keeping the family and the BPF program's map of processes in step. The program sees forks, execs and exits first. */
+/* Keeping the process tree and the BPF program's map of processes in step. The program sees forks, execs and exits
+ * first. */
 #pragma once
 
 #include "pyprof/bpf.h"
 #include "sampler/process_tree.h"
 
-struct young_program {
+struct recent_exec {
     pid_t pid;
-    int64_t since, next_look;
+    int64_t since, next_check;
 };
 
-/* Set `family` and `map`, and leave the rest zero. */
+/* Set `tree` and `map`, and leave the rest zero. */
 struct process_map {
     struct process_tree *tree;
     int map;
-    struct map told; /* by pid: a hash of the runtimes that the program knows of */
-    VEC(struct young_program) young;
+    struct map published; /* by pid: a hash of the runtimes that the program knows of */
+    VEC(struct recent_exec) recent_execs;
     int64_t next_review;
 };
 

@@ -1,4 +1,4 @@
-/* Loading the BPF program and starting its clocks. All of it hangs on descriptors, so it goes when the process does. */
+/* Loading the BPF program and starting its clocks. The kernel removes all of it when the process ends. */
 #pragma once
 
 #include "pyprof/bpf.h"
@@ -21,5 +21,5 @@ bool program_probe(struct error *error);
 bool program_init(struct program *program, const struct capture_options *options, uint32_t cpus, struct error *error);
 void program_deinit(struct program *program);
 
-/* Stops the clocks, and leaves the tracepoints. */
+/* Stops the clocks, and detaches from the tracepoints. */
 void program_stop(struct program *program);

@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "platform/access.h"
 #include "platform/linux/proc.h"
 #include "sampler/bpf/clocks.h"
 #include "util/alloc.h"
@@ -30,9 +29,9 @@ static bool is_in_nested_user_namespace(void)
 /* NULL if none is missing. */
 static const char *name_missing_capabilities(void)
 {
-    if (access_has_capability(CAP_SYS_ADMIN)) return NULL;
-    bool has_perfmon = access_has_capability(CAP_PERFMON);
-    if (access_has_capability(CAP_BPF)) return has_perfmon ? NULL : "the capability CAP_PERFMON";
+    if (proc_has_capability(CAP_SYS_ADMIN)) return NULL;
+    bool has_perfmon = proc_has_capability(CAP_PERFMON);
+    if (proc_has_capability(CAP_BPF)) return has_perfmon ? NULL : "the capability CAP_PERFMON";
     return has_perfmon ? "the capability CAP_BPF" : "the capabilities CAP_BPF and CAP_PERFMON";
 }
 
@@ -44,7 +43,7 @@ static bool explain_refusal(const char *call, bool lacks_clock, struct error *er
     const char *missing = name_missing_capabilities();
     const char *cure = geteuid() ? "run pyprof with sudo" : "in a container, use --cap-add";
     long level = proc_read_setting("/proc/sys/kernel/perf_event_paranoid");
-    bool is_admin_only = lacks_clock && level >= PARANOID_ADMIN_ONLY && !access_has_capability(CAP_SYS_ADMIN);
+    bool is_admin_only = lacks_clock && level >= PARANOID_ADMIN_ONLY && !proc_has_capability(CAP_SYS_ADMIN);
     if (is_admin_only && missing)
         return error_set(error,
                          "bpf needs CAP_SYS_ADMIN while kernel.perf_event_paranoid is %ld, and at 2 %s; %s" OR_PTRACE,

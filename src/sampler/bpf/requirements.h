@@ -3,5 +3,5 @@
 
 #include "util/error.h"
 
-/* Names the first that is missing, and its cure. */
+/* The error names the first thing that is missing, and the cure. */
 bool requirements_check(struct error *error);

@@ -1,4 +1,5 @@
-/* The roster against a stand-in for the BPF program's map, which never hears of a process's end by itself. */
+/* sampler/bpf/process_map.h against a stand-in for the BPF program's map, which never hears of a process's end by
+ * itself. */
 #include <bpf/bpf.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -24,7 +25,7 @@ int bpf_map_delete_elem(int fd, const void *key)
     return 0;
 }
 
-static void test_a_process_that_the_family_finds_gone_is_followed_no_longer(void **state)
+static void test_a_process_that_the_tree_finds_gone_is_followed_no_longer(void **state)
 {
     (void)state;
     pid_t child = fork();
@@ -51,7 +52,7 @@ static void test_a_process_that_the_family_finds_gone_is_followed_no_longer(void
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_a_process_that_the_family_finds_gone_is_followed_no_longer),
+        cmocka_unit_test(test_a_process_that_the_tree_finds_gone_is_followed_no_longer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

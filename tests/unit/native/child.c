@@ -62,7 +62,7 @@ struct child child_start(const char *build, const char *mode)
 {
     struct child child = {.pid = launch(build, mode)};
     pid_list threads = {0};
-    assert_true(proc_threads(child.pid, &threads));
+    assert_true(process_list_threads(child.pid, &threads));
     child.tid = VEC_LAST(&threads);
     VEC_FREE(&threads);
     child.buffer = alloc_zeroed(STACK_ROOM, 1);

@@ -105,13 +105,13 @@ struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
 } ring SEC(".maps");
 
-/* To wake the engine costs the target more than a sample does, so it mostly comes by itself. */
+/* To wake the engine costs the target more than a sample does, so the engine mostly polls the ring. */
 static __always_inline uint64_t ring_wake_flag(bool wakes)
 {
     return wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
-/* Samples and code leave the last eighth to the events that cannot be made up for. */
+/* Samples and code leave the last eighth to events such as forks and exits, which must not be lost. */
 static __always_inline bool ring_has_room(const struct bpf_shared *settings, uint64_t size)
 {
     return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) + size < settings->ring_size - settings->ring_size / 8;
