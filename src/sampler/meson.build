@@ -12,7 +12,7 @@ sampler_sources = files(
   'engine.c',
   'engine_ptrace.c',
   'engine_read.c',
-  'loader.c',
+  'linux/loader.c',
   'naming.c',
   'on_cpu.c',
   'page_cache.c',
