@@ -6,8 +6,7 @@
 
 #define HOT_FOR (250 * MILLISECOND)
 #define LONGEST_SWEEP_GAP (100 * MILLISECOND)
-/* Asking about one thread takes about 1.5 microseconds: sweeps use 1% of the time, or 10% when CPU time is unexplained.
- */
+/* Asking about a thread takes about 1.5 microseconds, so sweeps use 1% of the time, or 10% when they are urgent. */
 #define ROUTINE_GAP_PER_THREAD (150 * MICROSECOND)
 #define URGENT_GAP_PER_THREAD (15 * MICROSECOND)
 

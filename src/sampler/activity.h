@@ -39,8 +39,7 @@ struct thread {
     bool naming_put_off; /* the name was not looked up at its last snapshot */
 };
 
-/* Called for a running thread the moment that it is found, because a little later the thread may be doing something
- * else. */
+/* Called for a running thread the moment that it is found: a little later it may be doing something else. */
 struct runner_hook {
     void (*call)(void *context, process_id pid, struct thread *thread);
     void *context;

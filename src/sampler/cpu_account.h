@@ -1,5 +1,4 @@
-/* Comparing a recording's samples with the CPU time that the system has counted, and sending the difference as
- * [unsampled]. */
+/* Comparing the samples with the CPU time that the system has counted, and sending the difference as [unsampled]. */
 #pragma once
 
 #include "sampler/engine.h"

@@ -1,5 +1,4 @@
-/* When to sample. Each gap is from half a period to one and a half, so that samples never fall into step with the
- * target. */
+/* When to sample. Each gap is from half a period to one and a half, so that samples never keep step with the target. */
 #pragma once
 
 #include <stdint.h>

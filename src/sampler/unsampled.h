@@ -19,8 +19,7 @@ struct unsampled {
     int64_t window_start, least_gap; /* the least that was seen since then */
 };
 
-/* `total` is the system's count of CPU time so far, and `explained` that of the samples. Each returns how much to book
- * now. */
+/* `total` is the system's CPU time so far, and `explained` that of the samples. Each returns how much to book now. */
 int64_t unsampled_update(struct unsampled *unsampled, int64_t total, int64_t explained, int64_t now);
 int64_t unsampled_finish(struct unsampled *unsampled, int64_t total, int64_t explained);
 

@@ -25,8 +25,7 @@ void context_set_result(struct context *context, long result);
 /* Where the C library keeps the thread's own data. Except in the main thread, that is right above its stack. */
 uint64_t context_thread_pointer(const struct context *context);
 
-/* Whether the CPU keeps a second stack of return addresses for this thread, which one that pyprof wrote would not
- * match. */
+/* Whether the CPU keeps a second stack of return addresses for this thread, which would not match our frame. */
 bool context_has_shadow_stack(pid_t tid);
 
 /* A signal frame, to be written into the process. */

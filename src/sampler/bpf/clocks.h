@@ -1,5 +1,4 @@
-/* A perf event on each online CPU, which interrupts it at a fixed period unless it is idle, and runs the BPF program.
- */
+/* A perf event on each online CPU, which runs the BPF program there at a fixed period unless the CPU is idle. */
 #pragma once
 
 #include <stdint.h>

@@ -47,8 +47,7 @@ static void take_fork(struct process_map *processes, const struct bpf_event *eve
     if (!process_tree_find(processes->tree, event->pid))
         process_tree_add(processes->tree, event->pid, event->tid, true);
     const struct target *child = process_tree_find(processes->tree, event->pid); /* even if it has ended */
-    /* If the parent's interpreter was found only after the fork, this differs from the child's, which is then
-     * published. */
+    /* If the parent's interpreter was found only after the fork, the hashes differ, and the child is published anew. */
     map_put(&processes->published, (uint64_t)event->pid, event->runtime ? hash_runtimes(child) : 1);
 }
 
@@ -108,8 +107,7 @@ static int64_t check_recent_execs(struct process_map *processes, int64_t now)
     return next;
 }
 
-/* For what no event tells: code replaced without the loader, and a process that ended just as it was added to the map.
- */
+/* For what no event shows: code replaced without the loader, and a process that ended just as it was published. */
 static void review(struct process_map *processes, int64_t now)
 {
     for (size_t i = processes->tree->targets.count; i--;) {
@@ -124,8 +122,7 @@ static void review(struct process_map *processes, int64_t now)
     processes->next_review = now + REVIEW_GAP;
 }
 
-/* The program misses the end of a process that was added too late, and would then follow any process that gets its id.
- */
+/* The program misses the end of a process that was published too late, and would follow the next to get its id. */
 static void unpublish_ended(struct process_map *processes)
 {
     if (processes->published.count == processes->tree->targets.count) return;

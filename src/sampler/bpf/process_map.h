@@ -1,5 +1,4 @@
-/* Keeping the process tree and the BPF program's map of processes in step. The program sees forks, execs and exits
- * first. */
+/* Keeping the process tree in step with the BPF program's map. The program reports forks, execs and exits. */
 #pragma once
 
 #include "pyprof/bpf.h"

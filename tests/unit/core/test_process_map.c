@@ -1,5 +1,4 @@
-/* sampler/bpf/process_map.h against a stand-in for the BPF program's map, which never hears of a process's end by
- * itself. */
+/* The process map against a stand-in for the BPF program's, which never hears of a process's end by itself. */
 #include <bpf/bpf.h>
 #include <signal.h>
 #include <sys/wait.h>

@@ -6,8 +6,7 @@
 enum {
     MOST_INTERPRETERS = 64,
     MOST_STATES = 1 << 14,
-    /* A thread that was missing from an unchanged list this often runs no Python. Fewer, and it may just be starting.
-     */
+    /* A thread that was missing from an unchanged list this often runs no Python. Before that, it may be starting. */
     MISSES_TO_TRUST = 3,
     CHEAP_TO_SCAN = 4
 };

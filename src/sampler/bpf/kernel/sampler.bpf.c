@@ -145,8 +145,7 @@ static __noinline uint64_t hash_title(const struct task_struct *task)
     return hash;
 }
 
-/* The engine has to read a new title while the process lives. One that keeps changing is left to the engine's periodic
- * check. */
+/* The engine must read a new title while the process lives. One that keeps changing is left to its periodic check. */
 static __always_inline void watch_title(struct bpf_process *process, struct bpf_event *event,
                                         const struct task_struct *task)
 {
