@@ -7,6 +7,7 @@ platform_sources = files(
   'descriptor.c',
   'dir_entry.c',
   'file.c',
+  'events.c',
   'file_user.c',
   'kernel_symbols.c',
   'launch.c',
