@@ -21,10 +21,6 @@ extern const unsigned cpu_red_zone;
 /* The address of the global that a function of the form `return global;` reads, or 0. */
 uint64_t cpu_getter_global(struct cpu_code function);
 
-/* The shape of a PLT. */
-extern const struct cpu_stub_table {
-    unsigned header_size, stub_sizes[2];
-} cpu_stub_table;
 /* The address of the pointer that `stub` jumps through; 0 if that is not one whole stub. */
 uint64_t cpu_stub_slot(struct cpu_code stub);
 
@@ -45,7 +41,6 @@ uint64_t cpu_plain_address(uint64_t return_address);
 
 /* One bit for each register that a function hands back to its caller unchanged. */
 extern const uint64_t cpu_preserved_registers;
-extern const unsigned cpu_elf_machine;
 
 enum {
     CPU_REFERENCE_SIZE = 4,

@@ -8,8 +8,6 @@ enum {
     FARTHEST_ADRP = 1024 * INSTRUCTION_SIZE,
 };
 
-const struct cpu_stub_table cpu_stub_table = {.header_size = 32, .stub_sizes = {24, 16}};
-
 static uint32_t bits(uint32_t word, unsigned lowest, unsigned count)
 {
     return word >> lowest & ((1U << count) - 1);

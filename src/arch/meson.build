@@ -1,8 +1,8 @@
 arch_uses = [util]
-arch_sources = files('cpu_' + cpu + '.c', 'decode_' + cpu + '.c')
+arch_sources = files('linux/abi_' + cpu + '.c', 'decode_' + cpu + '.c')
 if cpu == 'x86_64'
   arch_uses += cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
-  arch_sources += files('instruction_kind_x86_64.c')
+  arch_sources += files('cpu_x86_64.c', 'instruction_kind_x86_64.c')
 else
   arch_sources += files('instruction_kind_unknown.c')
 endif

@@ -1,7 +1,7 @@
 /* Address ranges that may nest or overlap, each with a number. All zeros is the empty index. */
 #pragma once
 
-#include "binary/elf/elf_file.h"
+#include "binary/binary.h"
 
 struct range_index {
     VEC(struct indexed_range) ranges;

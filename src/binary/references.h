@@ -1,7 +1,7 @@
 /* Searching a whole file, which takes about a millisecond for each megabyte. Modules here must have a file. */
 #pragma once
 
-#include "binary/module_private.h"
+#include "binary/module.h"
 
 struct reference {
     uint64_t address; /* of the instruction */

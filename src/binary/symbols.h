@@ -1,19 +1,11 @@
 /* The functions in a file's symbol tables, by address. */
 #pragma once
 
-#include "binary/elf/elf_file.h"
-
-struct symbol {
-    struct address_range range;
-    const char *name;   /* the linker's */
-    uint32_t unit;      /* tells the source files of local symbols apart; 0 for a global one */
-    uint32_t obscurity; /* the lowest among aliases marks the name that people know */
-};
+#include "binary/binary.h"
 
 struct symbols;
 
-/* With a NULL file there are none. */
-struct symbols *symbols_create(struct elf_file *file);
+struct symbols *symbols_create(struct binary *file);
 void symbols_destroy(struct symbols *symbols);
 
 /* The best known of the symbols that cover `address`, or NULL. */

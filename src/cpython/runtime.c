@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "binary/elf/elf_symbols.h"
-#include "binary/elf/unwind_record.h"
 #include "cpython/layout.h"
 #include "platform/remote_memory.h"
 #include "util/alloc.h"
@@ -16,26 +14,26 @@
 #define HEAD_GETTER "PyInterpreterState_Head"
 #define KEEP_NAMES "link the program with -rdynamic, or do not strip it"
 
-struct binary {
-    struct elf_file *file;
+struct loaded_binary {
+    struct binary *file;
     uint64_t bias;
     struct memory *memory;
 };
 
-static uint64_t address_of(const struct binary *binary, const char *name)
+static uint64_t address_of(const struct loaded_binary *loaded, const char *name)
 {
     struct address_range range;
-    return elf_file_symbol(binary->file, name, &range) ? range.start + binary->bias : 0;
+    return binary_symbol(loaded->file, name, &range) ? range.start + loaded->bias : 0;
 }
 
 /* The file comes first because a library's code is mapped a moment before its data. */
-static void read_constant(const struct binary *binary, uint64_t address, void *buffer, size_t size)
+static void read_constant(const struct loaded_binary *loaded, uint64_t address, void *buffer, size_t size)
 {
-    uint64_t start = address - binary->bias;
-    struct cpu_code held = elf_file_bytes(binary->file, (struct address_range){start, start + size});
+    uint64_t start = address - loaded->bias;
+    struct cpu_code held = binary_bytes(loaded->file, (struct address_range){start, start + size});
     if (held.size == size)
         memcpy(buffer, held.bytes, size);
-    else if (!memory_read(binary->memory, address, buffer, size))
+    else if (!memory_read(loaded->memory, address, buffer, size))
         memset(buffer, 0, size);
 }
 
@@ -54,21 +52,21 @@ static bool parse_micro(const char *text, uint32_t *low)
 }
 
 /* A file that was rebuilt from memory has no sections, but an exported table shows which segment holds constants. */
-static struct cpu_code constants_of(struct elf_file *file)
+static struct cpu_code constants_of(struct binary *file)
 {
     struct address_range range;
-    bool found = elf_file_section(file, ".rodata", &range) || (elf_file_export(file, "_Py_ctype_table", &range) &&
-                                                               elf_file_segment_range(file, range.start, &range));
-    return found ? elf_file_bytes(file, range) : (struct cpu_code){0};
+    if (binary_constants(file).size) return binary_constants(file);
+    bool found = binary_export(file, "_Py_ctype_table", &range) && binary_segment_range(file, range.start, &range);
+    return found ? binary_bytes(file, range) : (struct cpu_code){0};
 }
 
-static bool holds_text(struct elf_file *file, const char *text)
+static bool holds_text(struct binary *file, const char *text)
 {
     struct cpu_code data = constants_of(file);
     return data.size && memmem(data.bytes, data.size, text, strlen(text));
 }
 
-static uint32_t find_version_string(struct elf_file *file, unsigned major, unsigned minor)
+static uint32_t find_version_string(struct binary *file, unsigned major, unsigned minor)
 {
     struct cpu_code data = constants_of(file);
     char prefix[16];
@@ -86,7 +84,7 @@ static uint32_t find_version_string(struct elf_file *file, unsigned major, unsig
 }
 
 /* Before Py_Version, the newest function in the C API names the release, and its version string must confirm it. */
-static uint32_t infer_version(const struct binary *binary)
+static uint32_t infer_version(const struct loaded_binary *loaded)
 {
     static const struct {
         const char *newcomer;
@@ -97,13 +95,13 @@ static uint32_t infer_version(const struct binary *binary)
         {"PyCapsule_New", 2, 7},   {"PyByteArray_Type", 2, 6},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(releases); i++)
-        if (address_of(binary, releases[i].newcomer))
-            return find_version_string(binary->file, releases[i].major, releases[i].minor);
+        if (address_of(loaded, releases[i].newcomer))
+            return find_version_string(loaded->file, releases[i].major, releases[i].minor);
     return 0;
 }
 
 /* The tag in the names of cached bytecode files, such as cpython-311, names the release where no symbol does. */
-static uint32_t find_tagged_version(struct elf_file *file)
+static uint32_t find_tagged_version(struct binary *file)
 {
     static const char prefix[] = "cpython-3";
     struct cpu_code data = constants_of(file);
@@ -123,44 +121,44 @@ static uint32_t find_tagged_version(struct elf_file *file)
     return found;
 }
 
-static uint32_t find_version(const struct binary *binary, const uint8_t *runtime_start)
+static uint32_t find_version(const struct loaded_binary *loaded, const uint8_t *runtime_start)
 {
     uint32_t published = layout_published_version(runtime_start);
     if (published) return published;
-    uint64_t constant = address_of(binary, "Py_Version"), version;
+    uint64_t constant = address_of(loaded, "Py_Version"), version;
     if (!constant) {
-        uint32_t inferred = infer_version(binary);
-        return inferred ? inferred : find_tagged_version(binary->file);
+        uint32_t inferred = infer_version(loaded);
+        return inferred ? inferred : find_tagged_version(loaded->file);
     }
-    read_constant(binary, constant, &version, sizeof version);
+    read_constant(loaded, constant, &version, sizeof version);
     return (uint32_t)version;
 }
 
-static uint64_t find_runtime_struct(const struct binary *binary)
+static uint64_t find_runtime_struct(const struct loaded_binary *loaded)
 {
     struct address_range section;
-    if (elf_file_section(binary->file, ".PyRuntime", &section)) return section.start + binary->bias;
-    return address_of(binary, "_PyRuntime");
+    if (binary_section(loaded->file, ".PyRuntime", &section)) return section.start + loaded->bias;
+    return address_of(loaded, "_PyRuntime");
 }
 
 /* Before _PyRuntime the list's head is a static, whose name stripping removes. Its getter still points to it. */
-static void locate_globals(struct runtime *runtime, const struct binary *binary)
+static void locate_globals(struct runtime *runtime, const struct loaded_binary *loaded)
 {
     struct address_range getter;
-    if (!elf_file_symbol(binary->file, HEAD_GETTER, &getter)) return;
-    uint64_t head = cpu_getter_global(elf_file_bytes(binary->file, getter));
-    runtime->interpreters = head ? head + binary->bias : address_of(binary, "interp_head");
-    runtime->gil_holder = address_of(binary, "_PyThreadState_Current");
-    runtime->gc_collecting = address_of(binary, "collecting");
+    if (!binary_symbol(loaded->file, HEAD_GETTER, &getter)) return;
+    uint64_t head = cpu_getter_global(binary_bytes(loaded->file, getter));
+    runtime->interpreters = head ? head + loaded->bias : address_of(loaded, "interp_head");
+    runtime->gil_holder = address_of(loaded, "_PyThreadState_Current");
+    runtime->gc_collecting = address_of(loaded, "collecting");
 }
 
 /* The global that the function at `start` returns, if it does nothing else; or 0. */
-static uint64_t returned_global(struct elf_file *file, uint64_t start)
+static uint64_t returned_global(struct binary *file, uint64_t start)
 {
     enum {
         LONGEST_GETTER = 24
     };
-    struct cpu_code code = elf_file_bytes(file, (struct address_range){start, start + LONGEST_GETTER});
+    struct cpu_code code = binary_bytes(file, (struct address_range){start, start + LONGEST_GETTER});
     struct cpu_instruction instruction;
     uint64_t structure = 0, member = 0; /* position-independent code takes the structure's address first */
     for (uint64_t at = start; cpu_decode(code, at, &instruction); at += instruction.size) {
@@ -179,7 +177,7 @@ static uint64_t returned_global(struct elf_file *file, uint64_t start)
  * From 3.7 to 3.9 a stripped program keeps no name for _PyRuntime. But three functions of the C API only return one of
  * its members: the newest interpreter, the main one beside it, and the holder of the GIL. 0 unless one place fits.
  */
-static uint64_t find_runtime_by_getters(const struct layout *layout, const struct binary *binary)
+static uint64_t find_runtime_by_getters(const struct layout *layout, const struct loaded_binary *loaded)
 {
     enum {
         MOST_FUNCTIONS = 1 << 22
@@ -188,8 +186,8 @@ static uint64_t find_runtime_by_getters(const struct layout *layout, const struc
     CLEANUP(map_deinit) struct map is_returned = {0};
     VEC(uint64_t) globals = {0};
     uint64_t start;
-    for (size_t i = 0; i < MOST_FUNCTIONS && unwind_record_start(binary->file, i, &start); i++) {
-        uint64_t global = returned_global(binary->file, start);
+    for (size_t i = 0; i < MOST_FUNCTIONS && binary_unwind_record_start(loaded->file, i, &start); i++) {
+        uint64_t global = returned_global(loaded->file, start);
         if (!global || map_get(&is_returned, global)) continue;
         map_put(&is_returned, global, true);
         VEC_PUSH(&globals, global);
@@ -201,7 +199,7 @@ static uint64_t find_runtime_by_getters(const struct layout *layout, const struc
         if (!map_get(&is_returned, *head + sizeof(uint64_t)) ||
             !map_get(&is_returned, base + (uint64_t)layout->runtime_gil_holder))
             continue;
-        found = base + binary->bias;
+        found = base + loaded->bias;
         count++;
     }
     VEC_FREE(&globals);
@@ -218,29 +216,29 @@ static void locate_members(struct runtime *runtime, uint64_t base)
 }
 
 /* Only such a build has the function, and the heading that it prints. */
-static bool traces_references(const struct binary *binary)
+static bool traces_references(const struct loaded_binary *loaded)
 {
-    return address_of(binary, "_Py_PrintReferences") ||
-           (!address_of(binary, HEAD_GETTER) && holds_text(binary->file, "Remaining object addresses:"));
+    return address_of(loaded, "_Py_PrintReferences") ||
+           (!address_of(loaded, HEAD_GETTER) && holds_text(loaded->file, "Remaining object addresses:"));
 }
 
-static bool describe(struct runtime *runtime, const struct binary *binary, struct error *error)
+static bool describe(struct runtime *runtime, const struct loaded_binary *loaded, struct error *error)
 {
     uint8_t start[LAYOUT_DEBUG_OFFSETS_SIZE] = {0};
-    uint64_t base = find_runtime_struct(binary);
-    if (base) read_constant(binary, base, start, sizeof start);
-    uint32_t version = find_version(binary, start);
+    uint64_t base = find_runtime_struct(loaded);
+    if (base) read_constant(loaded, base, start, sizeof start);
+    uint32_t version = find_version(loaded, start);
     if (!version)
         return error_set(error, "cannot tell which version of CPython this is, and a guess could mislead; " KEEP_NAMES);
 
     *runtime = (struct runtime){0};
     if (!layout_pick(&runtime->layout, version, start, error) || !layout_confirm(&runtime->layout, error)) return false;
-    if (!layout_published_version(start) && traces_references(binary))
+    if (!layout_published_version(start) && traces_references(loaded))
         return error_set(error, "this CPython was built with Py_TRACE_REFS, which changes every object; use a "
                                 "release build");
-    if (!base) base = find_runtime_by_getters(&runtime->layout, binary);
+    if (!base) base = find_runtime_by_getters(&runtime->layout, loaded);
     if (!runtime->layout.runtime_interpreters)
-        locate_globals(runtime, binary);
+        locate_globals(runtime, loaded);
     else if (base)
         locate_members(runtime, base);
     return runtime->interpreters ||
@@ -248,22 +246,22 @@ static bool describe(struct runtime *runtime, const struct binary *binary, struc
 }
 
 /* Few programs but CPython import ctermid, so most are passed over without a search of their constants. */
-static bool is_nameless_interpreter(struct elf_file *file)
+static bool is_nameless_interpreter(struct binary *file)
 {
     struct address_range unused;
-    bool is_static_c = !elf_file_section(file, ".interp", &unused) && !elf_file_section(file, ".gopclntab", &unused);
-    return (is_static_c || elf_links_to(file, "ctermid")) && !elf_file_section(file, ".symtab", &unused) &&
+    bool is_static_c = !binary_section(file, ".interp", &unused) && !binary_section(file, ".gopclntab", &unused);
+    return (is_static_c || binary_links_to(file, "ctermid")) && !binary_section(file, ".symtab", &unused) &&
            holds_text(file, "XXX lineno: %d, opcode: %d");
 }
 
-enum runtime_search runtime_find(struct runtime *runtime, struct elf_file *file, uint64_t bias, bool hidden_too,
+enum runtime_search runtime_find(struct runtime *runtime, struct binary *file, uint64_t bias, bool hidden_too,
                                  struct memory *memory, struct error *error)
 {
     struct address_range unused;
-    if (!elf_file_export(file, HEAD_GETTER, &unused) && !elf_file_section(file, ".PyRuntime", &unused) &&
-        !(hidden_too && (elf_file_symbol(file, HEAD_GETTER, &unused) || is_nameless_interpreter(file))))
+    if (!binary_export(file, HEAD_GETTER, &unused) && !binary_section(file, ".PyRuntime", &unused) &&
+        !(hidden_too && (binary_symbol(file, HEAD_GETTER, &unused) || is_nameless_interpreter(file))))
         return RUNTIME_ABSENT;
-    return describe(runtime, &(struct binary){file, bias, memory}, error) ? RUNTIME_FOUND : RUNTIME_REFUSED;
+    return describe(runtime, &(struct loaded_binary){file, bias, memory}, error) ? RUNTIME_FOUND : RUNTIME_REFUSED;
 }
 
 struct process_memory {
@@ -276,7 +274,7 @@ static bool read_process(struct memory *memory, uint64_t address, void *buffer, 
     return remote_read(((struct process_memory *)memory)->pid, address, buffer, size) == size;
 }
 
-enum runtime_search runtime_find_live(struct runtime *runtime, struct elf_file *file, uint64_t bias, bool hidden_too,
+enum runtime_search runtime_find_live(struct runtime *runtime, struct binary *file, uint64_t bias, bool hidden_too,
                                       process_id pid, struct error *error)
 {
     struct process_memory process = {{read_process}, pid};

@@ -1,7 +1,7 @@
 /* Finding a CPython runtime in an ELF file, by its contents. */
 #pragma once
 
-#include "binary/elf/elf_file.h"
+#include "binary/binary.h"
 #include "cpython/memory.h"
 #include "pyprof/runtime.h"
 #include "util/error.h"
@@ -13,8 +13,8 @@ enum runtime_search {
 };
 
 /* With `hidden_too`, also looks for an interpreter that exports nothing, which is slower. */
-enum runtime_search runtime_find(struct runtime *runtime, struct elf_file *file, uint64_t bias, bool hidden_too,
+enum runtime_search runtime_find(struct runtime *runtime, struct binary *file, uint64_t bias, bool hidden_too,
                                  struct memory *memory, struct error *error);
 /* The same in the memory of a living process. */
-enum runtime_search runtime_find_live(struct runtime *runtime, struct elf_file *file, uint64_t bias, bool hidden_too,
+enum runtime_search runtime_find_live(struct runtime *runtime, struct binary *file, uint64_t bias, bool hidden_too,
                                       process_id pid, struct error *error);

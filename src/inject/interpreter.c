@@ -5,19 +5,19 @@
 static enum runtime_search look_in(struct interpreter *interpreter, pid_t pid, const struct mapping *code,
                                    bool is_program, struct error *error)
 {
-    struct elf_file *file = elf_file_open(pid, code);
+    struct binary *file = binary_open(pid, code);
     if (!file) return RUNTIME_ABSENT;
     uint64_t bias;
-    enum runtime_search search = elf_file_bias(file, code, &bias)
+    enum runtime_search search = binary_bias(file, code, &bias)
                                      ? runtime_find_live(&interpreter->runtime, file, bias, is_program, pid, error)
                                      : RUNTIME_ABSENT;
     struct address_range unused;
-    if (search == RUNTIME_FOUND && !elf_file_export(file, "Py_AddPendingCall", &unused)) {
+    if (search == RUNTIME_FOUND && !binary_export(file, "Py_AddPendingCall", &unused)) {
         error_set(error,
                   "its CPython does not export the C API, which the agent needs; `pyprof record` needs no agent");
         search = RUNTIME_REFUSED;
     }
-    elf_file_close(file);
+    binary_close(file);
     interpreter->code = code->start;
     return search;
 }

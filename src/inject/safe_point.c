@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "binary/module_names.h"
 #include "platform/remote_memory.h"
 #include "platform/thread.h"
 #include "unwind/unwind.h"

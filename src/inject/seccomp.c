@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "arch/cpu.h"
+#include "arch/linux/elf_abi.h"
 #include "platform/linux/proc.h"
 #include "util/alloc.h"
 

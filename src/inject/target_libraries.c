@@ -5,10 +5,10 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-static bool is_part_of_libc(struct elf_file *file)
+static bool is_part_of_libc(struct binary *file)
 {
     static const char *const sonames[] = {"libc.so.6", "libpthread.so.0", "libdl.so.2", NULL};
-    const char *soname = file ? elf_file_soname(file) : NULL;
+    const char *soname = file ? binary_soname(file) : NULL;
     return soname && text_starts_with_any(soname, sonames);
 }
 
@@ -18,7 +18,7 @@ static struct module *module_at(const struct target_libraries *libraries, uint64
     return site ? site->module : NULL;
 }
 
-static struct elf_file *file_of(const struct target_libraries *libraries, const struct mapping *mapping)
+static struct binary *file_of(const struct target_libraries *libraries, const struct mapping *mapping)
 {
     struct module *module = mapping->executable && mapping->inode ? module_at(libraries, mapping->start) : NULL;
     return module ? module_file(module) : NULL;
@@ -27,13 +27,13 @@ static struct elf_file *file_of(const struct target_libraries *libraries, const 
 static enum module_role judge(const struct target_libraries *libraries, struct module *module)
 {
     static const char *const delicate[] = {"ld-linux", "pyprof-", NULL};
-    struct elf_file *file = module_file(module);
+    struct binary *file = module_file(module);
     if (is_part_of_libc(file) || strcmp(module_path(module), "[vdso]") == 0) return ROLE_LIBC;
     if (!file) return ROLE_PLAIN;
-    const char *soname = elf_file_soname(file);
+    const char *soname = binary_soname(file);
     if (soname && text_starts_with_any(soname, delicate)) return ROLE_DELICATE;
     struct address_range unused;
-    if (!elf_file_export(file, "malloc", &unused)) return ROLE_PLAIN;
+    if (!binary_export(file, "malloc", &unused)) return ROLE_PLAIN;
     return !soname || module == module_at(libraries, libraries->interpreter_code) ? ROLE_PROGRAM_ALLOCATOR
                                                                                   : ROLE_DELICATE;
 }
@@ -48,8 +48,8 @@ enum module_role target_libraries_role(struct target_libraries *libraries, struc
 bool target_libraries_has_library(const struct target_libraries *libraries, const char *soname)
 {
     VEC_EACH (mapping, &libraries->maps.mappings) {
-        struct elf_file *file = file_of(libraries, mapping);
-        const char *name = file ? elf_file_soname(file) : NULL;
+        struct binary *file = file_of(libraries, mapping);
+        const char *name = file ? binary_soname(file) : NULL;
         if (name && strcmp(name, soname) == 0) return true;
     }
     return false;
@@ -91,15 +91,15 @@ static const struct {
 /* Of two copies, the one that the program itself uses lies higher, and comes later. */
 static void take_from(struct target_libraries *libraries, const struct mapping *mapping)
 {
-    struct elf_file *file = file_of(libraries, mapping);
+    struct binary *file = file_of(libraries, mapping);
     uint64_t bias;
-    if (!is_part_of_libc(file) || !elf_file_bias(file, mapping, &bias)) return;
+    if (!is_part_of_libc(file) || !binary_bias(file, mapping, &bias)) return;
     for (size_t i = 0; i < ARRAY_LENGTH(functions); i++) {
         struct address_range range;
-        if (elf_file_export(file, functions[i].symbol, &range))
+        if (binary_export(file, functions[i].symbol, &range))
             memcpy((char *)&libraries->libc + functions[i].offset, &(uint64_t){range.start + bias}, sizeof(uint64_t));
     }
-    struct cpu_code code = elf_file_bytes(file, (struct address_range){mapping->start - bias, mapping->end - bias});
+    struct cpu_code code = binary_bytes(file, (struct address_range){mapping->start - bias, mapping->end - bias});
     find_code(&libraries->gadgets.syscall, context_syscall_code, code, bias);
     find_code(&libraries->gadgets.sigreturn, context_sigreturn_code, code, bias);
 }

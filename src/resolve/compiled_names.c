@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "binary/module_names.h"
 #include "resolve/compiled_symbol.h"
 #include "unwind/site.h"
 #include "util/alloc.h"

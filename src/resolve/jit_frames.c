@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "binary/module_names.h"
 #include "cpython/frames.h"
-#include "unwind/expression.h"
 #include "unwind/site.h"
 #include "util/text.h"
 

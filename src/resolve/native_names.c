@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "binary/function_start.h"
+#include "binary/module_names.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -36,12 +38,12 @@ void native_names_deinit(struct native_names *names)
 
 void native_names_add_interpreter(struct native_names *names, struct module *module)
 {
-    struct elf_file *file = module_file(module);
+    struct binary *file = module_file(module);
     if (!file || map_get(&names->interpreters, (uintptr_t)module)) return;
     struct interpreter *interpreter = arena_alloc(&names->notes, sizeof *interpreter);
     struct address_range eval;
     /* Where both exist, the second only forwards to the first. */
-    if (elf_file_symbol(file, "_PyEval_EvalFrameDefault", &eval) || elf_file_symbol(file, "PyEval_EvalFrameEx", &eval))
+    if (binary_symbol(file, "_PyEval_EvalFrameDefault", &eval) || binary_symbol(file, "PyEval_EvalFrameEx", &eval))
         interpreter->eval = eval.start;
     static const char *const own_files[] = {"python", "libpython", NULL};
     interpreter->embedded = !text_starts_with_any(text_base_name(module_path(module)), own_files);
@@ -105,7 +107,7 @@ static void note_compiled(struct native_names *names, struct site *site, struct 
 /* Looked up each time: a JIT compiler names its code late, and reuses memory. `py::` names repeat Python frames. */
 static struct site_note *note_of_jit_code(struct native_names *names, struct site *site)
 {
-    const char *published = module_published_name(site->module, site->address, names->taken_after);
+    const char *published = module_jit_name(site->module, site->address, names->taken_after);
     if (!site->note) site->note = arena_alloc(&names->notes, sizeof(struct site_note));
     struct site_note *note = site->note;
     if (published != note->published) *note = (struct site_note){.published = published};

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "binary/function_start.h"
 #include "util/alloc.h"
 #include "util/macros.h"
 

@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "binary/elf/elf_file.h"
+#include "binary/binary.h"
 #include "pyprof/loader.h"
 
 /* Returns false unless the file is the loader. */
-bool loader_find(struct loader *loader, struct elf_file *file, uint64_t bias);
+bool loader_find(struct loader *loader, struct binary *file, uint64_t bias);
 
 /* Zeros if there is no loader, or it cannot be read. */
 struct load_counts loader_read_counts(const struct loader *loader, process_id pid);

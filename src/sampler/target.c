@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "binary/elf/mapped_file.h"
+#include "binary/binary.h"
 #include "platform/clock.h"
 #include "util/alloc.h"
 
@@ -93,7 +93,7 @@ void target_add_runtime(struct target *target, const struct runtime *runtime, co
     STREAM_WRITE(target->stream, RECORD_RUNTIME, STREAM_PART(record));
 }
 
-static bool find_loader(struct target *target, struct elf_file *file, const struct mapping *code, uint64_t bias)
+static bool find_loader(struct target *target, struct binary *file, const struct mapping *code, uint64_t bias)
 {
     if (target->loader.loads || !loader_find(&target->loader, file, bias)) return false;
     target->loader_code = *code;
@@ -106,15 +106,15 @@ static bool find_loader(struct target *target, struct elf_file *file, const stru
 /* Looks in a mapping for the loader or an interpreter. */
 static void examine_code(struct target *target, const struct mapping *code, bool is_program)
 {
-    struct elf_file *file = elf_file_open(target->reader, code);
+    struct binary *file = binary_open(target->reader, code);
     if (!file) return;
     uint64_t bias;
     struct runtime runtime;
     struct error error;
     enum runtime_search search = RUNTIME_ABSENT;
-    if (elf_file_bias(file, code, &bias) && !find_loader(target, file, code, bias))
+    if (binary_bias(file, code, &bias) && !find_loader(target, file, code, bias))
         search = runtime_find_live(&runtime, file, bias, is_program, target->reader, &error);
-    elf_file_close(file);
+    binary_close(file);
     if (search == RUNTIME_FOUND) target_add_runtime(target, &runtime, code);
     if (search == RUNTIME_REFUSED) {
         target->refused = true;
@@ -155,7 +155,7 @@ static void stamp_code(const struct target *target, struct maps *fresh, bool aft
         if (old) mapping->stamp = old->stamp;
         bool is_in_place = has_code(&target->maps, mapping);
         if (is_in_place && !after_unload) continue;
-        struct mapping_stamp stamp = mapped_file_stamp(target->reader, mapping);
+        struct mapping_stamp stamp = binary_stamp(target->reader, mapping);
         bool is_only_deleted = is_in_place && !stamp.file && stamp.head == mapping->stamp.head;
         if (!is_only_deleted) mapping->stamp = stamp;
     }

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "binary/elf/elf_private.h"
-#include "binary/elf/mapped_file.h"
 #include "unwind/site.h"
 #include "util/alloc.h"
 
@@ -58,7 +56,7 @@ static struct module *add_module(struct module_set *modules, uint64_t key, struc
 /* A stamp names the build. Without one, the mapping is of what the file holds now. */
 static bool is_outdated(const struct module *module, const struct mapping *mapping)
 {
-    return module->file && !mapping->stamp.file && !mapping->stamp.head && elf_file_changed(module->file);
+    return module->file && !mapping->stamp.file && !mapping->stamp.head && binary_changed(module->file);
 }
 
 /* NULL if the mapping is not of an ELF file, or of one that has been replaced since. */
@@ -67,12 +65,12 @@ static struct module *shared_module(struct address_space *space, const struct ma
     uint64_t key = module_key(mapping, 0);
     struct module *module = map_get_pointer(&space->modules->by_key, key);
     if (module && is_outdated(module, mapping)) module = NULL;
-    if (module && elf_file_is_mapped(module->file, space->pid, mapping)) return module;
-    struct elf_file *file = elf_file_open(space->pid, mapping);
-    if (file && !mapped_file_fits_stamp(file->fd, space->pid, mapping)) elf_file_close(TAKE(file));
+    if (module && binary_is_mapped(module->file, space->pid, mapping)) return module;
+    struct binary *file = binary_open(space->pid, mapping);
+    if (file && !binary_fits_stamp(file, space->pid, mapping)) binary_close(TAKE(file));
     /* A process that has ended cannot be compared with the file. */
-    if (module && (!file || file->head_hash == module->file->head_hash)) {
-        elf_file_close(file);
+    if (module && (!file || binary_is_same(file, module->file))) {
+        binary_close(file);
         return module;
     }
     return file ? add_module(space->modules, key, module_create(space->pid, mapping->path, file)) : NULL;
@@ -88,7 +86,7 @@ static struct module *private_module(struct address_space *space, const struct m
 static struct region create_region(struct address_space *space, const struct mapping *mapping)
 {
     struct region region = {.mapping = *mapping, .module = shared_module(space, mapping)};
-    if (!region.module || !elf_file_bias(region.module->file, mapping, &region.bias))
+    if (!region.module || !binary_bias(region.module->file, mapping, &region.bias))
         region.module = private_module(space, mapping);
     region.mapping.path = region.module->path;
     return region;
@@ -154,9 +152,9 @@ struct site *address_space_site(struct address_space *space, uint64_t address)
     if (site) return site;
     const struct region *region = find_region(space, address);
     if (!region) return NULL;
-    struct elf_file *file = region->module->file;
-    if (file) elf_file_survive_copy_up(file, space->pid, &region->mapping);
-    if (file && !map_get(&region->module->sites, address - region->bias) && !elf_file_revision(file)) return NULL;
+    struct binary *file = region->module->file;
+    if (file) binary_follow_mapping(file, space->pid, &region->mapping);
+    if (file && !map_get(&region->module->sites, address - region->bias) && !binary_revision(file)) return NULL;
     site = module_site(region->module, address - region->bias);
     map_put_pointer(&space->sites, address, site);
     return site;

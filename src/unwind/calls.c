@@ -1,8 +1,8 @@
 #include "unwind/calls.h"
 
-#include "binary/elf/elf_private.h"
+#include "binary/function_start.h"
+#include "binary/module_rules.h"
 #include "binary/references.h"
-#include "unwind/frame_rule.h"
 #include "util/alloc.h"
 
 enum {
@@ -49,7 +49,7 @@ static bool list_tail_calls(struct module *module, uint64_t address, struct tail
         if (instruction.operation != CPU_JUMP && instruction.operation != CPU_BRANCH) continue;
         if (instruction.target) {
             if (!range_holds(part, instruction.target)) add_tail_call(calls, instruction.target);
-        } else if (!frame_rule_has_frame(module, at)) {
+        } else if (!module_has_frame(module, at)) {
             return false;
         }
     }

@@ -1,7 +1,7 @@
 /* Going along the paths through some code, with a symbolic state, visiting each instruction once. */
 #pragma once
 
-#include "binary/module_private.h"
+#include "binary/module.h"
 #include "unwind/symbolic.h"
 
 struct code_path {

@@ -1,6 +1,5 @@
 #include "unwind/epilogue.h"
 
-#include "binary/elf/elf_private.h"
 #include "unwind/code_walk.h"
 #include "util/alloc.h"
 

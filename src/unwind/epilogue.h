@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "unwind/frame_rule.h"
+#include "binary/module_rules.h"
 
 /* The rule for when the instruction at `address` is next to run, or RULE_NONE. What it yields must be checked. */
 struct frame_rule epilogue_rule(struct module *module, uint64_t address);

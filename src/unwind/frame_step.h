@@ -1,13 +1,7 @@
 /* Applying a frame rule to a copy of the stack. */
 #pragma once
 
-#include "unwind/frame_rule.h"
-
-enum step_result {
-    STEP_DONE,
-    STEP_COPY_ENDED,
-    STEP_FAILED,
-};
+#include "binary/frame_rule.h"
 
 /*
  * Turns `registers` into the caller's; without STEP_DONE they stay as they were. Sets `cfa` if it gets that far.

@@ -1,6 +1,6 @@
 #include "unwind/prologue.h"
 
-#include "binary/elf/elf_private.h"
+#include "binary/function_start.h"
 #include "unwind/code_walk.h"
 #include "util/alloc.h"
 

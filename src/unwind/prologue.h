@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "binary/module_private.h"
+#include "binary/module.h"
 
 /* In bytes above the stack pointer. The two differ in a function that aligns its stack. */
 struct frame_pointer_distance {

@@ -1,6 +1,6 @@
 #include "unwind/site.h"
 
-#include "binary/elf/elf_private.h"
+#include "binary/function_start.h"
 #include "unwind/epilogue.h"
 #include "util/alloc.h"
 
@@ -19,7 +19,7 @@ struct site_inferences {
 
 void site_study(struct site_cache *cache)
 {
-    cache->rule = frame_rule_at(cache->site.module, cache->site.address);
+    cache->rule = module_frame_rule(cache->site.module, cache->site.address);
     cache->call = calls_ending_at(&cache->site);
     cache->is_return = cache->call.is_indirect || cache->call.target || cache->rule.is_signal;
     cache->is_studied = cache->is_return || cache->site.module->file; /* a JIT compiler may put a call here yet */

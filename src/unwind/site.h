@@ -1,8 +1,8 @@
 /* What the unwinder asks about a site. Each answer is worked out once. */
 #pragma once
 
+#include "binary/module_rules.h"
 #include "unwind/calls.h"
-#include "unwind/frame_rule.h"
 #include "unwind/prologue.h"
 
 /* Every site is the start of one of these. */

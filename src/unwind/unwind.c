@@ -161,7 +161,7 @@ static bool is_newborn(struct site *site, const struct registers *registers)
 {
     if (!knows(registers, REGISTER_RESULT) || registers->values[REGISTER_RESULT] || !site->module->file) return false;
     struct address_range before = {site->address - CPU_CLONE_CODE_SIZE, site->address};
-    return cpu_returns_to_clone(elf_file_bytes(site->module->file, before), registers,
+    return cpu_returns_to_clone(binary_bytes(site->module->file, before), registers,
                                 site_facts(site)->rule.kind != RULE_NONE);
 }
 

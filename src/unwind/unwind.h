@@ -1,15 +1,9 @@
 /* Unwinding a copy of a stack, by the call frame information of its code. */
 #pragma once
 
-#include "pyprof/registers.h"
+#include "arch/stack_copy.h"
 #include "unwind/address_space.h"
 #include "util/vec.h"
-
-struct stack_copy {
-    const uint8_t *bytes;
-    size_t size;
-    uint64_t address; /* of the first byte, at or a little below the stack pointer */
-};
 
 /* One physical frame. It owns the stack addresses from sp up to, not including, cfa. */
 struct native_frame {

@@ -35,7 +35,7 @@ static uint32_t checksum(int fd)
     return (uint32_t)crc;
 }
 
-static struct identity build_id(struct elf_file *file)
+static struct identity build_id(struct binary *file)
 {
     const void *id = NULL;
     Elf *elf = elf_file_libelf(file);
@@ -43,22 +43,22 @@ static struct identity build_id(struct elf_file *file)
     return size > 0 ? (struct identity){.id = id, .id_size = (size_t)size} : (struct identity){0};
 }
 
-static bool has_identity(struct elf_file *file, struct identity wanted)
+static bool has_identity(struct binary *file, struct identity wanted)
 {
     if (!wanted.id) return file->status.st_size <= largest_checksummed_file && checksum(file->fd) == wanted.crc;
     struct identity found = build_id(file);
     return found.id && found.id_size == wanted.id_size && memcmp(found.id, wanted.id, wanted.id_size) == 0;
 }
 
-static struct elf_file *open_matching(const struct process_root *root, const char *path, struct identity wanted)
+static struct binary *open_matching(const struct process_root *root, const char *path, struct identity wanted)
 {
-    struct elf_file *file = elf_file_adopt(process_root_open(root, path), root, path);
+    struct binary *file = elf_file_adopt(process_root_open(root, path), root, path);
     if (file && has_identity(file, wanted)) return file;
     elf_file_close(file);
     return NULL;
 }
 
-static struct elf_file *open_by_build_id(const struct process_root *root, struct identity wanted)
+static struct binary *open_by_build_id(const struct process_root *root, struct identity wanted)
 {
     if (wanted.id_size < 2 || wanted.id_size > LONGEST_BUILD_ID) return NULL;
     char hex[2 * LONGEST_BUILD_ID + 1];
@@ -68,8 +68,8 @@ static struct elf_file *open_by_build_id(const struct process_root *root, struct
 }
 
 /* Looks for `name` in `file`'s folder, with `before` and `after` put around the folder's path. */
-static struct elf_file *open_near(const struct elf_file *file, const char *before, const char *after, const char *name,
-                                  struct identity wanted)
+static struct binary *open_near(const struct binary *file, const char *before, const char *after, const char *name,
+                                struct identity wanted)
 {
     const char *inner = process_root_inner_path(&file->root, file->path);
     if (!inner) inner = file->path; /* a debug file's own path is from inside already */
@@ -78,17 +78,17 @@ static struct elf_file *open_near(const struct elf_file *file, const char *befor
     return folder_length ? open_matching(&file->root, path, wanted) : NULL;
 }
 
-static struct elf_file *open_by_link(struct elf_file *file)
+static struct binary *open_by_link(struct binary *file)
 {
     struct identity wanted = {0};
     const char *name = dwelf_elf_gnu_debuglink(elf_file_libelf(file), &wanted.crc);
     if (!name || strchr(name, '/')) return NULL;
-    struct elf_file *found = open_near(file, "", "", name, wanted);
+    struct binary *found = open_near(file, "", "", name, wanted);
     if (!found) found = open_near(file, "", ".debug/", name, wanted);
     return found ? found : open_near(file, DEBUG_ROOT, "", name, wanted);
 }
 
-struct elf_file *debug_file_of(struct elf_file *file)
+struct binary *debug_file_of(struct binary *file)
 {
     if (EXCHANGE(file->debug_sought, true)) return file->debug;
     file->debug = open_by_build_id(elf_file_root(file), build_id(file));
@@ -96,10 +96,25 @@ struct elf_file *debug_file_of(struct elf_file *file)
     return file->debug;
 }
 
-struct elf_file *debug_file_open_shared(const struct elf_file *file, const char *name, const void *id, size_t id_size)
+struct binary *debug_file_open_shared(const struct binary *file, const char *name, const void *id, size_t id_size)
 {
     struct identity wanted = {.id = id, .id_size = id_size};
-    struct elf_file *found = open_by_build_id(&file->root, wanted);
+    struct binary *found = open_by_build_id(&file->root, wanted);
     if (found) return found;
     return name[0] == '/' ? open_matching(&file->root, name, wanted) : open_near(file, "", "", name, wanted);
+}
+
+static bool has_section(struct binary *file, const char *name)
+{
+    struct address_range unused;
+    return binary_section(file, name, &unused) ||
+           (debug_file_of(file) && binary_section(debug_file_of(file), name, &unused));
+}
+
+enum binary_detail binary_detail(struct binary *file)
+{
+    struct address_range unused;
+    if (!binary_section(file, ".text", &unused)) return BINARY_REBUILT;
+    if (has_section(file, ".debug_info") || has_section(file, ".zdebug_info")) return BINARY_LINES;
+    return has_section(file, ".symtab") ? BINARY_SYMBOLS : BINARY_EXPORTS;
 }

@@ -22,7 +22,7 @@ struct unit_index {
 
 struct debug_info {
     Dwarf *dwarf, *shared_dwarf;
-    struct elf_file *shared_file;
+    struct binary *shared_file;
     bool units_listed;
     VEC(Dwarf_Die) units;
     struct range_index unit_ranges;
@@ -50,7 +50,7 @@ static void terminate_strings(Elf *elf)
     }
 }
 
-static Dwarf *begin_dwarf(struct elf_file *file)
+static Dwarf *begin_dwarf(struct binary *file)
 {
     Elf *elf = file ? elf_file_libelf(file) : NULL;
     Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
@@ -59,7 +59,7 @@ static Dwarf *begin_dwarf(struct elf_file *file)
 }
 
 /* False if the DWARF needs a shared file that is missing. libdw would then open the path itself, unchecked. */
-static bool attach_shared_file(struct debug_info *info, const struct elf_file *file)
+static bool attach_shared_file(struct debug_info *info, const struct binary *file)
 {
     const char *name;
     const void *id;
@@ -72,14 +72,18 @@ static bool attach_shared_file(struct debug_info *info, const struct elf_file *f
     return true;
 }
 
-struct debug_info *debug_info_create(struct elf_file *file)
+struct debug_info *debug_info_of(struct binary *file)
 {
-    struct debug_info *info = alloc_zeroed(1, sizeof *info);
-    if (!file) return info;
+    if (file->debug_info) return file->debug_info;
+    struct debug_info *info = file->debug_info = alloc_zeroed(1, sizeof *info);
+    uint64_t revision = binary_revision(file);
     struct address_range section;
-    if (!elf_file_section(file, ".debug_info", &section) && debug_file_of(file)) file = debug_file_of(file);
-    info->dwarf = begin_dwarf(file);
-    if (info->dwarf && !attach_shared_file(info, file)) dwarf_end(TAKE(info->dwarf));
+    struct binary *holder =
+        !binary_section(file, ".debug_info", &section) && debug_file_of(file) ? debug_file_of(file) : file;
+    info->dwarf = begin_dwarf(holder);
+    /* A library that has been unloaded can be overwritten while its last samples are still being named. */
+    if (info->dwarf && (!attach_shared_file(info, holder) || !revision || binary_revision(file) != revision))
+        dwarf_end(TAKE(info->dwarf));
     return info;
 }
 

@@ -1,8 +1,6 @@
 /* A file's DWARF, wherever it lies, indexed by address as far as it is asked for. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "binary/elf/elf_file.h"
 
 /* A function, an inlined call, a namespace or a type. */
@@ -11,10 +9,8 @@ struct scope {
     struct scope *parent; /* NULL at the top of a unit */
 };
 
-struct debug_info;
-
-/* Never NULL: without DWARF, or with a NULL file, it finds nothing. */
-struct debug_info *debug_info_create(struct elf_file *file);
+/* Read on the first call, and owned by the file. Never NULL: without DWARF it finds nothing. */
+struct debug_info *debug_info_of(struct binary *file);
 void debug_info_destroy(struct debug_info *info);
 
 /* The rules in .debug_frame, or NULL. */

@@ -1,40 +1,58 @@
-/* One ELF file of the target's. It is untrusted, and never executed. Addresses are the file's own, before loading. */
+/*
+ * The inside of an elf_file, for this folder. The file is read and never mapped, by libelf too: a mapping would raise
+ * SIGBUS if the file were cut short, and would let bytes change after they were checked.
+ */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include <elfutils/libdw.h>
+#include <sys/stat.h>
 
-#include "arch/cpu.h"
-#include "platform/maps.h"
+#include "binary/binary.h"
+#include "platform/linux/process_root.h"
 
-struct elf_file;
-
-struct address_range {
-    uint64_t start, end;
+enum {
+    ELF_PAGE = 4096,
+    ELF_MOST_SEGMENTS = 128,
+    ELF_MOST_DYNAMIC_ENTRIES = 1024,
 };
 
-/*
- * Opens the very file behind one of `pid`'s mappings, and holds it: through /proc, else by its path if that is still
- * the same file (the process may be gone), else from the process's memory. NULL if it is not ELF for this CPU.
- */
-struct elf_file *elf_file_open(pid_t pid, const struct mapping *mapping);
-void elf_file_close(struct elf_file *file);
+struct binary {
+    int fd;
+    struct process_root root; /* of the process that it was opened for, where its debug files and sources lie */
+    char *path;
+    struct stat status;
+    Elf64_Ehdr header;
+    VEC(Elf64_Phdr) segments;
+    bool is_on_overlay;
+    uint64_t opened_hash; /* of its first page, where only a write to this very file can change that; else 0 */
+    uint64_t head_hash;   /* of its first page, where the inode number may stand for other contents too; else 0 */
 
-/* What to add to an address in the file to get the address in the process, given an executable mapping of it. */
-bool elf_file_bias(const struct elf_file *file, const struct mapping *mapping, uint64_t *bias);
+    /* Filled on demand. */
+    uint8_t *image;     /* room for the whole file */
+    bool *page_is_read; /* for each page of the image */
+    Elf *elf;
+    struct binary *debug;
+    bool debug_sought;
+    struct cpu_code constants;
+    struct debug_info *debug_info;
+    Dwarf_CFI *cfi; /* from .eh_frame */
+    bool cfi_sought;
+    VEC(Dwarf_Frame *) frames; /* the programs of frame rules */
+};
 
-/* Whether `head`, the first bytes of a file, holds this one's segment table and notes, the build id among them. */
-bool elf_file_is_build(const struct elf_file *file, const uint8_t *head, size_t size);
+bool elf_header_is_ours(const Elf64_Ehdr *header);
 
-/* A symbol that the file defines. The first looks in the dynamic table alone and is quick; the second in all. */
-bool elf_file_export(struct elf_file *file, const char *name, struct address_range *range);
-bool elf_file_symbol(struct elf_file *file, const char *name, struct address_range *range);
-bool elf_file_section(struct elf_file *file, const char *name, struct address_range *range);
-/* What the file holds of the loaded segment around `address`. */
-bool elf_file_segment_range(const struct elf_file *file, uint64_t address, struct address_range *range);
-/* NULL if it has none. */
-const char *elf_file_soname(struct elf_file *file);
+/* Takes over `fd`, which may be -1. NULL if it is not ELF for this CPU. */
+struct binary *elf_file_adopt(int fd, const struct process_root *root, const char *path);
+/* Closes a file from elf_file_adopt, and its debug file. Accepts NULL. */
+void elf_file_close(struct binary *file);
+/* Brings `root` up to date, if the process still lives, and returns it. */
+const struct process_root *elf_file_root(struct binary *file);
+/* libelf's view of the file. Its functions accept the NULL that stands for a corrupt one. */
+Elf *elf_file_libelf(struct binary *file);
+/* The first segment of a type, and the loaded one that holds an address; or NULL. */
+const Elf64_Phdr *elf_file_segment(const struct binary *file, uint32_t type);
+const Elf64_Phdr *elf_file_segment_at(const struct binary *file, uint64_t address);
 
-/* The file's bytes for as much of `range` as it holds, valid until it is closed. The size is 0 if it holds none. */
-struct cpu_code elf_file_bytes(struct elf_file *file, struct address_range range);
+/* An array in the file, as from binary_bytes. NULL unless it is whole, and aligned for its items. */
+const void *elf_file_array(struct binary *file, uint64_t address, uint64_t count, size_t item_size);

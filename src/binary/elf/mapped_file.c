@@ -7,7 +7,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "binary/elf/elf_private.h"
 #include "platform/linux/proc.h"
 #include "platform/linux/regular_file.h"
 #include "platform/remote_memory.h"
@@ -91,7 +90,7 @@ static bool may_be_equal(uint32_t a, uint32_t b)
     return !a || !b || a == b;
 }
 
-struct mapping_stamp mapped_file_stamp(pid_t pid, const struct mapping *mapping)
+struct mapping_stamp binary_stamp(pid_t pid, const struct mapping *mapping)
 {
     bool is_under_our_root;
     AUTO_CLOSE int fd = mapped_file_open(pid, mapping, &is_under_our_root);
@@ -100,14 +99,14 @@ struct mapping_stamp mapped_file_stamp(pid_t pid, const struct mapping *mapping)
                                   stamp_loaded_head(pid, mapping)};
 }
 
-bool mapped_file_fits_stamp(int fd, pid_t pid, const struct mapping *mapping)
+bool binary_fits_stamp(const struct binary *file, pid_t pid, const struct mapping *mapping)
 {
     struct stat status;
     uint8_t head[STAMPED_HEAD];
     struct mapping_stamp found = {0};
-    if (fstat(fd, &status) == 0 && status.st_ino == mapping->inode)
+    if (fstat(file->fd, &status) == 0 && status.st_ino == mapping->inode)
         found = (struct mapping_stamp){stamp_status(&status),
-                                       pread(fd, head, sizeof head, 0) == sizeof head ? stamp_head(head) : 0};
+                                       pread(file->fd, head, sizeof head, 0) == sizeof head ? stamp_head(head) : 0};
     else if (mapping->stamp.head)
         found.head = stamp_loaded_head(pid, mapping);
     return may_be_equal(mapping->stamp.file, found.file) && may_be_equal(mapping->stamp.head, found.head);

@@ -1,7 +1,7 @@
 /* Getting at the file behind a mapping. */
 #pragma once
 
-#include "platform/maps.h"
+#include "binary/elf/elf_file.h"
 
 /*
  * A descriptor of the file itself, or -1. On overlayfs it is only the file at that path, which the caller must check.
@@ -11,11 +11,6 @@
  */
 int mapped_file_open(pid_t pid, const struct mapping *mapping, bool *is_under_our_root);
 bool mapped_file_is_on_overlay(int fd);
-
-/* The stamp of an executable mapping, as it is now. */
-struct mapping_stamp mapped_file_stamp(pid_t pid, const struct mapping *mapping);
-/* Whether a file that has been opened or rebuilt for the mapping is still the build that its stamp stands for. */
-bool mapped_file_fits_stamp(int fd, pid_t pid, const struct mapping *mapping);
 
 /* A descriptor of an ELF file without sections, made of the segments that the process has loaded; or -1. */
 int mapped_file_rebuild(pid_t pid, const struct mapping *mapping);

@@ -1,28 +1,32 @@
-#include "binary/elf/plt.h"
-
+/* The procedure linkage table: the stubs through which code calls into other files. */
+#include "arch/linux/elf_abi.h"
 #include "binary/elf/elf_symbols.h"
 #include "util/alloc.h"
 
-bool plt_table_at(struct elf_file *file, uint64_t address, struct address_range *table)
+bool binary_stub_table_at(struct binary *file, uint64_t address, struct address_range *table)
 {
     static const char *const names[] = {".plt", ".plt.sec", ".plt.got"};
     for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
-        if (elf_file_section(file, names[i], table) && range_holds(*table, address)) return true;
+        if (binary_section(file, names[i], table) && range_holds(*table, address)) return true;
     return false;
 }
 
-static bool read_stub(struct elf_file *file, uint64_t start, size_t size, struct plt_stub *stub)
+static bool read_stub(struct binary *file, uint64_t start, size_t size, struct binary_stub *stub)
 {
     stub->range = (struct address_range){start, start + size};
-    uint64_t slot = cpu_stub_slot(elf_file_bytes(file, stub->range));
-    stub->relocation = slot ? elf_slot_relocation(file, slot) : NULL;
-    return stub->relocation != NULL;
+    uint64_t slot = cpu_stub_slot(binary_bytes(file, stub->range));
+    const Elf64_Rela *relocation = slot ? elf_slot_relocation(file, slot) : NULL;
+    if (!relocation) return false;
+    stub->name = elf_relocation_name(file, relocation);
+    stub->resolver = (uint64_t)relocation->r_addend;
+    return true;
 }
 
-bool plt_stub_at(struct elf_file *file, uint64_t address, struct plt_stub *stub)
+bool binary_stub_at(struct binary *file, uint64_t address, struct binary_stub *stub)
 {
     struct address_range table;
-    if (!plt_table_at(file, address, &table) || address - table.start < cpu_stub_table.header_size) return false;
+    if (!binary_stub_table_at(file, address, &table) || address - table.start < cpu_stub_table.header_size)
+        return false;
     uint64_t offset = address - table.start - cpu_stub_table.header_size;
     for (size_t i = 0; i < ARRAY_LENGTH(cpu_stub_table.stub_sizes); i++) {
         size_t size = cpu_stub_table.stub_sizes[i];

@@ -1,8 +1,8 @@
-#include "binary/elf/source.h"
-
+/* What DWARF says about an address: its functions, with their names and lines. */
 #include <dwarf.h>
 #include <string.h>
 
+#include "binary/elf/debug_info.h"
 #include "binary/symbol_name.h"
 #include "util/alloc.h"
 #include "util/macros.h"
@@ -124,9 +124,10 @@ static struct scope *caller_of(struct scope *scope)
     return dwarf_tag(&scope->die) == DW_TAG_inlined_subroutine ? scope->parent : NULL;
 }
 
-size_t source_functions(struct debug_info *info, uint64_t address, const char *symbol, struct arena *strings,
-                        struct native_function *functions, size_t capacity)
+size_t binary_functions_at(struct binary *file, uint64_t address, const char *symbol, struct arena *strings,
+                           struct native_function *functions, size_t capacity)
 {
+    struct debug_info *info = debug_info_of(file);
     Dwarf_Die unit;
     functions[0] = (struct native_function){.name = symbol};
     if (!debug_info_unit(info, address, &unit)) return symbol != NULL;

@@ -1,9 +1,8 @@
-#include "binary/elf/unwind_record.h"
-
+/* The extents of unwind records (FDEs), from the search table in .eh_frame_hdr. */
 #include <dwarf.h>
 #include <string.h>
 
-#include "binary/elf/elf_private.h"
+#include "binary/elf/elf_file.h"
 
 /* libdw searches these too, but tells only the extent of a row. They are in the one encoding that linkers write. */
 struct table_header {
@@ -22,21 +21,21 @@ struct record_header {
     int32_t size;
 };
 
-static bool read_bytes(struct elf_file *file, uint64_t address, void *buffer, size_t size)
+static bool read_bytes(struct binary *file, uint64_t address, void *buffer, size_t size)
 {
     const void *bytes = elf_file_array(file, address, size, 1);
     if (bytes) memcpy(buffer, bytes, size);
     return bytes != NULL;
 }
 
-static bool read_table_header(struct elf_file *file, uint64_t table, struct table_header *header)
+static bool read_table_header(struct binary *file, uint64_t table, struct table_header *header)
 {
     return read_bytes(file, table, header, sizeof *header) && header->version == 1 &&
            header->count_encoding == DW_EH_PE_udata4 && header->entry_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4);
 }
 
 /* The last entry of the table at `table` that starts at or before `address`. */
-static bool search_table(struct elf_file *file, uint64_t table, uint64_t address, struct table_entry *found)
+static bool search_table(struct binary *file, uint64_t table, uint64_t address, struct table_entry *found)
 {
     struct table_header header;
     if (!read_table_header(file, table, &header)) return false;
@@ -55,7 +54,7 @@ static bool search_table(struct elf_file *file, uint64_t table, uint64_t address
     return low > 0;
 }
 
-bool unwind_record_at(struct elf_file *file, uint64_t address, struct address_range *range)
+bool binary_unwind_record_at(struct binary *file, uint64_t address, struct address_range *range)
 {
     const Elf64_Phdr *table = elf_file_segment(file, PT_GNU_EH_FRAME);
     struct table_entry entry = {0};
@@ -68,7 +67,7 @@ bool unwind_record_at(struct elf_file *file, uint64_t address, struct address_ra
     return range_holds(*range, address);
 }
 
-bool unwind_record_start(struct elf_file *file, size_t index, uint64_t *start)
+bool binary_unwind_record_start(struct binary *file, size_t index, uint64_t *start)
 {
     const Elf64_Phdr *table = elf_file_segment(file, PT_GNU_EH_FRAME);
     struct table_header header;

@@ -26,11 +26,11 @@ static uint64_t find_end_of_locks(struct cpu_code state)
  * dl_iterate_phdr() takes dlpi_adds and dlpi_subs from the same two members of _rtld_global. _ns_nloaded is its second.
  * _dl_load_adds moves from release to release, but always follows the loader's locks, of which there are two or three.
  */
-bool loader_find(struct loader *loader, struct elf_file *file, uint64_t bias)
+bool loader_find(struct loader *loader, struct binary *file, uint64_t bias)
 {
     struct address_range state;
-    if (!elf_file_export(file, "_rtld_global", &state) || state.end - state.start > LARGEST_STATE) return false;
-    uint64_t loads = find_end_of_locks(elf_file_bytes(file, state));
+    if (!binary_export(file, "_rtld_global", &state) || state.end - state.start > LARGEST_STATE) return false;
+    uint64_t loads = find_end_of_locks(binary_bytes(file, state));
     if (loads) *loader = (struct loader){.present = bias + state.start + sizeof(void *), .loads = bias + loads};
     return loads != 0;
 }

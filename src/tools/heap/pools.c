@@ -25,12 +25,8 @@ void heap_pools_deinit(struct heap_pools *pools)
 
 static const char *allocator_in(struct module *module)
 {
-    struct elf_file *file = module_file(module);
-    struct address_range range;
-    if (!(module_links_to(module, "mmap") || module_links_to(module, "mmap64")) ||
-        !elf_file_section(file, ".rodata", &range))
-        return NULL;
-    struct cpu_code constants = elf_file_bytes(file, range);
+    if (!module_links_to(module, "mmap") && !module_links_to(module, "mmap64")) return NULL;
+    struct cpu_code constants = binary_constants(module_file(module));
     for (size_t i = 0; constants.size && i < ARRAY_LENGTH(signatures); i++)
         if (memmem(constants.bytes, constants.size, signatures[i].text, strlen(signatures[i].text)))
             return signatures[i].allocator;

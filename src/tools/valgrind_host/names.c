@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-#include "binary/elf/plt.h"
+#include "binary/binary.h"
+#include "binary/function_start.h"
+#include "binary/module_names.h"
 #include "cpython/code.h"
 #include "cpython/runtime.h"
 #include "util/alloc.h"
@@ -51,7 +53,7 @@ static struct site *site_at(struct names *names, struct names_view *view, uint64
 static bool find_runtime(struct names *names, pid_t pid, const struct site *site, uint64_t address,
                          struct tool_runtime *found)
 {
-    struct elf_file *file = module_file(site->module);
+    struct binary *file = module_file(site->module);
     uint64_t bias = address - site->address;
     struct error error;
     enum runtime_search search =
@@ -59,8 +61,7 @@ static bool find_runtime(struct names *names, pid_t pid, const struct site *site
     if (search == RUNTIME_REFUSED) error_set(&names->refusal, "%s: %s", module_path(site->module), error.message);
     if (search != RUNTIME_FOUND) return false;
     struct address_range secret;
-    if (names->fixes_hashes && elf_file_export(file, "_Py_HashSecret", &secret))
-        found->hash_secret = secret.start + bias;
+    if (names->fixes_hashes && binary_export(file, "_Py_HashSecret", &secret)) found->hash_secret = secret.start + bias;
     return true;
 }
 
@@ -133,7 +134,7 @@ struct tool_function names_function(struct names *names, struct names_view *view
     if (!site) return function;
     if (holds_interpreter(names, view->pid, site, address)) function.flags = FUNCTION_IN_PYTHON;
 
-    struct elf_file *file = module_file(site->module);
+    struct binary *file = module_file(site->module);
     uint64_t bias = address - site->address, entry = address;
     struct address_range part = {site->address, site->address + 1};
     if (!file) { /* nothing tells one function from the next */
@@ -141,7 +142,7 @@ struct tool_function names_function(struct names *names, struct names_view *view
         const struct mapping *mapping = maps_find(&view->maps, address);
         part = (struct address_range){mapping->start - bias, mapping->end - bias};
         entry = mapping->start;
-    } else if (plt_table_at(file, site->address, &part)) {
+    } else if (binary_stub_table_at(file, site->address, &part)) {
         function.flags |= FUNCTION_STUB;
     } else if (module_part(site->module, site->address, &part)) {
         entry = module_function_start(site->module, site->address) + bias;

@@ -27,7 +27,7 @@ static void compare(struct survey *survey, const struct loaded_file *file, uint6
 {
     struct site *site = address_space_site(survey->space, address);
     assert_non_null(site);
-    struct frame_rule expected = frame_rule_at(site->module, site->address);
+    struct frame_rule expected = module_frame_rule(site->module, site->address);
     struct call_rule rule = eh_frame_rule(file, address);
     if (expected.kind == RULE_NONE || expected.kind == RULE_OUTERMOST) assert_int_equal(rule.kind, CALL_RULE_NONE);
     assert_int_equal(rule.kind == CALL_RULE_SIGNAL, expected.is_signal);

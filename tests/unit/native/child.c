@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "binary/module_names.h"
 #include "platform/linux/proc.h"
 #include "platform/linux/thread_registers.h"
 #include "platform/remote_memory.h"

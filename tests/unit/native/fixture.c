@@ -30,7 +30,7 @@ struct module *fixture_open_path(const char *path)
     struct stat status;
     assert_int_equal(stat(path, &status), 0);
     return module_create(getpid(), path,
-                         elf_file_open(getpid(), &(struct mapping){.inode = status.st_ino, .path = path}));
+                         binary_open(getpid(), &(struct mapping){.inode = status.st_ino, .path = path}));
 }
 
 struct module *fixture_open(const char *name)
@@ -44,7 +44,7 @@ struct module *fixture_open(const char *name)
 struct address_range fixture_symbol(struct module *module, const char *name)
 {
     struct address_range range = {0};
-    if (!elf_file_symbol(module_file(module), name, &range)) fail_msg("%s has no %s", module_path(module), name);
+    if (!binary_symbol(module_file(module), name, &range)) fail_msg("%s has no %s", module_path(module), name);
     return range;
 }
 

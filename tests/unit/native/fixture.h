@@ -3,7 +3,10 @@
 
 #include "../core/check.h"
 
-#include "binary/module_private.h"
+#include "binary/function_start.h"
+#include "binary/module.h"
+#include "binary/module_names.h"
+#include "binary/module_rules.h"
 #include "util/alloc.h"
 
 /* A test that gets `argument` as its state. */

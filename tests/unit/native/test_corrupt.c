@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "binary/elf/elf_private.h"
+#include "binary/elf/elf_file.h"
 #include "fixture.h"
 #include "unwind/epilogue.h"
 #include "unwind/frame_step.h"
@@ -48,9 +48,9 @@ static void ask_about_address(struct module *module, uint64_t address)
     prologue_distance(module, address, &(struct frame_pointer_distance){0});
 
     uint8_t zeros[256] = {0};
-    struct frame_rule rules[] = {frame_rule_at(module, address), epilogue_rule(module, address)};
+    struct frame_rule rules[] = {module_frame_rule(module, address), epilogue_rule(module, address)};
     for (size_t i = 0; i < ARRAY_LENGTH(rules); i++)
-        if (rules[i].kind == RULE_OFFSETS || rules[i].kind == RULE_EXPRESSIONS)
+        if (rules[i].kind == RULE_OFFSETS || rules[i].kind == RULE_PROGRAM)
             frame_step_take(&rules[i], &(struct stack_copy){zeros, sizeof zeros, 0},
                             &(struct registers){.known = UINT64_MAX}, &(uint64_t){0});
 }
@@ -60,7 +60,7 @@ static void ask_everything(struct module *module, struct address_range code, uin
     struct address_range range;
     module_links_to(module, "absent");
     module_holds_string(module, "absent");
-    if (elf_file_symbol(module_file(module), "c_leaf", &range)) elf_file_bytes(module_file(module), range);
+    if (binary_symbol(module_file(module), "c_leaf", &range)) binary_bytes(module_file(module), range);
     module_functions_using(module, "the marker text", &(uint64_t){0}, 1);
     for (int i = 0; i < 30; i++) ask_about_address(module, code.start + fixture_random(seed) % (code.end - code.start));
 }
@@ -69,7 +69,7 @@ static void corrupt_file(void **name)
 {
     struct module *intact = fixture_open(*name);
     struct address_range code;
-    assert_true(elf_file_section(module_file(intact), ".text", &code));
+    assert_true(binary_section(module_file(intact), ".text", &code));
     code.start = elf_file_segment_at(module_file(intact), code.start)->p_vaddr; /* with the PLT */
     AUTO_FREE char *path = alloc_printf("%s.corrupt", module_path(intact));
     module_destroy(intact);

@@ -52,10 +52,10 @@ static void inferred_rules_agree_with_the_compiler(void **name)
 {
     struct module *libc = fixture_open(*name);
     struct address_range text;
-    assert_true(elf_file_section(module_file(libc), ".text", &text));
+    assert_true(binary_section(module_file(libc), ".text", &text));
     size_t compared = 0, agreed = 0;
     for (uint64_t address = text.start; address < text.end; address += 101 * sizeof(uint32_t)) {
-        struct frame_rule stated = frame_rule_at(libc, address), inferred = epilogue_rule(libc, address);
+        struct frame_rule stated = module_frame_rule(libc, address), inferred = epilogue_rule(libc, address);
         if (stated.kind != RULE_OFFSETS || inferred.kind != RULE_OFFSETS ||
             stated.cfa_register != inferred.cfa_register)
             continue;
@@ -87,7 +87,7 @@ static void garbage_names_only_real_registers(void **state)
 static void getter_leads_to_its_global(void **name)
 {
     struct module *module = fixture_open(*name);
-    struct cpu_code getter = elf_file_bytes(module_file(module), fixture_symbol(module, "get_second"));
+    struct cpu_code getter = binary_bytes(module_file(module), fixture_symbol(module, "get_second"));
     assert_int_equal(cpu_getter_global(getter), fixture_symbol(module, "second").start);
     module_destroy(module);
 }
@@ -96,7 +96,7 @@ static void protected_stubs_are_named(void **name)
 {
     struct module *module = fixture_open(*name);
     struct address_range table;
-    assert_true(elf_file_section(module_file(module), ".plt", &table));
+    assert_true(binary_section(module_file(module), ".plt", &table));
     size_t bytes = 0;
     for (uint64_t address = table.start; address < table.end; address++) {
         const char *symbol = module_symbol(module, address);
@@ -138,7 +138,7 @@ static bool is_thread_start(struct module *libc, const char *function)
     bool found = false;
     for (uint64_t at = range.start; at < range.end; at += sizeof(uint32_t))
         found |= cpu_returns_to_clone(
-            elf_file_bytes(module_file(libc), (struct address_range){at - CPU_CLONE_CODE_SIZE, at}), &child, true);
+            binary_bytes(module_file(libc), (struct address_range){at - CPU_CLONE_CODE_SIZE, at}), &child, true);
     return found;
 }
 

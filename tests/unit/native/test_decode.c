@@ -16,7 +16,7 @@ static void sizes_agree_with_objdump(void **name)
         struct cpu_instruction instruction;
         assert_true(module_decode(libc, address, &instruction));
         /* objdump shows fwait as one with the instruction after it. */
-        if (*elf_file_bytes(module_file(libc), (struct address_range){address, address + 1}).bytes != 0x9b)
+        if (*binary_bytes(module_file(libc), (struct address_range){address, address + 1}).bytes != 0x9b)
             assert_int_equal(instruction.size, size);
     }
     assert_true(count > 100000);

@@ -10,7 +10,7 @@
 
 #include "fixture.h"
 #include "platform/linux/regular_file.h"
-#include "unwind/frame_rule.h"
+#include "unwind/address_space.h"
 
 /* This process, with a library loaded. */
 struct loaded {
@@ -59,12 +59,12 @@ static void check_leaf(struct site *site)
 {
     assert_non_null(site);
     assert_string_equal(module_symbol(site->module, site->address), "c_leaf");
-    assert_int_equal(frame_rule_at(site->module, site->address).kind, RULE_OFFSETS);
+    assert_int_equal(module_frame_rule(site->module, site->address).kind, RULE_OFFSETS);
     struct address_range range;
-    assert_true(elf_file_export(module_file(site->module), "c_leaf", &range));
+    assert_true(binary_export(module_file(site->module), "c_leaf", &range));
     assert_int_equal(range.start, site->address);
-    assert_false(elf_file_export(module_file(site->module), "pthread_create", &range));
-    assert_false(elf_file_export(module_file(site->module), "c_background", &range));
+    assert_false(binary_export(module_file(site->module), "pthread_create", &range));
+    assert_false(binary_export(module_file(site->module), "c_background", &range));
 }
 
 static void need_syscall(long number)
@@ -87,7 +87,7 @@ static void check_deleted(const char *folder, const char *name, bool privileged,
     use_capabilities(true);
     check_leaf(site);
     struct address_range text;
-    if (!privileged) assert_false(elf_file_section(module_file(site->module), ".text", &text));
+    if (!privileged) assert_false(binary_section(module_file(site->module), ".text", &text));
     unload(&loaded);
 }
 
@@ -154,13 +154,12 @@ static void vdso_comes_from_memory(void **state)
     need_syscall(SYS_process_vm_readv);
     CLEANUP(maps_deinit) struct maps maps = {0};
     assert_true(maps_read(&maps, getpid()));
-    struct elf_file *file = elf_file_open(getpid(), maps_find(&maps, getauxval(AT_SYSINFO_EHDR)));
+    struct binary *file = binary_open(getpid(), maps_find(&maps, getauxval(AT_SYSINFO_EHDR)));
     assert_non_null(file);
     struct address_range range;
-    assert_true(elf_file_export(file, "__vdso_time", &range) ||
-                elf_file_export(file, "__kernel_clock_gettime", &range));
-    assert_int_equal(elf_file_bytes(file, range).size, range.end - range.start);
-    elf_file_close(file);
+    assert_true(binary_export(file, "__vdso_time", &range) || binary_export(file, "__kernel_clock_gettime", &range));
+    assert_int_equal(binary_bytes(file, range).size, range.end - range.start);
+    binary_close(file);
 }
 
 static void file_cut_short_while_held(void **folder)
@@ -172,8 +171,8 @@ static void file_cut_short_while_held(void **folder)
     struct address_range leaf = fixture_symbol(intact, "c_leaf");
     module_destroy(intact);
     assert_int_equal(truncate(path, 0), 0);
-    assert_int_equal(elf_file_bytes(module_file(module), leaf).size, 0);
-    assert_int_equal(frame_rule_at(module, leaf.start).kind, RULE_NONE);
+    assert_int_equal(binary_bytes(module_file(module), leaf).size, 0);
+    assert_int_equal(module_frame_rule(module, leaf.start).kind, RULE_NONE);
     struct native_function function;
     if (module_functions(module, leaf.start, &function, 1)) assert_string_equal(function.name, "c_leaf");
     module_destroy(module);

@@ -1,8 +1,9 @@
 /* Unwinding with an unknown frame pointer, and through code that .eh_frame does not describe. */
 #include <string.h>
 
+#include "binary/module_names.h"
+#include "binary/module_rules.h"
 #include "child.h"
-#include "unwind/frame_rule.h"
 #include "util/text.h"
 
 enum {
@@ -128,8 +129,8 @@ static void debug_frame_gives_rules(void **name)
 {
     struct module *module = fixture_open(*name);
     struct address_range function = fixture_symbol(module, "large_frame");
-    assert_int_equal(frame_rule_at(module, function.start).cfa_offset, CPU_CALL_PUSHES);
-    assert_true(frame_rule_at(module, (function.start + function.end) / 2).cfa_offset > 70000);
+    assert_int_equal(module_frame_rule(module, function.start).cfa_offset, CPU_CALL_PUSHES);
+    assert_true(module_frame_rule(module, (function.start + function.end) / 2).cfa_offset > 70000);
     module_destroy(module);
 }
 

@@ -133,8 +133,8 @@ static void stubs_are_named(void **name)
 {
     struct module *module = fixture_open(*name);
     struct address_range table;
-    assert_true(elf_file_section(module_file(module), ".plt.sec", &table) ||
-                elf_file_section(module_file(module), ".plt", &table));
+    assert_true(binary_section(module_file(module), ".plt.sec", &table) ||
+                binary_section(module_file(module), ".plt", &table));
     size_t bytes = 0;
     for (uint64_t address = table.start; address < table.end; address++) {
         const char *symbol = module_symbol(module, address);

@@ -44,7 +44,7 @@ static void list_and_index_agree(void **name)
     struct module *module = fixture_open(*name);
     struct symbols *used = module_symbols(module);
     struct address_range text;
-    assert_true(elf_file_section(module_file(module), ".text", &text));
+    assert_true(binary_section(module_file(module), ".text", &text));
     for (int search = 0; search < 1000; search++) symbols_find(used, 0);
     for (uint64_t address = text.start; address <= text.end; address++) {
         struct symbols *fresh = symbols_create(module_file(module));

@@ -1,6 +1,7 @@
 /* Unwinding by call frame information, against libunwind. */
 #include <string.h>
 
+#include "binary/module_names.h"
 #include "child.h"
 
 enum {

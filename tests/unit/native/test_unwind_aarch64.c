@@ -13,7 +13,7 @@
 #include <unistd.h>
 #include <unwind.h>
 
-#include "binary/elf/plt.h"
+#include "binary/elf/elf_file.h"
 #include "fixture.h"
 #include "unwind/site.h"
 
@@ -65,7 +65,7 @@ static struct trail ask_libgcc(mcontext_t *stopped)
 {
     uint64_t pc = stopped->pc;
     struct address_range table;
-    if (plt_table_at(module_file(run.library), pc - run.bias, &table))
+    if (binary_stub_table_at(module_file(run.library), pc - run.bias, &table))
         stopped->pc = run.bias + fixture_symbol(run.library, "leaf").start;
     struct trail trail = {0};
     _Unwind_Backtrace(note_frame, &trail);
@@ -118,7 +118,7 @@ static void on_breakpoint(int signal, siginfo_t *info, void *context)
 static void plant_breakpoints(const char *section)
 {
     struct address_range code;
-    assert_true(elf_file_section(module_file(run.library), section, &code));
+    assert_true(binary_section(module_file(run.library), section, &code));
     uint64_t start = (code.start + run.bias) & -(uint64_t)getpagesize();
     assert_int_equal(mprotect((void *)start, code.end + run.bias - start, PROT_READ | PROT_WRITE | PROT_EXEC), 0);
     for (uint64_t at = code.start; at < code.end; at += sizeof(uint32_t)) put_instruction(at + run.bias, BREAKPOINT);
@@ -169,7 +169,7 @@ static void *play(void *argument)
     scene->in_handler ? (void)raise(SIGUSR1) : work(0);
     scene->tally = run.tally;
 
-    struct cpu_code code = elf_file_bytes(module_file(run.library), (struct address_range){0, UINT32_MAX});
+    struct cpu_code code = binary_bytes(module_file(run.library), (struct address_range){0, UINT32_MAX});
     for (size_t at = 0; at + sizeof(uint32_t) <= code.size; at += sizeof(uint32_t))
         if (*(uint32_t *)(run.bias + at) == BREAKPOINT)
             put_instruction(run.bias + at, *(const uint32_t *)(code.bytes + at));

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "arch/linux/elf_abi.h"
 #include "platform/linux/regular_file.h"
 #include "util/alloc.h"
 #include "util/macros.h"

@@ -18,7 +18,7 @@ static size_t read_binary(struct core_memory *memory, uint64_t address, void *bu
     if (!binary || !binary->code) return 0;
     uint64_t start = address - binary->bias;
     struct cpu_code held =
-        elf_file_bytes(binary->file, (struct address_range){start, start + MIN(size, mapping->end - address)});
+        binary_bytes(binary->file, (struct address_range){start, start + MIN(size, mapping->end - address)});
     if (held.size) memcpy(buffer, held.bytes, held.size);
     return held.size;
 }
@@ -47,10 +47,10 @@ static bool open_binary(const struct core_file *core, struct mapping mapping, st
         return true;
     }
     binary->inode = mapping.inode = status.st_ino;
-    binary->file = elf_file_open(CORE_NO_PROCESS, &mapping);
-    if (binary->file && elf_file_is_build(binary->file, head, size)) return true;
+    binary->file = binary_open(CORE_NO_PROCESS, &mapping);
+    if (binary->file && binary_matches_head(binary->file, head, size)) return true;
     binary->problem = binary->file ? "has changed: its build id is another" : "cannot be read as a binary";
-    elf_file_close(binary->file);
+    binary_close(binary->file);
     binary->file = NULL;
     return true;
 }
@@ -63,7 +63,7 @@ static void complete(const struct core_file *core, struct mapping *mapping, stru
     mapping->executable = !segment || segment->p_flags & PF_X;
     if (!binary->file) return;
     mapping->inode = binary->inode;
-    mapping->executable = mapping->executable && elf_file_bias(binary->file, mapping, &bias);
+    mapping->executable = mapping->executable && binary_bias(binary->file, mapping, &bias);
     if (!mapping->executable || binary->code) return;
     binary->code = mapping;
     binary->bias = bias;
@@ -86,7 +86,7 @@ void core_memory_init(struct core_memory *memory, struct core_file *core)
 
 void core_memory_deinit(struct core_memory *memory)
 {
-    VEC_EACH (binary, &memory->binaries) elf_file_close(binary->file);
+    VEC_EACH (binary, &memory->binaries) binary_close(binary->file);
     VEC_FREE(&memory->binaries);
     map_deinit(&memory->by_mapping);
 }

@@ -1,7 +1,7 @@
 /* A dead process's memory. Core files leave out code and constants, which come from the binaries on disk. */
 #pragma once
 
-#include "binary/elf/elf_file.h"
+#include "binary/binary.h"
 #include "cpython/memory.h"
 #include "tools/dump/linux/core_file.h"
 #include "util/map.h"
@@ -13,8 +13,8 @@ enum {
 
 struct core_binary {
     const char *path;
-    struct elf_file *file; /* NULL with a problem */
-    const char *problem;   /* such as "is missing" */
+    struct binary *file; /* NULL with a problem */
+    const char *problem; /* such as "is missing" */
     uint64_t inode, bias;
     const struct mapping *code; /* its first executable mapping; NULL with a problem */
 };

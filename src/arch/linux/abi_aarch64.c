@@ -1,14 +1,14 @@
-#include "arch/cpu.h"
-
 #include <elf.h>
 #include <signal.h>
 #include <sys/syscall.h>
 
 #include "arch/instructions_aarch64.h"
+#include "arch/linux/elf_abi.h"
 
 const unsigned cpu_red_zone = 0;
 const uint64_t cpu_preserved_registers = (uint64_t)0x7ff << 19; /* x19 to x29 */
 const unsigned cpu_elf_machine = EM_AARCH64;
+const struct cpu_stub_table cpu_stub_table = {.header_size = 32, .stub_sizes = {24, 16}};
 
 uint64_t cpu_plain_address(uint64_t return_address)
 {

@@ -1,9 +1,15 @@
-#include "unwind/expression.h"
-
-#include <dwarf.h>
+/* Applying the frame rules that need DWARF expressions, over a copied stack. */
+#include "binary/binary.h"
+#include "binary/elf/cfi.h"
 
 enum {
     DEEPEST = 16
+};
+
+struct expression_input {
+    const struct stack_copy *stack;
+    const struct registers *registers;
+    uint64_t cfa;
 };
 
 /* After a failure it goes on harmlessly, with the result already set. */
@@ -105,20 +111,66 @@ static struct machine run(const Dwarf_Op *operations, size_t count, const struct
     return machine;
 }
 
-enum step_result expression_evaluate(const Dwarf_Op *operations, size_t count, const struct expression_input *input,
-                                     uint64_t *value)
+static enum step_result load_location(const struct location *location, const struct expression_input *input,
+                                      uint64_t *value)
 {
-    struct machine machine = run(operations, count, input);
+    struct machine machine = run(location->operations, location->count, input);
     *value = pop(&machine);
+    uint8_t last = location->operations[location->count - 1].atom;
+    if (last != DW_OP_stack_value && last != DW_OP_regx) *value = read_memory(&machine, *value);
     return machine.result;
 }
 
-enum step_result expression_load(const Dwarf_Op *operations, size_t count, const struct expression_input *input,
-                                 uint64_t *value)
+/* After a realigning function pops the frame pointer, GCC's rules still go through it, into the caller's frame. */
+static bool is_restored(const struct location *location, const struct expression_input *input)
 {
-    struct machine machine = run(operations, count, input);
-    *value = pop(&machine);
-    uint8_t last = count ? operations[count - 1].atom : 0;
-    if (last != DW_OP_stack_value && last != DW_OP_regx) *value = read_memory(&machine, *value);
-    return machine.result;
+    const struct registers *registers = input->registers;
+    int64_t offset;
+    if (is_cfa_offset(location, &offset))
+        return stack_copy_is_popped(input->stack, registers->values[REGISTER_SP], input->cfa + (uint64_t)offset);
+    struct address_range frame = {registers->values[REGISTER_SP], input->cfa};
+    return location->operations[location->count - 1].atom == DW_OP_breg0 + REGISTER_FP &&
+           registers->known >> REGISTER_FP & 1 && !range_holds(frame, registers->values[REGISTER_FP]);
+}
+
+static enum step_result restore_register(Dwarf_Frame *frame, const struct expression_input *input, unsigned number,
+                                         uint64_t preserved, uint64_t *value)
+{
+    struct location location;
+    locate(frame, number, &location);
+    if (location.count && !is_restored(&location, input)) return load_location(&location, input, value);
+    *value = number == REGISTER_SP ? input->cfa : input->registers->values[number];
+    uint64_t known = (input->registers->known & preserved) | REGISTER_BIT(REGISTER_SP);
+    return known >> number & 1 ? STEP_DONE : STEP_FAILED;
+}
+
+enum step_result binary_run_frame_program(const struct frame_rule *rule, const struct stack_copy *stack,
+                                          struct registers *registers, uint64_t *cfa)
+{
+    struct expression_input input = {.stack = stack, .registers = registers};
+    Dwarf_Op *operations;
+    size_t count;
+    if (dwarf_frame_cfa(rule->program, &operations, &count) != 0) return STEP_FAILED;
+    struct machine machine = run(operations, count, &input);
+    input.cfa = pop(&machine);
+    if (machine.result != STEP_DONE) return machine.result;
+    *cfa = input.cfa;
+    /* Registers can be saved far below the CFA, so reading them need not notice. */
+    if (!rule->is_signal && input.cfa > stack->address + stack->size) return STEP_COPY_ENDED;
+
+    struct registers caller = {0};
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        bool is_pc = number == REGISTER_PC;
+        if (number == rule->return_register && !is_pc) continue; /* the call has overwritten it */
+        enum step_result result =
+            restore_register(rule->program, &input, is_pc ? rule->return_register : number,
+                             is_pc ? ~REGISTER_BIT(REGISTER_PC) : cpu_preserved_registers, &caller.values[number]);
+        if (result == STEP_DONE)
+            caller.known |= REGISTER_BIT(number);
+        else if (number == REGISTER_SP || is_pc)
+            return result;
+    }
+    caller.values[REGISTER_PC] = cpu_plain_address(caller.values[REGISTER_PC]);
+    *registers = caller;
+    return STEP_DONE;
 }

@@ -3,9 +3,15 @@
  * is stripped, such a part shows by starting with a frame already on the stack. A jump made with a frame on the stack
  * is no tail call, so both of its ends lie in the same function.
  */
-#include "binary/elf/elf_private.h"
+#include "binary/function_start.h"
+
+#include "binary/module_rules.h"
 #include "binary/references.h"
-#include "unwind/frame_rule.h"
+#include "util/alloc.h"
+
+enum {
+    MOST_STRINGS = 16
+};
 
 static bool is_jump(const struct cpu_instruction *instruction)
 {
@@ -16,13 +22,13 @@ static bool is_jump(const struct cpu_instruction *instruction)
 static uint64_t owner_by_jump(struct module *module, uint64_t jump, uint64_t other_end)
 {
     struct address_range other;
-    if (!frame_rule_has_frame(module, jump) || !module_part(module, other_end, &other)) return 0;
-    return other.start != other_end && !frame_rule_has_frame(module, other.start) ? other.start : 0;
+    if (!module_has_frame(module, jump) || !module_part(module, other_end, &other)) return 0;
+    return other.start != other_end && !module_has_frame(module, other.start) ? other.start : 0;
 }
 
 static uint64_t owner_by_jump_out(struct module *module, struct address_range part)
 {
-    struct cpu_code code = elf_file_bytes(module->file, part);
+    struct cpu_code code = binary_bytes(module->file, part);
     struct cpu_instruction instruction;
     uint64_t owner = 0;
     for (uint64_t at = part.start; !owner && cpu_decode(code, at, &instruction); at += instruction.size)
@@ -51,7 +57,7 @@ static uint64_t find_owner(struct module *module, struct address_range part)
         const struct symbol *owner = symbols_owner(module->symbols, symbol);
         return owner ? owner->range.start : 0;
     }
-    if (!frame_rule_has_frame(module, part.start)) return 0;
+    if (!module_has_frame(module, part.start)) return 0;
     uint64_t owner = owner_by_jump_out(module, part);
     return owner ? owner : owner_by_jump_in(module, part);
 }
@@ -66,4 +72,24 @@ uint64_t module_function_start(struct module *module, uint64_t address)
     if (!start) start = part.start;
     if (start) map_put(&module->function_starts, part.start, start);
     return start;
+}
+
+size_t module_functions_using(struct module *module, const char *text, uint64_t *starts, size_t capacity)
+{
+    if (!module->file) return 0;
+    uint64_t strings[MOST_STRINGS];
+    size_t string_count = references_find_bytes(module, text, strlen(text), strings, ARRAY_LENGTH(strings));
+    reference_list references = {0};
+    for (size_t i = 0; i < string_count; i++)
+        references_in_code(module, (struct address_range){strings[i], strings[i] + 1}, &references);
+
+    size_t count = 0;
+    VEC_EACH (reference, &references) {
+        uint64_t start = module_function_start(module, reference->address);
+        size_t place = 0;
+        while (place < count && starts[place] != start) place++;
+        if (place == count && count < capacity) starts[count++] = start;
+    }
+    VEC_FREE(&references);
+    return count;
 }
