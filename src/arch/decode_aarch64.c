@@ -1,4 +1,5 @@
 /* Machine code of aarch64. The groups and their masks are those of the Arm manual's "A64 instruction set encoding". */
+#include "arch/decode.h"
 #include "arch/instructions_aarch64.h"
 
 enum {
@@ -33,21 +34,6 @@ static uint8_t register_or_zero(uint32_t word, unsigned lowest)
 {
     uint8_t number = register_or_sp(word, lowest);
     return number == REGISTER_SP ? CPU_NO_REGISTER : number;
-}
-
-static struct cpu_instruction effect(enum cpu_operation operation, uint8_t to, uint8_t from, int32_t offset)
-{
-    return (struct cpu_instruction){.operation = operation, .to = to, .from = from, .offset = offset};
-}
-
-static struct cpu_instruction plain(enum cpu_operation operation)
-{
-    return effect(operation, CPU_NO_REGISTER, CPU_NO_REGISTER, 0);
-}
-
-static struct cpu_instruction overwrite(uint8_t to)
-{
-    return effect(CPU_SET, to, CPU_NO_REGISTER, 0);
 }
 
 static struct cpu_instruction direct(enum cpu_operation operation, uint64_t address, int32_t instructions)
@@ -213,7 +199,7 @@ size_t cpu_find_reference(struct cpu_code code, size_t offset, uint64_t first, u
 }
 
 /* What the first load reads, where that goes through the first `adrp`; else 0. */
-static uint64_t first_global_loaded(struct cpu_code code)
+uint64_t cpu_getter_global(struct cpu_code code)
 {
     struct cpu_instruction instruction;
     uint8_t holder = CPU_NO_REGISTER;
@@ -230,11 +216,6 @@ static uint64_t first_global_loaded(struct cpu_code code)
     return 0;
 }
 
-uint64_t cpu_getter_global(struct cpu_code function)
-{
-    return first_global_loaded(function);
-}
-
 /* adrp, ldr, add and br, with hints among them where branches are protected. */
 uint64_t cpu_stub_slot(struct cpu_code stub)
 {
@@ -245,5 +226,5 @@ uint64_t cpu_stub_slot(struct cpu_code stub)
         if (!count++) first = word;
         last = word;
     }
-    return count == 4 && is_adrp(first) && effect_of(last, 0).operation == CPU_JUMP ? first_global_loaded(stub) : 0;
+    return count == 4 && is_adrp(first) && effect_of(last, 0).operation == CPU_JUMP ? cpu_getter_global(stub) : 0;
 }

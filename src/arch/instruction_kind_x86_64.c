@@ -1,22 +1,9 @@
 #include "arch/instruction_kind.h"
 
-#include <Zydis/Zydis.h>
 #include <string.h>
 
+#include "arch/decode_x86_64.h"
 #include "util/text.h"
-
-struct decoded {
-    ZydisDecodedInstruction head;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-static bool decode(struct cpu_code code, size_t offset, struct decoded *decoded)
-{
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    return offset < code.size && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.bytes + offset, code.size - offset,
-                                                                     &decoded->head, decoded->operands));
-}
 
 static bool accesses_memory(const struct decoded *decoded)
 {
@@ -106,7 +93,8 @@ static bool decode_before(struct cpu_code code, size_t end, struct decoded *deco
 {
     for (size_t start = 0; start < end && start < CPU_LONGEST_INSTRUCTION; start++) {
         size_t offset = start;
-        while (offset < end && decode(code, offset, decoded)) offset += decoded->head.length;
+        while (offset < end && decode_x86_64(code, offset, ZYDIS_MAX_OPERAND_COUNT, decoded))
+            offset += decoded->head.length;
         if (offset == end) return true;
     }
     return false;
@@ -126,7 +114,7 @@ enum instruction_kind instruction_kind_interrupted(struct cpu_code code, uint64_
 {
     size_t offset = address - code.address;
     struct decoded decoded;
-    if (!decode(code, offset, &decoded)) return INSTRUCTION_OTHER;
+    if (!decode_x86_64(code, offset, 0, &decoded)) return INSTRUCTION_OTHER;
     if (decoded.head.meta.category == ZYDIS_CATEGORY_STRINGOP) return INSTRUCTION_MEMORY;
     if (is_loop_head(code, offset) || !decode_before(code, offset, &decoded)) return INSTRUCTION_OTHER;
     return kind_of(&decoded);
