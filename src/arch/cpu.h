@@ -1,4 +1,7 @@
-/* All that depends on the CPU. A port implements this header, and adds a file of constants to pyprof/registers.h. */
+/*
+ * All that depends on the CPU. A port to a CPU implements this header, and adds a file of constants to
+ * pyprof/registers.h. The last part depends on the operating system too, and is implemented in that system's folder.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -13,34 +16,11 @@ struct cpu_code {
     uint64_t address; /* of the first byte */
 };
 
-/* Bytes below the stack pointer that a function may use. */
-extern const unsigned cpu_red_zone;
-
-/* Machine code. */
-
 /* The address of the global that a function of the form `return global;` reads, or 0. */
 uint64_t cpu_getter_global(struct cpu_code function);
 
 /* The address of the pointer that `stub` jumps through; 0 if that is not one whole stub. */
 uint64_t cpu_stub_slot(struct cpu_code stub);
-
-/*
- * Whether `code` ends in the system call that makes a thread, given registers with a result of 0. `has_record` says
- * whether an unwind record covers what follows.
- */
-bool cpu_returns_to_clone(struct cpu_code code, const struct registers *registers, bool has_record);
-
-/*
- * If `address` is in, or just before, code that returns from a signal handler and has no unwind record: how far above
- * the stack pointer the interrupted registers lie, in DWARF's order. Else 0. `code` is what surrounds the address.
- */
-size_t cpu_signal_registers(struct cpu_code code, uint64_t address);
-
-/* A return address without the signature that the CPU may have put into its spare bits. */
-uint64_t cpu_plain_address(uint64_t return_address);
-
-/* One bit for each register that a function hands back to its caller unchanged. */
-extern const uint64_t cpu_preserved_registers;
 
 enum {
     CPU_REFERENCE_SIZE = 4,
@@ -91,3 +71,27 @@ bool cpu_decode(struct cpu_code code, uint64_t address, struct cpu_instruction *
  * they were part of an instruction; or the size of the code. Much quicker than decoding.
  */
 size_t cpu_find_reference(struct cpu_code code, size_t offset, uint64_t first, uint32_t count);
+
+/* The ABI. */
+
+/* Bytes below the stack pointer that a function may use. */
+extern const unsigned cpu_red_zone;
+/* One bit for each register that a function hands back to its caller unchanged. */
+extern const uint64_t cpu_preserved_registers;
+/* Where the C library keeps the kernel's thread id in what a pthread_t points to. */
+extern const unsigned cpu_pthread_tid_offset;
+
+/*
+ * Whether `code` ends in the system call that makes a thread, given registers with a result of 0. `has_record` says
+ * whether an unwind record covers what follows.
+ */
+bool cpu_returns_to_clone(struct cpu_code code, const struct registers *registers, bool has_record);
+
+/*
+ * If `address` is in, or just before, code that returns from a signal handler and has no unwind record: how far above
+ * the stack pointer the interrupted registers lie, in DWARF's order. Else 0. `code` is what surrounds the address.
+ */
+size_t cpu_signal_registers(struct cpu_code code, uint64_t address);
+
+/* A return address without the signature that the CPU may have put into its spare bits. */
+uint64_t cpu_plain_address(uint64_t return_address);

@@ -3,11 +3,6 @@
 #include "util/libc.h"
 #include "util/macros.h"
 
-uint64_t cpu_plain_address(uint64_t return_address)
-{
-    return return_address;
-}
-
 /* Where the 32-bit displacement at `offset` points, if it ends its instruction. */
 static uint64_t relative_target(struct cpu_code code, size_t offset)
 {

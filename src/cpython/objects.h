@@ -1,24 +1,8 @@
 /* Reading Python objects. Any of them may be garbage, or change while it is read. */
 #pragma once
 
-#include "cpython/memory.h"
-#include "pyprof/layout.h"
+#include "cpython/object_reader.h"
 #include "util/bytes.h"
-
-struct object_reader {
-    const struct layout *layout;
-    struct memory *memory;
-};
-
-enum type_flag {
-    TYPE_IS_HEAP = 1 << 9,
-    TYPE_IS_LONG = 1 << 24,
-    TYPE_IS_LIST = 1 << 25,
-    TYPE_IS_TUPLE = 1 << 26,
-    TYPE_IS_BYTES = 1 << 27,
-    TYPE_IS_UNICODE = 1 << 28,
-    TYPE_IS_DICT = 1 << 29,
-};
 
 /* The low bits of a slot in a frame. With all of them set, the rest is an integer and no address. */
 enum {
@@ -34,12 +18,6 @@ struct integer {
     uint64_t count; /* above INTEGER_MOST_DIGITS, none is read */
     uint32_t digits[INTEGER_MOST_DIGITS];
 };
-
-static inline bool object_has_flag(struct object_reader reader, uint64_t object, enum type_flag flag)
-{
-    uint64_t type = memory_word(reader.memory, object, reader.layout->object_type);
-    return memory_word(reader.memory, type, reader.layout->type_flags) & flag;
-}
 
 /* The first word after the header. */
 uint64_t object_body(struct object_reader reader, uint64_t object);

@@ -1,7 +1,7 @@
 /* The contents of str and bytes objects. It allocates nothing and needs libc only: the agents compile it too. */
 #pragma once
 
-#include "cpython/objects.h"
+#include "cpython/object_reader.h"
 
 enum {
     STRING_LONGEST_CHARACTER = 4 /* bytes of UTF-8 */

@@ -1,6 +1,6 @@
 #include "cpython/tstates.h"
 
-#include "platform/thread.h"
+#include "arch/cpu.h"
 #include "util/map.h"
 
 enum {

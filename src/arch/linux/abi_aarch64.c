@@ -1,3 +1,4 @@
+/* The ABI of Linux on aarch64. */
 #include <elf.h>
 #include <signal.h>
 #include <sys/syscall.h>
@@ -7,6 +8,7 @@
 
 const unsigned cpu_red_zone = 0;
 const uint64_t cpu_preserved_registers = (uint64_t)0x7ff << 19; /* x19 to x29 */
+const unsigned cpu_pthread_tid_offset = 208;                    /* glibc's */
 const unsigned cpu_elf_machine = EM_AARCH64;
 const struct cpu_stub_table cpu_stub_table = {.header_size = 32, .stub_sizes = {24, 16}};
 

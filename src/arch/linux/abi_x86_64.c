@@ -1,3 +1,4 @@
+/* The ABI of Linux on x86-64. */
 #include <elf.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -7,8 +8,14 @@
 
 const unsigned cpu_red_zone = 128;
 const uint64_t cpu_preserved_registers = 1U << 3 | REGISTER_BIT(REGISTER_FP) | 0xfU << 12; /* rbx, rbp, r12 to r15 */
+const unsigned cpu_pthread_tid_offset = 720;                                               /* glibc's */
 const unsigned cpu_elf_machine = EM_X86_64;
 const struct cpu_stub_table cpu_stub_table = {.stub_sizes = {8, 16}};
+
+uint64_t cpu_plain_address(uint64_t return_address)
+{
+    return return_address;
+}
 
 size_t cpu_signal_registers(struct cpu_code code, uint64_t address)
 {

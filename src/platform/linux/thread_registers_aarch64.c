@@ -12,8 +12,6 @@
 #include "arch/instructions_aarch64.h"
 #include "platform/linux/syscalls.h"
 
-const unsigned cpu_pthread_tid_offset = 208;
-
 /* The thread pointer does not give the pthread_t, which lies below it by a size that each glibc chooses anew. */
 struct cpu_state cpu_saved_state(const void *saved)
 {

@@ -9,8 +9,6 @@
 
 #include "platform/linux/syscalls.h"
 
-const unsigned cpu_pthread_tid_offset = 720;
-
 struct cpu_state cpu_saved_state(const void *saved)
 {
     struct user_regs_struct user;
