@@ -18,9 +18,9 @@ def test_the_table_matches_the_headers(python):
     assert result.returncode == 0, result.stderr
 
 
-def test_each_cpu_has_a_row_for_each_release():
+def test_each_abi_has_a_row_for_each_release():
     x86, arm = (
-        set(re.findall(r"/\* (\d\S+) ", (ROOT / f"src/cpython/layouts_{cpu}.inc").read_text()))
+        set(re.findall(r"/\* (\d\S+) ", (ROOT / f"src/cpython/linux/layouts_{cpu}.inc").read_text()))
         for cpu in ("x86_64", "aarch64")
     )
     assert x86 ^ arm == {"3.7.0"}, "run scripts/generate-layouts for both, one of them with CPU=aarch64"

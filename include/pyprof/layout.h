@@ -1,6 +1,13 @@
 /*
  * One CPython build, as data: byte offsets and behaviours. An offset of 0 means that the version lacks the field,
- * except where a comment says otherwise or every version has it. docs/architecture.md says how to add a version.
+ * except where a comment says otherwise or every version has it.
+ *
+ * To add a CPython version:
+ * 1. Run `scripts/generate-layouts INCLUDE_DIR` for each ABI (with CPU=aarch64, on the headers for ARM). If it fails to
+ *    compile, a member was renamed: add the new expression to its FIELDS. `--check --debug` checks a debug build.
+ * 2. Add the version to SUPPORTED in cpython/layout.c, and to RELEASES in tests/interpreters.py.
+ * 3. Run `scripts/install-interpreters` and `scripts/test --whole-matrix`.
+ * 4. Where CPython's behaviour has changed, add a field here. Only cpython/layout.c compares version numbers.
  */
 #pragma once
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "util/alloc.h"
+#include "cpython/layout_table.h"
 
 #define SUPPORTED "pyprof reads the final releases of CPython 2.7 and 3.5 to 3.15"
 
@@ -20,17 +20,6 @@ enum {
     FIELD_COUNT = sizeof(struct layout) / sizeof(int32_t)
 };
 
-static const struct row {
-    struct layout fixed;     /* its version is the first that the row serves */
-    struct layout published; /* where _Py_DebugOffsets holds each of the other fields, and a few of the fixed ones */
-} rows[] = {
-#ifdef __aarch64__
-#include "cpython/layouts_aarch64.inc"
-#else
-#include "cpython/layouts_x86_64.inc"
-#endif
-};
-
 static uint64_t published_word(const uint8_t *runtime, int32_t position)
 {
     uint64_t word;
@@ -43,17 +32,17 @@ uint32_t layout_published_version(const uint8_t runtime[LAYOUT_DEBUG_OFFSETS_SIZ
     return memcmp(runtime, "xdebugpy", 8) == 0 ? (uint32_t)published_word(runtime, PUBLISHED_VERSION) : 0;
 }
 
-static const struct row *find_row(uint32_t version, bool free_threaded)
+static const struct layout_row *find_row(uint32_t version, bool free_threaded)
 {
-    for (size_t i = ARRAY_LENGTH(rows); i--;) {
-        uint32_t since = (uint32_t)rows[i].fixed.version;
-        if (since >> 16 == version >> 16 && since <= version && rows[i].fixed.free_threaded == free_threaded)
-            return &rows[i];
+    for (size_t i = layout_row_count; i--;) {
+        uint32_t since = (uint32_t)layout_rows[i].fixed.version;
+        if (since >> 16 == version >> 16 && since <= version && layout_rows[i].fixed.free_threaded == free_threaded)
+            return &layout_rows[i];
     }
     return NULL;
 }
 
-static bool apply_published(struct layout *layout, const struct row *row, const uint8_t *runtime)
+static bool apply_published(struct layout *layout, const struct layout_row *row, const uint8_t *runtime)
 {
     int32_t fields[FIELD_COUNT], positions[FIELD_COUNT];
     memcpy(fields, &row->fixed, sizeof fields);
@@ -76,7 +65,7 @@ bool layout_pick(struct layout *layout, uint32_t version, const uint8_t runtime[
     char name[LAYOUT_NAME_SIZE];
     layout_name(version, free_threaded, name);
 
-    const struct row *row = find_row(version, free_threaded);
+    const struct layout_row *row = find_row(version, free_threaded);
     if (!row) return error_set(error, "CPython %s is not supported: " SUPPORTED, name);
     /* Structs are frozen at the first release candidate, but the published table has changed after it. */
     if ((version >> 4 & 0xf) < (publishes ? LEVEL_FINAL : LEVEL_CANDIDATE))
@@ -89,7 +78,7 @@ bool layout_pick(struct layout *layout, uint32_t version, const uint8_t runtime[
 
 bool layout_confirm(const struct layout *layout, struct error *error)
 {
-    const struct row *row = find_row((uint32_t)layout->version, layout->free_threaded);
+    const struct layout_row *row = find_row((uint32_t)layout->version, layout->free_threaded);
     int32_t found[FIELD_COUNT], expected[FIELD_COUNT], positions[FIELD_COUNT];
     memcpy(found, layout, sizeof found);
     memcpy(expected, &row->fixed, sizeof expected);

@@ -6,6 +6,7 @@ cpython_sources = files(
   'frames.c',
   'layout.c',
   'lines.c',
+  'linux/layout_table.c',
   'locals.c',
   'objects.c',
   'repr.c',
