@@ -1,5 +1,7 @@
 subdir('core')
-subdir('native')
+subdir('binary')
+subdir('arch')
+subdir('unwind')
 subdir('export')
 subdir('session')
 subdir('top')

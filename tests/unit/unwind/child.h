@@ -1,7 +1,7 @@
 /* A run of fixtures/busy.c, with its last thread held in a ptrace stop. */
 #pragma once
 
-#include "fixture.h"
+#include "../binary/fixture.h"
 #include "unwind/unwind.h"
 
 struct child {

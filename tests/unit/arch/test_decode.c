@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fixture.h"
+#include "../binary/fixture.h"
 
 static void sizes_agree_with_objdump(void **name)
 {

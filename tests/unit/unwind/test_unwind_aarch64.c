@@ -13,8 +13,8 @@
 #include <unistd.h>
 #include <unwind.h>
 
+#include "../binary/fixture.h"
 #include "binary/elf/elf_file.h"
-#include "fixture.h"
 #include "unwind/site.h"
 
 #define BREAKPOINT 0xd4200000U

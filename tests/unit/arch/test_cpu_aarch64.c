@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "fixture.h"
+#include "../binary/fixture.h"
 #include "platform/linux/thread_registers.h"
 #include "unwind/epilogue.h"
 #include "util/text.h"
