@@ -52,9 +52,8 @@ void binary_follow_mapping(struct binary *file, process_id pid, const struct map
 
 /* What to add to an address in the file to get the address in the process, given an executable mapping of it. */
 bool binary_bias(const struct binary *file, const struct mapping *mapping, uint64_t *bias);
-/* The part of a loaded segment that the file holds: by number (false after the last), and by an address in it. */
+/* As much of loaded segment number `index` as the file holds. False after the last. */
 bool binary_segment(const struct binary *file, size_t index, struct address_range *range, bool *is_code);
-bool binary_segment_range(const struct binary *file, uint64_t address, struct address_range *range);
 bool binary_section(struct binary *file, const char *name, struct address_range *range);
 
 /* The bytes for as much of `range` as the file holds; the size is 0 if it holds none. */

@@ -4,11 +4,8 @@
 #include "util/alloc.h"
 
 enum {
-    WORD = sizeof(uint64_t),
     CODE_UNIT = 2,
-    MOST_LINKS = 4096
-};
-enum {
+    MOST_LINKS = 4096,
     RESUME_AFTER_DELEGATION = 2
 };
 
@@ -80,7 +77,7 @@ static uint64_t stack_top(struct object_reader reader, uint64_t frame)
     if (layout->frame_stack_top) return memory_word(reader.memory, frame, layout->frame_stack_top);
     uint64_t base = layout->frame_stack_base ? memory_word(reader.memory, frame, layout->frame_stack_base)
                                              : frame + (uint64_t)layout->frame_locals;
-    return base + (uint64_t)MEMORY_FIELD(uint32_t, reader.memory, frame, layout->frame_stack_depth) * WORD;
+    return base + (uint64_t)MEMORY_FIELD(uint32_t, reader.memory, frame, layout->frame_stack_depth) * POINTER_SIZE;
 }
 
 static bool has_started(const struct layout *layout, int32_t state, const struct snapshot_entry *entry)
@@ -107,8 +104,9 @@ static enum await_outcome follow(struct object_reader reader, uint64_t *generato
     if (!is_awaiting(reader, frame, state, &entry))
         return object_type_is(reader, object, "coroutine") ? AWAITS_TORN : AWAITS_SUSPENDED;
 
-    uint64_t awaited = memory_word(reader.memory, stack_top(reader, frame), -(int64_t)layout->await_slot * WORD) &
-                       ~(uint64_t)OBJECT_TAG_BITS;
+    uint64_t awaited =
+        memory_word(reader.memory, stack_top(reader, frame), -(int64_t)layout->await_slot * POINTER_SIZE) &
+        ~(uint64_t)OBJECT_TAG_BITS;
     *generator = unwrap(reader, awaited);
     if (*generator) return AWAITS_SUSPENDED;
     /* To resume a frame, CPython pushes the value that is sent, and only then calls it running. A task sends None. */

@@ -3,16 +3,11 @@
 #include "util/macros.h"
 
 enum {
-    WORD = sizeof(uint64_t),
-    MOST_ENTRIES = 1 << 18
-};
-enum {
+    MOST_ENTRIES = 1 << 18,
     KEYS_SIZE = 8,
     KEYS_LOG2_INDEX_BYTES = 9,
     KEYS_KIND = 10,
-    KIND_GENERAL = 0
-};
-enum {
+    KIND_GENERAL = 0,
     TYPE_HAS_INLINE_VALUES = 1 << 2,
     TYPE_HAS_MANAGED_DICT = 1 << 4
 };
@@ -54,10 +49,10 @@ bool dict_next(struct dict_iterator *iterator, struct dict_item *item)
     struct memory *memory = iterator->reader.memory;
     while (iterator->index < MIN(iterator->count, MOST_ENTRIES)) {
         uint64_t index = iterator->index++, words[3] = {0}; /* hash, key, value */
-        size_t size = iterator->hashed ? sizeof words : sizeof words - WORD;
+        size_t size = iterator->hashed ? sizeof words : sizeof words - POINTER_SIZE;
         if (!memory_read(memory, iterator->entries + index * size, words + !iterator->hashed, size)) return false;
         *item = (struct dict_item){.hash = words[0], .key = words[1], .value = words[2]};
-        if (iterator->values) item->value = memory_word(memory, iterator->values, (int64_t)index * WORD);
+        if (iterator->values) item->value = memory_word(memory, iterator->values, (int64_t)index * POINTER_SIZE);
         if (item->key && item->value) return true;
     }
     return false;
@@ -87,7 +82,8 @@ uint64_t dict_get_attribute(struct object_reader reader, uint64_t object, const 
     }
 
     uint64_t dict = memory_word(memory, object, layout->managed_dict), values = 0;
-    if (layout->values_style == VALUES_POINTER) values = memory_word(memory, object, layout->managed_dict - WORD);
+    if (layout->values_style == VALUES_POINTER)
+        values = memory_word(memory, object, layout->managed_dict - POINTER_SIZE);
     if (layout->values_style == VALUES_TAGGED && dict & 1) values = dict + 1;
     if (layout->values_style == VALUES_INLINE && !dict && flags & TYPE_HAS_INLINE_VALUES)
         values = object + memory_word(memory, type, layout->type_basic_size);

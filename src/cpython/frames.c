@@ -88,7 +88,7 @@ static enum walk_step read_interpreter_frame(const struct layout *layout, struct
         *entry = (struct snapshot_entry){.value = frame, .kind = ENTRY_MARKER};
         return layout->eval_style == EVAL_SHIM_SERIES ? WALK_ENTRY : WALK_SKIPPED;
     }
-    uint64_t code = memory_word(memory, frame, layout->frame_code) & ~(uint64_t)REFERENCE_TAG_BITS;
+    uint64_t code = memory_word(memory, frame, layout->frame_code) & ~(uint64_t)OBJECT_TAG_BITS;
     int32_t index = instruction_index(layout, memory, frame, code);
     *entry = (struct snapshot_entry){.value = code, .instruction = index, .kind = ENTRY_FRAME};
     if (owner == OWNER_GENERATOR && index >= 0 && is_parked(layout, memory, frame)) entry->kind = ENTRY_RESTING_FRAME;
@@ -168,7 +168,7 @@ static enum walk_step note_executors(struct frame_walk *walk, const struct layou
     bool in_executor = walk->in_executor;
     /* An eval call puts its caller's executor aside in the one slot of its shim. */
     walk->in_executor = layout->tstate_executor && entry->kind == ENTRY_MARKER &&
-                        memory_word(memory, frame, layout->frame_locals) > REFERENCE_TAG_BITS;
+                        memory_word(memory, frame, layout->frame_locals) > OBJECT_TAG_BITS;
     if (!frame_takes_jit_bits(entry)) return step;
     if (layout->code_executors && memory_word(memory, entry->value, layout->code_executors))
         entry->instruction |= INSTRUCTION_HAS_EXECUTORS;

@@ -11,9 +11,6 @@ enum {
     OWNER_GENERATOR = 1,
     OWNER_SHIM = 3
 };
-enum {
-    REFERENCE_TAG_BITS = 3
-};
 
 /*
  * Code from CPython's JIT does not keep its frame's instruction up to date. A walk sets these bits in an instruction

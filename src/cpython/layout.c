@@ -11,9 +11,7 @@ enum {
     LEVEL_ALPHA = 0xa,
     LEVEL_BETA = 0xb,
     LEVEL_CANDIDATE = 0xc,
-    LEVEL_FINAL = 0xf
-};
-enum {
+    LEVEL_FINAL = 0xf,
     PUBLISHED_VERSION = 8,
     PUBLISHED_FREE_THREADED = 16,
     LARGEST_OFFSET = 1 << 24,

@@ -8,13 +8,9 @@
 
 enum {
     MOST_VARIABLES = 4096,
-    LONGEST_NAME = 256
-};
-enum {
+    LONGEST_NAME = 256,
     CODE_HAS_VARARGS = 4,
-    CODE_HAS_VARKEYWORDS = 8
-};
-enum {
+    CODE_HAS_VARKEYWORDS = 8,
     KIND_CELL = 0x40,
     KIND_FREE = 0x80
 };

@@ -5,6 +5,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum {
+    POINTER_SIZE = sizeof(uint64_t),
+    OBJECT_TAG_BITS = 3, /* the low bits of a frame's slot; with all of them set, the rest is an integer */
+};
+
 #ifdef MEMORY_IS_OWN /* an agent reads the process that it is in, and passes NULL for the memory */
 struct memory;
 

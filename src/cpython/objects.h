@@ -4,10 +4,6 @@
 #include "cpython/object_reader.h"
 #include "util/bytes.h"
 
-/* The low bits of a slot in a frame. With all of them set, the rest is an integer and no address. */
-enum {
-    OBJECT_TAG_BITS = 3
-};
 enum {
     INTEGER_DIGIT_BITS = 30,
     INTEGER_MOST_DIGITS = 64

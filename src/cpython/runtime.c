@@ -1,9 +1,6 @@
 #include "cpython/runtime.h"
 
 #include <ctype.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "cpython/layout.h"
 #include "platform/remote_memory.h"
@@ -54,10 +51,23 @@ static bool parse_micro(const char *text, uint32_t *low)
 /* A file that was rebuilt from memory has no sections, but an exported table shows which segment holds constants. */
 static struct cpu_code constants_of(struct binary *file)
 {
-    struct address_range range;
-    if (binary_constants(file).size) return binary_constants(file);
-    bool found = binary_export(file, "_Py_ctype_table", &range) && binary_segment_range(file, range.start, &range);
-    return found ? binary_bytes(file, range) : (struct cpu_code){0};
+    struct address_range table, segment;
+    bool is_code;
+    if (!binary_constants(file).size && binary_export(file, "_Py_ctype_table", &table))
+        for (size_t i = 0; binary_segment(file, i, &segment, &is_code); i++)
+            if (range_holds(segment, table.start)) return binary_bytes(file, segment);
+    return binary_constants(file);
+}
+
+/* Moves `data` past the next `prefix`, and copies the start of what follows into `rest`, as a string. */
+static bool find_next(struct cpu_code *data, const char *prefix, char *rest, size_t rest_size)
+{
+    const uint8_t *match = data->size ? memmem(data->bytes, data->size, prefix, strlen(prefix)) : NULL;
+    if (!match) return false;
+    data->size -= (size_t)(match - data->bytes) + strlen(prefix);
+    data->bytes = match + strlen(prefix);
+    snprintf(rest, rest_size, "%.*s", (int)MIN(rest_size - 1, data->size), (const char *)data->bytes);
+    return true;
 }
 
 static bool holds_text(struct binary *file, const char *text)
@@ -68,18 +78,11 @@ static bool holds_text(struct binary *file, const char *text)
 
 static uint32_t find_version_string(struct binary *file, unsigned major, unsigned minor)
 {
-    struct cpu_code data = constants_of(file);
-    char prefix[16];
-    size_t length = (size_t)snprintf(prefix, sizeof prefix, "%u.%u.", major, minor);
-    for (size_t at = 0; at < data.size;) {
-        const uint8_t *match = memmem(data.bytes + at, data.size - at, prefix, length);
-        if (!match) break;
-        at = (size_t)(match - data.bytes) + length;
-        char rest[16] = "";
-        memcpy(rest, data.bytes + at, MIN(sizeof rest - 1, data.size - at));
-        uint32_t low;
+    char prefix[16], rest[16];
+    snprintf(prefix, sizeof prefix, "%u.%u.", major, minor);
+    uint32_t low;
+    for (struct cpu_code data = constants_of(file); find_next(&data, prefix, rest, sizeof rest);)
         if (parse_micro(rest, &low)) return major << 24 | minor << 16 | low;
-    }
     return 0;
 }
 
@@ -103,15 +106,9 @@ static uint32_t infer_version(const struct loaded_binary *loaded)
 /* The tag in the names of cached bytecode files, such as cpython-311, names the release where no symbol does. */
 static uint32_t find_tagged_version(struct binary *file)
 {
-    static const char prefix[] = "cpython-3";
-    struct cpu_code data = constants_of(file);
     uint32_t found = 0;
-    for (size_t at = 0; at < data.size;) {
-        const uint8_t *match = memmem(data.bytes + at, data.size - at, prefix, strlen(prefix));
-        if (!match) break;
-        at = (size_t)(match - data.bytes) + strlen(prefix);
-        char rest[4] = "", *end;
-        memcpy(rest, data.bytes + at, MIN(sizeof rest - 1, data.size - at));
+    char rest[4], *end;
+    for (struct cpu_code data = constants_of(file); find_next(&data, "cpython-3", rest, sizeof rest);) {
         unsigned minor = (unsigned)strtoul(rest, &end, 10);
         if (!isdigit((unsigned char)*rest) || *end || minor > 99) continue;
         uint32_t version = find_version_string(file, 3, minor);

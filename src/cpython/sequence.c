@@ -3,7 +3,6 @@
 #include "util/macros.h"
 
 enum {
-    WORD = sizeof(uint64_t),
     MOST_SLOTS = 1 << 22
 };
 
@@ -40,7 +39,7 @@ bool sequence_next(struct sequence *sequence, uint64_t *member)
 {
     struct object_reader reader = sequence->reader;
     while (sequence->index < MIN(sequence->count, MOST_SLOTS)) {
-        uint64_t slot[2], size = sequence->is_set ? sizeof slot : WORD;
+        uint64_t slot[2], size = sequence->is_set ? sizeof slot : POINTER_SIZE;
         if (!memory_read(reader.memory, sequence->items + sequence->index++ * size, slot, size)) return false;
         bool key_second = sequence->is_set && reader.layout->set_entry_key;
         *member = slot[key_second];

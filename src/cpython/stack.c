@@ -37,8 +37,7 @@ struct ranked_entry {
 static int compare_ranks(const void *a, const void *b)
 {
     const struct ranked_entry *left = a, *right = b;
-    if (left->marker != right->marker) return left->marker < right->marker ? -1 : 1;
-    return left->index < right->index ? -1 : 1;
+    return left->marker != right->marker ? COMPARE(left->marker, right->marker) : COMPARE(left->index, right->index);
 }
 
 /* The C stack grows downwards, so a newer series has a lower marker. */

@@ -1,7 +1,6 @@
 #include "cpython/task_offsets.h"
 
 enum {
-    WORD = sizeof(uint64_t),
     PAGE = 4096,
     MOST_PAGES = 2048, /* the interpreter's own data takes about 500 */
     LARGEST_STRUCT = 1 << 20
@@ -9,7 +8,7 @@ enum {
 
 static bool holds_word(uint64_t size, uint64_t offset)
 {
-    return offset && offset % WORD == 0 && offset < size && size <= LARGEST_STRUCT;
+    return offset && offset % POINTER_SIZE == 0 && offset < size && size <= LARGEST_STRUCT;
 }
 
 static bool is_consistent(const struct task_offsets *table)
@@ -24,12 +23,12 @@ static bool is_consistent(const struct task_offsets *table)
 /* The table has no cookie, but it repeats the size of an interpreter, which _Py_DebugOffsets gives too. */
 static bool search_pages(struct task_offsets *offsets, struct object_reader reader, uint64_t page, int64_t step)
 {
-    uint64_t words[PAGE / WORD];
+    uint64_t words[PAGE / POINTER_SIZE];
     for (int pages = 0; pages < MOST_PAGES && memory_read(reader.memory, page, words, PAGE); pages++) {
-        for (size_t i = 0; i < PAGE / WORD; i++) {
+        for (size_t i = 0; i < PAGE / POINTER_SIZE; i++) {
             if (words[i] != (uint64_t)reader.layout->interp_size) continue;
             struct task_offsets table;
-            uint64_t address = page + i * WORD - offsetof(struct task_offsets, interp.size);
+            uint64_t address = page + i * POINTER_SIZE - offsetof(struct task_offsets, interp.size);
             if (!memory_read(reader.memory, address, &table, sizeof table) || !is_consistent(&table)) continue;
             *offsets = table;
             return true;

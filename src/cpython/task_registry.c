@@ -6,13 +6,10 @@
 #include "util/macros.h"
 
 enum {
-    WORD = sizeof(uint64_t),
     MOST_TASKS = 1 << 20,
     MOST_INTERPRETERS = 1024,
     MOST_LOOPS = 1024,
-    MOST_STATES = 1 << 16
-};
-enum {
+    MOST_STATES = 1 << 16,
     MOST_BASES = 16,
     LARGEST_TASK = 512
 };
@@ -38,10 +35,10 @@ static bool is_context(struct object_reader reader, uint64_t object)
 static void learn_struct(struct task_registry *registry, struct object_reader reader, uint64_t task, uint64_t size)
 {
     if (size > LARGEST_TASK) return;
-    for (uint64_t offset = size - WORD; offset > size / 2 && offset < size; offset -= WORD) {
+    for (uint64_t offset = size - POINTER_SIZE; offset > size / 2 && offset < size; offset -= POINTER_SIZE) {
         if (!is_context(reader, memory_word(reader.memory, task + offset, 0))) continue;
-        registry->offsets.task.name = offset - WORD;
-        registry->offsets.task.coroutine = registry->offsets.task.name - WORD;
+        registry->offsets.task.name = offset - POINTER_SIZE;
+        registry->offsets.task.coroutine = registry->offsets.task.name - POINTER_SIZE;
         return;
     }
 }
@@ -105,7 +102,7 @@ static bool append_links(struct task_registry *registry, struct object_reader re
 
 static void append_ring(struct task_registry *registry, struct object_reader reader, uint64_t head, address_list *tasks)
 {
-    if (!append_links(registry, reader, head, 0, tasks)) append_links(registry, reader, head, WORD, tasks);
+    if (!append_links(registry, reader, head, 0, tasks)) append_links(registry, reader, head, POINTER_SIZE, tasks);
 }
 
 static void append_rings(struct task_registry *registry, struct object_reader reader, uint64_t interp,

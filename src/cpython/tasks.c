@@ -50,18 +50,13 @@ bool tasks_supported(const struct layout *layout)
     return layout->await_style != AWAIT_UNSUPPORTED;
 }
 
-static void append_text(const char *text, byte_buffer *name)
-{
-    for (const char *byte = text; *byte; byte++) VEC_PUSH(name, (uint8_t)*byte);
-}
-
 /* A task that was given no name may hold only its number. */
 static void append_name(struct object_reader reader, uint64_t object, byte_buffer *name)
 {
     if (object_append_name(reader, object, LONGEST_NAME, name)) return;
     uint64_t number = object_unsigned(reader, object);
     AUTO_FREE char *text = number ? alloc_printf("Task-%" PRIu64, number) : alloc_string("?");
-    append_text(text, name);
+    bytes_put(name, text, strlen(text));
 }
 
 static uint64_t thread_of_loop(struct task_finder *finder, struct object_reader reader, uint64_t loop)
@@ -73,8 +68,9 @@ static uint64_t thread_of_loop(struct task_finder *finder, struct object_reader 
 
 static struct candidate unlisted_tasks(void)
 {
+    static const char name[] = "[_asyncio publishes no offsets]";
     struct candidate candidate = {.task = {.address = TASKS_UNLISTED, .chain.flags = SNAPSHOT_FRAMES_BROKEN}};
-    append_text("[_asyncio publishes no offsets]", &candidate.task.name);
+    bytes_put(&candidate.task.name, name, strlen(name));
     return candidate;
 }
 

@@ -107,17 +107,10 @@ void address_space_destroy(struct address_space *space)
     free(space);
 }
 
-static int compare_address(const void *key, const void *element)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const struct region *region = element;
-    return address < region->mapping.start ? -1 : address >= region->mapping.end;
-}
-
 static const struct region *find_region(const struct address_space *space, uint64_t address)
 {
-    if (!space->regions.count) return NULL;
-    return bsearch(&address, space->regions.items, space->regions.count, sizeof(struct region), compare_address);
+    size_t below = VEC_COUNT_LEADING(region, &space->regions, region->mapping.start <= address);
+    return below && address < space->regions.items[below - 1].mapping.end ? &space->regions.items[below - 1] : NULL;
 }
 
 void address_space_update(struct address_space *space, const struct maps *maps)

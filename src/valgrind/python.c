@@ -107,7 +107,7 @@ static bool describe(uint64_t address, struct python_frame *frame)
 {
     uint8_t owner = layout->frame_owner ? MEMORY_FIELD(uint8_t, &guest, address, layout->frame_owner) : OWNER_GENERATOR;
     if (owner >= OWNER_SHIM) return false;
-    uint64_t code = memory_word(&guest, address, layout->frame_code) & ~(uint64_t)REFERENCE_TAG_BITS;
+    uint64_t code = memory_word(&guest, address, layout->frame_code) & ~(uint64_t)OBJECT_TAG_BITS;
     *frame = (struct python_frame){.address = address, .code = codes_at(layout, code)};
     if (!frame->code) return true;
     frame->place = frame->code->named.frame;

@@ -91,7 +91,8 @@ static struct binary *open_by_link(struct binary *file)
 struct binary *debug_file_of(struct binary *file)
 {
     if (EXCHANGE(file->debug_sought, true)) return file->debug;
-    file->debug = open_by_build_id(elf_file_root(file), build_id(file));
+    binary_remember_process(file);
+    file->debug = open_by_build_id(&file->root, build_id(file));
     if (!file->debug) file->debug = open_by_link(file);
     return file->debug;
 }

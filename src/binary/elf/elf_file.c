@@ -42,20 +42,15 @@ struct binary *elf_file_adopt(int fd, const struct process_root *root, const cha
     return NULL;
 }
 
-const struct process_root *elf_file_root(struct binary *file)
-{
-    process_root_read(&file->root, file->root.pid);
-    return &file->root;
-}
-
 void binary_remember_process(struct binary *file)
 {
-    elf_file_root(file);
+    process_root_read(&file->root, file->root.pid);
 }
 
 int binary_open_source(struct binary *file, const char *path)
 {
-    return *path == '/' ? process_root_open(elf_file_root(file), path) : -1;
+    binary_remember_process(file);
+    return *path == '/' ? process_root_open(&file->root, path) : -1;
 }
 
 void elf_file_close(struct binary *file)
@@ -105,13 +100,6 @@ bool binary_segment(const struct binary *file, size_t index, struct address_rang
         return true;
     }
     return false;
-}
-
-bool binary_segment_range(const struct binary *file, uint64_t address, struct address_range *range)
-{
-    const Elf64_Phdr *segment = elf_file_segment_at(file, address);
-    if (segment) *range = (struct address_range){segment->p_vaddr, segment->p_vaddr + segment->p_filesz};
-    return segment != NULL;
 }
 
 bool binary_bias(const struct binary *file, const struct mapping *mapping, uint64_t *bias)

@@ -46,8 +46,7 @@ bool elf_header_is_ours(const Elf64_Ehdr *header);
 struct binary *elf_file_adopt(int fd, const struct process_root *root, const char *path);
 /* Closes a file from elf_file_adopt, and its debug file. Accepts NULL. */
 void elf_file_close(struct binary *file);
-/* Brings `root` up to date, if the process still lives, and returns it. */
-const struct process_root *elf_file_root(struct binary *file);
+
 /* libelf's view of the file. Its functions accept the NULL that stands for a corrupt one. */
 Elf *elf_file_libelf(struct binary *file);
 /* The first segment of a type, and the loaded one that holds an address; or NULL. */

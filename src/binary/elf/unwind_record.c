@@ -28,38 +28,38 @@ static bool read_bytes(struct binary *file, uint64_t address, void *buffer, size
     return bytes != NULL;
 }
 
-static bool read_table_header(struct binary *file, uint64_t table, struct table_header *header)
+/* The address of the table, or 0 if the file has none that can be read. */
+static uint64_t find_table(struct binary *file, struct table_header *header)
 {
-    return read_bytes(file, table, header, sizeof *header) && header->version == 1 &&
-           header->count_encoding == DW_EH_PE_udata4 && header->entry_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4);
+    const Elf64_Phdr *segment = elf_file_segment(file, PT_GNU_EH_FRAME);
+    bool is_usable = segment && read_bytes(file, segment->p_vaddr, header, sizeof *header) && header->version == 1 &&
+                     header->count_encoding == DW_EH_PE_udata4 &&
+                     header->entry_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4);
+    return is_usable ? segment->p_vaddr : 0;
 }
 
-/* The last entry of the table at `table` that starts at or before `address`. */
-static bool search_table(struct binary *file, uint64_t table, uint64_t address, struct table_entry *found)
+static bool read_entry(struct binary *file, uint64_t table, size_t index, struct table_entry *entry)
 {
-    struct table_header header;
-    if (!read_table_header(file, table, &header)) return false;
-    size_t low = 0, high = header.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        struct table_entry entry;
-        if (!read_bytes(file, table + sizeof header + middle * sizeof entry, &entry, sizeof entry)) return false;
-        if (table + (uint64_t)entry.start <= address) {
-            *found = entry;
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low > 0;
+    return read_bytes(file, table + sizeof(struct table_header) + index * sizeof *entry, entry, sizeof *entry);
 }
 
 bool binary_unwind_record_at(struct binary *file, uint64_t address, struct address_range *range)
 {
-    const Elf64_Phdr *table = elf_file_segment(file, PT_GNU_EH_FRAME);
-    struct table_entry entry = {0};
-    if (!table || !search_table(file, table->p_vaddr, address, &entry)) return false;
-    uint64_t start = table->p_vaddr + (uint64_t)entry.start, record = table->p_vaddr + (uint64_t)entry.record;
+    struct table_header table_header;
+    struct table_entry entry;
+    uint64_t table = find_table(file, &table_header);
+    if (!table) return false;
+    size_t low = 0;
+    for (size_t high = table_header.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (!read_entry(file, table, middle, &entry)) return false;
+        if (table + (uint64_t)entry.start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low || !read_entry(file, table, low - 1, &entry)) return false;
+    uint64_t start = table + (uint64_t)entry.start, record = table + (uint64_t)entry.record;
     struct record_header header;
     if (!read_bytes(file, record, &header, sizeof header) || header.size <= 0) return false;
     if (record + offsetof(struct record_header, start) + (uint64_t)header.start != start) return false;
@@ -69,12 +69,10 @@ bool binary_unwind_record_at(struct binary *file, uint64_t address, struct addre
 
 bool binary_unwind_record_start(struct binary *file, size_t index, uint64_t *start)
 {
-    const Elf64_Phdr *table = elf_file_segment(file, PT_GNU_EH_FRAME);
     struct table_header header;
     struct table_entry entry;
-    if (!table || !read_table_header(file, table->p_vaddr, &header) || index >= header.count ||
-        !read_bytes(file, table->p_vaddr + sizeof header + index * sizeof entry, &entry, sizeof entry))
-        return false;
-    *start = table->p_vaddr + (uint64_t)entry.start;
+    uint64_t table = find_table(file, &header);
+    if (!table || index >= header.count || !read_entry(file, table, index, &entry)) return false;
+    *start = table + (uint64_t)entry.start;
     return true;
 }
