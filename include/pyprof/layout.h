@@ -105,11 +105,11 @@ struct layout {
     int32_t interp_size; /* only where asyncio's C tasks are on circular lists: see cpython/task_offsets.h */
 
     int32_t tstate_profile, tstate_trace; /* the C functions behind sys.setprofile() and sys.settrace() */
-    int32_t tstate_tracing;               /* only where those are the cheapest hooks */
+    int32_t tstate_tracing;               /* only in versions where those are the cheapest hooks */
     int32_t tstate_use_tracing;           /* or else it is the first member of the cframe */
     int32_t interp_evaluator;             /* only where replacing it leaves the eval loop as it is */
     int32_t type_methods;
     int32_t builtin_vectorcall;                                          /* only with sys.monitoring */
     int32_t runtime_main_interp, runtime_main_tstate, interp_finalizing; /* only in a free-threaded build */
-    int32_t interp_tstates_made; /* only where the second makes all classes and functions immortal */
+    int32_t interp_tstates_made; /* only where a second thread state makes all classes and functions immortal */
 };

@@ -10,6 +10,7 @@
 
 #include "pyprof/registers.h"
 
+/* Bytes of a file or a process, usually machine code, with their address. */
 struct cpu_code {
     const uint8_t *bytes;
     size_t size;
@@ -23,11 +24,11 @@ uint64_t cpu_getter_global(struct cpu_code function);
 uint64_t cpu_stub_slot(struct cpu_code stub);
 
 enum {
-    CPU_REFERENCE_SIZE = 4,
+    CPU_REFERENCE_SIZE = 4,           /* bytes that cpu_find_reference looks at for each offset */
     CPU_SIGNAL_CODE_REACH = 12,       /* bytes on each side that cpu_signal_registers needs */
-    CPU_CLONE_CODE_SIZE = 16,         /* and that cpu_returns_to_clone does */
-    CPU_STACK_ALIGNMENT = 16,         /* of the CFA */
-    CPU_NO_REGISTER = REGISTER_COUNT, /* stands for any value or place that is not followed */
+    CPU_CLONE_CODE_SIZE = 16,         /* bytes that cpu_returns_to_clone needs */
+    CPU_STACK_ALIGNMENT = 16,         /* of the stack pointer before a call */
+    CPU_NO_REGISTER = REGISTER_COUNT, /* stands for any value or place that is not tracked */
 };
 
 /* What an instruction does to the flow of control, and to the registers that can hold a stack address. */
@@ -36,7 +37,7 @@ enum cpu_operation {
     CPU_NOTHING,
     CPU_CALL,
     CPU_JUMP,
-    CPU_BRANCH, /* jumps or goes on */
+    CPU_BRANCH, /* a conditional jump */
     CPU_RETURN, /* to the address in `from`; without one, on the stack */
     CPU_TRAP,
     CPU_PUSH,  /* `from` */
@@ -67,8 +68,8 @@ struct cpu_instruction {
 bool cpu_decode(struct cpu_code code, uint64_t address, struct cpu_instruction *instruction);
 
 /*
- * The first offset, from `offset` on, of bytes that would refer to one of the `count` addresses from `first` on if
- * they were part of an instruction; or the size of the code. Much quicker than decoding.
+ * Searches from `offset` on for bytes that, as part of an instruction, would refer to an address in [first, first +
+ * count). Returns their offset, or the size of the code. It is much quicker than decoding, but gives false matches.
  */
 size_t cpu_find_reference(struct cpu_code code, size_t offset, uint64_t first, uint32_t count);
 

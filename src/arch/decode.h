@@ -13,7 +13,7 @@ static inline struct cpu_instruction plain(enum cpu_operation operation)
     return effect(operation, CPU_NO_REGISTER, CPU_NO_REGISTER, 0);
 }
 
-/* Gives the register a value that is not followed. */
+/* Gives the register a value that is not tracked. */
 static inline struct cpu_instruction overwrite(uint8_t to)
 {
     return effect(CPU_SET, to, CPU_NO_REGISTER, 0);

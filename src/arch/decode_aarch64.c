@@ -24,7 +24,7 @@ static bool is(uint32_t word, uint32_t mask, uint32_t pattern)
     return (word & mask) == pattern;
 }
 
-/* Number 31 is the stack pointer as a base and in additions, and elsewhere zero. */
+/* Register 31 is the stack pointer as a base and in additions, and the zero register elsewhere. */
 static uint8_t register_or_sp(uint32_t word, unsigned lowest)
 {
     return (uint8_t)bits(word, lowest, 5);
@@ -75,14 +75,14 @@ static bool is_add(uint32_t word)
     return is(word, 0xffc00000, 0x91000000); /* of 64 bits and an unshifted constant */
 }
 
-/* Of adr or adrp. */
+/* The address that an adr or adrp computes. */
 static uint64_t relative_address(uint32_t word, uint64_t address)
 {
     uint64_t distance = (uint64_t)signed_bits(word, 5, 19) << 2 | bits(word, 29, 2);
     return is_adrp(word) ? (address & ~(uint64_t)PAGE_MASK) + (distance << PAGE_BITS) : address + distance;
 }
 
-/* An address takes two instructions, which may lie far apart. The `add` counts as holding it. 0 without an `adrp`. */
+/* An address takes an `adrp` and an `add`, which may lie far apart. The `add` counts as holding it. Else 0. */
 static uint64_t completed_address(struct cpu_code code, uint64_t address, uint32_t add)
 {
     if (register_or_sp(add, 5) == REGISTER_SP) return 0;

@@ -10,10 +10,10 @@ enum instruction_kind {
     INSTRUCTION_MEMORY,
 };
 
-/* How many bytes on each side of an address are of use. */
+/* How many bytes of code to pass on each side of the address. */
 enum {
     INSTRUCTION_CONTEXT = 128
 };
 
-/* The kind of the instruction that took the time, when an interrupt finds `address` to be the next. */
+/* The kind of the instruction that took the time, given that an interrupt came just before `address`. */
 enum instruction_kind instruction_kind_interrupted(struct cpu_code code, uint64_t address);

@@ -41,7 +41,7 @@ static bool clears_register(const struct decoded *decoded, const char *mnemonic)
 }
 
 /* A vectorised loop counts, steps its pointers and compares just as a scalar one does. */
-static bool is_bookkeeping(const struct decoded *decoded)
+static bool is_loop_control(const struct decoded *decoded)
 {
     switch (decoded->head.mnemonic) {
     case ZYDIS_MNEMONIC_CMP:
@@ -61,7 +61,7 @@ static enum instruction_kind kind_of(const struct decoded *decoded)
                                         "mov",  "pgather", "scatter", "pscatter", NULL};
     const char *mnemonic = ZydisMnemonicGetString(decoded->head.mnemonic);
     enum instruction_kind without_arithmetic = accesses_memory(decoded) ? INSTRUCTION_MEMORY : INSTRUCTION_OTHER;
-    if (text_starts_with_any(mnemonic + (*mnemonic == 'v'), moves) || is_bookkeeping(decoded) ||
+    if (text_starts_with_any(mnemonic + (*mnemonic == 'v'), moves) || is_loop_control(decoded) ||
         clears_register(decoded, mnemonic) || decoded->head.attributes & ZYDIS_ATTRIB_HAS_LOCK)
         return without_arithmetic;
 
@@ -88,7 +88,7 @@ static enum instruction_kind kind_of(const struct decoded *decoded)
     }
 }
 
-/* Decoding that starts inside an instruction falls into step within a few. */
+/* Decoding that starts inside an instruction finds the true boundaries after a few instructions. */
 static bool decode_before(struct cpu_code code, size_t end, struct decoded *decoded)
 {
     for (size_t start = 0; start < end && start < CPU_LONGEST_INSTRUCTION; start++) {

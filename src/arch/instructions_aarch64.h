@@ -21,7 +21,7 @@ static inline bool holds_instruction(struct cpu_code code, uint64_t address)
            address - code.address <= code.size - INSTRUCTION_SIZE;
 }
 
-/* 0, which is undefined for ever, where `code` has none. */
+/* Outside `code` it gives 0, which is a permanently undefined instruction. */
 static inline uint32_t instruction_at(struct cpu_code code, uint64_t address)
 {
     uint32_t word = 0;

@@ -1,7 +1,7 @@
 /*
  * Compilers move a function's unlikely code far away, as a part with its own symbol and unwind record. Once the symbol
- * is stripped, such a part shows by starting with a frame already on the stack. A jump made with a frame on the stack
- * is no tail call, so both of its ends lie in the same function.
+ * is stripped, such a part can be recognised because it starts with a frame already on the stack. A jump made with a
+ * frame on the stack is no tail call, so both of its ends lie in the same function.
  */
 #include "binary/function_start.h"
 
@@ -18,7 +18,7 @@ static bool is_jump(const struct cpu_instruction *instruction)
     return instruction->target && instruction->operation != CPU_CALL;
 }
 
-/* The start of the function that has `other_end` of the jump at `jump`, if that ties a part to it; else 0. */
+/* If the jump at `jump` links a split-off part to the function that holds `other_end`, its start; else 0. */
 static uint64_t owner_by_jump(struct module *module, uint64_t jump, uint64_t other_end)
 {
     struct address_range other;
@@ -49,7 +49,7 @@ static uint64_t owner_by_jump_in(struct module *module, struct address_range par
     return owner;
 }
 
-/* 0 if the part is a function's main one, or nothing tells. */
+/* The start of the function that `part` was split off. 0 if it is a main part, or if that cannot be told. */
 static uint64_t find_owner(struct module *module, struct address_range part)
 {
     const struct symbol *symbol = symbols_find(module_symbols(module), part.start);

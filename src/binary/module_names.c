@@ -5,7 +5,7 @@
 #include "binary/symbol_name.h"
 #include "util/alloc.h"
 
-/* On the heap, or NULL. */
+/* The name of the function that a stub calls, on the heap; or NULL. */
 static char *stub_function(struct module *module, uint64_t address)
 {
     struct binary_stub stub;
@@ -15,7 +15,7 @@ static char *stub_function(struct module *module, uint64_t address)
     return resolver ? symbol_name_readable(resolver->name) : NULL;
 }
 
-/* A split-off part goes by the best alias of its function. */
+/* A split-off part, such as f.cold, takes the name of its function. */
 static const struct symbol *naming_symbol(struct module *module, uint64_t address)
 {
     const struct symbol *symbol = symbols_find(module_symbols(module), address);

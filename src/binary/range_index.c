@@ -5,7 +5,7 @@
 
 struct indexed_range {
     uint64_t start, end;
-    uint64_t reach; /* the highest end of this range and those before it */
+    uint64_t highest_end; /* of this range and those before it */
     size_t number;
 };
 
@@ -24,8 +24,8 @@ void range_index_sort(struct range_index *index)
 {
     if (!index->ranges.count) return;
     qsort(index->ranges.items, index->ranges.count, sizeof(struct indexed_range), compare_starts);
-    uint64_t reach = 0;
-    VEC_EACH (range, &index->ranges) range->reach = reach = MAX(reach, range->end);
+    uint64_t highest_end = 0;
+    VEC_EACH (range, &index->ranges) range->highest_end = highest_end = MAX(highest_end, range->end);
 }
 
 bool range_index_find(const struct range_index *index, uint64_t address, size_t *number)
@@ -33,7 +33,7 @@ bool range_index_find(const struct range_index *index, uint64_t address, size_t 
     const struct indexed_range *ranges = index->ranges.items;
     size_t low = VEC_COUNT_LEADING(range, &index->ranges, range->start <= address);
     bool found = false;
-    while (low-- > 0 && ranges[low].reach > address) {
+    while (low-- > 0 && ranges[low].highest_end > address) {
         if (ranges[low].end <= address || (found && ranges[low].number < *number)) continue;
         *number = ranges[low].number;
         found = true;

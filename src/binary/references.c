@@ -10,8 +10,7 @@ enum {
     MOST_CANDIDATES = 4096,
 };
 
-/* A pass over the loaded segments that keeps nothing in memory. Chunks overlap, so that no match is split or repeated.
- */
+/* A pass over the loaded segments that keeps nothing in memory. Chunks overlap, so that no match is split. */
 struct scan {
     const struct binary *file;
     bool code_only;

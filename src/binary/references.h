@@ -1,4 +1,4 @@
-/* Searching a whole file, which takes about a millisecond for each megabyte. Modules here must have a file. */
+/* Searching a whole file for references, at about a millisecond for each megabyte. The module must have a file. */
 #pragma once
 
 #include "binary/module.h"
@@ -10,7 +10,7 @@ struct reference {
 
 typedef VEC(struct reference) reference_list;
 
-/* Appends the instructions that hold an address in `target`, but for short jumps. False if there were too many. */
+/* Appends the instructions that hold an address in `target`, except short jumps. False if there were too many. */
 bool references_in_code(struct module *module, struct address_range target, reference_list *references);
 
 /* The addresses at which the loaded part of the file holds `bytes`. Returns how many it stored. */

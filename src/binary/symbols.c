@@ -6,7 +6,7 @@
 #include "binary/symbol_name.h"
 #include "util/alloc.h"
 
-/* Sorting costs as much as this many searches of the whole list, and a dump makes fewer. */
+/* Sorting costs as much as this many linear searches, and `pyprof dump` makes fewer. */
 enum {
     SEARCHES_BEFORE_INDEX = 256
 };
@@ -78,7 +78,7 @@ const struct symbol *symbols_owner(const struct symbols *symbols, const struct s
 {
     size_t length = symbol_name_owner_length(part->name);
     if (!length) return NULL;
-    /* Static functions of several source files can share the name. A hidden one is listed after them all. */
+    /* Static functions of several source files can share the name. A hidden function is listed after them all. */
     const struct symbol *owner = NULL;
     VEC_EACH (symbol, &symbols->list) {
         if (strncmp(symbol->name, part->name, length) != 0 || symbol->name[length]) continue;

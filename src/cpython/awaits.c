@@ -16,7 +16,7 @@ static bool is_generator(struct object_reader reader, uint64_t object)
            object_type_is(reader, object, "async_generator");
 }
 
-/* Each of these only passes on to the object in its first field. */
+/* Each of these only delegates to the object in its first field. */
 static bool is_wrapper(struct object_reader reader, uint64_t object)
 {
     return object_type_is(reader, object, "async_generator_asend") ||
@@ -37,7 +37,7 @@ static uint64_t unwrap(struct object_reader reader, uint64_t object)
     return 0;
 }
 
-/* Or 0. Compilers such as Cython give their own types the same names, so the frame has to prove itself. */
+/* The generator's frame, or 0. Compilers such as Cython give their own types the same names, so check the frame. */
 static uint64_t frame_of(struct object_reader reader, uint64_t generator)
 {
     const struct layout *layout = reader.layout;
@@ -56,7 +56,7 @@ static int32_t state_of(struct object_reader reader, uint64_t generator, uint64_
                                : MEMORY_FIELD(int8_t, reader.memory, generator, layout->generator_state);
 }
 
-/* At a plain yield, the top of the stack may well be a generator too: one that a loop goes through. */
+/* At a plain yield, the top of the stack may well be a generator too: one that a loop iterates over. */
 static bool is_awaiting(struct object_reader reader, uint64_t frame, int32_t state, const struct snapshot_entry *entry)
 {
     const struct layout *layout = reader.layout;
@@ -99,7 +99,7 @@ static enum await_outcome follow(struct object_reader reader, uint64_t *generato
         return AWAITS_NOTHING;
     VEC_PUSH(&chain->entries, entry);
     VEC_PUSH(&chain->addresses, frame);
-    /* To await is to start, and a coroutine has no other way to be suspended. */
+    /* An awaited generator must have started, and a coroutine that has started can be suspended only in an await. */
     if (!has_started(layout, state, &entry)) return chain->entries.count == 1 ? AWAITS_SUSPENDED : AWAITS_TORN;
     if (!is_awaiting(reader, frame, state, &entry))
         return object_type_is(reader, object, "coroutine") ? AWAITS_TORN : AWAITS_SUSPENDED;
@@ -109,7 +109,7 @@ static enum await_outcome follow(struct object_reader reader, uint64_t *generato
         ~(uint64_t)OBJECT_TAG_BITS;
     *generator = unwrap(reader, awaited);
     if (*generator) return AWAITS_SUSPENDED;
-    /* To resume a frame, CPython pushes the value that is sent, and only then calls it running. A task sends None. */
+    /* To resume a frame, CPython pushes the value that is sent, and only then marks it running. A task sends None. */
     bool resuming = object_type_is(reader, awaited, "NoneType");
     return resuming || !memory_word(reader.memory, awaited, layout->object_type) ? AWAITS_TORN : AWAITS_SUSPENDED;
 }

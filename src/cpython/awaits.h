@@ -1,4 +1,4 @@
-/* Following a suspended coroutine to what it awaits, and on from there. */
+/* Reading the chain of coroutines that a suspended coroutine awaits. */
 #pragma once
 
 #include "cpython/objects.h"
@@ -6,10 +6,10 @@
 
 enum await_outcome {
     AWAITS_SUSPENDED,
-    AWAITS_TORN, /* it is suspended, but the rest contradicts that: it moved meanwhile */
+    AWAITS_TORN, /* it is suspended, but its chain contradicts that: it ran while it was read */
     AWAITS_RUNNING,
     AWAITS_NOTHING, /* it has ended, or has no frame of the interpreter's */
 };
 
-/* One reading, which replaces `chain`, innermost first. Of a target that runs, it may join parts of two moments. */
+/* Replaces `chain`, innermost first. If the target is running, the chain may mix the states of two moments. */
 enum await_outcome awaits_read(struct object_reader reader, uint64_t coroutine, struct python_stack *chain);

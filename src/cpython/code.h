@@ -1,6 +1,6 @@
 /*
- * Copying code objects. They die and their addresses are reused, often with their name and line table at the old
- * addresses too, so a code object is known by a hash of its contents: its key.
+ * Copying code objects. They are freed and their addresses are reused, often with their name and line table at the old
+ * addresses too, so a code object is identified by a hash of its contents: its key.
  */
 #pragma once
 

@@ -120,14 +120,14 @@ enum walk_step frame_read(const struct layout *layout, struct memory *memory, ui
                                : read_frame_object(layout, memory, frame, entry);
 }
 
-/* Brent's test: the milestone moves up at each power of two. */
+/* Brent's cycle detection: the checkpoint moves up at each power of two. */
 static bool is_in_cycle(struct frame_walk *walk)
 {
-    if (walk->frame == walk->milestone_frame && walk->cframe == walk->milestone_cframe) return true;
+    if (walk->frame == walk->checkpoint_frame && walk->cframe == walk->checkpoint_cframe) return true;
     walk->steps++;
     if (walk->steps & (walk->steps - 1)) return false;
-    walk->milestone_frame = walk->frame;
-    walk->milestone_cframe = walk->cframe;
+    walk->checkpoint_frame = walk->frame;
+    walk->checkpoint_cframe = walk->cframe;
     return false;
 }
 
@@ -151,22 +151,22 @@ static bool fits_data_stack(struct frame_walk *walk, const struct layout *layout
     if (!walk->chunk) return true;
     if (walk->steps == 1 && entry->instruction == -1 &&
         MEMORY_FIELD(uint8_t, memory, frame, layout->frame_owner) != OWNER_GENERATOR) {
-        walk->unexplained_end = frame;
-    } else if (frame > walk->chunk && frame < walk->unexplained_end) {
+        walk->unchecked_end = frame;
+    } else if (frame > walk->chunk && frame < walk->unchecked_end) {
         uint64_t slots = (uint64_t)MEMORY_FIELD(uint32_t, memory, entry->value, layout->code_variable_slots) +
                          MEMORY_FIELD(uint32_t, memory, entry->value, layout->code_stack_slots);
-        if (frame + (uint64_t)layout->frame_locals + slots * sizeof(uint64_t) != walk->unexplained_end) return false;
-        walk->unexplained_end = frame;
+        if (frame + (uint64_t)layout->frame_locals + slots * sizeof(uint64_t) != walk->unchecked_end) return false;
+        walk->unchecked_end = frame;
     }
     if (walk->frame) return true;
-    return walk->unexplained_end <= walk->chunk + FIRST_CHUNK_START && frame != walk->chunk + LATER_CHUNK_START;
+    return walk->unchecked_end <= walk->chunk + FIRST_CHUNK_START && frame != walk->chunk + LATER_CHUNK_START;
 }
 
 static enum walk_step note_executors(struct frame_walk *walk, const struct layout *layout, struct memory *memory,
                                      uint64_t frame, struct snapshot_entry *entry, enum walk_step step)
 {
     bool in_executor = walk->in_executor;
-    /* An eval call puts its caller's executor aside in the one slot of its shim. */
+    /* An eval call saves its caller's executor in the one slot of its shim. */
     walk->in_executor = layout->tstate_executor && entry->kind == ENTRY_MARKER &&
                         memory_word(memory, frame, layout->frame_locals) > OBJECT_TAG_BITS;
     if (!frame_takes_jit_bits(entry)) return step;
@@ -174,7 +174,8 @@ static enum walk_step note_executors(struct frame_walk *walk, const struct layou
         entry->instruction |= INSTRUCTION_HAS_EXECUTORS;
     if (!in_executor) return step;
     entry->instruction |= INSTRUCTION_IN_EXECUTOR;
-    /* A closure only seems not to have started. The frame that CPython puts under a constructor never starts. */
+    /* In JIT code a closure looks unstarted, so show it. The frame that CPython puts under a constructor stays hidden.
+     */
     int64_t start = MEMORY_FIELD(int32_t, memory, entry->value, layout->code_first_traceable);
     return start < (int64_t)memory_word(memory, entry->value, layout->object_size) ? WALK_ENTRY : step;
 }

@@ -40,10 +40,10 @@ static inline void frame_add_jit_bits(struct snapshot_entry *entry, int32_t bits
 struct frame_walk {
     uint64_t frame;
     uint64_t cframe, root_cframe;
-    uint64_t series_end;                        /* the newest frame of the next older cframe */
-    uint64_t milestone_frame, milestone_cframe; /* a place passed earlier: to meet it again is to be in a cycle */
-    uint64_t chunk;                             /* of the data stack: the one in use */
-    uint64_t unexplained_end;                   /* while the links are in doubt: the oldest frame found in that chunk */
+    uint64_t series_end;                          /* the newest frame of the next older cframe */
+    uint64_t checkpoint_frame, checkpoint_cframe; /* a place passed earlier; reaching it again means a cycle */
+    uint64_t chunk;                               /* of the data stack: the one in use */
+    uint64_t unchecked_end; /* while the links are being checked: the oldest frame found in that chunk */
     uint32_t steps;
     bool in_executor; /* whether JIT code runs the next frame */
 };
@@ -55,7 +55,7 @@ enum walk_step {
     WALK_BROKEN, /* the links are unreadable or contradict each other, as for a moment during a call */
 };
 
-/* One frame, on any chain or none. */
+/* Reads one frame without following its link, so it also serves for a suspended generator. */
 enum walk_step frame_read(const struct layout *layout, struct memory *memory, uint64_t frame,
                           struct snapshot_entry *entry);
 

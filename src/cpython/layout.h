@@ -11,7 +11,7 @@ enum {
     LAYOUT_NAME_SIZE = 32
 };
 
-/* The version in a _Py_DebugOffsets table, or 0 if these bytes, the first of _PyRuntime, are none. */
+/* The version in a _Py_DebugOffsets table, or 0 if _PyRuntime does not start with such a table. */
 uint32_t layout_published_version(const uint8_t runtime[LAYOUT_DEBUG_OFFSETS_SIZE]);
 
 /* `runtime` holds the first bytes of _PyRuntime, or zeros. An unknown version is refused by name. */

@@ -1,4 +1,4 @@
-/* How this folder sees the target: a live process, a cache of one, or a test's buffer. */
+/* The reader of the target's memory: a live process, a cache of one, or a test's buffer. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,7 +13,7 @@ enum {
 #ifdef MEMORY_IS_OWN /* an agent reads the process that it is in, and passes NULL for the memory */
 struct memory;
 
-/* It refuses only the fields of a null pointer: the caller must know that all else is there. */
+/* It refuses only the fields of a null pointer: the caller must know that any other address is mapped. */
 static inline bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size)
 {
     enum {

@@ -22,7 +22,7 @@ bool object_read_integer(struct object_reader reader, uint64_t object, struct in
 uint64_t object_unsigned(struct object_reader reader, uint64_t object);
 
 bool object_type_is(struct object_reader reader, uint64_t object, const char *type_name);
-/* The same, of the type itself. */
+/* The same, given the type and not an instance. */
 bool object_type_named(struct object_reader reader, uint64_t type, const char *type_name);
 
 /* Both append at most `limit` elements, and leave `out` as it was if the object is of another type or unreadable. */

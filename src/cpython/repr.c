@@ -107,7 +107,7 @@ static void put_content(struct repr *repr, const byte_buffer *content, bool asci
 
 static bool put_string(struct repr *repr, uint64_t object)
 {
-    /* Only the @ after it tells that a password has begun. */
+    /* Read past the budget, since a URL's password is recognised only by the @ after it. */
     size_t limit = repr->style.budget + LONGEST_PASSWORD;
     byte_buffer content = {0};
     bool is_text = object_append_name(repr->reader, object, limit, &content);
@@ -151,7 +151,7 @@ static bool put_integer(struct repr *repr, uint64_t object)
     return true;
 }
 
-/* With as few digits as give the same number back. */
+/* Uses the fewest digits that parse back to the same number. */
 static void put_real(struct repr *repr, double value, bool single)
 {
     char text[LONGEST_NUMBER] = "nan";
@@ -210,7 +210,7 @@ bool repr_masks(struct object_reader reader, uint64_t name, struct repr_style st
 }
 
 // NOLINTBEGIN(misc-no-recursion): MOST_DEPTH bounds it
-/* That a secret is missing is no secret, and often the answer. */
+/* None and booleans are never masked: that a secret is missing reveals nothing, and often explains a bug. */
 static void put_named(struct repr *repr, uint64_t name, uint64_t object)
 {
     if (repr_masks(repr->reader, name, repr->style) && !object_type_is(repr->reader, object, "NoneType") &&
@@ -267,7 +267,7 @@ static void put_set(struct repr *repr, uint64_t object, bool frozen)
         put_members(repr, object, members, frozen ? "frozenset({" : "{", frozen ? "})" : "}");
 }
 
-/* Subclasses too. */
+/* Dicts, lists and tuples, and their subclasses. */
 static bool put_container(struct repr *repr, uint64_t object)
 {
     if (object_has_flag(repr->reader, object, TYPE_IS_DICT)) {

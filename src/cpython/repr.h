@@ -8,13 +8,13 @@
 
 struct repr_style {
     size_t budget;      /* characters */
-    bool shows_secrets; /* otherwise what a secret's name leads to is masked, as is the password in a URL */
+    bool shows_secrets; /* otherwise values with secret names are masked, as are passwords in URLs */
 };
 
 /*
- * A heap string of at most `budget` characters, or 3. If it was cut, it ends in "...". `name` is the string object that
- * names the value, or 0.
+ * A heap string of at most `budget` characters. If it was cut, it ends in "...", even where that exceeds the budget.
+ * `name` is the string object that names the value, or 0.
  */
 char *repr_of(struct object_reader reader, uint64_t name, uint64_t object, struct repr_style style);
-/* Whether the value that goes by this name is not to be shown. */
+/* Whether a value with this name must be masked. */
 bool repr_masks(struct object_reader reader, uint64_t name, struct repr_style style);

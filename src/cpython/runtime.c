@@ -23,7 +23,7 @@ static uint64_t address_of(const struct loaded_binary *loaded, const char *name)
     return binary_symbol(loaded->file, name, &range) ? range.start + loaded->bias : 0;
 }
 
-/* The file comes first because a library's code is mapped a moment before its data. */
+/* Reads from the file first, because a library's code is mapped a moment before its data. */
 static void read_constant(const struct loaded_binary *loaded, uint64_t address, void *buffer, size_t size)
 {
     uint64_t start = address - loaded->bias;
@@ -90,7 +90,7 @@ static uint32_t find_version_string(struct binary *file, unsigned major, unsigne
 static uint32_t infer_version(const struct loaded_binary *loaded)
 {
     static const struct {
-        const char *newcomer;
+        const char *new_symbol;
         unsigned major, minor;
     } releases[] = {
         {"PyIter_Send", 3, 10},    {"PyCMethod_New", 3, 9},    {"PyConfig_Read", 3, 8},   {"PyContext_Type", 3, 7},
@@ -98,7 +98,7 @@ static uint32_t infer_version(const struct loaded_binary *loaded)
         {"PyCapsule_New", 2, 7},   {"PyByteArray_Type", 2, 6},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(releases); i++)
-        if (address_of(loaded, releases[i].newcomer))
+        if (address_of(loaded, releases[i].new_symbol))
             return find_version_string(loaded->file, releases[i].major, releases[i].minor);
     return 0;
 }
@@ -172,7 +172,8 @@ static uint64_t returned_global(struct binary *file, uint64_t start)
 
 /*
  * From 3.7 to 3.9 a stripped program keeps no name for _PyRuntime. But three functions of the C API only return one of
- * its members: the newest interpreter, the main one beside it, and the holder of the GIL. 0 unless one place fits.
+ * its members: the newest interpreter, the main one beside it, and the holder of the GIL. 0 unless just one address
+ * fits.
  */
 static uint64_t find_runtime_by_getters(const struct layout *layout, const struct loaded_binary *loaded)
 {
@@ -212,7 +213,7 @@ static void locate_members(struct runtime *runtime, uint64_t base)
     if (layout->runtime_gc) runtime->gc_collecting = base + (uint64_t)(layout->runtime_gc + layout->gc_collecting);
 }
 
-/* Only such a build has the function, and the heading that it prints. */
+/* Only a build with Py_TRACE_REFS has this function, and the heading that it prints. */
 static bool traces_references(const struct loaded_binary *loaded)
 {
     return address_of(loaded, "_Py_PrintReferences") ||
@@ -242,8 +243,8 @@ static bool describe(struct runtime *runtime, const struct loaded_binary *loaded
            error_set(error, "no symbol leads to this CPython's list of interpreters; " KEEP_NAMES);
 }
 
-/* Few programs but CPython import ctermid, so most are passed over without a search of their constants. */
-static bool is_nameless_interpreter(struct binary *file)
+/* Few programs but CPython import ctermid, so most are ruled out without a search of their constants. */
+static bool is_stripped_interpreter(struct binary *file)
 {
     struct address_range unused;
     bool is_static_c = !binary_section(file, ".interp", &unused) && !binary_section(file, ".gopclntab", &unused);
@@ -256,7 +257,7 @@ enum runtime_search runtime_find(struct runtime *runtime, struct binary *file, u
 {
     struct address_range unused;
     if (!binary_export(file, HEAD_GETTER, &unused) && !binary_section(file, ".PyRuntime", &unused) &&
-        !(hidden_too && (binary_symbol(file, HEAD_GETTER, &unused) || is_nameless_interpreter(file))))
+        !(hidden_too && (binary_symbol(file, HEAD_GETTER, &unused) || is_stripped_interpreter(file))))
         return RUNTIME_ABSENT;
     return describe(runtime, &(struct loaded_binary){file, bias, memory}, error) ? RUNTIME_FOUND : RUNTIME_REFUSED;
 }

@@ -1,4 +1,4 @@
-/* Finding a CPython runtime in an ELF file, by its contents. */
+/* Finding a CPython runtime in a binary, by its contents. */
 #pragma once
 
 #include "binary/binary.h"

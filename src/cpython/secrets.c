@@ -6,7 +6,7 @@
 #include "util/alloc.h"
 #include "util/vec.h"
 
-/* Sought in a name's words, each with a space before and after. A space here asks for a word's start or end. */
+/* Searched for in the result of split_words. A space here matches the start or the end of a word. */
 static const char *const patterns[] = {
     "password",     "passwd",          "passphrase", "passcode",  " pass ",      "dbpass",         "pwd ",
     " pw ",         " pin ",           " otp ",      " totp ",    "secret",      "credential",     " creds ",
@@ -14,7 +14,7 @@ static const char *const patterns[] = {
     "auth tokens ", "refresh tokens ", "cookie",     "sessionid", "session id ", " dsn ",          "connection string ",
     "conn str",     "conninfo",
 };
-/* A key alone is mostly a dictionary's. */
+/* "key" alone usually means the key of a dict, so it counts only after one of these. */
 static const char *const kinds_of_key[] = {"access",  "account",    "api",     "app",     "auth",   "client",
                                            "crypto",  "encryption", "hmac",    "license", "master", "priv",
                                            "private", "session",    "signing", "ssh"};
@@ -26,7 +26,7 @@ static bool starts_word(const char *name, size_t at, size_t size)
     return isupper((unsigned char)name[at]) && (islower(before) || (isupper(before) && islower(after)));
 }
 
-/* Of "X-APIKey2", " x api key ". On the heap. */
+/* Turns "X-APIKey2" into " x api key ", on the heap. */
 static char *split_words(const char *name, size_t size)
 {
     VEC(char) words = {0};
@@ -52,7 +52,7 @@ static bool names_secret_key(const char *words)
     return false;
 }
 
-/* Settings are in capitals, and there a key is seldom anything else: STRIPE_KEY. */
+/* Settings are in capitals, and a setting such as STRIPE_KEY is nearly always a secret. */
 static bool names_key_setting(const char *name, size_t size)
 {
     static const char suffix[] = "_KEY";

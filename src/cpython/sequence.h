@@ -13,5 +13,5 @@ struct sequence sequence_of_tuple(struct object_reader reader, uint64_t tuple);
 struct sequence sequence_of_list(struct object_reader reader, uint64_t list);
 struct sequence sequence_of_set(struct object_reader reader, uint64_t set);
 
-/* Returns false at the end, which also comes early in what is unreadable or has millions of slots. */
+/* Returns false at the end, at an unreadable slot, and after millions of slots. */
 bool sequence_next(struct sequence *sequence, uint64_t *member);

@@ -63,7 +63,7 @@ void python_stack_order(struct python_stack *stack, enum eval_style style, unsig
     if (interpreters < 2) return;
     if (style == EVAL_CFRAME_SERIES || style == EVAL_SHIM_SERIES) {
         sort_series(stack);
-    } else if (interpreters > 2) { /* of two, the older has called the newer; of more, nothing tells */
+    } else if (interpreters > 2) { /* with two, the older called the newer; with more, the order is unknown */
         stack->entries.count = stack->addresses.count = 0;
         stack->flags |= SNAPSHOT_FRAMES_BROKEN;
     }
@@ -78,7 +78,7 @@ bool python_stack_copy(struct python_stack *stack, const struct runtime *runtime
     unsigned interpreters = 0;
     uint64_t done_with = 0;
     for (size_t i = 0; i < count && !(stack->flags & (SNAPSHOT_FRAMES_CUT | SNAPSHOT_FRAMES_BROKEN)); i++) {
-        /* An older state there is that of a thread which died without removing it, and had the same pthread_t. */
+        /* An older state in the same interpreter was left behind by a dead thread that had the same pthread_t. */
         if (states[i].interp == done_with) continue;
         size_t before = stack->entries.count;
         if (!before) stack->tstate = states[i];

@@ -4,7 +4,7 @@
 #include "cpython/tstates.h"
 #include "pyprof/snapshot.h"
 
-/* Past this a stack is cut, and marked. */
+/* A deeper stack is cut, and marked with SNAPSHOT_FRAMES_CUT. */
 enum {
     PYTHON_STACK_MOST_FRAMES = 65536
 };

@@ -31,7 +31,7 @@ static bool is_context(struct object_reader reader, uint64_t object)
     return object_type_is(reader, object, "_contextvars.Context") || object_type_is(reader, object, "Context");
 }
 
-/* From the end, since the first callback has a context too. A task that is not yet initialised teaches nothing. */
+/* Searches from the end, since the first callback has a context too. It finds nothing in an uninitialised task. */
 static void learn_struct(struct task_registry *registry, struct object_reader reader, uint64_t task, uint64_t size)
 {
     if (size > LARGEST_TASK) return;
@@ -62,7 +62,8 @@ static int compare_addresses(const void *a, const void *b)
     return COMPARE(left, right);
 }
 
-/* Neighbours share pages, so this order is the cheapest to read. What changed under us may have been seen twice. */
+/* Neighbours share pages, so this order is the cheapest to read. A list that changed while it was read can repeat a
+ * task. */
 static void sort_unique(address_list *list)
 {
     size_t kept = 0;
@@ -85,34 +86,36 @@ static void append_weak_set(struct object_reader reader, uint64_t weak_set, addr
     VEC_FREE(&references);
 }
 
-/* A link is a pointer to the next and one to the previous. A task that ends under us is unlinked, and ends the walk. */
+/* A link is a pointer to the next and one to the previous. A task that ends meanwhile is unlinked, and ends the walk.
+ */
 static bool append_links(struct task_registry *registry, struct object_reader reader, uint64_t head, int64_t direction,
                          address_list *tasks)
 {
-    uint64_t link = memory_word(reader.memory, head, direction), milestone = 0;
-    for (size_t steps = 1; link && link != head && link != milestone && tasks->count < MOST_TASKS; steps++) {
+    uint64_t link = memory_word(reader.memory, head, direction), checkpoint = 0;
+    for (size_t steps = 1; link && link != head && link != checkpoint && tasks->count < MOST_TASKS; steps++) {
         uint64_t task = link - registry->offsets.task.link;
         if (!c_task_size(reader, task)) break;
         VEC_PUSH(tasks, task);
-        if (!(steps & (steps - 1))) milestone = link;
+        if (!(steps & (steps - 1))) checkpoint = link;
         link = memory_word(reader.memory, link, direction);
     }
     return link == head;
 }
 
-static void append_ring(struct task_registry *registry, struct object_reader reader, uint64_t head, address_list *tasks)
+static void append_circular_list(struct task_registry *registry, struct object_reader reader, uint64_t head,
+                                 address_list *tasks)
 {
     if (!append_links(registry, reader, head, 0, tasks)) append_links(registry, reader, head, POINTER_SIZE, tasks);
 }
 
-static void append_rings(struct task_registry *registry, struct object_reader reader, uint64_t interp,
-                         address_list *tasks)
+static void append_circular_lists(struct task_registry *registry, struct object_reader reader, uint64_t interp,
+                                  address_list *tasks)
 {
     const struct layout *layout = reader.layout;
-    append_ring(registry, reader, interp + registry->offsets.interp.tasks, tasks);
+    append_circular_list(registry, reader, interp + registry->offsets.interp.tasks, tasks);
     uint64_t tstate = memory_word(reader.memory, interp, layout->interp_threads);
     for (int i = 0; i < MOST_STATES && memory_word(reader.memory, tstate, layout->tstate_interp) == interp; i++) {
-        append_ring(registry, reader, tstate + registry->offsets.tstate.tasks, tasks);
+        append_circular_list(registry, reader, tstate + registry->offsets.tstate.tasks, tasks);
         tstate = memory_word(reader.memory, tstate, layout->tstate_next);
     }
 }
@@ -153,7 +156,7 @@ void task_registry_list(struct task_registry *registry, const struct runtime *ru
     for (int i = 0; interp && i < MOST_INTERPRETERS; i++) {
         uint64_t weak_set = locate_tasks(registry, reader, interp);
         if (weak_set) append_weak_set(reader, weak_set, tasks);
-        if (weak_set && registry->offsets.task.link) append_rings(registry, reader, interp, tasks);
+        if (weak_set && registry->offsets.task.link) append_circular_lists(registry, reader, interp, tasks);
         interp = memory_word(memory, interp, runtime->layout.interp_next);
     }
     if (registry->lacks_offsets) VEC_PUSH(tasks, TASKS_UNLISTED);

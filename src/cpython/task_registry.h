@@ -18,7 +18,7 @@ enum {
 
 typedef VEC(uint64_t) address_list;
 
-/* For one runtime. All zeros is ready. */
+/* For one runtime. All zeros is the initial state. */
 struct task_registry {
     struct map weak_sets;        /* by interpreter */
     struct map current_tasks;    /* likewise: a dict from each loop to the task that it runs */
@@ -35,7 +35,7 @@ void task_registry_deinit(struct task_registry *registry);
 /* Replaces `tasks` with those of every interpreter, in order of address. Some may have ended, or be garbage by now. */
 void task_registry_list(struct task_registry *registry, const struct runtime *runtime, struct memory *memory,
                         address_list *tasks);
-/* Whether a loop is running the task. From 3.14 on, only tasks written in Python are known to. */
+/* Whether a loop is running the task. From 3.14 on, this is known only for tasks written in Python. */
 bool task_registry_is_current(const struct task_registry *registry, struct object_reader reader, uint64_t task);
 /* A part that cannot be found is 0. */
 struct task_parts task_registry_parts(struct task_registry *registry, struct object_reader reader, uint64_t task);

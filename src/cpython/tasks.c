@@ -8,7 +8,7 @@
 #include "util/alloc.h"
 
 enum {
-    /* A busy task goes round in step with our readings, and then a few of them can be torn in the same way. */
+    /* A busy task can loop in step with the readings, and then several of them are inconsistent in the same way. */
     AGREEING_READINGS = 10,
     MOST_READINGS = 16,
     LONGEST_NAME = 256
@@ -74,7 +74,7 @@ static struct candidate unlisted_tasks(void)
     return candidate;
 }
 
-/* The first reading alone decides whether a task counts, so that waiting for it to settle adds no weight to it. */
+/* The first reading alone decides whether a task counts, so that reading it again adds no weight to it. */
 static struct candidate read_first(struct task_finder *finder, struct object_reader reader, uint64_t address)
 {
     if (address == TASKS_UNLISTED && finder->registry.lacks_offsets) return unlisted_tasks();
@@ -131,7 +131,7 @@ static void free_task(struct async_task *task)
     python_stack_deinit(&task->chain);
 }
 
-/* Returns whether there was any candidate that can still settle. */
+/* Returns whether there was any candidate that can still get enough agreeing readings. */
 static bool read_all_again(struct task_finder *finder, struct object_reader reader, struct candidate *candidates,
                            size_t count, int readings_left)
 {

@@ -1,4 +1,4 @@
-/* What one thread state says of its thread. The BPF program compiles this too. */
+/* What one thread state (PyThreadState) says about its thread. The BPF program compiles this too. */
 #pragma once
 
 #include "cpython/memory.h"

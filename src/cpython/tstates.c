@@ -34,17 +34,17 @@ static uint64_t hash_heads(const struct runtime *runtime, struct memory *memory)
     return hash;
 }
 
-/* Other threads change the list meanwhile. A state that its thread has not taken up has no id, or its creator's. */
+/* Other threads change the list meanwhile. A state that is not yet bound to its thread has no id, or its creator's. */
 static bool scan_interpreter(struct tstate_index *index, const struct layout *layout, struct memory *memory,
                              uint64_t interp)
 {
     struct map seen = {0};
-    bool settled = true;
+    bool complete = true;
     uint64_t address = memory_word(memory, interp, layout->interp_threads);
     while (address && index->states.count < MOST_STATES && !map_get(&seen, address)) {
         struct tstate state = read_state(layout, memory, address);
         if (state.interp != interp) break;
-        settled = settled && state.pthread && !map_get(&seen, state.pthread);
+        complete = complete && state.pthread && !map_get(&seen, state.pthread);
         map_put(&seen, address, true);
         map_put(&seen, state.pthread, true);
         VEC_PUSH(&index->states, state);
@@ -52,17 +52,17 @@ static bool scan_interpreter(struct tstate_index *index, const struct layout *la
     }
     map_deinit(&seen);
     index->torn |= address != 0;
-    return settled && !address;
+    return complete && !address;
 }
 
 static void scan(struct tstate_index *index, const struct runtime *runtime, struct memory *memory)
 {
     index->states.count = 0;
-    index->settled = true;
+    index->complete = true;
     index->torn = false;
     uint64_t interp = memory_word(memory, runtime->interpreters, 0);
     for (int i = 0; interp && i < MOST_INTERPRETERS; i++) {
-        index->settled &= scan_interpreter(index, &runtime->layout, memory, interp);
+        index->complete &= scan_interpreter(index, &runtime->layout, memory, interp);
         interp = memory_word(memory, interp, runtime->layout.interp_next);
     }
 }
@@ -90,7 +90,7 @@ static bool may_be_outdated(const struct tstate_index *index, struct memory *mem
     enum {
         CHEAP_TO_SCAN = 4
     };
-    if (!index->settled || index->states.count <= CHEAP_TO_SCAN) return true;
+    if (!index->complete || index->states.count <= CHEAP_TO_SCAN) return true;
     const struct tstate *newest = &index->states.items[0];
     return MEMORY_FIELD(int32_t, memory, newest->pthread, cpu_pthread_tid_offset) != newest->tid;
 }

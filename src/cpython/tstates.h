@@ -14,13 +14,13 @@ enum {
 struct tstate_index {
     VEC(struct tstate) states;
     uint64_t heads; /* a hash of each list's newest members, which every addition changes */
-    bool torn;      /* a list changed under the last scan, which may have missed some */
-    bool settled;   /* the lists were read whole, and each state had been taken up by its thread */
+    bool torn;      /* a list changed during the last scan, so states may be missing */
+    bool complete;  /* the lists were read whole, and each state was already bound to its thread */
 };
 
 struct thread_key {
     int32_t tid;      /* in the target's PID namespace */
-    uint64_t pthread; /* decides if not 0 */
+    uint64_t pthread; /* if it is not 0, it is matched instead of the tid */
 };
 
 /* Stores the thread's states, newest interpreter first, and returns how many. */

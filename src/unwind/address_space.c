@@ -53,13 +53,13 @@ static struct module *add_module(struct module_set *modules, uint64_t key, struc
     return module;
 }
 
-/* A stamp names the build. Without one, the mapping is of what the file holds now. */
+/* A stamp identifies the build. A mapping without one is taken to be of what the file holds now. */
 static bool is_outdated(const struct module *module, const struct mapping *mapping)
 {
     return module->file && !mapping->stamp.file && !mapping->stamp.head && binary_changed(module->file);
 }
 
-/* NULL if the mapping is not of an ELF file, or of one that has been replaced since. */
+/* NULL if the mapping is not of a binary, or of one that has been replaced since. */
 static struct module *shared_module(struct address_space *space, const struct mapping *mapping)
 {
     uint64_t key = module_key(mapping, 0);

@@ -8,7 +8,7 @@
 struct site {
     struct module *module;
     uint64_t address; /* in the module's file */
-    void *note;       /* NULL at first; for the caller to cache what it makes of the site */
+    void *note;       /* NULL at first; the caller may cache its own data about the site here */
 };
 
 struct module_set;

@@ -6,7 +6,7 @@
 #include "util/alloc.h"
 
 enum {
-    LONGEST_CALL = 8, /* less any prefixes, without which it is still a call */
+    LONGEST_CALL = 8, /* bytes, not counting prefixes: without them it still decodes as a call */
     MOST_TAIL_CALLS = 64,
     LONGEST_STUB = 16,
     SHORT_JUMP_REACH = 130,

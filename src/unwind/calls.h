@@ -16,7 +16,7 @@ struct call {
 };
 
 struct call calls_ending_at(const struct site *site);
-/* Whether a call in `module` is indirect, or leads to `callee`, be it through a PLT or tail calls. */
+/* Whether a call in `module` is indirect, or leads to `callee`, directly or through stubs and tail calls. */
 bool calls_may_reach(struct module *module, struct call call, struct callee callee);
 
 /* Whether direct calls are the only way into the function: nothing exports it, points to it or jumps to it. Slow. */

@@ -1,4 +1,4 @@
-/* Going along the paths through some code, with a symbolic state, visiting each instruction once. */
+/* Following the paths through some code, with a symbolic state. Each instruction is run once. */
 #pragma once
 
 #include "binary/module.h"
@@ -16,7 +16,7 @@ struct code_walk {
     struct module *module;
     bool is_on_path;
     struct map visited;
-    /* A call may not return, and then unrelated code follows it. So the paths on from calls wait for all others. */
+    /* A call may not return, and then unrelated code follows it. So the paths after calls are followed last. */
     VEC(struct code_path) branches, after_calls;
 };
 

@@ -45,7 +45,7 @@ static struct frame_rule rule_from_return(const struct symbolic_state *state, un
     return rule;
 }
 
-/* Code after a call that is the last thing in its function belongs to another. */
+/* Code after a call that is the last thing in its function belongs to another function. */
 static bool runs_off_end(const struct code_walk *walk)
 {
     struct address_range part;

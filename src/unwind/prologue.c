@@ -34,7 +34,7 @@ static void follow_paths(struct function_walk *function)
             code_walk_abandon(walk);
             continue;
         }
-        /* Any path counts: the one that this walk takes to the wanted instruction may pass an alloca by. */
+        /* An alloca on any path counts: the path that this walk takes to the wanted instruction may bypass it. */
         function->is_dynamic |= path->state.registers[REGISTER_SP].root == ROOT_UNKNOWN;
         if (function->wanted - path->address < walk->instruction.size) {
             function->is_reached = true;

@@ -1,6 +1,6 @@
 /*
- * Where the frame pointer is, for a thread that tells only its stack pointer. The way from a function's start to an
- * instruction shows how far the two have moved apart.
+ * Finding the frame pointer of a sleeping thread, for which the system gives only the stack pointer. The instructions
+ * from a function's start up to the current one show how far apart the two are.
  */
 #pragma once
 

@@ -17,12 +17,12 @@ struct site_inferences {
     struct callee last_callee; /* that the call at this site was found to lead to */
 };
 
-void site_study(struct site_cache *cache)
+void site_analyze(struct site_cache *cache)
 {
     cache->rule = module_frame_rule(cache->site.module, cache->site.address);
     cache->call = calls_ending_at(&cache->site);
     cache->is_return = cache->call.is_indirect || cache->call.target || cache->rule.is_signal;
-    cache->is_studied = cache->is_return || cache->site.module->file; /* a JIT compiler may put a call here yet */
+    cache->is_analyzed = cache->is_return || cache->site.module->file; /* a JIT compiler may still put a call here */
 }
 
 static struct site_inferences *inferences_of(struct site *site)
@@ -37,7 +37,7 @@ const struct frame_rule *site_epilogue_rule(struct site *site, bool interrupted)
     struct site_inferences *known = inferences_of(site);
     uint64_t next = site->address + !interrupted, key = next;
     if (!site->module->file) {
-        /* A JIT compiler reuses its memory. Once the process is gone, what was last seen there stands. */
+        /* A JIT compiler reuses its memory. Once the process is gone, the last rule for this site is kept. */
         uint8_t buffer[64];
         struct cpu_code code = module_remote_code(site->module, next, buffer, sizeof buffer);
         key = code.size ? map_hash(code.bytes, code.size, next) : known->epilogue_key;

@@ -5,22 +5,22 @@
 #include "unwind/calls.h"
 #include "unwind/prologue.h"
 
-/* Every site is the start of one of these. */
+/* Every `struct site` is the first member of one of these. */
 struct site_cache {
     struct site site;
-    bool is_studied;
+    bool is_analyzed;
     bool is_return; /* a function can return to just after it */
     struct frame_rule rule;
     struct call call;
-    struct site_inferences *inferences; /* NULL while the rule has been enough */
+    struct site_inferences *inferences; /* what the machine code shows; NULL until the rule is not enough */
 };
 
-void site_study(struct site_cache *cache);
+void site_analyze(struct site_cache *cache);
 
 static inline const struct site_cache *site_facts(struct site *site)
 {
     struct site_cache *cache = (struct site_cache *)site;
-    if (!cache->is_studied) site_study(cache);
+    if (!cache->is_analyzed) site_analyze(cache);
     return cache;
 }
 

@@ -52,7 +52,7 @@ static struct symbolic_value load(struct symbolic_state *state, struct symbolic_
     return address;
 }
 
-/* There is room only for the first few, which are the prologue's. */
+/* Only the first few stores are kept, which are those of the prologue. */
 static void store(struct symbolic_state *state, struct symbolic_value address, struct symbolic_value value)
 {
     struct symbolic_store *stored = find_store(state, address);

@@ -19,7 +19,7 @@ struct unwinder {
     struct address_space *space;
     const struct stack_copy *stack;
     native_stack *frames;
-    /* How many frames stand if the unwind fails, and if the copy ends; 0 for all. */
+    /* How many frames are certain if the unwind fails, and if the copy ends. 0 means all. */
     size_t sure_after_failure, sure_after_end;
 };
 
@@ -28,7 +28,8 @@ static bool knows(const struct registers *registers, unsigned number)
     return registers->known >> number & 1;
 }
 
-/* Without STEP_DONE it spoils the cursor, and sets `cfa` only if the frame runs past the end of the copy. */
+/* Unless it returns STEP_DONE, the cursor is invalid, and it sets `cfa` only if the frame runs past the end of the
+ * copy. */
 static inline enum step_result follow_rule(const struct unwinder *unwinder, const struct frame_rule *rule,
                                            struct cursor *cursor, uint64_t *cfa)
 {
@@ -65,7 +66,7 @@ static struct cursor with_frame_pointer(struct cursor cursor, uint64_t distance)
     return cursor;
 }
 
-/* The true frame pointer is among those tried, so one that is alone in passing is the true one. */
+/* The true frame pointer is among those tried. So if only one of them gives a valid caller, it is the true one. */
 static enum step_result search_bounded_frame(const struct unwinder *unwinder, const struct frame_rule *rule,
                                              struct frame_pointer_distance bounds, struct cursor *cursor)
 {
@@ -81,7 +82,7 @@ static enum step_result search_bounded_frame(const struct unwinder *unwinder, co
     return found == 1 ? STEP_DONE : STEP_FAILED;
 }
 
-/* Likewise, provided that the copy turns out to hold the whole stack. */
+/* The same search over the whole copy. Its result is certain only if the copy turns out to hold the whole stack. */
 static enum step_result search_dynamic_frame(struct unwinder *unwinder, const struct frame_rule *rule,
                                              struct cursor *cursor)
 {
@@ -120,7 +121,7 @@ static enum step_result follow_epilogue(struct unwinder *unwinder, struct cursor
     if (rule->kind == RULE_NONE) return STEP_FAILED;
     if (lacks_frame_pointer(rule, cursor)) return recover_frame_pointer(unwinder, rule, cursor);
     enum step_result result = try_rule(unwinder, rule, cursor);
-    /* A walk that strayed into the next function, or took a switch for a tail call, is out by a word. */
+    /* A walk that strayed into the next function, or took a switch for a tail call, is off by one word. */
     return result == STEP_DONE && cursor->registers.values[REGISTER_SP] % CPU_STACK_ALIGNMENT ? STEP_FAILED : result;
 }
 
@@ -156,8 +157,9 @@ static enum unwind_result give_up(const struct unwinder *unwinder, enum step_res
     return UNWIND_FAILED;
 }
 
-/* A new thread starts in the middle of its creator's function, on an empty stack. No unwind record can say both. */
-static bool is_newborn(struct site *site, const struct registers *registers)
+/* A new thread starts in the middle of its creator's function, on an empty stack. No unwind record fits both threads.
+ */
+static bool is_new_thread(struct site *site, const struct registers *registers)
 {
     if (!knows(registers, REGISTER_RESULT) || registers->values[REGISTER_RESULT] || !site->module->file) return false;
     struct address_range before = {site->address - CPU_CLONE_CODE_SIZE, site->address};
@@ -173,12 +175,12 @@ enum unwind_result unwind_stack(struct address_space *space, const struct regist
     struct unwinder unwinder = {.space = space, .stack = stack, .frames = frames};
     struct cursor cursor = {*registers, address_space_site(space, registers->values[REGISTER_PC]), .interrupted = true};
     if (!cursor.site) return UNWIND_FAILED;
-    bool newborn = is_newborn(cursor.site, registers);
+    bool new_thread = is_new_thread(cursor.site, registers);
     for (;;) {
         uint64_t sp = cursor.registers.values[REGISTER_SP];
         VEC_PUSH(frames, (struct native_frame){cursor.site, sp, sp});
         const struct frame_rule *rule = &site_facts(cursor.site)->rule;
-        if (rule->kind == RULE_OUTERMOST || newborn) return UNWIND_COMPLETE;
+        if (rule->kind == RULE_OUTERMOST || new_thread) return UNWIND_COMPLETE;
         enum step_result result = step(&unwinder, rule, &cursor);
         if (result != STEP_DONE) return give_up(&unwinder, result);
         VEC_LAST(frames).cfa = cursor.registers.values[REGISTER_SP];

@@ -1,11 +1,11 @@
-/* Unwinding a copy of a stack, by the call frame information of its code. */
+/* Unwinding a copy of a stack by the frame rules of its code, whatever the file format. */
 #pragma once
 
 #include "arch/stack_copy.h"
 #include "unwind/address_space.h"
 #include "util/vec.h"
 
-/* One physical frame. It owns the stack addresses from sp up to, not including, cfa. */
+/* One frame on the stack; an inlined call has none. It owns the stack addresses from sp up to, not including, cfa. */
 struct native_frame {
     struct site *site; /* never NULL. For a caller it lies inside the call instruction, not after it. */
     uint64_t sp, cfa;  /* cfa equals sp in a last frame whose extent is unknown */

@@ -17,7 +17,7 @@ uint64_t cpu_plain_address(uint64_t return_address)
     enum {
         ADDRESS_BITS = 48
     };
-    /* The instruction knows how many bits this kernel leaves for the signature; the mask serves for others' cores. */
+    /* The instruction knows how many bits this kernel leaves for the signature; the mask is for foreign core files. */
     register uint64_t link __asm__("x30") = return_address;
     __asm__("hint #7 /* xpaclri, which does nothing on a CPU without pointer authentication */" : "+r"(link));
     return link & (((uint64_t)1 << ADDRESS_BITS) - 1);
@@ -33,10 +33,10 @@ size_t cpu_signal_registers(struct cpu_code code, uint64_t address)
     return sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs);
 }
 
-/* The child of a fork keeps its stack, and so does that of a vfork, although it names one. */
+/* The child of a fork keeps its stack, and so does that of a vfork, although it passes one. */
 bool cpu_returns_to_clone(struct cpu_code code, const struct registers *registers, bool has_record)
 {
-    (void)has_record;                                  /* glibc's covers the child too, wrongly */
+    (void)has_record;                                  /* glibc's record wrongly covers the child too */
     static const uint32_t name_own_stack = 0x910003e1; /* mov x1, sp */
     const uint64_t *values = registers->values, end = code.address + code.size;
     if (instruction_at(code, end - INSTRUCTION_SIZE) != SVC) return false;

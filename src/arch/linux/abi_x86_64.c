@@ -32,7 +32,7 @@ bool cpu_returns_to_clone(struct cpu_code code, const struct registers *register
     /* mov eax, NUMBER; syscall */
     static const uint8_t calls[][SIZE] = {{0xb8, SYS_clone, 0, 0, 0, 0x0f, 0x05},
                                           {0xb8, SYS_clone3 & 0xff, SYS_clone3 >> 8, 0, 0, 0x0f, 0x05}};
-    if (code.size < SIZE || has_record) return false; /* a fork has one, and keeps its stack */
+    if (code.size < SIZE || has_record) return false; /* a fork has a record, and keeps its stack */
     const uint8_t *last = code.bytes + code.size - SIZE;
     return memcmp(last, calls[0], SIZE) == 0 || memcmp(last, calls[1], SIZE) == 0;
 }

@@ -33,7 +33,7 @@ static bool compile_offsets(Dwarf_Frame *frame, struct frame_rule *rule)
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         if (!(cpu_preserved_registers >> number & 1)) continue;
         locate(frame, number, &location);
-        /* libdw's defaults call rbx lost, so the calling convention decides what an unsaved register is. */
+        /* libdw wrongly defaults rbx to "lost", so the calling convention decides that an unsaved one is unchanged. */
         if (!location.count)
             rule->known_unchanged |= REGISTER_BIT(number);
         else if (!is_cfa_offset(&location, &offset) || !frame_rule_save(rule, number, offset))
@@ -59,7 +59,8 @@ static struct frame_rule compile(Dwarf_Frame *frame)
     rule.return_register = (uint8_t)column;
     struct location return_address;
     locate(frame, rule.return_register, &return_address);
-    /* libdw's defaults call a register that the caller does not expect back lost, as they do an undefined one. */
+    /* An undefined return address marks the outermost frame. But libdw reports any scratch register as undefined too.
+     */
     bool is_usual = column == REGISTER_PC || column == REGISTER_LINK;
     if (!return_address.count && return_address.operations && is_usual)
         return (struct frame_rule){.kind = RULE_OUTERMOST};

@@ -1,11 +1,11 @@
-/* What an unwind record says of one register. */
+/* DWARF's call frame information (CFI), as libdw gives it: where an unwind record puts one register. */
 #pragma once
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <stdbool.h>
 
-/* Where a caller's register is. libdw lends `storage` to simple expressions. */
+/* Where a caller's register is. For a simple expression, libdw points `operations` at `storage`. */
 struct location {
     Dwarf_Op storage[3], *operations;
     size_t count; /* 0 for a register that is unchanged or lost */

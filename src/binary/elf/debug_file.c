@@ -18,7 +18,7 @@ enum {
 /* The target could offer a sparse file of any size. */
 static const off_t largest_checksummed_file = INT64_C(1) << 32;
 
-/* What makes a file the right one: its build id if there is one here, else its checksum. */
+/* What a debug file must match: the build id, or if that is NULL, the checksum. */
 struct identity {
     const uint8_t *id;
     size_t id_size;
@@ -72,7 +72,7 @@ static struct binary *open_near(const struct binary *file, const char *before, c
                                 struct identity wanted)
 {
     const char *inner = process_root_inner_path(&file->root, file->path);
-    if (!inner) inner = file->path; /* a debug file's own path is from inside already */
+    if (!inner) inner = file->path; /* a debug file's path is already relative to the target's root */
     int folder_length = (int)(text_base_name(inner) - inner);
     AUTO_FREE char *path = alloc_printf("%s%.*s%s%s", before, folder_length, inner, after, name);
     return folder_length ? open_matching(&file->root, path, wanted) : NULL;

@@ -36,7 +36,7 @@ static bool holds_strings(const char *section)
            (strstr(section, "debug_str") && !strstr(section, "debug_str_offsets"));
 }
 
-/* libdw hands out, and itself reads, strings that run to the end of a section. The buffers are our own copies. */
+/* libdw does not check that the last string of a section is terminated. The buffers are our own copies. */
 static void terminate_strings(Elf *elf)
 {
     size_t names;
@@ -122,7 +122,7 @@ static bool add_ranges(struct range_index *index, Dwarf_Die *die, size_t number)
     return index->ranges.count > before;
 }
 
-/* From the units themselves, since clang and rustc write no .debug_aranges. */
+/* Reads the ranges from the units themselves, since clang and rustc write no .debug_aranges. */
 static void list_units(struct debug_info *info)
 {
     Dwarf_Die die;

@@ -1,4 +1,4 @@
-/* A file's DWARF, wherever it lies, indexed by address as far as it is asked for. */
+/* A file's DWARF, from the file or its debug file. Each unit is indexed by address when it is first needed. */
 #pragma once
 
 #include "binary/elf/elf_file.h"

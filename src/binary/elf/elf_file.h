@@ -1,5 +1,5 @@
 /*
- * The inside of an elf_file, for this folder. The file is read and never mapped, by libelf too: a mapping would raise
+ * What a `struct binary` is for ELF. The file is read and never mapped, by libelf too: a mapping would raise
  * SIGBUS if the file were cut short, and would let bytes change after they were checked.
  */
 #pragma once
@@ -24,8 +24,9 @@ struct binary {
     Elf64_Ehdr header;
     VEC(Elf64_Phdr) segments;
     bool is_on_overlay;
-    uint64_t opened_hash; /* of its first page, where only a write to this very file can change that; else 0 */
-    uint64_t head_hash;   /* of its first page, where the inode number may stand for other contents too; else 0 */
+    /* The hash of its first page is in one of these, and the other is 0. */
+    uint64_t opened_hash; /* if the inode number identifies the file, so that only a write can change the page */
+    uint64_t head_hash;   /* if other contents may have the same inode number: on overlayfs, or rebuilt from memory */
 
     /* Filled on demand. */
     uint8_t *image;     /* room for the whole file */

@@ -1,4 +1,4 @@
-/* A file's symbol tables as they lie in it. The dynamic one is found as the loader finds it, without sections. */
+/* Symbols and relocations. The dynamic tables are found as the loader finds them, so they need no sections. */
 #pragma once
 
 #include "binary/elf/elf_file.h"

@@ -12,7 +12,7 @@ struct expression_input {
     uint64_t cfa;
 };
 
-/* After a failure it goes on harmlessly, with the result already set. */
+/* DWARF's stack machine. After a failure it runs on harmlessly, and keeps the first failure as its result. */
 struct machine {
     const struct expression_input *input;
     enum step_result result;
@@ -155,7 +155,7 @@ enum step_result binary_run_frame_program(const struct frame_rule *rule, const s
     input.cfa = pop(&machine);
     if (machine.result != STEP_DONE) return machine.result;
     *cfa = input.cfa;
-    /* Registers can be saved far below the CFA, so reading them need not notice. */
+    /* Registers can be saved far below the CFA, so reading them may succeed although the copy ends in the frame. */
     if (!rule->is_signal && input.cfa > stack->address + stack->size) return STEP_COPY_ENDED;
 
     struct registers caller = {0};

@@ -35,7 +35,7 @@ static bool has_other_mounts(pid_t pid)
     return theirs && ours && strcmp(theirs, ours) != 0;
 }
 
-/* For a chroot, or a process that has ended. A container's file must be the very one, and not just at that path. */
+/* For a chroot, or a process that has ended. For a container the device must match too, not just the path. */
 static int open_under_our_root(pid_t pid, const struct mapping *mapping)
 {
     AUTO_CLOSE int fd = regular_file_open(mapping->path, mapping->inode);
@@ -121,7 +121,7 @@ static uint64_t find_header(pid_t pid, const struct mapping *mapping)
     struct mapping unstamped = *mapping;
     unstamped.stamp = (struct mapping_stamp){0};
     if (!current || !maps_same(current, &unstamped)) return 0;
-    /* Several segments of a small file can share its first page, so the lowest of a run is the one. */
+    /* Several segments of a small file can share its first page, so take the lowest of the adjacent mappings. */
     uint64_t header = 0;
     for (size_t i = (size_t)(current - maps.mappings.items) + 1; i-- > 0;) {
         const struct mapping *below = &maps.mappings.items[i];

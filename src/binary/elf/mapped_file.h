@@ -1,4 +1,4 @@
-/* Getting at the file behind a mapping. */
+/* Opening the file behind a mapping, or rebuilding it from memory. */
 #pragma once
 
 #include "binary/elf/elf_file.h"

@@ -17,7 +17,7 @@ static const Elf64_Phdr *head_segment(const struct binary *file)
     return first && !first->p_offset && !(first->p_flags & PF_W) ? first : NULL;
 }
 
-/* These two give 0 if the head cannot be read. */
+/* These two return 0 if the head cannot be read. */
 static uint64_t hash_head_in_file(const struct binary *file)
 {
     const Elf64_Phdr *head = head_segment(file);
@@ -59,7 +59,7 @@ struct binary *binary_open(pid_t pid, const struct mapping *mapping)
     bool is_under_our_root;
     int fd = mapped_file_open(pid, mapping, &is_under_our_root);
     bool is_certain = fd >= 0 && !mapped_file_is_on_overlay(fd);
-    /* Most files need no look at the process's root. That of one that has ended is known only if it is ours. */
+    /* The process's root is read later, if at all. After the process has ended, it is known only if it is ours. */
     struct process_root root = is_under_our_root ? process_root_ours(pid) : (struct process_root){.pid = pid};
     struct binary *file = elf_file_adopt(fd, &root, mapping->path);
     if (is_certain && file) file->opened_hash = hash_head_in_file(file);
@@ -123,7 +123,7 @@ bool binary_changed(const struct binary *file)
            now.st_mtim.tv_sec != file->status.st_mtim.tv_sec || now.st_mtim.tv_nsec != file->status.st_mtim.tv_nsec;
 }
 
-/* What lies beyond the head counts as equal. */
+/* Compares a range of the file with the same range of `head`. What lies beyond the head counts as equal. */
 static bool head_holds(const struct binary *file, const uint8_t *head, size_t size, uint64_t offset, uint64_t length)
 {
     uint8_t own[ELF_PAGE];

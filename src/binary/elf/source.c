@@ -118,7 +118,7 @@ static struct native_function function_at(Dwarf_Die *unit, struct position posit
     return (struct native_function){.file = file, .line = position.line};
 }
 
-/* What an inlined call lies in; NULL for a physical function. */
+/* The scope that an inlined call lies in; NULL for a function that is not inlined. */
 static struct scope *caller_of(struct scope *scope)
 {
     return dwarf_tag(&scope->die) == DW_TAG_inlined_subroutine ? scope->parent : NULL;

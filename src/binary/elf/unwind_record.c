@@ -4,7 +4,7 @@
 
 #include "binary/elf/elf_file.h"
 
-/* libdw searches these too, but tells only the extent of a row. They are in the one encoding that linkers write. */
+/* libdw gives only the extent of a row, not of the record. These structs are the one encoding that linkers write. */
 struct table_header {
     uint8_t version, pointer_encoding, count_encoding, entry_encoding;
     int32_t records;

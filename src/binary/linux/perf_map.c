@@ -19,8 +19,8 @@ enum {
     LONGEST_SEARCH = 4096,
 };
 
-/* One look serves a whole stack. Seeking a file that is not there yet costs more. */
-static const int64_t look_interval = 100 * MICROSECOND, search_interval = 5 * MILLISECOND;
+/* Check for new lines at most once for each stack. Searching for a file that does not exist yet costs more. */
+static const int64_t check_interval = 100 * MICROSECOND, search_interval = 5 * MILLISECOND;
 
 struct entry {
     uint64_t start, size;
@@ -33,7 +33,7 @@ struct entry {
 struct perf_map {
     process_id pid;
     int fd;
-    int64_t last_look;
+    int64_t last_check;
     off_t consumed;
     bool in_long_line;
     struct arena entries;
@@ -78,7 +78,7 @@ static bool predates_process(process_id pid, struct timespec modified)
     return modified.tv_sec <= now.tv_sec && nanoseconds(modified) < boot + (strtoll(ticks, NULL, 10) - 1) * tick;
 }
 
-/* Anyone can write to /tmp, and the maps of dead processes stay there until their ids come round again. */
+/* Anyone can write to /tmp, and the maps of dead processes stay there until their ids are reused. */
 static int open_map(process_id pid)
 {
     long own_pid = pid, user;
@@ -120,7 +120,7 @@ static void add_line(struct perf_map *map, const char *line)
     map->classes_used |= 1U << size_class;
 }
 
-/* A line without its end is left for later. Returns whether it got any further. */
+/* An unfinished line is left for later. Returns whether it consumed anything. */
 static bool read_lines(struct perf_map *map)
 {
     char buffer[LONGEST_LINE], *line = buffer;
@@ -140,12 +140,12 @@ static bool read_lines(struct perf_map *map)
 static void catch_up(struct perf_map *map)
 {
     int64_t now = clock_now();
-    if (now - map->last_look < (map->fd < 0 ? search_interval : look_interval)) return;
-    map->last_look = now;
+    if (now - map->last_check < (map->fd < 0 ? search_interval : check_interval)) return;
+    map->last_check = now;
     if (map->fd < 0) map->fd = open_map(map->pid);
     struct stat status;
     if (map->fd < 0 || fstat(map->fd, &status) != 0) return;
-    /* Begun afresh, or too large to follow: either way, what was read no longer holds. */
+    /* If the file was truncated, or is too large to follow, the names that were read are no longer valid. */
     if (status.st_size < map->consumed || status.st_size > LARGEST_FILE) {
         map_clear(&map->buckets);
         map->consumed = map->classes_used = map->in_long_line = 0;
