@@ -34,8 +34,7 @@ uint64_t code_identity(struct object_reader reader, uint64_t address)
     const struct layout *layout = reader.layout;
     uint32_t version = layout->code_version ? MEMORY_FIELD(uint32_t, reader.memory, address, layout->code_version) : 0;
     if (!version) return 0;
-    /* Each interpreter has its own counter, and an import rewrites the file name of code that was compiled elsewhere.
-     */
+    /* Each interpreter has its own counter, and an import rewrites the file name of code compiled elsewhere. */
     uint64_t parts[] = {address, memory_word(reader.memory, address, layout->code_name),
                         memory_word(reader.memory, address, layout->code_file)};
     return map_hash(parts, sizeof parts, version) | 1;

@@ -174,8 +174,7 @@ static enum walk_step note_executors(struct frame_walk *walk, const struct layou
         entry->instruction |= INSTRUCTION_HAS_EXECUTORS;
     if (!in_executor) return step;
     entry->instruction |= INSTRUCTION_IN_EXECUTOR;
-    /* In JIT code a closure looks unstarted, so show it. The frame that CPython puts under a constructor stays hidden.
-     */
+    /* A closure only looks unstarted, so show it. The frame that CPython puts under a constructor never starts. */
     int64_t start = MEMORY_FIELD(int32_t, memory, entry->value, layout->code_first_traceable);
     return start < (int64_t)memory_word(memory, entry->value, layout->object_size) ? WALK_ENTRY : step;
 }

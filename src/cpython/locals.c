@@ -8,7 +8,6 @@
 
 enum {
     MOST_VARIABLES = 4096,
-    LONGEST_NAME = 256,
     CODE_HAS_VARARGS = 4,
     CODE_HAS_VARKEYWORDS = 8,
     KIND_CELL = 0x40,
@@ -90,7 +89,7 @@ static int64_t count_arguments(struct object_reader reader, uint64_t code)
 static char *read_name(struct object_reader reader, uint64_t string)
 {
     byte_buffer name = {0};
-    if (!object_append_name(reader, string, LONGEST_NAME, &name)) VEC_PUSH(&name, '?');
+    if (!object_append_name(reader, string, OBJECT_LONGEST_NAME, &name)) VEC_PUSH(&name, '?');
     VEC_PUSH(&name, '\0');
     return (char *)name.items;
 }

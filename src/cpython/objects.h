@@ -5,6 +5,7 @@
 #include "util/bytes.h"
 
 enum {
+    OBJECT_LONGEST_NAME = 256, /* characters that are read of the name of a thread, a task or a variable */
     INTEGER_DIGIT_BITS = 30,
     INTEGER_MOST_DIGITS = 64
 };

@@ -17,7 +17,6 @@ enum {
     MOST_DEPTH = 32,
     LONGEST_TYPE_NAME = 128,
     LONGEST_NUMBER = 32,
-    LONGEST_NAME = 256,
     LONGEST_PASSWORD = 2048,
 };
 
@@ -202,8 +201,8 @@ bool repr_masks(struct object_reader reader, uint64_t name, struct repr_style st
 {
     if (style.shows_secrets || !name) return false;
     byte_buffer text = {0};
-    bool is_secret = (object_append_name(reader, name, LONGEST_NAME, &text) ||
-                      object_append_bytes(reader, name, LONGEST_NAME, &text)) &&
+    bool is_secret = (object_append_name(reader, name, OBJECT_LONGEST_NAME, &text) ||
+                      object_append_bytes(reader, name, OBJECT_LONGEST_NAME, &text)) &&
                      secrets_name_is_secret((const char *)text.items, text.count);
     VEC_FREE(&text);
     return is_secret;

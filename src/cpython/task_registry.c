@@ -58,12 +58,10 @@ struct task_parts task_registry_parts(struct task_registry *registry, struct obj
 
 static int compare_addresses(const void *a, const void *b)
 {
-    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-    return COMPARE(left, right);
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-/* Neighbours share pages, so this order is the cheapest to read. A list that changed while it was read can repeat a
- * task. */
+/* Neighbours share pages, so this order is the cheapest to read. A list that changes meanwhile can repeat a task. */
 static void sort_unique(address_list *list)
 {
     size_t kept = 0;
@@ -86,8 +84,7 @@ static void append_weak_set(struct object_reader reader, uint64_t weak_set, addr
     VEC_FREE(&references);
 }
 
-/* A link is a pointer to the next and one to the previous. A task that ends meanwhile is unlinked, and ends the walk.
- */
+/* A link points to the next and the previous link. A task that ends meanwhile is unlinked, which ends the walk. */
 static bool append_links(struct task_registry *registry, struct object_reader reader, uint64_t head, int64_t direction,
                          address_list *tasks)
 {

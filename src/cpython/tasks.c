@@ -11,7 +11,6 @@ enum {
     /* A busy task can loop in step with the readings, and then several of them are inconsistent in the same way. */
     AGREEING_READINGS = 10,
     MOST_READINGS = 16,
-    LONGEST_NAME = 256
 };
 
 struct task_finder {
@@ -53,7 +52,7 @@ bool tasks_supported(const struct layout *layout)
 /* A task that was given no name may hold only its number. */
 static void append_name(struct object_reader reader, uint64_t object, byte_buffer *name)
 {
-    if (object_append_name(reader, object, LONGEST_NAME, name)) return;
+    if (object_append_name(reader, object, OBJECT_LONGEST_NAME, name)) return;
     uint64_t number = object_unsigned(reader, object);
     AUTO_FREE char *text = number ? alloc_printf("Task-%" PRIu64, number) : alloc_string("?");
     bytes_put(name, text, strlen(text));

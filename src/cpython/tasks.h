@@ -33,8 +33,7 @@ void task_finder_refresh_with(struct task_finder *finder, void (*refresh)(struct
 bool task_finder_list(struct task_finder *finder, const struct runtime *runtime, struct memory *memory,
                       task_list *tasks);
 
-/* The same in two steps: the addresses of all tasks, and then, replacing `tasks`, the suspended ones among some of
- * them. */
+/* The same in two steps: list the addresses of all tasks, then read the suspended tasks at some of them. */
 void task_finder_locate(struct task_finder *finder, const struct runtime *runtime, struct memory *memory,
                         address_list *addresses);
 void task_finder_read(struct task_finder *finder, struct object_reader reader, const uint64_t *addresses, size_t count,

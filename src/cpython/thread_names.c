@@ -2,10 +2,6 @@
 
 #include "cpython/dict.h"
 
-enum {
-    LONGEST_NAME = 256
-};
-
 uint64_t thread_names_registry(struct object_reader reader, uint64_t interp)
 {
     uint64_t module = dict_get(reader, memory_word(reader.memory, interp, reader.layout->interp_modules), "threading");
@@ -19,7 +15,7 @@ bool thread_names_append(struct object_reader reader, uint64_t registry, uint64_
         if (item.hash != pthread) continue; /* an integer of this size is its own hash */
         uint64_t string = dict_get_attribute(reader, item.value, "_name");
         if (!string) string = dict_get_attribute(reader, item.value, "_Thread__name");
-        return object_append_name(reader, string, LONGEST_NAME, name);
+        return object_append_name(reader, string, OBJECT_LONGEST_NAME, name);
     }
     return false;
 }

@@ -19,14 +19,9 @@ void code_walk_deinit(struct code_walk *walk)
     VEC_FREE(&walk->after_calls);
 }
 
-static bool is_visited(const struct code_walk *walk, uint64_t address)
-{
-    return map_get(&walk->visited, address);
-}
-
 void code_walk_add(struct code_walk *walk, const struct code_path *path)
 {
-    if (!is_visited(walk, path->address)) VEC_PUSH(&walk->branches, *path);
+    if (!map_get(&walk->visited, path->address)) VEC_PUSH(&walk->branches, *path);
 }
 
 void code_walk_abandon(struct code_walk *walk)
@@ -73,7 +68,7 @@ bool code_walk_next(struct code_walk *walk)
     if (walk->visited.count >= (walk->module->file ? MOST_INSTRUCTIONS : MOST_REMOTE_INSTRUCTIONS)) return false;
     for (; has_path || take_waiting_path(walk); has_path = false) {
         uint64_t address = walk->path.address;
-        if (is_visited(walk, address) || !module_decode(walk->module, address, &walk->instruction)) continue;
+        if (map_get(&walk->visited, address) || !module_decode(walk->module, address, &walk->instruction)) continue;
         map_put(&walk->visited, address, true);
         return walk->is_on_path = true;
     }

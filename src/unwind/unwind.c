@@ -28,8 +28,7 @@ static bool knows(const struct registers *registers, unsigned number)
     return registers->known >> number & 1;
 }
 
-/* Unless it returns STEP_DONE, the cursor is invalid, and it sets `cfa` only if the frame runs past the end of the
- * copy. */
+/* Without STEP_DONE the cursor becomes invalid. Sets `cfa` only if the frame runs past the end of the copy. */
 static inline enum step_result follow_rule(const struct unwinder *unwinder, const struct frame_rule *rule,
                                            struct cursor *cursor, uint64_t *cfa)
 {
@@ -157,8 +156,7 @@ static enum unwind_result give_up(const struct unwinder *unwinder, enum step_res
     return UNWIND_FAILED;
 }
 
-/* A new thread starts in the middle of its creator's function, on an empty stack. No unwind record fits both threads.
- */
+/* A new thread starts in the middle of its creator's function, on an empty stack. No unwind record fits both. */
 static bool is_new_thread(struct site *site, const struct registers *registers)
 {
     if (!knows(registers, REGISTER_RESULT) || registers->values[REGISTER_RESULT] || !site->module->file) return false;

@@ -59,8 +59,7 @@ static struct frame_rule compile(Dwarf_Frame *frame)
     rule.return_register = (uint8_t)column;
     struct location return_address;
     locate(frame, rule.return_register, &return_address);
-    /* An undefined return address marks the outermost frame. But libdw reports any scratch register as undefined too.
-     */
+    /* An undefined return address marks the outermost frame. But libdw calls scratch registers undefined too. */
     bool is_usual = column == REGISTER_PC || column == REGISTER_LINK;
     if (!return_address.count && return_address.operations && is_usual)
         return (struct frame_rule){.kind = RULE_OUTERMOST};

@@ -237,14 +237,13 @@ static const Elf64_Rela *search_relocations(struct binary *file, int64_t table_t
     return NULL;
 }
 
-const Elf64_Rela *elf_slot_relocation(struct binary *file, uint64_t slot)
+bool elf_name_stub(struct binary *file, uint64_t slot, struct binary_stub *stub)
 {
-    const Elf64_Rela *lazy = search_relocations(file, DT_JMPREL, DT_PLTRELSZ, slot);
-    return lazy ? lazy : search_relocations(file, DT_RELA, DT_RELASZ, slot);
-}
-
-const char *elf_relocation_name(struct binary *file, const Elf64_Rela *relocation)
-{
+    const Elf64_Rela *relocation = search_relocations(file, DT_JMPREL, DT_PLTRELSZ, slot);
+    if (!relocation) relocation = search_relocations(file, DT_RELA, DT_RELASZ, slot);
+    if (!relocation) return false;
     const Elf64_Sym *symbol = dynamic_symbol(file, ELF64_R_SYM(relocation->r_info));
-    return symbol ? dynamic_string(file, symbol->st_name) : NULL;
+    stub->name = symbol ? dynamic_string(file, symbol->st_name) : NULL;
+    stub->resolver = (uint64_t)relocation->r_addend;
+    return true;
 }

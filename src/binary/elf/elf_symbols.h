@@ -3,7 +3,5 @@
 
 #include "binary/elf/elf_file.h"
 
-/* The relocation by which the loader fills the pointer at `slot`, or NULL. */
-const Elf64_Rela *elf_slot_relocation(struct binary *file, uint64_t slot);
-/* The name of the relocation's symbol, or NULL. */
-const char *elf_relocation_name(struct binary *file, const Elf64_Rela *relocation);
+/* Sets `name` and `resolver` from the relocation by which the loader fills the pointer at `slot`, if there is one. */
+bool elf_name_stub(struct binary *file, uint64_t slot, struct binary_stub *stub);

@@ -11,17 +11,6 @@ bool binary_stub_table_at(struct binary *file, uint64_t address, struct address_
     return false;
 }
 
-static bool read_stub(struct binary *file, uint64_t start, size_t size, struct binary_stub *stub)
-{
-    stub->range = (struct address_range){start, start + size};
-    uint64_t slot = cpu_stub_slot(binary_bytes(file, stub->range));
-    const Elf64_Rela *relocation = slot ? elf_slot_relocation(file, slot) : NULL;
-    if (!relocation) return false;
-    stub->name = elf_relocation_name(file, relocation);
-    stub->resolver = (uint64_t)relocation->r_addend;
-    return true;
-}
-
 bool binary_stub_at(struct binary *file, uint64_t address, struct binary_stub *stub)
 {
     struct address_range table;
@@ -30,7 +19,9 @@ bool binary_stub_at(struct binary *file, uint64_t address, struct binary_stub *s
     uint64_t offset = address - table.start - cpu_stub_table.header_size;
     for (size_t i = 0; i < ARRAY_LENGTH(cpu_stub_table.stub_sizes); i++) {
         size_t size = cpu_stub_table.stub_sizes[i];
-        if (read_stub(file, address - offset % size, size, stub)) return true;
+        stub->range = (struct address_range){address - offset % size, address - offset % size + size};
+        uint64_t slot = cpu_stub_slot(binary_bytes(file, stub->range));
+        if (slot && elf_name_stub(file, slot, stub)) return true;
     }
     return false;
 }
