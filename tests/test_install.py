@@ -170,7 +170,7 @@ def install_wheel(machine, wheel, python, *place):
 
 def hide_what_the_wheel_carries(machine):
     needed = re.findall(r"(lib\S+) => (\S+)", run_command("ldd", PYPROF).stdout)
-    libraries = [path for name, path in needed if not re.match(r"lib(c|m|resolv)\.so", name)]
+    libraries = [path for name, path in needed if not re.match(r"lib(c|m)\.so", name)]
     machine.hide("/usr/libexec/valgrind", "/usr/bin/valgrind", "/usr/bin/valgrind.bin", *libraries)
 
 

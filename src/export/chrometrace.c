@@ -4,14 +4,12 @@
  * A sample has a moment and a weight, and with jitter the two do not tile the clock. Spans keep their weight as their
  * length and are butted together, for as long as that leaves them near their moments.
  */
-#include <inttypes.h>
-#include <string.h>
-
 #include "export/formats.h"
 #include "profile/amount.h"
 #include "profile/place.h"
 #include "profile/stack_walk.h"
 #include "util/alloc.h"
+#include "util/json.h"
 #include "util/macros.h"
 
 enum {
@@ -19,61 +17,72 @@ enum {
     SLACK_PERIODS = 2,   /* how far from its moment a span may be drawn */
 };
 
-/* An event is written in two parts, whose sizes are known: there are many events for each span. */
-struct part {
-    char *text;
-    size_t size;
-};
-
 struct track {
-    char *middle;        /* an event's text between its phase and its time */
+    uint64_t pid, tid;
     VEC(uint32_t) open;  /* labels, outermost first */
     uint64_t begin, end; /* of the latest span */
 };
 
+/* A span takes many events. So each event is pasted from two parts: one for its frame, and one for its moment. */
 struct writer {
-    FILE *out;
+    struct json json, frame_part, moment_part;
     const struct profile *profile;
-    const char *separator;
     struct label_table labels;
-    struct part *openings; /* by label: an event's text up to its phase */
-    struct track *tracks;  /* by thread */
-    VEC(uint32_t) stack;   /* labels, innermost first */
+    char **frame_parts;   /* by label */
+    struct track *tracks; /* by thread */
+    VEC(uint32_t) stack;  /* labels, innermost first */
 };
 
-static char *render_opening(const struct frame *frame, struct label_style style)
+static char *render_frame(struct json *json, const struct frame *frame, struct label_style style)
 {
     struct place place = place_of(frame, style);
-    AUTO_FREE char *name = export_json(cJSON_CreateString(frame->name));
-    AUTO_FREE char *file = export_json(cJSON_CreateString(place.path));
-    AUTO_FREE char *line = place.line ? alloc_printf("%" PRId32, place.line) : alloc_string("null");
-    return alloc_printf(",\n{\"args\":{\"filename\":%s,\"line\":%s},\"cat\":\"pyprof\",\"name\":%s,\"ph\":\"", file,
-                        line, name);
+    json_open(json, "args", '{');
+    json_string(json, "filename", place.path);
+    if (place.line)
+        json_integer(json, "line", place.line);
+    else
+        json_null(json, "line");
+    json_close(json, '}');
+    json_string(json, "cat", "pyprof");
+    json_string(json, "name", frame->name);
+    return alloc_string(json_take(json));
 }
 
-static uint32_t label_of(struct writer *writer, uint32_t stack)
+static void write_moment(struct json *json, const char *phase, const struct track *track, uint64_t time)
 {
-    uint32_t label = label_table_frame(&writer->labels, writer->profile->stacks.items[stack].frame);
-    if (!writer->openings[label].text) {
-        char *text = render_opening(writer->labels.labels.items[label].frame, writer->labels.style);
-        writer->openings[label] = (struct part){text, strlen(text)};
-    }
-    return label;
+    json_string(json, "ph", phase);
+    json_unsigned(json, "pid", track->pid);
+    json_unsigned(json, "tid", track->tid);
+    json_unsigned(json, "ts", time / 1000);
 }
 
-/* `ending` is the event's text from its phase on. */
-static void write_event(struct writer *writer, char phase, uint32_t label, struct part ending)
+static const char *render_moment(struct writer *writer, const char *phase, const struct track *track, uint64_t time)
 {
-    *ending.text = phase;
-    fwrite_unlocked(writer->openings[label].text, 1, writer->openings[label].size, writer->out);
-    fwrite_unlocked(ending.text, 1, ending.size, writer->out);
+    write_moment(&writer->moment_part, phase, track, time);
+    return json_take(&writer->moment_part);
 }
 
-static void write_name(struct writer *writer, const char *what, const char *ids, const char *name)
+static void write_event(struct writer *writer, uint32_t label, const char *moment)
 {
-    AUTO_FREE char *text = export_json(cJSON_CreateString(name));
-    fprintf(writer->out, "%s{\"args\":{\"name\":%s},\"cat\":\"__metadata\",\"name\":\"%s\",\"ph\":\"M\",%s,\"ts\":0}",
-            EXCHANGE(writer->separator, ",\n"), text, what, ids);
+    char **frame = &writer->frame_parts[label];
+    if (!*frame)
+        *frame = render_frame(&writer->frame_part, writer->labels.labels.items[label].frame, writer->labels.style);
+    json_open(&writer->json, NULL, '{');
+    json_paste(&writer->json, *frame);
+    json_paste(&writer->json, moment);
+    json_close(&writer->json, '}');
+}
+
+static void write_name(struct json *json, const char *what, const struct track *track, const char *name)
+{
+    json_open(json, NULL, '{');
+    json_open(json, "args", '{');
+    json_string(json, "name", name);
+    json_close(json, '}');
+    json_string(json, "cat", "__metadata");
+    json_string(json, "name", what);
+    write_moment(json, "M", track, 0);
+    json_close(json, '}');
 }
 
 /* Processes on two hosts can have one id, and viewers would lay their stacks over each other. */
@@ -94,14 +103,12 @@ static void name_tracks(struct writer *writer, const char *caveat)
         const struct profile_process *process = &profile->processes.items[thread->process];
         bool is_new = !pids[thread->process];
         if (is_new) pids[thread->process] = unique_id(&taken_pids, process->pid);
-        AUTO_FREE char *ids = alloc_printf("\"pid\":%" PRIu64 ",\"tid\":%" PRIu64, pids[thread->process],
-                                           unique_id(&taken_tids, thread->tid));
-        writer->tracks[id].middle = alloc_printf("\",%s,\"ts\":", ids);
+        writer->tracks[id] = (struct track){pids[thread->process], .tid = unique_id(&taken_tids, thread->tid)};
         AUTO_FREE char *process_label = label_process(process);
         AUTO_FREE char *thread_label = label_thread(thread);
         AUTO_FREE char *name = alloc_printf("%s%s", caveat, thread_label);
-        if (is_new) write_name(writer, "process_name", ids, process_label);
-        write_name(writer, "thread_name", ids, name);
+        if (is_new) write_name(&writer->json, "process_name", &writer->tracks[id], process_label);
+        write_name(&writer->json, "thread_name", &writer->tracks[id], name);
     }
     map_deinit(&taken_pids);
     map_deinit(&taken_tids);
@@ -110,17 +117,17 @@ static void name_tracks(struct writer *writer, const char *caveat)
 static void change_stack(struct writer *writer, struct track *track, uint32_t stack, uint64_t time)
 {
     for (; stack != STACK_EMPTY; stack = writer->profile->stacks.items[stack].parent)
-        VEC_PUSH(&writer->stack, label_of(writer, stack));
+        VEC_PUSH(&writer->stack, label_table_frame(&writer->labels, writer->profile->stacks.items[stack].frame));
     size_t kept = 0;
     for (; kept < track->open.count && writer->stack.count && track->open.items[kept] == VEC_LAST(&writer->stack);
          kept++)
         writer->stack.count--;
-    AUTO_FREE char *text = alloc_printf("?%s%" PRIu64 "}", track->middle, time / 1000);
-    struct part ending = {text, strlen(text)};
-    while (track->open.count > kept) write_event(writer, 'E', track->open.items[--track->open.count], ending);
+    const char *moment = track->open.count > kept ? render_moment(writer, "E", track, time) : NULL;
+    while (track->open.count > kept) write_event(writer, track->open.items[--track->open.count], moment);
+    if (writer->stack.count) moment = render_moment(writer, "B", track, time);
     while (writer->stack.count) {
         VEC_PUSH(&track->open, writer->stack.items[--writer->stack.count]);
-        write_event(writer, 'B', VEC_LAST(&track->open), ending);
+        write_event(writer, VEC_LAST(&track->open), moment);
     }
 }
 
@@ -177,13 +184,12 @@ static void write_totals(struct writer *writer, enum weight weight)
 
 static void writer_deinit(struct writer *writer)
 {
-    for (size_t thread = 0; thread < writer->profile->threads.count; thread++) {
-        free(writer->tracks[thread].middle);
-        VEC_FREE(&writer->tracks[thread].open);
-    }
+    for (size_t thread = 0; thread < writer->profile->threads.count; thread++) VEC_FREE(&writer->tracks[thread].open);
     free(writer->tracks);
-    for (size_t label = 0; label < writer->labels.labels.count; label++) free(writer->openings[label].text);
-    free(writer->openings);
+    for (size_t label = 0; label < writer->labels.labels.count; label++) free(writer->frame_parts[label]);
+    free(writer->frame_parts);
+    json_deinit(&writer->frame_part);
+    json_deinit(&writer->moment_part);
     VEC_FREE(&writer->stack);
     label_table_deinit(&writer->labels);
 }
@@ -192,18 +198,17 @@ void chrometrace_write(FILE *out, const struct profile *profile, const struct ex
 {
     CLEANUP(writer_deinit)
     struct writer writer = {
-        .out = out,
+        .json = {out, .layout = JSON_LINES},
         .profile = profile,
-        .separator = "",
         .labels = {.profile = profile, .style = {.line = options->labels.line, .full_filenames = true}},
-        .openings = alloc_zeroed(profile->frames.count, sizeof *writer.openings),
+        .frame_parts = alloc_zeroed(profile->frames.count, sizeof *writer.frame_parts),
         .tracks = alloc_zeroed(profile->threads.count, sizeof *writer.tracks),
     };
     enum weight clock = profile_has(profile, WEIGHT_WALL) ? WEIGHT_WALL : profile->cost;
-    fputc('[', out);
+    json_open(&writer.json, NULL, '[');
     if (weight_unit(clock) == UNIT_NANOSECONDS && profile->timeline.count && export_has_timeline(profile, clock))
         write_timeline(&writer, clock);
     else
         write_totals(&writer, export_cost(profile, options));
-    fputs("]\n", out);
+    json_close(&writer.json, ']');
 }

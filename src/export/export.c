@@ -80,19 +80,6 @@ uint64_t export_calls(const struct profile *profile, const struct function_cost 
     return cost->total[profile_has(profile, WEIGHT_ALLOCATIONS) ? WEIGHT_ALLOCATIONS : WEIGHT_SAMPLES];
 }
 
-char *export_json(cJSON *json)
-{
-    char *text = alloc_check(cJSON_PrintUnformatted(json));
-    cJSON_Delete(json);
-    return text;
-}
-
-void export_json_string(FILE *out, const char *text)
-{
-    AUTO_FREE char *quoted = export_json(cJSON_CreateStringReference(text));
-    fputs(quoted, out);
-}
-
 char *export_period(const struct profile *profile)
 {
     struct amount duration = amount_in(UNIT_NANOSECONDS, profile->duration);

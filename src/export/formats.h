@@ -1,8 +1,6 @@
 /* The writers behind export_formats, and what they share. */
 #pragma once
 
-#include <cJSON.h>
-
 #include "export/export.h"
 #include "profile/call_tree.h"
 #include "profile/functions.h"
@@ -30,10 +28,6 @@ void export_call_tree(struct call_tree *tree, const struct profile *profile, con
 bool export_has_timeline(const struct profile *profile, enum weight weight);
 /* For a format that must state a count of calls: where none were counted, the allocations or samples beneath. */
 uint64_t export_calls(const struct profile *profile, const struct function_cost *cost);
-/* Takes ownership of `json`, and returns its text on the heap. */
-char *export_json(cJSON *json);
-/* Writes `text` as a JSON string. */
-void export_json_string(FILE *out, const char *text);
 /* `recorded for 1.20 s at 100 Hz`, or as much of that as is known, on the heap. */
 char *export_period(const struct profile *profile);
 /* The title as valid text, on the heap. */

@@ -1,4 +1,4 @@
-export_uses = [profile, pprof_messages, dependency('libcjson'), dependency('zlib')]
+export_uses = [profile, pprof_messages, dependency('zlib')]
 export_sources = [
   'callgrind.c',
   'chrometrace.c',

@@ -1,15 +1,11 @@
-/*
- * speedscope's file format: a `sampled` profile for each thread, over one shared list of frames.
- *
- * The arrays of numbers grow with the length of the recording, so they are streamed. cJSON writes all that holds text.
- */
-#include <cJSON.h>
+/* speedscope's file format: a `sampled` profile for each thread, over one shared list of frames. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "export/formats.h"
 #include "profile/place.h"
 #include "util/alloc.h"
+#include "util/json.h"
 
 struct sample {
     uint32_t stack;
@@ -25,7 +21,7 @@ struct track {
 };
 
 struct writer {
-    FILE *out;
+    struct json json, scratch;
     const struct profile *profile;
     enum weight weight;
     bool callers;
@@ -96,33 +92,21 @@ static size_t busiest_track(const struct writer *writer)
     return busiest;
 }
 
-/* This is several times as fast as printf. */
-static void write_weight(const struct writer *writer, uint64_t weight)
-{
-    int decimals = weight_unit(writer->weight) == UNIT_NANOSECONDS ? 9 : 0;
-    char text[sizeof "18446744073709551615."], *end = text + sizeof text, *start = end;
-    for (int digits = 0; weight || digits <= decimals; digits++, weight /= 10) {
-        if (digits && digits == decimals) *--start = '.';
-        *--start = (char)('0' + weight % 10);
-    }
-    fwrite_unlocked(start, 1, (size_t)(end - start), writer->out);
-}
-
 static const char *render_stack(struct writer *writer, uint32_t stack)
 {
     const struct stack *stacks = writer->profile->stacks.items;
     for (; stack != STACK_EMPTY; stack = stacks[stack].parent) VEC_PUSH(&writer->stack, stacks[stack].frame);
-    size_t depth = EXCHANGE(writer->stack.count, 0);
-    AUTO_FREE char *text = alloc_zeroed(depth + 1, sizeof ",4294967295");
-    char *end = stpcpy(text, "[");
-    for (size_t index = 0; index < depth; index++) {
+    json_open(&writer->scratch, NULL, '[');
+    for (size_t index = 0, depth = EXCHANGE(writer->stack.count, 0); index < depth; index++) {
         uint32_t frame = writer->stack.items[writer->callers ? index : depth - 1 - index];
-        end += sprintf(end, "%s%" PRIu32, index ? "," : "", label_table_frame(&writer->table, frame));
+        json_unsigned(&writer->scratch, NULL, label_table_frame(&writer->table, frame));
     }
-    return arena_copy(&writer->arena, text, (size_t)(stpcpy(end, "]") - text));
+    json_close(&writer->scratch, ']');
+    const char *text = json_take(&writer->scratch);
+    return arena_copy(&writer->arena, text, strlen(text));
 }
 
-/* A long timeline jumps about in a large table, so a later sample's slot, and then its text, are fetched early. */
+/* A long timeline reads a large table at random, so this prefetches a later sample's slot, and then its text. */
 static void write_stacks(struct writer *writer, const struct track *track)
 {
     const size_t ahead = 8;
@@ -134,59 +118,58 @@ static void write_stacks(struct writer *writer, const struct track *track)
             __builtin_prefetch(texts[sample[ahead].stack]);
         }
         if (!texts[sample->stack]) texts[sample->stack] = render_stack(writer, sample->stack);
-        if (index) fputc_unlocked(',', writer->out);
-        fputs_unlocked(texts[sample->stack], writer->out);
+        json_paste(&writer->json, texts[sample->stack]);
     }
 }
 
 static void write_track(struct writer *writer, const struct track *track)
 {
     static const char *const units[] = {[UNIT_COUNT] = "none", [UNIT_NANOSECONDS] = "seconds", [UNIT_BYTES] = "bytes"};
-    FILE *out = writer->out;
-    fputs("\n{\"type\":\"sampled\",\"name\":", out);
-    export_json_string(out, track->name);
-    fprintf(out, ",\"unit\":\"%s\"", units[weight_unit(writer->weight)]);
-    fputs(",\"startValue\":0,\"endValue\":", out);
-    write_weight(writer, track->total);
-    fputs(",\"samples\":[", out);
+    int decimals = weight_unit(writer->weight) == UNIT_NANOSECONDS ? 9 : 0;
+    struct json *json = &writer->json;
+    json_open(json, NULL, '{');
+    json_string(json, "type", "sampled");
+    json_string(json, "name", track->name);
+    json_string(json, "unit", units[weight_unit(writer->weight)]);
+    json_unsigned(json, "startValue", 0);
+    json_decimal(json, "endValue", track->total, decimals);
+    json_open(json, "samples", '[');
     write_stacks(writer, track);
-    fputs("],\"weights\":[", out);
-    for (size_t index = 0; index < track->samples.count; index++) {
-        if (index) fputc(',', out);
-        write_weight(writer, track->samples.items[index].weight);
-    }
-    fputs("]}", out);
+    json_close(json, ']');
+    json_open(json, "weights", '[');
+    VEC_EACH (sample, &track->samples) json_decimal(json, NULL, sample->weight, decimals);
+    json_close(json, ']');
+    json_close(json, '}');
 }
 
-static cJSON *frame_json(const struct frame *frame, struct label_style style)
+static void write_frame(struct json *json, const struct frame *frame, struct label_style style)
 {
     struct place place = place_of(frame, style);
-    cJSON *json = alloc_check(cJSON_CreateObject());
-    alloc_check(cJSON_AddStringToObject(json, "name", frame->name));
-    if (*place.path) alloc_check(cJSON_AddStringToObject(json, "file", place.path));
-    if (place.line) alloc_check(cJSON_AddNumberToObject(json, "line", place.line));
-    return json;
+    json_open(json, NULL, '{');
+    json_string(json, "name", frame->name);
+    if (*place.path) json_string(json, "file", place.path);
+    if (place.line) json_integer(json, "line", place.line);
+    json_close(json, '}');
 }
 
 /* The frames come last: writing the samples is what numbers them. */
 static void write_file(struct writer *writer, const char *title)
 {
-    FILE *out = writer->out;
-    fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\"", out);
-    fputs(",\"exporter\":\"pyprof@" PYPROF_VERSION "\",\"name\":", out);
-    export_json_string(out, title);
-    fprintf(out, ",\"activeProfileIndex\":%zu,\"profiles\":[", busiest_track(writer));
-    VEC_EACH (track, &writer->tracks) {
-        if (track != writer->tracks.items) fputc(',', out);
-        write_track(writer, track);
-    }
-    fputs("],\n\"shared\":{\"frames\":[", out);
-    VEC_EACH (label, &writer->table.labels) {
-        if (label != writer->table.labels.items) fputc(',', out);
-        AUTO_FREE char *frame = export_json(frame_json(label->frame, writer->table.style));
-        fputs(frame, out);
-    }
-    fputs("]}}\n", out);
+    struct json *json = &writer->json;
+    json_open(json, NULL, '{');
+    json_string(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
+    json_string(json, "exporter", "pyprof@" PYPROF_VERSION);
+    json_string(json, "name", title);
+    json_unsigned(json, "activeProfileIndex", busiest_track(writer));
+    json_open(json, "profiles", '[');
+    VEC_EACH (track, &writer->tracks) write_track(writer, track);
+    json_close(json, ']');
+    json_open(json, "shared", '{');
+    json_open(json, "frames", '[');
+    VEC_EACH (label, &writer->table.labels) write_frame(json, label->frame, writer->table.style);
+    json_close(json, ']');
+    json_close(json, '}');
+    json_close(json, '}');
 }
 
 static void writer_deinit(struct writer *writer)
@@ -197,6 +180,7 @@ static void writer_deinit(struct writer *writer)
     }
     VEC_FREE(&writer->tracks);
     VEC_FREE(&writer->stack);
+    json_deinit(&writer->scratch);
     free(writer->stack_texts);
     arena_deinit(&writer->arena);
     label_table_deinit(&writer->table);
@@ -206,7 +190,7 @@ void speedscope_write(FILE *out, const struct profile *profile, const struct exp
 {
     CLEANUP(writer_deinit)
     struct writer writer = {
-        .out = out,
+        .json = {out, .layout = JSON_LINES},
         .profile = profile,
         .weight = export_cost(profile, options),
         .callers = options->callers,

@@ -25,9 +25,9 @@ ptrdiff_t collapsed_open_brackets(const char *start, const char *end)
     return open;
 }
 
-static const char *skip_mark(const char *line)
+static const char *skip_bom(const char *line)
 {
-    return text_skip_mark((char *)line);
+    return text_skip_bom((char *)line);
 }
 
 static bool starts_with_process(const char *line)
@@ -56,7 +56,7 @@ static const char *end_of_labelled_stack(const struct collapsed_lines *lines, co
     bool has_command = starts_with_process(start), lacks_count = !collapsed_last_number(start, first_end);
     const char *stack_end = first_end;
     for (const char *end = first_end; *end && (has_command || lacks_count);) {
-        const char *line = skip_mark(end + 1);
+        const char *line = skip_bom(end + 1);
         if (starts_with_process(line) || starts_with_thread(line)) break;
         end = strchrnul(line, lines->separator);
         lacks_count |= has_command && may_end_command(line, end);
@@ -87,7 +87,7 @@ void collapsed_lines_init(struct collapsed_lines *lines, const char *text)
 char *collapsed_lines_next(struct collapsed_lines *lines)
 {
     if (!*lines->rest) return NULL;
-    const char *start = skip_mark(lines->rest), *stack_end = end_of_stack(lines, start);
+    const char *start = skip_bom(lines->rest), *stack_end = end_of_stack(lines, start);
     lines->rest = stack_end + (*stack_end != '\0');
     lines->number = lines->next_number;
     lines->text.count = 0;

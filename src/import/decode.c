@@ -1,6 +1,5 @@
 #include "import/decode.h"
 
-#include <endian.h>
 #include <limits.h>
 #include <string.h>
 #include <unistr.h>
@@ -83,7 +82,8 @@ bool decode_utf16(byte_buffer *bytes, struct error *error)
     uint16_t *units = (uint16_t *)bytes->items;
     size_t count = bytes->count / sizeof *units, size = 0;
     bool is_big_endian = bytes->items[0] == 0xfe;
-    for (size_t i = 0; i < count; i++) units[i] = is_big_endian ? be16toh(units[i]) : le16toh(units[i]);
+    const uint8_t *high = bytes->items + !is_big_endian, *low = bytes->items + is_big_endian;
+    for (size_t i = 0; i < count; i++) units[i] = (uint16_t)(high[2 * i] << 8 | low[2 * i]);
     uint8_t *text = bytes->count % sizeof *units ? NULL : u16_to_u8(units, count, NULL, &size);
     if (!text) return error_set(error, "begins as UTF-16, and does not go on so; save all of it as UTF-8");
     replace(bytes, (byte_buffer){text, size, size});

@@ -60,7 +60,7 @@ static void drop_last_line(struct import *import, byte_buffer *text)
 
 static bool read_text(struct import *import, const byte_buffer *bytes, const char *json, struct error *error)
 {
-    const char *text = text_skip_mark((char *)bytes->items);
+    const char *text = text_skip_bom((char *)bytes->items);
     if (u8_check(bytes->items, bytes->count))
         import_warn(import, "is not all UTF-8, so some characters show as U+FFFD; save it as UTF-8");
     return json ? speedscope_read(import, text, json, error) : collapsed_read(import, text, error);

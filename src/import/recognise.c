@@ -75,7 +75,7 @@ struct recognition recognise(const byte_buffer *bytes)
     if (decode_is_utf16(file)) return (struct recognition){.format = FORMAT_UTF16};
     if (pstats_recognise(file)) return (struct recognition){.format = FORMAT_PSTATS};
 
-    const char *text = text_skip_mark((char *)bytes->items);
+    const char *text = text_skip_bom((char *)bytes->items);
     const char *refusal = bytes->count ? foreign_by_magic(text) : "is empty; record again";
     if (!refusal && memchr(bytes->items, 0, bytes->count)) {
         if (pprof_recognise(file)) return (struct recognition){.format = FORMAT_PPROF};

@@ -15,20 +15,15 @@ struct builder {
     VEC(uint32_t) pending;
 };
 
-static uint64_t pair(uint32_t high, uint32_t low)
-{
-    return (uint64_t)high << 32 | low;
-}
-
 static uint32_t child_node(struct builder *builder, uint32_t parent, uint32_t label)
 {
-    uint32_t node = (uint32_t)map_get(&builder->children, pair(parent, label));
+    uint32_t node = (uint32_t)map_get(&builder->children, MAP_PAIR(parent, label));
     if (node != CALL_TREE_ROOT) return node;
     struct call_tree *tree = builder->tree;
     node = (uint32_t)tree->nodes.count;
     uint32_t depth = tree->nodes.items[parent].depth + 1;
     VEC_PUSH(&tree->nodes, (struct call_node){.parent = parent, .label = label, .depth = depth, .size = 1});
-    map_put(&builder->children, pair(parent, label), node);
+    map_put(&builder->children, MAP_PAIR(parent, label), node);
     return node;
 }
 
@@ -58,13 +53,13 @@ static uint32_t thread_node(struct builder *builder, uint32_t thread)
 static uint32_t stack_node(struct builder *builder, uint32_t top, uint32_t stack)
 {
     const struct stack *stacks = builder->profile->stacks.items;
-    for (; stack != STACK_EMPTY && !map_get(&builder->stacks, pair(top, stack)); stack = stacks[stack].parent)
+    for (; stack != STACK_EMPTY && !map_get(&builder->stacks, MAP_PAIR(top, stack)); stack = stacks[stack].parent)
         VEC_PUSH(&builder->pending, stack);
-    uint32_t node = stack == STACK_EMPTY ? top : (uint32_t)map_get(&builder->stacks, pair(top, stack));
+    uint32_t node = stack == STACK_EMPTY ? top : (uint32_t)map_get(&builder->stacks, MAP_PAIR(top, stack));
     while (builder->pending.count) {
         stack = builder->pending.items[--builder->pending.count];
         node = child_node(builder, node, label_table_frame(&builder->tree->table, stacks[stack].frame));
-        map_put(&builder->stacks, pair(top, stack), node);
+        map_put(&builder->stacks, MAP_PAIR(top, stack), node);
     }
     return node;
 }
@@ -72,7 +67,7 @@ static uint32_t stack_node(struct builder *builder, uint32_t top, uint32_t stack
 /* The self weight lies where the chain of callers ends. */
 static uint32_t inverted_node(struct builder *builder, uint32_t top, uint32_t stack)
 {
-    uint64_t key = pair(top, stack);
+    uint64_t key = MAP_PAIR(top, stack);
     uint32_t node = (uint32_t)map_get(&builder->stacks, key);
     if (node != CALL_TREE_ROOT) return node;
     const struct stack *stacks = builder->profile->stacks.items;

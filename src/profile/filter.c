@@ -1,6 +1,5 @@
 #include "profile/filter.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "util/alloc.h"

@@ -105,7 +105,7 @@ static bool can_be_same(const struct profile_thread *known, const struct profile
 static uint32_t join_thread(struct join *join, const struct profile_thread *thread)
 {
     uint32_t process = join->processes[thread->process];
-    uint64_t key = (uint64_t)process << 32 | (uint32_t)thread->tid;
+    uint64_t key = MAP_PAIR(process, thread->tid);
     uintptr_t number = map_get(&join->part_threads, key) ? 0 : map_get(&join->thread_index, key);
     map_put(&join->part_threads, key, true);
     struct profile_thread *known = number ? &join->into->threads.items[number - 1] : NULL;

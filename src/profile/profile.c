@@ -8,11 +8,6 @@
 #include "util/macros.h"
 #include "util/text.h"
 
-static uint64_t pair(uint32_t high, uint32_t low)
-{
-    return (uint64_t)high << 32 | low;
-}
-
 const char *frame_bare_name(const struct frame *frame)
 {
     const char *bare = frame->name;
@@ -89,7 +84,7 @@ uint32_t profile_frame(struct profile *profile, const struct frame *frame)
     interned.library = profile_string(profile, frame->library);
 
     const char *strings[] = {interned.name, interned.file, interned.library};
-    uint64_t key = map_hash(strings, sizeof strings, pair((uint32_t)frame->first_line, (uint32_t)frame->line));
+    uint64_t key = map_hash(strings, sizeof strings, MAP_PAIR(frame->first_line, frame->line));
     for (uintptr_t number; (number = map_get(&profile->frame_index, key)); key++)
         if (frames_equal(&profile->frames.items[number - 1], &interned)) return (uint32_t)number - 1;
     VEC_PUSH(&profile->frames, interned);
@@ -99,11 +94,11 @@ uint32_t profile_frame(struct profile *profile, const struct frame *frame)
 
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t frame)
 {
-    uint32_t stack = (uint32_t)map_get(&profile->stack_index, pair(parent, frame));
+    uint32_t stack = (uint32_t)map_get(&profile->stack_index, MAP_PAIR(parent, frame));
     if (stack != STACK_EMPTY) return stack;
     stack = (uint32_t)profile->stacks.count;
     VEC_PUSH(&profile->stacks, (struct stack){.parent = parent, .frame = frame});
-    map_put(&profile->stack_index, pair(parent, frame), stack);
+    map_put(&profile->stack_index, MAP_PAIR(parent, frame), stack);
     return stack;
 }
 
@@ -156,7 +151,7 @@ static void extend_timeline(struct profile *profile, uint64_t time, const struct
 void profile_add_sample(struct profile *profile, uint64_t time, const struct profile_entry *sample)
 {
     uint32_t thread = profile->pools_threads ? 0 : sample->thread;
-    uint64_t key = pair(thread, sample->stack);
+    uint64_t key = MAP_PAIR(thread, sample->stack);
     uintptr_t number = map_get(&profile->entry_index, key);
     if (number) {
         weights_add(profile->entries.items[number - 1].weights, sample->weights);
@@ -175,9 +170,9 @@ void profile_add_samples(struct profile *profile, const struct timed_sample *sam
         CACHE_LINE = 64
     };
     for (size_t i = 0; i < count; i++)
-        map_prefetch(&profile->entry_index, pair(samples[i].entry.thread, samples[i].entry.stack));
+        map_prefetch(&profile->entry_index, MAP_PAIR(samples[i].entry.thread, samples[i].entry.stack));
     for (size_t i = 0; i < count; i++) {
-        uintptr_t number = map_get(&profile->entry_index, pair(samples[i].entry.thread, samples[i].entry.stack));
+        uintptr_t number = map_get(&profile->entry_index, MAP_PAIR(samples[i].entry.thread, samples[i].entry.stack));
         for (size_t at = 0; number && at < sizeof(struct profile_entry) + CACHE_LINE; at += CACHE_LINE)
             __builtin_prefetch((const char *)&profile->entries.items[number - 1] +
                                MIN(at, sizeof(struct profile_entry) - 1));
@@ -191,7 +186,7 @@ size_t profile_join_entries(struct profile_entry *entries, size_t count, const u
     for (size_t i = 0; i < count; i++) {
         struct profile_entry entry = entries[i];
         entry.thread = heirs[entry.thread];
-        uint64_t key = pair(entry.thread, entry.stack);
+        uint64_t key = MAP_PAIR(entry.thread, entry.stack);
         if (map_get(index, key)) {
             weights_add(entries[map_get(index, key) - 1].weights, entry.weights);
         } else {

@@ -19,7 +19,7 @@ void source_file_init(struct source_file *file, file_handle fd)
     size_t size;
     AUTO_FREE char *text = file_read_whole(fd, LARGEST_FILE, &size);
     if (!text || strlen(text) != size) return;
-    for (char *line = text_skip_mark(text); *line;) {
+    for (char *line = text_skip_bom(text); *line;) {
         VEC_PUSH(&file->lines, line);
         char *end = line + strcspn(line, "\r\n");
         line = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');

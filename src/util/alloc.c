@@ -1,10 +1,6 @@
 #include "util/alloc.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 void cleanup_free(void *pointer_variable)
@@ -37,12 +33,17 @@ char *alloc_string(const char *string)
     return alloc_check(strdup(string));
 }
 
+char *alloc_vprintf(const char *format, va_list arguments)
+{
+    char *text;
+    return alloc_check(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
 char *alloc_printf(const char *format, ...)
 {
-    char *result;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&result, format, arguments);
+    char *text = alloc_vprintf(format, arguments);
     va_end(arguments);
-    return alloc_check(length < 0 ? NULL : result);
+    return text;
 }

@@ -1,6 +1,7 @@
 /* Allocation that cannot fail, and scope-bound ownership. Running out of memory ends pyprof, never the target. */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #include "util/libc.h"
@@ -31,4 +32,5 @@ void cleanup_close(int *fd);
 void *alloc_check(void *pointer) __attribute__((returns_nonnull));
 void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 char *alloc_string(const char *string) __attribute__((returns_nonnull));
+char *alloc_vprintf(const char *format, va_list arguments) PRINTF_FORMAT(1, 0) __attribute__((returns_nonnull));
 char *alloc_printf(const char *format, ...) PRINTF_FORMAT(1, 2) __attribute__((returns_nonnull));

@@ -1,4 +1,4 @@
-/* Storage for many small things that die together. All zeros is the empty arena. */
+/* Storage for many small objects that are all freed at once. All zeros is the empty arena. */
 #pragma once
 
 #include <stddef.h>

@@ -1,6 +1,5 @@
 #include "util/bytes.h"
 
-#include <endian.h>
 #include <string.h>
 
 enum {
@@ -19,8 +18,7 @@ void bytes_put(byte_buffer *buffer, const void *bytes, size_t size)
 
 void bytes_put_u32(byte_buffer *buffer, uint32_t value)
 {
-    value = htole32(value);
-    bytes_put(buffer, &value, sizeof value);
+    for (int shift = 0; shift < 32; shift += 8) VEC_PUSH(buffer, (uint8_t)(value >> shift));
 }
 
 void bytes_put_varint(byte_buffer *buffer, uint64_t value)
@@ -64,8 +62,8 @@ uint32_t cursor_u32(struct cursor *cursor)
 {
     uint32_t value = 0;
     struct cursor part = cursor_take(cursor, sizeof value);
-    if (!part.failed) memcpy(&value, part.at, sizeof value);
-    return le32toh(value);
+    for (int shift = 0; part.at < part.end; shift += 8) value |= (uint32_t)*part.at++ << shift;
+    return value;
 }
 
 uint64_t cursor_varint(struct cursor *cursor)

@@ -48,7 +48,8 @@ char *command_line_pack(char *const *words)
     return command_line_pack_bytes(bytes, size);
 }
 
-/* Titles mostly begin as these do: `gunicorn: worker`, `ray::Actor`, `[celeryd: host]`. */
+/* Whether the program replaced its command line by a title, such as `gunicorn: worker`, `ray::Actor`, `[celeryd:
+ * host]`. */
 static bool looks_like_title(const char *text)
 {
     size_t length = strcspn(text, " ");
@@ -101,7 +102,7 @@ static void cut_interpreter(char **words)
             word++;
             break;
         }
-        /* Letters can share a word, and the first that takes a value has the rest of it. */
+        /* Short options can be bundled. The first that takes a value uses the rest of the word for it. */
         char *letter = (*word)[1] == '-' ? NULL : strpbrk(*word, "cmQWX");
         if (letter && *letter == 'c') {
             letter[1] = '\0';
@@ -121,7 +122,7 @@ static bool looks_like_option(const char *word, size_t length)
            (word[1] == '-' || (isalpha((unsigned char)word[1]) && word[length - 1] != '-'));
 }
 
-/* Celery, for one, repeats its arguments in its title. */
+/* Cuts the arguments off a title. Celery, for example, repeats its arguments there. */
 static void cut_title(char *title)
 {
     for (char *space = strchr(title, ' '); space; space = strchr(space + 1, ' ')) {
@@ -184,7 +185,7 @@ char *command_line_strip(const char *text)
     return command_line_text(packed, false);
 }
 
-/* The value of an option that this does not know passes for the target's program, so less is shown. */
+/* If an option is missing here, its value is mistaken for the target's program, which only hides more. */
 static bool takes_next_word(const char *option)
 {
     if (option[1] == '-')

@@ -13,7 +13,7 @@
 char *command_line_pack(char *const *words);
 /* From words with zero bytes between them, as the kernel keeps them. */
 char *command_line_pack_bytes(const char *bytes, size_t size);
-/* From words that were joined by spaces. A word that held a space comes apart, so less is shown and never more. */
+/* From words that were joined by spaces. A word that held a space is split, which can only hide more. */
 char *command_line_pack_text(const char *text);
 
 /*
@@ -28,7 +28,7 @@ char *command_line_pack_text(const char *text);
  */
 char *command_line_text(const char *packed, bool with_arguments);
 
-/* The same for text from a file. */
+/* Removes the arguments, by the rules above, from a command line that was read from a file. */
 char *command_line_strip(const char *text);
-/* The same for a stored profile's title. Of a pyprof command, it keeps pyprof's own options. */
+/* The same for a stored profile's title. If that is a pyprof command, pyprof's own options stay. */
 char *command_line_strip_title(const char *title);

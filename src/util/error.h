@@ -1,4 +1,4 @@
-/* Errors on set-up paths: a function returns false or NULL and leaves a message that names the cause and the cure. */
+/* Errors on set-up paths: a function returns false or NULL and leaves a message that names the cause and the fix. */
 #pragma once
 
 #include <stdbool.h>

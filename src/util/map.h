@@ -20,11 +20,14 @@ struct map {
 /* Declares `slot`, a pointer to each entry in turn. The body must not add or remove entries. */
 #define MAP_EACH(slot, map) for (struct map_slot * (slot) = map_next(map, NULL); (slot); (slot) = map_next(map, slot))
 
+/* The key for a pair of 32-bit numbers. */
+#define MAP_PAIR(high, low) ((uint64_t)(uint32_t)(high) << 32 | (uint32_t)(low))
+
 /* These return 0 or NULL for a missing key. */
 uintptr_t map_get(const struct map *map, uint64_t key);
 void *map_get_pointer(const struct map *map, uint64_t key);
 
-/* Starts to fetch what a look-up of the key will read. */
+/* Prefetches the key's slot into the CPU's cache, ahead of a look-up. */
 void map_prefetch(const struct map *map, uint64_t key);
 
 void map_put(struct map *map, uint64_t key, uintptr_t value);

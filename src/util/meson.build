@@ -5,6 +5,7 @@ util_sources = files(
   'bytes.c',
   'command_line.c',
   'error.c',
+  'json.c',
   'map.c',
   'message.c',
   'text.c',

@@ -1,4 +1,4 @@
-/* pyprof's own messages. They go to stderr, a line each, and nothing in them can steer the terminal. */
+/* pyprof's own messages. They go to stderr, a line each, with control characters replaced. */
 #pragma once
 
 #include "util/libc.h"

@@ -51,7 +51,7 @@ const char *text_base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-char *text_skip_mark(char *text)
+char *text_skip_bom(char *text)
 {
     static const char mark[] = u8"\uFEFF";
     return text_starts_with(text, mark) ? text + strlen(mark) : text;

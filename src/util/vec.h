@@ -28,7 +28,7 @@
 #define VEC_EACH(item, vec) \
     for (__typeof__ (&*(vec)->items)(item) = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
-/* By bisection, how many elements meet `condition`, in which `item` points to one. Those that do must come first. */
+/* Counts the elements that meet `condition`, by binary search: they must come first. `item` points to an element. */
 #define VEC_COUNT_LEADING(item, vec, condition)                         \
     ({                                                                  \
         size_t low_ = 0;                                                \

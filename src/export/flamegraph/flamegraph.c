@@ -2,14 +2,11 @@
  * The flame graph is one SVG file with two faces. A still picture shows wherever scripts do not run. Where they do,
  * viewer.js hides it and draws from the whole call tree, which the file carries as JSON.
  */
-#include <cJSON.h>
-#include <inttypes.h>
-#include <string.h>
-
 #include "export/flamegraph/picture.h"
 #include "export/flamegraph/xml.h"
 #include "profile/amount.h"
 #include "util/alloc.h"
+#include "util/json.h"
 
 /* Made by embed.sh. */
 extern const char embedded_viewer_css[], embedded_viewer_js[], embedded_viewer_xhtml[];
@@ -21,73 +18,73 @@ static void write_element(FILE *out, const char *name, const char *text)
     fprintf(out, "</%s>\n", name);
 }
 
-/* Takes ownership of `json`. */
-static void write_json(FILE *out, cJSON *json)
+static void write_about(struct json *json, const struct graph *graph)
 {
-    AUTO_FREE char *text = export_json(json);
-    xml_write_text(out, text);
-}
-
-static void write_about(FILE *out, const struct graph *graph)
-{
-    cJSON *about = alloc_check(cJSON_CreateObject());
-    alloc_check(cJSON_AddStringToObject(about, "title", graph->title));
-    alloc_check(cJSON_AddStringToObject(about, "summary", graph->summary));
-    alloc_check(cJSON_AddStringToObject(about, "weight", weight_name(graph->weight)));
-    alloc_check(cJSON_AddStringToObject(about, "unit", unit_name(weight_unit(graph->weight))));
-    if (amount_noun(graph->weight)) alloc_check(cJSON_AddStringToObject(about, "noun", amount_noun(graph->weight)));
-    alloc_check(cJSON_AddBoolToObject(about, "callers", graph->callers));
-    cJSON *notes = alloc_check(cJSON_AddArrayToObject(about, "notes"));
-    VEC_EACH (note, &graph->notes) cJSON_AddItemToArray(notes, alloc_check(cJSON_CreateString(*note)));
-    cJSON *legend = alloc_check(cJSON_AddObjectToObject(about, "legend"));
-    VEC_EACH (key, &graph->legend) alloc_check(cJSON_AddStringToObject(legend, key->kind, key->text));
-    fputs("<metadata id=\"about\">", out);
-    write_json(out, about);
-    fputs("</metadata>\n", out);
+    json_open(json, NULL, '{');
+    json_string(json, "title", graph->title);
+    json_string(json, "summary", graph->summary);
+    json_string(json, "unit", unit_name(weight_unit(graph->weight)));
+    json_string(json, "noun", amount_noun(graph->weight));
+    json_boolean(json, "callers", graph->callers);
+    json_open(json, "notes", '[');
+    VEC_EACH (note, &graph->notes) json_string(json, NULL, *note);
+    json_close(json, ']');
+    json_open(json, "legend", '{');
+    VEC_EACH (key, &graph->legend) json_string(json, key->kind, key->text);
+    json_close(json, '}');
+    json_close(json, '}');
 }
 
 /* [name, place, path, kind, shade] */
-static void write_label(FILE *out, struct graph_label label)
+static void write_label(struct json *json, struct graph_label label)
 {
     AUTO_FREE char *name = alloc_check(strndup(label.text, label.name_size));
     const char *strings[] = {name, label.text + label.name_size, label.path, label.kind};
-    cJSON *json = alloc_check(cJSON_CreateStringArray(strings, ARRAY_LENGTH(strings)));
-    cJSON_AddItemToArray(json, alloc_check(cJSON_CreateNumber(label.shade)));
-    write_json(out, json);
+    json_open(json, NULL, '[');
+    for (size_t i = 0; i < ARRAY_LENGTH(strings); i++) json_string(json, NULL, strings[i]);
+    json_unsigned(json, NULL, label.shade);
+    json_close(json, ']');
 }
 
 /* The root's label comes first. In a differential graph each node has its own. */
-static void write_labels(FILE *out, const struct graph *graph)
+static void write_labels(struct json *json, const struct graph *graph)
 {
-    fputs("<metadata id=\"labels\">[", out);
-    const struct call_tree *tree = &graph->tree;
-    write_label(out, graph_node_label(graph, &tree->nodes.items[CALL_TREE_ROOT]));
-    bool own = graph->changes.count;
-    for (size_t i = 1; i < (own ? tree->nodes.count : tree->table.labels.count + 1); i++) {
-        fputc(',', out);
-        write_label(out, own ? graph_node_label(graph, &tree->nodes.items[i])
-                             : graph_label(graph, &tree->table.labels.items[i - 1]));
+    json_open(json, NULL, '[');
+    if (graph->changes.count) {
+        VEC_EACH (node, &graph->tree.nodes) write_label(json, graph_node_label(graph, node));
+    } else {
+        write_label(json, graph_label(graph, NULL));
+        VEC_EACH (label, &graph->tree.table.labels) write_label(json, graph_label(graph, label));
     }
-    fputs("]</metadata>\n", out);
+    json_close(json, ']');
 }
 
 /* Three numbers for each node, depth first: its label, the size of its subtree, and its self weight. */
-static void write_nodes(FILE *out, const struct graph *graph)
+static void write_nodes(struct json *json, const struct graph *graph)
 {
-    fputs("<metadata id=\"nodes\">", out);
+    json_open(json, NULL, '[');
     VEC_EACH (node, &graph->tree.nodes) {
-        uint32_t label =
-            graph->changes.count || !node->depth ? (uint32_t)(node - graph->tree.nodes.items) : node->label + 1;
-        fprintf(out, "%c%" PRIu32 ",%" PRIu32 ",%" PRIu64, node->depth ? ',' : '[', label, node->size, node->self);
+        json_integer(json, NULL,
+                     graph->changes.count || !node->depth ? node - graph->tree.nodes.items : node->label + 1);
+        json_unsigned(json, NULL, node->size);
+        json_unsigned(json, NULL, node->self);
     }
-    fputs("]</metadata>\n", out);
+    json_close(json, ']');
+}
+
+static void write_metadata(FILE *out, const char *id, void (*write)(struct json *, const struct graph *),
+                           const struct graph *graph)
+{
+    fprintf(out, "<metadata id=\"%s\">", id);
+    write(&(struct json){out, .in_markup = true}, graph);
+    fputs("</metadata>\n", out);
 }
 
 static void write_viewer(FILE *out, const struct graph *graph)
 {
-    write_about(out, graph);
-    write_labels(out, graph);
-    write_nodes(out, graph);
+    write_metadata(out, "about", write_about, graph);
+    write_metadata(out, "labels", write_labels, graph);
+    write_metadata(out, "nodes", write_nodes, graph);
     fprintf(out, "<foreignObject width=\"100%%\" height=\"100%%\">\n%s</foreignObject>\n", embedded_viewer_xhtml);
     write_element(out, "script", embedded_viewer_js);
 }

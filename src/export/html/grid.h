@@ -1,8 +1,8 @@
 /* Sums of weights by lane, slice of time and item, which is a stack or a kind of frame. */
 #pragma once
 
-#include "export/html/json.h"
 #include "profile/profile.h"
+#include "util/json.h"
 
 struct grid_key {
     uint16_t lane, slice;

@@ -2,7 +2,6 @@
  * The report is one HTML file: the files of page/, and the profile as JSON, deflated and in base64. So nothing from the
  * profile but the title is ever seen by the HTML parser.
  */
-#include <resolv.h>
 #include <zlib.h>
 
 #include "export/flamegraph/xml.h"
@@ -30,10 +29,11 @@ enum {
     COMPRESSION_LEVEL = 4
 };
 
-static void write_json(FILE *out, const struct profile *profile, const struct export_options *options)
+/* Returns a writer that holds the text. */
+static struct json render_json(const struct profile *profile, const struct export_options *options)
 {
     AUTO_FREE uint32_t *stack_numbers = alloc_zeroed(profile->stacks.count, sizeof *stack_numbers);
-    struct page_data data = {.json.out = out, .profile = profile, .options = options, .stack_numbers = stack_numbers};
+    struct page_data data = {.profile = profile, .options = options, .stack_numbers = stack_numbers};
     function_table_init(&data.functions, profile, (struct function_options){0});
     lanes_init(&data.lanes, profile);
     json_open(&data.json, NULL, '{');
@@ -47,30 +47,32 @@ static void write_json(FILE *out, const struct profile *profile, const struct ex
     json_close(&data.json, '}');
     lanes_deinit(&data.lanes);
     function_table_deinit(&data.functions);
+    return data.json;
 }
 
-static unsigned char *pack(const struct profile *profile, const struct export_options *options, uLongf *packed_size)
+static void write_base64(FILE *out, const uint8_t *bytes, size_t size)
 {
-    AUTO_FREE char *json = NULL;
-    size_t size;
-    FILE *stream = alloc_check(open_memstream(&json, &size));
-    write_json(stream, profile, options);
-    /* Here, as in compress2(), only memory can run out. */
-    alloc_check(ferror(stream) | fclose(stream) ? NULL : json);
-    *packed_size = compressBound(size);
-    unsigned char *packed = alloc_zeroed(*packed_size, 1);
-    alloc_check(compress2(packed, packed_size, (const Bytef *)json, size, COMPRESSION_LEVEL) == Z_OK ? packed : NULL);
-    return packed;
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t at = 0; at < size; at += 3) {
+        size_t count = MIN(size - at, 3);
+        uint32_t bits = 0;
+        char group[] = "====";
+        for (size_t i = 0; i < count; i++) bits |= (uint32_t)bytes[at + i] << (16 - 8 * i);
+        for (size_t i = 0; i <= count; i++) group[i] = digits[bits >> (18 - 6 * i) & 63];
+        fputs(group, out);
+    }
 }
 
 static void write_data(FILE *out, const struct profile *profile, const struct export_options *options)
 {
-    uLongf size;
-    AUTO_FREE unsigned char *packed = pack(profile, options, &size);
-    size_t room = 4 * DIVIDE_UP(size, 3) + 1;
-    AUTO_FREE char *base64 = alloc_zeroed(room, 1);
-    b64_ntop(packed, size, base64, room);
-    fprintf(out, "<script id=\"data\" type=\"application/octet-stream\">%s</script>\n", base64);
+    CLEANUP(json_deinit) struct json json = render_json(profile, options);
+    uLongf size = compressBound(json.buffer.count);
+    AUTO_FREE uint8_t *packed = alloc_zeroed(size, 1);
+    /* compress2() fails only if memory runs out. */
+    if (compress2(packed, &size, json.buffer.items, json.buffer.count, COMPRESSION_LEVEL) != Z_OK) alloc_check(NULL);
+    fputs("<script id=\"data\" type=\"application/octet-stream\">", out);
+    write_base64(out, packed, size);
+    fputs("</script>\n", out);
 }
 
 void html_write(FILE *out, const struct profile *profile, const struct export_options *options)

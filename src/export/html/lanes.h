@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "export/html/json.h"
 #include "profile/profile.h"
+#include "util/json.h"
 
 struct lane {
     uint32_t first_thread, last_thread; /* in the order of rank, process and thread */

@@ -1,10 +1,8 @@
-export_uses += cc.find_library('resolv') # for base64
 export_sources += files(
   'about.c',
   'code.c',
   'grid.c',
   'html.c',
-  'json.c',
   'lanes.c',
   'memory.c',
   'ranks.c',

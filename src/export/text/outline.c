@@ -16,7 +16,7 @@ void outline_deinit(struct outline *outline)
 
 uint32_t outline_add(struct outline *outline, uint32_t parent, uint32_t key, const uint64_t *weights)
 {
-    uint64_t pair = (uint64_t)parent << 32 | key;
+    uint64_t pair = MAP_PAIR(parent, key);
     uint32_t child = (uint32_t)map_get(&outline->children, pair);
     if (child == OUTLINE_ROOT) {
         child = (uint32_t)outline->nodes.count;

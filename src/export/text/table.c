@@ -6,7 +6,6 @@
 #include <uniwidth.h>
 
 #include "util/alloc.h"
-#include "util/libc.h"
 #include "util/macros.h"
 
 enum {
@@ -27,17 +26,11 @@ static size_t width_of(const char *text)
     return (size_t)u8_strwidth((const uint8_t *)text, "UTF-8");
 }
 
-PRINTF_FORMAT(1, 0) static char *print(const char *format, va_list arguments)
-{
-    char *text;
-    return alloc_check(vasprintf(&text, format, arguments) < 0 ? NULL : text);
-}
-
 void table_column(struct table *table, enum table_align align, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    VEC_PUSH(&table->columns, (struct table_column){.heading = print(format, arguments), .align = align});
+    VEC_PUSH(&table->columns, (struct table_column){.heading = alloc_vprintf(format, arguments), .align = align});
     va_end(arguments);
 }
 
@@ -59,7 +52,7 @@ void table_cell(struct table *table, const char *format, ...)
     struct table_column *column = &table->columns.items[next_column(table)];
     va_list arguments;
     va_start(arguments, format);
-    VEC_PUSH(&table->cells, print(format, arguments));
+    VEC_PUSH(&table->cells, alloc_vprintf(format, arguments));
     va_end(arguments);
     size_t width = MIN(width_of(VEC_LAST(&table->cells)), WIDEST);
     if (width > column->width) column->width = MAX(width, width_of(column->heading));
