@@ -5,12 +5,12 @@ import pytest
 webdriver = pytest.importorskip("selenium.webdriver", reason="Selenium is not installed")
 Keys = webdriver.Keys
 
-# A canvas has no elements to ask, so the places of its frames come from the page's own layout.
+# Frames of one colour are one element, so their places come from the page's own layout.
 BOXES = """
-const origin = document.getElementById("flame-rows").getBoundingClientRect();
-const { rows, tree } = (await report).flame;
-return rows.flat().map(({ node, left, right, depth }) => ({
-    name: !node ? null : node.parent ? tree.fn(node).name : "all", depth,
+const origin = document.getElementById("rows").getBoundingClientRect();
+const { flame } = await report;
+return flame.rows.flat().map(({ node, left, right, depth }) => ({
+    name: node ? flame.label(node).name : null, depth,
     x: origin.left + left, y: origin.top + depth * ROW_HEIGHT, width: right - left,
     height: node ? ROW_HEIGHT : RUN_HEIGHT,
 }));
@@ -27,10 +27,11 @@ const read = (cell) => {
 return rows.map((cells) => Object.fromEntries(cells.map((cell, index) => [head[index].textContent, read(cell)])));
 """
 
-PIXEL = """
-const [selector, x, y] = arguments;
-const canvas = document.querySelector(selector), origin = canvas.getBoundingClientRect();
-return [...canvas.getContext("2d").getImageData(x - origin.left, y - origin.top, 1, 1).data];
+FILL = """
+const origin = document.getElementById("shapes").getBoundingClientRect();
+const point = new DOMPoint(arguments[0] - origin.left, arguments[1] - origin.top);
+const path = [...document.querySelectorAll("#shapes path:not(.selected)")].findLast((p) => p.isPointInFill(point));
+return getComputedStyle(path).fill.match(/\\d+/g).map(Number);
 """
 
 
@@ -91,13 +92,10 @@ class Page:
         boxes = [box for box in self.boxes() if box["name"] == name and depth in (None, box["depth"])]
         return max(boxes, key=lambda box: box["width"])
 
-    def pixel(self, canvas, x, y):
-        return self.run(PIXEL, canvas, x, y)
-
     def colour(self, name):
         """The red, green and blue of a frame, above its text."""
         box = self.box(name)
-        return pytest.approx(self.pixel("#flame-canvas", box["x"] + box["width"] / 2, box["y"] + 3)[:3], abs=3)
+        return self.run(FILL, box["x"] + box["width"] / 2, box["y"] + 3)
 
     def actions(self):
         return webdriver.ActionChains(self.driver, duration=0)

@@ -1,6 +1,6 @@
 /*
- * The flame graph is one SVG file with two faces. A still picture shows wherever scripts do not run. Where they do,
- * viewer.js hides it and draws from the whole call tree, which the file carries as JSON.
+ * The flame graph is one SVG file that shows in two ways. Where scripts do not run, it is a still picture. Where they
+ * do, standalone.js hides the picture and starts the viewer on the whole call tree, which the file carries as JSON.
  */
 #include "export/flamegraph/picture.h"
 #include "export/flamegraph/xml.h"
@@ -8,8 +8,8 @@
 #include "util/alloc.h"
 #include "util/json.h"
 
-/* Made by embed.sh. */
-extern const char embedded_viewer_css[], embedded_viewer_js[], embedded_viewer_xhtml[];
+/* Made by embed.sh. The last two are several files each: see meson.build. */
+extern const char embedded_standalone_xhtml[], embedded_svg_css[], embedded_svg_js[];
 
 static void write_element(FILE *out, const char *name, const char *text)
 {
@@ -85,8 +85,8 @@ static void write_viewer(FILE *out, const struct graph *graph)
     write_metadata(out, "about", write_about, graph);
     write_metadata(out, "labels", write_labels, graph);
     write_metadata(out, "nodes", write_nodes, graph);
-    fprintf(out, "<foreignObject width=\"100%%\" height=\"100%%\">\n%s</foreignObject>\n", embedded_viewer_xhtml);
-    write_element(out, "script", embedded_viewer_js);
+    fprintf(out, "<foreignObject width=\"100%%\" height=\"100%%\">\n%s</foreignObject>\n", embedded_standalone_xhtml);
+    write_element(out, "script", embedded_svg_js);
 }
 
 void flamegraph_write(FILE *out, const struct profile *profile, const struct export_options *options)
@@ -98,7 +98,7 @@ void flamegraph_write(FILE *out, const struct profile *profile, const struct exp
     fprintf(out, "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" viewBox=\"0 0 %d %u\">\n",
             PICTURE_WIDTH, height, PICTURE_WIDTH, height);
     write_element(out, "title", graph.title);
-    write_element(out, "style", embedded_viewer_css);
+    write_element(out, "style", embedded_svg_css);
     /* The viewer goes first, so that a browser which runs it never lays the picture out. */
     write_viewer(out, &graph);
     picture_write(out, &graph);

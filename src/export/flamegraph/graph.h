@@ -4,7 +4,7 @@
 #include "export/formats.h"
 
 struct graph_key {
-    const char *kind; /* a class in viewer.css */
+    const char *kind; /* a CSS class */
     char *text;
 };
 
@@ -22,7 +22,7 @@ struct graph_label {
     const char *text;
     size_t name_size; /* the bytes of `text` before the place in brackets */
     const char *path; /* for the tooltip; may be "" */
-    const char *kind; /* a class in viewer.css */
+    const char *kind; /* a CSS class */
     unsigned shade;   /* the N of a class `shadeN`: the same for a function on all of its lines and in every graph */
 };
 

@@ -24,7 +24,7 @@ enum {
     MAX_ROWS = 128,
 };
 
-/* Text is fitted by counting columns: these are the advances of the monospaced fonts in viewer.css. */
+/* Text is fitted by counting columns: these are the advances of the monospaced fonts in standalone.css. */
 static const double column_width = 6.63, title_column_width = 9.04;
 
 /* A frame, or a run of siblings that are too narrow to draw one by one. */

@@ -1,6 +1,6 @@
 /*
- * The report is one HTML file: the files of page/, and the profile as JSON, deflated and in base64. So nothing from the
- * profile but the title is ever seen by the HTML parser.
+ * The report is one HTML file: the flame graph viewer, the files of page/, and the profile as JSON, deflated and in
+ * base64. So the HTML parser sees nothing from the profile but the title.
  */
 #include <zlib.h>
 
@@ -9,20 +9,8 @@
 #include "util/alloc.h"
 #include "util/macros.h"
 
-/* Made by embed.sh. */
-extern const char embedded_head_html[], embedded_body_html[];
-extern const char embedded_theme_css[], embedded_layout_css[], embedded_tables_css[];
-extern const char embedded_dom_js[], embedded_words_js[], embedded_profile_js[], embedded_header_js[],
-    embedded_timeline_js[], embedded_memory_js[], embedded_ranks_js[], embedded_flame_tree_js[],
-    embedded_flame_painter_js[], embedded_flame_js[], embedded_mix_js[], embedded_table_js[], embedded_source_js[],
-    embedded_details_js[], embedded_main_js[];
-
-static const char *const styles[] = {embedded_theme_css, embedded_layout_css, embedded_tables_css};
-static const char *const scripts[] = {
-    embedded_dom_js,    embedded_words_js, embedded_profile_js,    embedded_header_js,        embedded_timeline_js,
-    embedded_memory_js, embedded_ranks_js, embedded_flame_tree_js, embedded_flame_painter_js, embedded_flame_js,
-    embedded_mix_js,    embedded_table_js, embedded_source_js,     embedded_details_js,       embedded_main_js,
-};
+/* Made by embed.sh. The last two are several files each: see meson.build. */
+extern const char embedded_head_html[], embedded_body_html[], embedded_page_css[], embedded_page_js[];
 
 /* Higher levels take several times as long over columns of numbers, and gain a few percent. */
 enum {
@@ -80,9 +68,7 @@ void html_write(FILE *out, const struct profile *profile, const struct export_op
     AUTO_FREE char *title = export_title(options);
     fprintf(out, "%s<title>", embedded_head_html);
     xml_write_text(out, title);
-    fputs("</title>\n", out);
-    for (size_t i = 0; i < ARRAY_LENGTH(styles); i++) fprintf(out, "<style>\n%s</style>\n", styles[i]);
-    fputs(embedded_body_html, out);
+    fprintf(out, "</title>\n<style>\n%s</style>\n%s", embedded_page_css, embedded_body_html);
     write_data(out, profile, options);
-    for (size_t i = 0; i < ARRAY_LENGTH(scripts); i++) fprintf(out, "<script>\n%s</script>\n", scripts[i]);
+    fprintf(out, "<script>\n%s</script>\n", embedded_page_js);
 }

@@ -9,25 +9,12 @@ export_sources += files(
   'stacks.c',
   'timeline.c',
 )
-export_sources += embed.process(files(
-  'page/body.html',
-  'page/details.js',
-  'page/dom.js',
-  'page/flame.js',
-  'page/flame_painter.js',
-  'page/flame_tree.js',
-  'page/head.html',
-  'page/header.js',
-  'page/layout.css',
-  'page/main.js',
-  'page/memory.js',
-  'page/mix.js',
-  'page/profile.js',
-  'page/ranks.js',
-  'page/source.js',
-  'page/table.js',
-  'page/tables.css',
-  'page/theme.css',
-  'page/timeline.js',
-  'page/words.js',
-))
+export_sources += embed.process('page/head.html', 'page/body.html')
+bundles += {
+  'page.css': [viewer_css, files('page/theme.css', 'page/layout.css', 'page/tables.css')],
+  'page.js': [viewer_js, files(
+    'page/dom.js', 'page/words.js', 'page/profile.js', 'page/header.js', 'page/timeline.js', 'page/memory.js',
+    'page/ranks.js', 'page/flame.js', 'page/mix.js', 'page/table.js', 'page/source.js', 'page/details.js',
+    'page/main.js',
+  )],
+}

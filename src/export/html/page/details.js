@@ -1,5 +1,4 @@
 // The chosen function: its figures, its source, and who calls it and is called by it.
-"use strict";
 
 const MAX_RELATIVES = 50;
 

@@ -1,16 +1,6 @@
-// Elements, canvases and the tooltip. Nothing from the profile is ever parsed as markup.
-"use strict";
+// Elements and canvases, beyond those of the flame graph viewer's common.js.
 
-const byId = (id) => document.getElementById(id);
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
-
-// Strings among the children become text nodes.
-function html(tag, className, ...children) {
-  const element = document.createElement(tag);
-  if (className) element.className = className;
-  element.append(...children);
-  return element;
-}
 
 function styled(element, properties) {
   for (const [name, value] of Object.entries(properties)) element.style.setProperty(name, value);
@@ -33,7 +23,7 @@ const swatch = (colour) => styled(html("span", "swatch"), { background: `var(--$
 const legendItem = (colour, text) => html("li", "", swatch(colour), text);
 const fact = (value, text) => html("li", "", html("b", "", value), ` ${text}`);
 
-// The same for a canvas, in the scheme of the moment.
+// For a canvas: returns a function from such a name to its colour in the current scheme, light or dark.
 function themeColours() {
   const style = getComputedStyle(document.documentElement);
   const known = {};
@@ -60,41 +50,3 @@ function blankCanvas(canvas, height) {
   context.scale(devicePixelRatio, devicePixelRatio);
   return context;
 }
-
-function pointIn(element, event) {
-  const { left, top } = element.getBoundingClientRect();
-  return { x: event.clientX - left, y: event.clientY - top };
-}
-
-// Calls the handler that is named after the key, if there is one. The browser's shortcuts stay its own.
-function dispatchKey(event, handlers) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || !handlers[event.key]) return;
-  event.preventDefault();
-  event.stopPropagation();
-  handlers[event.key](event);
-}
-
-const tooltip = {
-  GAP: 14,
-
-  show({ clientX, clientY }, children) {
-    const element = styled(byId("tooltip"), { left: 0 });
-    element.replaceChildren(...children);
-    element.hidden = false;
-    const left = Math.min(clientX + this.GAP, document.documentElement.clientWidth - element.offsetWidth - 4);
-    const fitsBelow = clientY + this.GAP + element.offsetHeight < innerHeight;
-    const top = clientY + (fitsBelow ? this.GAP : -this.GAP - element.offsetHeight);
-    styled(element, { left: `${Math.max(left, 0)}px`, top: `${Math.max(top, 0)}px` });
-  },
-
-  hide() {
-    byId("tooltip").hidden = true;
-  },
-
-  // Each row is a heading and its cells.
-  table(rows) {
-    const row = ([heading, ...cells]) =>
-      html("tr", "", html("th", "", heading), ...cells.map((c) => html("td", "", c)));
-    return html("table", "", ...rows.map(row));
-  },
-};

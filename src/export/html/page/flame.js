@@ -1,54 +1,70 @@
-// The flame graph's controls: zoom, search, inversion, the pointer and the keys.
-"use strict";
+// The report's flame graph: the shared viewer, plus inversion, a frame for each line, selection and the arrow keys.
 
-const MAGNIFICATION = 24;
 const NOTABLE_SHARE = 0.06;
 const SPARE_ROWS = 7;
 
-class Flame {
+// Runs from the innermost frame to its callers.
+class InvertedTree extends FlameTree {
+  forEachChildStack(node, take) {
+    const { parent } = this;
+    if (node === this.root) this.selves.forEach((weight, stack) => stack && weight && take(stack, weight));
+    else node.stacks.forEach((stack, index) => parent[stack] && take(parent[stack], node.weights[index]));
+  }
+
+  self(node) {
+    return node.depth === 1 ? node.total : 0;
+  }
+
+  leadsToMatch(node, search) {
+    return node.stacks.some((stack) => search.atOrInCallers[stack]);
+  }
+}
+
+// The deepest node of `tree` on the path that leads to `node` in another tree.
+function counterpart(tree, node) {
+  const keys = [];
+  for (; node?.parent; node = node.parent) keys.push(node.key);
+  let found = tree.root;
+  for (const key of keys.reverse()) {
+    const child = tree.children(found).find((each) => each.key === key);
+    if (!child) break;
+    found = child;
+  }
+  return found;
+}
+
+class ReportViewer extends FlameViewer {
   constructor(profile, choice) {
-    Object.assign(this, { profile, choice, scroller: byId("flame-scroller"), canvas: byId("flame-canvas") });
+    super(byId("flame-scroller"));
+    Object.assign(this, { profile, choice, rowsInWindow: 0 });
     this.switches = { invert: profile.about.inverted, "by-line": false };
-    this.rowsInWindow = 0;
     choice.on("scope", () => this.build(this.view?.node));
     choice.on("fn", () => this.paint());
-    this.listen();
-  }
-
-  listen() {
-    for (const id of Object.keys(this.switches)) byId(id).addEventListener("click", () => this.flip(id));
-    byId("reset").addEventListener("click", () => this.zoomTo(this.tree.root));
-    byId("search").addEventListener("input", () => this.find(byId("search").value));
-    byId("search").addEventListener("keydown", (event) =>
-      dispatchKey(event, {
-        Enter: () => this.visitNextMatch(),
-        Escape: () => (this.find(""), this.scroller.focus()),
-      }),
-    );
-    this.canvas.addEventListener("click", (event) => this.click(event));
-    this.canvas.addEventListener("mousemove", (event) => this.point(this.boxAt(event), event));
-    this.canvas.addEventListener("mouseleave", () => this.point(null));
+    for (const id of Object.keys(this.switches)) byId(id).addEventListener("click", () => this.toggle(id));
     this.scroller.addEventListener("blur", () => this.point(null));
-    this.scroller.addEventListener("scroll", () => this.paint());
-    this.scroller.addEventListener("keydown", (event) => this.steer(event));
-    window.addEventListener("keydown", (event) => event.target.tagName === "INPUT" || this.command(event));
+    this.scroller.addEventListener("keydown", (event) => this.navigate(event));
   }
 
-  flip(id) {
+  keys() {
+    return { ...super.keys(), i: () => this.toggle("invert"), l: () => this.toggle("by-line") };
+  }
+
+  toggle(id) {
     this.switches[id] = !this.switches[id];
     this.build();
     this.scroller.scrollTop = 0;
   }
 
-  // Stays zoomed to `zoomed`, a node of the last tree, as far as the new one has it.
+  // Stays zoomed to `zoomed`, a node of the previous tree, as far as the new one has it.
   build(zoomed) {
-    for (const [id, isOn] of Object.entries(this.switches)) byId(id).ariaPressed = isOn;
-    this.tree = new (this.switches.invert ? CallerTree : CalleeTree)(this.choice.weighing, this.switches["by-line"]);
-    this.scroller.hidden = !this.tree.root.total;
+    const { profile, choice, switches } = this;
+    for (const [id, isOn] of Object.entries(switches)) byId(id).ariaPressed = isOn;
+    const keyOf = switches["by-line"] ? profile.frameOf : profile.functionOf;
+    const tree = new (switches.invert ? InvertedTree : FlameTree)(profile, choice.weighing, keyOf);
+    this.scroller.hidden = !tree.root.total;
     byId("flame-blank").hidden = !this.scroller.hidden;
     this.showLegend();
-    this.match(byId("search").value);
-    this.zoomTo(zoomed ? this.tree.counterpart(zoomed) : this.tree.root);
+    this.show(tree, counterpart(tree, zoomed));
   }
 
   showLegend() {
@@ -62,156 +78,66 @@ class Flame {
     byId("flame-legend").replaceChildren(...KINDS.map(item).filter(Boolean));
   }
 
-  // `view` is a range of the weight within `node`, to show across the full width. The rows above `depth` fade.
-  zoom(view) {
-    this.view = view;
-    this.cursor = view.node;
-    this.pointed = null;
-    byId("reset").disabled = view.depth === 0;
-    tooltip.hide();
-    this.draw();
+  // The function, the place and perhaps the frame for a key of the tree. The root's key has no function.
+  codeOf(key) {
+    const { profile } = this;
+    const fn = this.switches["by-line"] ? profile.functionAt(key) : profile.functions[key];
+    if (!fn || !this.switches["by-line"]) return { fn, place: fn?.place };
+    return { fn, place: profile.placeAt(key), frame: key };
   }
 
-  zoomTo(node) {
-    this.zoom({ node, from: node.start, to: node.start + node.total, depth: node.depth });
+  label(node) {
+    const { fn, place } = this.codeOf(node.key);
+    if (!fn) return { name: "all", place: "", kind: "group", shade: 0 };
+    return { name: fn.name, place: ` ${place}`, kind: fn.kind, shade: fn.id % 4, isSelected: fn === this.choice.fn };
   }
 
-  // A run can hold more frames than there are pixels, so this takes only the part of it around `x`.
-  magnify(box, x) {
-    const weightAt = (pixel) => this.view.from + (pixel / this.width) * (this.view.to - this.view.from);
-    const reach = this.width / MAGNIFICATION / 2;
-    const from = Math.floor(weightAt(Math.max(box.left, x - reach)));
-    const to = Math.ceil(weightAt(Math.min(box.right, x + reach)));
-    this.zoom({ node: box.narrow[0].parent, from, to, depth: box.depth });
+  describe(node) {
+    const { fn, place, frame } = this.codeOf(node.key);
+    const { total: Total } = node;
+    if (!fn) return [html("b", "", "all"), this.weightTable({ Total, "Without frames": this.tree.selves[0] })];
+    const source = frame !== undefined && this.profile.textAt(frame);
+    return [
+      functionLabel(fn, place),
+      html("div", "hint", fn.path),
+      source ? html("code", "", source) : "",
+      this.weightTable({ Total, Self: this.tree.self(node) }),
+    ];
   }
 
-  draw() {
-    // The number of rows decides whether a scroll bar takes some of the width.
-    do {
-      this.width = this.scroller.clientWidth;
-      this.rows = this.tree.layOut(this.view, this.width);
-      this.fitHeight();
-    } while (this.scroller.clientWidth < this.width);
-    this.paint();
+  keyMatches(test) {
+    return (this.switches["by-line"] ? this.profile.frames.function : this.profile.functions).map((_, key) => {
+      const { fn, place } = this.codeOf(key);
+      return Boolean(fn) && testFunction(test, fn.name, place);
+    });
+  }
+
+  formatWeight(value) {
+    const { weight, sum } = this.choice.weighing;
+    return [formatAmount(value, weight), formatShare(value, sum)];
   }
 
   // Makes room for the rows that have a wide frame. The room never shrinks, or the page would move under the pointer.
   fitHeight() {
+    super.fitHeight();
     const notable = this.rows.findLastIndex((row) =>
       row.some((box) => box.node && box.right - box.left > NOTABLE_SHARE * this.width),
     );
     this.rowsInWindow = Math.max(this.rowsInWindow, Math.min(notable + SPARE_ROWS, this.rows.length));
-    this.scroller.style.height = `${this.rowsInWindow * ROW_HEIGHT}px`;
-    byId("flame-rows").style.height = `${Math.max(this.rows.length * ROW_HEIGHT, this.scroller.clientHeight)}px`;
-    this.canvas.style.height = 0;
+    setPixels(this.scroller, { height: this.rowsInWindow * ROW_HEIGHT });
   }
 
-  paint() {
-    const { scrollTop, clientHeight } = this.scroller;
-    const boxes = this.rows
-      .slice(Math.floor(scrollTop / ROW_HEIGHT), Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT))
-      .flat();
-    const painter = new FlamePainter(this);
-    for (const box of boxes) {
-      painter.paint(box);
-      const isChosen = box.node?.parent && this.tree.fn(box.node) === this.choice.fn;
-      if (box === this.pointed || isChosen) painter.outline(box, box === this.pointed ? 2 : 1);
-    }
-  }
-
-  boxAt(event) {
-    const { x, y } = pointIn(byId("flame-rows"), event);
-    return this.rows[Math.floor(y / ROW_HEIGHT)]?.find((box) => x >= Math.round(box.left) && x < Math.round(box.right));
-  }
-
-  click(event) {
-    const box = this.boxAt(event);
-    if (box?.narrow) this.magnify(box, pointIn(this.canvas, event).x);
-    else if (box) this.enter(box.node);
+  zoom(view) {
+    this.cursor = view.node;
+    super.zoom(view);
   }
 
   enter(node) {
-    this.zoomTo(node);
-    if (node.parent) this.choice.select(this.tree.fn(node));
+    super.enter(node);
+    if (node.parent) this.choice.select(this.codeOf(node.key).fn);
   }
 
-  point(box, position) {
-    if (box) tooltip.show(position, box.narrow ? this.describeRun(box.narrow) : this.describe(box.node));
-    else tooltip.hide();
-    this.canvas.classList.toggle("pointing", Boolean(box));
-    if (box === this.pointed) return;
-    this.pointed = box;
-    this.paint();
-  }
-
-  amounts(rows) {
-    const { weight, sum } = this.tree.weighing;
-    return tooltip.table(
-      rows.map(([heading, value]) => [heading, formatAmount(value, weight), formatShare(value, sum)]),
-    );
-  }
-
-  describe(node) {
-    if (!node.parent)
-      return [
-        html("b", "", "all"),
-        this.amounts([
-          ["Total", node.total],
-          ["Without frames", this.tree.weighing.self[0]],
-        ]),
-      ];
-    const fn = this.tree.fn(node);
-    const text = this.tree.byLine && this.profile.textAt(this.tree.frame(node));
-    return [
-      functionLabel(fn, this.tree.place(node)),
-      html("div", "hint", fn.path),
-      text ? html("code", "", text) : "",
-      this.amounts([
-        ["Total", node.total],
-        ["Self", this.tree.self(node)],
-      ]),
-    ];
-  }
-
-  describeRun(nodes) {
-    return [
-      html("b", "", `${counted(nodes.length, "frame")} too narrow to draw`),
-      html("div", "hint", "Click to magnify."),
-      this.amounts([["Total", nodes.reduce((sum, node) => sum + node.total, 0)]]),
-    ];
-  }
-
-  match(query) {
-    const { weight, sum } = this.tree.weighing;
-    this.search = query ? new FlameSearch(this.tree, query) : null;
-    const matched = this.search?.weight;
-    const found = matched ? `Matched ${formatShare(matched, sum)} (${formatAmount(matched, weight)})` : "No match";
-    byId("matched").textContent = query && found;
-  }
-
-  find(query) {
-    byId("search").value = query;
-    this.match(query);
-    this.paint();
-  }
-
-  visitNextMatch() {
-    if (!this.search?.weight) return;
-    this.enter(this.search.next());
-    this.scroller.scrollTop = this.view.depth * ROW_HEIGHT - this.scroller.clientHeight / 2;
-  }
-
-  // The keys that work anywhere. Escape undoes the search first, and then the zoom.
-  command(event) {
-    dispatchKey(event, {
-      "/": () => (byId("search").focus(), byId("search").select()),
-      i: () => this.flip("invert"),
-      l: () => this.flip("by-line"),
-      Escape: () => (this.search ? this.find("") : this.zoomTo(this.tree.root)),
-    });
-  }
-
-  steer(event) {
+  navigate(event) {
     const { cursor, tree } = this;
     const siblings = cursor.parent ? tree.children(cursor.parent) : [];
     dispatchKey(event, {
@@ -223,15 +149,15 @@ class Flame {
     });
   }
 
-  // Zooms to a node that is too narrow to see, or out of view.
+  // Zooms to the node if it is too narrow to see, or out of view.
   moveCursor(node) {
     if (!node) return;
     const boxOf = () => this.rows[node.depth]?.find((box) => box.node === node);
     if (!boxOf()) this.zoomTo(node);
     this.cursor = node;
-    const [left, top] = boundsOf(boxOf());
+    const { left, top } = boundsOf(boxOf());
     this.scroller.scrollTop = clamp(this.scroller.scrollTop, top + ROW_HEIGHT - this.scroller.clientHeight, top);
-    const origin = byId("flame-rows").getBoundingClientRect();
+    const origin = byId("rows").getBoundingClientRect();
     this.point(boxOf(), { clientX: origin.left + left, clientY: origin.top + top + ROW_HEIGHT / 2 });
   }
 }

@@ -1,5 +1,4 @@
 // The top of the page: what was measured, and the bar that says which part of it is shown.
-"use strict";
 
 // In the order of enum time_kind.
 const TIME_KINDS = [

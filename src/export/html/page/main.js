@@ -1,5 +1,4 @@
 // Unpacks the profile and puts the page together.
-"use strict";
 
 function showReport(profile) {
   const choice = new Choice(profile);
@@ -9,7 +8,7 @@ function showReport(profile) {
   new ScopeBar(profile, choice);
   new FunctionTable(profile, choice);
   new Details(profile, choice);
-  const flame = new Flame(profile, choice);
+  const flame = new ReportViewer(profile, choice);
   const ranks = profile.ranks && new RankPlot(profile, choice);
   const plots = [createLanes(profile, choice), ranks, profile.memory && new MemoryPlot(profile), flame].filter(Boolean);
   choice.setScope({});
@@ -19,7 +18,7 @@ function showReport(profile) {
   window.addEventListener("resize", redraw);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
   window.addEventListener("scroll", () => tooltip.hide());
-  return { flame }; // for the tests, since a canvas has no elements to ask
+  return { flame }; // the tests read its layout
 }
 
 function showFailure(error) {

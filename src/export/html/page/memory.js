@@ -1,5 +1,4 @@
 // The live memory of each process over time, and the leaks as the text report ranks them.
-"use strict";
 
 const MEMORY_HEIGHT = 150;
 const MEMORY_HEADROOM = 8;

@@ -1,5 +1,4 @@
 // The kinds of instructions at which native code was sampled. They have no timeline, so they cover the whole run.
-"use strict";
 
 const INSTRUCTION_KINDS = ["vector", "scalar", "memory"];
 const FEW_SAMPLES = 10;

@@ -1,5 +1,4 @@
 // The profile as data.h packs it, and sums over a part of it.
-"use strict";
 
 async function unpack(base64) {
   const text = atob(base64);
@@ -15,7 +14,7 @@ function accumulateKeys(grid) {
   }
 }
 
-// Stacks are numbered depth first from the empty one, 0: those that continue a stack lie between it and `after` it.
+// Stacks are numbered as in the flame graph viewer's tree.js.
 class Profile {
   constructor(data) {
     Object.assign(this, data);
@@ -32,18 +31,10 @@ class Profile {
     [this.entries, this.timeline?.stacks, this.timeline?.activity].filter(Boolean).forEach(accumulateKeys);
     const column = (offset) => Array.from({ length: data.frames.length / 3 }, (_, id) => data.frames[3 * id + offset]);
     this.frames = { function: column(0), file: column(1), line: column(2) };
-    this.linkStacks(data.stacks);
-  }
-
-  linkStacks({ frame, size }) {
-    this.stackCount = size.length;
-    this.frameOf = Int32Array.from(frame);
+    this.stackCount = data.stacks.size.length;
+    this.frameOf = Int32Array.from(data.stacks.frame);
     this.functionOf = this.frameOf.map((id, stack) => (stack ? this.frames.function[id] : -1));
-    this.after = Int32Array.from(size).map((count, stack) => stack + count);
-    this.parent = new Int32Array(this.stackCount);
-    for (let stack = 0; stack < this.stackCount; stack++) {
-      for (let child = stack + 1; child < this.after[stack]; child = this.after[child]) this.parent[child] = stack;
-    }
+    Object.assign(this, linkStacks(data.stacks.size));
   }
 
   weight(name) {
@@ -87,9 +78,7 @@ class Profile {
 // One weight of every stack.
 class Weighing {
   constructor(profile, weight, self) {
-    Object.assign(this, { profile, weight, self });
-    this.totals = self.slice();
-    for (let stack = self.length - 1; stack > 0; stack--) this.totals[profile.parent[stack]] += this.totals[stack];
+    Object.assign(this, { profile, weight, self, totals: sumStacks(profile, self) });
     this.sum = this.totals[0];
   }
 

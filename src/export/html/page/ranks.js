@@ -1,5 +1,4 @@
 // A column for each rank of an MPI job: its total over the whole run, and how much of that was in MPI.
-"use strict";
 
 const RANKS_HEIGHT = 72;
 const WIDEST_RANK = 60;

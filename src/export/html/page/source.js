@@ -1,5 +1,4 @@
 // The lines of a function, each as warm as its share of the function's weight.
-"use strict";
 
 const CONTEXT_LINES = 4;
 const MAX_HOT_LINES = 300;

@@ -1,5 +1,4 @@
 // The table of functions. It sorts and filters them all, and makes rows for the first few.
-"use strict";
 
 const ROWS_AT_ONCE = 200;
 
@@ -99,8 +98,8 @@ class FunctionTable {
     const { total } = this.choice.weighing.byFunction;
     const present = this.profile.functions.filter(({ id }) => total[id]);
     const query = byId("filter").value;
-    const matches = matcher(query);
-    const kept = query ? present.filter(({ name, place }) => matches(name, place)) : present;
+    const test = matcher(query);
+    const kept = query ? present.filter(({ name, place }) => testFunction(test, name, place)) : present;
     this.ids = this.sort(kept.map(({ id }) => id));
     byId("function-count").textContent = (query && `${formatCount(kept.length)} of `) + formatCount(present.length);
     this.body.replaceChildren();

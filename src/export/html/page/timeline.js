@@ -1,5 +1,4 @@
 // A lane for each thread, coloured by the kind of its innermost frame. It chooses the lanes and the range of time.
-"use strict";
 
 const LANE_HINT = "Click a name to choose it; Shift adds.";
 const MIN_DRAG = 4;

@@ -1,5 +1,4 @@
 // What weights and kinds are called, how amounts read, and what a query matches.
-"use strict";
 
 // In the order of enum frame_kind.
 const KINDS = ["python", "native", "kernel", "runtime", "waiting", "failure"];
@@ -13,7 +12,7 @@ const WEIGHT_WORDS = {
   gil: ["GIL", "Samples in which the thread held the GIL"],
   vector: ["Vector", "Samples of native code at a vector instruction"],
   scalar: ["Scalar", "Samples of native code at scalar arithmetic"],
-  memory: ["Memory", "Samples of native code at a load or a store"],
+  memory: ["Load/store instructions", "Samples of native code at a load or a store"],
   calls: ["Calls", "How often a function was entered"],
   allocated: ["Allocated", "Bytes allocated, whether freed or not"],
   allocations: ["Allocations", "Blocks allocated, whether freed or not"],
@@ -31,10 +30,6 @@ function wordsFor(weight) {
   const [title, meaning] = WEIGHT_WORDS[weight.name] ?? [weight.name, weight.subject];
   return { title, meaning };
 }
-
-const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
-const formatCount = (count) => GROUPED.format(count);
-const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 // Three digits. Each unit is a thousand of the one before.
 function formatScaled(value, units) {
@@ -82,15 +77,5 @@ function drawTimeAxis(axis, duration, width) {
   axis.replaceChildren(...ticks);
 }
 
-// A query matches as plain text or as a regular expression. A marker such as [gc] is never a character class.
-function matcher(query) {
-  const lowered = query.toLowerCase();
-  const tests = [(text) => text.toLowerCase().includes(lowered)];
-  try {
-    const pattern = new RegExp(query, "i");
-    if (!/^\[[^\]]*\]$/.test(query)) tests.push((text) => pattern.test(text));
-  } catch {
-    // It is plain text only.
-  }
-  return (name, place) => tests.some((test) => test(name) || test(`${name} (${place})`));
-}
+// A query may match a function's name alone, or its whole label.
+const testFunction = (test, name, place) => test(name) || test(`${name} (${place})`);
