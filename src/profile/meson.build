@@ -8,6 +8,7 @@ profile_sources = [
   'join.c',
   'label.c',
   'label_table.c',
+  'leaks.c',
   'match.c',
   'place.c',
   'profile.c',

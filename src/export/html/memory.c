@@ -1,6 +1,6 @@
 
 #include "export/html/data.h"
-#include "export/text/leak_list.h"
+#include "export/leak_list.h"
 #include "util/alloc.h"
 #include "util/macros.h"
 

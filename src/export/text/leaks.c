@@ -1,5 +1,5 @@
 /* The leak report: the program's likeliest leaks with their callers, and apart from them what is kept for good. */
-#include "export/text/leak_list.h"
+#include "export/leak_list.h"
 #include "export/text/sections.h"
 #include "util/alloc.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "export/export.h"
-#include "export/text/leak_places.h"
+#include "profile/leaks.h"
 
 struct leak_frame {
     char *label;        /* or how many frames are left out here */

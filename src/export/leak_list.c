@@ -1,4 +1,4 @@
-#include "export/text/leak_list.h"
+#include "export/leak_list.h"
 
 #include <string.h>
 

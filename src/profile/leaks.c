@@ -1,4 +1,4 @@
-#include "export/text/leak_places.h"
+#include "profile/leaks.h"
 
 #include <string.h>
 
