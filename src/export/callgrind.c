@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "export/formats.h"
-#include "profile/amount.h"
 #include "util/alloc.h"
 
 static const char unknown[] = "???";
@@ -103,7 +102,7 @@ static void write_header(const struct writer *writer, const char *title)
     VEC_EACH (note, &writer->profile->notes) fprintf(out, "desc: Note: %s\n", *note);
     fputs("positions: line\n", out);
     VEC_EACH (event, &writer->events) {
-        fprintf(out, "event: %s : %s", weight_name(*event), amount_subject(*event));
+        fprintf(out, "event: %s : %s", weight_name(*event), weight_subject(*event));
         if (weight_unit(*event) != UNIT_COUNT) fprintf(out, " in %s", unit_name(weight_unit(*event)));
         fputc('\n', out);
     }

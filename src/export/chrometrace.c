@@ -5,8 +5,6 @@
  * length and are butted together, for as long as that leaves them near their moments.
  */
 #include "export/formats.h"
-#include "profile/amount.h"
-#include "profile/place.h"
 #include "profile/stack_walk.h"
 #include "util/alloc.h"
 #include "util/json.h"
@@ -166,7 +164,7 @@ static void write_timeline(struct writer *writer, enum weight clock)
 /* A flame graph on the time axis, where a unit that is no time takes a microsecond. */
 static void write_totals(struct writer *writer, enum weight weight)
 {
-    AUTO_FREE char *caveat = alloc_printf("[no timeline: total %s] ", amount_subject(weight));
+    AUTO_FREE char *caveat = alloc_printf("[no timeline: total %s] ", weight_subject(weight));
     name_tracks(writer, caveat);
     uint64_t scale = weight_unit(weight) == UNIT_NANOSECONDS ? 1 : 1000;
     CLEANUP(stack_walk_deinit) struct stack_walk walk;

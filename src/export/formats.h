@@ -1,7 +1,9 @@
 /* The writers behind export_formats, and what they share. */
 #pragma once
 
-#include "export/export.h"
+#include <stdio.h>
+
+#include "export/options.h"
 #include "profile/call_tree.h"
 #include "profile/functions.h"
 

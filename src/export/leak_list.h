@@ -1,7 +1,7 @@
 /* What the leak report says, in the text and in the HTML page: the likeliest leaks, and sums of the rest. */
 #pragma once
 
-#include "export/export.h"
+#include "export/options.h"
 #include "profile/leaks.h"
 
 struct leak_frame {

@@ -10,7 +10,6 @@
 
 #include "export/formats.h"
 #include "pprof.pb-c.h"
-#include "profile/place.h"
 #include "util/alloc.h"
 #include "util/bytes.h"
 

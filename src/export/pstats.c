@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "export/formats.h"
-#include "profile/place.h"
 #include "util/alloc.h"
 #include "util/bytes.h"
 

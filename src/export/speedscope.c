@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "export/formats.h"
-#include "profile/place.h"
 #include "util/alloc.h"
 #include "util/json.h"
 

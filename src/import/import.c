@@ -1,7 +1,5 @@
 /* What all importers share: their limits, their warnings, and amounts. */
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "import/importers.h"
@@ -31,12 +29,10 @@ void import_deinit(struct import *import)
 
 void import_warn(struct import *import, const char *format, ...)
 {
-    char text[1024];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    VEC_PUSH(&import->warnings, alloc_vprintf(format, arguments));
     va_end(arguments);
-    VEC_PUSH(&import->warnings, alloc_string(text));
 }
 
 void import_use_room(struct import *import, uint64_t bytes)

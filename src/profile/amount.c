@@ -7,30 +7,6 @@
 
 #include "util/libc.h"
 
-static const struct {
-    const char *subject, *noun;
-} words[WEIGHT_COUNT] = {
-    [WEIGHT_SAMPLES] = {"samples", "sample"},
-    [WEIGHT_CPU] = {"CPU time", NULL},
-    [WEIGHT_WALL] = {"wall time", NULL},
-    [WEIGHT_GIL] = {"samples with the GIL", "sample"},
-    [WEIGHT_VECTOR] = {"samples in vector arithmetic", "sample"},
-    [WEIGHT_SCALAR] = {"samples in scalar arithmetic", "sample"},
-    [WEIGHT_MEMORY] = {"samples in memory access", "sample"},
-    [WEIGHT_CALLS] = {"calls", "call"},
-    [WEIGHT_RESUMPTIONS] = {"resumptions", "resumption"},
-    [WEIGHT_ALLOCATED] = {"allocated memory", NULL},
-    [WEIGHT_ALLOCATIONS] = {"allocations", "allocation"},
-    [WEIGHT_PEAK] = {"memory at the peak", NULL},
-    [WEIGHT_LEAKED] = {"leaked memory", NULL},
-    [WEIGHT_LEAKED_BLOCKS] = {"leaked blocks", "leaked block"},
-    [WEIGHT_UNFREED] = {"memory never freed", NULL},
-    [WEIGHT_GROWING] = {"steadily growing memory", NULL},
-    [WEIGHT_INSTRUCTIONS] = {"instructions", "instruction"},
-    [WEIGHT_READS] = {"reads", "read"},
-    [WEIGHT_WRITES] = {"writes", "write"},
-};
-
 PRINTF_FORMAT(1, 2) static struct amount printed(const char *format, ...)
 {
     struct amount amount;
@@ -77,20 +53,10 @@ struct amount amount_of(enum weight weight, uint64_t value)
 struct amount amount_named(enum weight weight, uint64_t value)
 {
     struct amount amount = amount_of(weight, value);
-    return amount_noun(weight) ? printed("%s %s%s", amount.text, amount_noun(weight), value == 1 ? "" : "s") : amount;
+    return weight_noun(weight) ? printed("%s %s%s", amount.text, weight_noun(weight), value == 1 ? "" : "s") : amount;
 }
 
 struct amount amount_share(uint64_t part, uint64_t whole)
 {
     return printed("%.1f%%", whole ? 100 * (double)part / (double)whole : 0);
-}
-
-const char *amount_noun(enum weight weight)
-{
-    return words[weight].noun;
-}
-
-const char *amount_subject(enum weight weight)
-{
-    return words[weight].subject ? words[weight].subject : weight_name(weight);
 }

@@ -14,8 +14,3 @@ struct amount amount_of(enum weight weight, uint64_t value);
 struct amount amount_named(enum weight weight, uint64_t value);
 /* `12.3%`. A part of nothing is `0.0%`. */
 struct amount amount_share(uint64_t part, uint64_t whole);
-
-/* What one of a count is called, as `sample` or `call`. NULL for time and bytes. */
-const char *amount_noun(enum weight weight);
-/* What the weight measures, for a heading: `CPU time`, `leaked memory`, `calls`. */
-const char *amount_subject(enum weight weight);

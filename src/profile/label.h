@@ -14,6 +14,16 @@ struct label_style {
     bool full_filenames;
 };
 
+/* Where a frame is, as a label style shows it. */
+struct place {
+    const char *path; /* the source file in full, else the library in full, else "" */
+    const char *file; /* the same, as the style shows it */
+    int32_t line;     /* 0 if it is unknown, or if the style shows none */
+};
+
+/* The strings belong to the frame. */
+struct place place_of(const struct frame *frame, struct label_style style);
+
 /* `name (file:line)`, `name (file)`, `name (library)` or `name`. */
 char *label_frame(const struct frame *frame, struct label_style style);
 /* `thread (TID): NAME` or `thread (TID)`. */

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "profile/place.h"
 #include "util/alloc.h"
 
 void label_table_deinit(struct label_table *table)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "profile/place.h"
+#include "profile/label.h"
 #include "util/alloc.h"
 #include "util/text.h"
 

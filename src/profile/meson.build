@@ -10,7 +10,6 @@ profile_sources = [
   'label_table.c',
   'leaks.c',
   'match.c',
-  'place.c',
   'profile.c',
   'rank_spread.c',
   'run_summary.c',

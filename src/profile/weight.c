@@ -9,28 +9,29 @@
 static const struct {
     const char *name;
     enum unit unit;
+    const char *subject, *noun;
 } table[WEIGHT_COUNT] = {
-    [WEIGHT_SAMPLES] = {"samples", UNIT_COUNT},
-    [WEIGHT_CPU] = {"cpu", UNIT_NANOSECONDS},
-    [WEIGHT_WALL] = {"wall", UNIT_NANOSECONDS},
-    [WEIGHT_GIL] = {"gil", UNIT_COUNT},
-    [WEIGHT_VECTOR] = {"vector", UNIT_COUNT},
-    [WEIGHT_SCALAR] = {"scalar", UNIT_COUNT},
-    [WEIGHT_MEMORY] = {"memory", UNIT_COUNT},
-    [WEIGHT_CALLS] = {"calls", UNIT_COUNT},
-    [WEIGHT_RESUMPTIONS] = {"resumptions", UNIT_COUNT},
-    [WEIGHT_CALL_TIME] = {"call-time", UNIT_NANOSECONDS},
-    [WEIGHT_LONGEST_CALL] = {"longest-call", UNIT_NANOSECONDS},
-    [WEIGHT_ALLOCATED] = {"allocated", UNIT_BYTES},
-    [WEIGHT_ALLOCATIONS] = {"allocations", UNIT_COUNT},
-    [WEIGHT_PEAK] = {"peak", UNIT_BYTES},
-    [WEIGHT_LEAKED] = {"leaked", UNIT_BYTES},
-    [WEIGHT_LEAKED_BLOCKS] = {"leaked-blocks", UNIT_COUNT},
-    [WEIGHT_UNFREED] = {"unfreed", UNIT_BYTES},
-    [WEIGHT_GROWING] = {"growing", UNIT_BYTES},
-    [WEIGHT_INSTRUCTIONS] = {"instructions", UNIT_COUNT},
-    [WEIGHT_READS] = {"reads", UNIT_COUNT},
-    [WEIGHT_WRITES] = {"writes", UNIT_COUNT},
+    [WEIGHT_SAMPLES] = {"samples", UNIT_COUNT, "samples", "sample"},
+    [WEIGHT_CPU] = {"cpu", UNIT_NANOSECONDS, "CPU time", NULL},
+    [WEIGHT_WALL] = {"wall", UNIT_NANOSECONDS, "wall time", NULL},
+    [WEIGHT_GIL] = {"gil", UNIT_COUNT, "samples with the GIL", "sample"},
+    [WEIGHT_VECTOR] = {"vector", UNIT_COUNT, "samples in vector arithmetic", "sample"},
+    [WEIGHT_SCALAR] = {"scalar", UNIT_COUNT, "samples in scalar arithmetic", "sample"},
+    [WEIGHT_MEMORY] = {"memory", UNIT_COUNT, "samples in load/store instructions", "sample"},
+    [WEIGHT_CALLS] = {"calls", UNIT_COUNT, "calls", "call"},
+    [WEIGHT_RESUMPTIONS] = {"resumptions", UNIT_COUNT, "resumptions", "resumption"},
+    [WEIGHT_CALL_TIME] = {"call-time", UNIT_NANOSECONDS, "call-time", NULL},
+    [WEIGHT_LONGEST_CALL] = {"longest-call", UNIT_NANOSECONDS, "longest-call", NULL},
+    [WEIGHT_ALLOCATED] = {"allocated", UNIT_BYTES, "allocated memory", NULL},
+    [WEIGHT_ALLOCATIONS] = {"allocations", UNIT_COUNT, "allocations", "allocation"},
+    [WEIGHT_PEAK] = {"peak", UNIT_BYTES, "memory at the peak", NULL},
+    [WEIGHT_LEAKED] = {"leaked", UNIT_BYTES, "leaked memory", NULL},
+    [WEIGHT_LEAKED_BLOCKS] = {"leaked-blocks", UNIT_COUNT, "leaked blocks", "leaked block"},
+    [WEIGHT_UNFREED] = {"unfreed", UNIT_BYTES, "memory never freed", NULL},
+    [WEIGHT_GROWING] = {"growing", UNIT_BYTES, "steadily growing memory", NULL},
+    [WEIGHT_INSTRUCTIONS] = {"instructions", UNIT_COUNT, "instructions", "instruction"},
+    [WEIGHT_READS] = {"reads", UNIT_COUNT, "reads", "read"},
+    [WEIGHT_WRITES] = {"writes", UNIT_COUNT, "writes", "write"},
 };
 
 const char *weight_name(enum weight weight)
@@ -48,6 +49,16 @@ bool weight_named(const char *name, enum weight *weight)
 enum unit weight_unit(enum weight weight)
 {
     return table[weight].unit;
+}
+
+const char *weight_subject(enum weight weight)
+{
+    return table[weight].subject;
+}
+
+const char *weight_noun(enum weight weight)
+{
+    return table[weight].noun;
 }
 
 const char *unit_name(enum unit unit)

@@ -57,6 +57,10 @@ enum unit {
 const char *weight_name(enum weight weight);
 bool weight_named(const char *name, enum weight *weight);
 enum unit weight_unit(enum weight weight);
+/* What the weight measures, for a heading: `CPU time`, `leaked memory`, `calls`. */
+const char *weight_subject(enum weight weight);
+/* What one of a count is called, such as `sample` or `call`. NULL for time and bytes. */
+const char *weight_noun(enum weight weight);
 /* `count`, `nanoseconds` or `bytes`. */
 const char *unit_name(enum unit unit);
 

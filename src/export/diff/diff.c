@@ -6,7 +6,6 @@
 #include "export/csv.h"
 #include "export/formats.h"
 #include "export/text/table.h"
-#include "profile/place.h"
 #include "util/alloc.h"
 
 enum {
@@ -78,7 +77,7 @@ static void write_text(FILE *out, const struct profile *after, const struct expo
     const struct diff *diff = options->diff;
     AUTO_FREE char *whole = diff_describe(diff, diff->whole);
     fprintf(out, "Before: %s\nAfter:  %s\nAll %s: %s\n\n", diff->before->title, after->title,
-            amount_subject(diff->weight), whole);
+            weight_subject(diff->weight), whole);
 
     CLEANUP(table_deinit) struct table table = {0};
     for (size_t i = 0; i < ARRAY_LENGTH(headings); i++) table_column(&table, TABLE_RIGHT, "%s", headings[i]);

@@ -4,7 +4,6 @@
  */
 #include "export/flamegraph/picture.h"
 #include "export/flamegraph/xml.h"
-#include "profile/amount.h"
 #include "util/alloc.h"
 #include "util/json.h"
 
@@ -24,7 +23,7 @@ static void write_about(struct json *json, const struct graph *graph)
     json_string(json, "title", graph->title);
     json_string(json, "summary", graph->summary);
     json_string(json, "unit", unit_name(weight_unit(graph->weight)));
-    json_string(json, "noun", amount_noun(graph->weight));
+    json_string(json, "noun", weight_noun(graph->weight));
     json_boolean(json, "callers", graph->callers);
     json_open(json, "notes", '[');
     VEC_EACH (note, &graph->notes) json_string(json, NULL, *note);

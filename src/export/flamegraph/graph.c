@@ -3,9 +3,7 @@
 #include <string.h>
 
 #include "export/diff/diff.h"
-#include "export/flamegraph/changes.h"
 #include "profile/amount.h"
-#include "profile/place.h"
 #include "util/alloc.h"
 
 enum {
@@ -50,16 +48,16 @@ static char *describe_total(const struct profile *profile, enum weight weight, u
 {
     struct amount amount = amount_named(weight, total);
     if (weight == WEIGHT_SAMPLES && weight_unit(profile->cost) == UNIT_NANOSECONDS) weight = profile->cost;
-    if (weight_unit(weight) != UNIT_COUNT) return alloc_printf("%s of %s", amount.text, amount_subject(weight));
+    if (weight_unit(weight) != UNIT_COUNT) return alloc_printf("%s of %s", amount.text, weight_subject(weight));
     return total == 1 ? alloc_string(amount.text)
-                      : alloc_printf("%s %s", amount_of(weight, total).text, amount_subject(weight));
+                      : alloc_printf("%s %s", amount_of(weight, total).text, weight_subject(weight));
 }
 
 static char *summarise(const struct graph *graph, const struct profile *profile)
 {
     uint64_t total = graph->tree.nodes.items[CALL_TREE_ROOT].total;
     if (!total && graph->weight == WEIGHT_SAMPLES) return alloc_string("No samples were recorded.");
-    if (!total) return alloc_printf("The profile has no %s.", amount_subject(graph->weight));
+    if (!total) return alloc_printf("The profile has no %s.", weight_subject(graph->weight));
     AUTO_FREE char *amount = describe_total(profile, graph->weight, total);
     AUTO_FREE char *period = export_period(profile);
     return alloc_printf("%s%s%s%s", amount, *period ? " · " : "", period, graph->callers ? " · callers below" : "");
@@ -92,6 +90,68 @@ static void fill_legend(struct graph *graph)
     }
 }
 
+/* For each node, a key for the labels on its way from the root. */
+static uint64_t *hash_paths(const struct call_tree *tree)
+{
+    uint64_t *keys = alloc_zeroed(tree->nodes.count, sizeof *keys);
+    for (size_t i = CALL_TREE_ROOT + 1; i < tree->nodes.count; i++) {
+        const char *text = call_tree_label(tree, &tree->nodes.items[i])->text;
+        keys[i] = map_hash(text, strlen(text), keys[tree->nodes.items[i].parent]);
+    }
+    return keys;
+}
+
+/* One weight of a profile, by those keys. */
+static struct map weigh_paths(const struct profile *profile, struct export_options options, enum weight weight)
+{
+    options.weight = weight;
+    CLEANUP(call_tree_deinit) struct call_tree tree;
+    export_call_tree(&tree, profile, &options);
+    AUTO_FREE uint64_t *keys = hash_paths(&tree);
+    struct map totals = {0};
+    for (size_t i = 0; i < tree.nodes.count; i++)
+        if (tree.nodes.items[i].total) map_put(&totals, keys[i], tree.nodes.items[i].total);
+    return totals;
+}
+
+static const char *class_of(struct change change)
+{
+    const double much = 1.5;
+    if (change.noise || change.after == change.before) return "same";
+    if (change.after > change.before)
+        return (double)change.after >= much * (double)change.before ? "much-more" : "more";
+    return (double)change.before >= much * (double)change.after ? "much-less" : "less";
+}
+
+static void fill_diff_legend(struct graph *graph, const struct diff *diff)
+{
+    const char *keys[][2] = {{"much-less", "Less by a third"},
+                             {"less", "Less"},
+                             {"same", diff->sampled ? "Within noise" : "Equal"},
+                             {"more", "More"},
+                             {"much-more", "More by half, or new"}};
+    for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
+        VEC_PUSH(&graph->legend, (struct graph_key){keys[i][0], alloc_string(keys[i][1])});
+}
+
+/* The differential flame graph shows the stacks after, with each frame coloured by how it changed. */
+static void fill_changes(struct graph *graph, const struct export_options *options)
+{
+    const struct diff *diff = options->diff;
+    CLEANUP(map_deinit) struct map before = weigh_paths(diff->before, *options, diff->weight);
+    CLEANUP(map_deinit) struct map samples_before = weigh_paths(diff->before, *options, diff->evidence);
+    CLEANUP(map_deinit) struct map samples_after = weigh_paths(diff->after, *options, diff->evidence);
+    AUTO_FREE uint64_t *keys = hash_paths(&graph->tree);
+    for (size_t i = 0; i < graph->tree.nodes.count; i++) {
+        struct change change =
+            diff_change(diff, (struct estimate){map_get(&before, keys[i]), map_get(&samples_before, keys[i])},
+                        (struct estimate){graph->tree.nodes.items[i].total, map_get(&samples_after, keys[i])});
+        VEC_PUSH(&graph->changes, (struct graph_key){class_of(change), diff_describe(diff, change)});
+    }
+    graph->summary = alloc_printf("%s: %s", weight_subject(diff->weight), graph->changes.items[CALL_TREE_ROOT].text);
+    fill_diff_legend(graph, diff);
+}
+
 static void add_notes(struct graph *graph, const char *prefix, const struct profile *profile)
 {
     for (size_t i = 0; i < profile->notes.count && i < MOST_NOTES; i++)
@@ -105,7 +165,7 @@ void graph_init(struct graph *graph, const struct profile *profile, const struct
     *graph = (struct graph){.weight = options->weight, .callers = options->callers, .title = export_title(options)};
     export_call_tree(&graph->tree, profile, options);
     if (options->diff) {
-        changes_apply(graph, options);
+        fill_changes(graph, options);
         add_notes(graph, "Before: ", options->diff->before);
         add_notes(graph, "After: ", options->diff->after);
         return;

@@ -1,5 +1,4 @@
 #include "export/html/data.h"
-#include "profile/amount.h"
 #include "util/alloc.h"
 
 static void write_weights(struct json *json, const struct profile *profile)
@@ -9,7 +8,7 @@ static void write_weights(struct json *json, const struct profile *profile)
         if (!profile_has(profile, weight)) continue;
         json_open(json, NULL, '{');
         json_string(json, "name", weight_name(weight));
-        json_string(json, "subject", amount_subject(weight));
+        json_string(json, "subject", weight_subject(weight));
         json_string(json, "unit", unit_name(weight_unit(weight)));
         json_boolean(json, "timed", weight < TIMED_WEIGHT_COUNT);
         json_close(json, '}');

@@ -60,5 +60,5 @@ void text_callers(const struct text_report *report)
         shown = node->weights[report->weight] >= least;
         if (shown) (node->depth == 1 ? add_function : add_caller)(&table, report, node);
     }
-    text_section(report, &table, "Callers by %s", amount_subject(report->weight));
+    text_section(report, &table, "Callers by %s", weight_subject(report->weight));
 }

@@ -67,5 +67,5 @@ void text_calls(const struct text_report *report)
         add_neighbours(&table, report, row, true);
         add_neighbours(&table, report, row, false);
     }
-    text_section(report, &table, "Callers and callees by %s", amount_subject(report->weight));
+    text_section(report, &table, "Callers and callees by %s", weight_subject(report->weight));
 }

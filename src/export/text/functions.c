@@ -127,7 +127,7 @@ void text_functions(const struct text_report *report)
     table_column(&table, TABLE_LEFT, by_line ? "Line" : "Function");
     struct left_out rest = add_rows(&table, report, &further);
     VEC_FREE(&further);
-    text_section(report, &table, "%s by %s", by_line ? "Lines" : "Functions", amount_subject(report->weight));
+    text_section(report, &table, "%s by %s", by_line ? "Lines" : "Functions", weight_subject(report->weight));
     if (rest.rows)
         fprintf(report->out, "  %s more, with %s of the self weight; --limit shows them\n",
                 amount_in(UNIT_COUNT, rest.rows).text,

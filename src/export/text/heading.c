@@ -34,7 +34,7 @@ static void write_totals(const struct text_report *report)
         if (weight_unit(weight) == UNIT_COUNT && total == 1)
             fputs(amount_named(weight, total).text, report->out);
         else
-            fprintf(report->out, "%s %s", amount_of(weight, total).text, amount_subject(weight));
+            fprintf(report->out, "%s %s", amount_of(weight, total).text, weight_subject(weight));
     }
     fputc('\n', report->out);
 }
@@ -61,5 +61,5 @@ void text_heading(const struct text_report *report)
     write_split(report->out, report->profile);
     VEC_EACH (note, &report->profile->notes) fprintf(report->out, "Note: %s\n", *note);
     if (!report->functions.totals[report->weight])
-        fprintf(report->out, "\nThe profile has no %s.\n", amount_subject(report->weight));
+        fprintf(report->out, "\nThe profile has no %s.\n", weight_subject(report->weight));
 }

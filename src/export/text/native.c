@@ -3,7 +3,6 @@
 
 #include "export/text/outline.h"
 #include "export/text/sections.h"
-#include "profile/place.h"
 #include "util/alloc.h"
 
 /* The outline's depths. Their keys are a frame or NO_CALLER, a row of the function table, and a line. */
@@ -82,7 +81,7 @@ void text_native(const struct text_report *report)
     outline_init(&outline);
     gather(&outline, report);
     CLEANUP(table_deinit) struct table table = {0};
-    table_columns(&table, TABLE_RIGHT, "Self", "%", "Vector", "Scalar", "Memory", NULL);
+    table_columns(&table, TABLE_RIGHT, "Self", "%", "Vector", "Scalar", "Load/store", NULL);
     table_column(&table, TABLE_LEFT, "Python caller, native function, line");
     bool shown = true;
     for (const struct outline_node *node = NULL; (node = outline_next(&outline, node, shown));) {
@@ -95,5 +94,5 @@ void text_native(const struct text_report *report)
         table_skip_to(&table, LABEL_COLUMN);
         table_cell(&table, "%*s%s", 2 * (int)(node->depth - CALLER), "", text);
     }
-    text_section(report, &table, "Native code by %s", amount_subject(report->weight));
+    text_section(report, &table, "Native code by %s", weight_subject(report->weight));
 }

@@ -33,7 +33,7 @@ static void write_functions(const struct text_report *report, const struct rank_
         table_cell(&table, "%s", label);
         shown++;
     }
-    text_section(report, &table, "Total %s across %s ranks", amount_subject(report->weight),
+    text_section(report, &table, "Total %s across %s ranks", weight_subject(report->weight),
                  amount_in(UNIT_COUNT, spread->ranks.count).text);
 }
 
@@ -72,7 +72,7 @@ static void write_mpi(const struct text_report *report, struct rank_spread *spre
         }
     }
     if (count > 1) add_rank(&table, report, "all", all);
-    if (count > 1 || all.in_mpi) text_section(report, &table, "MPI by %s", amount_subject(report->weight));
+    if (count > 1 || all.in_mpi) text_section(report, &table, "MPI by %s", weight_subject(report->weight));
 }
 
 void text_ranks(const struct text_report *report)

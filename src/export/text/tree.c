@@ -71,7 +71,7 @@ void text_tree(const struct text_report *report)
     for (const struct outline_node *row = NULL; (row = outline_next(&outline, row, true));)
         add_row(&table, report, &tree.nodes.items[row->key], call_tree_label(&tree, &tree.nodes.items[row->key])->text);
     text_section(report, &table, "%s by %s", options.callers ? "Tree of callers" : "Call tree",
-                 amount_subject(report->weight));
+                 weight_subject(report->weight));
     size_t left_out = tree.nodes.count - outline.nodes.count;
     if (left_out) fprintf(report->out, "  %s more; --limit shows them\n", amount_in(UNIT_COUNT, left_out).text);
 }

@@ -1,7 +1,7 @@
 #include <cJSON.h>
 #include <inttypes.h>
 
-#include "profile/place.h"
+#include "profile/label.h"
 #include "tools/dump/dump.h"
 #include "util/alloc.h"
 

@@ -21,7 +21,7 @@ static bool exceeds_limit(const struct diff *diff, double limit, const char *wha
 /* A function that seems new may just have been renamed, so it counts only as part of the whole. */
 static bool passes(const struct diff *diff, double limit)
 {
-    bool failed = exceeds_limit(diff, limit, amount_subject(diff->weight), diff->whole);
+    bool failed = exceeds_limit(diff, limit, weight_subject(diff->weight), diff->whole);
     VEC_EACH (row, &diff->rows) {
         bool grew = row->total.after > row->total.before && !row->total.noise; /* and did not merely inline a callee */
         if (!row->total.before || row->self.noise || !grew) continue;

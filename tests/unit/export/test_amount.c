@@ -15,7 +15,7 @@ static void counts_are_grouped_and_named(void **state)
     assert_amount(amount_named(WEIGHT_CALLS, 1), "1 call");
     assert_amount(amount_named(WEIGHT_INSTRUCTIONS, UINT64_MAX), "18,446,744,073,709,551,615 instructions");
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++)
-        assert_int_equal(amount_noun(weight) != NULL, weight_unit(weight) == UNIT_COUNT);
+        assert_int_equal(weight_noun(weight) != NULL, weight_unit(weight) == UNIT_COUNT);
 }
 
 static void a_number_that_rounds_to_a_thousand_takes_the_next_unit(void **state)

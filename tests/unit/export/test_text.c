@@ -155,13 +155,13 @@ static void native_lines_lie_under_their_python_caller(void **state)
     profile_add_source(&profile, &(struct source_line){"/src/k.f90", 7, "  y(i) = y(i - 1)"});
     assert_holds("text", &profile, (struct export_options){0},
                  "Native code by CPU time\n"
-                 "    Self      %  Vector  Scalar  Memory  Python caller, native function, line\n"
-                 "  900 ns  90.0%                          run (app.py:2)\n"
-                 "  900 ns  90.0%     30%     50%     17%    kernel (k.f90)\n"
-                 "  600 ns  60.0%      0%     75%     25%      k.f90:7  y(i) = y(i - 1)\n"
-                 "  300 ns  30.0%     90%      0%      0%      k.f90:4\n"
-                 "  100 ns  10.0%                          [no Python caller]\n"
-                 "  100 ns  10.0%                            worker (libmpi.so)\n");
+                 "    Self      %  Vector  Scalar  Load/store  Python caller, native function, line\n"
+                 "  900 ns  90.0%                              run (app.py:2)\n"
+                 "  900 ns  90.0%     30%     50%         17%    kernel (k.f90)\n"
+                 "  600 ns  60.0%      0%     75%         25%      k.f90:7  y(i) = y(i - 1)\n"
+                 "  300 ns  30.0%     90%      0%          0%      k.f90:4\n"
+                 "  100 ns  10.0%                              [no Python caller]\n"
+                 "  100 ns  10.0%                                worker (libmpi.so)\n");
 }
 
 static void ranks_show_their_spread_and_their_time_in_mpi(void **state)

@@ -13,7 +13,7 @@ function instructionMix(choice, selfOf) {
   return (group) => (kinds.some((self) => self[group]) ? { samples: samples[group], parts: parts(group) } : null);
 }
 
-const describeKind = ([kind, fraction]) => `${Math.round(100 * fraction)}% ${kind}`;
+const describeKind = ([kind, fraction]) => `${Math.round(100 * fraction)}% ${kind.replace("memory", "load/store")}`;
 
 // A bar of all the kinds, and the largest in words. It is faint where it rests on few samples.
 function mixBar(mix) {
