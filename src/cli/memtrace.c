@@ -1,4 +1,4 @@
-#include "tools/memtrace/memtrace.h"
+#include "tools/memtrace/run.h"
 
 #include <string.h>
 

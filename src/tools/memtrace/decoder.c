@@ -26,7 +26,7 @@ struct process {
 };
 
 struct trace_decoder {
-    struct trace trace;
+    struct memtrace trace;
     struct trace_consumer consumer;
     enum trace_status status;
 
@@ -63,7 +63,7 @@ void trace_decoder_destroy(struct trace_decoder *decoder)
     free(decoder);
 }
 
-const struct trace *trace_decoder_trace(const struct trace_decoder *decoder)
+const struct memtrace *trace_decoder_trace(const struct trace_decoder *decoder)
 {
     return &decoder->trace;
 }
@@ -153,7 +153,7 @@ static void read_mapping(struct trace_decoder *decoder, struct cursor *in)
     if (process->regions.starts.count > MOST_REGIONS)
         decoder->status = TRACE_OVERSIZED;
     else if (consumer->mapping && !consumer->mapping(consumer->context, process->pid, &span, path))
-        decoder->status = THREAD_STOP_STOPPED;
+        decoder->status = TRACE_CONSUMER_STOPPED;
 }
 
 static uint8_t region_of(struct trace_decoder *decoder, uint64_t address)
@@ -169,7 +169,7 @@ static void deliver(struct trace_decoder *decoder)
     const struct trace_consumer *consumer = &decoder->consumer;
     struct trace_batch batch = {decoder->process, decoder->batch, EXCHANGE(decoder->batched, 0)};
     if (!batch.count || !consumer->accesses || decoder->status != TRACE_OK) return;
-    if (!consumer->accesses(consumer->context, &decoder->trace, &batch)) decoder->status = THREAD_STOP_STOPPED;
+    if (!consumer->accesses(consumer->context, &decoder->trace, &batch)) decoder->status = TRACE_CONSUMER_STOPPED;
 }
 
 static void read_steps(struct trace_decoder *decoder, struct cursor *in, struct block part)

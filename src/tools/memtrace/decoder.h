@@ -1,11 +1,11 @@
 /* From the records of a trace file to accesses. It takes any bytes, and keeps a bounded amount of them. */
 #pragma once
 
-#include "tools/memtrace/trace.h"
+#include "tools/memtrace/memtrace.h"
 
 enum trace_status {
     TRACE_OK,
-    THREAD_STOP_STOPPED, /* by the consumer */
+    TRACE_CONSUMER_STOPPED,
     TRACE_CUT,
     TRACE_CORRUPT,
     TRACE_NEWER,
@@ -20,4 +20,4 @@ void trace_decoder_destroy(struct trace_decoder *decoder);
 /* Takes the next whole records. After anything but TRACE_OK it takes no more, and says the same again. */
 enum trace_status trace_decoder_feed(struct trace_decoder *decoder, const void *chunk, size_t size);
 /* What it has learned so far. */
-const struct trace *trace_decoder_trace(const struct trace_decoder *decoder);
+const struct memtrace *trace_decoder_trace(const struct trace_decoder *decoder);

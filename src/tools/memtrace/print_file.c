@@ -7,13 +7,13 @@
 #include "session/exit_status.h"
 #include "session/input_guard.h"
 #include "session/output.h"
-#include "tools/memtrace/memtrace.h"
+#include "tools/memtrace/run.h"
 #include "tools/memtrace/reader.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
 #include "util/message.h"
 
-static void note_gaps(const struct trace *trace)
+static void note_gaps(const struct memtrace *trace)
 {
     if (trace->ending.reason == TRACE_SIZE_REACHED) message_note(MEMTRACE_SIZE_REACHED_NOTE);
     if (trace->ending.cut_processes)
@@ -24,12 +24,12 @@ static void note_gaps(const struct trace *trace)
 }
 
 /* Returns whether the trace is usable. One that is cut short is, with a warning. */
-static bool report_status(const char *name, enum trace_status status, const struct trace *trace,
+static bool report_status(const char *name, enum trace_status status, const struct memtrace *trace,
                           const struct error *error)
 {
     if (status == TRACE_OK) note_gaps(trace);
     if (status == TRACE_CUT) message_note("warning: '%s' %s", name, error->message);
-    if (status == TRACE_OK || status == THREAD_STOP_STOPPED || status == TRACE_CUT) return true;
+    if (status == TRACE_OK || status == TRACE_CONSUMER_STOPPED || status == TRACE_CUT) return true;
     message_error("'%s' %s", name, error->message);
     return false;
 }
@@ -40,11 +40,11 @@ static bool print_summary(const struct memtrace_options *options, FILE *in)
     trace_summary_init(&summary, &options->caches);
     struct trace_consumer consumer = trace_summary_consumer(&summary);
     struct trace_decoder *decoder = trace_decoder_create(&consumer);
-    const struct trace *trace = trace_decoder_trace(decoder);
+    const struct memtrace *trace = trace_decoder_trace(decoder);
     struct error error;
     enum trace_status status = trace_read(in, decoder, &error);
     bool sound = report_status(options->input, status, trace, &error);
-    struct trace shown = *trace;
+    struct memtrace shown = *trace;
     AUTO_FREE char *command = command_line_strip(trace->scope.command);
     if (!options->keeps_arguments) shown.scope.command = command;
     AUTO_FREE char *text = trace_summary_text(&summary, &shown, options->limit ? options->limit : SIZE_MAX);

@@ -124,7 +124,7 @@ static char *put_xdin(char *at, const struct trace_access *access)
     return put_din(at, access, true);
 }
 
-static void move_to(struct trace_printer *printer, const struct trace *trace, const struct trace_access *access)
+static void move_to(struct trace_printer *printer, const struct memtrace *trace, const struct trace_access *access)
 {
     printer->function = access->function;
     printer->line = access->line;
@@ -145,7 +145,7 @@ static char *drain(struct trace_printer *printer, const char *end)
 /* Each byte of a name or a file may become three, and a place is still shorter than the buffer. */
 _Static_assert(LONGEST_NUMBERS + 8 * TRACE_LONGEST_TEXT < BUFFER_SIZE, "a line must fit");
 
-static bool print_lines(void *context, const struct trace *trace, const struct trace_batch *batch)
+static bool print_lines(void *context, const struct memtrace *trace, const struct trace_batch *batch)
 {
     struct trace_printer *printer = context;
     char *at = printer->buffer;
@@ -171,7 +171,7 @@ static bool print_mapping(void *context, uint32_t pid, const struct trace_span *
 }
 
 /* src/bindings/pyprof/memtrace.py reads this. */
-static bool print_arrays(void *context, const struct trace *trace, const struct trace_batch *batch)
+static bool print_arrays(void *context, const struct memtrace *trace, const struct trace_batch *batch)
 {
     struct trace_printer *printer = context;
     for (; printer->functions_sent < trace->functions.count; printer->functions_sent++) {

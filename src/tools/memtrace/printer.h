@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "tools/memtrace/trace.h"
+#include "tools/memtrace/memtrace.h"
 
 /* NULL if there is none of that name. */
 const struct trace_format *trace_format_named(const char *name);

@@ -61,7 +61,7 @@ static void explain(enum trace_status status, const struct reader *reader, struc
 {
     switch (status) {
     case TRACE_OK:
-    case THREAD_STOP_STOPPED: break;
+    case TRACE_CONSUMER_STOPPED: break;
     case TRACE_CUT:
         error_set(error,
                   "is truncated: the trace is whole up to byte %" PRIu64 ", and its end is missing; pyprof was "

@@ -8,6 +8,6 @@
 
 /*
  * Feeds the decoder each chunk whose checksum holds, up to the first that does not. Unless it returns TRACE_OK or
- * THREAD_STOP_STOPPED, `error` completes a sentence that begins with the file's name.
+ * TRACE_CONSUMER_STOPPED, `error` completes a sentence that begins with the file's name.
  */
 enum trace_status trace_read(FILE *file, struct trace_decoder *decoder, struct error *error);

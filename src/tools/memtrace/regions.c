@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "tools/memtrace/trace.h"
+#include "tools/memtrace/memtrace.h"
 
 const char *trace_region_name(enum trace_region region)
 {

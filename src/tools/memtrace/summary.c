@@ -84,7 +84,7 @@ static void add_fetch(struct trace_summary *summary, uint32_t process, const str
     summary->last_fetch_misses += cache_misses(&summary->last, process, access->address, access->size);
 }
 
-static bool add_batch(void *context, const struct trace *trace, const struct trace_batch *batch)
+static bool add_batch(void *context, const struct memtrace *trace, const struct trace_batch *batch)
 {
     struct trace_summary *summary = context;
     while (summary->rows.count < trace->functions.count) VEC_PUSH(&summary->rows, (struct summary_row){{0}});

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/memtrace/cache.h"
-#include "tools/memtrace/trace.h"
+#include "tools/memtrace/memtrace.h"
 #include "util/map.h"
 
 struct summary_caches {
@@ -46,4 +46,4 @@ struct trace_consumer trace_summary_consumer(struct trace_summary *summary);
 struct summary_row trace_summary_total(const struct trace_summary *summary);
 
 /* Lines of text, on the heap, with a table of the `limit` functions that accessed most. */
-char *trace_summary_text(const struct trace_summary *summary, const struct trace *trace, size_t limit);
+char *trace_summary_text(const struct trace_summary *summary, const struct memtrace *trace, size_t limit);

@@ -45,7 +45,7 @@ static int compare_ranked(const void *a, const void *b)
     return COMPARE(right->accesses, left->accesses) ?: COMPARE(left->function, right->function);
 }
 
-static void write_table(FILE *out, const struct trace_summary *summary, const struct trace *trace, size_t limit)
+static void write_table(FILE *out, const struct trace_summary *summary, const struct memtrace *trace, size_t limit)
 {
     AUTO_FREE struct ranked *ranking = alloc_zeroed(summary->rows.count, sizeof *ranking);
     size_t count = 0;
@@ -103,7 +103,7 @@ static void write_left_out(FILE *out, const struct trace_ending *ending)
     if (any) fputc('\n', out);
 }
 
-char *trace_summary_text(const struct trace_summary *summary, const struct trace *trace, size_t limit)
+char *trace_summary_text(const struct trace_summary *summary, const struct memtrace *trace, size_t limit)
 {
     char *text = NULL;
     size_t size;

@@ -1,7 +1,6 @@
 #include "tools/memtrace/writer.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -42,7 +41,7 @@ static bool write_bytes(struct trace_writer *writer, const byte_buffer *bytes)
 {
     const struct trace_writer_options *options = &writer->options;
     for (size_t done = 0; done < bytes->count && !writer->failure;) {
-        size_t size = options->await_room ? MIN(bytes->count - done, PIPE_BUF) : bytes->count - done;
+        size_t size = options->await_room ? MIN(bytes->count - done, TRACE_PIPE_WRITE) : bytes->count - done;
         bool has_room = !options->await_room || options->await_room(options->context);
         ssize_t written = has_room ? write(options->fd, bytes->items + done, size) : -1;
         if (written < 0 && errno != EINTR) writer->failure = errno;

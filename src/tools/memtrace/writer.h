@@ -1,10 +1,11 @@
 /* Writing a trace file as it happens. Once the file is full or has failed, the calls do nothing that lasts. */
 #pragma once
 
-#include "tools/memtrace/trace.h"
+#include "tools/memtrace/memtrace.h"
 
 enum {
-    TRACE_SMALLEST_LIMIT = 1 << 16
+    TRACE_SMALLEST_LIMIT = 1 << 16,
+    TRACE_PIPE_WRITE = 4096, /* what a pipe with room takes without blocking */
 };
 
 struct trace_writer_options {
@@ -13,7 +14,7 @@ struct trace_writer_options {
     /* It is shown each chunk of records that reached the file, as trace_decoder_feed() takes them. */
     void (*listener)(void *context, const void *chunk, size_t size);
     void *context;
-    /* For a pipe, whose reader may stall; else NULL. Waits until PIPE_BUF bytes fit, or gives up with ECANCELED. */
+    /* For a pipe, whose reader may stall; else NULL. Waits until the pipe has room, or fails with ECANCELED. */
     bool (*await_room)(void *context);
 };
 

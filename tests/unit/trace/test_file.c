@@ -142,7 +142,7 @@ struct reading {
     struct trace_ending ending;
 };
 
-static bool compare_batch(void *context, const struct trace *trace, const struct trace_batch *batch)
+static bool compare_batch(void *context, const struct memtrace *trace, const struct trace_batch *batch)
 {
     struct reading *reading = context;
     assert_in_range(reading->count + batch->count, 1, reading->expected->count);

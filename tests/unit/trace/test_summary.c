@@ -6,7 +6,7 @@
 
 static struct frame functions[] = {{.name = "f", .file = "", .short_file = "", .library = ""},
                                    {.name = "g", .file = "", .short_file = "", .library = ""}};
-static const struct trace trace = {.scope = {"", ""}, .functions = {functions, 2, 2}};
+static const struct memtrace trace = {.scope = {"", ""}, .functions = {functions, 2, 2}};
 static const struct summary_caches caches = {{256, 2, 64}, {1 << 16, 4, 64}};
 
 static void add(struct trace_summary *summary, uint32_t process, struct trace_access access)

@@ -10,7 +10,7 @@
 #include "session/exit_status.h"
 #include "session/output_set.h"
 #include "tools/memtrace/decoder.h"
-#include "tools/memtrace/memtrace.h"
+#include "tools/memtrace/run.h"
 #include "tools/memtrace/source.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
@@ -104,7 +104,7 @@ static void begin(struct tracing *tracing)
 
 static void print_summary(const struct tracing *tracing)
 {
-    const struct trace *trace = trace_decoder_trace(tracing->decoder);
+    const struct memtrace *trace = trace_decoder_trace(tracing->decoder);
     size_t limit = tracing->options->limit;
     AUTO_FREE char *text = trace_summary_text(&tracing->summary, trace, limit ? limit : FUNCTIONS_SHOWN);
     for (char *rest = text; *rest;) message_note("%s", strsep(&rest, "\n"));
