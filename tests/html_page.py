@@ -82,7 +82,7 @@ class Page:
     def relatives(self, heading):
         script = """return [...arguments[0].parentNode.querySelectorAll("button")].map((row) =>
             [row.querySelector(".name").textContent, Number(row.querySelector(".amount").title.replace(/\\D/g, ""))])"""
-        return dict(self.run(script, self.labelled("#relatives h3", heading)))
+        return dict(self.run(script, self.labelled("#related h3", heading)))
 
     def boxes(self):
         return self.run(BOXES)

@@ -117,7 +117,7 @@ def test_callers_and_callees_count_recursion_once(page, job):
     recursive = weight(job, lambda stack: stack.count("descend") > 1)
     assert page.relatives("Callers") == {"first": job.within("descend").total, "descend": recursive}
     assert page.relatives("Callees")["spin"] == job.within("descend").within("spin").total
-    page.press("#relatives .name", "first")
+    page.press("#related .name", "first")
     assert page.text("#chosen .name") == "first"
 
 
@@ -336,7 +336,7 @@ loop(2000)"""
     assert page.functions()["leaf"]["Calls"] == "2,700"
     page.find("#lane-names button:last-child").click()
     page.press("#table .name", "leaf")
-    assert page.text("#relatives .hint") == "700 calls"
+    assert page.text("#related .hint") == "700 calls"
     assert "longest call" in page.text("main")
 
 

@@ -78,7 +78,7 @@ def test_a_cut_gzip_file_gives_its_whole_lines(tmp_path):
 def test_a_stray_line_is_left_out_with_a_warning(stray):
     shown = report("-", input=STACKS.replace("\n", f"\n{stray}\n", 1))
     assert shown.raw() == STACKS
-    assert "has a line that is no stack, and is left out: line 2" in shown.stderr
+    assert "has a line that is not a stack, and is left out: line 2" in shown.stderr
 
 
 def test_a_line_that_could_be_either_is_counted_and_pointed_out():

@@ -18,20 +18,20 @@ struct writer {
     struct function_table functions;
     VEC(enum weight) events;
     struct map files, objects; /* a string's address to its number */
-    struct map namesakes;      /* a name and a file to the count of functions that have them */
+    struct map name_counts;    /* from a name and a file to how many functions have both */
     struct note {
         bool named, has_caller;
     } * notes;        /* by row */
     uint32_t current; /* the row that lines belong to */
 };
 
-/* A blank name would read as a reference to an earlier one. */
+/* Readers would take a blank name for a reference to an earlier name. */
 static const char *visible(const char *name)
 {
     return name[strspn(name, " ")] ? name : unknown;
 }
 
-/* Every name has a number, so that one which starts with `(1)` is not taken for it. */
+/* Every name gets a number, so that a name which itself starts with `(1)` is not mistaken for a reference. */
 static void write_path(FILE *out, const char *key, struct map *numbers, const char *path)
 {
     path = visible(path);
@@ -41,20 +41,20 @@ static void write_path(FILE *out, const char *key, struct map *numbers, const ch
             known ? "" : path);
 }
 
-static uint64_t namesake_key(const struct frame *frame)
+static uint64_t name_key(const struct frame *frame)
 {
     const char *strings[] = {visible(frame->name), visible(frame->file)};
     return map_hash(strings, sizeof strings, 0);
 }
 
-/* Readers tell functions apart by name and file alone, and a file can have many a <lambda>. */
+/* Readers tell functions apart by name and file alone, and one file can hold several named <lambda>. */
 static void write_name(struct writer *writer, const char *key, uint32_t row)
 {
     const struct frame *frame = writer->functions.rows.items[row].frame;
     fprintf(writer->out, "%s=(%" PRIu32 ")", key, row + 1);
     if (!EXCHANGE(writer->notes[row].named, true)) {
         fprintf(writer->out, " %s", visible(frame->name));
-        bool ambiguous = map_get(&writer->namesakes, namesake_key(frame)) > 1;
+        bool ambiguous = map_get(&writer->name_counts, name_key(frame)) > 1;
         if (ambiguous && frame->first_line) fprintf(writer->out, ":%" PRId32, frame->first_line);
         if (ambiguous && !*frame->file && *frame->library) fprintf(writer->out, " (%s)", frame->library);
     }
@@ -71,7 +71,7 @@ static void enter_function(struct writer *writer, uint32_t row)
     write_name(writer, "fn", row);
 }
 
-static void enter_stand_in(struct writer *writer, const char *name)
+static void enter_placeholder(struct writer *writer, const char *name)
 {
     writer->current = FUNCTION_NONE;
     fputc('\n', writer->out);
@@ -86,7 +86,7 @@ static void write_costs(const struct writer *writer, const uint64_t *weights)
     fputc('\n', writer->out);
 }
 
-/* A cost without a line goes where its function starts, so that the source shows it. */
+/* A cost without a line goes to its function's first line, so that annotated source shows it. */
 static void write_line(const struct writer *writer, int32_t line, const uint64_t *weights)
 {
     if (line <= 0 && writer->current != FUNCTION_NONE)
@@ -121,7 +121,7 @@ static void write_self_costs(struct writer *writer)
         write_line(writer, line->frame->line, line->cost.self);
     }
     if (memcmp(lines.frameless.self, (uint64_t[WEIGHT_COUNT]){0}, sizeof lines.frameless.self) == 0) return;
-    enter_stand_in(writer, EXPORT_NO_FRAMES);
+    enter_placeholder(writer, EXPORT_NO_FRAMES);
     write_line(writer, 0, lines.frameless.self);
 }
 
@@ -141,7 +141,7 @@ static void write_call(struct writer *writer, const struct function_edge *edge)
     write_line(writer, edge->line, edge->cost.total);
 }
 
-/* A function that is called in some stacks and starts others needs a caller for those too. They are sorted last. */
+/* A function that has callers, but is also the root of some stacks, needs a caller for those. Such edges sort last. */
 static void write_calls(struct writer *writer)
 {
     bool at_roots = false;
@@ -152,7 +152,7 @@ static void write_calls(struct writer *writer)
         } else if (!writer->notes[edge->callee].has_caller) {
             continue;
         } else if (!EXCHANGE(at_roots, true)) {
-            enter_stand_in(writer, "[no caller]");
+            enter_placeholder(writer, "[no caller]");
         }
         write_call(writer, edge);
     }
@@ -164,7 +164,7 @@ static void writer_deinit(struct writer *writer)
     VEC_FREE(&writer->events);
     map_deinit(&writer->files);
     map_deinit(&writer->objects);
-    map_deinit(&writer->namesakes);
+    map_deinit(&writer->name_counts);
     free(writer->notes);
 }
 
@@ -174,8 +174,8 @@ void callgrind_write(FILE *out, const struct profile *profile, const struct expo
     function_table_init(&writer.functions, profile, (struct function_options){.edges = EDGES_BY_LINE});
     writer.notes = alloc_zeroed(writer.functions.rows.count, sizeof *writer.notes);
     VEC_EACH (function, &writer.functions.rows) {
-        uint64_t key = namesake_key(function->frame);
-        map_put(&writer.namesakes, key, map_get(&writer.namesakes, key) + 1);
+        uint64_t key = name_key(function->frame);
+        map_put(&writer.name_counts, key, map_get(&writer.name_counts, key) + 1);
     }
     enum weight first = export_cost(profile, options); /* readers sort by it */
     VEC_PUSH(&writer.events, first);

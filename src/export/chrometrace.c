@@ -1,8 +1,8 @@
 /*
  * The Trace Event format as py-spy writes it: a JSON array of events that begin and end each frame.
  *
- * A sample has a moment and a weight, and with jitter the two do not tile the clock. Spans keep their weight as their
- * length and are butted together, for as long as that leaves them near their moments.
+ * Samples are jittered, so spans drawn at their exact times would overlap or leave gaps. Each span is as long as its
+ * weight, and starts where the previous one ended, as long as that is near its real time.
  */
 #include "export/formats.h"
 #include "profile/stack_walk.h"
@@ -11,8 +11,8 @@
 #include "util/macros.h"
 
 enum {
-    SPARE_IDS = 1 << 22, /* Linux gives out none from here on */
-    SLACK_PERIODS = 2,   /* how far from its moment a span may be drawn */
+    SPARE_IDS = 1 << 22, /* above every real process or thread id on Linux */
+    SLACK_PERIODS = 2,   /* how far from its real time a span may be drawn */
 };
 
 struct track {
@@ -83,7 +83,7 @@ static void write_name(struct json *json, const char *what, const struct track *
     json_close(json, '}');
 }
 
-/* Processes on two hosts can have one id, and viewers would lay their stacks over each other. */
+/* Processes on two hosts can have the same id, and viewers would draw their stacks on top of each other. */
 static uint64_t unique_id(struct map *taken, int32_t wanted)
 {
     uint64_t id = wanted > 0 && !map_get(taken, (uint64_t)wanted) ? (uint64_t)wanted : SPARE_IDS + taken->count;
@@ -161,7 +161,7 @@ static void write_timeline(struct writer *writer, enum weight clock)
     }
 }
 
-/* A flame graph on the time axis, where a unit that is no time takes a microsecond. */
+/* Draws a flame graph along the time axis. If the weight is not a time, each unit of it takes a microsecond. */
 static void write_totals(struct writer *writer, enum weight weight)
 {
     AUTO_FREE char *caveat = alloc_printf("[no timeline: total %s] ", weight_subject(weight));

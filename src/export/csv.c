@@ -16,7 +16,7 @@ struct writer {
     struct rank_spread spread;
 };
 
-/* Quotes do not keep a spreadsheet from running a formula. An apostrophe does. */
+/* A spreadsheet runs a formula even in a quoted cell, but not after an apostrophe. */
 void csv_write_text(FILE *out, const char *text)
 {
     char first = text[strspn(text, " ")];

@@ -8,11 +8,11 @@
 struct export_format {
     const char *name;      /* as after -f */
     const char *extension; /* with its dot, or "" if only -f can choose it */
-    bool needs_timeline;   /* and with it, threads told apart and named */
+    bool needs_timeline;   /* which also needs each thread kept separate, with its name */
     bool shows_source;
-    bool lacks_notes; /* it has no place for the profile's */
-    bool grows;       /* it holds each sample, and is written as they come: see profile/recording/writer.h */
-    /* Errors show in the stream's error flag. */
+    bool lacks_notes; /* the format has no place for the profile's notes */
+    bool grows;       /* it holds each sample, and is written during the run: see profile/recording/writer.h */
+    /* Write errors set the stream's error flag. */
     void (*write)(FILE *out, const struct profile *profile, const struct export_options *options);
 };
 

@@ -37,6 +37,12 @@ uint64_t export_calls(const struct profile *profile, const struct function_cost 
     return cost->total[profile_has(profile, WEIGHT_ALLOCATIONS) ? WEIGHT_ALLOCATIONS : WEIGHT_SAMPLES];
 }
 
+const char *export_source(const struct profile *profile, const struct frame *frame)
+{
+    const char *text = profile_source(profile, frame->file, frame->line);
+    return text ? text + strspn(text, " ") : "";
+}
+
 char *export_period(const struct profile *profile)
 {
     struct amount duration = amount_in(UNIT_NANOSECONDS, profile->duration);

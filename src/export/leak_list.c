@@ -2,12 +2,13 @@
 
 #include <string.h>
 
+#include "export/formats.h"
 #include "profile/amount.h"
 #include "util/alloc.h"
 
 enum {
     USUAL_LEAKS = 8,
-    MINOR_PARTS = 1000, /* of the first leak's suspicion */
+    MINOR_PARTS = 1000, /* a leak whose score is below the first one's divided by this is not listed */
     INNER_FRAMES = 5,
     OUTER_FRAMES = 3,
 };
@@ -24,12 +25,12 @@ static char *headline_of(const struct profile *profile, const struct leak_place 
     if (unfreed >= bytes) fputs(", never freed", out);
     if (unfreed && unfreed < bytes) fprintf(out, ", %s of them never freed", amount_in(UNIT_BYTES, unfreed).text);
     if (leak_is_growing(place)) fputs(", GROWING STEADILY", out);
-    if (leak_is_arena(profile, place)) fputs(" (of small objects; --small-objects tells whose they are)", out);
+    if (leak_is_arena(profile, place)) fputs(" (of small objects; --small-objects shows what allocated them)", out);
     fclose(out);
     return alloc_check(text);
 }
 
-/* Of a long chain it shows both ends, the first Python frame and an inferred call; of nameless code one frame. */
+/* Shortens a long chain to both ends, the first Python frame and any inferred call; and nameless code to one frame. */
 static struct leak_item item_of(const struct profile *profile, const struct leak_place *place, struct label_style style)
 {
     struct leak_item item = {.headline = headline_of(profile, place)};
@@ -47,8 +48,7 @@ static struct leak_item item_of(const struct profile *profile, const struct leak
         }
         if (skipped) VEC_PUSH(&item.frames, (struct leak_frame){alloc_printf("... %u more", skipped), ""});
         skipped = 0;
-        const char *source = profile_source(profile, frame->file, frame->line) ?: "";
-        VEC_PUSH(&item.frames, (struct leak_frame){label_frame(frame, style), source + strspn(source, " ")});
+        VEC_PUSH(&item.frames, (struct leak_frame){label_frame(frame, style), export_source(profile, frame)});
     }
     return item;
 }
@@ -68,11 +68,11 @@ void leak_list_init(struct leak_list *list, const struct profile *profile, const
     size_t limit = options->limit ? options->limit : USUAL_LEAKS;
     double least = 0;
     VEC_EACH (place, &places) {
-        if (place->owner != OWNER_PROGRAM || list->items.count >= limit || leak_suspicion(place) < least) {
+        if (place->owner != OWNER_PROGRAM || list->items.count >= limit || leak_score(place) < least) {
             add_to(&list->rest[place->owner], place);
             continue;
         }
-        if (!list->items.count && !options->limit) least = leak_suspicion(place) / MINOR_PARTS;
+        if (!list->items.count && !options->limit) least = leak_score(place) / MINOR_PARTS;
         VEC_PUSH(&list->items, item_of(profile, place, style));
     }
     VEC_FREE(&places);

@@ -26,5 +26,5 @@ struct leak_list {
 void leak_list_init(struct leak_list *list, const struct profile *profile, const struct export_options *options);
 void leak_list_deinit(struct leak_list *list);
 
-/* Of an owner that is set apart. */
+/* For any owner but OWNER_PROGRAM. */
 const char *leak_owner_name(enum leak_owner owner);

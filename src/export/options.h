@@ -15,9 +15,9 @@ struct diff;
 struct export_options {
     struct label_style labels;
     enum weight weight;
-    bool weight_chosen; /* if not, a format that ranks, or counts in time, takes the profile's cost */
+    bool weight_chosen; /* if false, export_cost() ignores `weight` */
     bool threads;       /* a frame for the thread at the root of each stack */
-    bool processes;     /* and before it, one for its process and for each ancestor */
+    bool processes;     /* and before that, one for its process and for each ancestor */
     bool callers;       /* stacks run from the function that was measured to its callers */
     enum export_rows rows;
     uint32_t limit;          /* the most rows that a table shows; 0 leaves that to the format */

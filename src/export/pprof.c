@@ -1,7 +1,7 @@
 /*
  * Google's pprof: one protocol buffer in gzip.
  *
- * Messages that are laid end to end read as one, with their lists joined. So each string, function and sample is packed
+ * Concatenated messages are read as one, with their lists joined. So each string, function and sample is packed
  * as a Profile of its own, and the whole is never in memory.
  */
 #include <inttypes.h>
@@ -62,7 +62,7 @@ static int64_t new_string(struct writer *writer, const char *text)
     return writer->string_count++;
 }
 
-/* For text that outlives the writer. */
+/* Returns the string's number. The text is cached by its address, so it must outlive the writer. */
 static int64_t string(struct writer *writer, const char *text)
 {
     if (!*text) return 0;
@@ -102,7 +102,7 @@ static void write_comment(struct writer *writer, const char *text)
     emit(writer, (Pprof__Profile){.n_comment_text = 1, .comment_text = (int64_t[]){new_string(writer, text)}});
 }
 
-/* It tells pprof that all is named already, and that there is no binary to look for. */
+/* The mapping tells pprof that every frame has its name already, and that there is no binary to look for. */
 static void write_mapping(struct writer *writer)
 {
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
@@ -136,7 +136,7 @@ static void write_location(struct writer *writer, uint64_t id, uint64_t function
     emit(writer, (Pprof__Profile){.n_locations = 1, .locations = (Pprof__Location *[]){&location}});
 }
 
-/* Ids start at 1: a function's is its row's successor, and a location's its frame's. */
+/* Ids start at 1: a function's id is its row plus 1, and a location's id is its frame's plus 1. */
 static void write_places(struct writer *writer, struct label_style style)
 {
     CLEANUP(function_table_deinit) struct function_table table;

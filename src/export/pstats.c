@@ -70,7 +70,7 @@ static void put_key(byte_buffer *bytes, const struct frame *frame)
     put_text(bytes, frame->name);
 }
 
-/* A function's tuple lacks its last item, the callers, after this. */
+/* For a function, this leaves the tuple's last item, its callers, still to be written. */
 static void put_cost(struct writer *writer, const struct function_cost *cost, bool of_edge)
 {
     uint64_t calls = export_calls(writer->profile, cost);

@@ -1,15 +1,14 @@
-/* Collapsed stacks: a line for each stack, with its labels from the root down joined by `;`, a space, and its weight.
- */
+/* Collapsed stacks: a line for each stack, with its labels from the root joined by `;`, a space, and its weight. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "export/formats.h"
 #include "util/alloc.h"
 
-/* The format has no escapes, so a semicolon in a label becomes its full-width twin. */
-static const char semicolon_twin[] = "\uff1b";
+/* The format has no escapes, so a semicolon in a label becomes U+FF1B, the full-width semicolon. */
+static const char wide_semicolon[] = "\uff1b";
 
-/* The text of the stack that the walk is at. */
+/* The text of the current stack. */
 struct line {
     VEC(char) text;
     VEC(size_t) ends; /* where the text ends for each depth */
@@ -25,7 +24,7 @@ static void enter(struct line *line, uint32_t depth, const char *label)
     line->ends.count = depth;
     line->text.count = VEC_LAST(&line->ends);
     if (depth > 1) append(line, ";");
-    for (; *label; label++) append(line, *label == ';' ? semicolon_twin : (char[]){*label, '\0'});
+    for (; *label; label++) append(line, *label == ';' ? wide_semicolon : (char[]){*label, '\0'});
     VEC_PUSH(&line->ends, line->text.count);
 }
 

@@ -80,7 +80,7 @@ static void collect_tracks(struct writer *writer, bool with_process)
     if (writer->tracks.count) qsort(writer->tracks.items, writer->tracks.count, sizeof *tracks, compare_tracks);
 }
 
-/* By CPU time first: in wall time, a thread that only sleeps weighs as much as any. */
+/* Compares CPU time first, because in wall time a sleeping thread weighs as much as a busy one. */
 static size_t busiest_track(const struct writer *writer)
 {
     size_t busiest = 0;

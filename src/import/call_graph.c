@@ -3,7 +3,7 @@
 #include "util/alloc.h"
 #include "util/macros.h"
 
-/* The paths through a graph are countless. A call is put under a few of its caller's stacks, where it is not tiny. */
+/* A graph has too many paths to list. A call goes under a few of its caller's stacks, where its share is not tiny. */
 enum {
     MOST_STACKS_PER_CALL = 32,
     TINY_PARTS = 10000,
@@ -18,7 +18,7 @@ struct context {
 struct node {
     size_t first_call, end_call, next_call; /* those that it makes */
     size_t callers;
-    struct call_cost uncalled; /* what no caller accounts for: it was on the stack's bottom */
+    struct call_cost uncalled; /* what no caller accounts for: it was the root of a stack */
     bool seen, done;
     VEC(struct context) contexts;
 };
@@ -27,7 +27,7 @@ struct builder {
     struct call_graph *graph;
     struct import *import;
     struct node *nodes;
-    VEC(uint32_t) order, path; /* in `order`, callees come before their callers, but for cycles */
+    VEC(uint32_t) order, path; /* in `order`, callees come before their callers, except in cycles */
     uint32_t thread, root;
     double tiny;
 };

@@ -1,5 +1,5 @@
 /*
- * Collapsed stacks. What the numbers at a line's end mean shows only in the file as a whole, so a first pass surveys it
+ * Collapsed stacks. What the numbers at a line's end mean shows only in the file as a whole, so a first pass scans it
  * and a second reads it.
  */
 #include "import/collapsed.h"
@@ -18,7 +18,7 @@ enum {
     QUOTED_LENGTH = 60,
 };
 
-/* Austin's, but for the first. */
+/* All but the first are Austin's modes. */
 enum mode {
     MODE_COUNTS,
     MODE_WALL,
@@ -49,7 +49,7 @@ struct line {
     double idle, memory;
 };
 
-struct survey {
+struct scan {
     int fewest_columns[2]; /* among lines of one label, and among nested ones; 0 if there is none */
     bool has_nested, has_plain_leaf, has_austins;
     bool may_have_fractions;
@@ -62,14 +62,14 @@ struct reader {
     struct map frames;
 
     enum mode mode;
-    struct survey survey;
+    struct scan scan;
     struct fractions fractions;
     int columns;
     double scale;
 
     size_t stacks, strays, first_stray;
     char stray_text[QUOTED_LENGTH + 1];
-    struct map lone_lines; /* by stack: the first line that held it as one plain word, which a message could be too */
+    struct map lone_lines; /* by stack: the first line with it as one plain word, which may be a stray message */
     double freed;
 };
 
@@ -106,7 +106,7 @@ static struct line split_line(char *text)
     return line;
 }
 
-/* Ends the stack before so many columns. */
+/* Cuts this many columns of numbers off the end of the stack. */
 static void cut_columns(struct line *line, int columns)
 {
     char *end = line->starts[columns - 1];
@@ -120,14 +120,14 @@ static bool is_known_label(const char *label)
     return text_starts_with_any(label, starts) || text_ends_with(label, ")") || text_ends_with(label, "]");
 }
 
-/* Whether a line without its count is rather something that a program printed, such as `Errors:`. */
+/* Whether a line, with its count cut off, is a program's output and not a stack, such as `Errors:`. */
 static bool is_message(const struct reader *reader, const struct line *line)
 {
-    const struct survey *survey = &reader->survey;
-    if (reader->mode != MODE_COUNTS && survey->has_austins) return !collapsed_is_austins(line->stack);
+    const struct scan *scan = &reader->scan;
+    if (reader->mode != MODE_COUNTS && scan->has_austins) return !collapsed_is_austins(line->stack);
     if (line->is_nested) return false;
     if (text_ends_with(line->stack, ":") || text_ends_with(line->stack, " =") || line->amounts[0] < 0) return true;
-    return survey->has_nested && !survey->has_plain_leaf && strchr(line->stack, ' ') && !is_known_label(line->stack);
+    return scan->has_nested && !scan->has_plain_leaf && strchr(line->stack, ' ') && !is_known_label(line->stack);
 }
 
 static bool choose_mode(struct reader *reader, enum mode mode)
@@ -140,20 +140,20 @@ static bool choose_mode(struct reader *reader, enum mode mode)
     return true;
 }
 
-static bool survey_comment(struct reader *reader, const char *text)
+static bool scan_comment(struct reader *reader, const char *text)
 {
     for (enum mode mode = MODE_WALL; text_starts_with(text, "# mode: ") && mode < ARRAY_LENGTH(modes); mode++)
         if (strcmp(text + strlen("# mode: "), modes[mode].name) == 0) return choose_mode(reader, mode);
     return true;
 }
 
-static bool survey_line(struct reader *reader, char *text)
+static bool scan_line(struct reader *reader, char *text)
 {
-    if (is_comment(text)) return survey_comment(reader, text);
-    struct survey *survey = &reader->survey;
+    if (is_comment(text)) return scan_comment(reader, text);
+    struct scan *scan = &reader->scan;
     struct line line = split_line(text);
     if (line.starts[0] && collapsed_is_austins(line.stack)) {
-        survey->has_austins = true;
+        scan->has_austins = true;
         if (!line.columns && parse_full_metrics(line.starts[0], &line)) return choose_mode(reader, MODE_FULL);
     }
     if (!line.columns) return true;
@@ -162,16 +162,16 @@ static bool survey_line(struct reader *reader, char *text)
     const char *leaf = line.is_nested ? strrchr(line.stack, ';') + 1 : line.stack;
     /* A name such as `task worker 2` is no sign of a second column. */
     bool is_name = text_starts_with(leaf, "task ") || text_starts_with(leaf, "thread (");
-    int *fewest = &survey->fewest_columns[line.is_nested];
+    int *fewest = &scan->fewest_columns[line.is_nested];
     if (!is_name || line.columns == 1) *fewest = *fewest ? MIN(*fewest, line.columns) : line.columns;
-    survey->has_nested |= line.is_nested;
-    survey->has_plain_leaf |= line.is_nested && !is_known_label(leaf);
+    scan->has_nested |= line.is_nested;
+    scan->has_plain_leaf |= line.is_nested && !is_known_label(leaf);
     for (int column = 0; column < line.columns; column++)
-        survey->may_have_fractions |= line.amounts[column] != floor(line.amounts[column]);
+        scan->may_have_fractions |= line.amounts[column] != floor(line.amounts[column]);
     return true;
 }
 
-/* Once the survey is done, this tells a stack from a stray line, and cuts the counts off it. */
+/* After the first pass, this tells a stack from a stray line, and cuts the counts off it. */
 static bool take_counts(const struct reader *reader, struct line *line)
 {
     if (reader->mode == MODE_FULL) line->columns = line->starts[0] && parse_full_metrics(line->starts[0], line);
@@ -180,7 +180,7 @@ static bool take_counts(const struct reader *reader, struct line *line)
     return !is_message(reader, line);
 }
 
-static bool survey_fractions(struct reader *reader, char *text)
+static bool scan_fractions(struct reader *reader, char *text)
 {
     struct line line = split_line(text);
     if (is_comment(text) || !take_counts(reader, &line)) return true;
@@ -198,16 +198,16 @@ static bool each_line(struct reader *reader, const char *text, bool (*take)(stru
     return taken;
 }
 
-static bool settle(struct reader *reader, const char *text)
+static bool choose_units(struct reader *reader, const char *text)
 {
-    const struct survey *survey = &reader->survey;
+    const struct scan *scan = &reader->scan;
     struct import *import = reader->import;
-    reader->columns = reader->mode == MODE_COUNTS ? MAX(survey->fewest_columns[survey->has_nested], 1) : 1;
+    reader->columns = reader->mode == MODE_COUNTS ? MAX(scan->fewest_columns[scan->has_nested], 1) : 1;
     if (reader->columns == MOST_COLUMNS)
         return error_set(reader->error, "has three or more numbers after each stack; keep one, or two for a diff");
     import->has_two_columns = reader->columns == 2;
-    if (reader->mode == MODE_COUNTS && survey->may_have_fractions) each_line(reader, text, survey_fractions);
-    reader->scale = modes[reader->mode].scale * fractions_settle(&reader->fractions, import);
+    if (reader->mode == MODE_COUNTS && scan->may_have_fractions) each_line(reader, text, scan_fractions);
+    reader->scale = modes[reader->mode].scale * fractions_choose_factor(&reader->fractions, import);
     import->profile.cost = modes[reader->mode].weight;
     import->profile.weights = WEIGHT_BIT(import->profile.cost);
     import->prefers_cost = reader->mode == MODE_FULL;
@@ -233,7 +233,7 @@ static bool add_stack(struct reader *reader, const struct line *line)
         return false;
     if (!weight && !growth && !before) return true;
 
-    bool is_lone = reader->survey.has_nested && !line->is_nested && *line->stack && !is_known_label(line->stack);
+    bool is_lone = reader->scan.has_nested && !line->is_nested && *line->stack && !is_known_label(line->stack);
     struct profile_entry entry = collapsed_parse_stack(import, &reader->frames, line->stack);
     if (is_lone && entry.stack != STACK_EMPTY && !map_get(&reader->lone_lines, entry.stack))
         map_put(&reader->lone_lines, entry.stack, reader->lines.number);
@@ -282,17 +282,17 @@ static void note_lone_lines(struct reader *reader)
 
 static bool conclude(struct reader *reader)
 {
-    bool looks_right = reader->stacks && (reader->survey.has_nested || reader->survey.has_austins);
+    bool looks_right = reader->stacks && (reader->scan.has_nested || reader->scan.has_austins);
     if (reader->strays > reader->stacks && !looks_right)
         return error_set(reader->error,
-                         "is no profile that pyprof reads: line %zu does not end in a space and a count, as "
+                         "is not a profile that pyprof reads: line %zu does not end in a space and a count, as "
                          "collapsed stacks do (main;work 12)",
                          reader->first_stray);
     if (reader->strays == 1)
-        import_warn(reader->import, "has a line that is no stack, and is left out: line %zu, '%s'", reader->first_stray,
-                    reader->stray_text);
+        import_warn(reader->import, "has a line that is not a stack, and is left out: line %zu, '%s'",
+                    reader->first_stray, reader->stray_text);
     if (reader->strays > 1)
-        import_warn(reader->import, "has %zu lines that are no stacks, and are left out. The first is line %zu, '%s'",
+        import_warn(reader->import, "has %zu lines that are not stacks, and are left out. The first is line %zu, '%s'",
                     reader->strays, reader->first_stray, reader->stray_text);
     if (reader->lone_lines.count) note_lone_lines(reader);
     uint64_t freed;
@@ -308,8 +308,8 @@ static bool conclude(struct reader *reader)
 bool collapsed_read(struct import *import, const char *text, struct error *error)
 {
     struct reader reader = {.import = import, .error = error};
-    bool read = each_line(&reader, text, survey_line) && settle(&reader, text) && each_line(&reader, text, read_line) &&
-                conclude(&reader);
+    bool read = each_line(&reader, text, scan_line) && choose_units(&reader, text) &&
+                each_line(&reader, text, read_line) && conclude(&reader);
     map_deinit(&reader.frames);
     map_deinit(&reader.lone_lines);
     return read;

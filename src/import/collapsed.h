@@ -6,13 +6,13 @@
 #define BLANKS " \t\r"
 #define DIGITS "0123456789"
 
-/* Goes through a text by lines. Lines that a newline in one of py-spy's labels has parted come as one. */
+/* Goes through a text by lines. Lines that were split by a newline in a py-spy label are joined. */
 struct collapsed_lines {
     const char *rest;
     char separator;
     size_t next_number;
 
-    /* The line at hand: */
+    /* The current line: */
     size_t number;
     byte_buffer text; /* a copy, with no blanks at its end */
 };
@@ -29,5 +29,5 @@ ptrdiff_t collapsed_open_brackets(const char *start, const char *end);
 
 /* Whether the stack begins with `PPID;TTID`. */
 bool collapsed_is_austins(const char *stack);
-/* Finds the thread and the stack that the labels name, and spoils them. `frames` is a cache that starts empty. */
+/* Returns the thread and stack that the labels name, and overwrites them. `frames` is a cache that starts empty. */
 struct profile_entry collapsed_parse_stack(struct import *import, struct map *frames, char *labels);

@@ -134,7 +134,7 @@ static uint32_t take_processes(struct parser *parser)
     return process != PROCESS_NONE ? process : process_of(parser, process, 0, "");
 }
 
-/* Nothing lies between a thread and the frame that Python starts it with, so what seems to is part of its name. */
+/* Nothing lies between a thread and the frame that Python starts it with, so any label between is part of its name. */
 static const char *end_of_thread_name(const char *name)
 {
     static const char *const first_frames[] = {"_bootstrap (", "<module> (", "_run_module_as_main (", NULL};

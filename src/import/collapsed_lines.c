@@ -48,8 +48,8 @@ static bool may_end_command(const char *start, const char *end)
 }
 
 /*
- * If one stack of a file begins with a process or a thread, all do. So such a stack can go on up to the next line that
- * begins so. It ends with the first count that follows its command line.
+ * If one stack of a file begins with a process or a thread, all do. So such a stack can continue until the next line
+ * that begins that way. It ends with the first count that follows its command line.
  */
 static const char *end_of_labelled_stack(const struct collapsed_lines *lines, const char *start, const char *first_end)
 {

@@ -56,7 +56,7 @@ static int inflate_all(const byte_buffer *packed, byte_buffer *out, size_t *size
 
 bool decode_gzip(byte_buffer *bytes, bool *is_cut, struct error *error)
 {
-    /* It is measured first, so that one which is too large takes no memory. */
+    /* The first pass only measures, so that a file which is too large takes no memory. */
     size_t size;
     int status = inflate_all(bytes, NULL, &size);
     if (size > LARGEST_UNPACKED)
@@ -85,7 +85,7 @@ bool decode_utf16(byte_buffer *bytes, struct error *error)
     const uint8_t *high = bytes->items + !is_big_endian, *low = bytes->items + is_big_endian;
     for (size_t i = 0; i < count; i++) units[i] = (uint16_t)(high[2 * i] << 8 | low[2 * i]);
     uint8_t *text = bytes->count % sizeof *units ? NULL : u16_to_u8(units, count, NULL, &size);
-    if (!text) return error_set(error, "begins as UTF-16, and does not go on so; save all of it as UTF-8");
+    if (!text) return error_set(error, "begins as UTF-16, but the rest is not UTF-16; save all of it as UTF-8");
     replace(bytes, (byte_buffer){text, size, size});
     return true;
 }

@@ -1,6 +1,6 @@
 /*
  * Undoing what a file was packed or encoded with. Each function replaces the bytes, and leaves a zero byte after them.
- * Errors go on from the file's name.
+ * Error messages are meant to follow the file's name.
  */
 #pragma once
 

@@ -24,7 +24,7 @@ static enum frame_kind kind_of(const char *name, const char *file, int32_t line)
     return text_ends_with(name, "_[k]") ? FRAME_KERNEL : FRAME_NATIVE;
 }
 
-/* A whole path, of Unix or Windows, is cut to its last part. Without a line or an extension it may be no file's. */
+/* A whole path, of Unix or Windows, is cut to its last part. Without a line or an extension it may not be a path. */
 static const char *shorten(const char *file, int32_t line)
 {
     bool has_drive = *file && text_starts_with(file + 1, ":\\");

@@ -86,7 +86,7 @@ void fractions_add(struct fractions *fractions, double amount)
         fractions->decimals++;
 }
 
-double fractions_settle(const struct fractions *fractions, struct import *import)
+double fractions_choose_factor(const struct fractions *fractions, struct import *import)
 {
     /* Once the mean count is this large, rounding cannot move a share by a visible amount. */
     const double fine_enough = 1e5;

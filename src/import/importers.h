@@ -1,4 +1,4 @@
-/* Other tools' formats. Each reader fills a new profile. Errors and warnings go on from the file's name. */
+/* Other tools' formats. Each reader fills a new profile. Errors and warnings are to follow the file's name. */
 #pragma once
 
 #include "profile/profile.h"
@@ -13,7 +13,7 @@ struct import {
     VEC(char *) warnings;
     int decimals;                        /* the samples are the file's counts times 10 to this power */
     bool shows_threads, shows_processes; /* its stacks began with them */
-    bool prefers_cost;                   /* a format with one weight should show that, not the usual one */
+    bool prefers_cost;                   /* a format with one weight should show the cost, not weight_default() */
     bool has_two_columns;
     VEC(struct profile_entry) first_column; /* the profile has the second */
 
@@ -22,7 +22,7 @@ struct import {
     struct map processes, threads;
 };
 
-/* A file may fill so much memory with frames and stacks, plus so many times its size on disk. */
+/* A file's frames and stacks may take IMPORT_FREE_ROOM bytes of memory, plus IMPORT_ROOM_PER_BYTE times its size. */
 enum {
     IMPORT_FREE_ROOM = 128 << 20,
     IMPORT_ROOM_PER_BYTE = 500,
@@ -33,7 +33,7 @@ void import_deinit(struct import *import);
 void import_warn(struct import *import, const char *format, ...) PRINTF_FORMAT(2, 3);
 void import_use_room(struct import *import, uint64_t bytes);
 
-/* A frame known only by these. `file` may be a library's, or "". */
+/* Interns a frame, and infers its kind from these facts. `file` may be a library's, or "". */
 uint32_t import_frame(struct import *import, const char *name, const char *file, int32_t line, int32_t first_line);
 /* As profile_stack(), but returns `parent` once there is no room. */
 uint32_t import_stack(struct import *import, uint32_t parent, uint32_t frame);
@@ -45,7 +45,7 @@ bool import_amount(double amount, double scale, uint64_t *weight);
 /* Nanoseconds in `seconds`, `milliseconds` and so on; or 0. */
 double import_time_unit(const char *unit);
 
-/* Weights are whole numbers. This finds the power of ten that makes a file's counts so. Start from all zeros. */
+/* Weights are whole numbers. This finds the power of ten that makes a file's counts whole. Start from all zeros. */
 struct fractions {
     double total;
     size_t count;
@@ -53,7 +53,7 @@ struct fractions {
 };
 void fractions_add(struct fractions *fractions, double amount);
 /* Sets the import's `decimals`, and returns the factor. */
-double fractions_settle(const struct fractions *fractions, struct import *import);
+double fractions_choose_factor(const struct fractions *fractions, struct import *import);
 
 /* Both return the same id for the same arguments. A NULL string stands for "". */
 uint32_t import_process(struct import *import, struct profile_process process);

@@ -16,7 +16,7 @@
 #define LARGEST_JSON ((size_t)256 << 20)
 
 enum {
-    GLANCE = 4096
+    HEAD_SIZE = 4096
 };
 
 static void read_more(byte_buffer *bytes, FILE *file, size_t size)
@@ -35,18 +35,18 @@ static bool check_size(size_t size, enum input_format format, struct error *erro
 
 static bool read_file(byte_buffer *bytes, FILE *file, struct error *error)
 {
-    read_more(bytes, file, GLANCE);
+    read_more(bytes, file, HEAD_SIZE);
     if (ferror(file)) return error_set(error, "cannot be read: %m");
-    struct recognition glance = recognise(bytes);
-    if (glance.refusal) return error_set(error, "%s", glance.refusal);
+    struct recognition head = recognise(bytes);
+    if (head.refusal) return error_set(error, "%s", head.refusal);
 
     struct stat status;
     size_t size = fstat(fileno(file), &status) == 0 ? (size_t)status.st_size : 0;
-    if (!check_size(size, glance.format, error)) return false;
+    if (!check_size(size, head.format, error)) return false;
     while (!feof(file)) {
         read_more(bytes, file, size > bytes->count ? size - bytes->count + 1 : bytes->count);
         if (ferror(file)) return error_set(error, "cannot be read: %m");
-        if (!check_size(bytes->count, glance.format, error)) return false;
+        if (!check_size(bytes->count, head.format, error)) return false;
     }
     return true;
 }
@@ -55,7 +55,7 @@ static bool read_file(byte_buffer *bytes, FILE *file, struct error *error)
 static void drop_last_line(struct import *import, byte_buffer *text)
 {
     while (text->count && text->items[text->count - 1] != '\n') text->items[--text->count] = 0;
-    import_warn(import, "is cut short. All before the cut is shown");
+    import_warn(import, "is cut short. Everything before the cut is shown");
 }
 
 static bool read_text(struct import *import, const byte_buffer *bytes, const char *json, struct error *error)
@@ -88,7 +88,7 @@ static bool interpret(struct input *input, byte_buffer *bytes, struct error *err
         if (is_cut) drop_last_line(import, bytes);
         return read_text(import, bytes, found.json, error);
     case FORMAT_FOREIGN: return error_set(error, "%s", found.refusal);
-    default: return error_set(error, "is packed twice; unpack it first");
+    default: return error_set(error, "is compressed twice; unpack it first");
     }
 }
 
@@ -127,8 +127,9 @@ static enum input_result join_recording(struct input *input, struct join *join, 
 {
     static const char *const faults[] = {
         [RECORDING_CUT] = "is cut short: it is still being written, or pyprof was killed, the disk filled up or a copy "
-                          "broke off. All before the cut is shown",
-        [RECORDING_DAMAGED] = "is damaged from some point on. All before that is shown; copy it again for the rest",
+                          "broke off. Everything before the cut is shown",
+        [RECORDING_DAMAGED] =
+            "is damaged from some point on. The part before that is shown; copy it again for the rest",
         [RECORDING_JOINED] = "has more data after its end, which is left out; join recordings with `pyprof merge`",
     };
     CLEANUP(profile_deinit) struct profile part;

@@ -26,7 +26,7 @@ struct input_choices {
 enum input_result {
     INPUT_JOINED,     /* a recording that is not whole gives what it can, and a warning */
     INPUT_UNREADABLE, /* the join is as it was */
-    INPUT_CLASHES,    /* with the files before it */
+    INPUT_CLASHES,    /* it cannot be joined with the files before it */
 };
 
 enum input_result input_join(struct input *input, struct input_choices choices, struct join *join, struct error *error);

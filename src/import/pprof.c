@@ -137,7 +137,7 @@ static void read_measure(struct reader *reader, size_t index, bool by_unit)
     if (note) profile_add_note(profile, note);
 }
 
-/* Those that are known by name choose their weights first. Tables rank by the file's default, or else its last. */
+/* Measures with known names get their weights first. Tables rank by the file's default, or else its last. */
 static void read_measures(struct reader *reader)
 {
     const Pprof__Profile *file = reader->file;

@@ -35,7 +35,7 @@ static const char *foreign_by_magic(const char *text)
     } kinds[] = {
         {"PYPROF\n", "is a recording whose line ends were changed; copy it again, as a binary file"},
         {"PYPROF\r\r", "is a recording whose line ends were changed; copy it again, as a binary file"},
-        {"PERFILE2", "is perf's; turn it into collapsed stacks first"},
+        {"PERFILE2", "is a perf.data file; turn it into collapsed stacks first"},
         {"MOJ\1", "is in Austin's binary format; turn it into text with mojo2austin"},
         {"MOJ\2", "is in Austin's binary format; turn it into text with mojo2austin"},
         {"MOJ\3", "is in Austin's binary format; turn it into text with mojo2austin"},

@@ -17,8 +17,8 @@ enum input_format {
 struct recognition {
     enum input_format format;
     const char *json;    /* where it starts, in FORMAT_JSON */
-    const char *refusal; /* for FORMAT_FOREIGN: what the file is and what to do, going on from its name */
+    const char *refusal; /* for FORMAT_FOREIGN: what the file is and what to do, to follow its name */
 };
 
-/* A zero byte must follow the bytes. What is foreign by its beginning is so as a whole. */
+/* A zero byte must follow the bytes. If a file's beginning is FORMAT_FOREIGN, so is the whole file. */
 struct recognition recognise(const byte_buffer *bytes);

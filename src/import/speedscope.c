@@ -12,7 +12,7 @@ enum {
 };
 
 struct listed_frame {
-    uint32_t id; /* NO_FRAME for what stands in the list as a frame, and is none */
+    uint32_t id; /* NO_FRAME for an item that is not really a frame, such as a thread's label */
     const char *name;
 };
 
@@ -29,7 +29,7 @@ struct reader {
     VEC(struct open_frame) open;
     double count_scale;
 
-    /* Of the track at hand: */
+    /* Of the current track: */
     double scale;
     uint32_t thread;
     uint64_t time;
@@ -117,7 +117,7 @@ static bool read_events(struct reader *reader, const cJSON *track)
         else if (reader->open.count && VEC_LAST(&reader->open).frame == frame.id)
             reader->open.count--;
         else
-            return refuse(reader, "a frame closes that is not the newest");
+            return refuse(reader, "an event closes a frame that is not the innermost");
     }
     return true;
 }
@@ -195,7 +195,7 @@ static bool read_track(struct reader *reader, const cJSON *track)
     return read;
 }
 
-static void survey_counts(struct fractions *fractions, const cJSON *track)
+static void scan_counts(struct fractions *fractions, const cJSON *track)
 {
     const cJSON *item;
     if (strcmp(text_of(track, "unit"), "none") != 0) return;
@@ -227,13 +227,13 @@ static bool read_file(struct reader *reader, const cJSON *root)
     if (member(root, "root_frame") || member(root, "frame_records"))
         return error_set(reader->error, "is in a format of pyinstrument's own; write it with `-r speedscope`");
     if (!cJSON_IsArray(frames) || !cJSON_IsArray(tracks))
-        return error_set(reader->error, "is JSON, but no speedscope file; " IMPORT_READABLE);
+        return error_set(reader->error, "is JSON, but not a speedscope file; " IMPORT_READABLE);
     if (*text_of(root, "name")) reader->profile->title = profile_string(reader->profile, text_of(root, "name"));
     bool is_pyinstruments = text_starts_with(text_of(root, "exporter"), "pyinstrument");
     cJSON_ArrayForEach(item, frames) list_frame(reader, item, is_pyinstruments);
     struct fractions fractions = {0};
-    cJSON_ArrayForEach(item, tracks) survey_counts(&fractions, item);
-    reader->count_scale = fractions_settle(&fractions, reader->import);
+    cJSON_ArrayForEach(item, tracks) scan_counts(&fractions, item);
+    reader->count_scale = fractions_choose_factor(&fractions, reader->import);
     cJSON_ArrayForEach(item, tracks) if (!read_track(reader, item)) return false;
     return true;
 }

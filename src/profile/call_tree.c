@@ -4,7 +4,7 @@
 
 #include "util/alloc.h"
 
-/* While the tree grows its nodes are in order of creation, each after its parent. */
+/* While the tree is built, its nodes are in order of creation, each after its parent. */
 struct builder {
     struct call_tree *tree;
     const struct profile *profile;
@@ -129,7 +129,7 @@ static uint32_t *nodes_by_label(const struct call_tree *tree)
     return nodes;
 }
 
-/* How far each node is to lie behind its parent. */
+/* Each node's distance from its parent in depth-first order. */
 static uint32_t *offsets_from_parents(const struct call_tree *tree)
 {
     AUTO_FREE uint32_t *sorted = nodes_by_label(tree);

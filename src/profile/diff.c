@@ -8,7 +8,7 @@
 #include "util/alloc.h"
 #include "util/macros.h"
 
-/* In standard deviations. Two would let one unchanged function in twenty pass for changed. */
+/* In standard deviations. With two, one unchanged function in twenty would be reported as changed. */
 enum {
     NOISE_LIMIT = 3
 };
@@ -21,13 +21,13 @@ weight_set diff_weights(const struct profile *before, const struct profile *afte
 enum weight diff_default_weight(const struct profile *before, const struct profile *after)
 {
     weight_set shared = diff_weights(before, after);
-    /* Time spent waiting must not be set against none. */
+    /* A profile that includes waiting must not be compared by wall time with one that does not. */
     if (before->cost != after->cost && (shared & WEIGHT_BIT(WEIGHT_CPU))) return WEIGHT_CPU;
     if (shared & WEIGHT_BIT(after->cost)) return after->cost;
     return shared & WEIGHT_BIT(before->cost) ? before->cost : weight_default(shared);
 }
 
-/* A count of samples follows Poisson's law. */
+/* A count of samples has a Poisson distribution. */
 static double variance(double amount, uint64_t samples)
 {
     return amount * amount / (double)MAX(samples, 1);

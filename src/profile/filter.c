@@ -17,7 +17,7 @@ bool filter_drops_samples(const struct filter *filter)
            filter->excluded.count || filter->from || filter->to;
 }
 
-/* As it stands first, because of names like [gc]. */
+/* Tries the pattern as literal text first, because a name like [gc] is also a wildcard. */
 static bool matches(const pattern_list *patterns, const char *text)
 {
     VEC_EACH (pattern, patterns)

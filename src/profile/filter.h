@@ -1,9 +1,9 @@
-/* Which part of a profile to look at. All zeros is the whole. */
+/* Which part of a profile to look at. All zeros selects everything. */
 #pragma once
 
 #include "profile/profile.h"
 
-/* With the shell's wildcards. Any of them will do. */
+/* Patterns with the shell's wildcards. A match with any one of them is enough. */
 typedef VEC(const char *) pattern_list;
 
 struct filter {

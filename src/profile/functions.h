@@ -23,7 +23,7 @@ struct function {
     struct function_cost cost;
 };
 
-/* The edges into a function divide its cost between them. So one that is only ever recursive has no total. */
+/* The edges into a function divide its cost between them. So a purely recursive edge has no total. */
 struct function_edge {
     uint32_t caller, callee; /* rows; the caller of a stack's first frame is FUNCTION_NONE */
     int32_t line;            /* the caller's, under EDGES_BY_LINE */

@@ -71,7 +71,7 @@ static void take_times(struct join *join, const struct profile *part)
     join->offset = part->start > join->origin ? (uint64_t)(part->start - join->origin) : 0;
     uint64_t end = MIN(join->offset + part->duration, filter->to ? filter->to : PROFILE_LARGEST_AMOUNT - 1);
     if (end > filter->from) into->duration = MAX(into->duration, end - filter->from);
-    /* The split is not kept for each sample. */
+    /* The time split is not stored for each sample, so it cannot be filtered. */
     for (int kind = 0; kind < TIME_KIND_COUNT && !filter_drops_samples(filter); kind++)
         into->split[kind] = MIN(into->split[kind] + part->split[kind], PROFILE_LARGEST_AMOUNT - 1);
 }
@@ -95,13 +95,13 @@ static uint32_t join_process(struct join *join, const struct profile_process *pr
     return (uint32_t)number - 1;
 }
 
-/* The kernel gives the id of a thread that has ended to another, but not that of a process's first thread. */
+/* The kernel reuses the id of a thread that has ended, except that of a process's first thread. */
 static bool can_be_same(const struct profile_thread *known, const struct profile_thread *thread, int32_t pid)
 {
     return strcmp(known->name, thread->name) == 0 || (thread->tid == pid && (!*known->name || !*thread->name));
 }
 
-/* An id that comes again within one part, or under another name, is another thread. */
+/* An id that appears twice in one part, or again under another name, belongs to a different thread. */
 static uint32_t join_thread(struct join *join, const struct profile_thread *thread)
 {
     uint32_t process = join->processes[thread->process];
@@ -174,7 +174,7 @@ static struct joined_stack join_stack(struct join *join, uint32_t id)
     return join->stacks[id];
 }
 
-/* Moves a time of the part into the whole. Returns false if the filter leaves it out. */
+/* Converts a time in the part to a time in the joined profile. Returns false if the filter leaves it out. */
 static bool place_in_time(const struct join *join, uint64_t *time)
 {
     const struct filter *filter = join->filter;
@@ -195,7 +195,7 @@ static bool add_to_totals(struct join *join, struct profile_entry *sample)
     return !join->overflowed;
 }
 
-/* Makes a sample of the part one of the whole. Returns false if it is left out. */
+/* Converts a sample of the part to the joined profile's ids and time. Returns false if it is left out. */
 static bool translate(struct join *join, uint64_t *time, struct profile_entry *sample)
 {
     join->samples_seen++;
@@ -207,7 +207,7 @@ static bool translate(struct join *join, uint64_t *time, struct profile_entry *s
 
     sample->thread = thread;
     sample->stack = stack.id;
-    /* These describe the hidden frame itself, not what it cost. */
+    /* These weights describe the hidden frame itself, so they do not pass to its caller. */
     for (weight_set own = stack.shortened ? INSTRUCTION_KIND_WEIGHTS | PER_CALL_WEIGHTS : 0; own; own &= own - 1)
         sample->weights[__builtin_ctz(own)] = 0;
     if (*time != TIME_NONE) *time = join->thread_times.items[thread] = MAX(*time, join->thread_times.items[thread]);
@@ -224,7 +224,7 @@ void join_add(void *context, struct timed_sample *samples, size_t count)
     profile_add_samples(join->into, samples, kept);
 }
 
-/* They hold only of all samples, and only if every part has them. */
+/* Stated totals stay true only if no sample is filtered out, and if every part has them. */
 static void take_stated_totals(struct join *join)
 {
     const struct profile *part = join->part;

@@ -1,6 +1,6 @@
 /*
- * Adding profiles into one, sample by sample, through a filter. They come in the order in which they began, and keep
- * their places in time. A process that goes on in a later profile, as after a rotation, stays one process.
+ * Adding profiles into one, sample by sample, through a filter. Add the parts in order of their start; samples keep
+ * their times. A process that continues in a later part, as after a rotation, stays one process.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ struct joined_stack;
 struct join {
     struct profile *into;
     const struct filter *filter;
-    uint64_t sample_factor; /* if set, the samples of the part at hand are multiplied by it */
+    uint64_t sample_factor; /* if set, the samples of the current part are multiplied by it */
     size_t part_count;
     uint64_t samples_seen, samples_timed;
     bool overflowed; /* a total passed PROFILE_LARGEST_AMOUNT, and samples were left out */
@@ -22,10 +22,10 @@ struct join {
     bool lacks_stated_totals;
     uint64_t totals[WEIGHT_COUNT];
     struct map process_index, thread_index;
-    struct map part_threads; /* the keys of thread_index that the part at hand has used */
+    struct map part_threads; /* the keys of thread_index that the current part has used */
     VEC(uint64_t) process_ends, thread_times;
 
-    /* Of the part at hand, by its ids: */
+    /* Of the current part, by its ids: */
     const struct profile *part;
     uint64_t offset;
     uint32_t *processes, *threads, *frames;
@@ -35,8 +35,8 @@ struct join {
 
 void join_deinit(struct join *join);
 
-/* Fails for a different kind of measurement, with a message that goes on from the part's name. */
+/* Fails if the part is another kind of measurement. The caller puts the part's name before the message. */
 bool join_begin(struct join *join, const struct profile *part, struct error *error);
-/* Takes a few samples of the part, and spoils them. `context` is the join. */
+/* Adds a batch of the part's samples, and overwrites the batch. `context` is the join. */
 void join_add(void *context, struct timed_sample *samples, size_t count);
 void join_end(struct join *join);

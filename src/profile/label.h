@@ -1,4 +1,4 @@
-/* What frames, threads and processes are called in every output. Each label_ function returns a heap string. */
+/* What frames, threads and processes are called in every output. Each label_*() function returns a heap string. */
 #pragma once
 
 #include "profile/profile.h"

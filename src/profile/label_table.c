@@ -48,7 +48,7 @@ uint32_t label_table_frame(struct label_table *table, uint32_t frame)
     return (uint32_t)number - 1;
 }
 
-/* A process that runs another command, or changes its title, can be in a profile twice. Returns one id for both. */
+/* A process that runs another command, or changes its title, can appear twice. This returns the same id for both. */
 static uint32_t original_of(struct label_table *table, uint32_t id)
 {
     const struct profile_process *processes = table->profile->processes.items, *process = &processes[id];
@@ -58,7 +58,7 @@ static uint32_t original_of(struct label_table *table, uint32_t id)
     return strcmp(processes[first].command, process->command) != 0 ? first : id;
 }
 
-/* `name`, on the heap, and after it a number if another process has used `label` before. Frees `label`. */
+/* Returns `name` on the heap, with a number after it if another process has used `label`. Frees `label`. */
 static char *distinct_name(struct label_table *table, char *label, const char *name, uint32_t process)
 {
     uint64_t label_key = map_hash(label, strlen(label), 0), key = map_hash(&process, sizeof process, label_key);

@@ -11,10 +11,10 @@ enum {
     MANY_BLOCKS = 10,
     FEW_ARENAS = 2,
     FEW_OBJECTS_BYTES = 512,
-    SIGN = 10 /* how many times each sign of a leak counts */
+    SIGN = 10 /* the factor by which each sign of a leak multiplies the score */
 };
 
-/* What a stack has in it. */
+/* The traits of a stack: which kinds of frame it contains. */
 enum {
     HAS_PYTHON = 1 << 0,
     HAS_IMPORT = 1 << 1,
@@ -22,8 +22,8 @@ enum {
 };
 
 /*
- * Python 2 imports without frames of its own, and so do built-in modules. A line with more than an import on it counts
- * only while it runs a module's code.
+ * An import has no importlib frames in Python 2, or for a built-in module, so this also reads the source line. A line
+ * that holds more than an import counts only while it runs a module's code.
  */
 static bool is_importing(const struct profile *profile, const struct frame *frame, const struct frame *callee)
 {
@@ -69,7 +69,7 @@ static bool is_in_library(const struct frame *frame)
            strstr(frame->file, "-packages/") || text_starts_with(frame->file, "<frozen ");
 }
 
-/* Such as a lambda or a comprehension: its caller tells more. */
+/* Such as a lambda or a comprehension, whose caller is more informative. */
 static bool is_anonymous(const struct frame *frame)
 {
     return *frame_bare_name(frame) == '<' && strcmp(frame->name, "<module>") != 0;
@@ -104,7 +104,7 @@ bool leak_is_arena(const struct profile *profile, const struct leak_place *place
     return leaf->kind == FRAME_RUNTIME && strcmp(leaf->name, "[object arena]") == 0;
 }
 
-double leak_suspicion(const struct leak_place *place)
+double leak_score(const struct leak_place *place)
 {
     const uint64_t *weights = place->weights;
     double bytes = (double)weights[WEIGHT_LEAKED] + (SIGN - 1) * (double)weights[WEIGHT_UNFREED];
@@ -112,11 +112,11 @@ double leak_suspicion(const struct leak_place *place)
 }
 
 /*
- * A program may do all its work during an import. A library's threads take a buffer each. An arena is charged to the
- * line that finds the last one full, and stays as long as any object in it does. The interpreter leaves a few
- * objects at many a line, such as its caches.
+ * Corrects the owner that the stack suggests. A program may do all its work during an import. A library's threads
+ * normally keep one buffer each. An object arena is charged to the line that finds the previous one full, and lives as
+ * long as any object in it. The interpreter leaves a few small objects, such as caches, at many lines.
  */
-static void settle_owner(const struct profile *profile, struct leak_place *place)
+static void correct_owner(const struct profile *profile, struct leak_place *place)
 {
     uint64_t *weights = place->weights, blocks = weights[WEIGHT_LEAKED_BLOCKS];
     bool is_arena = leak_is_arena(profile, place);
@@ -134,7 +134,7 @@ static void settle_owner(const struct profile *profile, struct leak_place *place
 static int compare_places(const void *a, const void *b)
 {
     const struct leak_place *left = a, *right = b;
-    int order = COMPARE(leak_suspicion(right), leak_suspicion(left));
+    int order = COMPARE(leak_score(right), leak_score(left));
     return order ? order : COMPARE(left->stack, right->stack);
 }
 
@@ -153,7 +153,7 @@ leak_places leak_places_find(const struct profile *profile)
         }
         weights_add(places.items[map_get(&numbers, key) - 1].weights, entry->weights);
     }
-    VEC_EACH (place, &places) settle_owner(profile, place);
+    VEC_EACH (place, &places) correct_owner(profile, place);
     if (places.count) qsort(places.items, places.count, sizeof *places.items, compare_places);
     return places;
 }

@@ -1,4 +1,4 @@
-/* A profile's leaked memory, gathered by the place that allocated it and ranked by how much it looks like a leak. */
+/* A profile's leaked memory, grouped by the place that allocated it and ranked by how much it looks like a leak. */
 #pragma once
 
 #include "profile/profile.h"
@@ -20,10 +20,10 @@ struct leak_place {
 
 typedef VEC(struct leak_place) leak_places;
 
-/* The likeliest first. */
+/* Sorted by leak_score(), highest first. */
 leak_places leak_places_find(const struct profile *profile);
 
 bool leak_is_growing(const struct leak_place *place);
 bool leak_is_arena(const struct profile *profile, const struct leak_place *place);
 /* Its bytes, multiplied for each sign of a leak. */
-double leak_suspicion(const struct leak_place *place);
+double leak_score(const struct leak_place *place);

@@ -21,7 +21,7 @@ typedef VEC(struct group) group_list;
 
 struct rule {
     bool bare_name, base_file;
-    bool joins_many; /* several methods may be what the other side cannot tell apart */
+    bool joins_many; /* several methods may match one function on a side that has no class names */
 };
 
 /* The unmatched groups that agree under a rule. */
@@ -66,7 +66,7 @@ static bool bucket_matches(const struct bucket *bucket, struct rule rule)
     return (one_each || rule.joins_many) && (!bucket->qualified[BEFORE] || !bucket->qualified[AFTER]);
 }
 
-/* The name that says most, and is true of all. */
+/* The frame with the most specific name that is true of every group in the bucket. */
 static struct frame bucket_frame(const struct bucket *bucket)
 {
     enum side qualified = bucket->qualified[BEFORE] ? BEFORE : AFTER;

@@ -1,9 +1,9 @@
 /*
  * Which functions of two profiles are the same, whatever their lines and wherever they are installed.
  *
- * First those that agree in name and in their file's path within its package. Of the rest, those that agree in the
- * file's base name; then also without their class, which interpreters before 3.11 and Nuitka do not tell; and last
- * those whose name only one function is left with on each side.
+ * Functions match if they agree in name and in their file's path within its package. The rest are tried by name and
+ * the file's base name; then also without the class name, which Nuitka and CPython before 3.11 do not give; and last
+ * by name alone, if only one function with that name remains on each side.
  */
 #pragma once
 

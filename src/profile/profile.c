@@ -123,12 +123,7 @@ void profile_name_thread(struct profile *profile, uint32_t thread, const void *b
     profile->threads.items[thread].name = name;
 }
 
-static void add_weights(uint64_t *sums, const uint64_t *weights, int count)
-{
-    for (int weight = 0; weight < count; weight++) sums[weight] += weights[weight];
-}
-
-/* A thread that went unsampled for a while was elsewhere, though it came back to the same stack. */
+/* A gap in a thread's samples ends its span, even if it comes back to the same stack. */
 static bool continues(const struct profile *profile, const struct profile_span *span, uint64_t time, uint32_t stack)
 {
     const uint64_t second = 1000000000, jitter_periods = 3;
@@ -145,7 +140,8 @@ static void extend_timeline(struct profile *profile, uint64_t time, const struct
         number = profile->timeline.count;
         map_put(&profile->last_span, sample->thread, number);
     }
-    add_weights(profile->timeline.items[number - 1].weights, sample->weights, TIMED_WEIGHT_COUNT);
+    uint64_t *sums = profile->timeline.items[number - 1].weights;
+    for (int weight = 0; weight < TIMED_WEIGHT_COUNT; weight++) sums[weight] += sample->weights[weight];
 }
 
 void profile_add_sample(struct profile *profile, uint64_t time, const struct profile_entry *sample)
@@ -180,12 +176,12 @@ void profile_add_samples(struct profile *profile, const struct timed_sample *sam
     for (size_t i = 0; i < count; i++) profile_add_sample(profile, samples[i].time, &samples[i].entry);
 }
 
-size_t profile_join_entries(struct profile_entry *entries, size_t count, const uint32_t *heirs, struct map *index)
+size_t profile_join_entries(struct profile_entry *entries, size_t count, const uint32_t *new_ids, struct map *index)
 {
     map_clear(index);
     for (size_t i = 0; i < count; i++) {
         struct profile_entry entry = entries[i];
-        entry.thread = heirs[entry.thread];
+        entry.thread = new_ids[entry.thread];
         uint64_t key = MAP_PAIR(entry.thread, entry.stack);
         if (map_get(index, key)) {
             weights_add(entries[map_get(index, key) - 1].weights, entry.weights);
@@ -230,7 +226,7 @@ struct line_range profile_source_range(const struct frame *frame)
     };
     int32_t line = frame->line;
     if (!*frame->file || line <= 0 || line >= INT32_MAX - AROUND) return (struct line_range){0};
-    /* A module's own lines are where settings and secrets stand. */
+    /* Module-level code often holds settings and secrets, so its neighbouring lines are not kept. */
     if (strcmp(frame->name, "<module>") == 0) return (struct line_range){line, line + 1};
     bool whole = frame->first_line > 0 && frame->first_line <= line && line - frame->first_line <= SHORT_FUNCTION;
     return (struct line_range){whole ? frame->first_line : line > AROUND ? line - AROUND : 1, line + AROUND + 1};

@@ -23,7 +23,7 @@ enum frame_kind {
     FRAME_FAILURE, /* something is missing here: [truncated], [unstable], [unwind failed], [unreadable] */
 };
 
-/* A failure frame that is a whole stack: CPU time that the kernel counted, and no sample saw. */
+/* A failure frame that is a whole stack. It holds CPU time that the kernel counted but no sample saw. */
 #define PROFILE_UNSAMPLED "[unsampled]"
 #define PROFILE_UNSAMPLED_THREAD "unsampled"
 
@@ -68,7 +68,7 @@ struct profile_thread {
     const char *name; /* "" if it has none; not interned after profile_name_thread() */
 };
 
-/* All that one thread spent in one stack. */
+/* The sums of one thread's samples in one stack. */
 struct profile_entry {
     uint32_t thread, stack;
     uint64_t weights[WEIGHT_COUNT];
@@ -86,7 +86,7 @@ struct profile_span {
     uint64_t weights[TIMED_WEIGHT_COUNT];
 };
 
-/* One line near a frame's. Tabs have become spaces. */
+/* A line of source at or near a frame. Tabs have become spaces. */
 struct source_line {
     const char *file; /* as in the frames */
     int32_t number;
@@ -133,8 +133,8 @@ struct profile {
     weight_set weights; /* those that were measured; at first TIMED_WEIGHTS */
     enum weight cost;   /* the one that tables rank by: for samples, the time that was sampled, CPU or wall */
     bool keeps_timeline;
-    bool keeps_arguments;            /* commands that are added to it stay whole */
-    bool lacks_arguments;            /* the file that it was read from says that it holds none */
+    bool keeps_arguments;            /* command lines keep their arguments */
+    bool lacks_arguments;            /* its file says that the arguments were already removed */
     bool pools_threads;              /* only the listener tells threads apart: every entry is the first thread's */
     uint64_t split[TIME_KIND_COUNT]; /* the wall time of threads, by what they were doing */
 
@@ -152,7 +152,7 @@ struct profile {
     /* Where the stacks are only inferred, tables of functions take their totals from here. */
     VEC(struct stated_total) stated_totals;
 
-    /* If set, it is told of each sample as it is added. */
+    /* If set, it is called for each sample that is added. */
     sample_listener *listener;
     void *listener_context;
 
@@ -176,24 +176,24 @@ uint32_t profile_frame(struct profile *profile, const struct frame *frame);
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t frame);
 uint32_t profile_add_process(struct profile *profile, int32_t pid, uint32_t parent, const char *command);
 uint32_t profile_add_thread(struct profile *profile, uint32_t process, int32_t tid, const char *name);
-/* Frees the name that this gave it before: a server can have a new name for every request. */
+/* Frees the name from the previous call instead of interning it: a server can rename a thread for every request. */
 void profile_name_thread(struct profile *profile, uint32_t thread, const void *bytes, size_t size);
-/* Adds to the thread's entry for that stack. A weight that has no moment, a total for one, takes TIME_NONE. */
+/* Adds to the thread's entry for that stack. A sample without a time, such as a total, passes TIME_NONE. */
 #define TIME_NONE UINT64_MAX
 void profile_add_sample(struct profile *profile, uint64_t time, const struct profile_entry *sample);
-/* The same for a few dozen. A large profile is far from the CPU, and their fetches then overlap. */
+/* The same for a few dozen samples. It prefetches, so that their cache misses in a large profile overlap. */
 void profile_add_samples(struct profile *profile, const struct timed_sample *samples, size_t count);
 /*
- * Gives each entry to the thread `heirs[its thread]`, and joins those that then match. They keep their order, so
- * entries that stood at the start of others still do. Returns the new count. It leaves their index in `index`.
+ * Moves each entry to the thread `new_ids[its thread]`, and merges those that then match. The order is kept, so a
+ * prefix of the entries stays a prefix. Returns the new count, and fills `index` with each one's number from 1.
  */
-size_t profile_join_entries(struct profile_entry *entries, size_t count, const uint32_t *heirs, struct map *index);
-/* Drops the entries, the timeline, and every stack but those whose ids `kept` points to. These get new ids there. */
+size_t profile_join_entries(struct profile_entry *entries, size_t count, const uint32_t *new_ids, struct map *index);
+/* Drops the entries, the timeline, and all stacks but those whose ids `kept` points to. It updates those ids. */
 void profile_drop_stacks(struct profile *profile, uint32_t *const *kept, size_t count);
 /* A repeated note is dropped. */
 void profile_add_note(struct profile *profile, const char *note);
 
-/* The lines that a profile keeps for a frame: its function's so far, if that is short, else a few before and after. */
+/* The lines that a profile keeps for a frame: from its function's start if that is near, else a few around it. */
 struct line_range {
     int32_t first, end;
 };

@@ -10,7 +10,7 @@ struct tally {
     bool is_mpi;
     uint32_t activations; /* in the walk's stack */
     uint64_t in_rank, sum;
-    size_t ranks; /* those before this one that ran it */
+    size_t ranks; /* how many earlier ranks ran it */
     bool listed;  /* in `seen` */
 };
 
@@ -37,8 +37,8 @@ bool rank_spread_is_mpi(const struct frame *frame)
            text_starts_with_any(frame->name, (const char *[]){"MPI_", "PMPI_", NULL});
 }
 
-/* Adds to `sum` what the walk gains between the first entry and the last exit of something that can nest. */
-static void meter(const struct builder *builder, uint32_t *depth, uint64_t *sum)
+/* Adds to `sum` the weight between the outermost entry and exit of something that can nest. */
+static void sum_outermost(const struct builder *builder, uint32_t *depth, uint64_t *sum)
 {
     uint64_t reading = builder->walk.sums[builder->weight];
     if (builder->walk.entering ? (*depth)++ == 0 : --*depth == 0) *sum += builder->walk.entering ? -reading : reading;
@@ -52,9 +52,9 @@ static void walk_rank(struct builder *builder, int32_t rank)
         uint32_t row = builder->table->row_of_frame[builder->walk.profile->stacks.items[builder->walk.stack].frame];
         struct tally *tally = &builder->tallies[row];
         if (!EXCHANGE(tally->listed, true)) VEC_PUSH(&builder->seen, row);
-        meter(builder, &tally->activations, &tally->in_rank);
-        meter(builder, &depth, &cost.total);
-        if (tally->is_mpi) meter(builder, &mpi_depth, &cost.in_mpi);
+        sum_outermost(builder, &tally->activations, &tally->in_rank);
+        sum_outermost(builder, &depth, &cost.total);
+        if (tally->is_mpi) sum_outermost(builder, &mpi_depth, &cost.in_mpi);
     }
     VEC_PUSH(&builder->spread->ranks, cost);
 }

@@ -4,7 +4,7 @@
 
 #include "util/alloc.h"
 
-/* What a stack comes to, worked out from its parent's. */
+/* What the summary needs to know of a stack. It is computed from the parent's. */
 struct digest {
     const struct frame *leaf, *python;
     bool marked;

@@ -1,12 +1,12 @@
-/* What the summary of a run needs of its samples. It is small, and so outlasts rotations and dropped stacks. */
+/* What the summary of a run needs of its samples. It is small, so it is kept across rotations and dropped stacks. */
 #pragma once
 
 #include "profile/profile.h"
 
 /* Frames, by id. Those of one function count as the same. */
 struct hot_spot {
-    uint32_t leaf;   /* the newest that is no failure marker, if there is one */
-    uint32_t python; /* the newest Python frame, or else the leaf again */
+    uint32_t leaf;   /* the innermost that is not a failure marker, if there is one */
+    uint32_t python; /* the innermost Python frame, or else the leaf again */
     uint64_t samples;
 };
 
@@ -23,5 +23,5 @@ void run_summary_deinit(struct run_summary *summary);
 
 /* The profile must be the same one each time. */
 void run_summary_add_entries(struct run_summary *summary, const struct profile *profile);
-/* The same with its split of time, which is kept for a whole file. */
+/* Also adds the profile's time split. That covers a whole output file, so call this once for each file. */
 void run_summary_add_all(struct run_summary *summary, const struct profile *profile);

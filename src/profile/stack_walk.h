@@ -2,7 +2,7 @@
  * A depth-first walk over the stacks of chosen entries and their callers. It takes time in proportion to the stacks
  * that it visits, at any depth, so one walker can serve many small sets of entries in turn.
  *
- * Each stack but the empty one is entered and later left. What `sums` gains between the two is the stack's total.
+ * Each stack but the empty one is entered and later left. Its total is the growth of `sums` between the two.
  */
 #pragma once
 

@@ -10,15 +10,15 @@ enum weight {
     WEIGHT_WALL,
     WEIGHT_GIL, /* samples in which the thread held the GIL */
 
-    /* Samples of a native function, by the instruction that it was at. The rest are at none of these. */
+    /* Samples of a native function, by the instruction that it was at. Other samples count in none of these. */
     WEIGHT_VECTOR,
     WEIGHT_SCALAR,
-    WEIGHT_MEMORY,
+    WEIGHT_MEMORY, /* a load or a store */
 
     WEIGHT_CALLS,        /* how often the stack's last frame was entered from the rest of it */
-    WEIGHT_RESUMPTIONS,  /* how often it went on after a yield or an await; those are no calls */
+    WEIGHT_RESUMPTIONS,  /* how often it resumed after a yield or an await; those are not calls */
     WEIGHT_CALL_TIME,    /* the time of the calls from start to finish, in all */
-    WEIGHT_LONGEST_CALL, /* the one that is no sum: of two amounts, the larger stays */
+    WEIGHT_LONGEST_CALL, /* a maximum, unlike the others, which are sums */
 
     WEIGHT_ALLOCATED,
     WEIGHT_ALLOCATIONS,
@@ -35,7 +35,7 @@ enum weight {
     WEIGHT_COUNT,
 };
 
-/* The first so many are kept in the timeline. */
+/* The timeline keeps the weights up to WEIGHT_GIL. */
 #define TIMED_WEIGHT_COUNT (WEIGHT_GIL + 1)
 
 /* A set of weights. */

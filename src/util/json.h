@@ -1,6 +1,6 @@
 /*
  * Writing JSON as a stream, in bounded memory. Set the first fields as needed, and leave the rest zero. Closing the
- * outermost object or array ends the line, writes what is still buffered and frees the buffer. Errors show in the
+ * outermost object or array ends the line, writes what is still buffered and frees the buffer. Write errors set the
  * stream's error flag.
  */
 #pragma once

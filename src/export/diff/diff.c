@@ -13,17 +13,12 @@ enum {
 };
 
 /* `+1.20 s` or `-3`; with `~` before it if it is noise. */
-static struct amount describe_gap(const struct diff *diff, struct change change)
+static void add_gap(struct table *table, const struct diff *diff, struct change change)
 {
     bool grew = change.after > change.before;
-    struct amount gap = amount_of(diff->weight, grew ? change.after - change.before : change.before - change.after),
-                  text;
-    snprintf(text.text, sizeof text.text, "%s%s%.40s", change.noise ? "~ " : "",
-             grew                           ? "+"
-             : change.after < change.before ? "-"
-                                            : "",
-             gap.text);
-    return text;
+    const char *sign = grew ? "+" : change.after < change.before ? "-" : "";
+    uint64_t gap = grew ? change.after - change.before : change.before - change.after;
+    table_cell(table, "%s%s%s", change.noise ? "~ " : "", sign, amount_of(diff->weight, gap).text);
 }
 
 char *diff_describe(const struct diff *diff, struct change change)
@@ -49,7 +44,7 @@ static void add_row(struct table *table, const struct diff_row *row, const struc
     const struct diff *diff = options->diff;
     table_cell(table, "%s", amount_of(diff->weight, row->self.before).text);
     table_cell(table, "%s", amount_of(diff->weight, row->self.after).text);
-    table_cell(table, "%s", describe_gap(diff, row->self).text);
+    add_gap(table, diff, row->self);
     table_cell(table, "%s", amount_of(diff->weight, row->total.before).text);
     table_cell(table, "%s", amount_of(diff->weight, row->total.after).text);
     add_ratio(table, row->total);
@@ -73,14 +68,13 @@ static void write_footnotes(FILE *out, const struct diff *diff, size_t shown)
 
 static void write_text(FILE *out, const struct profile *after, const struct export_options *options)
 {
-    static const char *const headings[] = {"Self before", "after", "change", "Total before", "after", "ratio"};
     const struct diff *diff = options->diff;
     AUTO_FREE char *whole = diff_describe(diff, diff->whole);
     fprintf(out, "Before: %s\nAfter:  %s\nAll %s: %s\n\n", diff->before->title, after->title,
             weight_subject(diff->weight), whole);
 
     CLEANUP(table_deinit) struct table table = {0};
-    for (size_t i = 0; i < ARRAY_LENGTH(headings); i++) table_column(&table, TABLE_RIGHT, "%s", headings[i]);
+    table_columns(&table, TABLE_RIGHT, "Self before", "after", "change", "Total before", "after", "ratio", NULL);
     table_column(&table, TABLE_LEFT, "Function");
     size_t shown = 0;
     for (; shown < diff->rows.count && shown < (options->limit ? options->limit : USUAL_ROWS); shown++)

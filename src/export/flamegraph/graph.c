@@ -68,7 +68,7 @@ static const struct frame *frame_of(const struct graph *graph, const struct call
     return node->depth ? call_tree_label(&graph->tree, node)->frame : NULL;
 }
 
-/* Each kind comes with its share of the self weight, which says at a glance where the time goes. */
+/* The legend gives each kind's share of the self weight, which shows at a glance where the time goes. */
 static void fill_legend(struct graph *graph)
 {
     bool occurs[ARRAY_LENGTH(legend_names)] = {0};

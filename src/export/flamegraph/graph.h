@@ -31,6 +31,6 @@ void graph_deinit(struct graph *graph);
 
 /* A NULL label is the root's. */
 struct graph_label graph_label(const struct graph *graph, const struct label *label);
-/* In a differential graph, its change stands for its kind and its path. */
+/* In a differential graph, `kind` and `path` describe the node's change instead. */
 struct graph_label graph_node_label(const struct graph *graph, const struct call_node *node);
 double graph_percent(const struct graph *graph, uint64_t weight);

@@ -7,7 +7,7 @@
 #include "export/flamegraph/xml.h"
 #include "profile/amount.h"
 
-/* In pixels, but for MAX_ROWS. */
+/* In pixels, except MAX_ROWS. */
 enum {
     MARGIN = 16,
     INNER_WIDTH = PICTURE_WIDTH - 2 * MARGIN,
@@ -84,12 +84,6 @@ static void write_notes(FILE *out, const struct graph *graph)
     VEC_EACH (note, &graph->notes) write_line(out, "caution", baseline += ROW_HEIGHT, column_width, *note);
 }
 
-static void write_header(FILE *out, const struct graph *graph)
-{
-    write_line(out, "title", TITLE_BASELINE, title_column_width, graph->title);
-    fprintf(out, "<text class=\"note\" x=\"%d\" y=\"%d\">%s</text>\n", MARGIN, LEGEND_BASELINE, graph->summary);
-}
-
 static void write_legend(FILE *out, const struct graph *graph)
 {
     double x = PICTURE_WIDTH - MARGIN;
@@ -145,7 +139,7 @@ static void write_frame(FILE *out, const struct graph *graph, const struct call_
     fputc('\n', out);
 }
 
-/* Left blank, the room of narrow frames would read as their parent's self weight. */
+/* Narrow frames are drawn as a strip, because a blank there would look like their parent's self weight. */
 static void end_run(FILE *out, struct box *run)
 {
     if (run->width >= 0.5) {
@@ -186,7 +180,8 @@ static void write_cut_notice(FILE *out, uint32_t rows)
 void picture_write(FILE *out, const struct graph *graph)
 {
     fputs("<g id=\"picture\" xml:space=\"preserve\">\n<rect class=\"page\" width=\"100%\" height=\"100%\"/>\n", out);
-    write_header(out, graph);
+    write_line(out, "title", TITLE_BASELINE, title_column_width, graph->title);
+    write_line(out, "note", LEGEND_BASELINE, column_width, graph->summary);
     write_legend(out, graph);
     uint32_t rows = count_rows(graph);
     if (rows) write_frames(out, graph);

@@ -16,7 +16,7 @@ static void write_weights(struct json *json, const struct profile *profile)
     json_close(json, ']');
 }
 
-static void write_circumstances(struct json *json, const struct profile *profile)
+static void write_run_facts(struct json *json, const struct profile *profile)
 {
     json_integer(json, "start", profile->start);
     json_unsigned(json, "duration", profile->duration);
@@ -49,6 +49,6 @@ void data_write_about(struct page_data *data)
     json_unsigned(json, "processes", data->lanes.processes);
     json_unsigned(json, "threads", tells_threads_apart(data->profile) ? data->lanes.threads : 0);
     write_weights(json, data->profile);
-    write_circumstances(json, data->profile);
+    write_run_facts(json, data->profile);
     json_close(json, '}');
 }

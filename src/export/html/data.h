@@ -1,4 +1,4 @@
-/* The parts of the JSON object that the page reads in page/profile.js. Each writes its members, if it has any. */
+/* The parts of the JSON object that the page reads in page/profile.js. Each function adds its members, if any. */
 #pragma once
 
 #include "export/formats.h"

@@ -22,10 +22,10 @@ void grid_deinit(struct grid *grid);
 /* `weights` is indexed by enum weight, and need not go beyond those that the grid has. */
 void grid_add(struct grid *grid, struct grid_key key, const uint64_t *weights);
 
-/* Starts to fetch the rows of a few dozen keys, so that the fetches overlap. */
+/* Prefetches the rows of a few dozen keys, so that their cache misses overlap. */
 void grid_prefetch(const struct grid *grid, const struct grid_key *keys, size_t count);
 
-/* Makes each pair of slices one. */
+/* Merges each pair of neighbouring slices. */
 void grid_halve_slices(struct grid *grid);
 
 /* Writes the columns as members of the open object, in order of key, with each sum divided by `divisor`. */

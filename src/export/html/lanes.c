@@ -28,7 +28,8 @@ static int compare_costs(const void *left, const void *right)
 static int compare_places(const void *left, const void *right)
 {
     const struct member *a = left, *b = right;
-    return COMPARE(a->rank, b->rank) ?: COMPARE(a->process, b->process) ?: COMPARE(a->shares_lane, b->shares_lane) ?: COMPARE(a->thread, b->thread);
+    int order = COMPARE(a->rank, b->rank) ?: COMPARE(a->process, b->process);
+    return order ?: COMPARE(a->shares_lane, b->shares_lane) ?: COMPARE(a->thread, b->thread);
 }
 
 /* In the order of their lanes. */

@@ -1,4 +1,3 @@
-
 #include "export/html/data.h"
 #include "export/leak_list.h"
 #include "util/alloc.h"
@@ -18,7 +17,8 @@ struct series {
 static int compare_peaks(const void *left, const void *right)
 {
     const struct series *a = left, *b = right;
-    return COMPARE(!a->readings.count, !b->readings.count) ?: COMPARE(b->peak, a->peak) ?: COMPARE(a->process, b->process);
+    int order = COMPARE(!a->readings.count, !b->readings.count);
+    return order ?: COMPARE(b->peak, a->peak) ?: COMPARE(a->process, b->process);
 }
 
 /* Keeps the lowest, the highest and the last reading of each slice of time, so that no peak is lost. */

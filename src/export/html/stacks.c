@@ -2,7 +2,7 @@
 #include "export/html/grid.h"
 #include "util/alloc.h"
 
-/* For each stack, how many begin with it, itself included. Only those that lead to an entry count. */
+/* The size of each stack's subtree, itself included. Only stacks that lead to an entry count. */
 static uint32_t *measure_subtrees(const struct profile *profile)
 {
     uint32_t *sizes = alloc_zeroed(profile->stacks.count, sizeof *sizes);

@@ -30,7 +30,7 @@ struct slicer {
     bool overflowed; /* even the longest slices had too many rows, so `stacks` is empty */
 };
 
-struct stretch {
+struct interval {
     uint64_t start, end;
     uint16_t lane;
 };
@@ -41,44 +41,44 @@ static uint64_t scale(uint64_t value, uint64_t part, uint64_t whole)
 }
 
 /* Each slice gets its share of the weights, rounded so that the shares sum to the whole. */
-static void spread(struct sliced *sliced, struct stretch stretch, uint32_t item, const uint64_t *weights)
+static void spread(struct sliced *sliced, struct interval interval, uint32_t item, const uint64_t *weights)
 {
     uint64_t given[TIMED_WEIGHT_COUNT] = {0}, shares[TIMED_WEIGHT_COUNT];
-    for (uint64_t slice = stretch.start / sliced->step; slice * sliced->step < stretch.end; slice++) {
-        uint64_t any = 0, elapsed = (slice + 1) * sliced->step - stretch.start;
+    for (uint64_t slice = interval.start / sliced->step; slice * sliced->step < interval.end; slice++) {
+        uint64_t any = 0, elapsed = (slice + 1) * sliced->step - interval.start;
         for (int weight = 0; weight < TIMED_WEIGHT_COUNT; weight++) {
-            uint64_t due = scale(weights[weight], elapsed, stretch.end - stretch.start);
+            uint64_t due = scale(weights[weight], elapsed, interval.end - interval.start);
             shares[weight] = due - EXCHANGE(given[weight], due);
             any |= shares[weight];
         }
-        if (any) grid_add(&sliced->grid, (struct grid_key){stretch.lane, (uint16_t)slice, item}, shares);
+        if (any) grid_add(&sliced->grid, (struct grid_key){interval.lane, (uint16_t)slice, item}, shares);
     }
 }
 
-/* Samples are jittered, so a span that ends about when the next begins ends just then. */
-static struct stretch stretch_of(const struct slicer *slicer, const struct profile_span *span, uint64_t next_start)
+/* Samples are jittered, so a span that ends near the start of the next is made to end exactly there. */
+static struct interval interval_of(const struct slicer *slicer, const struct profile_span *span, uint64_t next_start)
 {
     uint64_t start = MIN(span->start, slicer->duration - 1);
     uint64_t end = start + MIN(profile_span_length(slicer->data->profile, span), slicer->duration - start);
     if (next_start > start && next_start <= end + slicer->period) end = MIN(next_start, slicer->duration);
-    return (struct stretch){start, MAX(end, start + 1), slicer->data->lanes.of_thread[span->thread]};
+    return (struct interval){start, MAX(end, start + 1), slicer->data->lanes.of_thread[span->thread]};
 }
 
-static void add_activity(struct slicer *slicer, const struct profile_span *span, struct stretch stretch)
+static void add_activity(struct slicer *slicer, const struct profile_span *span, struct interval interval)
 {
     const struct profile *profile = slicer->data->profile;
-    uint64_t length = stretch.end - stretch.start, cpu = span->weights[WEIGHT_CPU];
+    uint64_t length = interval.end - interval.start, cpu = span->weights[WEIGHT_CPU];
     uint64_t on_cpu = cpu ? scale(length, cpu, profile_span_length(profile, span)) : 0;
     uint32_t frame = profile->stacks.items[span->stack].frame;
     enum frame_kind kind = span->stack == STACK_EMPTY ? FRAME_RUNTIME : profile->frames.items[frame].kind;
-    spread(&slicer->activity, stretch, kind,
+    spread(&slicer->activity, interval, kind,
            (uint64_t[TIMED_WEIGHT_COUNT]){[WEIGHT_CPU] = on_cpu, [WEIGHT_WALL] = length});
 }
 
-static void add_stack(struct slicer *slicer, const struct profile_span *span, struct stretch stretch)
+static void add_stack(struct slicer *slicer, const struct profile_span *span, struct interval interval)
 {
     struct sliced *stacks = &slicer->stacks;
-    spread(stacks, stretch, slicer->data->stack_numbers[span->stack], span->weights);
+    spread(stacks, interval, slicer->data->stack_numbers[span->stack], span->weights);
     if (stacks->grid.rows.count <= MAX_STACK_ROWS) return;
     slicer->overflowed = slicer->duration / stacks->step / 2 < MIN_STACK_SLICES;
     if (slicer->overflowed) {
@@ -90,7 +90,7 @@ static void add_stack(struct slicer *slicer, const struct profile_span *span, st
     }
 }
 
-/* In a large profile, what one span leads to lies far from what the last did. Fetches that start together overlap. */
+/* In a large profile each span causes cache misses. Prefetching a batch of spans makes those overlap. */
 static void prefetch_spans(const struct slicer *slicer, const struct profile_span *spans)
 {
     const struct page_data *data = slicer->data;
@@ -111,9 +111,9 @@ static void add_spans(struct slicer *slicer)
     for (size_t index = profile->timeline.count; index-- > 0;) {
         const struct profile_span *span = &profile->timeline.items[index];
         if (index % BATCH == BATCH - 1) prefetch_spans(slicer, span - (BATCH - 1));
-        struct stretch stretch = stretch_of(slicer, span, EXCHANGE(next_starts[span->thread], span->start));
-        add_activity(slicer, span, stretch);
-        if (!slicer->overflowed) add_stack(slicer, span, stretch);
+        struct interval interval = interval_of(slicer, span, EXCHANGE(next_starts[span->thread], span->start));
+        add_activity(slicer, span, interval);
+        if (!slicer->overflowed) add_stack(slicer, span, interval);
     }
 }
 

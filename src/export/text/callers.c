@@ -9,8 +9,8 @@ enum {
     MINOR_PARTS = 20, /* of the function's self weight */
 };
 
-/* The keys are places in the main ranking at the top, and frames below. */
-static void gather(struct outline *outline, const struct text_report *report)
+/* The outline's keys are positions in the main ranking at the top level, and frames below it. */
+static void build_outline(struct outline *outline, const struct text_report *report)
 {
     const struct function_table *table = report->main_table;
     const struct stack *stacks = report->profile->stacks.items;
@@ -49,7 +49,7 @@ void text_callers(const struct text_report *report)
     if (!report->options->callers || report->options->rows == ROWS_TREE) return;
     CLEANUP(outline_deinit) struct outline outline;
     outline_init(&outline);
-    gather(&outline, report);
+    build_outline(&outline, report);
     CLEANUP(table_deinit) struct table table = {0};
     table_columns(&table, TABLE_RIGHT, "Self", "%", NULL);
     table_column(&table, TABLE_LEFT, "Function, and the lines that call it");

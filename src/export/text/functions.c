@@ -14,7 +14,7 @@ struct column {
     enum weight weight;
 };
 
-/* The first kind whose mark the profile has gives the columns that follow those of the ranking weight. */
+/* The columns after those of the ranking weight. The first row whose `mark` weight the profile has applies. */
 static const struct {
     enum weight mark;
     struct column columns[9];
@@ -83,12 +83,12 @@ static void add_row(struct table *table, const struct text_report *report, const
     bool by_line = report->options->rows == ROWS_LINES;
     AUTO_FREE char *label = (by_line ? text_line_label : text_function_label)(report, function->frame);
     table_cell(table, "%s", label);
-    if (!by_line || !*text_source(report, function->frame)) return;
+    if (!by_line || !*export_source(report->profile, function->frame)) return;
     table_skip_to(table, table->columns.count - 1);
-    table_cell(table, "    %s", text_source(report, function->frame));
+    table_cell(table, "    %s", export_source(report->profile, function->frame));
 }
 
-/* A function that only passes weight on earns its row by passing on much. Exact counts are all worth seeing. */
+/* A function without self weight is shown only if its total is large. One with counted calls is always shown. */
 static bool is_worth_a_row(const struct text_report *report, const struct function_cost *cost)
 {
     uint64_t total = cost->total[report->weight];

@@ -5,7 +5,7 @@
 #include "export/text/sections.h"
 #include "util/alloc.h"
 
-static void write_circumstances(FILE *out, const struct profile *profile)
+static void write_run_facts(FILE *out, const struct profile *profile)
 {
     AUTO_FREE char *period = export_period(profile);
     if (!*period) return;
@@ -56,7 +56,7 @@ void text_heading(const struct text_report *report)
 {
     AUTO_FREE char *title = export_title(report->options);
     fprintf(report->out, "%s\n", title);
-    write_circumstances(report->out, report->profile);
+    write_run_facts(report->out, report->profile);
     write_totals(report);
     write_split(report->out, report->profile);
     VEC_EACH (note, &report->profile->notes) fprintf(report->out, "Note: %s\n", *note);

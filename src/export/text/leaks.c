@@ -1,4 +1,4 @@
-/* The leak report: the program's likeliest leaks with their callers, and apart from them what is kept for good. */
+/* The leak report: the program's likeliest leaks with their callers, and then the memory that is kept until exit. */
 #include "export/leak_list.h"
 #include "export/text/sections.h"
 #include "util/alloc.h"
@@ -30,7 +30,7 @@ static void write_set_apart(const struct text_report *report, const struct leak_
         table_cell(&table, "%s", amount_in(UNIT_COUNT, sum->blocks).text);
         table_cell(&table, "%s", leak_owner_name(owner));
     }
-    text_section(report, &table, "Set apart, as it is kept for good");
+    text_section(report, &table, "Set apart as normally kept until exit");
 }
 
 void text_leaks(const struct text_report *report)

@@ -32,7 +32,7 @@ static uint32_t *python_callers(const struct profile *profile)
     return callers;
 }
 
-static void gather(struct outline *outline, const struct text_report *report)
+static void build_outline(struct outline *outline, const struct text_report *report)
 {
     const struct profile *profile = report->profile;
     AUTO_FREE uint32_t *callers = python_callers(profile);
@@ -48,7 +48,7 @@ static void gather(struct outline *outline, const struct text_report *report)
     outline_sort(outline, report->weight);
 }
 
-/* Where no instruction was decoded, shares of 0 would be a claim about the code. */
+/* If no instruction was decoded, the cells stay empty: 0% would be a false claim about the code. */
 static void add_instruction_kinds(struct table *table, const uint64_t *weights)
 {
     if (!weights[WEIGHT_VECTOR] && !weights[WEIGHT_SCALAR] && !weights[WEIGHT_MEMORY]) return;
@@ -63,11 +63,11 @@ static char *describe(const struct text_report *report, const struct outline *ou
     if (node->depth == FUNCTION) return text_function_label(report, report->functions.rows.items[node->key].frame);
     struct frame frame = *report->functions.rows.items[outline->nodes.items[node->parent].key].frame;
     frame.line = (int32_t)node->key;
-    const char *source = text_source(report, &frame), *file = place_of(&frame, report->options->labels).file;
+    const char *source = export_source(report->profile, &frame), *file = place_of(&frame, report->options->labels).file;
     return alloc_printf("%s:%" PRId32 "%s%s", file, frame.line, *source ? "  " : "", source);
 }
 
-/* A caller's weight can be spread over functions that are all minor. */
+/* A caller is judged by its heaviest function, because its weight can be spread over many minor ones. */
 static bool is_shown(const struct text_report *report, const struct outline *outline, const struct outline_node *node)
 {
     size_t most = text_most_rows(report, node->depth == CALLER ? USUAL_CALLERS : USUAL_CHILDREN);
@@ -79,7 +79,7 @@ void text_native(const struct text_report *report)
 {
     CLEANUP(outline_deinit) struct outline outline;
     outline_init(&outline);
-    gather(&outline, report);
+    build_outline(&outline, report);
     CLEANUP(table_deinit) struct table table = {0};
     table_columns(&table, TABLE_RIGHT, "Self", "%", "Vector", "Scalar", "Load/store", NULL);
     table_column(&table, TABLE_LEFT, "Python caller, native function, line");

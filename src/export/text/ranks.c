@@ -51,7 +51,7 @@ static int compare_mpi(const void *left, const void *right)
     return a->in_mpi != b->in_mpi ? COMPARE(a->in_mpi, b->in_mpi) : COMPARE(a->rank, b->rank);
 }
 
-/* Of too many ranks it shows both ends: those that wait most, and those that they wait for. */
+/* If there are too many ranks, it shows both extremes: those that wait most, and those that they wait for. */
 static void write_mpi(const struct text_report *report, struct rank_spread *spread)
 {
     size_t count = spread->ranks.count, hidden = count > report->limit ? count - report->limit : 0;

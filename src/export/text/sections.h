@@ -36,12 +36,10 @@ void text_section(const struct text_report *report, const struct table *table, c
 void text_add_share(struct table *table, const struct text_report *report, uint64_t value);
 /* Adds a cell with the count of calls: `all/primitive` where those differ. */
 void text_add_calls(struct table *table, const struct function_cost *cost);
-/* The most rows for a list that is usually this short. A limit above the usual one asks to see everything. */
+/* The row limit for a list that normally has `usual` rows. A --limit above the default raises it too. */
 size_t text_most_rows(const struct text_report *report, size_t usual);
-/* Whether a row is too light to show, unless the limit is such. */
+/* Whether a row is too light to show. With a --limit above the default, only a row without weight is. */
 bool text_is_minor(const struct text_report *report, uint64_t value);
 /* `name (file:line)` with the line where the function starts, or where the frame is. On the heap. */
 char *text_function_label(const struct text_report *report, const struct frame *frame);
 char *text_line_label(const struct text_report *report, const struct frame *frame);
-/* The frame's line of source without its indentation, or "". */
-const char *text_source(const struct text_report *report, const struct frame *frame);

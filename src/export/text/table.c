@@ -10,7 +10,7 @@
 
 enum {
     GUTTER = 2,
-    WIDEST = 56, /* a longer cell pushes the rest of its own row aside, and not of all rows */
+    WIDEST = 56, /* a longer cell shifts the rest of its own row, and does not widen the column */
 };
 
 void table_deinit(struct table *table)
@@ -69,7 +69,7 @@ void table_end_row(struct table *table)
     table_skip_to(table, 0);
 }
 
-/* With NULL for `cells`, the headings. Spaces are owed until text follows them, so that no line ends in one. */
+/* With NULL for `cells`, the headings. Spaces wait in `owed` until text follows, so no line ends in one. */
 static void write_row(FILE *out, const struct table *table, char *const *cells)
 {
     size_t owed = 0;

@@ -1,6 +1,5 @@
 /* The report in plain text. */
 #include <stdarg.h>
-#include <string.h>
 
 #include "export/text/sections.h"
 #include "util/alloc.h"
@@ -8,7 +7,7 @@
 
 enum {
     USUAL_LIMIT = 25,
-    MINOR_PARTS = 200, /* less than one in so many is minor */
+    MINOR_PARTS = 200, /* a row is minor below the total divided by this */
 };
 
 static void (*const sections[])(const struct text_report *report) = {
@@ -62,12 +61,6 @@ char *text_function_label(const struct text_report *report, const struct frame *
 char *text_line_label(const struct text_report *report, const struct frame *frame)
 {
     return label_frame(frame, (struct label_style){LABEL_CURRENT_LINE, report->options->labels.full_filenames});
-}
-
-const char *text_source(const struct text_report *report, const struct frame *frame)
-{
-    const char *text = profile_source(report->profile, frame->file, frame->line);
-    return text ? text + strspn(text, " ") : "";
 }
 
 static void write_sections(struct text_report report)

@@ -8,7 +8,7 @@
 
 enum {
     USUAL_ROWS = 200,
-    DEEPEST_INDENT = 30, /* a row beyond it states its depth */
+    DEEPEST_INDENT = 30, /* a deeper row shows its depth as a number */
 };
 
 struct candidate {

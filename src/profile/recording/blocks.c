@@ -6,7 +6,7 @@
 #include "util/alloc.h"
 
 enum {
-    /* The tables of a higher level or a wider window would make pyprof grow for minutes. */
+    /* With a higher level or a wider window, zstd's tables would keep pyprof's memory growing for minutes. */
     LEVEL = 3,
     WINDOW_BITS = 18,
     WIDEST_WINDOW_BITS = 24,
@@ -38,8 +38,8 @@ static void compress_part(struct block_writer *writer, const byte_buffer *part, 
         uint8_t packed[1 << 14];
         ZSTD_outBuffer output = {packed, sizeof packed, 0};
         pending = ZSTD_compressStream2(writer->context, &output, &input, directive);
-        if (ZSTD_isError(pending)) alloc_check(NULL); /* nothing else can go wrong */
-        /* After a hole, nothing could be read anyway. */
+        if (ZSTD_isError(pending)) alloc_check(NULL); /* it fails only if memory runs out */
+        /* Nothing after a failed write could be read back. */
         if (!ferror(writer->out)) fwrite(packed, 1, output.pos, writer->out);
     } while (input.pos < input.size || (pending && directive != ZSTD_e_continue));
 }

@@ -11,7 +11,7 @@ struct block_writer {
     ZSTD_CCtx *context;
 };
 
-/* Errors show in the stream's error flag. */
+/* Write errors set the stream's error flag. */
 void block_writer_init(struct block_writer *writer, FILE *out);
 void block_writer_put(struct block_writer *writer, const byte_buffer *block, bool last);
 void block_writer_deinit(struct block_writer *writer);
@@ -24,7 +24,7 @@ struct block_reader {
 
 enum block_status {
     BLOCK_READ,
-    BLOCK_MISSING, /* the file ends before it does */
+    BLOCK_MISSING, /* the file ends before the block does */
     BLOCK_DAMAGED,
 };
 

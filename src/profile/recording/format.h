@@ -13,7 +13,7 @@ enum {
     RECORDING_TIME_STEP = 1000, /* nanoseconds */
 };
 
-/* Any beginning of a file may unpack to so many bytes, plus so many times its size. Samples take no memory to read. */
+/* A prefix of a file may unpack to FREE bytes plus PER_BYTE times its size. Samples get more: they are not kept. */
 enum {
     RECORDING_FREE_TABLES = 1 << 20,
     RECORDING_TABLES_PER_BYTE = 500,

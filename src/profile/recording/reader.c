@@ -28,7 +28,7 @@ static const char *take_string(struct recording_reader *reader, struct cursor *i
     };
     uint64_t id = cursor_below(item, reader->strings.count);
     if (item->failed) return "";
-    /* Each use reads it again. */
+    /* Each use hashes the string again, so a long one counts against the limit each time. */
     size_t length = strlen(reader->strings.items[id]);
     if (length > LONG_STRING) reader->table_bytes += length - LONG_STRING;
     return reader->strings.items[id];
@@ -232,7 +232,7 @@ static bool begin(struct recording_reader *reader, bool only_facts, struct error
     if (reader->is_too_large)
         return error_set(error,
                          "unpacks past the limit for recordings: %d MiB plus %d times its size, or for the samples %d "
-                         "MiB plus %d times. It is hardly a real one; record again",
+                         "MiB plus %d times. It is unlikely to be a real recording; record again",
                          RECORDING_FREE_TABLES >> 20, RECORDING_TABLES_PER_BYTE, RECORDING_FREE_SAMPLES >> 20,
                          RECORDING_SAMPLES_PER_BYTE);
     return reader->has_facts || error_set(error, "is %s before its first sample; copy or record it again",
@@ -260,7 +260,7 @@ bool recording_reader_init(struct recording_reader *reader, struct cursor file, 
     return begin(reader, false, error);
 }
 
-/* Its stack is still the file's. `step` is the item's latest time. */
+/* The sample's stack id is still the file's. `step` is the item's latest time. */
 static void read_sample(const struct recording_reader *reader, struct cursor *item, uint64_t *step,
                         struct timed_sample *sample)
 {

@@ -20,7 +20,7 @@ struct recording_reader {
     struct cursor file;
     struct profile *profile;
     enum recording_state state;
-    size_t sample_items; /* how many the first pass came by */
+    size_t sample_items; /* how many the first pass found */
     uint64_t table_bytes, sample_bytes;
     bool is_too_large;
 
@@ -33,12 +33,12 @@ struct recording_reader {
 
 /* Whether the bytes begin as a recording does, however few they are. */
 bool recording_recognise(struct cursor file);
-/* When it began, as in a profile. It takes no longer for a large file. */
+/* The recording's start time, as in struct profile. It reads only the beginning of the file. */
 int64_t recording_start(struct cursor file);
 
 /*
  * Fills a new profile with all but the samples. Fails only if nothing can be read, or the file unpacks past its limit,
- * with a message that goes on from the file's name; `state` tells of the rest. Deinitialise the reader either way.
+ * with a message to follow the file's name. `state` reports lesser faults. Deinitialise the reader either way.
  */
 bool recording_reader_init(struct recording_reader *reader, struct cursor file, struct profile *profile,
                            struct error *error);

@@ -11,7 +11,7 @@ enum {
     FULL_BLOCK = 128 << 10
 };
 
-/* As the file has it. */
+/* A process and a thread as they were last written to the file. */
 struct written_process {
     uint32_t id;
     const char *command;
@@ -150,7 +150,7 @@ static void put_thread(struct recording_writer *writer, uint32_t id, uint64_t nu
     writer->threads.items[id] = (struct written_thread){number, thread->process, thread->tid, name_hash(thread)};
 }
 
-/* The id of a thread that has ended may have gone to another. */
+/* The profile may have reused the id of a thread that has ended. */
 static bool has_thread(const struct recording_writer *writer, uint32_t id)
 {
     const struct written_thread *written = &writer->threads.items[id];
@@ -232,7 +232,7 @@ static void put_source(struct recording_writer *writer, const struct frame *fram
     }
 }
 
-/* A rank counts even without samples. */
+/* Writes the processes and threads that changed. An MPI rank is written even if it has no samples. */
 static void put_changes(struct recording_writer *writer)
 {
     const struct profile *profile = writer->profile;

@@ -7,16 +7,16 @@
 
 struct recording_writer;
 
-/* Errors show in the stream's error flag. */
+/* Write errors set the stream's error flag. */
 struct recording_writer *recording_writer_create(FILE *out, const struct profile *profile, bool with_source);
-/* Fits a profile's listener: `context` is the writer. */
+/* A sample_listener: `context` is the writer. */
 void recording_writer_add(void *context, uint64_t time, const struct profile_entry *sample);
 /* After this, the file holds all that was added, and the profile's facts as they stand. */
 void recording_writer_flush(struct recording_writer *writer);
-/* For when the profile's stacks have got new ids. The file will define each again when it needs it. */
+/* Call it after the profile's stacks get new ids. The file will define each again when it needs it. */
 void recording_writer_forget_stacks(struct recording_writer *writer);
 /* Flushes, ends the file and destroys the writer. The stream stays open. */
 void recording_writer_finish(struct recording_writer *writer);
 
-/* The whole of a finished profile, but for its timeline. */
+/* Writes a finished profile, without its timeline. */
 void recording_write(FILE *out, const struct profile *profile);

@@ -17,10 +17,11 @@ bool cache_geometry_check(struct cache_geometry geometry, struct error *error)
 {
     if (geometry.line < SHORTEST_LINE || geometry.line > LONGEST_LINE || !IS_POWER_OF_TWO(geometry.line))
         return error_set(error, "the line must be a power of two from %d to %d bytes", SHORTEST_LINE, LONGEST_LINE);
-    if (!geometry.ways || geometry.ways > MOST_WAYS) return error_set(error, "the ways must be 1 to %d", MOST_WAYS);
+    if (!geometry.ways || geometry.ways > MOST_WAYS)
+        return error_set(error, "the number of ways must be 1 to %d", MOST_WAYS);
     uint64_t set_size = geometry.ways * geometry.line, sets = geometry.size / set_size;
     if (!sets || geometry.size % set_size || !IS_POWER_OF_TWO(sets))
-        return error_set(error, "the size must be the ways times the line times a power of two");
+        return error_set(error, "the size must be the number of ways, times the line size, times a power of two");
     return sets * geometry.ways <= MOST_LINES || error_set(error, "the cache must have at most %d lines", MOST_LINES);
 }
 

@@ -1,4 +1,4 @@
-/* From the records of a trace file to accesses. It takes any bytes, and keeps a bounded amount of them. */
+/* From the records of a trace file to accesses. It is safe on any input, and uses bounded memory. */
 #pragma once
 
 #include "tools/memtrace/memtrace.h"
@@ -17,7 +17,7 @@ enum trace_status {
 struct trace_decoder *trace_decoder_create(const struct trace_consumer *consumer);
 void trace_decoder_destroy(struct trace_decoder *decoder);
 
-/* Takes the next whole records. After anything but TRACE_OK it takes no more, and says the same again. */
+/* Takes the next whole records. After anything but TRACE_OK it ignores input, and repeats that status. */
 enum trace_status trace_decoder_feed(struct trace_decoder *decoder, const void *chunk, size_t size);
-/* What it has learned so far. */
+/* The trace's tables, as far as they have been decoded. */
 const struct memtrace *trace_decoder_trace(const struct trace_decoder *decoder);

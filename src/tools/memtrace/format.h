@@ -1,7 +1,7 @@
 /* The constants of the trace file, which docs/memtrace.md describes. It is a released format: add, and never change. */
 #pragma once
 
-/* A skippable zstd frame of 20 bytes, less the version that ends it. */
+/* A skippable zstd frame of 20 bytes, without the version that ends it. */
 #define FORMAT_MAGIC "\x50\x2a\x4d\x18\x14\0\0\0pyprof memtrace\n"
 
 enum {

@@ -1,4 +1,4 @@
-/* A trace has billions of lines, so they are put together by hand, and what several share is made once. */
+/* A trace has billions of lines, so they are formatted without printf, and a repeated place is formatted once. */
 #include "tools/memtrace/printer.h"
 
 #include <inttypes.h>
@@ -11,7 +11,7 @@
 
 enum {
     BUFFER_SIZE = 1 << 16,
-    LONGEST_NUMBERS = 128, /* all of a line but its place */
+    LONGEST_NUMBERS = 128, /* the longest line without its place */
 };
 
 struct trace_format {

@@ -19,7 +19,7 @@ struct reader {
     ZSTD_DCtx *decompressor;
     ZSTD_inBuffer input;
     uint64_t read; /* bytes of the file */
-    uint64_t good; /* those up to the end of the last sound chunk */
+    uint64_t good; /* those up to the end of the last valid chunk */
     uint8_t compressed[INPUT_SIZE];
     uint8_t chunk[FORMAT_LARGEST_CHUNK];
 };
@@ -64,7 +64,7 @@ static void explain(enum trace_status status, const struct reader *reader, struc
     case TRACE_CONSUMER_STOPPED: break;
     case TRACE_CUT:
         error_set(error,
-                  "is truncated: the trace is whole up to byte %" PRIu64 ", and its end is missing; pyprof was "
+                  "is truncated: the trace is complete up to byte %" PRIu64 ", and its end is missing; pyprof was "
                   "killed or is still running, the disk filled, or the copy is incomplete",
                   reader->good);
         break;

@@ -8,7 +8,7 @@
 
 struct step {
     struct trace_step is;
-    uint64_t address; /* where it went last; the file holds the difference */
+    uint64_t address; /* the last one that it accessed; the file holds differences */
 };
 
 struct block {

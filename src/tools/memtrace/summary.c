@@ -24,7 +24,7 @@ void trace_summary_deinit(struct trace_summary *summary)
     VEC_FREE(&summary->rows);
 }
 
-/* Names a set of lines, and its complement a set of pages. */
+/* The key of a function's set of cache lines. Its bitwise complement is the key of its set of pages. */
 static uint64_t owner_of(uint32_t process, uint32_t function)
 {
     return map_hash(&function, sizeof function, process);
@@ -44,36 +44,36 @@ static bool add_to_set(struct trace_summary *summary, uint64_t owner, uint64_t u
     return true;
 }
 
-/* The function that the accesses are at. */
-struct spender {
+/* The function that makes the current accesses. */
+struct accessor {
     uint32_t process, function;
     uint64_t owner;
     uint64_t *counts;
 };
 
-static void touch_line(struct trace_summary *summary, const struct spender *spender, uint64_t line)
+static void touch_line(struct trace_summary *summary, const struct accessor *accessor, uint64_t line)
 {
-    if (!add_to_set(summary, spender->owner, line)) return;
-    uint64_t page = line >> (PAGE_BITS - summary->data.line_bits), all = owner_of(spender->process, ALL_FUNCTIONS);
-    spender->counts[SUMMARY_LINES]++;
-    spender->counts[SUMMARY_PAGES] += add_to_set(summary, ~spender->owner, page);
+    if (!add_to_set(summary, accessor->owner, line)) return;
+    uint64_t page = line >> (PAGE_BITS - summary->data.line_bits), all = owner_of(accessor->process, ALL_FUNCTIONS);
+    accessor->counts[SUMMARY_LINES]++;
+    accessor->counts[SUMMARY_PAGES] += add_to_set(summary, ~accessor->owner, page);
     summary->lines += add_to_set(summary, all, line);
     summary->pages += add_to_set(summary, ~all, page);
 }
 
-static void add_data(struct trace_summary *summary, const struct spender *spender, const struct trace_access *access)
+static void add_data(struct trace_summary *summary, const struct accessor *accessor, const struct trace_access *access)
 {
-    uint64_t *counts = spender->counts;
+    uint64_t *counts = accessor->counts;
     counts[SUMMARY_ACCESSES]++;
     counts[SUMMARY_READS] += access->kind != TRACE_WRITE;
     counts[SUMMARY_WRITES] += access->kind != TRACE_READ;
     counts[SUMMARY_IN_REGION + access->region]++;
     int bits = summary->data.line_bits;
     for (uint64_t line = access->address >> bits; line <= (access->address + access->size - 1) >> bits; line++)
-        touch_line(summary, spender, line);
-    if (!cache_misses(&summary->data, spender->process, access->address, access->size)) return;
+        touch_line(summary, accessor, line);
+    if (!cache_misses(&summary->data, accessor->process, access->address, access->size)) return;
     counts[SUMMARY_FIRST_MISSES]++;
-    counts[SUMMARY_LAST_MISSES] += cache_misses(&summary->last, spender->process, access->address, access->size);
+    counts[SUMMARY_LAST_MISSES] += cache_misses(&summary->last, accessor->process, access->address, access->size);
 }
 
 static void add_fetch(struct trace_summary *summary, uint32_t process, const struct trace_access *access)
@@ -88,15 +88,15 @@ static bool add_batch(void *context, const struct memtrace *trace, const struct 
 {
     struct trace_summary *summary = context;
     while (summary->rows.count < trace->functions.count) VEC_PUSH(&summary->rows, (struct summary_row){{0}});
-    struct spender spender = {0};
+    struct accessor accessor = {0};
     for (const struct trace_access *access = batch->accesses; access < batch->accesses + batch->count; access++) {
-        if (!spender.counts || access->function != spender.function)
-            spender = (struct spender){batch->process, access->function, owner_of(batch->process, access->function),
-                                       summary->rows.items[access->function].counts};
+        if (!accessor.counts || access->function != accessor.function)
+            accessor = (struct accessor){batch->process, access->function, owner_of(batch->process, access->function),
+                                         summary->rows.items[access->function].counts};
         if (access->kind == TRACE_FETCH)
             add_fetch(summary, batch->process, access);
         else
-            add_data(summary, &spender, access);
+            add_data(summary, &accessor, access);
     }
     return true;
 }

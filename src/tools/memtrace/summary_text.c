@@ -13,8 +13,7 @@ static const enum trace_region region_order[] = {TRACE_STACK, TRACE_HEAP, TRACE_
 
 static void add_columns(struct table *table)
 {
-    static const char *const headings[] = {"reads", "writes", "lines", "pages", "L1 misses", "LL misses"};
-    for (size_t i = 0; i < ARRAY_LENGTH(headings); i++) table_column(table, TABLE_RIGHT, "%s", headings[i]);
+    table_columns(table, TABLE_RIGHT, "reads", "writes", "lines", "pages", "L1 misses", "LL misses", NULL);
     for (size_t i = 0; i < ARRAY_LENGTH(region_order); i++)
         table_column(table, TABLE_RIGHT, "%s", trace_region_name(region_order[i]));
     table_column(table, TABLE_LEFT, "function");
@@ -110,7 +109,7 @@ char *trace_summary_text(const struct trace_summary *summary, const struct memtr
     FILE *out = alloc_check(open_memstream(&text, &size));
     write_scope(out, &trace->scope, trace_summary_total(summary).counts[SUMMARY_ACCESSES]);
     write_table(out, summary, trace, limit);
-    if (summary->overflowed) fputs("lines and pages are lower bounds: there were too many to tell apart\n", out);
+    if (summary->overflowed) fputs("lines and pages are lower bounds: there were too many to count exactly\n", out);
     if (trace->scope.fetches)
         fprintf(out, "instruction fetches: %s, with %s L1 misses and %s LL misses\n", COUNT(summary->fetches),
                 COUNT(summary->first_fetch_misses), COUNT(summary->last_fetch_misses));

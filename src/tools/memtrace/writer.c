@@ -28,7 +28,7 @@ struct trace_writer {
 
     byte_buffer chunk, record, frame;
     size_t chunk_goal;
-    /* The FORMAT_ACCESSES in the making. What it needs defined goes into the chunk meanwhile, and so before it. */
+    /* The unfinished FORMAT_ACCESSES record. Definitions that it needs go into the chunk, so they come first. */
     byte_buffer accesses;
     struct trace_place place;
 
@@ -58,7 +58,7 @@ static bool write_chunk(struct trace_writer *writer, uint64_t limit)
     byte_buffer *frame = &writer->frame;
     VEC_RESERVE(frame, ZSTD_compressBound(size));
     frame->count = ZSTD_compress2(writer->compressor, frame->items, frame->capacity, writer->chunk.items, size);
-    if (ZSTD_isError(frame->count)) alloc_check(NULL); /* nothing else can go wrong */
+    if (ZSTD_isError(frame->count)) alloc_check(NULL); /* it fails only if memory runs out */
     if (writer->size + frame->count > limit) return false;
     if (write_bytes(writer, frame) && writer->options.listener)
         writer->options.listener(writer->options.context, writer->chunk.items, size);
@@ -153,7 +153,7 @@ uint32_t trace_writer_process(struct trace_writer *writer, uint32_t pid, const c
     return writer->processes++;
 }
 
-/* Adds the record in the making, unless the file has an equal one. Returns its number among `known`, from 1. */
+/* Adds `writer->record`, unless the file has an equal one. Returns its number among `known`, from 1. */
 static uint32_t define_once(struct trace_writer *writer, enum format_record type, struct map *known)
 {
     uint64_t key = map_hash(writer->record.items, writer->record.count, 0);

@@ -1,6 +1,6 @@
 // The chosen function: its figures, its source, and who calls it and is called by it.
 
-const MAX_RELATIVES = 50;
+const MAX_LISTED = 50;
 
 class Details {
   constructor(profile, choice) {
@@ -18,8 +18,8 @@ class Details {
       html("p", "hint", fn.path),
       html("ul", "", ...this.facts(fn)),
     );
-    byId("relatives").replaceChildren(...this.callers(fn), ...this.pythonCallers(fn), ...this.callees(fn));
-    byId("relatives").scrollTop = 0;
+    byId("related").replaceChildren(...this.callers(fn), ...this.pythonCallers(fn), ...this.callees(fn));
+    byId("related").scrollTop = 0;
     new SourceView(this.profile, this.choice).show(byId("source"));
   }
 
@@ -84,7 +84,7 @@ class Details {
     const { weight, byFunction } = this.choice.weighing;
     const present = [...totals.keys()].filter((index) => totals[index]).sort((a, b) => totals[b] - totals[a]);
     if (!present.length) return [];
-    const rows = present.slice(0, MAX_RELATIVES).map((index) => {
+    const rows = present.slice(0, MAX_LISTED).map((index) => {
       const [fn, ...elements] = describe(index);
       const bar = amountBar(totals[index], byFunction.total[this.choice.fn.id], weight);
       return button(() => this.choice.select(fn), bar, ...elements);

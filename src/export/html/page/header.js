@@ -39,7 +39,7 @@ function showHeader(profile) {
   byId("title").textContent = command || title;
   byId("subtitle").textContent = byId("subtitle").title = title;
   byId("subtitle").hidden = !command || command === title;
-  byId("maker").textContent = `Written by pyprof ${version}. This file holds all that it needs, and loads nothing.`;
+  byId("maker").textContent = `Written by pyprof ${version}. This file is self-contained, and loads nothing.`;
   for (const note of notes) byId("notes").append(html("li", "", note));
   showFacts(profile);
   showSplit(split);

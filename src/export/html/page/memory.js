@@ -78,11 +78,11 @@ function showLeaks({ items, rest, apart }) {
   const frame = ([label, source]) => html("div", "frame", html("span", "", label), html("code", "", source));
   const leak = ({ headline, frames }) => html("li", "", html("b", "", headline), ...frames.map(frame));
   byId("leak-list").append(...items.map(leak));
-  const kept = apart.map(({ owner, bytes, blocks }) => `${formatBytes(bytes)} in ${counted(blocks, "block")} by ${owner}`);
+  const kept = apart.map((sum) => `${formatBytes(sum.bytes)} in ${counted(sum.blocks, "block")} by ${sum.owner}`);
   const remarks = [
     !items.length && "None in the program's own code.",
     rest.places && `${formatCount(rest.places)} more, with ${formatBytes(rest.bytes)}; --limit shows them.`,
-    kept.length && `Set apart, as it is kept for good: ${kept.join("; ")}.`,
+    kept.length && `Set apart as normally kept until exit: ${kept.join("; ")}.`,
   ];
   byId("leak-remarks").append(...remarks.filter(Boolean).map((text) => html("p", "hint", text)));
   byId("leaks").hidden = false;

@@ -102,8 +102,8 @@ class Weighing {
     return (this.functionSums ??= this.group(functions.length, (stack) => functionOf[stack]));
   }
 
-  // The function with the most self weight; of those that have lines to show, unless none of them matters.
-  mostTelling() {
+  // The function with the most self weight. One that has source lines is preferred, unless it is far lighter.
+  defaultFunction() {
     const { functions, frames } = this.profile;
     const { self } = this.byFunction;
     const heaviest = (ids) => ids.reduce((best, id) => (self[id] > (self[best] ?? 0) ? id : best), -1);
@@ -113,7 +113,7 @@ class Weighing {
   }
 }
 
-// What the reader has chosen. Views listen for a change of `scope`, which makes the sums new, or of `fn`, the function.
+// What the reader has chosen. Views listen for a change of `scope`, which changes the sums, or of `fn`, the function.
 class Choice {
   constructor(profile) {
     Object.assign(this, {
@@ -152,7 +152,7 @@ class Choice {
   setScope(changes) {
     Object.assign(this, changes);
     this.weighings.clear();
-    this.fn = this.weighing.byFunction.total[this.picked?.id] ? this.picked : this.weighing.mostTelling();
+    this.fn = this.weighing.byFunction.total[this.picked?.id] ? this.picked : this.weighing.defaultFunction();
     this.listeners.scope.forEach((listener) => listener());
   }
 

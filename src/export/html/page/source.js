@@ -1,9 +1,9 @@
-// The lines of a function, each as warm as its share of the function's weight.
+// The lines of a function, each coloured by its share of the function's weight.
 
 const CONTEXT_LINES = 4;
 const MAX_HOT_LINES = 300;
 
-// Just enough colour to find one's way. A line is taken by itself, since those before it may be missing.
+// Minimal syntax highlighting. Each line is parsed on its own, since those before it may be missing.
 const SYNTAXES = [
   [
     /\.(py[wxi]?|px[di])$/,
@@ -47,7 +47,7 @@ class SourceView {
     this.columns = this.chooseColumns(instructionMix(choice, (weighing) => sumLines(weighing).self));
   }
 
-  // From each title to a function that makes a line's cell. Those that would say nothing leave their room to the code.
+  // From each title to a function that makes a line's cell. Empty columns are left out, to make room for the code.
   chooseColumns(mix) {
     const { weight, sum } = this.choice.weighing;
     const { self, total } = this.sums;

@@ -89,7 +89,7 @@ class Timeline {
     const columns = Array.from({ length: fills.length / KINDS.length }, (_, column) =>
       fills.subarray(column * KINDS.length, (column + 1) * KINDS.length),
     );
-    // One thread fills a column, but for samples that came together. Several can fill it many times over.
+    // One thread fills a column at most, unless samples bunch up. A lane of several threads can exceed that.
     const sums = columns.map((column) => column.reduce((sum, fill) => sum + fill));
     const full = this.profile.lanes[lane].threads > 1 ? Math.max(1000, ...sums) : 1000;
     context.fillStyle = colour("hover");
@@ -181,7 +181,7 @@ class Timeline {
   }
 }
 
-// Stands in for the timeline where there is none: a bar for each lane's share of the weight.
+// Replaces the timeline in a profile that has none: a bar for each lane's share of the weight.
 class LaneShares {
   constructor(profile, choice) {
     Object.assign(this, { profile, choice, height: laneHeight(profile.lanes.length) });
