@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "pyprof/agent_socket.h"
+#include "pyprof/linux/agent_socket.h"
 
 enum {
     PATIENCE_MS = 5000,

@@ -1,7 +1,7 @@
 /* Asking pyprof for a region. */
 #pragma once
 
-#include "pyprof/agent.h"
+#include "pyprof/linux/agent.h"
 
 /*
  * Returns the region's descriptor, or -1. This is the one time that an agent waits for pyprof: not at all if that is

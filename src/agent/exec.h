@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-#include "pyprof/agent.h"
+#include "pyprof/linux/agent.h"
 
 #define PRELOAD "LD_PRELOAD"
 

@@ -11,7 +11,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "pyprof/agent.h"
+#include "pyprof/linux/agent.h"
 
 /*
  * Installs the hooks, or changes nothing and returns link_fail(). The body is all zeros, and link_active() holds.

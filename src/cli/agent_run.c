@@ -41,7 +41,7 @@ struct run {
     bool ran_out; /* of time */
 };
 
-static void welcome(const struct agent_process *agent)
+static void report_start(const struct agent_process *agent)
 {
     if (agent->parent) return;
     char version[LAYOUT_NAME_SIZE];
@@ -49,17 +49,17 @@ static void welcome(const struct agent_process *agent)
     message_note("measuring process %d (CPython %s); Ctrl-C stops", agent->pid, version);
 }
 
-static void complain(process_id pid, const char *cause)
+static void report_error(process_id pid, const char *cause)
 {
     message_error("process %d: %s", pid, cause);
 }
 
-static void remark(process_id pid, const char *text)
+static void report_note(process_id pid, const char *text)
 {
     message_note("process %d: %s", pid, text);
 }
 
-static void watch(void *context, process_id pid, bool is_new)
+static void track_process(void *context, process_id pid, bool is_new)
 {
     (is_new ? sources_add_process : sources_refresh_process)(&((struct run *)context)->sources, pid);
 }
@@ -120,7 +120,7 @@ static bool is_over(struct run *run, int64_t now)
 {
     run->ran_out = run->options->duration && now - run->result.started_at >= run->options->duration;
     return run->ran_out || run->supervisor.signalled ||
-           (run->launch.pid ? !running_command(run) : !run->injector.stays.count);
+           (run->launch.pid ? !running_command(run) : !run->injector.agents.count);
 }
 
 static struct output_facts facts_of(const struct run *run)
@@ -144,7 +144,7 @@ static void measure(struct run *run)
         if (now >= next_tick) next_tick = injector_tick(&run->injector) ? now : now + TICK;
         VEC_EACH (tree, &run->trees)
             if (run->options->subprocesses) descendants_catch_up(tree, &run->injector);
-        if (run->injector.arrivals) snapshots_tick(&run->snapshots, facts_of(run), now - run->result.started_at);
+        if (run->injector.agent_count) snapshots_tick(&run->snapshots, facts_of(run), now - run->result.started_at);
         wait_for_event(run, (int)DIVIDE_UP(next_tick - now, MILLISECOND));
     }
     run->result.duration = now - run->result.started_at;
@@ -183,19 +183,25 @@ void agent_run_complete(const struct agent_run_result *result, struct profile *p
 static bool take_stock(const struct run *run)
 {
     const struct injector *injector = &run->injector;
-    if (!injector->arrivals && !injector->refusals)
+    if (!injector->agent_count && !injector->refusals)
         message_error("%s started no CPython that loaded the agent; a static or setuid program does not, nor one whose "
                       "launcher clears LD_PRELOAD: attach to that with -p",
                       run->options->command[0]);
-    return injector->arrivals > injector->failures;
+    return injector->agent_count > injector->failures;
 }
 
 /* Returns whether the target was launched or found. */
 static bool pay_visit(struct run *run, const struct agent_plan *plan, struct error *error)
 {
     const struct agent_run_options *options = run->options;
-    struct injector_options wishes = {
-        plan, takes_descendants(options), options->ignores_seccomp, welcome, complain, remark, watch, run};
+    struct injector_options wishes = {plan,
+                                      takes_descendants(options),
+                                      options->ignores_seccomp,
+                                      report_start,
+                                      report_error,
+                                      report_note,
+                                      track_process,
+                                      run};
     if (!injector_init(&run->injector, wishes, error)) return false;
     bool begun = options->pid ? attach(run, error) : launch(run, error);
     if (begun) measure(run);

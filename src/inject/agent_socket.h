@@ -1,9 +1,9 @@
-/* pyprof's side of pyprof/agent_socket.h. Nothing here blocks. */
+/* pyprof's side of pyprof/linux/agent_socket.h. Nothing here blocks. */
 #pragma once
 
 #include <sys/types.h>
 
-#include "pyprof/agent_socket.h"
+#include "pyprof/linux/agent_socket.h"
 #include "util/error.h"
 
 enum {

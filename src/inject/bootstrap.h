@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-#include "pyprof/agent.h"
+#include "pyprof/linux/agent.h"
 
 /* The process's own. */
 struct libc_functions {

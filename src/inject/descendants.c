@@ -47,7 +47,7 @@ static bool enter(struct search *search, pid_t pid, uint64_t key)
     int64_t patience = search->is_first ? first_patience(search->descendants->duration) : SHORT_PATIENCE;
     if (found == RUNTIME_REFUSED || !injector_inject(search->injector, pid, &interpreter, patience, &error)) {
         if (pid != search->descendants->root && key_of(pid) != key) return false; /* it was on its way out */
-        search->injector->options.complain(pid, error.message);
+        search->injector->options.report_error(pid, error.message);
         search->injector->refusals++;
     }
     search->interpreters++;

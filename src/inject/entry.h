@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "pyprof/agent.h"
+#include "pyprof/linux/agent.h"
 #include "util/error.h"
 
 struct entry_request {

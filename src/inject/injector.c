@@ -20,7 +20,7 @@ enum {
     MOST_CALLERS = 64, /* at one go */
 };
 
-struct stay {
+struct injected {
     struct agent_process agent;
     struct agent_header *region;
     uint32_t serial;
@@ -62,16 +62,16 @@ static int claim_process(pid_t pid, struct error *error)
     return -1;
 }
 
-static bool has_ended(const struct stay *stay)
+static bool has_ended(const struct injected *injected)
 {
     char byte;
-    return pread(stay->claim, &byte, 1, 0) <= 0;
+    return pread(injected->claim, &byte, 1, 0) <= 0;
 }
 
-static struct stay *find(const struct injector *injector, pid_t pid)
+static struct injected *find(const struct injector *injector, pid_t pid)
 {
-    VEC_EACH (stay, &injector->stays)
-        if ((*stay)->agent.pid == pid) return *stay;
+    VEC_EACH (injected, &injector->agents)
+        if ((*injected)->agent.pid == pid) return *injected;
     return NULL;
 }
 
@@ -88,14 +88,14 @@ static pid_t nearest_guest_above(const struct injector *injector, pid_t pid)
     return 0;
 }
 
-static void fill_header(const struct injector *injector, const struct stay *stay)
+static void fill_header(const struct injector *injector, const struct injected *injected)
 {
     const struct agent_plan *plan = injector->options.plan;
-    struct agent_header *header = stay->region;
-    header->serial = stay->serial;
+    struct agent_header *header = injected->region;
+    header->serial = injected->serial;
     header->body_size = plan->body_size;
-    header->runtime = stay->agent.runtime;
-    header->interpreter_code = stay->agent.interpreter_code;
+    header->runtime = injected->agent.runtime;
+    header->interpreter_code = injected->agent.interpreter_code;
     header->needs_gil = plan->needs_gil;
     header->follows_forks = injector->options.subprocesses;
     header->agent_socket = injector->agent_socket.key;
@@ -103,77 +103,78 @@ static void fill_header(const struct injector *injector, const struct stay *stay
 }
 
 /* `draft` has what the caller knows. On success the stay owns the claim. */
-static bool admit(struct injector *injector, struct stay draft, int *claim, int region_fd, struct error *error)
+static bool admit(struct injector *injector, struct injected draft, int *claim, int region_fd, struct error *error)
 {
     const struct agent_plan *plan = injector->options.plan;
     draft.region = region_map(region_fd, plan->body_size, &injector->presences);
     if (!draft.region) return error_set(error, "cannot map the memory for its results: %m");
-    struct stay *stay = alloc_zeroed(1, sizeof *stay);
-    *stay = draft;
-    stay->serial = ++injector->arrivals;
-    stay->claim = TAKE_FD(*claim);
-    struct agent_process *agent = &stay->agent;
+    struct injected *injected = alloc_zeroed(1, sizeof *injected);
+    *injected = draft;
+    injected->serial = ++injector->agent_count;
+    injected->claim = TAKE_FD(*claim);
+    struct agent_process *agent = &injected->agent;
     if (!agent->parent) agent->parent = nearest_guest_above(injector, agent->pid);
     agent->command = process_command_line(agent->pid);
-    agent->body = (char *)stay->region + AGENT_BODY_OFFSET;
-    agent->arrived_at = clock_now();
-    fill_header(injector, stay);
-    VEC_PUSH(&injector->stays, stay);
-    injector->options.watch(injector->options.context, agent->pid, true);
-    plan->arrived(plan->context, agent);
+    agent->body = (char *)injected->region + AGENT_BODY_OFFSET;
+    agent->added_at = clock_now();
+    fill_header(injector, injected);
+    VEC_PUSH(&injector->agents, injected);
+    injector->options.track_process(injector->options.context, agent->pid, true);
+    plan->process_added(plan->context, agent);
     return true;
 }
 
-static void dismiss(struct injector *injector, struct stay *stay)
+static void dismiss(struct injector *injector, struct injected *injected)
 {
     const struct agent_plan *plan = injector->options.plan;
-    if (stay->region->state == AGENT_FAILED) {
+    if (injected->region->state == AGENT_FAILED) {
         char cause[AGENT_MESSAGE_SIZE] = "";
-        memcpy(cause, stay->region->message, sizeof cause - 1);
-        injector->options.complain(stay->agent.pid, cause);
+        memcpy(cause, injected->region->message, sizeof cause - 1);
+        injector->options.report_error(injected->agent.pid, cause);
         injector->failures++;
     }
-    injector->unfollowed += stay->region->unfollowed;
-    stay->agent.ended = has_ended(stay);
-    stay->agent.restarted = stay->region->restarted;
-    if (stay->agent.ended && !injector->options.subprocesses && process_stack_start(stay->agent.pid))
-        injector->options.remark(stay->agent.pid,
-                                 "it has replaced itself by another program; --subprocesses follows that");
-    region_withdraw(stay->region, &injector->presences);
-    plan->gone(plan->context, &stay->agent);
-    region_unmap(stay->region, plan->body_size);
-    close(stay->claim);
-    free((char *)stay->agent.command);
-    free(stay);
+    injector->unfollowed += injected->region->unfollowed;
+    injected->agent.ended = has_ended(injected);
+    injected->agent.restarted = injected->region->restarted;
+    if (injected->agent.ended && !injector->options.subprocesses && process_stack_start(injected->agent.pid))
+        injector->options.report_note(injected->agent.pid,
+                                      "it has replaced itself by another program; --subprocesses follows that");
+    region_withdraw(injected->region, &injector->presences);
+    plan->process_removed(plan->context, &injected->agent);
+    region_unmap(injected->region, plan->body_size);
+    close(injected->claim);
+    free((char *)injected->agent.command);
+    free(injected);
 }
 
 /* Of one process, or of all if `pid` is 0. */
 static void dismiss_finished(struct injector *injector, pid_t pid)
 {
     size_t kept = 0;
-    VEC_EACH (each, &injector->stays) {
-        struct stay *stay = *each;
-        if ((!pid || stay->agent.pid == pid) && (stay->region->state == AGENT_FAILED || has_ended(stay)))
-            dismiss(injector, stay);
+    VEC_EACH (each, &injector->agents) {
+        struct injected *injected = *each;
+        if ((!pid || injected->agent.pid == pid) && (injected->region->state == AGENT_FAILED || has_ended(injected)))
+            dismiss(injector, injected);
         else
-            injector->stays.items[kept++] = stay;
+            injector->agents.items[kept++] = injected;
     }
-    injector->stays.count = kept;
+    injector->agents.count = kept;
 }
 
-static void await_start(const struct injector *injector, const struct stay *stay, int64_t patience)
+static void await_start(const struct injector *injector, const struct injected *injected, int64_t timeout)
 {
-    for (int64_t end = clock_now() + patience; stay->region->state == AGENT_WAITING && !has_ended(stay);
+    for (int64_t end = clock_now() + timeout; injected->region->state == AGENT_WAITING && !has_ended(injected);
          usleep(STEP_US)) {
         if (clock_now() < end) continue;
-        injector->options.remark(
-            stay->agent.pid, "one thread keeps the GIL, or it is shutting down; the agent starts as soon as it can");
+        injector->options.report_note(
+            injected->agent.pid,
+            "one thread keeps the GIL, or it is shutting down; the agent starts as soon as it can");
         break;
     }
-    if (stay->region->state != AGENT_FAILED) injector->options.welcome(&stay->agent);
+    if (injected->region->state != AGENT_FAILED) injector->options.report_start(&injected->agent);
 }
 
-bool injector_inject(struct injector *injector, pid_t pid, const struct interpreter *interpreter, int64_t patience,
+bool injector_inject(struct injector *injector, pid_t pid, const struct interpreter *interpreter, int64_t timeout,
                      struct error *error)
 {
     AUTO_CLOSE int claim = claim_process(pid, error);
@@ -181,27 +182,28 @@ bool injector_inject(struct injector *injector, pid_t pid, const struct interpre
                                     interpreter->code,
                                     injector->library,
                                     injector->options.plan->body_size,
-                                    patience,
+                                    timeout,
                                     injector->options.subprocesses,
                                     injector->options.ignores_seccomp};
     struct entry entry;
     if (claim < 0 || !entry_begin(&entry, &request, error)) return false;
-    struct stay draft = {.agent = {.pid = pid, .runtime = interpreter->runtime, .interpreter_code = interpreter->code},
-                         .has_thread = true};
+    struct injected draft = {
+        .agent = {.pid = pid, .runtime = interpreter->runtime, .interpreter_code = interpreter->code},
+        .has_thread = true};
     bool admitted = admit(injector, draft, &claim, entry.region_fd, error);
     if (admitted) {
         entry_confirm(&entry);
-        await_start(injector, VEC_LAST(&injector->stays), patience);
+        await_start(injector, VEC_LAST(&injector->agents), timeout);
     }
     entry_end(&entry);
     return admitted;
 }
 
-static bool identify(const struct injector *injector, const struct agent_socket_client *caller, struct stay *draft,
+static bool identify(const struct injector *injector, const struct agent_socket_client *caller, struct injected *draft,
                      struct error *error)
 {
     struct interpreter interpreter = {0};
-    VEC_EACH (each, &injector->stays) {
+    VEC_EACH (each, &injector->agents) {
         if ((*each)->serial != caller->knock.forked_from) continue;
         draft->agent.parent = (*each)->agent.pid;
         interpreter = (struct interpreter){(*each)->agent.runtime, (*each)->agent.interpreter_code};
@@ -219,12 +221,12 @@ static bool receive(struct injector *injector, const struct agent_socket_client 
 {
     dismiss_finished(injector, caller->pid);
     AUTO_CLOSE int claim = claim_process(caller->pid, error);
-    struct stay draft = {.agent.pid = caller->pid};
+    struct injected draft = {.agent.pid = caller->pid};
     if (claim < 0 || !identify(injector, caller, &draft, error)) return false;
     AUTO_CLOSE int region_fd = agent_region_create(injector->options.plan->body_size);
     if (region_fd < 0) return error_set(error, "cannot make room for its results: %m");
     if (!admit(injector, draft, &claim, region_fd, error)) return false;
-    injector->options.welcome(&VEC_LAST(&injector->stays)->agent);
+    injector->options.report_start(&VEC_LAST(&injector->agents)->agent);
     agent_socket_send_region(caller, region_fd);
     return true;
 }
@@ -239,7 +241,7 @@ void injector_serve_socket(struct injector *injector)
             if (!injector->left_out++)
                 memcpy(injector->first_left_out, caller.knock.left_out, AGENT_SOCKET_NAME_SIZE - 1);
         } else if (!receive(injector, &caller, &error) && process_stack_start(caller.pid)) {
-            injector->options.complain(caller.pid, error.message);
+            injector->options.report_error(caller.pid, error.message);
             injector->refusals++;
         }
         close(caller.connection);
@@ -251,10 +253,10 @@ bool injector_tick(struct injector *injector)
     const struct agent_plan *plan = injector->options.plan;
     dismiss_finished(injector, 0);
     bool more = false;
-    VEC_EACH (stay, &injector->stays) {
-        (*stay)->region->unanswered = false;
-        injector->options.watch(injector->options.context, (*stay)->agent.pid, false);
-        if (plan->tick) more |= plan->tick(plan->context, &(*stay)->agent);
+    VEC_EACH (injected, &injector->agents) {
+        (*injected)->region->unanswered = false;
+        injector->options.track_process(injector->options.context, (*injected)->agent.pid, false);
+        if (plan->tick) more |= plan->tick(plan->context, &(*injected)->agent);
     }
     return more;
 }
@@ -264,22 +266,22 @@ void injector_finish_in_fork(struct injector *injector)
     const struct agent_plan *plan = injector->options.plan;
     cleanup_close(
         &injector->agent_socket.listener); /* if pyprof dies meanwhile, no agent is to wait for this process */
-    VEC_EACH (stay, &injector->stays) {
-        (*stay)->agent.ended = has_ended(*stay);
-        close((*stay)->claim);
+    VEC_EACH (injected, &injector->agents) {
+        (*injected)->agent.ended = has_ended(*injected);
+        close((*injected)->claim);
     }
-    VEC_EACH (stay, &injector->stays) plan->gone(plan->context, &(*stay)->agent);
+    VEC_EACH (injected, &injector->agents) plan->process_removed(plan->context, &(*injected)->agent);
 }
 
-static void await_leaving(const struct injector *injector, const struct stay *stay, int64_t asked_at)
+static void await_leaving(const struct injector *injector, const struct injected *injected, int64_t asked_at)
 {
-    int64_t end = asked_at + (stay->has_thread ? THREAD_PATIENCE : HOOK_PATIENCE);
-    for (; stay->region->state <= AGENT_RUNNING && !has_ended(stay); usleep(STEP_US)) {
+    int64_t end = asked_at + (injected->has_thread ? THREAD_PATIENCE : HOOK_PATIENCE);
+    for (; injected->region->state <= AGENT_RUNNING && !has_ended(injected); usleep(STEP_US)) {
         if (clock_now() < end) continue;
-        if (stay->has_thread)
-            injector->options.remark(stay->agent.pid,
-                                     "it is stopped, or one thread keeps the GIL; the agent records no "
-                                     "more, and leaves as soon as it can");
+        if (injected->has_thread)
+            injector->options.report_note(injected->agent.pid,
+                                          "it is stopped, or one thread keeps the GIL; the agent records no "
+                                          "more, and leaves as soon as it can");
         return;
     }
 }
@@ -287,11 +289,11 @@ static void await_leaving(const struct injector *injector, const struct stay *st
 void injector_deinit(struct injector *injector)
 {
     agent_socket_close(&injector->agent_socket);
-    VEC_EACH (stay, &injector->stays) region_withdraw((*stay)->region, &injector->presences);
+    VEC_EACH (injected, &injector->agents) region_withdraw((*injected)->region, &injector->presences);
     int64_t asked_at = clock_now();
-    VEC_EACH (stay, &injector->stays) await_leaving(injector, *stay, asked_at);
-    VEC_EACH (stay, &injector->stays) dismiss(injector, *stay);
-    VEC_FREE(&injector->stays);
+    VEC_EACH (injected, &injector->agents) await_leaving(injector, *injected, asked_at);
+    VEC_EACH (injected, &injector->agents) dismiss(injector, *injected);
+    VEC_FREE(&injector->agents);
     presences_deinit(&injector->presences);
     free(injector->library);
 }

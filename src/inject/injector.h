@@ -1,4 +1,4 @@
-/* The processes that have an agent in them, from their arrival until they end or are left. */
+/* Keeps the list of processes that have an agent, from the agent's start until the process ends or pyprof detaches. */
 #pragma once
 
 #include "inject/agent_socket.h"
@@ -10,12 +10,12 @@
 struct injector_options {
     const struct agent_plan *plan;
     bool subprocesses, ignores_seccomp;
-    /* For the user: that a process is being measured, why it is not, and what else there is to say of it. */
-    void (*welcome)(const struct agent_process *agent);
-    void (*complain)(pid_t pid, const char *cause);
-    void (*remark)(pid_t pid, const char *text);
-    /* Of each process while it lives: when it arrives, and at every tick. */
-    void (*watch)(void *context, pid_t pid, bool is_new);
+    /* Messages for the user: a process is being measured; it cannot be measured; anything else about it. */
+    void (*report_start)(const struct agent_process *agent);
+    void (*report_error)(pid_t pid, const char *cause);
+    void (*report_note)(pid_t pid, const char *text);
+    /* Called for each live process: once when it is added, and then at every tick. */
+    void (*track_process)(void *context, pid_t pid, bool is_new);
     void *context;
 };
 
@@ -24,27 +24,27 @@ struct injector {
     char *library;
     struct agent_socket agent_socket;
     struct presences presences;
-    VEC(struct stay *) stays;
-    uint32_t arrivals;
-    uint32_t failures, refusals; /* of the arrivals; of processes that never arrived */
-    uint64_t unfollowed;         /* forks */
+    VEC(struct injected *) agents;
+    uint32_t agent_count;        /* of all processes that were ever added */
+    uint32_t failures, refusals; /* agents that could not start; processes that could not be given one */
+    uint64_t unfollowed;         /* forked children that could not reach pyprof */
     uint64_t left_out;           /* programs that started without the agent */
     char first_left_out[AGENT_SOCKET_NAME_SIZE];
 };
 
-/* `visit` must not move. */
+/* `injector` must stay at its address until injector_deinit(). */
 bool injector_init(struct injector *injector, struct injector_options options, struct error *error);
-/* Tells each agent to leave, waits a moment for it, and then for the last time tells the plan of each guest. */
+/* Tells each agent to stop, waits briefly for that, and calls the plan's process_removed() for each process. */
 void injector_deinit(struct injector *injector);
 
 bool injector_has(const struct injector *injector, pid_t pid);
-/* Puts the agent into a running process. `patience` nanoseconds go to a safe moment, and as many to the GIL. */
-bool injector_inject(struct injector *injector, pid_t pid, const struct interpreter *interpreter, int64_t patience,
+/* Loads the agent into a running process. Waits up to `timeout` nanoseconds for a safe point, and again for the GIL. */
+bool injector_inject(struct injector *injector, pid_t pid, const struct interpreter *interpreter, int64_t timeout,
                      struct error *error);
 
-/* Call when door.events is readable. */
+/* Answers the processes that are asking for a region. Call it when agent_socket.events is readable. */
 void injector_serve_socket(struct injector *injector);
-/* Sees which guests are gone, and lets the plan work on the others. Returns whether that has more to do at once. */
+/* Removes the processes that have ended, and calls the plan's tick() for the rest. Returns true if any tick() did. */
 bool injector_tick(struct injector *injector);
-/* For a fork of pyprof: tells the plan that each guest is gone, and leaves the agents at work. */
+/* For a forked copy of pyprof that writes a snapshot: calls process_removed() for each process, but stops no agent. */
 void injector_finish_in_fork(struct injector *injector);

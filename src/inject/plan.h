@@ -1,4 +1,4 @@
-/* What a command that works through an agent asks for, and what it is told of each process. */
+/* What a command that uses an agent (`calls`, `heap`) asks of the injector, and the callbacks that it gets. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,17 +8,17 @@
 #include "platform/ids.h"
 #include "pyprof/runtime.h"
 
-/* A process with an agent in it. After an exec, the same id can arrive again as another. */
+/* A process with an agent in it. After an exec, the same pid can be added again as a new process. */
 struct agent_process {
-    process_id pid, parent; /* as pyprof sees them; the parent is the nearest guest above it, or 0 */
+    process_id pid, parent; /* in pyprof's PID namespace; `parent` is the nearest ancestor with an agent, or 0 */
     const char *command;
     struct runtime runtime;
     uint64_t interpreter_code; /* an address in the executable mapping that holds the interpreter */
-    void *body;                /* writable, of the plan's size, and not to be trusted */
-    int64_t arrived_at;        /* on the monotonic clock */
-    bool ended;                /* in gone(): it exited, died or called exec, rather than being left to run on */
-    bool restarted;            /* in gone(): a launched one has started its interpreter anew */
-    void *data;                /* the command's own */
+    void *body;                /* shared with the agent, of the plan's size; the target may have corrupted it */
+    int64_t added_at;          /* on the monotonic clock */
+    bool ended;                /* in process_removed(): it exited, died or called exec */
+    bool restarted;            /* in process_removed(): a launched program restarted its interpreter */
+    void *data;                /* for the command's use */
 };
 
 struct agent_plan {
@@ -26,13 +26,13 @@ struct agent_plan {
     size_t body_size;
     const void *settings; /* copied to each header; at most AGENT_SETTINGS_SIZE bytes */
     size_t settings_size;
-    bool needs_gil; /* to start and to stop */
+    bool needs_gil; /* whether the agent needs the GIL to start and to stop */
 
     void *context;
-    /* Before the agent starts, while the process is alive. A launched or forked one waits for this: be quick. */
-    void (*arrived)(void *context, struct agent_process *agent);
-    /* Every 20 ms or so; may be NULL. Returns whether it has more to do at once. */
+    /* Called before the agent starts. Be quick: a launched or forked process is waiting, and so is still alive. */
+    void (*process_added)(void *context, struct agent_process *agent);
+    /* Called about every 20 ms; may be NULL. Returns true if it has more work and should be called again at once. */
     bool (*tick)(void *context, struct agent_process *agent);
-    /* Once for each that arrived, and the last look at its body. A hook that was under way may still be writing. */
-    void (*gone)(void *context, struct agent_process *agent);
+    /* Called once for each process, as the last chance to read its body. A running hook may still be writing there. */
+    void (*process_removed)(void *context, struct agent_process *agent);
 };

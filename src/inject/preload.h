@@ -1,7 +1,7 @@
 /* Getting an agent into a command that is about to be launched. */
 #pragma once
 
-#include "pyprof/agent.h"
+#include "pyprof/linux/agent.h"
 #include "util/error.h"
 
 struct preload {

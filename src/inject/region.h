@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "pyprof/agent.h"
+#include "pyprof/linux/agent.h"
 
 /* The futexes that the kernel clears when this thread dies. A thread has one such list, which must not move. */
 struct presences {

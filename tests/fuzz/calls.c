@@ -80,9 +80,9 @@ static void gather(struct profile *profile, const uint8_t *data, size_t size)
     void *body = mmap(NULL, plan.body_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     FUZZ_CHECK(body != MAP_FAILED);
     struct agent_process agent = {.command = "python", .body = body, .ended = true};
-    plan.arrived(plan.context, &agent);
+    plan.process_added(plan.context, &agent);
     fill(body, data, size);
-    plan.gone(plan.context, &agent);
+    plan.process_removed(plan.context, &agent);
     calls_collector_finish(&collector);
     munmap(body, plan.body_size);
 }

@@ -1,10 +1,10 @@
-/* Interning records in the shared journal: see pyprof/heap.h. All of it needs the lock. */
+/* Interning records in the shared journal: see pyprof/linux/heap.h. All of it needs the lock. */
 #pragma once
 
 #include <stddef.h>
 
 #include "agent/link.h"
-#include "pyprof/heap.h"
+#include "pyprof/linux/heap.h"
 
 enum {
     JOURNAL_FIRST_MAPPED = AGENT_BODY_OFFSET

@@ -3,7 +3,7 @@
 
 #include "agent/heap/native.h"
 #include "agent/heap/pages.h"
-#include "pyprof/heap.h"
+#include "pyprof/linux/heap.h"
 
 /* Py_IsInitialized(), which only reads a variable. It turns false before the interpreter frees anything. */
 extern int (*python_is_initialized)(void) __attribute__((visibility("hidden")));

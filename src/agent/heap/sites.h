@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/heap/native.h"
-#include "pyprof/heap.h"
+#include "pyprof/linux/heap.h"
 
 /* Call before and after anything that may unload code. */
 void sites_unloading(bool begins);

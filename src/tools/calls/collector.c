@@ -43,7 +43,7 @@ static const struct {
                         "stands directly under its caller, or not at all if that is a built-in function."},
 };
 
-static void arrived(void *context, struct agent_process *agent)
+static void process_added(void *context, struct agent_process *agent)
 {
     struct calls_collector *collector = context;
     uintptr_t parent = map_get(&collector->processes, (uint64_t)agent->parent);
@@ -76,7 +76,7 @@ static void add_notes(struct profile *profile, const struct agent_process *agent
         profile_add_note(profile, "The program restarted its interpreter. The calls after that may be missing.");
 }
 
-static void gone(void *context, struct agent_process *agent)
+static void process_removed(void *context, struct agent_process *agent)
 {
     struct calls_collector *collector = context;
     AUTO_FREE struct resident *resident = agent->data;
@@ -101,9 +101,9 @@ struct agent_plan calls_collector_init(struct calls_collector *collector)
         .settings_size = sizeof collector->settings,
         .needs_gil = true,
         .context = collector,
-        .arrived = arrived,
+        .process_added = process_added,
         .tick = tick,
-        .gone = gone,
+        .process_removed = process_removed,
     };
 }
 

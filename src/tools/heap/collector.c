@@ -52,10 +52,10 @@ static bool has_address_limit(pid_t pid)
     return prlimit(pid, RLIMIT_AS, NULL, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
 }
 
-static void arrived(void *context, struct agent_process *agent)
+static void process_added(void *context, struct agent_process *agent)
 {
     struct heap_collector *collector = context;
-    if (!collector->origin) collector->origin = agent->arrived_at;
+    if (!collector->origin) collector->origin = agent->added_at;
     uint32_t parent = (uint32_t)map_get(&collector->processes, (uint64_t)agent->parent);
     struct resident *resident = alloc_zeroed(1, sizeof *resident);
     *resident = (struct resident){.process = origin_add_process(collector->builder.profile, agent->pid,
@@ -86,13 +86,13 @@ static bool tick(void *context, struct agent_process *agent)
     return heap_stacks_read(&resident->stacks, RECORDS_PER_TICK);
 }
 
-static void gone(void *context, struct agent_process *agent)
+static void process_removed(void *context, struct agent_process *agent)
 {
     struct heap_collector *collector = context;
     AUTO_FREE struct resident *resident = agent->data;
     const struct heap_body *body = agent->body;
     int64_t now = clock_now(), began = body->began;
-    if (began < agent->arrived_at || began > now) began = agent->arrived_at; /* a container can have its own clock */
+    if (began < agent->added_at || began > now) began = agent->added_at; /* a container can have its own clock */
     struct heap_stay stay = {(uint64_t)(began - collector->origin), (uint64_t)(now - collector->origin)};
     if (!agent->ended) resident_memory_update(&resident->memory, agent->pid, body);
     heap_stacks_read(&resident->stacks, SIZE_MAX);
@@ -115,9 +115,9 @@ struct agent_plan heap_collector_plan(struct heap_collector *collector)
                                .settings = &collector->settings,
                                .settings_size = sizeof collector->settings,
                                .context = collector,
-                               .arrived = arrived,
+                               .process_added = process_added,
                                .tick = tick,
-                               .gone = gone};
+                               .process_removed = process_removed};
 }
 
 static void note_bytes(struct heap_collector *collector, uint64_t bytes, const char *after)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "pyprof/heap.h"
+#include "pyprof/linux/heap.h"
 #include "unwind/address_space.h"
 
 struct heap_pool {

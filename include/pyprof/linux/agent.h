@@ -27,7 +27,7 @@ enum agent_state {
     AGENT_LEFT,
 };
 
-/* See pyprof/agent_socket.h. Any user can see the name. */
+/* See pyprof/linux/agent_socket.h. Any user can see the name. */
 struct agent_socket_key {
     uint64_t name, secret;
 };

@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "pyprof/agent.h"
+#include "pyprof/linux/agent.h"
 
 enum {
     AGENT_SOCKET_NAME_SIZE = 64
