@@ -18,29 +18,57 @@ enum {
     CACHED_GENERATED = CALLS_SUSPENDED,
 };
 
-static struct table by_content;
+struct slot {
+    uint64_t name, file; /* the addresses of two strings, or hashes of their text */
+    int32_t line;
+    uint32_t function; /* not part of the key */
+};
+
+static struct hash_table by_content;
 static uint32_t names_size;
+
+static uint64_t key_of(const void *entry)
+{
+    const struct slot *slot = entry;
+    return slot->name + 3 * slot->file + ((uint64_t)slot->line << 20);
+}
+
+static const struct hash_table_type table_type = {sizeof(struct slot), key_of, .least_bits = 6, .most_percent = 50};
+
+/* Returns 0 for a missing key. */
+static uint32_t look_up(const struct hash_table *table, struct slot key)
+{
+    const struct slot *slot;
+    HASH_TABLE_PROBE (slot, table, key_of(&key))
+        if (slot->name == key.name && slot->file == key.file && slot->line == key.line) return slot->function;
+    return 0;
+}
+
+static bool add(struct hash_table *table, size_t most, struct slot key, uint32_t function)
+{
+    if (table->count >= most || !hash_table_reserve(table, &table_type)) return false;
+    hash_table_insert(table, &table_type, &(struct slot){key.name, key.file, key.line, function});
+    return true;
+}
 
 void functions_reset(void)
 {
-    by_content = (struct table){0};
+    by_content = (struct hash_table){0};
     names_size = CALLS_FIRST_FUNCTION;
 }
 
 void functions_deinit(void)
 {
-    table_deinit(&by_content);
+    hash_table_deinit(&by_content, &table_type);
 }
 
-static uint32_t publish(struct table_key key, struct calls_function header, const struct text *name,
-                        const struct text *file)
+static uint32_t publish(struct slot key, struct calls_function header, const struct text *name, const struct text *file)
 {
     header.name_size = (uint16_t)name->size;
     header.file_size = (uint16_t)file->size;
     size_t size = ROUND_UP(sizeof header + name->size + file->size, _Alignof(struct calls_function));
     uint32_t function = names_size;
-    if (size > CALLS_NAMES_SIZE - function || by_content.count == MOST_FUNCTIONS ||
-        !table_put(&by_content, key, function)) {
+    if (size > CALLS_NAMES_SIZE - function || !add(&by_content, MOST_FUNCTIONS, key, function)) {
         session_note(CALLS_LOST);
         return CALLS_TRUNCATED;
     }
@@ -53,25 +81,20 @@ static uint32_t publish(struct table_key key, struct calls_function header, cons
 __attribute__((noinline)) static uint32_t intern(struct calls_function header, const struct text *name,
                                                  const struct text *file)
 {
-    struct table_key key = {text_hash(TEXT_HASH_START, name), text_hash(TEXT_HASH_START, file) + header.digest,
-                            header.first_line};
+    struct slot key = {text_hash(TEXT_HASH_START, name), text_hash(TEXT_HASH_START, file) + header.digest,
+                       .line = header.first_line};
     pthread_mutex_lock(&session.lock);
-    uint32_t function = table_get(&by_content, key);
+    uint32_t function = look_up(&by_content, key);
     if (!function) function = publish(key, header, name, file);
     pthread_mutex_unlock(&session.lock);
     return function;
 }
 
-static bool remember(struct table *cache, struct table_key key, uint32_t function)
-{
-    return cache->count < MOST_CACHED && table_put(cache, key, function);
-}
-
 /* The key holds two strings, and keeps them so that their addresses stay theirs. */
-static uint32_t remember_code(struct table *cache, struct table_key key, uint32_t function)
+static uint32_t remember_code(struct hash_table *cache, struct slot key, uint32_t function)
 {
     if (python_is_plain_string((void *)key.name) && python_is_plain_string((void *)key.file) &&
-        remember(cache, key, function)) {
+        add(cache, MOST_CACHED, key, function)) {
         python.Py_IncRef((void *)key.name);
         python.Py_IncRef((void *)key.file);
     }
@@ -83,7 +106,7 @@ static int32_t first_line_of(uint64_t code)
     return MAX(PYTHON_FIELD(int32_t, code, code_first_line), 0);
 }
 
-__attribute__((noinline)) static uint32_t learn_code(struct table *cache, struct table_key key)
+__attribute__((noinline)) static uint32_t learn_code(struct hash_table *cache, struct slot key)
 {
     struct text name, file;
     name.size = file.size = 0;
@@ -96,7 +119,7 @@ __attribute__((noinline)) static uint32_t learn_code(struct table *cache, struct
     }
 }
 
-__attribute__((noinline)) static uint32_t learn_namesake(struct table *cache, struct table_key key, uint64_t frame,
+__attribute__((noinline)) static uint32_t learn_namesake(struct hash_table *cache, struct slot key, uint64_t frame,
                                                          bool generated)
 {
     uint64_t code = python_code(frame);
@@ -111,45 +134,45 @@ __attribute__((noinline)) static uint32_t learn_namesake(struct table *cache, st
 }
 
 /* The code's address stands in the place of a line. With the token, which is kept, no later code can have the same. */
-__attribute__((noinline)) static uint32_t of_namesake(struct table *cache, uint64_t frame, bool generated)
+__attribute__((noinline)) static uint32_t of_namesake(struct hash_table *cache, uint64_t frame, bool generated)
 {
     uint64_t code = python_code(frame);
-    struct table_key key = {generated ? namesakes_function_name(frame) : PYTHON_FIELD(uint64_t, code, code_name),
-                            namesakes_token(code), (int32_t)(code / sizeof(uint64_t) & INT32_MAX)};
-    uint32_t function = table_get(cache, key);
+    struct slot key = {generated ? namesakes_function_name(frame) : PYTHON_FIELD(uint64_t, code, code_name),
+                       namesakes_token(code), .line = (int32_t)(code / sizeof(uint64_t) & INT32_MAX)};
+    uint32_t function = look_up(cache, key);
     return function ? function : learn_namesake(cache, key, frame, generated);
 }
 
-uint32_t functions_of_frame(struct table *cache, uint64_t frame)
+uint32_t functions_of_frame(struct hash_table *cache, uint64_t frame)
 {
     uint64_t code = python_code(frame);
-    struct table_key key = {PYTHON_FIELD(uint64_t, code, code_name), PYTHON_FIELD(uint64_t, code, code_file),
-                            first_line_of(code)};
-    uint32_t function = table_get(cache, key);
+    struct slot key = {PYTHON_FIELD(uint64_t, code, code_name), PYTHON_FIELD(uint64_t, code, code_file),
+                       .line = first_line_of(code)};
+    uint32_t function = look_up(cache, key);
     if (!function) function = learn_code(cache, key);
     if (function >= CALLS_FIRST_FUNCTION || function == CALLS_TRUNCATED) return function;
     return of_namesake(cache, frame, function == CACHED_GENERATED);
 }
 
 /* Extensions make and free the definitions of their functions too, so a built-in is known by its text alone. */
-uint32_t functions_of_builtin(struct table *cache, const struct text *name)
+uint32_t functions_of_builtin(struct hash_table *cache, const struct text *name)
 {
     static const struct text no_file;
-    struct table_key key = {.name = text_hash(TEXT_HASH_START, name), .line = CALLS_BUILTIN};
-    uint32_t function = table_get(cache, key);
+    struct slot key = {.name = text_hash(TEXT_HASH_START, name), .line = CALLS_BUILTIN};
+    uint32_t function = look_up(cache, key);
     if (function) return function;
     function = intern((struct calls_function){.first_line = CALLS_BUILTIN}, name, &no_file);
-    remember(cache, key, function);
+    add(cache, MOST_CACHED, key, function);
     return function;
 }
 
-void functions_release(struct table *cache)
+void functions_release(struct hash_table *cache)
 {
-    for (uint32_t i = 0; i < cache->capacity && !session_is_orphaned(); i++) {
-        const struct table_slot *slot = &cache->slots[i];
+    for (size_t i = 0; i < cache->capacity && !session_is_orphaned(); i++) {
+        const struct slot *slot = hash_table_at(cache, &table_type, i);
         if (!slot->function || slot->line == CALLS_BUILTIN) continue;
         python.Py_DecRef((void *)slot->name);
         python.Py_DecRef((void *)slot->file);
     }
-    table_deinit(cache);
+    hash_table_deinit(cache, &table_type);
 }

@@ -7,14 +7,14 @@
 
 #include "agent/calls/stopwatch.h"
 #include "agent/calls/suspension.h"
-#include "agent/calls/table.h"
 #include "agent/calls/tree.h"
+#include "agent/hash_table.h"
 
 struct shadow {
     struct activation *top, *bottom, *end; /* the bottom one is the tree's root */
     struct stopwatch watch;
     struct tree tree;
-    struct table functions;
+    struct hash_table functions;
     struct suspension latest_await;
 };
 

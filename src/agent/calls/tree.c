@@ -1,39 +1,24 @@
 #include "agent/calls/tree.h"
 
-#include <stdlib.h>
-
 #include "agent/calls/session.h"
 
 enum {
-    BATCH = 16,
-    FIRST_SLOTS = 64
+    BATCH = 16
 };
 
-/* The slot that holds the node, or else the free one where it belongs. */
-static uint32_t *find_slot(const struct tree *tree, uint32_t parent, uint32_t function)
+static uint64_t key_for(uint32_t parent, uint32_t function)
 {
-    uint64_t hash = ((uint64_t)function << 32 | parent) * UINT64_C(0x9e3779b97f4a7c15);
-    for (uint32_t i = (uint32_t)(hash >> 40 ^ hash >> 20);; i++) {
-        uint32_t *slot = &tree->slots[i & tree->mask];
-        const struct calls_node *node = &session.body->nodes[*slot];
-        if ((node->parent == parent && node->function == function) || !*slot) return slot;
-    }
+    return ((uint64_t)function << 20) + parent;
 }
 
-static bool resize(struct tree *tree, uint32_t capacity)
+/* A slot holds only the number of a node, and the node holds the key. */
+static uint64_t key_of(const void *slot)
 {
-    uint32_t *old = tree->slots, old_capacity = old ? tree->mask + 1 : 0;
-    uint32_t *slots = calloc(capacity, sizeof *slots);
-    if (!slots) return false;
-    tree->slots = slots;
-    tree->mask = capacity - 1;
-    for (uint32_t i = 0; i < old_capacity; i++) {
-        const struct calls_node *node = &session.body->nodes[old[i]];
-        if (old[i]) *find_slot(tree, node->parent, node->function) = old[i];
-    }
-    free(old);
-    return true;
+    const struct calls_node *node = &session.body->nodes[*(const uint32_t *)slot];
+    return key_for(node->parent, node->function);
 }
+
+static const struct hash_table_type index_type = {sizeof(uint32_t), key_of, .least_bits = 6, .most_percent = 50};
 
 static bool take_batch(struct tree *tree, uint32_t ceiling)
 {
@@ -60,24 +45,25 @@ static uint32_t make_node(struct tree *tree, uint32_t parent, uint32_t function,
 __attribute__((noinline)) static uint32_t add_child(struct tree *tree, uint32_t parent, uint32_t function,
                                                     uint32_t ceiling)
 {
-    if (tree->count > tree->mask / 2 && !resize(tree, 2 * (tree->mask + 1))) return 0;
-    uint32_t *slot = find_slot(tree, parent, function);
-    *slot = make_node(tree, parent, function, ceiling);
-    tree->count += *slot != 0;
-    return *slot;
+    uint32_t node = hash_table_reserve(&tree->index, &index_type) ? make_node(tree, parent, function, ceiling) : 0;
+    if (node) hash_table_insert(&tree->index, &index_type, &node);
+    return node;
 }
 
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t function, uint32_t ceiling)
 {
-    uint32_t node = *find_slot(tree, parent, function);
-    return node ? node : add_child(tree, parent, function, ceiling);
+    const uint32_t *slot;
+    HASH_TABLE_PROBE (slot, &tree->index, key_for(parent, function))
+        if (session.body->nodes[*slot].parent == parent && session.body->nodes[*slot].function == function)
+            return *slot;
+    return add_child(tree, parent, function, ceiling);
 }
 
 bool tree_init(struct tree *tree, uint32_t thread)
 {
     uint32_t ceiling = session.settings.most_stacks + CALLS_SPARE_NODES;
     *tree = (struct tree){0};
-    if (!take_batch(tree, ceiling) || !resize(tree, FIRST_SLOTS)) return false;
+    if (!take_batch(tree, ceiling) || !hash_table_reserve(&tree->index, &index_type)) return false;
     tree->root = make_node(tree, thread, CALLS_ROOT, ceiling);
     tree->truncated = add_child(tree, tree->root, CALLS_TRUNCATED, ceiling);
     tree->suspended = add_child(tree, tree->root, CALLS_SUSPENDED, ceiling);
@@ -86,5 +72,5 @@ bool tree_init(struct tree *tree, uint32_t thread)
 
 void tree_deinit(struct tree *tree)
 {
-    free(tree->slots);
+    hash_table_deinit(&tree->index, &index_type);
 }

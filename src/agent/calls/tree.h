@@ -1,16 +1,14 @@
 /* One thread's calling-context tree. Its nodes are in shared memory; the index that finds them is private. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "agent/hash_table.h"
 
 struct tree {
     uint32_t root;
     uint32_t truncated; /* the root's CALLS_TRUNCATED child, which is made at once so that it cannot be lacking */
     uint32_t suspended; /* likewise, its CALLS_SUSPENDED child */
     uint32_t next_node, end_node; /* taken from the shared pool in batches, so that threads share no cache lines */
-    uint32_t *slots;
-    uint32_t count, mask;
+    struct hash_table index;
 };
 
 /* `thread` is the number of its struct calls_thread. Returns false if there is no room. */

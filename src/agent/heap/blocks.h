@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "agent/heap/hash.h"
+#include "agent/hash_table.h"
 #include "agent/heap/pages.h"
 
 /* A sampled block stands for others too. */

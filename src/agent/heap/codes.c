@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "agent/heap/hash.h"
+#include "agent/hash_table.h"
 #include "agent/heap/journal.h"
 #include "agent/heap/pages.h"
 #include "cpython/code.h"

@@ -1,28 +1,28 @@
 #include "agent/heap/journal.h"
-#include "agent/heap/hash.h"
 
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "agent/hash_table.h"
 #include "agent/heap/pages.h"
-
-enum {
-    FIRST_BITS = 12
-};
 
 struct slot {
     uint32_t hash, id;
 };
 
-static struct index {
-    struct slot *slots;
-    size_t count, capacity;
-    bool full;
-} known;
-
 struct heap_body *journal_view;
 static size_t view_size;
+static struct hash_table known;
+static bool is_full;
+
+static uint64_t key_of(const void *slot)
+{
+    return ((const struct slot *)slot)->hash;
+}
+
+static const struct hash_table_type table_type = {sizeof(struct slot), key_of,    .least_bits = 12,
+                                                  .most_percent = 50,  pages_map, pages_unmap};
 
 /* With an `old_size` of 0, the old mapping stays too. */
 static bool map_view(void *old, size_t old_size, size_t size)
@@ -43,15 +43,15 @@ static bool extend_view(size_t needed)
 
 bool journal_open(void)
 {
-    known = (struct index){0};
+    known = (struct hash_table){0};
+    is_full = false;
     journal_body()->journal_end = HEAP_FIRST_ID;
     return map_view(link_body, 0, JOURNAL_FIRST_MAPPED);
 }
 
 void journal_close(void)
 {
-    pages_unmap(known.slots, known.capacity * sizeof *known.slots);
-    known = (struct index){0};
+    hash_table_deinit(&known, &table_type);
     syscall(SYS_munmap, journal_view, view_size);
 }
 
@@ -76,48 +76,28 @@ static bool matches(const struct record *record, uint32_t type, const void *key,
     return true;
 }
 
-static void place(struct index *index, struct slot slot)
-{
-    size_t i = slot.hash;
-    while (index->slots[i &= index->capacity - 1].id) i++;
-    index->slots[i] = slot;
-    index->count++;
-}
-
-static bool make_room(void)
-{
-    if (known.slots && known.count < known.capacity / 2) return true;
-    struct index larger = {.capacity = known.capacity ? 2 * known.capacity : 1 << FIRST_BITS};
-    larger.slots = pages_map(larger.capacity * sizeof *larger.slots);
-    if (!larger.slots) return false;
-    for (size_t i = 0; known.slots && i < known.capacity; i++)
-        if (known.slots[i].id) place(&larger, known.slots[i]);
-    pages_unmap(known.slots, known.capacity * sizeof *known.slots);
-    known = larger;
-    return true;
-}
-
 static uint32_t append(uint32_t type, const void *key, size_t key_size, size_t size, uint32_t hash)
 {
     uint32_t id = journal_body()->journal_end;
     uint64_t end = (uint64_t)id + heap_record_words((uint32_t)size);
-    known.full = known.full || !extend_view(sizeof(struct heap_body) + end * sizeof end) || !make_room();
-    if (known.full) return 0;
+    is_full = is_full || !extend_view(sizeof(struct heap_body) + end * sizeof end) ||
+              !hash_table_reserve(&known, &table_type);
+    if (is_full) return 0;
     struct record *record = journal_record(id);
     record->type = type;
     record->size = (uint32_t)size;
     memcpy(record->body, key, key_size);
     atomic_store_explicit(&journal_body()->journal_end, (uint32_t)end, memory_order_release);
-    place(&known, (struct slot){hash, id});
+    hash_table_insert(&known, &table_type, &(struct slot){hash, id});
     return id;
 }
 
 uint32_t journal_intern(enum heap_record_type type, const void *key, size_t key_size, size_t size)
 {
     uint32_t hash = hash_of(type, key, key_size);
-    for (size_t i = hash; known.slots && known.slots[i &= known.capacity - 1].id; i++)
-        if (known.slots[i].hash == hash && matches(journal_record(known.slots[i].id), type, key, key_size, size))
-            return known.slots[i].id;
+    const struct slot *slot;
+    HASH_TABLE_PROBE (slot, &known, hash)
+        if (slot->hash == hash && matches(journal_record(slot->id), type, key, key_size, size)) return slot->id;
     return append(type, key, key_size, size, hash);
 }
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "agent/heap/hash.h"
+#include "agent/hash_table.h"
 #include "agent/heap/journal.h"
 #include "agent/heap/modules.h"
 #include "agent/heap/pages.h"
@@ -17,8 +17,9 @@ enum {
     LARGEST_GAP = 1 << 20,
 };
 
-static struct known_call calls[1 << RULE_BITS]; /* a free slot has no address */
-static size_t call_count;
+/* This table never grows: it is emptied when it is half full. */
+static struct known_call call_slots[1 << RULE_BITS];
+static struct hash_table calls = {call_slots, .capacity = 1 << RULE_BITS, .bits = RULE_BITS};
 static struct known_call recent[1 << RECENT_BITS]; /* the same, in few enough pages to stay in the nearest cache */
 
 /* Most stacks share their older frames with the one before, whose rules and nodes then need no look-up. */
@@ -34,8 +35,8 @@ static THREAD_LOCAL struct {
 
 static void forget_calls(void)
 {
-    pages_clear(calls, sizeof calls);
-    call_count = 0;
+    pages_clear(call_slots, sizeof call_slots);
+    calls.count = 0;
 }
 
 void native_forget(void)
@@ -94,26 +95,26 @@ static inline __attribute__((always_inline)) bool step(const struct call_rule *r
     return true;
 }
 
-static struct known_call *slot_of(uint64_t pc)
+static uint64_t key_of(const void *call)
 {
-    size_t i = hash_slot(pc, RULE_BITS);
-    while (calls[i].pc != pc && calls[i].pc) i = (i + 1) % (1 << RULE_BITS);
-    return &calls[i];
+    return ((const struct known_call *)call)->pc;
 }
 
 /* NULL outside all code. Sets `fleeting` if the answer may not be kept. */
 static __attribute__((noinline)) const struct known_call *learn(uint64_t pc, bool *fleeting)
 {
+    static const struct hash_table_type table_type = {sizeof(struct known_call), .key = key_of};
     static struct known_call call;
-    if (slot_of(pc)->pc) return memcpy(&recent[hash_slot(pc, RECENT_BITS)], slot_of(pc), sizeof call);
+    const struct known_call *slot;
+    HASH_TABLE_PROBE (slot, &calls, pc)
+        if (slot->pc == pc) return memcpy(&recent[hash_slot(pc, RECENT_BITS)], slot, sizeof call);
     const struct module *module = modules_find(pc - 1);
     if (!module) return NULL;
     call = (struct known_call){pc, eh_frame_rule(&module->file, pc - 1), module->id};
     *fleeting |= module->fleeting;
     if (module->fleeting) return &call;
-    if (call_count >= (1 << RULE_BITS) / 2) forget_calls();
-    call_count++;
-    *slot_of(pc) = call;
+    if (calls.count >= calls.capacity / 2) forget_calls();
+    hash_table_insert(&calls, &table_type, &call);
     return &call;
 }
 

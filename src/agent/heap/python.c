@@ -5,8 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/hash_table.h"
 #include "agent/heap/codes.h"
-#include "agent/heap/hash.h"
 #include "agent/heap/journal.h"
 #include "agent/heap/modules.h"
 #include "agent/readable.h"

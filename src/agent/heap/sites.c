@@ -3,7 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "agent/heap/hash.h"
+#include "agent/hash_table.h"
 #include "agent/heap/journal.h"
 #include "agent/heap/pools.h"
 #include "agent/heap/python.h"
