@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "inject/injection.h"
 #include "platform/clock.h"
 #include "platform/linux/proc.h"
 #include "platform/linux/spawn.h"
@@ -51,17 +50,6 @@ static uint64_t inject(const struct entry_request *request, int memory, struct e
     if (!reported) return error_set(error, "the process that was entering it died; the target is unharmed");
     *error = report.error;
     return report.entrance;
-}
-
-static off_t place_of_stage(uint64_t entrance)
-{
-    return (off_t)(entrance + offsetof(struct agent_entrance, stage));
-}
-
-enum agent_stage entry_stage(int memory, uint64_t entrance)
-{
-    uint32_t stage;
-    return pread(memory, &stage, sizeof stage, place_of_stage(entrance)) == sizeof stage ? stage : STAGE_FAILED;
 }
 
 /* Whatever else the number stands for by now, opening it for writing could be a harm. */
@@ -109,5 +97,6 @@ void entry_end(struct entry *entry)
 void entry_confirm(const struct entry *entry)
 {
     const uint32_t taken = STAGE_TAKEN;
-    (void)!pwrite(entry->memory, &taken, sizeof taken, place_of_stage(entry->entrance)); /* fails if it has ended */
+    off_t place = (off_t)(entry->entrance + offsetof(struct agent_entrance, stage));
+    (void)!pwrite(entry->memory, &taken, sizeof taken, place); /* fails if it has ended */
 }

@@ -1,19 +1,7 @@
 /* Loading an agent into a running process. docs/agent.md tells the whole story. */
 #pragma once
 
-#include <sys/types.h>
-
-#include "pyprof/linux/agent.h"
-#include "util/error.h"
-
-struct entry_request {
-    pid_t pid;
-    uint64_t interpreter_code;
-    const char *library;
-    size_t body_size;
-    int64_t patience; /* for a safe moment, in nanoseconds */
-    bool follows_forks, ignores_seccomp;
-};
+#include "inject/injection.h"
 
 struct entry {
     int region_fd;
@@ -26,6 +14,3 @@ bool entry_begin(struct entry *entry, const struct entry_request *request, struc
 /* Tells it that the header is filled in. Without this it gives up. */
 void entry_confirm(const struct entry *entry);
 void entry_end(struct entry *entry);
-
-/* Through the process's /proc/PID/mem. STAGE_FAILED if it cannot be read. */
-enum agent_stage entry_stage(int memory, uint64_t entrance);

@@ -194,7 +194,8 @@ uint64_t injection_run(const struct entry_request *request, int memory, int aban
     struct injection injection = {.request = request, .error = error};
     bool entered =
         target_libraries_init(&injection.libraries, request->pid, memory, request->interpreter_code, error) &&
-        payload_init(&injection.payload, request, &injection.libraries, error) && search(&injection, abandoned);
+        payload_init(&injection.payload, request->library, request->body_size, &injection.libraries, error) &&
+        search(&injection, abandoned);
     payload_deinit(&injection.payload);
     target_libraries_deinit(&injection.libraries);
     return entered ? injection.entrance : 0;

@@ -21,19 +21,19 @@ static void spell_path(char format[BOOTSTRAP_TEXT_SIZE], const char *soname)
     stpcpy(end, "%ld");
 }
 
-bool payload_init(struct payload *payload, const struct entry_request *request,
-                  const struct target_libraries *libraries, struct error *error)
+bool payload_init(struct payload *payload, const char *path, size_t body_size, const struct target_libraries *libraries,
+                  struct error *error)
 {
     *payload = (struct payload){0};
     size_t size;
-    AUTO_CLOSE int fd = open(request->library, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     AUTO_FREE char *library = proc_read_all(fd, &size);
-    if (!library) return error_set(error, "cannot read %s: %m", request->library);
-    const char *soname = text_base_name(request->library);
+    if (!library) return error_set(error, "cannot read %s: %m", path);
+    const char *soname = text_base_name(path);
     if (target_libraries_has_library(libraries, soname)) size = 0;
     struct bootstrap *bootstrap = alloc_zeroed(1, sizeof *bootstrap + size);
     *bootstrap = (struct bootstrap){
-        .entrance = {.release = PYPROF_VERSION, .body_size = request->body_size},
+        .entrance = {.release = PYPROF_VERSION, .body_size = body_size},
         .libc = libraries->libc,
         .entry_point = AGENT_ENTRY_POINT,
         .file_failure = "it cannot make a file in memory for the agent: %m",

@@ -1,7 +1,6 @@
 /* What is copied into a running process: the bootstrap's code, then its argument with the agent's library. */
 #pragma once
 
-#include "inject/entry.h"
 #include "inject/target_libraries.h"
 
 enum {
@@ -13,8 +12,8 @@ struct payload {
     size_t size; /* of the whole mapping */
 };
 
-bool payload_init(struct payload *payload, const struct entry_request *request,
-                  const struct target_libraries *libraries, struct error *error);
+bool payload_init(struct payload *payload, const char *path, size_t body_size, const struct target_libraries *libraries,
+                  struct error *error);
 void payload_deinit(struct payload *payload);
 
 /* Writes it to a mapping at `base`. Returns the address there of bootstrap_spawn(), or 0. */

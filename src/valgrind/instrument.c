@@ -5,6 +5,7 @@
 #include "valgrind/functions.h"
 #include "valgrind/ir.h"
 #include "valgrind/mode.h"
+#include "valgrind/python.h"
 
 /* A watched address, and whether a store in this segment has hit it. */
 struct watched {
@@ -88,7 +89,7 @@ static void watch_store(struct translation *translation, const struct access *st
 {
     const struct layout *layout = &python_runtime.layout;
     if (!layout->version || translation->function->flags & FUNCTION_LIBC) return;
-    if (python_options.lines && store->size >= (int)sizeof(int32_t))
+    if (python_tracks_lines && store->size >= (int)sizeof(int32_t))
         compare(translation->out, &translation->instruction, store);
     if (store->size < (int)sizeof(uint64_t)) return;
     compare(translation->out, &translation->frame, store);

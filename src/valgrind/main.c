@@ -7,6 +7,8 @@
 #include "valgrind/guest.h"
 #include "valgrind/instrument.h"
 #include "valgrind/mode.h"
+#include "valgrind/phase.h"
+#include "valgrind/python.h"
 
 enum {
     FLUSH_PERIOD_MS = 500,
@@ -38,11 +40,11 @@ static Bool take_option(const HChar *option)
     if (value_of(option, TOOL_OPTION_SOCKET))
         socket_name = value_of(option, TOOL_OPTION_SOCKET);
     else if (VG_(strcmp)(option, TOOL_OPTION_LINES) == 0)
-        python_options.lines = true;
+        python_tracks_lines = true;
     else if (VG_(strcmp)(option, TOOL_OPTION_WHOLE_PROCESS) == 0)
-        python_options.whole_process = true;
+        phase_options.whole_process = true;
     else if (VG_(strcmp)(option, TOOL_OPTION_ONLY) == 0)
-        python_options.only = true;
+        phase_options.only = true;
     else
         return mode && mode->option && mode->option(option);
     return True;

@@ -1,7 +1,8 @@
 /* A way of measuring. The rest of the tool tells it what the program does. Only the hooks marked so may be NULL. */
 #pragma once
 
-#include "valgrind/python.h"
+#include "valgrind/core.h"
+#include "valgrind/python_thread.h"
 
 enum access_kind {
     ACCESS_NONE = 0,

@@ -5,6 +5,7 @@
 #include "valgrind/channel.h"
 #include "valgrind/guest.h"
 
+struct phase_options phase_options;
 static uint64_t entered; /* enum tool_code_flag */
 
 static void announce(enum tool_code_flag flag)
@@ -16,12 +17,12 @@ static void announce(enum tool_code_flag flag)
 
 static bool is_eligible(const struct python_thread *thread)
 {
-    return thread->in_script || python_options.whole_process;
+    return thread->in_script || phase_options.whole_process;
 }
 
 static bool is_inside(const struct python_thread *thread)
 {
-    return is_eligible(thread) && (python_options.only ? thread->chosen_depth : thread->script_depth);
+    return is_eligible(thread) && (phase_options.only ? thread->chosen_depth : thread->script_depth);
 }
 
 /* Nothing tells for whom a native thread works, and a pool may be older than the script. So it goes by time. */
@@ -29,7 +30,7 @@ static enum tool_phase phase_of(const struct python_thread *thread)
 {
     if (thread->is_native && thread->another_is_inside) return PHASE_MEASURED;
     if (!is_eligible(thread)) return entered & CODE_SCRIPT ? PHASE_SHUTDOWN : PHASE_START_UP;
-    if (!python_options.only || thread->chosen_depth) return PHASE_MEASURED;
+    if (!phase_options.only || thread->chosen_depth) return PHASE_MEASURED;
     return thread->another_is_inside ? PHASE_BESIDE : PHASE_OUTSIDE;
 }
 
@@ -48,18 +49,19 @@ void phase_resume(struct python_thread *thread, const struct python_thread *thre
     thread->phase = phase_of(thread);
 }
 
-static bool runs_in_main(const struct python_frame *frame)
+static bool runs_in_main(const struct layout *layout, const struct python_frame *frame)
 {
-    struct object_reader reader = {&python_runtime.layout, &guest};
-    uint64_t globals = memory_word(&guest, frame->address, reader.layout->frame_globals);
+    struct object_reader reader = {layout, &guest};
+    uint64_t globals = memory_word(&guest, frame->address, layout->frame_globals);
     return object_name_equals(reader, dict_get(reader, globals, "__name__"), "__main__");
 }
 
-static void enter(struct python_thread *thread, size_t index)
+static void enter(const struct layout *layout, struct python_thread *thread, size_t index)
 {
     const struct python_frame *frame = &thread->frames.items[index];
     uint32_t flags = frame->code ? frame->code->named.flags : 0;
-    if (flags & CODE_SCRIPT && (!thread->in_script || thread->script_frame == frame->address) && runs_in_main(frame)) {
+    if (flags & CODE_SCRIPT && (!thread->in_script || thread->script_frame == frame->address) &&
+        runs_in_main(layout, frame)) {
         thread->in_script = true;
         thread->script_frame = frame->address;
         thread->script_depth = index + 1;
@@ -71,13 +73,13 @@ static void enter(struct python_thread *thread, size_t index)
     }
 }
 
-void phase_update(struct python_thread *thread, struct python_change change)
+void phase_update(const struct layout *layout, struct python_thread *thread, struct python_change change)
 {
     if (change.kept < thread->chosen_depth) thread->chosen_depth = 0;
     if (change.kept < thread->script_depth) {
         thread->script_depth = 0;
         thread->in_script = change.switched; /* the script goes on in another greenlet */
     }
-    for (size_t i = change.kept; i < thread->frames.count; i++) enter(thread, i);
+    for (size_t i = change.kept; i < thread->frames.count; i++) enter(layout, thread, i);
     thread->phase = phase_of(thread);
 }

@@ -12,7 +12,7 @@ enum {
     MOST_FRAMES = 1 << 20
 };
 
-struct python_options python_options;
+bool python_tracks_lines;
 struct python_watch python_watch;
 struct python_thread *python_thread;
 struct runtime python_runtime;
@@ -130,7 +130,7 @@ static uint64_t skip_hidden(uint64_t address, uint64_t known, struct python_fram
 
 static void find_line(struct python_frame *frame)
 {
-    if (!python_options.lines || !frame->code) return;
+    if (!python_tracks_lines || !frame->code) return;
     struct snapshot_entry entry;
     frame_read(layout, &guest, frame->address, &entry);
     if (entry.kind == ENTRY_COMPILED_FRAME) return; /* Nuitka notes a line only before a call or an exception */
@@ -224,7 +224,7 @@ void python_on_frame_store(uint64_t function_flags)
         thread->states.count--;
     aim_watch();
     if (!changed) return;
-    phase_update(thread, change);
+    phase_update(layout, thread, change);
     mode->python_changed(change);
 }
 

@@ -5,6 +5,7 @@
 #include "valgrind/channel.h"
 #include "valgrind/ir.h"
 #include "valgrind/mode.h"
+#include "valgrind/python.h"
 #include "valgrind/trace_log.h"
 
 #include <pub_tool_aspacehl.h>

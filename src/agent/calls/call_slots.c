@@ -4,9 +4,8 @@
 
 #include "agent/calls/callables.h"
 #include "agent/calls/functions.h"
-#include "agent/calls/profile_function.h"
+#include "agent/calls/globals.h"
 #include "agent/calls/python.h"
-#include "agent/calls/session.h"
 #include "agent/calls/threads.h"
 #include "util/alloc.h"
 
@@ -44,11 +43,12 @@ static struct slot {
 } slots[MOST_SLOTS];
 static size_t slot_count;
 static bool installed;
+static const void *profile_function;
 static int64_t module_count;
 
 static struct shadow *counting_shadow(const void *tstate)
 {
-    bool counts = installed && link_active() && profile_function_of(tstate) == profile_function &&
+    bool counts = installed && link_active() && PYTHON_FIELD(void *, tstate, tstate_profile) == profile_function &&
                   !PYTHON_FIELD(int, tstate, tstate_tracing);
     return counts ? threads_current() : NULL;
 }
@@ -200,8 +200,9 @@ static void list_method_wrappers(void)
     python.Py_DecRef(wrapper);
 }
 
-void call_slots_install(void)
+void call_slots_install(const void *own_profile_function)
 {
+    profile_function = own_profile_function;
     if (!PYTHON_BIND(api, Py_EnterRecursiveCall) || !PYTHON_BIND(api, Py_LeaveRecursiveCall))
         api.Py_LeaveRecursiveCall = NULL;
     installed = PYTHON_BIND(api, PyDict_Next) && PYTHON_BIND(api, PyDict_Size) &&

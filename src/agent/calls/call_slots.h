@@ -5,7 +5,7 @@
 #pragma once
 
 /* All need the GIL. */
-void call_slots_install(void);
+void call_slots_install(const void *own_profile_function);
 void call_slots_remove(void);
 /* For the profile function, as a built-in function returns or else with NULL: an import may have brought new types. */
 void call_slots_notice_imports(const void *builtin);

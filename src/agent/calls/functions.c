@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "agent/calls/globals.h"
 #include "agent/calls/namesakes.h"
 #include "agent/calls/python.h"
-#include "agent/calls/session.h"
 #include "util/macros.h"
 
 enum {

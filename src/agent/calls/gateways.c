@@ -2,9 +2,9 @@
 
 #include <stddef.h>
 
+#include "agent/calls/globals.h"
 #include "agent/calls/profile_function.h"
 #include "agent/calls/python.h"
-#include "agent/calls/session.h"
 #include "agent/calls/threads.h"
 
 enum {

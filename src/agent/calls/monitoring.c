@@ -2,9 +2,9 @@
 
 #include "agent/calls/callables.h"
 #include "agent/calls/functions.h"
+#include "agent/calls/globals.h"
 #include "agent/calls/hooks.h"
 #include "agent/calls/python.h"
-#include "agent/calls/session.h"
 #include "agent/calls/threads.h"
 #include "util/alloc.h"
 

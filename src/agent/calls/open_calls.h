@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "agent/calls/session.h"
+#include "agent/calls/globals.h"
 
 /* For a new body. */
 void open_calls_reset(void);

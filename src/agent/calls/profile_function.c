@@ -3,8 +3,8 @@
 #include "agent/calls/call_slots.h"
 #include "agent/calls/callables.h"
 #include "agent/calls/functions.h"
+#include "agent/calls/globals.h"
 #include "agent/calls/python.h"
-#include "agent/calls/session.h"
 #include "agent/calls/threads.h"
 
 enum event {

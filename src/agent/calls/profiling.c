@@ -2,10 +2,10 @@
 
 #include "agent/calls/call_slots.h"
 #include "agent/calls/gateways.h"
+#include "agent/calls/globals.h"
 #include "agent/calls/hooks.h"
 #include "agent/calls/profile_function.h"
 #include "agent/calls/python.h"
-#include "agent/calls/session.h"
 #include "agent/calls/threads.h"
 
 static bool any_hooked; /* of the threads that run Python code */
@@ -56,7 +56,7 @@ static bool install_functions(void)
                          "end it, or use `pyprof record`");
     }
     gateways_install();
-    if (session.settings.builtins) call_slots_install();
+    if (session.settings.builtins) call_slots_install(profile_function);
     return true;
 }
 

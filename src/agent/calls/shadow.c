@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "agent/calls/functions.h"
+#include "agent/calls/globals.h"
 #include "agent/calls/open_calls.h"
 #include "agent/calls/python.h"
-#include "agent/calls/session.h"
 #include "util/alloc.h"
 #include "util/macros.h"
 

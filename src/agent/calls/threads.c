@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/calls/globals.h"
 #include "agent/calls/python.h"
-#include "agent/calls/session.h"
 
 enum {
     SEPARATE_THREADS = 64, /* beyond these, or a quarter of the stacks, a new thread takes over an ended one's tree */

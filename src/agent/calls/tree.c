@@ -1,6 +1,6 @@
 #include "agent/calls/tree.h"
 
-#include "agent/calls/session.h"
+#include "agent/calls/globals.h"
 
 enum {
     BATCH = 16

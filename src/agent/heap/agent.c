@@ -25,10 +25,16 @@ static bool hook_allocator(void)
                                  refused);
 }
 
-static bool open_ledger(void)
+static bool open_tables(void)
 {
-    if (allocations_open()) {
-        pools_hook_loaded();
+    journal_body()->malloc_code = hooks_malloc_code();
+    return allocations_open();
+}
+
+static bool start_recording(void)
+{
+    if (open_tables()) {
+        pools_hook_loaded(allocations_hook_pool);
         return true;
     }
     hooks_remove();
@@ -40,7 +46,7 @@ bool agent_start(void)
     allocations_close();
     const char *missing = python_connect();
     if (missing) return link_fail("the interpreter does not export %s; use `pyprof record` on this program", missing);
-    if (hook_objects() && hook_allocator() && open_ledger()) return true;
+    if (hook_objects() && hook_allocator() && start_recording()) return true;
     hooks_remove_python();
     python_disconnect();
     return false;
@@ -59,5 +65,5 @@ bool agent_stop(void)
 void agent_forked(void)
 {
     allocations_close();
-    if (link_active()) allocations_open();
+    if (link_active()) open_tables();
 }

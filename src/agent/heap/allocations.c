@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "agent/heap/free_lists.h"
-#include "agent/heap/hooks.h"
 #include "agent/heap/journal.h"
 #include "agent/heap/lock.h"
 #include "agent/heap/mappings.h"
@@ -49,7 +48,6 @@ bool allocations_open(void)
     const struct heap_settings *settings = (const void *)link_header()->settings;
     disown_parent();
     if (!journal_open()) return false;
-    journal_body()->malloc_code = hooks_malloc_code();
     blocks_open();
     mappings_open();
     free_lists_open();

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "agent/heap/allocations.h"
 #include "agent/heap/journal.h"
 
 static struct pool {
@@ -85,6 +84,7 @@ static struct loaded_file file_of(const struct dl_phdr_info *info)
 }
 
 struct candidates {
+    void (*hook_with_lock)(const struct loaded_file *file);
     uint64_t biases[HEAP_MOST_POOLS];
     size_t count;
 };
@@ -104,14 +104,14 @@ static int hook_candidate(struct dl_phdr_info *info, size_t size, void *context)
     const struct candidates *candidates = context;
     struct loaded_file file = file_of(info);
     for (size_t i = 0; i < candidates->count; i++)
-        if (candidates->biases[i] == file.bias) allocations_hook_pool(&file);
+        if (candidates->biases[i] == file.bias) candidates->hook_with_lock(&file);
     return 0;
 }
 
 /* dladdr() waits for a load that is under way. A library that comes later is found when its constructors run. */
-void pools_hook_loaded(void)
+void pools_hook_loaded(void (*hook_with_lock)(const struct loaded_file *file))
 {
-    struct candidates candidates = {0};
+    struct candidates candidates = {.hook_with_lock = hook_with_lock};
     dl_iterate_phdr(list_candidate, &candidates);
     dladdr(pools, &(Dl_info){0});
     dl_iterate_phdr(hook_candidate, &candidates);

@@ -9,7 +9,7 @@
 #include "agent/heap/native.h"
 
 /* These take the loader's locks. The first is for the libraries that are loaded already. */
-void pools_hook_loaded(void);
+void pools_hook_loaded(void (*hook_with_lock)(const struct loaded_file *file));
 void pools_unhook(void);
 
 /* The rest need the agent's lock. This one lists the hooked libraries in an empty body. */

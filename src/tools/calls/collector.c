@@ -2,8 +2,6 @@
 
 #include "platform/clock.h"
 #include "resolve/origin.h"
-#include "tools/calls/tree_reader.h"
-#include "tools/calls/watch.h"
 #include "util/alloc.h"
 
 struct resident {
@@ -82,7 +80,7 @@ static void process_removed(void *context, struct agent_process *agent)
     AUTO_FREE struct resident *resident = agent->data;
     int64_t end = clock_now();
     watch_look(&resident->watch, agent, &collector->pages, collector->profile, true);
-    tree_reader_read(collector, agent, resident->process, &resident->watch, end);
+    tree_reader_read(&collector->output, agent, resident->process, &resident->watch, end);
     add_notes(collector->profile, agent, &resident->watch);
     watch_deinit(&resident->watch);
 }
@@ -91,12 +89,13 @@ struct agent_plan calls_collector_init(struct calls_collector *collector)
 {
     collector->profile->weights = CALLS_WEIGHTS;
     collector->profile->cost = WEIGHT_CPU;
-    collector->names.profile = collector->markers.profile = collector->profile;
+    struct tree_output *output = &collector->output;
+    output->profile = output->names.profile = output->markers.profile = collector->profile;
+    output->most_nodes = collector->settings.most_stacks + CALLS_SPARE_NODES;
     page_cache_init(&collector->pages);
-    size_t nodes = (size_t)collector->settings.most_stacks + CALLS_SPARE_NODES;
     return (struct agent_plan){
         .agent = "calls",
-        .body_size = sizeof(struct calls_body) + nodes * sizeof(struct calls_node),
+        .body_size = sizeof(struct calls_body) + output->most_nodes * sizeof(struct calls_node),
         .settings = &collector->settings,
         .settings_size = sizeof collector->settings,
         .needs_gil = true,
@@ -109,14 +108,14 @@ struct agent_plan calls_collector_init(struct calls_collector *collector)
 
 void calls_collector_finish(struct calls_collector *collector)
 {
-    namesakes_number(&collector->namesakes, collector->profile);
+    namesakes_number(&collector->output.namesakes, collector->profile);
 }
 
 void calls_collector_deinit(struct calls_collector *collector)
 {
-    namesakes_deinit(&collector->namesakes);
-    python_names_deinit(&collector->names);
-    markers_deinit(&collector->markers);
+    namesakes_deinit(&collector->output.namesakes);
+    python_names_deinit(&collector->output.names);
+    markers_deinit(&collector->output.markers);
     page_cache_deinit(&collector->pages);
     map_deinit(&collector->processes);
 }

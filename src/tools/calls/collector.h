@@ -1,12 +1,7 @@
 /* pyprof's side of the calls agent: it watches each process, and adds what the agent gathered there to a profile. */
 #pragma once
 
-#include "inject/plan.h"
-#include "pyprof/calls.h"
-#include "resolve/markers.h"
-#include "resolve/python_names.h"
-#include "sampler/page_cache.h"
-#include "tools/calls/namesakes.h"
+#include "tools/calls/tree_reader.h"
 
 #define CALLS_WEIGHTS \
     (WEIGHT_BIT(WEIGHT_CALLS) | WEIGHT_BIT(WEIGHT_RESUMPTIONS) | WEIGHT_BIT(WEIGHT_CPU) | WEIGHT_BIT(WEIGHT_WALL))
@@ -15,9 +10,7 @@ struct calls_collector {
     struct profile *profile;
     struct calls_settings settings;
 
-    struct python_names names;
-    struct namesakes namesakes;
-    struct markers markers;
+    struct tree_output output;
     struct page_cache pages;
     struct map processes; /* by pid: one more than the id in the profile */
 };

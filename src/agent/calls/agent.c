@@ -1,5 +1,4 @@
-#include "agent/calls/session.h"
-
+/* The agent behind `pyprof calls`: how it starts and stops. */
 #include <string.h>
 
 #include "agent/calls/callables.h"
@@ -9,22 +8,10 @@
 #include "agent/calls/open_calls.h"
 #include "agent/calls/python.h"
 #include "agent/calls/threads.h"
-#include "agent/interpreter.h"
 
 struct session session = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static const struct hooks *hooks;
-static unsigned life;
-
-void session_note(enum calls_finding finding)
-{
-    if (!(session.body->findings & finding)) __atomic_or_fetch(&session.body->findings, finding, __ATOMIC_RELAXED);
-}
-
-bool session_is_orphaned(void)
-{
-    return life != interpreter_life();
-}
 
 static void begin(void)
 {
@@ -52,7 +39,7 @@ bool agent_start(void)
         return link_fail("the interpreter does not export Python's C API; `pyprof record` needs none");
     stopwatch_calibrate();
     interpreter_watch_life();
-    life = interpreter_life();
+    session.life = interpreter_life();
     hooks = python_layout()->builtin_vectorcall ? &monitoring_hooks : &profiling_hooks;
     begin();
     if (hooks->install()) return true;

@@ -2,17 +2,25 @@
 #pragma once
 
 #include <pthread.h>
-#include <stdbool.h>
 
+#include "agent/interpreter.h"
 #include "pyprof/calls.h"
 
 extern struct session {
     struct calls_body *body;
     struct calls_settings settings;
+    unsigned life;        /* interpreter_life() when the agent started */
     uint32_t serial;      /* changes with each start, stop and fork, and so outdates what threads remember */
     pthread_mutex_t lock; /* for a thread or a function at first sight; never held while waiting for anything */
 } session __attribute__((visibility("hidden")));
 
-void session_note(enum calls_finding finding);
+static inline void session_note(enum calls_finding finding)
+{
+    if (!(session.body->findings & finding)) __atomic_or_fetch(&session.body->findings, finding, __ATOMIC_RELAXED);
+}
+
 /* Whether the interpreter has been restarted since the start. Its old objects may be freed, whoever holds them. */
-bool session_is_orphaned(void);
+static inline bool session_is_orphaned(void)
+{
+    return session.life != interpreter_life();
+}
