@@ -41,36 +41,33 @@ static int receive_descriptor(int connection)
     return fd;
 }
 
-static int open_connection(void)
+/* Returns the connection, or -1. */
+static int send_request(struct agent_socket_key key, const struct agent_socket_request *request)
 {
-    return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-}
-
-static bool send_knock(int connection, struct agent_socket_key agent_socket, const struct agent_socket_request *knock)
-{
-    struct sockaddr_un address = agent_socket_address(agent_socket);
-    return connect(connection, (struct sockaddr *)&address, sizeof address) == 0 && is_trusted(connection) &&
-           send(connection, knock, sizeof *knock, MSG_NOSIGNAL) == sizeof *knock;
-}
-
-void agent_socket_report_left_out(struct agent_socket_key agent_socket, const char *program)
-{
-    struct agent_socket_request knock = {.secret = agent_socket.secret};
-    memcpy(knock.left_out, program, strnlen(program, sizeof knock.left_out - 1));
-    int connection = open_connection();
-    if (connection < 0) return;
-    send_knock(connection, agent_socket, &knock);
+    struct sockaddr_un address = agent_socket_address(key);
+    int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (connection < 0 ||
+        (connect(connection, (struct sockaddr *)&address, sizeof address) == 0 && is_trusted(connection) &&
+         send(connection, request, sizeof *request, MSG_NOSIGNAL) == sizeof *request))
+        return connection;
     close(connection);
+    return -1;
 }
 
-int agent_socket_request(struct agent_socket_key agent_socket, uint64_t interpreter_code, uint32_t forked_from)
+void agent_socket_report_left_out(struct agent_socket_key key, const char *program)
 {
-    struct agent_socket_request knock = {agent_socket.secret, interpreter_code, forked_from, ""};
-    int connection = open_connection();
-    if (connection < 0) return -1;
+    struct agent_socket_request request = {.secret = key.secret};
+    memcpy(request.left_out, program, strnlen(program, sizeof request.left_out - 1));
+    int connection = send_request(key, &request);
+    if (connection >= 0) close(connection);
+}
+
+int agent_socket_request(struct agent_socket_key key, uint64_t interpreter_code, uint32_t forked_from)
+{
     errno = 0;
-    bool answered = send_knock(connection, agent_socket, &knock) && await_answer(connection);
-    int fd = answered ? receive_descriptor(connection) : -1;
+    int connection = send_request(key, &(struct agent_socket_request){key.secret, interpreter_code, forked_from, ""});
+    if (connection < 0) return -1;
+    int fd = await_answer(connection) ? receive_descriptor(connection) : -1;
     close(connection);
     return fd;
 }

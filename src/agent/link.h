@@ -10,7 +10,9 @@
 #include <linux/futex.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <time.h>
 
+#include "platform/clock.h"
 #include "pyprof/linux/agent.h"
 
 /*
@@ -80,3 +82,10 @@ void *link_symbol(const char *name);
 
 /* For agent_start(): leaves pyprof a message that names the cause and the cure, and returns false. */
 bool link_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Reads a clock, in nanoseconds. Returns 0 for the CPU clock of a thread that has ended. */
+static inline uint64_t agent_clock(clockid_t clock)
+{
+    struct timespec time;
+    return clock_gettime(clock, &time) == 0 ? (uint64_t)(time.tv_sec * SECOND + time.tv_nsec) : 0;
+}

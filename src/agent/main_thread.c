@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <time.h>
 
 #include "agent/interpreter.h"
 #include "agent/lifecycle.h"
@@ -18,7 +17,7 @@ enum {
 
 static _Atomic unsigned queued; /* in which life of the interpreter, or 0 */
 static _Atomic int holders;
-static _Atomic time_t held_at;
+static _Atomic uint64_t held_at;
 /* A shutdown sets this first, and may then wait long for the program's threads. */
 static const _Atomic int *_Atomic finalizing;
 
@@ -32,17 +31,10 @@ __attribute__((constructor)) static void prepare_for_forks(void)
     pthread_atfork(NULL, NULL, forget_holders);
 }
 
-static time_t now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec;
-}
-
 /* Not for ever: an audit hook can keep a holder. */
 static bool is_held(void)
 {
-    return holders && now() - held_at < PATIENCE_SECONDS;
+    return holders && agent_clock(CLOCK_MONOTONIC) - held_at < PATIENCE_SECONDS * SECOND;
 }
 
 static void pause_without_gil(void)
@@ -110,7 +102,7 @@ bool main_thread_hold(const struct runtime *runtime)
     if (!interpreter) return false;
     finalizing = &FIELD(int, interpreter, layout->interp_finalizing);
     interpreter_watch_life();
-    held_at = now();
+    held_at = agent_clock(CLOCK_MONOTONIC);
     holders++;
     if (tstate && tstate == PyGILState_GetThisThreadState()) return true;
     if (main_thread_summon() && will_answer(layout, tstate)) return true;

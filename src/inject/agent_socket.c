@@ -79,11 +79,8 @@ static bool hear(struct agent_socket *agent_socket, int fd, struct agent_socket_
 
 bool agent_socket_next_client(struct agent_socket *agent_socket, struct agent_socket_client *caller)
 {
-    enum {
-        MOST_STEPS = 16
-    };
     struct epoll_event event;
-    for (int step = 0; step < MOST_STEPS && epoll_wait(agent_socket->events, &event, 1, 0) == 1; step++) {
+    for (int step = 0; step < AGENT_SOCKET_MOST_STEPS && epoll_wait(agent_socket->events, &event, 1, 0) == 1; step++) {
         if (event.data.fd == agent_socket->listener)
             accept_one(agent_socket);
         else if (hear(agent_socket, event.data.fd, caller))

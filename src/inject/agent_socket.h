@@ -7,7 +7,8 @@
 #include "util/error.h"
 
 enum {
-    AGENT_SOCKET_MOST_IDLE = 64
+    AGENT_SOCKET_MOST_IDLE = 64,
+    AGENT_SOCKET_MOST_STEPS = 16, /* events that one agent_socket_next_client() handles */
 };
 
 struct agent_socket {

@@ -36,7 +36,7 @@ bool injector_init(struct injector *injector, struct injector_options options, s
     *injector = (struct injector){.options = options};
     if (!agent_socket_open(&injector->agent_socket, error)) return false;
     injector->library = TAKE(library);
-    presences_init(&injector->presences);
+    region_futexes_init(&injector->futexes);
     return true;
 }
 
@@ -106,7 +106,7 @@ static void fill_header(const struct injector *injector, const struct injected *
 static bool admit(struct injector *injector, struct injected draft, int *claim, int region_fd, struct error *error)
 {
     const struct agent_plan *plan = injector->options.plan;
-    draft.region = region_map(region_fd, plan->body_size, &injector->presences);
+    draft.region = region_map(region_fd, plan->body_size, &injector->futexes);
     if (!draft.region) return error_set(error, "cannot map the memory for its results: %m");
     struct injected *injected = alloc_zeroed(1, sizeof *injected);
     *injected = draft;
@@ -139,7 +139,7 @@ static void dismiss(struct injector *injector, struct injected *injected)
     if (injected->agent.ended && !injector->options.subprocesses && process_stack_start(injected->agent.pid))
         injector->options.report_note(injected->agent.pid,
                                       "it has replaced itself by another program; --subprocesses follows that");
-    region_withdraw(injected->region, &injector->presences);
+    region_withdraw(injected->region, &injector->futexes);
     plan->process_removed(plan->context, &injected->agent);
     region_unmap(injected->region, plan->body_size);
     close(injected->claim);
@@ -289,11 +289,11 @@ static void await_leaving(const struct injector *injector, const struct injected
 void injector_deinit(struct injector *injector)
 {
     agent_socket_close(&injector->agent_socket);
-    VEC_EACH (injected, &injector->agents) region_withdraw((*injected)->region, &injector->presences);
+    VEC_EACH (injected, &injector->agents) region_withdraw((*injected)->region, &injector->futexes);
     int64_t asked_at = clock_now();
     VEC_EACH (injected, &injector->agents) await_leaving(injector, *injected, asked_at);
     VEC_EACH (injected, &injector->agents) dismiss(injector, *injected);
     VEC_FREE(&injector->agents);
-    presences_deinit(&injector->presences);
+    region_futexes_deinit(&injector->futexes);
     free(injector->library);
 }

@@ -23,7 +23,7 @@ struct injector {
     struct injector_options options;
     char *library;
     struct agent_socket agent_socket;
-    struct presences presences;
+    struct robust_list_head futexes;
     VEC(struct injected *) agents;
     uint32_t agent_count;        /* of all processes that were ever added */
     uint32_t failures, refusals; /* agents that could not start; processes that could not be given one */

@@ -20,18 +20,18 @@ static struct robust_list *link_of(struct agent_header *region)
     return (struct robust_list *)((char *)region - LEAD);
 }
 
-void presences_init(struct presences *presences)
+void region_futexes_init(struct robust_list_head *futexes)
 {
-    presences->head = (struct robust_list_head){
-        .list.next = &presences->head.list,
+    *futexes = (struct robust_list_head){
+        .list.next = &futexes->list,
         .futex_offset = LEAD + offsetof(struct agent_header, presence),
     };
-    syscall(SYS_set_robust_list, &presences->head, sizeof presences->head);
+    syscall(SYS_set_robust_list, futexes, sizeof *futexes);
 }
 
-void presences_deinit(struct presences *presences)
+void region_futexes_deinit(struct robust_list_head *futexes)
 {
-    syscall(SYS_set_robust_list, NULL, sizeof presences->head);
+    syscall(SYS_set_robust_list, NULL, sizeof *futexes);
 }
 
 static bool is_sound(int fd, size_t size)
@@ -41,7 +41,7 @@ static bool is_sound(int fd, size_t size)
     return seals >= 0 && seals & F_SEAL_SHRINK && fstat(fd, &file) == 0 && (size_t)file.st_size == size;
 }
 
-struct agent_header *region_map(int fd, size_t body_size, struct presences *presences)
+struct agent_header *region_map(int fd, size_t body_size, struct robust_list_head *futexes)
 {
     size_t size = AGENT_BODY_OFFSET + body_size;
     if (!is_sound(fd, size)) return NULL;
@@ -52,19 +52,19 @@ struct agent_header *region_map(int fd, size_t body_size, struct presences *pres
         munmap(lead, LEAD + size);
         return NULL;
     }
-    link_of(region)->next = presences->head.list.next;
-    presences->head.list.next = link_of(region);
+    link_of(region)->next = futexes->list.next;
+    futexes->list.next = link_of(region);
     region->presence = (uint32_t)gettid();
     return region;
 }
 
-void region_withdraw(struct agent_header *region, struct presences *presences)
+void region_withdraw(struct agent_header *region, struct robust_list_head *futexes)
 {
-    presences->head.list_op_pending = link_of(region); /* so that the kernel wakes the agent if we die here */
+    futexes->list_op_pending = link_of(region); /* so that the kernel wakes the agent if we die here */
     region->presence = 0;
     syscall(SYS_futex, &region->presence, FUTEX_WAKE, INT_MAX);
-    presences->head.list_op_pending = NULL;
-    struct robust_list *head = &presences->head.list, *before = head;
+    futexes->list_op_pending = NULL;
+    struct robust_list *head = &futexes->list, *before = head;
     while (before->next != head && before->next != link_of(region)) before = before->next;
     if (before->next != head) before->next = link_of(region)->next;
 }

@@ -69,23 +69,19 @@ static void find_code(uint64_t *address, struct cpu_code wanted, struct cpu_code
     if (found) *address = code.address + bias + (uint64_t)(found - code.bytes);
 }
 
-#define FUNCTION(symbol, member)                        \
-    {                                                   \
-        symbol, offsetof(struct libc_functions, member) \
-    }
 static const struct {
     const char *symbol;
     size_t offset;
 } functions[] = {
-    FUNCTION("__errno_location", errno_location),
-    FUNCTION("pthread_create", pthread_create),
-    FUNCTION("pthread_detach", pthread_detach),
-    FUNCTION("pthread_self", pthread_self),
-    FUNCTION("dlopen", dlopen),
-    FUNCTION("dlsym", dlsym),
-    FUNCTION("dlerror", dlerror),
-    FUNCTION("syscall", syscall),
-    FUNCTION("snprintf", snprintf),
+    {"__errno_location", offsetof(struct libc_functions, errno_location)},
+    {"pthread_create", offsetof(struct libc_functions, pthread_create)},
+    {"pthread_detach", offsetof(struct libc_functions, pthread_detach)},
+    {"pthread_self", offsetof(struct libc_functions, pthread_self)},
+    {"dlopen", offsetof(struct libc_functions, dlopen)},
+    {"dlsym", offsetof(struct libc_functions, dlsym)},
+    {"dlerror", offsetof(struct libc_functions, dlerror)},
+    {"syscall", offsetof(struct libc_functions, syscall)},
+    {"snprintf", offsetof(struct libc_functions, snprintf)},
 };
 
 /* Of two copies, the one that the program itself uses lies higher, and comes later. */

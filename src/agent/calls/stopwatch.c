@@ -1,7 +1,7 @@
 #include "agent/calls/stopwatch.h"
 
 #include "agent/calls/ticks.h"
-#include "platform/clock.h"
+#include "agent/link.h"
 #include "util/macros.h"
 
 enum {
@@ -16,18 +16,11 @@ enum {
 static uint64_t tick_length; /* in nanoseconds, shifted by SCALE_BITS */
 static uint64_t least_patience, most_patience;
 
-/* Returns `otherwise` for the clock of a thread that has ended. */
-static uint64_t read_clock(clockid_t clock, uint64_t otherwise)
-{
-    struct timespec time;
-    return clock_gettime(clock, &time) == 0 ? (uint64_t)(time.tv_sec * SECOND + time.tv_nsec) : otherwise;
-}
-
 /* The ticks enclose the readings, so an interruption can only make a tick seem shorter. */
 static uint64_t measure_tick(void)
 {
-    uint64_t first_tick = ticks_now(), start = read_clock(CLOCK_MONOTONIC, 0), elapsed;
-    do elapsed = read_clock(CLOCK_MONOTONIC, start + CALIBRATION) - start;
+    uint64_t first_tick = ticks_now(), start = agent_clock(CLOCK_MONOTONIC), elapsed;
+    do elapsed = (agent_clock(CLOCK_MONOTONIC) ?: start + CALIBRATION) - start;
     while (elapsed < CALIBRATION);
     uint64_t ticks = ticks_now() - first_tick;
     return (elapsed << SCALE_BITS) / MAX(ticks, 1);
@@ -47,8 +40,8 @@ void stopwatch_calibrate(void)
 static void take_readings(struct stopwatch *watch)
 {
     struct calls_thread *readings = watch->readings;
-    readings->cpu = read_clock(watch->cpu_clock, readings->cpu);
-    readings->wall = read_clock(CLOCK_MONOTONIC, readings->wall);
+    readings->cpu = agent_clock(watch->cpu_clock) ?: readings->cpu;
+    readings->wall = agent_clock(CLOCK_MONOTONIC) ?: readings->wall;
     readings->estimated = 0;
     watch->last_tick = ticks_now();
 }

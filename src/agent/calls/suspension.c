@@ -10,7 +10,8 @@ static uint32_t awaiter_of(uint32_t call)
     return awaiter && open_calls_get(awaiter)->awaited == call ? awaiter : 0;
 }
 
-void suspension_end_wait(uint32_t call, uint64_t now)
+/* Ends any wait that the call is part of. */
+static void end_wait(uint32_t call, uint64_t now)
 {
     for (int step = 0; step < CALLS_MOST_OPEN_CALLS && awaiter_of(call); step++) call = awaiter_of(call);
     struct calls_open_call *outermost = open_calls_get(call);
@@ -30,7 +31,7 @@ void suspension_begin_wait(uint32_t call, uint32_t chain, uint64_t now)
 void suspension_resume(uint32_t call, uint32_t node, uint64_t now)
 {
     struct calls_open_call *record = open_calls_get(call);
-    suspension_end_wait(call, now);
+    end_wait(call, now);
     record->awaited = 0;
     record->yielded = false;
     record->node = node;

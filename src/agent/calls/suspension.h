@@ -18,8 +18,6 @@ struct suspension {
     uint64_t receiver; /* the frame that got the value */
 };
 
-/* Ends any wait that the call is part of. */
-void suspension_end_wait(uint32_t call, uint64_t now);
 /* The call is back on a stack, at this node. */
 void suspension_resume(uint32_t call, uint32_t node, uint64_t now);
 /* Adds the call's time so far to its node, and stops its clock. */

@@ -1,4 +1,5 @@
 /* The agent behind `pyprof heap`: how it starts and stops. The hooks are in before anything is recorded. */
+#include "agent/heap/codes.h"
 #include "agent/heap/free_lists.h"
 #include "agent/heap/hooks.h"
 #include "agent/heap/journal.h"
@@ -48,7 +49,7 @@ bool agent_start(void)
     if (missing) return link_fail("the interpreter does not export %s; use `pyprof record` on this program", missing);
     if (hook_objects() && hook_allocator() && start_recording()) return true;
     hooks_remove_python();
-    python_disconnect();
+    codes_unhook();
     return false;
 }
 
@@ -58,7 +59,7 @@ bool agent_stop(void)
     pools_unhook();
     hooks_remove();
     hooks_remove_python();
-    python_disconnect();
+    codes_unhook();
     return closed;
 }
 

@@ -1,7 +1,6 @@
 #include "agent/heap/allocations.h"
 
 #include <errno.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "agent/heap/free_lists.h"
@@ -144,9 +143,7 @@ void allocations_catch_up(void)
 
 uint64_t allocations_seed(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return hash_slot((uint64_t)now.tv_nsec << 32 ^ (uint64_t)now.tv_sec ^ (uintptr_t)&allocations_dice, 64);
+    return hash_mix(agent_clock(CLOCK_MONOTONIC), (uintptr_t)&allocations_dice);
 }
 
 static void take_out(uint64_t address, struct block *block, enum release release)

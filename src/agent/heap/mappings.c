@@ -1,7 +1,5 @@
 #include "agent/heap/mappings.h"
 
-#include <time.h>
-
 #include "agent/heap/journal.h"
 #include "agent/heap/resident.h"
 #include "util/macros.h"
@@ -75,18 +73,11 @@ uint32_t mappings_remove(uint64_t start, uint64_t end, enum release release)
     return site;
 }
 
-static uint64_t exact_time(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 void mappings_measure(void)
 {
-    uint64_t began = exact_time();
+    uint64_t began = agent_clock(CLOCK_MONOTONIC);
     ranges_each(measure);
-    next_measurement = totals_time() + MAX(PAUSE_PER_WORK * (exact_time() - began), SHORTEST_PAUSE_NS);
+    next_measurement = totals_time() + MAX(PAUSE_PER_WORK * (agent_clock(CLOCK_MONOTONIC) - began), SHORTEST_PAUSE_NS);
 }
 
 void mappings_measure_if_due(void)

@@ -49,11 +49,6 @@ const char *python_connect(void)
     return NULL;
 }
 
-void python_disconnect(void)
-{
-    codes_unhook();
-}
-
 void python_open(void)
 {
     visit++;

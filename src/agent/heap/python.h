@@ -12,7 +12,6 @@ extern THREAD_LOCAL uint64_t python_own_state __attribute__((visibility("hidden"
 
 /* Returns the name of a function that the interpreter does not export, having changed nothing, or NULL. */
 const char *python_connect(void);
-void python_disconnect(void);
 
 /* These need the lock. */
 void python_open(void);

@@ -1,23 +1,14 @@
 #include "agent/heap/totals.h"
 
-#include <time.h>
-
 #include "agent/heap/journal.h"
 #include "util/macros.h"
 
-/* It ticks every few milliseconds, and costs a quarter of the exact one. */
-static int64_t coarse_time(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
 static uint64_t last_time;
 
+/* The coarse clock ticks only every few milliseconds, but costs a quarter of the exact one. */
 static uint64_t elapsed(void)
 {
-    return last_time = (uint64_t)(coarse_time() - journal_body()->began);
+    return last_time = agent_clock(CLOCK_MONOTONIC_COARSE) - (uint64_t)journal_body()->began;
 }
 
 uint64_t totals_time(void)
@@ -27,7 +18,7 @@ uint64_t totals_time(void)
 
 void totals_open(void)
 {
-    journal_body()->began = coarse_time();
+    journal_body()->began = (int64_t)agent_clock(CLOCK_MONOTONIC_COARSE);
     last_time = 0;
     journal_body()->period_shift = HEAP_FIRST_PERIOD_SHIFT;
 }
