@@ -43,7 +43,7 @@ struct calls_node {
     uint64_t calls, resumptions;
     uint64_t wall, waited;            /* nanoseconds in the function itself, and those of them spent off the CPU */
     uint64_t call_time, longest_call; /* from start to finish: the sum for the calls that are counted, and the most */
-    uint64_t entered;                 /* the start of a call that is on the stack and in neither yet, or 0 */
+    uint64_t started_at;              /* the start of a call that is on the stack and in neither yet, or 0 */
 };
 
 /* An unfinished call that can be off the stack: of a generator, of a coroutine, or in a greenlet that has switched. */
@@ -69,9 +69,9 @@ struct calls_thread {
 };
 
 enum calls_finding {
-    CALLS_MET_PROFILER = 1 << 0, /* which keeps the agent out of some threads */
-    CALLS_MET_TOOL = 1 << 1,     /* which runs beside the agent */
-    CALLS_MET_SUBINTERPRETER = 1 << 2,
+    CALLS_FOUND_PROFILER = 1 << 0, /* which keeps the agent out of some threads */
+    CALLS_FOUND_TOOL = 1 << 1,     /* which runs beside the agent */
+    CALLS_FOUND_SUBINTERPRETER = 1 << 2,
     CALLS_DISPLACED = 1 << 3,
     CALLS_TOO_DEEP = 1 << 4,
     CALLS_TOO_MANY_STACKS = 1 << 5,
@@ -80,7 +80,7 @@ enum calls_finding {
     CALLS_LATE_THREAD = 1 << 8,
     CALLS_SHARED_TREE = 1 << 9,
     CALLS_SWITCHED = 1 << 10, /* between greenlets */
-    CALLS_MET_PARTIAL = 1 << 11,
+    CALLS_FOUND_PARTIAL = 1 << 11,
 };
 
 struct calls_settings {

@@ -9,7 +9,7 @@
 #include "pyprof/linux/agent_socket.h"
 
 enum {
-    PATIENCE_MS = 5000,
+    TIMEOUT_MS = 5000,
     STEP_MS = 50
 };
 
@@ -24,7 +24,7 @@ static bool is_trusted(int connection)
 /* In steps, so that signals neither end the wait nor prolong it. */
 static bool await_answer(int connection)
 {
-    for (int waited = 0; waited < PATIENCE_MS; waited += STEP_MS)
+    for (int waited = 0; waited < TIMEOUT_MS; waited += STEP_MS)
         if (poll(&(struct pollfd){connection, POLLIN, 0}, 1, STEP_MS) == 1) return true;
     errno = ETIMEDOUT;
     return false;
@@ -32,11 +32,11 @@ static bool await_answer(int connection)
 
 static int receive_descriptor(int connection)
 {
-    struct agent_socket_reply answer;
-    agent_socket_reply_init(&answer);
+    struct agent_socket_reply reply;
+    agent_socket_reply_init(&reply);
     int fd = -1;
-    if (recvmsg(connection, &answer.message, MSG_CMSG_CLOEXEC) != 1) return -1;
-    const struct cmsghdr *rights = CMSG_FIRSTHDR(&answer.message);
+    if (recvmsg(connection, &reply.message, MSG_CMSG_CLOEXEC) != 1) return -1;
+    const struct cmsghdr *rights = CMSG_FIRSTHDR(&reply.message);
     if (rights && rights->cmsg_len == CMSG_LEN(sizeof fd)) memcpy(&fd, CMSG_DATA(rights), sizeof fd);
     return fd;
 }

@@ -111,7 +111,7 @@ static bool would_be_harmed(const char *path, char *const *environment)
     const char *preloads = preloads_in(environment);
     if (!preloads && !reports_left_out) return false;
     enum program_kind kind = path ? program_kind_of(path) : PROGRAM_ABSENT;
-    bool is_harmed = preloads && (kind == PROGRAM_CHOKES || !library_is_readable() ||
+    bool is_harmed = preloads && (kind == PROGRAM_INCOMPATIBLE || !library_is_readable() ||
                                   (kind == PROGRAM_HAS_ASAN && strstr(preloads, library) == preloads));
     if (kind != PROGRAM_ABSENT && (is_harmed || !preloads || kind == PROGRAM_IGNORES)) report_left_out(path);
     return is_harmed;

@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 static void *_Atomic scope;
-static _Atomic unsigned life = 1, watched_life;
+static _Atomic unsigned generation = 1, tracked_generation;
 
 void interpreter_locate(const void *code)
 {
@@ -16,7 +16,7 @@ void interpreter_locate(const void *code)
 }
 
 /* A program that is not position-independent holds the live copy of each variable that it uses from a library. */
-void *link_symbol(const char *name)
+void *interpreter_symbol(const char *name)
 {
     void *global = dlsym(RTLD_DEFAULT, name);
     void *symbol = global || scope == RTLD_DEFAULT ? global : dlsym(scope, name);
@@ -24,19 +24,19 @@ void *link_symbol(const char *name)
     return symbol;
 }
 
-unsigned interpreter_life(void)
+unsigned interpreter_generation(void)
 {
-    return life;
+    return generation;
 }
 
-static void end_life(void)
+static void end_generation(void)
 {
-    life++;
+    generation++;
 }
 
-void interpreter_watch_life(void)
+void interpreter_track_restarts(void)
 {
     INTERPRETER_FUNCTION(int, Py_AtExit, void (*)(void));
-    unsigned present = life;
-    if (Py_AtExit && atomic_exchange(&watched_life, present) != present) Py_AtExit(end_life);
+    unsigned current = generation;
+    if (Py_AtExit && atomic_exchange(&tracked_generation, current) != current) Py_AtExit(end_generation);
 }

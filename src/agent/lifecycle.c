@@ -14,14 +14,14 @@
 
 #define PAGES __attribute__((aligned(AGENT_BODY_OFFSET)))
 
-union link_shared link_shared PAGES;
-union link_gate link_gate PAGES;
-void *link_body;
+union agent_shared agent_shared PAGES;
+union agent_switch agent_switch PAGES;
+void *agent_body;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct agent_header *offered, *_Atomic current;
-static _Atomic int watchers;
-static _Atomic pthread_t forker; /* the thread that holds the lock across a fork */
+static struct agent_header *pending, *_Atomic current;
+static _Atomic int control_threads;
+static _Atomic pthread_t forking_thread; /* the thread that holds the lock across a fork */
 
 static size_t size_of(const struct agent_header *region)
 {
@@ -49,14 +49,14 @@ static void unmap(struct agent_header *region)
     munmap(region, size_of(region));
 }
 
-static struct agent_header *mirror_at(struct agent_header *region, void *place)
+static struct agent_header *map_header_at(struct agent_header *region, void *place)
 {
-    void *mirror = mremap(region, 0, AGENT_BODY_OFFSET, MREMAP_MAYMOVE | (place ? MREMAP_FIXED : 0), place);
-    return mirror == MAP_FAILED ? NULL : mirror;
+    void *header = mremap(region, 0, AGENT_BODY_OFFSET, MREMAP_MAYMOVE | (place ? MREMAP_FIXED : 0), place);
+    return header == MAP_FAILED ? NULL : header;
 }
 
 /* Puts private zeros in the place of whatever is mapped there. */
-static void blank(void *start, size_t size)
+static void map_zeros(void *start, size_t size)
 {
     (void)mmap(start, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
 }
@@ -67,9 +67,9 @@ static void make_header_private(void)
     struct agent_header *copy =
         mmap(NULL, AGENT_BODY_OFFSET, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (copy == MAP_FAILED) return;
-    *copy = link_shared.header;
-    copy->presence = 0;
-    mremap(copy, AGENT_BODY_OFFSET, AGENT_BODY_OFFSET, MREMAP_MAYMOVE | MREMAP_FIXED, &link_shared);
+    *copy = agent_shared.header;
+    copy->liveness = 0;
+    mremap(copy, AGENT_BODY_OFFSET, AGENT_BODY_OFFSET, MREMAP_MAYMOVE | MREMAP_FIXED, &agent_shared);
 }
 
 void lifecycle_refuse(struct agent_header *region, const char *message)
@@ -79,23 +79,23 @@ void lifecycle_refuse(struct agent_header *region, const char *message)
     unmap(region);
 }
 
-struct agent_header *lifecycle_mirror(struct agent_header *region, void *place)
+struct agent_header *lifecycle_map_header(struct agent_header *region, void *place)
 {
-    struct agent_header *mirror = mirror_at(region, place);
-    if (!mirror) lifecycle_refuse(region, "it has no room for another mapping");
-    return mirror;
+    struct agent_header *header = map_header_at(region, place);
+    if (!header) lifecycle_refuse(region, "it has no room for another mapping");
+    return header;
 }
 
-bool link_fail(const char *format, ...)
+bool agent_fail(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(link_shared.header.message, AGENT_MESSAGE_SIZE, format, arguments);
+    vsnprintf(agent_shared.header.message, AGENT_MESSAGE_SIZE, format, arguments);
     va_end(arguments);
     return false;
 }
 
-static void vacate(enum agent_state state, bool body_is_free)
+static void release_region(enum agent_state state, bool body_is_free)
 {
     struct agent_header *region = current;
     current = NULL;
@@ -106,27 +106,27 @@ static void vacate(enum agent_state state, bool body_is_free)
 
 static void start(struct agent_header *region)
 {
-    if (!lifecycle_mirror(region, &link_shared)) return;
+    if (!lifecycle_map_header(region, &agent_shared)) return;
     current = region;
-    link_body = (char *)region + AGENT_BODY_OFFSET;
-    link_gate.open = true;
+    agent_body = (char *)region + AGENT_BODY_OFFSET;
+    agent_switch.on = true;
     if (agent_start()) {
         region->state = AGENT_RUNNING;
     } else {
-        link_gate.open = false;
-        vacate(AGENT_FAILED, true);
+        agent_switch.on = false;
+        release_region(AGENT_FAILED, true);
     }
 }
 
 static void stop(void)
 {
-    link_gate.open = false;
-    vacate(AGENT_LEFT, agent_stop());
+    agent_switch.on = false;
+    release_region(AGENT_STOPPED, agent_stop());
 }
 
 static bool needs_gil(void)
 {
-    return (offered && lifecycle_is_wanted(offered) && offered->needs_gil) || (current && current->needs_gil);
+    return (pending && lifecycle_is_wanted(pending) && pending->needs_gil) || (current && current->needs_gil);
 }
 
 bool lifecycle_needs_gil(void)
@@ -137,18 +137,18 @@ bool lifecycle_needs_gil(void)
     return needs;
 }
 
-bool lifecycle_settle(bool holds_gil)
+bool lifecycle_update(bool holds_gil)
 {
     if (pthread_mutex_trylock(&lock) != 0) return false;
     bool able = holds_gil || !needs_gil();
-    if (able && current && !link_active()) stop();
-    if (able && offered) {
-        struct agent_header *region = offered;
-        offered = NULL;
+    if (able && current && !agent_is_active()) stop();
+    if (able && pending) {
+        struct agent_header *region = pending;
+        pending = NULL;
         if (lifecycle_is_wanted(region)) {
             start(region);
         } else {
-            region->state = AGENT_LEFT;
+            region->state = AGENT_STOPPED;
             unmap(region);
         }
     }
@@ -156,14 +156,14 @@ bool lifecycle_settle(bool holds_gil)
     return able;
 }
 
-void lifecycle_count_watchers(int change)
+void lifecycle_count_control_threads(int change)
 {
-    watchers += change;
+    control_threads += change;
 }
 
-bool lifecycle_is_unwatched(void)
+bool lifecycle_lacks_control_thread(void)
 {
-    return current && !watchers;
+    return current && !control_threads;
 }
 
 /* Not for ever: a start or stop that runs Python code may be waiting for the GIL that this thread holds. */
@@ -172,13 +172,13 @@ static void before_fork(void)
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec++;
-    if (pthread_mutex_timedlock(&lock, &deadline) == 0) forker = pthread_self();
+    if (pthread_mutex_timedlock(&lock, &deadline) == 0) forking_thread = pthread_self();
 }
 
 static void after_fork_in_parent(void)
 {
-    if (forker != pthread_self()) return;
-    forker = 0;
+    if (forking_thread != pthread_self()) return;
+    forking_thread = 0;
     pthread_mutex_unlock(&lock);
 }
 
@@ -186,9 +186,10 @@ static void after_fork_in_parent(void)
 static int ask_for_own_region(struct agent_header *parent)
 {
     if (!parent->follows_forks || !lifecycle_is_wanted(parent)) return -1;
-    int fd =
-        parent->unanswered ? -1 : agent_socket_request(parent->agent_socket, parent->interpreter_code, parent->serial);
-    if (fd < 0 && errno == ETIMEDOUT) parent->unanswered = true;
+    int fd = parent->request_timed_out
+                 ? -1
+                 : agent_socket_request(parent->agent_socket, parent->interpreter_code, parent->serial);
+    if (fd < 0 && errno == ETIMEDOUT) parent->request_timed_out = true;
     if (fd < 0) parent->unfollowed++;
     return fd;
 }
@@ -196,21 +197,21 @@ static int ask_for_own_region(struct agent_header *parent)
 /* A private copy of the whole would count against RLIMIT_DATA and strict overcommit, as the shared one does not. */
 static void keep_stub(struct agent_header *region, size_t body_size)
 {
-    size_t kept = MIN(body_size, LINK_STUB_SIZE);
-    if (kept < body_size) munmap((char *)link_body + kept, body_size - kept);
-    blank(region, AGENT_BODY_OFFSET + kept);
-    *region = link_shared.header;
+    size_t kept = MIN(body_size, AGENT_STUB_SIZE);
+    if (kept < body_size) munmap((char *)agent_body + kept, body_size - kept);
+    map_zeros(region, AGENT_BODY_OFFSET + kept);
+    *region = agent_shared.header;
     region->body_size = kept;
 }
 
-static void part_from_parent(struct agent_header *region)
+static void separate_from_parent(struct agent_header *region)
 {
     size_t body_size = size_of(region) - AGENT_BODY_OFFSET;
     int fd = ask_for_own_region(region);
     make_header_private();
-    link_gate.open = fd >= 0 && map_at(fd, region) && mirror_at(region, &link_shared);
+    agent_switch.on = fd >= 0 && map_at(fd, region) && map_header_at(region, &agent_shared);
     if (fd >= 0) close(fd);
-    if (link_gate.open)
+    if (agent_switch.on)
         region->state = AGENT_RUNNING;
     else
         keep_stub(region, body_size);
@@ -221,30 +222,30 @@ static void after_fork_in_child(void)
 {
     int saved_errno = errno;
     pthread_mutex_init(&lock, NULL);
-    forker = 0;
-    watchers = 0;
-    if (offered) unmap(offered);
-    offered = NULL;
-    if (current) part_from_parent(current);
+    forking_thread = 0;
+    control_threads = 0;
+    if (pending) unmap(pending);
+    pending = NULL;
+    if (current) separate_from_parent(current);
     errno = saved_errno;
 }
 
 static void prepare_for_forks(void)
 {
-    blank(&link_gate, sizeof link_gate);
-    madvise(&link_gate, sizeof link_gate, MADV_WIPEONFORK);
+    map_zeros(&agent_switch, sizeof agent_switch);
+    madvise(&agent_switch, sizeof agent_switch, MADV_WIPEONFORK);
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
-bool lifecycle_offer(struct agent_header *region)
+bool lifecycle_set_pending(struct agent_header *region)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare_for_forks);
     pthread_mutex_lock(&lock);
-    bool vacant = !link_active() && !(offered && lifecycle_is_wanted(offered));
-    if (vacant && offered) unmap(offered);
-    if (vacant) offered = region;
+    bool is_free = !agent_is_active() && !(pending && lifecycle_is_wanted(pending));
+    if (is_free && pending) unmap(pending);
+    if (is_free) pending = region;
     pthread_mutex_unlock(&lock);
-    if (!vacant) lifecycle_refuse(region, "another pyprof has its agent in it; wait until that one has finished");
-    return vacant;
+    if (!is_free) lifecycle_refuse(region, "another pyprof has its agent in it; wait until that one has finished");
+    return is_free;
 }

@@ -10,31 +10,31 @@
 #define FIELD(type, base, offset) (*(_Atomic(type) *)((uintptr_t)(base) + (uintptr_t)(offset)))
 
 enum {
-    PATIENCE_SECONDS = 5,
+    TIMEOUT_SECONDS = 5,
     STEP_US = 1000,
     TSTATE_DETACHED = 0,
 };
 
-static _Atomic unsigned queued; /* in which life of the interpreter, or 0 */
-static _Atomic int holders;
-static _Atomic uint64_t held_at;
+static _Atomic unsigned queued_generation; /* in which life of the interpreter, or 0 */
+static _Atomic int blockers;
+static _Atomic uint64_t blocked_at;
 /* A shutdown sets this first, and may then wait long for the program's threads. */
 static const _Atomic int *_Atomic finalizing;
 
-static void forget_holders(void)
+static void forget_blockers(void)
 {
-    holders = 0;
+    blockers = 0;
 }
 
 __attribute__((constructor)) static void prepare_for_forks(void)
 {
-    pthread_atfork(NULL, NULL, forget_holders);
+    pthread_atfork(NULL, NULL, forget_blockers);
 }
 
 /* Not for ever: an audit hook can keep a holder. */
-static bool is_held(void)
+static bool is_blocked(void)
 {
-    return holders && agent_clock(CLOCK_MONOTONIC) - held_at < PATIENCE_SECONDS * SECOND;
+    return blockers && agent_clock(CLOCK_MONOTONIC) < blocked_at + TIMEOUT_SECONDS * SECOND;
 }
 
 static void pause_without_gil(void)
@@ -46,27 +46,28 @@ static void pause_without_gil(void)
     PyEval_RestoreThread(tstate);
 }
 
-static int answer(void *unused)
+static int run_pending_call(void *unused)
 {
     (void)unused;
     INTERPRETER_FUNCTION(int, Py_IsInitialized, void);
-    queued = 0;
+    queued_generation = 0;
     if (!Py_IsInitialized()) return 0;
-    bool settled = lifecycle_settle(true), is_ending = finalizing && *finalizing;
-    while (is_ending && is_held()) pause_without_gil();
-    if (!is_ending && (!settled || is_held())) main_thread_summon();
+    bool updated = lifecycle_update(true), is_ending = finalizing && *finalizing;
+    while (is_ending && is_blocked()) pause_without_gil();
+    if (!is_ending && (!updated || is_blocked())) main_thread_schedule_update();
     return 0;
 }
 
 /* Once only: the queue is short, and old interpreters need it for signals. */
-bool main_thread_summon(void)
+bool main_thread_schedule_update(void)
 {
     INTERPRETER_FUNCTION(int, Py_IsInitialized, void);
     INTERPRETER_FUNCTION(int, Py_AddPendingCall, int (*)(void *), void *);
     if (!Py_IsInitialized()) return false;
-    unsigned life = interpreter_life();
-    if (atomic_exchange(&queued, life) == life || Py_AddPendingCall(answer, NULL) == 0) return true;
-    queued = 0;
+    unsigned generation = interpreter_generation();
+    if (atomic_exchange(&queued_generation, generation) == generation || Py_AddPendingCall(run_pending_call, NULL) == 0)
+        return true;
+    queued_generation = 0;
     return false;
 }
 
@@ -75,7 +76,7 @@ static void *runtime_field(const struct runtime *runtime, int32_t offset)
     return FIELD(void *, runtime->interpreters - (uint64_t)runtime->layout.runtime_interpreters, offset);
 }
 
-bool main_thread_must_stay_alone(const struct runtime *runtime)
+bool main_thread_must_be_only_thread(const struct runtime *runtime)
 {
     INTERPRETER_FUNCTION(int, PyEval_ThreadsInitialized, void);
     const struct layout *layout = &runtime->layout;
@@ -85,14 +86,14 @@ bool main_thread_must_stay_alone(const struct runtime *runtime)
 }
 
 /* A shutdown makes the pending calls at its start. After that only Python code does, as one of its calls returns. */
-static bool will_answer(const struct layout *layout, const void *tstate)
+static bool will_run_pending_call(const struct layout *layout, const void *tstate)
 {
     return !*finalizing ||
            (readable_at((uintptr_t)tstate) && FIELD(int, tstate, layout->tstate_attached) == TSTATE_DETACHED &&
             FIELD(void *, tstate, layout->tstate_frame));
 }
 
-bool main_thread_hold(const struct runtime *runtime)
+bool main_thread_block_shutdown(const struct runtime *runtime)
 {
     const struct layout *layout = &runtime->layout;
     if (!layout->free_threaded) return true;
@@ -101,27 +102,27 @@ bool main_thread_hold(const struct runtime *runtime)
     void *tstate = runtime_field(runtime, layout->runtime_main_tstate);
     if (!interpreter) return false;
     finalizing = &FIELD(int, interpreter, layout->interp_finalizing);
-    interpreter_watch_life();
-    held_at = agent_clock(CLOCK_MONOTONIC);
-    holders++;
+    interpreter_track_restarts();
+    blocked_at = agent_clock(CLOCK_MONOTONIC);
+    blockers++;
     if (tstate && tstate == PyGILState_GetThisThreadState()) return true;
-    if (main_thread_summon() && will_answer(layout, tstate)) return true;
-    holders--;
+    if (main_thread_schedule_update() && will_run_pending_call(layout, tstate)) return true;
+    blockers--;
     return false;
 }
 
-void main_thread_release(const struct runtime *runtime)
+void main_thread_allow_shutdown(const struct runtime *runtime)
 {
-    if (runtime->layout.free_threaded) holders--;
+    if (runtime->layout.free_threaded) blockers--;
 }
 
-void link_leave(void)
+void agent_stop_if_detached(void)
 {
     int saved_errno = errno;
-    const struct runtime *runtime = &link_header()->runtime;
-    if (lifecycle_is_unwatched() && main_thread_hold(runtime)) {
-        lifecycle_settle(true);
-        main_thread_release(runtime);
+    const struct runtime *runtime = &agent_header()->runtime;
+    if (lifecycle_lacks_control_thread() && main_thread_block_shutdown(runtime)) {
+        lifecycle_update(true);
+        main_thread_allow_shutdown(runtime);
     }
     errno = saved_errno;
 }

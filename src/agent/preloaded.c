@@ -22,7 +22,7 @@
 static _Atomic bool awaits_interpreter;
 static struct agent_socket_key agent_socket;
 static int follows_children;
-static _Atomic unsigned started_life; /* of the interpreter, or 0 */
+static _Atomic unsigned started_generation; /* of the interpreter, or 0 */
 
 /* An interpreter that was loaded late has copied the environment by now. In Python 3, os.environ wraps that copy. */
 static void recopy_variable(const char *name)
@@ -40,14 +40,14 @@ static void recopy_variable(const char *name)
     PyErr_Clear();
 }
 
-static void move_in(uint64_t interpreter_code)
+static void start_agent(uint64_t interpreter_code)
 {
     int fd = agent_socket_request(agent_socket, interpreter_code, 0);
     if (fd < 0) return;
     struct agent_header *region = lifecycle_map(fd);
     close(fd);
-    if (region && lifecycle_offer(region)) lifecycle_settle(true);
-    started_life = interpreter_life();
+    if (region && lifecycle_set_pending(region)) lifecycle_update(true);
+    started_generation = interpreter_generation();
 }
 
 static int start_when_initialised(void *interpreter_code)
@@ -63,14 +63,14 @@ static int start_when_initialised(void *interpreter_code)
         recopy_variable(AGENT_VARIABLE);
         recopy_variable(PRELOAD);
     }
-    move_in((uintptr_t)interpreter_code);
+    start_agent((uintptr_t)interpreter_code);
     return 0;
 }
 
 static void look_for_interpreter(const void *caller)
 {
     interpreter_locate(caller);
-    void *(*head)(void) = link_symbol(HEAD_GETTER);
+    void *(*head)(void) = interpreter_symbol(HEAD_GETTER);
     INTERPRETER_FUNCTION(int, Py_AddPendingCall, int (*)(void *), void *);
     if (head && Py_AddPendingCall && head() && atomic_exchange(&awaits_interpreter, false))
         Py_AddPendingCall(start_when_initialised, head);
@@ -78,23 +78,23 @@ static void look_for_interpreter(const void *caller)
 
 static void look_for_restart(void)
 {
-    void *(*head)(void) = link_symbol(HEAD_GETTER);
+    void *(*head)(void) = interpreter_symbol(HEAD_GETTER);
     if (!head || !head()) return;
-    started_life = 0;
-    if (link_active()) link_shared.header.restarted = true;
+    started_generation = 0;
+    if (agent_is_active()) agent_shared.header.restarted = true;
 }
 
 __attribute__((visibility("default"))) int isatty(int fd)
 {
     int saved_errno = errno;
     if (awaits_interpreter) look_for_interpreter(__builtin_return_address(0));
-    if (started_life && started_life != interpreter_life()) look_for_restart();
+    if (started_generation && started_generation != interpreter_generation()) look_for_restart();
     errno = saved_errno;
     struct termios settings;
     return tcgetattr(fd, &settings) == 0;
 }
 
-__attribute__((constructor)) static void read_instructions(void)
+__attribute__((constructor)) static void read_environment(void)
 {
     const char *text = getenv(AGENT_VARIABLE);
     int length = 0;
@@ -107,5 +107,5 @@ __attribute__((constructor)) static void read_instructions(void)
         return;
     exec_guard(self.dli_fname, agent_socket, follows_children);
     awaits_interpreter = true;
-    if (!follows_children && link_symbol(HEAD_GETTER)) exec_clean_environment();
+    if (!follows_children && interpreter_symbol(HEAD_GETTER)) exec_clean_environment();
 }

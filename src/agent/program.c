@@ -72,10 +72,10 @@ static enum program_kind kind_of_binary(int fd, const struct stat *status)
     if (!read_at(&file, 0, &file.header, sizeof file.header) || memcmp(file.header.e_ident, ELFMAG, SELFMAG) != 0)
         return gains_privileges(status) && fd < 0 ? PROGRAM_IGNORES : PROGRAM_LOADS;
     if (file.header.e_ident[EI_CLASS] != ELFCLASS64 || file.header.e_machine != own_header.e_machine)
-        return PROGRAM_CHOKES;
+        return PROGRAM_INCOMPATIBLE;
     Elf64_Phdr loader;
     if (!find_segment(&file, PT_INTERP, 0, &loader)) return PROGRAM_IGNORES;
-    if (text_at_holds(&file, loader.p_offset, "ld-musl")) return PROGRAM_CHOKES;
+    if (text_at_holds(&file, loader.p_offset, "ld-musl")) return PROGRAM_INCOMPATIBLE;
     if (gains_privileges(status)) return PROGRAM_IGNORES;
     return needs_asan_first(&file) ? PROGRAM_HAS_ASAN : PROGRAM_LOADS;
 }

@@ -5,11 +5,11 @@
 #include <stdbool.h>
 
 enum program_kind {
-    PROGRAM_ABSENT,   /* the exec will fail */
-    PROGRAM_LOADS,    /* it, as far as anyone can tell */
-    PROGRAM_IGNORES,  /* it is static, or gains privileges */
-    PROGRAM_CHOKES,   /* its loader would complain, or refuse to run it: it is 32-bit, or for musl */
-    PROGRAM_HAS_ASAN, /* it aborts unless its sanitizer is the first library */
+    PROGRAM_ABSENT,       /* the exec will fail */
+    PROGRAM_LOADS,        /* it, as far as anyone can tell */
+    PROGRAM_IGNORES,      /* it is static, or gains privileges */
+    PROGRAM_INCOMPATIBLE, /* its loader would complain, or refuse to run it: it is 32-bit, or for musl */
+    PROGRAM_HAS_ASAN,     /* it aborts unless its sanitizer is the first library */
 };
 
 /* Of a script, that of its interpreter. */

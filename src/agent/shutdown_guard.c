@@ -6,7 +6,7 @@
 #include "agent/interpreter.h"
 
 enum {
-    PATIENCE_US = 5000000,
+    TIMEOUT_US = 5000000,
     STEP_US = 100,
 };
 
@@ -19,19 +19,19 @@ struct type_head {
     destructor *_Atomic destroy;
 };
 
-static _Atomic bool raised;
+static _Atomic bool enabled;
 static struct type_head *string_type;
 static destructor *usual_destructor;
 static int (*is_initialized)(void);
 
-static void lower_in_child(void)
+static void disable_in_child(void)
 {
-    if (raised) shutdown_guard_lower();
+    if (enabled) shutdown_guard_disable();
 }
 
 __attribute__((constructor)) static void prepare_for_forks(void)
 {
-    pthread_atfork(NULL, NULL, lower_in_child);
+    pthread_atfork(NULL, NULL, disable_in_child);
 }
 
 static void destroy_string(void *string)
@@ -39,30 +39,30 @@ static void destroy_string(void *string)
     static _Atomic int waited; /* by all calls together, as a shutdown makes many */
     int saved_errno = errno;
     if (is_initialized()) waited = 0;
-    for (; raised && !is_initialized() && waited < PATIENCE_US; waited += STEP_US) usleep(STEP_US);
+    for (; enabled && !is_initialized() && waited < TIMEOUT_US; waited += STEP_US) usleep(STEP_US);
     errno = saved_errno;
     usual_destructor(string);
 }
 
-bool shutdown_guard_raise(const struct runtime *runtime)
+bool shutdown_guard_enable(const struct runtime *runtime)
 {
     INTERPRETER_FUNCTION(int, Py_IsInitialized, void);
-    char *type = link_symbol(runtime->layout.string_length ? "PyUnicode_Type" : "PyString_Type");
+    char *type = interpreter_symbol(runtime->layout.string_length ? "PyUnicode_Type" : "PyString_Type");
     if (!type || !Py_IsInitialized || !Py_IsInitialized()) return false;
     /* The thread of an earlier visit may be leaving. */
-    while (atomic_exchange(&raised, true)) usleep(STEP_US);
+    while (atomic_exchange(&enabled, true)) usleep(STEP_US);
     is_initialized = Py_IsInitialized;
     string_type = (struct type_head *)(type + runtime->layout.type_name);
     usual_destructor = string_type->destroy;
     string_type->destroy = destroy_string;
     if (Py_IsInitialized()) return true;
-    shutdown_guard_lower();
+    shutdown_guard_disable();
     return false;
 }
 
-void shutdown_guard_lower(void)
+void shutdown_guard_disable(void)
 {
     destructor *own = destroy_string;
     if (string_type) atomic_compare_exchange_strong(&string_type->destroy, &own, usual_destructor);
-    raised = false;
+    enabled = false;
 }

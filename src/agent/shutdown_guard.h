@@ -14,5 +14,5 @@
  * True if the interpreter is running. Its state then stays allocated until the guard is lowered, or for five seconds if
  * this thread should block. The thread that shuts down holds the GIL, so do not wait for that meanwhile.
  */
-bool shutdown_guard_raise(const struct runtime *runtime);
-void shutdown_guard_lower(void);
+bool shutdown_guard_enable(const struct runtime *runtime);
+void shutdown_guard_disable(void);

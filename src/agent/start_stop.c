@@ -13,11 +13,11 @@ enum {
 
 /* Once it exists, a shutdown takes its thread for a daemon thread, and parks or ends that when it asks for the GIL. */
 static __thread void *own_tstate;
-static __thread unsigned own_life;
+static __thread unsigned own_generation;
 
 static bool has_tstate(void)
 {
-    if (own_life != interpreter_life()) own_tstate = NULL;
+    if (own_generation != interpreter_generation()) own_tstate = NULL;
     return own_tstate != NULL;
 }
 
@@ -32,7 +32,7 @@ static bool make_tstate(void)
     void *main = PyInterpreterState_Main ? PyInterpreterState_Main() : PyInterpreterState_Head();
     while (PyInterpreterState_Next(main)) main = PyInterpreterState_Next(main);
     void *tstate = PyThreadState_New(main);
-    own_life = interpreter_life();
+    own_generation = interpreter_generation();
     own_tstate = Py_IsInitialized() ? tstate : NULL;
     return own_tstate != NULL;
 }
@@ -50,60 +50,60 @@ static bool take_gil(void)
     return false;
 }
 
-static enum start_stop settle_with_gil(void)
+static enum start_stop update_with_gil(void)
 {
     INTERPRETER_FUNCTION(void *, PyEval_SaveThread, void);
     if (!take_gil()) {
         own_tstate = NULL;
         return START_STOP_IMPOSSIBLE;
     }
-    interpreter_watch_life();
-    bool settled = lifecycle_settle(true);
+    interpreter_track_restarts();
+    bool updated = lifecycle_update(true);
     PyEval_SaveThread();
-    return settled ? START_STOP_DONE : START_STOP_CONTENDED;
+    return updated ? START_STOP_DONE : START_STOP_CONTENDED;
 }
 
 /* Under the guard. START_STOP_DONE means that this thread has a state, and that the main thread is held. */
 static enum start_stop prepare(const struct runtime *runtime)
 {
-    if (!has_tstate() && main_thread_must_stay_alone(runtime)) {
-        main_thread_summon();
+    if (!has_tstate() && main_thread_must_be_only_thread(runtime)) {
+        main_thread_schedule_update();
         return START_STOP_DEFERRED;
     }
-    if (!main_thread_hold(runtime)) return START_STOP_CONTENDED;
+    if (!main_thread_block_shutdown(runtime)) return START_STOP_CONTENDED;
     if (has_tstate() || make_tstate()) return START_STOP_DONE;
-    main_thread_release(runtime);
+    main_thread_allow_shutdown(runtime);
     return START_STOP_IMPOSSIBLE;
 }
 
 static enum start_stop prepare_guarded(const struct runtime *runtime)
 {
-    if (!shutdown_guard_raise(runtime)) return START_STOP_IMPOSSIBLE;
-    enum start_stop start_stop = prepare(runtime);
-    shutdown_guard_lower();
-    return start_stop;
+    if (!shutdown_guard_enable(runtime)) return START_STOP_IMPOSSIBLE;
+    enum start_stop outcome = prepare(runtime);
+    shutdown_guard_disable();
+    return outcome;
 }
 
 enum start_stop start_stop_from_outside(const struct runtime *runtime)
 {
-    if (!lifecycle_needs_gil()) return lifecycle_settle(false) ? START_STOP_DONE : START_STOP_CONTENDED;
-    enum start_stop start_stop = prepare_guarded(runtime);
-    if (start_stop != START_STOP_DONE) return start_stop;
-    start_stop = settle_with_gil();
-    main_thread_release(runtime);
-    return start_stop;
+    if (!lifecycle_needs_gil()) return lifecycle_update(false) ? START_STOP_DONE : START_STOP_CONTENDED;
+    enum start_stop outcome = prepare_guarded(runtime);
+    if (outcome != START_STOP_DONE) return outcome;
+    outcome = update_with_gil();
+    main_thread_allow_shutdown(runtime);
+    return outcome;
 }
 
 void start_stop_deinit(const struct runtime *runtime)
 {
     INTERPRETER_FUNCTION(void, PyGILState_Release, int);
-    enum start_stop start_stop = START_STOP_CONTENDED;
-    for (int attempt = 0; start_stop == START_STOP_CONTENDED && attempt < MOST_ATTEMPTS && has_tstate(); attempt++) {
+    enum start_stop outcome = START_STOP_CONTENDED;
+    for (int attempt = 0; outcome == START_STOP_CONTENDED && attempt < MOST_ATTEMPTS && has_tstate(); attempt++) {
         if (attempt) usleep(STEP_US);
-        start_stop = prepare_guarded(runtime);
+        outcome = prepare_guarded(runtime);
     }
-    if (start_stop != START_STOP_DONE) return;
+    if (outcome != START_STOP_DONE) return;
     if (take_gil()) PyGILState_Release(GILSTATE_UNLOCKED);
     own_tstate = NULL;
-    main_thread_release(runtime);
+    main_thread_allow_shutdown(runtime);
 }

@@ -10,7 +10,7 @@ enum start_stop {
     START_STOP_CONTENDED,
 };
 
-/* Calls lifecycle_settle(). If that needs the GIL, the calling thread gets a thread state, and keeps it. */
+/* Calls lifecycle_update(). If that needs the GIL, the calling thread gets a thread state, and keeps it. */
 enum start_stop start_stop_from_outside(const struct runtime *runtime);
 /* Gives up any such thread state, or leaves it to a shutdown. */
 void start_stop_deinit(const struct runtime *runtime);

@@ -2,9 +2,9 @@
 #include "inject/injection.h"
 #include "pyprof/registers.h"
 
-uint64_t injection_run(const struct entry_request *request, int memory, int abandoned, struct error *error)
+uint64_t injection_run(const struct injection_request *request, int memory, int cancel_fd, struct error *error)
 {
-    (void)request, (void)memory, (void)abandoned;
+    (void)request, (void)memory, (void)cancel_fd;
     return error_set(error,
                      "pyprof cannot enter a running process on " CPU_NAME "; let it launch the program, or use record");
 }

@@ -6,7 +6,7 @@
 
 #include "util/alloc.h"
 
-static bool watch(const struct agent_socket *agent_socket, int fd)
+static bool add_to_epoll(const struct agent_socket *agent_socket, int fd)
 {
     return epoll_ctl(agent_socket->events, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.fd = fd}}) == 0;
 }
@@ -19,7 +19,7 @@ bool agent_socket_open(struct agent_socket *agent_socket, struct error *error)
     bool has_key = getrandom(&agent_socket->key, sizeof agent_socket->key, 0) == sizeof agent_socket->key;
     struct sockaddr_un address = agent_socket_address(agent_socket->key);
     if (has_key && bind(agent_socket->listener, (struct sockaddr *)&address, sizeof address) == 0 &&
-        listen(agent_socket->listener, SOMAXCONN) == 0 && watch(agent_socket, agent_socket->listener))
+        listen(agent_socket->listener, SOMAXCONN) == 0 && add_to_epoll(agent_socket, agent_socket->listener))
         return true;
     error_set(error, "cannot open a socket for the agent: %m");
     agent_socket_close(agent_socket);
@@ -59,43 +59,43 @@ static void accept_one(struct agent_socket *agent_socket)
     socklen_t size = sizeof peer;
     if (connection < 0 || getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return;
     make_room(agent_socket, peer.pid);
-    if (watch(agent_socket, connection))
+    if (add_to_epoll(agent_socket, connection))
         agent_socket->idle[agent_socket->idle_count++] = (struct agent_socket_idle){TAKE_FD(connection), peer.pid};
 }
 
-static bool hear(struct agent_socket *agent_socket, int fd, struct agent_socket_client *caller)
+static bool read_request(struct agent_socket *agent_socket, int fd, struct agent_socket_client *client)
 {
     size_t index = 0;
     while (agent_socket->idle[index].connection != fd) index++;
     struct agent_socket_idle idle = take_idle(agent_socket, index);
     AUTO_CLOSE int connection = idle.connection;
-    if (recv(connection, &caller->knock, sizeof caller->knock, 0) != sizeof caller->knock ||
-        caller->knock.secret != agent_socket->key.secret)
+    if (recv(connection, &client->request, sizeof client->request, 0) != sizeof client->request ||
+        client->request.secret != agent_socket->key.secret)
         return false;
-    caller->pid = idle.pid;
-    caller->connection = TAKE_FD(connection);
+    client->pid = idle.pid;
+    client->connection = TAKE_FD(connection);
     return true;
 }
 
-bool agent_socket_next_client(struct agent_socket *agent_socket, struct agent_socket_client *caller)
+bool agent_socket_next_client(struct agent_socket *agent_socket, struct agent_socket_client *client)
 {
     struct epoll_event event;
     for (int step = 0; step < AGENT_SOCKET_MOST_STEPS && epoll_wait(agent_socket->events, &event, 1, 0) == 1; step++) {
         if (event.data.fd == agent_socket->listener)
             accept_one(agent_socket);
-        else if (hear(agent_socket, event.data.fd, caller))
+        else if (read_request(agent_socket, event.data.fd, client))
             return true;
     }
     return false;
 }
 
-void agent_socket_send_region(const struct agent_socket_client *caller, int region_fd)
+void agent_socket_send_region(const struct agent_socket_client *client, int region_fd)
 {
-    struct agent_socket_reply answer;
-    agent_socket_reply_init(&answer);
-    struct cmsghdr *rights = (struct cmsghdr *)answer.control;
+    struct agent_socket_reply reply;
+    agent_socket_reply_init(&reply);
+    struct cmsghdr *rights = (struct cmsghdr *)reply.control;
     *rights =
         (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof region_fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(rights), &region_fd, sizeof region_fd);
-    sendmsg(caller->connection, &answer.message, MSG_NOSIGNAL);
+    sendmsg(client->connection, &reply.message, MSG_NOSIGNAL);
 }

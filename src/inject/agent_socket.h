@@ -26,12 +26,12 @@ struct agent_socket {
 struct agent_socket_client {
     int connection; /* closing it refuses */
     pid_t pid;
-    struct agent_socket_request knock;
+    struct agent_socket_request request;
 };
 
 bool agent_socket_open(struct agent_socket *agent_socket, struct error *error);
 void agent_socket_close(struct agent_socket *agent_socket);
 
 /* False if nobody who knows the secret is waiting. */
-bool agent_socket_next_client(struct agent_socket *agent_socket, struct agent_socket_client *caller);
-void agent_socket_send_region(const struct agent_socket_client *caller, int region_fd);
+bool agent_socket_next_client(struct agent_socket *agent_socket, struct agent_socket_client *client);
+void agent_socket_send_region(const struct agent_socket_client *client, int region_fd);

@@ -16,7 +16,7 @@ COPIED long bootstrap_spawn(struct bootstrap *bootstrap)
 }
 
 /* From a file in memory, because the process may not see pyprof's files or be allowed to read them. */
-COPIED static void *load_anew(struct bootstrap *bootstrap)
+COPIED static void *load_from_memory(struct bootstrap *bootstrap)
 {
     const struct libc_functions *libc = &bootstrap->libc;
     long fd = libc->syscall(SYS_memfd_create, bootstrap->soname, MFD_CLOEXEC), size = (long)bootstrap->library_size;
@@ -29,9 +29,9 @@ COPIED static void *load_anew(struct bootstrap *bootstrap)
         if (library)
             libc->snprintf(library->l_name, (size_t)length, bootstrap->soname, 0);
         else
-            libc->snprintf(bootstrap->entrance.message, AGENT_MESSAGE_SIZE, bootstrap->load_failure, libc->dlerror());
+            libc->snprintf(bootstrap->handshake.message, AGENT_MESSAGE_SIZE, bootstrap->load_failure, libc->dlerror());
     } else {
-        libc->snprintf(bootstrap->entrance.message, AGENT_MESSAGE_SIZE, bootstrap->file_failure, 0);
+        libc->snprintf(bootstrap->handshake.message, AGENT_MESSAGE_SIZE, bootstrap->file_failure, 0);
     }
     if (fd >= 0) libc->syscall(SYS_close, fd);
     return library;
@@ -42,10 +42,10 @@ COPIED void *bootstrap_load(void *argument)
     struct bootstrap *bootstrap = argument;
     const struct libc_functions *libc = &bootstrap->libc;
     void *library = libc->dlopen(bootstrap->soname, RTLD_NOW | RTLD_NOLOAD);
-    if (!library) library = load_anew(bootstrap);
-    bool (*enter)(struct agent_entrance *) = library ? libc->dlsym(library, bootstrap->entry_point) : NULL;
-    if (enter && enter(&bootstrap->entrance)) return NULL;
+    if (!library) library = load_from_memory(bootstrap);
+    bool (*enter)(struct agent_handshake *) = library ? libc->dlsym(library, bootstrap->entry_point) : NULL;
+    if (enter && enter(&bootstrap->handshake)) return NULL;
     libc->pthread_detach(libc->pthread_self());
-    bootstrap->entrance.stage = STAGE_FAILED;
+    bootstrap->handshake.stage = STAGE_FAILED;
     return NULL;
 }

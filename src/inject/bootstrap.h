@@ -26,7 +26,7 @@ enum {
 };
 
 struct bootstrap {
-    struct agent_entrance entrance;
+    struct agent_handshake handshake;
     struct libc_functions libc;
     void *(*load)(void *); /* the copy of bootstrap_load() */
     pthread_t loader;

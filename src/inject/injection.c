@@ -13,8 +13,8 @@
 #include "platform/linux/transfer.h"
 #include "util/alloc.h"
 
-#define STOP_PATIENCE (3 * SECOND)
-#define HOLD_PATIENCE (200 * MILLISECOND)
+#define STOP_TIMEOUT (3 * SECOND)
+#define HOLD_TIMEOUT (200 * MILLISECOND)
 
 enum {
     PASS_GAP_MS = 2,
@@ -23,17 +23,17 @@ enum {
 };
 
 enum outcome {
-    OUTCOME_NOT_HERE,
-    OUTCOME_ENTERED,
+    OUTCOME_TRY_ANOTHER,
+    OUTCOME_INJECTED,
     OUTCOME_FAILED,
 };
 
 struct injection {
-    const struct entry_request *request;
+    const struct injection_request *request;
     struct target_libraries libraries;
     struct payload payload;
     struct error *error;
-    uint64_t entrance;
+    uint64_t handshake;
     bool saw_stopped, was_denied;
 };
 
@@ -60,8 +60,8 @@ static uint64_t map_payload(struct injection *injection, struct remote_call *rem
 /* A fork would copy the loader in the middle of its work, and this is the thread most likely to make one. */
 static void hold_while_loading(const struct injection *injection)
 {
-    for (int64_t deadline = clock_now() + HOLD_PATIENCE; clock_now() < deadline; usleep(HOLD_STEP_US))
-        if (entry_stage(injection->libraries.memory, injection->entrance) != STAGE_LOADING) return;
+    for (int64_t deadline = clock_now() + HOLD_TIMEOUT; clock_now() < deadline; usleep(HOLD_STEP_US))
+        if (injection_read_stage(injection->libraries.memory, injection->handshake) != STAGE_LOADING) return;
 }
 
 static bool start_bootstrap(struct injection *injection, struct remote_call *remote, uint64_t base)
@@ -69,28 +69,29 @@ static bool start_bootstrap(struct injection *injection, struct remote_call *rem
     int memory = injection->libraries.memory, failure = 0;
     uint64_t spawn = payload_write(&injection->payload, memory, base);
     if (!spawn) return error_set(injection->error, "cannot write to its memory: %m");
-    injection->entrance = base + PAYLOAD_CODE_SIZE;
-    if (!remote_call_function(remote, spawn, injection->entrance))
+    injection->handshake = base + PAYLOAD_CODE_SIZE;
+    if (!remote_call_function(remote, spawn, injection->handshake))
         return error_set(injection->error, "it was interrupted");
-    off_t place = (off_t)(injection->entrance + offsetof(struct bootstrap, spawn_error));
+    off_t place = (off_t)(injection->handshake + offsetof(struct bootstrap, spawn_error));
     if (pread(memory, &failure, sizeof failure, place) == sizeof failure && failure)
         return error_set(injection->error, "it cannot start a thread: %s", strerror(failure));
     hold_while_loading(injection);
     return true;
 }
 
-static enum outcome run_errands(struct injection *injection, struct thread_stop *trace, const struct context *context)
+static enum outcome make_remote_calls(struct injection *injection, struct thread_stop *stop,
+                                      const struct context *context)
 {
     struct remote_call remote;
-    if (!remote_call_begin(&remote, trace, context, injection->libraries.memory, injection->libraries.gadgets))
-        return OUTCOME_NOT_HERE;
+    if (!remote_call_begin(&remote, stop, context, injection->libraries.memory, injection->libraries.gadgets))
+        return OUTCOME_TRY_ANOTHER;
     uint64_t base = map_payload(injection, &remote);
     bool started = base && start_bootstrap(injection, &remote, base);
     if (base && !started) remote_call_syscall(&remote, SYS_munmap, (uint64_t[6]){base, injection->payload.size});
     if (remote.phase == REMOTE_CALL_LOST)
         error_set(injection->error, "a signal stopped or ended it on our way in; try again");
     remote_call_end(&remote);
-    return started ? OUTCOME_ENTERED : OUTCOME_FAILED;
+    return started ? OUTCOME_INJECTED : OUTCOME_FAILED;
 }
 
 static bool check_confinement(const struct injection *injection, pid_t tid)
@@ -104,43 +105,43 @@ static bool check_confinement(const struct injection *injection, pid_t tid)
 }
 
 /* Its release finishes the transfer, which must start from the registers of this very stop. */
-static bool is_in_transfer(struct thread_stop *trace)
+static bool is_in_transfer(struct thread_stop *stop)
 {
     struct transfer transfer;
-    if (!transfer_init(&transfer, trace->pid, trace->tid, &trace->state)) return false;
+    if (!transfer_init(&transfer, stop->pid, stop->tid, &stop->state)) return false;
     transfer_deinit(&transfer);
     return true;
 }
 
-static enum outcome use_stopped_thread(struct injection *injection, struct thread_stop *trace)
+static enum outcome use_stopped_thread(struct injection *injection, struct thread_stop *stop)
 {
-    if (trace->signal || is_in_transfer(trace) ||
-        (thread_stop_restart_wait(trace) && !cpu_read_state(trace->tid, &trace->state)))
-        return OUTCOME_NOT_HERE;
-    struct context *context = context_save(trace->tid);
-    enum outcome outcome = OUTCOME_NOT_HERE;
-    if (context && safe_point_holds(&injection->libraries, trace, context_frame_room(context)))
-        outcome = check_confinement(injection, trace->tid) ? run_errands(injection, trace, context) : OUTCOME_FAILED;
+    if (stop->signal || is_in_transfer(stop) ||
+        (thread_stop_restart_wait(stop) && !cpu_read_state(stop->tid, &stop->state)))
+        return OUTCOME_TRY_ANOTHER;
+    struct context *context = context_save(stop->tid);
+    enum outcome outcome = OUTCOME_TRY_ANOTHER;
+    if (context && safe_point_holds(&injection->libraries, stop, context_frame_room(context)))
+        outcome =
+            check_confinement(injection, stop->tid) ? make_remote_calls(injection, stop, context) : OUTCOME_FAILED;
     context_destroy(context);
     return outcome;
 }
 
 static enum outcome try_thread(struct injection *injection, pid_t tid)
 {
-    struct thread_stop trace = {.pid = injection->request->pid, .tid = tid};
-    enum thread_stop_outcome request = thread_stop_request(&trace, false);
+    struct thread_stop stop = {.pid = injection->request->pid, .tid = tid};
+    enum thread_stop_outcome request = thread_stop_request(&stop, false);
     injection->was_denied |= request == THREAD_STOP_DENIED;
-    if (request != THREAD_STOP_REQUESTED) return OUTCOME_NOT_HERE;
-    switch (remote_call_await_stop(&trace, clock_now() + STOP_PATIENCE)) {
-    case THREAD_STOP_GONE: return OUTCOME_NOT_HERE;
+    if (request != THREAD_STOP_REQUESTED) return OUTCOME_TRY_ANOTHER;
+    switch (remote_call_await_stop(&stop, clock_now() + STOP_TIMEOUT)) {
+    case THREAD_STOP_GONE: return OUTCOME_TRY_ANOTHER;
     case THREAD_STOP_PENDING:
         error_set(injection->error, "thread %d is stuck in the kernel; nothing was changed", tid);
         return OUTCOME_FAILED;
     case THREAD_STOP_STOPPED: break;
     }
-    enum outcome outcome = use_stopped_thread(injection, &trace);
-    if (!thread_stop_release(&trace, NULL) && thread_stop_needs_tracer(&trace))
-        remote_call_await_stop(&trace, INT64_MAX);
+    enum outcome outcome = use_stopped_thread(injection, &stop);
+    if (!thread_stop_release(&stop, NULL) && thread_stop_needs_tracer(&stop)) remote_call_await_stop(&stop, INT64_MAX);
     return outcome;
 }
 
@@ -153,8 +154,8 @@ static enum outcome try_each_thread(struct injection *injection)
     injection->was_denied = false;
     pid_list threads = {0};
     safe_point_candidates(&injection->libraries, &threads, &injection->saw_stopped);
-    enum outcome outcome = OUTCOME_NOT_HERE;
-    for (size_t i = 0; i < threads.count && outcome == OUTCOME_NOT_HERE; i++)
+    enum outcome outcome = OUTCOME_TRY_ANOTHER;
+    for (size_t i = 0; i < threads.count && outcome == OUTCOME_TRY_ANOTHER; i++)
         outcome = try_thread(injection, threads.items[i]);
     VEC_FREE(&threads);
     return outcome;
@@ -178,25 +179,25 @@ static void explain_no_safe_point(const struct injection *injection)
                   injection->request->pid);
 }
 
-static bool search(struct injection *injection, int abandoned)
+static bool search(struct injection *injection, int cancel_fd)
 {
-    int64_t deadline = clock_now() + injection->request->patience;
+    int64_t deadline = clock_now() + injection->request->timeout;
     do {
         enum outcome outcome = try_each_thread(injection);
-        if (outcome != OUTCOME_NOT_HERE) return outcome == OUTCOME_ENTERED;
-    } while (clock_now() < deadline && poll(&(struct pollfd){abandoned, POLLIN, 0}, 1, PASS_GAP_MS) == 0);
+        if (outcome != OUTCOME_TRY_ANOTHER) return outcome == OUTCOME_INJECTED;
+    } while (clock_now() < deadline && poll(&(struct pollfd){cancel_fd, POLLIN, 0}, 1, PASS_GAP_MS) == 0);
     explain_no_safe_point(injection);
     return false;
 }
 
-uint64_t injection_run(const struct entry_request *request, int memory, int abandoned, struct error *error)
+uint64_t injection_run(const struct injection_request *request, int memory, int cancel_fd, struct error *error)
 {
     struct injection injection = {.request = request, .error = error};
-    bool entered =
+    bool injected =
         target_libraries_init(&injection.libraries, request->pid, memory, request->interpreter_code, error) &&
         payload_init(&injection.payload, request->library, request->body_size, &injection.libraries, error) &&
-        search(&injection, abandoned);
+        search(&injection, cancel_fd);
     payload_deinit(&injection.payload);
     target_libraries_deinit(&injection.libraries);
-    return entered ? injection.entrance : 0;
+    return injected ? injection.handshake : 0;
 }

@@ -14,7 +14,7 @@ endif
 inject_uses = [cpython]
 inject = declare_dependency(
   link_with: static_library('inject',
-    'agent_socket.c', 'entry.c', 'interpreter.c', 'preload.c', 'region.c', 'descendants.c', 'injector.c', injection_sources,
+    'agent_socket.c', 'handshake.c', 'interpreter.c', 'preload.c', 'region.c', 'descendants.c', 'injector.c', injection_sources,
     link_with: bootstrap,
     dependencies: inject_uses,
   ),

@@ -33,7 +33,7 @@ bool payload_init(struct payload *payload, const char *path, size_t body_size, c
     if (target_libraries_has_library(libraries, soname)) size = 0;
     struct bootstrap *bootstrap = alloc_zeroed(1, sizeof *bootstrap + size);
     *bootstrap = (struct bootstrap){
-        .entrance = {.release = PYPROF_VERSION, .body_size = body_size},
+        .handshake = {.release = PYPROF_VERSION, .body_size = body_size},
         .libc = libraries->libc,
         .entry_point = AGENT_ENTRY_POINT,
         .file_failure = "it cannot make a file in memory for the agent: %m",
@@ -57,8 +57,8 @@ uint64_t payload_write(struct payload *payload, int memory, uint64_t base)
 {
     uint64_t shift = base - (uintptr_t)bootstrap_start;
     payload->bootstrap->load = (void *(*)(void *))((uintptr_t)bootstrap_load + shift);
-    payload->bootstrap->entrance.mapping = base;
-    payload->bootstrap->entrance.mapping_size = payload->size;
+    payload->bootstrap->handshake.mapping = base;
+    payload->bootstrap->handshake.mapping_size = payload->size;
     size_t code_size = (uintptr_t)bootstrap_end - (uintptr_t)bootstrap_start,
            data_size = payload->size - PAYLOAD_CODE_SIZE;
     bool written =

@@ -14,6 +14,6 @@ void region_futexes_deinit(struct robust_list_head *futexes);
 /* Maps a region, and marks pyprof as present. NULL unless `fd` is of this size and cannot shrink. */
 struct agent_header *region_map(int fd, size_t body_size, struct robust_list_head *futexes);
 /* Tells the agent to leave. */
-void region_withdraw(struct agent_header *region, struct robust_list_head *futexes);
-/* Only after region_withdraw(). */
+void region_detach(struct agent_header *region, struct robust_list_head *futexes);
+/* Only after region_detach(). */
 void region_unmap(struct agent_header *region, size_t body_size);

@@ -11,22 +11,22 @@
 #include "platform/thread_stop.h"
 
 struct remote_call {
-    struct thread_stop *trace;
+    struct thread_stop *stop;
     const struct context *context;
     struct gadgets gadgets;
     uint64_t frame, signal_mask;
     enum {
         REMOTE_CALL_UNTOUCHED,
-        REMOTE_CALL_BETWEEN_ERRANDS,
+        REMOTE_CALL_BETWEEN_CALLS,
         REMOTE_CALL_LOST, /* a signal came in an errand, or the thread ended: it finds its own way back */
     } phase;
 };
 
 /* Waits until `deadline` for a traced thread to stop. */
-enum thread_stop_event remote_call_await_stop(struct thread_stop *trace, int64_t deadline);
+enum thread_stop_event remote_call_await_stop(struct thread_stop *stop, int64_t deadline);
 
 /* `memory` is the process's /proc/PID/mem. On failure nothing has changed. */
-bool remote_call_begin(struct remote_call *remote, struct thread_stop *trace, const struct context *context, int memory,
+bool remote_call_begin(struct remote_call *remote, struct thread_stop *stop, const struct context *context, int memory,
                        struct gadgets gadgets);
 /* Returns the call's result, or minus an error number. */
 long remote_call_syscall(struct remote_call *remote, long number, const uint64_t arguments[6]);

@@ -15,7 +15,7 @@
 #include "util/text.h"
 
 enum {
-    ERRAND_STACK = 12 << 10, /* pthread_create(), with an allocator and lazy binding under it */
+    REMOTE_CALL_STACK = 12 << 10, /* pthread_create(), with an allocator and lazy binding under it */
     LARGEST_COPY = 8 << 20,
     /* Every stack begins in the C library: clone and start_thread, or two under _start that call main(). */
     OUTER_FRAMES = 3,
@@ -93,7 +93,7 @@ static bool frames_are_harmless(struct target_libraries *libraries, const native
         i++;
     for (; i < frames->count; i++) {
         enum module_role role = target_libraries_role(libraries, frames->items[i].site->module);
-        if (role == ROLE_DELICATE) return false;
+        if (role == ROLE_UNSAFE) return false;
         if (role == ROLE_PROGRAM_ALLOCATOR && !waiting && !is_in_eval_loop(&frames->items[0])) return false;
         if (role == ROLE_LIBC && (!i || i + OUTER_FRAMES < frames->count || ++outer_libc > OUTER_LIBC_FRAMES))
             return false;
@@ -116,18 +116,18 @@ static bool stack_is_harmless(struct target_libraries *libraries, const struct c
 }
 
 /* The child of a vfork, or of a bare clone, goes under another thread's name. */
-static bool is_known_to_libc(const struct target_libraries *libraries, const struct thread_stop *trace)
+static bool is_known_to_libc(const struct target_libraries *libraries, const struct thread_stop *stop)
 {
     int32_t recorded;
     long tid;
-    return remote_read(libraries->pid, trace->state.pthread + cpu_pthread_tid_offset, &recorded, sizeof recorded) ==
+    return remote_read(libraries->pid, stop->state.pthread + cpu_pthread_tid_offset, &recorded, sizeof recorded) ==
                sizeof recorded &&
-           proc_status_number(trace->tid, "NSpid", &tid) && tid == recorded;
+           proc_status_number(stop->tid, "NSpid", &tid) && tid == recorded;
 }
 
-bool safe_point_holds(struct target_libraries *libraries, const struct thread_stop *trace, size_t frame_room)
+bool safe_point_holds(struct target_libraries *libraries, const struct thread_stop *stop, size_t frame_room)
 {
-    const struct cpu_state *state = &trace->state;
+    const struct cpu_state *state = &stop->state;
     if (cpu_was_waiting(state) &&
         (state->syscall_result == -EINTR || !is_allowed_wait(state->syscall, state->syscall_arguments)))
         return false;
@@ -136,8 +136,8 @@ bool safe_point_holds(struct target_libraries *libraries, const struct thread_st
     if (!stack || !stack->writable) return false;
     bool grows = strcmp(stack->path, "[stack]") == 0;
     char byte;
-    uint64_t lowest = sp - frame_room - ERRAND_STACK;
+    uint64_t lowest = sp - frame_room - REMOTE_CALL_STACK;
     /* A read through /proc makes the main stack grow, as far as its limit allows. */
     if (lowest < stack->start && !(grows && pread(libraries->memory, &byte, 1, (off_t)lowest) == 1)) return false;
-    return stack_is_harmless(libraries, state, stack->end) && is_known_to_libc(libraries, trace);
+    return stack_is_harmless(libraries, state, stack->end) && is_known_to_libc(libraries, stop);
 }

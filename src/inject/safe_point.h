@@ -9,4 +9,4 @@
 void safe_point_candidates(const struct target_libraries *libraries, pid_list *candidates, bool *saw_stopped);
 
 /* For a stopped thread, on whose stack a frame of `frame_room` bytes is to be planted. */
-bool safe_point_holds(struct target_libraries *libraries, const struct thread_stop *trace, size_t frame_room);
+bool safe_point_holds(struct target_libraries *libraries, const struct thread_stop *stop, size_t frame_room);

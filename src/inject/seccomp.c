@@ -11,7 +11,7 @@
 #include "platform/linux/proc.h"
 #include "util/alloc.h"
 
-#define CURE "; launch the program with pyprof, use `pyprof record`, or take the risk with --ignore-seccomp"
+#define ADVICE "; launch the program with pyprof, use `pyprof record`, or take the risk with --ignore-seccomp"
 
 #define CALL(name)        \
     {                     \
@@ -23,7 +23,7 @@ struct call {
 };
 
 /* What the errands, the loader and the link call. */
-static const struct call to_enter[] = {
+static const struct call to_inject[] = {
     CALL(mmap),       CALL(mprotect),      CALL(munmap),          CALL(mremap),       CALL(madvise), CALL(getpid),
     CALL(gettid),     CALL(rt_sigreturn),  CALL(rt_sigprocmask),  CALL(rt_sigaction), CALL(clone),   CALL(clone3),
     CALL(rseq),       CALL(memfd_create),  CALL(set_robust_list), CALL(openat),       CALL(read),    CALL(write),
@@ -128,8 +128,8 @@ static const char *first_fatal(const struct sock_filter *filter, size_t length, 
 
 static bool check_filter(const struct sock_filter *filter, size_t length, bool follows_forks, struct error *error)
 {
-    const char *call = first_fatal(filter, length, to_enter, ARRAY_LENGTH(to_enter));
-    if (call) return error_set(error, "its seccomp filter may kill it for %s, which the agent needs" CURE, call);
+    const char *call = first_fatal(filter, length, to_inject, ARRAY_LENGTH(to_inject));
+    if (call) return error_set(error, "its seccomp filter may kill it for %s, which the agent needs" ADVICE, call);
     call = follows_forks ? first_fatal(filter, length, to_follow, ARRAY_LENGTH(to_follow)) : NULL;
     return !call || error_set(error,
                               "its seccomp filter may kill a forked child for %s, which the agent needs to follow it; "
@@ -146,5 +146,5 @@ bool seccomp_check(pid_t tid, bool follows_forks, struct error *error)
         if (!check_filter(filter, (size_t)length, follows_forks, error)) return false;
     return errno == ENOENT || (mode == SECCOMP_MODE_FILTER && is_confined_as_we_are(tid)) ||
            error_set(error, "it has a seccomp filter, which might kill it for the agent's system calls and which only "
-                            "an unconfined root can read" CURE);
+                            "an unconfined root can read" ADVICE);
 }

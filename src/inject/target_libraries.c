@@ -24,24 +24,24 @@ static struct binary *file_of(const struct target_libraries *libraries, const st
     return module ? module_file(module) : NULL;
 }
 
-static enum module_role judge(const struct target_libraries *libraries, struct module *module)
+static enum module_role classify(const struct target_libraries *libraries, struct module *module)
 {
-    static const char *const delicate[] = {"ld-linux", "pyprof-", NULL};
+    static const char *const unsafe[] = {"ld-linux", "pyprof-", NULL};
     struct binary *file = module_file(module);
     if (is_part_of_libc(file) || strcmp(module_path(module), "[vdso]") == 0) return ROLE_LIBC;
     if (!file) return ROLE_PLAIN;
     const char *soname = binary_soname(file);
-    if (soname && text_starts_with_any(soname, delicate)) return ROLE_DELICATE;
+    if (soname && text_starts_with_any(soname, unsafe)) return ROLE_UNSAFE;
     struct address_range unused;
     if (!binary_export(file, "malloc", &unused)) return ROLE_PLAIN;
     return !soname || module == module_at(libraries, libraries->interpreter_code) ? ROLE_PROGRAM_ALLOCATOR
-                                                                                  : ROLE_DELICATE;
+                                                                                  : ROLE_UNSAFE;
 }
 
 enum module_role target_libraries_role(struct target_libraries *libraries, struct module *module)
 {
     enum module_role role = map_get(&libraries->roles, (uintptr_t)module);
-    if (!role) map_put(&libraries->roles, (uintptr_t)module, role = judge(libraries, module));
+    if (!role) map_put(&libraries->roles, (uintptr_t)module, role = classify(libraries, module));
     return role;
 }
 
@@ -85,7 +85,7 @@ static const struct {
 };
 
 /* Of two copies, the one that the program itself uses lies higher, and comes later. */
-static void take_from(struct target_libraries *libraries, const struct mapping *mapping)
+static void find_libc_functions(struct target_libraries *libraries, const struct mapping *mapping)
 {
     struct binary *file = file_of(libraries, mapping);
     uint64_t bias;
@@ -117,7 +117,7 @@ bool target_libraries_init(struct target_libraries *libraries, pid_t pid, int me
         .pid = pid, .memory = memory, .interpreter_code = interpreter_code, .modules = module_set_create()};
     libraries->space = address_space_create(libraries->modules, pid);
     if (!target_libraries_refresh(libraries)) return error_set(error, "it has ended");
-    VEC_EACH (mapping, &libraries->maps.mappings) take_from(libraries, mapping);
+    VEC_EACH (mapping, &libraries->maps.mappings) find_libc_functions(libraries, mapping);
     return is_complete(libraries) || error_set(error, "it is linked statically or built for musl, and the agent needs "
                                                       "glibc; `pyprof record` needs no agent");
 }

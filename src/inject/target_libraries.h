@@ -10,7 +10,7 @@
 enum module_role {
     ROLE_PLAIN = 1,
     ROLE_LIBC,
-    ROLE_DELICATE,          /* the loader, an allocator or an agent: it may hold a lock that a new thread needs */
+    ROLE_UNSAFE,            /* the loader, an allocator or an agent: it may hold a lock that a new thread needs */
     ROLE_PROGRAM_ALLOCATOR, /* an allocator that is linked into the program or the interpreter */
 };
 

@@ -10,7 +10,7 @@ enum {
 
 static int connection = -1;
 
-static void hang_up(void)
+static void disconnect(void)
 {
     if (connection >= 0) VG_(close)(connection);
     connection = -1;
@@ -24,7 +24,7 @@ static void connect_to(const char *name)
     SysRes made = SYSCALL(__NR_socket, VKI_AF_UNIX, VKI_SOCK_STREAM, 0, 0);
     if (sr_isError(made)) return;
     connection = VG_(safe_fd)((Int)sr_Res(made));
-    if (sr_isError(SYSCALL(__NR_connect, connection, &address, size, 0))) hang_up();
+    if (sr_isError(SYSCALL(__NR_connect, connection, &address, size, 0))) disconnect();
 }
 
 /* Packs them as util/command_line.h does. Returns the size. */
@@ -42,7 +42,7 @@ static size_t pack_command(char packed[LONGEST_COMMAND])
 
 void channel_open(const char *socket_name, int32_t parent)
 {
-    hang_up();
+    disconnect();
     connect_to(socket_name);
     struct record_process process = {VG_(getpid)(), parent};
     char command[LONGEST_COMMAND];
@@ -59,7 +59,7 @@ static bool transfer(UWord call, void *bytes, size_t size, int flags)
 {
     for (size_t done = 0; connection >= 0 && done < size;) {
         SysRes result = SYSCALL(call, connection, (char *)bytes + done, size - done, flags);
-        if (sr_isError(result) ? sr_Err(result) != VKI_EINTR : !sr_Res(result)) hang_up();
+        if (sr_isError(result) ? sr_Err(result) != VKI_EINTR : !sr_Res(result)) disconnect();
         if (!sr_isError(result)) done += sr_Res(result);
     }
     return connection >= 0;

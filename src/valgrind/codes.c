@@ -10,7 +10,7 @@
 #include "util/alloc.h"
 #include "util/arena.h"
 #include "valgrind/channel.h"
-#include "valgrind/guest.h"
+#include "valgrind/client_memory.h"
 
 enum {
     GENERATOR_FLAGS = 0x20 | 0x80 | 0x200, /* CO_GENERATOR, CO_COROUTINE, CO_ASYNC_GENERATOR */
@@ -19,57 +19,57 @@ enum {
 };
 
 /* Some bytes of an aligned word. */
-struct evidence {
+struct word_read {
     uint64_t address, mask, bits;
 };
 
-struct sighting {
-    struct memory noting; /* reads, and adds to the evidence */
-    VEC(struct evidence) evidence;
+struct cached_code {
+    struct memory recorder; /* reads, and adds to the evidence */
+    VEC(struct word_read) words_read;
     uint64_t epoch; /* in which all of it was last readable */
     struct code *code;
 };
 
-static struct map sightings; /* by address */
-static struct map codes;     /* by key */
+static struct map cache; /* by address */
+static struct map codes; /* by key */
 static struct arena storage;
 
-static void note_word(struct sighting *sighting, uint64_t address, uint64_t mask)
+static void record_word(struct cached_code *cached, uint64_t address, uint64_t mask)
 {
-    if (sighting->evidence.count && VEC_LAST(&sighting->evidence).address == address)
-        mask |= sighting->evidence.items[--sighting->evidence.count].mask;
-    VEC_PUSH(&sighting->evidence, (struct evidence){address, mask, *(const uint64_t *)address & mask});
+    if (cached->words_read.count && VEC_LAST(&cached->words_read).address == address)
+        mask |= cached->words_read.items[--cached->words_read.count].mask;
+    VEC_PUSH(&cached->words_read, (struct word_read){address, mask, *(const uint64_t *)address & mask});
 }
 
-static bool read_and_note(struct memory *memory, uint64_t address, void *buffer, size_t size)
+static bool read_and_record(struct memory *memory, uint64_t address, void *buffer, size_t size)
 {
-    if (!memory_read(&guest, address, buffer, size)) return false;
+    if (!memory_read(&client_memory, address, buffer, size)) return false;
     for (uint64_t word = address - address % WORD; word < address + size; word += WORD) {
         uint8_t bytes[WORD];
         for (size_t i = 0; i < WORD; i++) bytes[i] = word + i - address < size ? UINT8_MAX : 0;
         uint64_t mask;
         memcpy(&mask, bytes, sizeof mask);
-        note_word((struct sighting *)memory, word, mask);
+        record_word((struct cached_code *)memory, word, mask);
     }
     return true;
 }
 
-static bool still_holds(struct sighting *sighting)
+static bool is_unchanged(struct cached_code *cached)
 {
-    if (sighting->epoch != guest_epoch) {
-        VEC_EACH (word, &sighting->evidence)
-            if (!guest_is_readable(word->address, WORD)) return false;
-        sighting->epoch = guest_epoch;
+    if (cached->epoch != client_memory_epoch) {
+        VEC_EACH (word, &cached->words_read)
+            if (!client_memory_is_readable(word->address, WORD)) return false;
+        cached->epoch = client_memory_epoch;
     }
     uint64_t changes = 0;
-    for (size_t i = 0; i < sighting->evidence.count; i++) {
-        const struct evidence *word = &sighting->evidence.items[i];
+    for (size_t i = 0; i < cached->words_read.count; i++) {
+        const struct word_read *word = &cached->words_read.items[i];
         changes |= (*(const uint64_t *)word->address & word->mask) ^ word->bits;
     }
     return !changes;
 }
 
-static struct code *introduce(uint64_t key, const byte_buffer *copy, bool is_generator, bool is_shim)
+static struct code *register_code(uint64_t key, const byte_buffer *copy, bool is_generator, bool is_shim)
 {
     const struct code_header *header = (const struct code_header *)copy->items;
     const uint8_t *lines = arena_copy(&storage, copy->items + copy->count - header->lines_size, header->lines_size);
@@ -90,27 +90,27 @@ static struct code *copy_code(const struct layout *layout, struct memory *memory
     uint64_t key = code_copy((struct object_reader){layout, memory}, address, &copy);
     if (!key) return NULL;
     bool is_generator = MEMORY_FIELD(uint32_t, memory, address, layout->code_flags) & GENERATOR_FLAGS;
-    int32_t traceable = MEMORY_FIELD(int32_t, &guest, address, layout->code_first_traceable);
+    int32_t traceable = MEMORY_FIELD(int32_t, &client_memory, address, layout->code_first_traceable);
     bool is_shim = layout->code_first_traceable && traceable > 0 &&
-                   traceable >= (int64_t)memory_word(&guest, address, layout->object_size);
+                   traceable >= (int64_t)memory_word(&client_memory, address, layout->object_size);
     uint64_t index = key ^ is_generator; /* which the key does not cover */
-    if (!map_get(&codes, index)) map_put_pointer(&codes, index, introduce(key, &copy, is_generator, is_shim));
+    if (!map_get(&codes, index)) map_put_pointer(&codes, index, register_code(key, &copy, is_generator, is_shim));
     return map_get_pointer(&codes, index);
 }
 
 struct code *codes_at(const struct layout *layout, uint64_t address)
 {
-    struct sighting *sighting = map_get_pointer(&sightings, address);
-    if (sighting && sighting->code && still_holds(sighting)) return sighting->code;
-    if (!sighting) {
-        sighting = arena_alloc(&storage, sizeof *sighting);
-        sighting->noting.read = read_and_note;
-        map_put_pointer(&sightings, address, sighting);
+    struct cached_code *cached = map_get_pointer(&cache, address);
+    if (cached && cached->code && is_unchanged(cached)) return cached->code;
+    if (!cached) {
+        cached = arena_alloc(&storage, sizeof *cached);
+        cached->recorder.read = read_and_record;
+        map_put_pointer(&cache, address, cached);
     }
-    sighting->evidence.count = 0;
-    sighting->epoch = guest_epoch;
-    sighting->code = copy_code(layout, &sighting->noting, address);
-    return sighting->code;
+    cached->words_read.count = 0;
+    cached->epoch = client_memory_epoch;
+    cached->code = copy_code(layout, &cached->recorder, address);
+    return cached->code;
 }
 
 static uintptr_t find_line_frame(struct code *code, int32_t instruction)

@@ -20,7 +20,7 @@ static struct {
     uint64_t *limit;   /* that label's */
     struct node *node; /* NULL while it is not measured */
     enum tool_phase phase;
-} here;
+} current;
 
 /*
  * The highest stack pointer with which code of this label is still in the innermost call: 0 for all other labels.
@@ -35,49 +35,50 @@ static uint64_t *limit_of(uint32_t label)
 
 static void set_limit(void)
 {
-    struct native_call call = here.stack->natives.count ? VEC_LAST(&here.stack->natives) : (struct native_call){0};
-    if (here.limit) *here.limit = 0;
-    if (!here.limit || call.label != here.label) here.limit = limit_of(call.label);
-    here.label = call.label;
-    *here.limit = call.pointer;
+    struct native_call call =
+        current.stack->natives.count ? VEC_LAST(&current.stack->natives) : (struct native_call){0};
+    if (current.limit) *current.limit = 0;
+    if (!current.limit || call.label != current.label) current.limit = limit_of(call.label);
+    current.label = call.label;
+    *current.limit = call.pointer;
 }
 
 static void charge(void)
 {
-    if (here.node) {
-        here.node->cost.instructions += counters.instructions;
-        here.node->cost.reads += counters.reads;
-        here.node->cost.writes += counters.writes;
+    if (current.node) {
+        current.node->cost.instructions += counters.instructions;
+        current.node->cost.reads += counters.reads;
+        current.node->cost.writes += counters.writes;
     } else {
-        left_out[here.phase] += counters.instructions;
+        left_out[current.phase] += counters.instructions;
     }
     counters = (struct segment){0};
 }
 
-static void move(bool called)
+static void switch_node(bool called)
 {
     charge();
     set_limit();
-    here.phase = python_thread->phase;
-    here.node = here.phase == PHASE_MEASURED ? stack_node(here.stack) : NULL;
-    if (here.node) here.node->cost.calls += called;
+    current.phase = python_thread->phase;
+    current.node = current.phase == PHASE_MEASURED ? stack_node(current.stack) : NULL;
+    if (current.node) current.node->cost.calls += called;
 }
 
 static void on_entry(const struct tool_function *function, uint64_t pointer)
 {
-    move(stack_visit(here.stack, function, pointer, true));
+    switch_node(stack_enter(current.stack, function, pointer, true));
 }
 
-static void on_arrival(const struct tool_function *function, uint64_t pointer)
+static void on_jump(const struct tool_function *function, uint64_t pointer)
 {
-    move(stack_visit(here.stack, function, pointer, false));
+    switch_node(stack_enter(current.stack, function, pointer, false));
 }
 
 /* Nothing throws exceptions within the interpreter's plumbing, so other code leads only to starts and returns there. */
 static bool may_be_reached_from_outside(uint64_t address, const struct tool_function *function)
 {
-    bool is_plumbing = function->flags & FUNCTION_IN_PYTHON && !(function->flags & FUNCTION_SHOWN);
-    return !is_plumbing || address == function->start || cpu_may_follow_call(address, address - function->start);
+    bool is_internal = function->flags & FUNCTION_IN_PYTHON && !(function->flags & FUNCTION_SHOWN);
+    return !is_internal || address == function->start || cpu_may_follow_call(address, address - function->start);
 }
 
 /* One comparison finds calls, returns, tail calls and long jumps alike. */
@@ -88,7 +89,7 @@ static void begin_block(IRSB *out, uint64_t address, const struct tool_function 
     IRExpr *pointer = ir_register(out, cpu_registers.stack_pointer), *guard = NULL;
     if (!at_entry || !(function->flags & FUNCTION_SHOWN))
         guard = ir_binary(out, Iop_CmpLT64U, ir_load(out, limit_of(function->label)), pointer);
-    ir_call(out, guard, "on_visit", at_entry ? (void *)on_entry : (void *)on_arrival,
+    ir_call(out, guard, "on_block", at_entry ? (void *)on_entry : (void *)on_jump,
             mkIRExprVec_2(ir_word((uintptr_t)function), pointer));
 }
 
@@ -110,14 +111,14 @@ static void end_segment(IRSB *out, const struct segment *segment)
 
 static void python_changed(struct python_change change)
 {
-    stack_follow_python(here.stack, change);
-    move(change.called);
+    stack_follow_python(current.stack, change);
+    switch_node(change.called);
 }
 
 static void thread_runs(ThreadId thread)
 {
-    here.stack = &stacks[thread];
-    move(false);
+    current.stack = &stacks[thread];
+    switch_node(false);
 }
 
 static void thread_created(ThreadId thread)
@@ -155,7 +156,7 @@ static void forked(ThreadId thread)
 {
     tree_clear();
     stacks[thread].path.count = 0;
-    here.node = NULL;
+    current.node = NULL;
 }
 
 const struct mode count_mode = {

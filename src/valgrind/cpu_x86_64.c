@@ -3,7 +3,7 @@
 #include <libvex_guest_amd64.h>
 #include <stddef.h>
 
-#include "valgrind/guest.h"
+#include "valgrind/client_memory.h"
 
 const struct cpu_registers cpu_registers = {
     .stack_pointer = offsetof(VexGuestAMD64State, guest_RSP),
@@ -13,7 +13,7 @@ const struct cpu_registers cpu_registers = {
 
 uint64_t cpu_return_address(uint64_t stack_pointer)
 {
-    return memory_word(&guest, stack_pointer, 0);
+    return memory_word(&client_memory, stack_pointer, 0);
 }
 
 bool cpu_may_follow_call(uint64_t address, uint64_t size)

@@ -112,9 +112,9 @@ static struct translation begin_segment(IRSB *out, const struct tool_function *f
 {
     return (struct translation){.out = out,
                                 .function = function,
-                                .frame.variable = &python_watch.frame,
-                                .cframe.variable = &python_watch.cframe,
-                                .instruction.variable = &python_watch.instruction};
+                                .frame.variable = &python_watchpoints.frame,
+                                .cframe.variable = &python_watchpoints.cframe,
+                                .instruction.variable = &python_watchpoints.instruction};
 }
 
 static void on_pthread_create(uint64_t stack_pointer)

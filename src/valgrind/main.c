@@ -3,8 +3,8 @@
 
 #include "util/alloc.h"
 #include "valgrind/channel.h"
+#include "valgrind/client_memory.h"
 #include "valgrind/functions.h"
-#include "valgrind/guest.h"
 #include "valgrind/instrument.h"
 #include "valgrind/mode.h"
 #include "valgrind/phase.h"
@@ -83,7 +83,7 @@ static void finish(Int status)
 static bool is_privileged(uint64_t path)
 {
     Bool privileged = False;
-    if (guest_is_readable(path, 1)) VG_(check_executable)(&privileged, (const HChar *)path, False);
+    if (client_memory_is_readable(path, 1)) VG_(check_executable)(&privileged, (const HChar *)path, False);
     return privileged;
 }
 
@@ -150,7 +150,7 @@ static void before_signal(ThreadId thread, Int signal, Bool on_own_stack)
 static void mapped(Addr start, SizeT size, Bool readable, Bool writable, Bool executable, ULong debug_information)
 {
     (void)readable, (void)writable, (void)debug_information;
-    guest_forget();
+    client_memory_invalidate();
     functions_forget(start, size, executable);
     if (mode->mapped) mode->mapped(start, size);
 }
@@ -164,14 +164,14 @@ static void moved(Addr from, Addr to, SizeT size)
 static void protected(Addr start, SizeT size, Bool readable, Bool writable, Bool executable)
 {
     (void)writable;
-    if (!readable) guest_forget();
+    if (!readable) client_memory_invalidate();
     if (executable) functions_forget(start, size, executable);
 }
 
 static void unmapped(Addr start, SizeT size)
 {
     (void)start, (void)size;
-    guest_forget();
+    client_memory_invalidate();
 }
 
 static void track_events(void)
@@ -191,7 +191,7 @@ static void track_events(void)
     VG_(track_die_mem_brk)(unmapped);
 }
 
-static void introduce(void)
+static void register_tool(void)
 {
     VG_(details_name)("pyprof");
     VG_(details_version)(PYPROF_VERSION);
@@ -209,7 +209,7 @@ static void introduce(void)
     VG_(clo_vex_control).iropt_register_updates_default = VG_(clo_px_file_backed) = VexRegUpdSpAtMemAccess;
 }
 
-VG_DETERMINE_INTERFACE_VERSION(introduce)
+VG_DETERMINE_INTERFACE_VERSION(register_tool)
 
 /*
  * The linker puts this in place of the core's reader of symbols and debug information. That is most of Valgrind's

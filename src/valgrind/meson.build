@@ -3,7 +3,7 @@ if not valgrind.found()
 endif
 
 tool_sources = files(
-  'channel.c', 'codes.c', 'count.c', 'cpu_' + cpu + '.c', 'functions.c', 'guest.c',
+  'channel.c', 'codes.c', 'count.c', 'cpu_' + cpu + '.c', 'functions.c', 'client_memory.c',
   'instrument.c', 'ir.c', 'libc.c', 'main.c', 'phase.c', 'python.c', 'stack.c', 'trace.c', 'trace_log.c', 'tree.c',
   '../cpython/code.c', '../cpython/dict.c', '../cpython/frames.c', '../cpython/lines.c', '../cpython/objects.c',
   '../cpython/strings.c',

@@ -3,15 +3,15 @@
 #include "cpython/dict.h"
 #include "util/alloc.h"
 #include "valgrind/channel.h"
-#include "valgrind/guest.h"
+#include "valgrind/client_memory.h"
 
 struct phase_options phase_options;
-static uint64_t entered; /* enum tool_code_flag */
+static uint64_t started; /* enum tool_code_flag */
 
-static void announce(enum tool_code_flag flag)
+static void report_start(enum tool_code_flag flag)
 {
-    if (entered & flag) return;
-    entered |= flag;
+    if (started & flag) return;
+    started |= flag;
     channel_send(TOOL_ENTERED, &(uint64_t){flag}, sizeof(uint64_t));
 }
 
@@ -29,7 +29,7 @@ static bool is_inside(const struct python_thread *thread)
 static enum tool_phase phase_of(const struct python_thread *thread)
 {
     if (thread->is_native && thread->another_is_inside) return PHASE_MEASURED;
-    if (!is_eligible(thread)) return entered & CODE_SCRIPT ? PHASE_SHUTDOWN : PHASE_START_UP;
+    if (!is_eligible(thread)) return started & CODE_SCRIPT ? PHASE_SHUTDOWN : PHASE_START_UP;
     if (!phase_options.only || thread->chosen_depth) return PHASE_MEASURED;
     return thread->another_is_inside ? PHASE_BESIDE : PHASE_OUTSIDE;
 }
@@ -51,8 +51,8 @@ void phase_resume(struct python_thread *thread, const struct python_thread *thre
 
 static bool runs_in_main(const struct layout *layout, const struct python_frame *frame)
 {
-    struct object_reader reader = {layout, &guest};
-    uint64_t globals = memory_word(&guest, frame->address, layout->frame_globals);
+    struct object_reader reader = {layout, &client_memory};
+    uint64_t globals = memory_word(&client_memory, frame->address, layout->frame_globals);
     return object_name_equals(reader, dict_get(reader, globals, "__name__"), "__main__");
 }
 
@@ -65,11 +65,11 @@ static void enter(const struct layout *layout, struct python_thread *thread, siz
         thread->in_script = true;
         thread->script_frame = frame->address;
         thread->script_depth = index + 1;
-        announce(CODE_SCRIPT);
+        report_start(CODE_SCRIPT);
     }
     if (flags & CODE_CHOSEN && !thread->chosen_depth) {
         thread->chosen_depth = index + 1;
-        announce(CODE_CHOSEN);
+        report_start(CODE_CHOSEN);
     }
 }
 

@@ -3,7 +3,7 @@
 #include "cpython/frames.h"
 #include "util/alloc.h"
 #include "valgrind/channel.h"
-#include "valgrind/guest.h"
+#include "valgrind/client_memory.h"
 #include "valgrind/mode.h"
 #include "valgrind/phase.h"
 
@@ -13,7 +13,7 @@ enum {
 };
 
 bool python_tracks_lines;
-struct python_watch python_watch;
+struct python_watchpoints python_watchpoints;
 struct python_thread *python_thread;
 struct runtime python_runtime;
 
@@ -36,20 +36,20 @@ void python_on_random_bytes(uint64_t address, size_t size)
     if (address && address == hash_secret) VG_(memset)((void *)address, 0, size);
 }
 
-static void aim_watch(void)
+static void set_watchpoints(void)
 {
     const struct python_thread *thread = python_thread;
-    python_watch = (struct python_watch){0};
+    python_watchpoints = (struct python_watchpoints){0};
     if (!thread->states.count) return;
     const struct python_state *state = &VEC_LAST(&thread->states);
     if (layout->eval_style == EVAL_CFRAME_SERIES) {
-        python_watch.cframe = state->tstate + (uint64_t)layout->tstate_cframe;
-        python_watch.frame = state->cframe + (uint64_t)layout->cframe_frame;
+        python_watchpoints.cframe = state->tstate + (uint64_t)layout->tstate_cframe;
+        python_watchpoints.frame = state->cframe + (uint64_t)layout->cframe_frame;
     } else {
-        python_watch.frame = state->tstate + (uint64_t)layout->tstate_frame;
+        python_watchpoints.frame = state->tstate + (uint64_t)layout->tstate_frame;
     }
     if (thread->frames.count && VEC_LAST(&thread->frames).code)
-        python_watch.instruction = VEC_LAST(&thread->frames).address + (uint64_t)layout->frame_instruction;
+        python_watchpoints.instruction = VEC_LAST(&thread->frames).address + (uint64_t)layout->frame_instruction;
 }
 
 void python_thread_ended(ThreadId thread)
@@ -77,7 +77,7 @@ void python_thread_runs(ThreadId thread)
 {
     python_thread = &threads[thread];
     phase_resume(&threads[thread], threads, thread_count);
-    aim_watch();
+    set_watchpoints();
 }
 
 void python_on_eval(uint64_t first_argument, uint64_t second_argument)
@@ -85,18 +85,19 @@ void python_on_eval(uint64_t first_argument, uint64_t second_argument)
     if (!layout->version) return;
     struct python_thread *thread = python_thread;
     /* Where the runtime names the thread state that runs, the eval loop may not be passed one. */
-    uint64_t tstate = python_runtime.gil_holder ? memory_word(&guest, python_runtime.gil_holder, 0) : first_argument;
+    uint64_t tstate =
+        python_runtime.gil_holder ? memory_word(&client_memory, python_runtime.gil_holder, 0) : first_argument;
     thread->entering = first_argument == tstate ? second_argument : first_argument;
     if (thread->states.count && VEC_LAST(&thread->states).tstate == tstate) return;
     if (!thread->frames.count) thread->states.count = 0;
-    VEC_PUSH(&thread->states,
-             (struct python_state){tstate, memory_word(&guest, tstate, layout->tstate_cframe), thread->frames.count});
-    aim_watch();
+    VEC_PUSH(&thread->states, (struct python_state){tstate, memory_word(&client_memory, tstate, layout->tstate_cframe),
+                                                    thread->frames.count});
+    set_watchpoints();
 }
 
 static uint64_t caller_of(uint64_t frame)
 {
-    return memory_word(&guest, frame, layout->frame_previous);
+    return memory_word(&client_memory, frame, layout->frame_previous);
 }
 
 /*
@@ -105,9 +106,10 @@ static uint64_t caller_of(uint64_t frame)
  */
 static bool describe(uint64_t address, struct python_frame *frame)
 {
-    uint8_t owner = layout->frame_owner ? MEMORY_FIELD(uint8_t, &guest, address, layout->frame_owner) : OWNER_GENERATOR;
+    uint8_t owner =
+        layout->frame_owner ? MEMORY_FIELD(uint8_t, &client_memory, address, layout->frame_owner) : OWNER_GENERATOR;
     if (owner >= OWNER_SHIM) return false;
-    uint64_t code = memory_word(&guest, address, layout->frame_code) & ~(uint64_t)OBJECT_TAG_BITS;
+    uint64_t code = memory_word(&client_memory, address, layout->frame_code) & ~(uint64_t)OBJECT_TAG_BITS;
     *frame = (struct python_frame){.address = address, .code = codes_at(layout, code)};
     if (!frame->code) return true;
     frame->place = frame->code->named.frame;
@@ -132,7 +134,7 @@ static void find_line(struct python_frame *frame)
 {
     if (!python_tracks_lines || !frame->code) return;
     struct snapshot_entry entry;
-    frame_read(layout, &guest, frame->address, &entry);
+    frame_read(layout, &client_memory, frame->address, &entry);
     if (entry.kind == ENTRY_COMPILED_FRAME) return; /* Nuitka notes a line only before a call or an exception */
     frame->place = codes_line_frame(frame->code, entry.instruction, frame->place);
 }
@@ -167,10 +169,10 @@ static size_t read_all_frames(uint64_t address)
 /* A cframe is published before it is filled in, but the eval call that it belongs to has told its frame. */
 static uint64_t current_frame(struct python_thread *thread)
 {
-    if (!python_watch.cframe) return memory_word(&guest, python_watch.frame, 0);
-    uint64_t cframe = memory_word(&guest, python_watch.cframe, 0);
+    if (!python_watchpoints.cframe) return memory_word(&client_memory, python_watchpoints.frame, 0);
+    uint64_t cframe = memory_word(&client_memory, python_watchpoints.cframe, 0);
     bool is_new = EXCHANGE(VEC_LAST(&thread->states).cframe, cframe) != cframe && thread->entering;
-    return is_new ? thread->entering : memory_word(&guest, cframe, layout->cframe_frame);
+    return is_new ? thread->entering : memory_word(&client_memory, cframe, layout->cframe_frame);
 }
 
 /* A throw() links in each generator on its way down without running it. */
@@ -178,7 +180,7 @@ static bool only_passes_throw(uint64_t frame, uint64_t function_flags)
 {
     struct snapshot_entry entry;
     if (function_flags & FUNCTION_EVAL || !VEC_LAST(&python_thread->frames).code->is_generator) return false;
-    return frame_read(layout, &guest, frame, &entry) == WALK_ENTRY && entry.kind == ENTRY_RESTING_FRAME;
+    return frame_read(layout, &client_memory, frame, &entry) == WALK_ENTRY && entry.kind == ENTRY_RESTING_FRAME;
 }
 
 static bool is_called_by(const struct python_frame *frame, uint64_t top)
@@ -222,7 +224,7 @@ void python_on_frame_store(uint64_t function_flags)
     bool changed = follow(thread, function_flags, &change);
     if (changed && thread->states.count > 1 && thread->frames.count == VEC_LAST(&thread->states).base)
         thread->states.count--;
-    aim_watch();
+    set_watchpoints();
     if (!changed) return;
     phase_update(layout, thread, change);
     mode->python_changed(change);

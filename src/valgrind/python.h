@@ -9,12 +9,12 @@
 #include "valgrind/python_thread.h"
 
 /* The addresses at which a store by the running thread matters, or 0. Generated code reads them. */
-struct python_watch {
+struct python_watchpoints {
     uint64_t frame, cframe, instruction;
 };
 
 extern bool python_tracks_lines;
-extern struct python_watch python_watch;
+extern struct python_watchpoints python_watchpoints;
 extern struct python_thread *python_thread; /* the running one */
 extern struct runtime python_runtime;       /* zeros until some of the interpreter's code is translated */
 

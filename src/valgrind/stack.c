@@ -36,14 +36,14 @@ static bool close_cycle(struct stack *stack, const struct tool_function *functio
     return false;
 }
 
-bool stack_visit(struct stack *stack, const struct tool_function *function, uint64_t pointer, bool at_entry)
+bool stack_enter(struct stack *stack, const struct tool_function *function, uint64_t pointer, bool at_entry)
 {
     bool is_shown = function->flags & FUNCTION_SHOWN, is_call = at_entry && is_shown;
     unwind(stack, pointer);
     if (is_in(stack, function) && (!is_call || VEC_LAST(&stack->natives).pointer == pointer)) return false;
     /* Hidden functions share labels, so one that is entered is never the same as an earlier one. */
     if ((is_shown || !at_entry) && close_cycle(stack, function, pointer)) return is_call;
-    if (!at_entry || (stack->natives.count && !VEC_LAST(&stack->natives).was_entered)) {
+    if (!at_entry || (stack->natives.count && !VEC_LAST(&stack->natives).was_called)) {
         unwind(stack, pointer + 1); /* a mere jump, or one from a trampoline, leaves no caller */
         if (!is_call && is_in(stack, function)) return false;
     }

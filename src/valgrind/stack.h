@@ -11,7 +11,7 @@ struct native_call {
     uint64_t pointer;
     uint32_t label; /* 0 marks the way into a signal handler that has a stack of its own */
     bool is_shown;
-    bool was_entered;    /* at its start */
+    bool was_called;     /* at its start */
     size_t python_depth; /* how many Python frames lie below it */
 };
 
@@ -30,7 +30,7 @@ struct stack {
 void stack_deinit(struct stack *stack);
 
 /* The running thread has reached code of `function`, or with `at_entry` its start. Returns whether that is a call. */
-bool stack_visit(struct stack *stack, const struct tool_function *function, uint64_t pointer, bool at_entry);
+bool stack_enter(struct stack *stack, const struct tool_function *function, uint64_t pointer, bool at_entry);
 void stack_follow_python(struct stack *stack, struct python_change change);
 void stack_enter_signal_stack(struct stack *stack);
 /* `pointer` is that of the code which the signal interrupted. */

@@ -43,7 +43,7 @@ uint32_t trace_log_define(const struct trace_step *block, size_t count)
 }
 
 /* Logging and taking back is cheaper than asking in every block whether to log. */
-static void take_back_unmeasured(void)
+static void discard_unmeasured(void)
 {
     if (current_phase == PHASE_MEASURED) return;
     uint64_t accesses = 0;
@@ -63,7 +63,7 @@ static void send_steps(void)
 
 void trace_log_drain(void)
 {
-    take_back_unmeasured();
+    discard_unmeasured();
     if (cursor() == words) return;
     send_steps();
     channel_send(TRACE_LOG, words, trace_log_cursor - (uintptr_t)words);
@@ -78,7 +78,7 @@ void trace_log_flush(void)
     memset(left_out, 0, sizeof left_out);
 }
 
-static void announce(enum thread_stop_event event, uint32_t *sent, uint32_t value)
+static void log_change(enum thread_stop_event event, uint32_t *sent, uint32_t value)
 {
     if (value == *sent) return;
     if (trace_log_cursor > trace_log_limit()) trace_log_drain();
@@ -90,13 +90,13 @@ static void announce(enum thread_stop_event event, uint32_t *sent, uint32_t valu
 void trace_log_move(enum tool_phase phase, uint32_t thread, uint32_t place)
 {
     if (phase != current_phase) {
-        take_back_unmeasured();
+        discard_unmeasured();
         current_phase = phase;
         phase_start = cursor();
     }
     if (phase != PHASE_MEASURED) return;
-    announce(TRACE_THREAD, &sent_thread, thread);
-    announce(TRACE_PLACE, &sent_place, place);
+    log_change(TRACE_THREAD, &sent_thread, thread);
+    log_change(TRACE_PLACE, &sent_place, place);
 }
 
 void trace_log_restart(void)

@@ -36,7 +36,7 @@ bool fuzz_seed(unsigned number, byte_buffer *seed)
         .open_call_count = 1,
         .nodes = {{0},
                   {0, CALLS_ROOT, .wall = 5, .waited = 1},
-                  {1, CALLS_FIRST_FUNCTION, .calls = 1, .resumptions = 1, .wall = 5, .entered = 1},
+                  {1, CALLS_FIRST_FUNCTION, .calls = 1, .resumptions = 1, .wall = 5, .started_at = 1},
                   {2, CALLS_TRUNCATED, .wall = 0},
                   {3, CALLS_NAMES_SIZE - NAMES, .calls = 9, .wall = 5, .waited = 1},
                   {1, CALLS_ROOT, .wall = 0},

@@ -9,15 +9,15 @@
 
 enum {
     HEAD_SIZE = offsetof(struct heap_body, periods[4]),
-    SEED_JOURNAL_SIZE = 512,
+    SEED_RECORDS_SIZE = 512,
 };
 
 static uint32_t append(struct heap_body *body, enum heap_record_type type, const void *bytes, uint32_t size)
 {
-    uint32_t id = body->journal_end;
-    memcpy(&body->journal[id], &(struct record){type, size}, sizeof(struct record));
-    memcpy(&body->journal[id + 1], bytes, size);
-    body->journal_end += heap_record_words(size);
+    uint32_t id = body->records_end;
+    memcpy(&body->records[id], &(struct record){type, size}, sizeof(struct record));
+    memcpy(&body->records[id + 1], bytes, size);
+    body->records_end += heap_record_words(size);
     return id;
 }
 
@@ -25,8 +25,8 @@ static uint32_t append(struct heap_body *body, enum heap_record_type type, const
 
 static struct heap_body *make_body(void)
 {
-    struct heap_body *body = alloc_zeroed(1, sizeof *body + SEED_JOURNAL_SIZE);
-    body->journal_end = HEAP_FIRST_ID;
+    struct heap_body *body = alloc_zeroed(1, sizeof *body + SEED_RECORDS_SIZE);
+    body->records_end = HEAP_FIRST_ID;
     body->period_shift = HEAP_FIRST_PERIOD_SHIFT;
     body->periods[2] = (struct heap_period){.most = 501, .last = 301};
     const struct {
@@ -64,7 +64,7 @@ static void read_into(struct profile *profile, const struct heap_body *body, siz
                                  .body_size = size};
     for (bool more = true; more;) more = heap_stacks_read(&stacks, 2);
     heap_weights_add(&stacks, profile_add_process(profile, 1, PROCESS_NONE, ""),
-                     (struct heap_stay){0, profile->duration}, &(struct heap_sums){0});
+                     (struct heap_interval){0, profile->duration}, &(struct heap_sums){0});
     heap_stacks_deinit(&stacks);
     module_set_destroy(stacks.modules);
 }
@@ -73,7 +73,7 @@ static void check_seed(const struct heap_body *body)
 {
     static const uint64_t levels[] = {0, 0, 500, 300, 300};
     CLEANUP(profile_deinit) struct profile profile;
-    read_into(&profile, body, sizeof *body + SEED_JOURNAL_SIZE);
+    read_into(&profile, body, sizeof *body + SEED_RECORDS_SIZE);
     FUZZ_CHECK(strcmp(profile.frames.items[profile.stacks.items[1].frame].name, "grow") == 0);
     FUZZ_CHECK(profile_total(&profile, WEIGHT_PEAK) == 500 && profile_total(&profile, WEIGHT_GROWING) == 300);
     FUZZ_CHECK(profile.memory.count == ARRAY_LENGTH(levels));
@@ -86,7 +86,7 @@ bool fuzz_seed(unsigned number, byte_buffer *seed)
     AUTO_FREE struct heap_body *body = make_body();
     check_seed(body);
     bytes_put(seed, body, HEAD_SIZE);
-    bytes_put(seed, body->journal, body->journal_end * sizeof *body->journal);
+    bytes_put(seed, body->records, body->records_end * sizeof *body->records);
     return true;
 }
 
@@ -96,7 +96,7 @@ void fuzz_run(const uint8_t *data, size_t size)
     size_t body_size = sizeof(struct heap_body) + size - HEAD_SIZE;
     AUTO_FREE struct heap_body *body = alloc_zeroed(1, body_size);
     memcpy(body, data, HEAD_SIZE);
-    memcpy(body->journal, data + HEAD_SIZE, size - HEAD_SIZE);
+    memcpy(body->records, data + HEAD_SIZE, size - HEAD_SIZE);
     CLEANUP(profile_deinit) struct profile profile;
     read_into(&profile, body, body_size);
     FILE *out = alloc_check(fopen("/dev/null", "we"));

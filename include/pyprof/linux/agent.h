@@ -19,12 +19,12 @@ enum {
 };
 
 enum agent_state {
-    AGENT_WAITING, /* for a safe moment to start */
-    AGENT_ARMED,   /* it starts before the interpreter runs on */
+    AGENT_WAITING,  /* for a safe moment to start */
+    AGENT_STARTING, /* it starts before the interpreter runs on */
     AGENT_RUNNING,
-    AGENT_FAILED,  /* it changed nothing, and the message says why */
-    AGENT_LEAVING, /* it records no more, and takes its hooks out before the interpreter runs on */
-    AGENT_LEFT,
+    AGENT_FAILED,   /* it changed nothing, and the message says why */
+    AGENT_STOPPING, /* it records no more, and takes its hooks out before the interpreter runs on */
+    AGENT_STOPPED,
 };
 
 /* See pyprof/linux/agent_socket.h. Any user can see the name. */
@@ -34,7 +34,7 @@ struct agent_socket_key {
 
 struct agent_header {
     /* A robust futex, which pyprof holds while it wants the agent to stay. The kernel clears it if pyprof dies. */
-    _Atomic uint32_t presence;
+    _Atomic uint32_t liveness;
 
     uint32_t serial; /* of the guest */
     uint64_t body_size;
@@ -47,8 +47,9 @@ struct agent_header {
     /* The agent writes these. */
     _Atomic uint32_t state;
     _Atomic uint32_t unfollowed; /* children that got no region */
-    _Atomic uint32_t unanswered; /* one of them waited in vain, so the next do not wait until pyprof clears this */
-    _Atomic uint32_t restarted;  /* a launched program has shut its interpreter down and started it again */
+    _Atomic uint32_t
+        request_timed_out;      /* one of them waited in vain, so the next do not wait until pyprof clears this */
+    _Atomic uint32_t restarted; /* a launched program has shut its interpreter down and started it again */
     char message[AGENT_MESSAGE_SIZE];
 };
 
@@ -71,13 +72,13 @@ static inline int agent_region_create(uint64_t body_size)
 
 enum agent_stage {
     STAGE_LOADING,
-    STAGE_FAILED,  /* the message says why */
-    STAGE_OFFERED, /* `region_fd` is open */
-    STAGE_TAKEN,   /* pyprof has filled the header in, and let the borrowed thread go */
+    STAGE_FAILED,       /* the message says why */
+    STAGE_REGION_READY, /* `region_fd` is open */
+    STAGE_CONFIRMED,    /* pyprof has filled the header in, and let the borrowed thread go */
 };
 
 /* The argument of the entry point, in a mapping that pyprof made in a running process. */
-struct agent_entrance {
+struct agent_handshake {
     /* These keep their places, for a library that another release has left in the process. */
     char release[AGENT_RELEASE_SIZE];
     char message[AGENT_MESSAGE_SIZE];

@@ -27,14 +27,14 @@ struct agent_socket_reply {
     char byte;
 };
 
-static inline void agent_socket_reply_init(struct agent_socket_reply *answer)
+static inline void agent_socket_reply_init(struct agent_socket_reply *reply)
 {
-    *answer = (struct agent_socket_reply){
-        .message = {.msg_iov = &answer->part,
+    *reply = (struct agent_socket_reply){
+        .message = {.msg_iov = &reply->part,
                     .msg_iovlen = 1,
-                    .msg_control = answer->control,
-                    .msg_controllen = sizeof answer->control},
-        .part = {&answer->byte, 1},
+                    .msg_control = reply->control,
+                    .msg_controllen = sizeof reply->control},
+        .part = {&reply->byte, 1},
     };
 }
 

@@ -47,9 +47,9 @@ struct heap_python {
 /* Besides those of a snapshot. */
 enum heap_site_flag {
     HEAP_SITE_ARENA = 1 << 16,    /* the memory that Python cuts its small objects from */
-    HEAP_SITE_UNPLACED = 1 << 17, /* stands for all stacks that the journal had no room for */
+    HEAP_SITE_OVERFLOW = 1 << 17, /* stands for all stacks that the journal had no room for */
     HEAP_SITE_MAPPING = 1 << 18,  /* its bytes are the pages that were touched */
-    HEAP_SITE_SERVING = 1 << 19,  /* its Python stack is that of another thread, which it is inferred to work for */
+    HEAP_SITE_WORKER = 1 << 19,   /* its Python stack is that of another thread, which it is inferred to work for */
 };
 
 struct heap_stack {
@@ -77,8 +77,8 @@ struct heap_site {
     uint64_t lasting_at_shutdown; /* as heap_lasting_bytes() */
     uint64_t untouched;           /* at the end, in its very large blocks */
     uint32_t epoch;
-    uint16_t free_list; /* how many of its objects Python can keep for reuse */
-    uint16_t looks;     /* at their type */
+    uint16_t free_list;   /* how many of its objects Python can keep for reuse */
+    uint16_t type_checks; /* at their type */
 };
 
 /* Time is cut into periods of 2^period_shift nanoseconds, which double whenever they run out. */
@@ -107,14 +107,14 @@ struct heap_body {
     _Atomic uint64_t missed; /* calls that could not be recorded */
     uint32_t foreign;        /* references to the allocator that lead elsewhere, and were left alone */
     uint32_t period_shift;   /* 0 until the agent has started */
-    _Atomic uint32_t journal_end;
+    _Atomic uint32_t records_end;
     uint32_t unmeasured; /* the kernel did not tell which pages of some mapping were touched */
     uint32_t has_subinterpreters;
     uint64_t own_bytes;          /* of the agent's private tables */
     struct heap_resident at_end; /* at the shutdown, or as the agent left and still had its tables; or zeros */
     uint64_t malloc_code, hooked_pools[HEAP_MOST_POOLS]; /* addresses in the code of allocators whose blocks are seen */
     struct heap_period periods[HEAP_PERIODS];
-    uint64_t journal[]; /* to the end of the body */
+    uint64_t records[]; /* to the end of the body */
 };
 
 enum {

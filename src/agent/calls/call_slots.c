@@ -46,9 +46,9 @@ static bool installed;
 static const void *profile_function;
 static int64_t module_count;
 
-static struct shadow *counting_shadow(const void *tstate)
+static struct call_stack *counting_stack(const void *tstate)
 {
-    bool counts = installed && link_active() && PYTHON_FIELD(void *, tstate, tstate_profile) == profile_function &&
+    bool counts = installed && agent_is_active() && PYTHON_FIELD(void *, tstate, tstate_profile) == profile_function &&
                   !PYTHON_FIELD(int, tstate, tstate_tracing);
     return counts ? threads_current() : NULL;
 }
@@ -57,15 +57,15 @@ static struct shadow *counting_shadow(const void *tstate)
 __attribute__((noinline)) static uint64_t enter(void *callable, void *arguments)
 {
     const void *tstate = python.PyThreadState_Get();
-    struct shadow *shadow = counting_shadow(tstate);
-    uint64_t frame = shadow ? python_frame(tstate) : 0;
-    if (!frame || shadow_is_in_builtin(shadow, frame)) return 0;
+    struct call_stack *stack = counting_stack(tstate);
+    uint64_t frame = stack ? python_frame(tstate) : 0;
+    if (!frame || call_stack_is_in_builtin(stack, frame)) return 0;
     struct text name;
     bool has_argument = arguments && PYTHON_FIELD(int64_t, arguments, object_size);
     if (!callables_name(&name, callable, has_argument ? PYTHON_FIELD(void *, arguments, tuple_items) : NULL)) return 0;
-    shadow = counting_shadow(tstate);
-    if (shadow) shadow_enter_builtin(shadow, frame, functions_of_builtin(&shadow->functions, &name));
-    return shadow ? frame : 0;
+    stack = counting_stack(tstate);
+    if (stack) call_stack_enter_builtin(stack, frame, functions_of_builtin(&stack->functions, &name));
+    return stack ? frame : 0;
 }
 
 __attribute__((noinline)) static void *call_through(void *callable, void *arguments, void *keywords,
@@ -77,8 +77,8 @@ __attribute__((noinline)) static void *call_through(void *callable, void *argume
     if (gives_level_back) api.Py_LeaveRecursiveCall();
     void *result = slot->original(callable, arguments, keywords);
     if (gives_level_back) api.Py_EnterRecursiveCall("");
-    struct shadow *shadow = frame ? counting_shadow(python.PyThreadState_Get()) : NULL;
-    if (shadow) shadow_leave_builtin(shadow, frame);
+    struct call_stack *stack = frame ? counting_stack(python.PyThreadState_Get()) : NULL;
+    if (stack) call_stack_leave_builtin(stack, frame);
     return result;
 }
 
@@ -148,13 +148,13 @@ static void hook(void *type)
     call_function *call = PYTHON_FIELD(struct type_head, type, type_name).call;
     if (!call || slot_behind(call) || !callables_is_counted_type(type)) return;
     if (relies_on_slot(type)) {
-        session_note(CALLS_MET_PARTIAL);
+        globals_add_finding(CALLS_FOUND_PARTIAL);
         return;
     }
     uint64_t *flags = &PYTHON_FIELD(uint64_t, type, type_flags);
     call_function *entry = entry_for((struct slot){call, *flags & TYPE_HAS_VECTORCALL ? type : NULL});
     if (!entry) {
-        session_note(CALLS_LOST);
+        globals_add_finding(CALLS_LOST);
         return;
     }
     replace_call(type, entry);
@@ -216,7 +216,7 @@ void call_slots_install(const void *own_profile_function)
 
 void call_slots_remove(void)
 {
-    if (EXCHANGE(installed, false) && !session_is_orphaned()) each_type(api.PyBaseObject_Type, unhook, 0);
+    if (EXCHANGE(installed, false) && !globals_interpreter_restarted()) each_type(api.PyBaseObject_Type, unhook, 0);
 }
 
 /* Python 3 ends the import of every extension with one of two built-in functions. Python 2 imports with no event. */
@@ -231,7 +231,7 @@ static bool has_imported(const void *builtin)
     return EXCHANGE(module_count, count) != count;
 }
 
-__attribute__((noinline)) void call_slots_notice_imports(const void *builtin)
+__attribute__((noinline)) void call_slots_hook_new_types(const void *builtin)
 {
     if (installed && has_imported(builtin)) each_type(api.PyBaseObject_Type, hook, 0);
 }

@@ -8,4 +8,4 @@
 void call_slots_install(const void *own_profile_function);
 void call_slots_remove(void);
 /* For the profile function, as a built-in function returns or else with NULL: an import may have brought new types. */
-void call_slots_notice_imports(const void *builtin);
+void call_slots_hook_new_types(const void *builtin);

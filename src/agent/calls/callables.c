@@ -47,7 +47,7 @@ static bool bind(void)
     (void)PYTHON_BIND(api, PyInstanceMethod_Type);
     (void)PYTHON_BIND(api, PyInstance_Type);
     (void)PYTHON_BIND(api, PyClass_Type);
-    look_up = link_symbol("_PyType_Lookup");
+    look_up = interpreter_symbol("_PyType_Lookup");
     return look_up && PYTHON_BIND(api, PyObject_GenericGetAttr) && PYTHON_BIND(api, PyDict_GetItem) &&
            PYTHON_BIND(api, PyDict_GetItemString) && PYTHON_BIND(api, PyImport_GetModuleDict) &&
            PYTHON_BIND(api, PyModule_GetDict) && PYTHON_BIND(api, PyErr_Clear) && PYTHON_BIND(api, PyFunction_Type) &&
@@ -68,7 +68,7 @@ bool callables_init(void)
         [ATTRIBUTE_SELF] = "__self__",
     };
     void *(*intern)(const char *) =
-        link_symbol(python_layout()->string_length ? "PyUnicode_InternFromString" : "PyString_InternFromString");
+        interpreter_symbol(python_layout()->string_length ? "PyUnicode_InternFromString" : "PyString_InternFromString");
     if (!intern || !bind()) return false;
     for (enum attribute attribute = 0; attribute < ATTRIBUTE_COUNT; attribute++) {
         attributes[attribute] = intern(names[attribute]);

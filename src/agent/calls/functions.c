@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "agent/calls/code_identity.h"
 #include "agent/calls/globals.h"
-#include "agent/calls/namesakes.h"
 #include "agent/calls/python.h"
 #include "util/macros.h"
 
@@ -69,10 +69,10 @@ static uint32_t publish(struct slot key, struct calls_function header, const str
     size_t size = ROUND_UP(sizeof header + name->size + file->size, _Alignof(struct calls_function));
     uint32_t function = names_size;
     if (size > CALLS_NAMES_SIZE - function || !add(&by_content, MOST_FUNCTIONS, key, function)) {
-        session_note(CALLS_LOST);
+        globals_add_finding(CALLS_LOST);
         return CALLS_TRUNCATED;
     }
-    uint8_t *next = mempcpy(session.body->names + function, &header, sizeof header);
+    uint8_t *next = mempcpy(globals.body->names + function, &header, sizeof header);
     memcpy(mempcpy(next, name->bytes, name->size), file->bytes, file->size);
     names_size += (uint32_t)size;
     return function;
@@ -83,10 +83,10 @@ __attribute__((noinline)) static uint32_t intern(struct calls_function header, c
 {
     struct slot key = {text_hash(TEXT_HASH_START, name), text_hash(TEXT_HASH_START, file) + header.digest,
                        .line = header.first_line};
-    pthread_mutex_lock(&session.lock);
+    pthread_mutex_lock(&globals.lock);
     uint32_t function = look_up(&by_content, key);
     if (!function) function = publish(key, header, name, file);
-    pthread_mutex_unlock(&session.lock);
+    pthread_mutex_unlock(&globals.lock);
     return function;
 }
 
@@ -112,35 +112,35 @@ __attribute__((noinline)) static uint32_t learn_code(struct hash_table *cache, s
     name.size = file.size = 0;
     text_append_object(&name, key.name);
     text_append_object(&file, key.file);
-    switch (namesakes_kind(&name, &file)) {
-    case NAMESAKE_ANONYMOUS: return remember_code(cache, key, CACHED_ANONYMOUS);
-    case NAMESAKE_GENERATED: return remember_code(cache, key, CACHED_GENERATED);
+    switch (code_identity_kind(&name, &file)) {
+    case CODE_ANONYMOUS: return remember_code(cache, key, CACHED_ANONYMOUS);
+    case CODE_GENERATED: return remember_code(cache, key, CACHED_GENERATED);
     default: return remember_code(cache, key, intern((struct calls_function){.first_line = key.line}, &name, &file));
     }
 }
 
-__attribute__((noinline)) static uint32_t learn_namesake(struct hash_table *cache, struct slot key, uint64_t frame,
-                                                         bool generated)
+__attribute__((noinline)) static uint32_t learn_ambiguous(struct hash_table *cache, struct slot key, uint64_t frame,
+                                                          bool generated)
 {
     uint64_t code = python_code(frame);
     struct text name, file;
     name.size = file.size = 0;
-    if (generated) namesakes_append_class(&name, frame);
+    if (generated) code_identity_append_class(&name, frame);
     text_append_object(&name, key.name);
     text_append_object(&file, PYTHON_FIELD(uint64_t, code, code_file));
     struct calls_function header = {
-        .first_line = first_line_of(code), .digest = namesakes_digest(code), .column = namesakes_column(code)};
+        .first_line = first_line_of(code), .digest = code_identity_digest(code), .column = code_identity_column(code)};
     return remember_code(cache, key, intern(header, &name, &file));
 }
 
 /* The code's address stands in the place of a line. With the token, which is kept, no later code can have the same. */
-__attribute__((noinline)) static uint32_t of_namesake(struct hash_table *cache, uint64_t frame, bool generated)
+__attribute__((noinline)) static uint32_t of_ambiguous(struct hash_table *cache, uint64_t frame, bool generated)
 {
     uint64_t code = python_code(frame);
-    struct slot key = {generated ? namesakes_function_name(frame) : PYTHON_FIELD(uint64_t, code, code_name),
-                       namesakes_token(code), .line = (int32_t)(code / sizeof(uint64_t) & INT32_MAX)};
+    struct slot key = {generated ? code_identity_function_name(frame) : PYTHON_FIELD(uint64_t, code, code_name),
+                       code_identity_token(code), .line = (int32_t)(code / sizeof(uint64_t) & INT32_MAX)};
     uint32_t function = look_up(cache, key);
-    return function ? function : learn_namesake(cache, key, frame, generated);
+    return function ? function : learn_ambiguous(cache, key, frame, generated);
 }
 
 uint32_t functions_of_frame(struct hash_table *cache, uint64_t frame)
@@ -151,7 +151,7 @@ uint32_t functions_of_frame(struct hash_table *cache, uint64_t frame)
     uint32_t function = look_up(cache, key);
     if (!function) function = learn_code(cache, key);
     if (function >= CALLS_FIRST_FUNCTION || function == CALLS_TRUNCATED) return function;
-    return of_namesake(cache, frame, function == CACHED_GENERATED);
+    return of_ambiguous(cache, frame, function == CACHED_GENERATED);
 }
 
 /* Extensions make and free the definitions of their functions too, so a built-in is known by its text alone. */
@@ -168,7 +168,7 @@ uint32_t functions_of_builtin(struct hash_table *cache, const struct text *name)
 
 void functions_release(struct hash_table *cache)
 {
-    for (size_t i = 0; i < cache->capacity && !session_is_orphaned(); i++) {
+    for (size_t i = 0; i < cache->capacity && !globals_interpreter_restarted(); i++) {
         const struct slot *slot = hash_table_at(cache, &table_type, i);
         if (!slot->function || slot->line == CALLS_BUILTIN) continue;
         python.Py_DecRef((void *)slot->name);

@@ -6,21 +6,21 @@
 #include "agent/interpreter.h"
 #include "pyprof/calls.h"
 
-extern struct session {
+extern struct globals {
     struct calls_body *body;
     struct calls_settings settings;
-    unsigned life;        /* interpreter_life() when the agent started */
+    unsigned generation;  /* interpreter_generation() when the agent started */
     uint32_t serial;      /* changes with each start, stop and fork, and so outdates what threads remember */
     pthread_mutex_t lock; /* for a thread or a function at first sight; never held while waiting for anything */
-} session __attribute__((visibility("hidden")));
+} globals __attribute__((visibility("hidden")));
 
-static inline void session_note(enum calls_finding finding)
+static inline void globals_add_finding(enum calls_finding finding)
 {
-    if (!(session.body->findings & finding)) __atomic_or_fetch(&session.body->findings, finding, __ATOMIC_RELAXED);
+    if (!(globals.body->findings & finding)) __atomic_or_fetch(&globals.body->findings, finding, __ATOMIC_RELAXED);
 }
 
 /* Whether the interpreter has been restarted since the start. Its old objects may be freed, whoever holds them. */
-static inline bool session_is_orphaned(void)
+static inline bool globals_interpreter_restarted(void)
 {
-    return session.life != interpreter_life();
+    return globals.generation != interpreter_generation();
 }

@@ -5,7 +5,7 @@
 
 /* Both need the GIL. */
 struct hooks {
-    bool (*install)(void);  /* or changes nothing and returns link_fail() */
+    bool (*install)(void);  /* or changes nothing and returns agent_fail() */
     void (*remove)(void);   /* afterwards no hook is under way */
     void *profile_function; /* what stands in the state of a thread that is counted, if anything does */
 };

@@ -54,50 +54,51 @@ static uint64_t frame_of(void *const *arguments)
 /* The newest interpreter is at the head of the list. */
 static void look_for_subinterpreters(void)
 {
-    if (*(void *_Atomic *)link_header()->runtime.interpreters != interpreter) session_note(CALLS_MET_SUBINTERPRETER);
+    if (*(void *_Atomic *)agent_header()->runtime.interpreters != interpreter)
+        globals_add_finding(CALLS_FOUND_SUBINTERPRETER);
 }
 
 CALLBACK(on_enter)
 {
-    struct shadow *shadow = threads_current();
-    if (shadow) look_for_subinterpreters();
+    struct call_stack *stack = threads_current();
+    if (stack) look_for_subinterpreters();
     uint64_t frame = frame_of(arguments);
-    if (shadow && frame) shadow_enter(shadow, frame);
+    if (stack && frame) call_stack_enter(stack, frame);
     return none;
 }
 
 CALLBACK(on_leave)
 {
-    struct shadow *shadow = threads_current();
+    struct call_stack *stack = threads_current();
     uint64_t frame = frame_of(arguments);
-    if (shadow && frame) shadow_leave(shadow, frame, 0);
+    if (stack && frame) call_stack_leave(stack, frame, 0);
     return none;
 }
 
 CALLBACK(on_yield)
 {
-    struct shadow *shadow = threads_current();
+    struct call_stack *stack = threads_current();
     uint64_t frame = frame_of(arguments);
-    if (shadow && frame) shadow_leave(shadow, frame, (uintptr_t)arguments[VALUE_ARGUMENT]);
+    if (stack && frame) call_stack_leave(stack, frame, (uintptr_t)arguments[VALUE_ARGUMENT]);
     return none;
 }
 
 CALLBACK(on_call)
 {
     struct text name;
-    bool counts = link_active() && callables_name(&name, arguments[CALLABLE_ARGUMENT], arguments[FIRST_ARGUMENT]);
-    struct shadow *shadow = counts ? threads_current() : NULL;
-    uint64_t frame = shadow ? frame_of(arguments) : 0;
-    if (frame) shadow_enter_builtin(shadow, frame, functions_of_builtin(&shadow->functions, &name));
+    bool counts = agent_is_active() && callables_name(&name, arguments[CALLABLE_ARGUMENT], arguments[FIRST_ARGUMENT]);
+    struct call_stack *stack = counts ? threads_current() : NULL;
+    uint64_t frame = stack ? frame_of(arguments) : 0;
+    if (frame) call_stack_enter_builtin(stack, frame, functions_of_builtin(&stack->functions, &name));
     return none;
 }
 
 /* The interpreter raises this for all that is no Python function. */
 CALLBACK(on_call_end)
 {
-    struct shadow *shadow = python_is_type(arguments[CALLABLE_ARGUMENT]) ? NULL : threads_current();
-    uint64_t frame = shadow ? frame_of(arguments) : 0;
-    if (frame) shadow_leave_builtin(shadow, frame);
+    struct call_stack *stack = python_is_type(arguments[CALLABLE_ARGUMENT]) ? NULL : threads_current();
+    uint64_t frame = stack ? frame_of(arguments) : 0;
+    if (frame) call_stack_leave_builtin(stack, frame);
     return none;
 }
 
@@ -111,7 +112,7 @@ static struct method_definition callbacks[] = {
 
 static bool bind(void)
 {
-    none = link_symbol("_Py_NoneStruct");
+    none = interpreter_symbol("_Py_NoneStruct");
     return none && PYTHON_BIND(api, PySys_GetObject) && PYTHON_BIND(api, PyObject_GetAttrString) &&
            PYTHON_BIND(api, PyObject_CallMethod) && PYTHON_BIND(api, PyCFunction_NewEx) &&
            PYTHON_BIND(api, PyLong_AsLong) && PYTHON_BIND(api, PyErr_Clear);
@@ -165,7 +166,7 @@ static bool listen(void)
     long events = 0;
     for (size_t i = 0; i < ARRAY_LENGTH(callbacks); i++) {
         bool of_builtins = callbacks[i].function == on_call || callbacks[i].function == on_call_end;
-        if (of_builtins && !session.settings.builtins) continue;
+        if (of_builtins && !globals.settings.builtins) continue;
         long event = listen_for(&callbacks[i]);
         if (!event) return false;
         events |= event;
@@ -185,16 +186,16 @@ static bool claim_tool(void)
     return false;
 }
 
-static void meet_thread(void *tstate)
+static void register_thread(void *tstate)
 {
     if (PYTHON_FIELD(void *, tstate, tstate_profile) || PYTHON_FIELD(void *, tstate, tstate_trace))
-        session_note(CALLS_MET_TOOL);
-    threads_adopt(tstate);
+        globals_add_finding(CALLS_FOUND_TOOL);
+    threads_register(tstate);
 }
 
-static void meet_threads(void)
+static void register_threads(void)
 {
-    python_each_thread(interpreter, meet_thread);
+    python_each_thread(interpreter, register_thread);
     look_for_subinterpreters();
 }
 
@@ -204,8 +205,8 @@ static void do_nothing(void)
 
 static void remove_callbacks(void)
 {
-    if (session_is_orphaned()) {
-        session_note(CALLS_DISPLACED);
+    if (globals_interpreter_restarted()) {
+        globals_add_finding(CALLS_DISPLACED);
         return;
     }
     if (name_of_tool(tool) == own_name) {
@@ -213,9 +214,9 @@ static void remove_callbacks(void)
         for (size_t i = 0; i < ARRAY_LENGTH(callbacks); i++) register_callback(event_named(callbacks[i].name), none);
         succeeded(api.PyObject_CallMethod(monitoring, "free_tool_id", "i", tool));
     } else {
-        session_note(CALLS_DISPLACED);
+        globals_add_finding(CALLS_DISPLACED);
     }
-    python_exclusively(do_nothing);
+    python_run_exclusively(do_nothing);
     python.Py_DecRef(own_name);
     python.Py_DecRef(monitoring);
 }
@@ -224,18 +225,18 @@ static bool install_callbacks(void)
 {
     interpreter = PYTHON_FIELD(void *, python.PyThreadState_Get(), tstate_interp);
     monitoring = bind() ? api.PySys_GetObject("monitoring") : NULL;
-    if (!monitoring) return link_fail("the interpreter has no sys.monitoring; `pyprof record` needs none");
+    if (!monitoring) return agent_fail("the interpreter has no sys.monitoring; `pyprof record` needs none");
     for (int id = 0; id < TOOL_COUNT; id++)
-        if (name_of_tool(id) != none) session_note(CALLS_MET_TOOL);
+        if (name_of_tool(id) != none) globals_add_finding(CALLS_FOUND_TOOL);
     if (!claim_tool())
-        return link_fail("other tools hold the ids 3 and 4 of sys.monitoring; end one, or use `pyprof record`");
+        return agent_fail("other tools hold the ids 3 and 4 of sys.monitoring; end one, or use `pyprof record`");
     python.Py_IncRef(monitoring);
     if (!listen()) {
         remove_callbacks();
-        return link_fail("the program refused the callbacks of sys.monitoring, as an audit hook can; "
-                         "`pyprof record` needs none");
+        return agent_fail("the program refused the callbacks of sys.monitoring, as an audit hook can; "
+                          "`pyprof record` needs none");
     }
-    python_exclusively(meet_threads);
+    python_run_exclusively(register_threads);
     return true;
 }
 

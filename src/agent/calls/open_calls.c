@@ -40,7 +40,7 @@ static void unlock_shard(struct shard *shard)
 /* The link that leads to the frame's record, or else the one that ends its bucket. */
 static uint32_t *find_link(uint64_t frame)
 {
-    uint32_t *link = &session.body->open_call_buckets[bucket_of(frame)];
+    uint32_t *link = &globals.body->open_call_buckets[bucket_of(frame)];
     while (*link && open_calls_get(*link)->frame != frame) link = &open_calls_get(*link)->next;
     return link;
 }
@@ -58,10 +58,10 @@ static uint32_t allocate(struct shard *shard)
     uint32_t number = shard->first_free;
     if (number)
         shard->first_free = open_calls_get(number)->next;
-    else if (session.body->open_call_count < CALLS_MOST_OPEN_CALLS)
-        number = __atomic_add_fetch(&session.body->open_call_count, 1, __ATOMIC_RELAXED);
+    else if (globals.body->open_call_count < CALLS_MOST_OPEN_CALLS)
+        number = __atomic_add_fetch(&globals.body->open_call_count, 1, __ATOMIC_RELAXED);
     if (!number || number >= CALLS_MOST_OPEN_CALLS) {
-        session_note(CALLS_TOO_MANY_SUSPENDED);
+        globals_add_finding(CALLS_TOO_MANY_SUSPENDED);
         return 0;
     }
     open_calls_get(number)->next = 0;

@@ -17,5 +17,5 @@ void open_calls_remove(uint32_t number);
 
 static inline struct calls_open_call *open_calls_get(uint32_t number)
 {
-    return &session.body->open_calls[number];
+    return &globals.body->open_calls[number];
 }

@@ -15,20 +15,20 @@ enum event {
     EVENT_C_RETURN = 6,
 };
 
-static uint8_t *switch_of(const void *tstate)
+static uint8_t *tracing_flag_of(const void *tstate)
 {
     return python_layout()->tstate_use_tracing ? &PYTHON_FIELD(uint8_t, tstate, tstate_use_tracing)
                                                : PYTHON_FIELD(uint8_t *, tstate, tstate_cframe);
 }
 
-bool profile_function_is_heard(const void *tstate)
+bool profile_function_is_enabled(const void *tstate)
 {
-    return *switch_of(tstate) != 0;
+    return *tracing_flag_of(tstate) != 0;
 }
 
-void profile_function_hear(void *tstate, bool heard)
+void profile_function_enable(void *tstate, bool enabled)
 {
-    *switch_of(tstate) = heard ? UINT8_MAX : 0;
+    *tracing_flag_of(tstate) = enabled ? UINT8_MAX : 0;
 }
 
 void *profile_function_of(const void *tstate)
@@ -40,17 +40,17 @@ void profile_function_set(void *tstate, void *function)
 {
     PYTHON_FIELD(void *, tstate, tstate_profile) = function;
     if (PYTHON_FIELD(int, tstate, tstate_tracing)) return; /* the switch is set when the hook under way returns */
-    profile_function_hear(tstate, function || PYTHON_FIELD(void *, tstate, tstate_trace));
+    profile_function_enable(tstate, function || PYTHON_FIELD(void *, tstate, tstate_trace));
 }
 
-__attribute__((noinline)) void profile_function_offer(void *tstate)
+__attribute__((noinline)) void profile_function_install_if_free(void *tstate)
 {
-    if (profile_function_of(tstate) || !link_active()) return;
+    if (profile_function_of(tstate) || !agent_is_active()) return;
     profile_function_set(tstate, profile_function);
-    threads_resume(tstate);
+    threads_resync(tstate);
 }
 
-static int await_vacancy(void *object, void *frame_object, int event, void *argument);
+static int wait_for_free_slot(void *object, void *frame_object, int event, void *argument);
 
 /* Before 3.10 the interpreter counts the threads that have a trace function, so only its own setter will do. */
 static void set_trace_function(void *tstate, void *function)
@@ -64,9 +64,9 @@ static void set_trace_function(void *tstate, void *function)
     }
 }
 
-void profile_function_stop_awaiting(void *tstate)
+void profile_function_cancel_install(void *tstate)
 {
-    if (PYTHON_FIELD(void *, tstate, tstate_trace) == await_vacancy) set_trace_function(tstate, NULL);
+    if (PYTHON_FIELD(void *, tstate, tstate_trace) == wait_for_free_slot) set_trace_function(tstate, NULL);
 }
 
 /*
@@ -74,48 +74,48 @@ void profile_function_stop_awaiting(void *tstate)
  * built-in function that displaces it, so during each the agent also takes the trace function's place, if that is free.
  * It stays there while another profiler is in, and so has the first event after that one has left.
  */
-static int await_vacancy(void *object, void *frame_object, int event, void *argument)
+static int wait_for_free_slot(void *object, void *frame_object, int event, void *argument)
 {
     (void)object, (void)frame_object, (void)event, (void)argument;
-    void *tstate = python.PyThreadState_Get(), *present = profile_function_of(tstate);
-    if (present && present != profile_function && link_active()) return 0;
-    profile_function_stop_awaiting(tstate);
-    profile_function_offer(tstate);
+    void *tstate = python.PyThreadState_Get(), *current = profile_function_of(tstate);
+    if (current && current != profile_function && agent_is_active()) return 0;
+    profile_function_cancel_install(tstate);
+    profile_function_install_if_free(tstate);
     return 0;
 }
 
-void profile_function_await(void *tstate)
+void profile_function_install_when_free(void *tstate)
 {
-    if (!python_layout()->interp_evaluator && !PYTHON_FIELD(void *, tstate, tstate_trace) && link_active())
-        set_trace_function(tstate, await_vacancy);
+    if (!python_layout()->interp_evaluator && !PYTHON_FIELD(void *, tstate, tstate_trace) && agent_is_active())
+        set_trace_function(tstate, wait_for_free_slot);
 }
 
-bool profile_function_meets_tracer(const void *tstate)
+bool profile_function_has_other_tracer(const void *tstate)
 {
     const void *tracer = PYTHON_FIELD(void *, tstate, tstate_trace);
-    return tracer && tracer != await_vacancy;
+    return tracer && tracer != wait_for_free_slot;
 }
 
 /* A new state is at the head of the list when start_new_thread() returns, and its thread has not had the GIL yet. */
-static void notice_newest(void *tstate)
+static void hook_new_threads(void *tstate)
 {
     void *interpreter = PYTHON_FIELD(void *, tstate, tstate_interp);
     void *newest = PYTHON_FIELD(void *, interpreter, interp_threads);
-    if (newest && !profile_function_of(newest)) python_each_thread(interpreter, profile_function_offer);
+    if (newest && !profile_function_of(newest)) python_each_thread(interpreter, profile_function_install_if_free);
 }
 
 /* Compiled functions can call the hook too, with a frame that is on no stack. */
-static bool stands_for(const void *frame_object, uint64_t frame)
+static bool is_object_of(const void *frame_object, uint64_t frame)
 {
     if (!python_layout()->frame_owner) return (uintptr_t)frame_object == frame;
     return (&PYTHON_FIELD(uint64_t, frame_object, object_body))[1] == frame; /* after f_back */
 }
 
-__attribute__((noinline)) static void enter_builtin(struct shadow *shadow, uint64_t frame, const void *builtin)
+__attribute__((noinline)) static void enter_builtin(struct call_stack *stack, uint64_t frame, const void *builtin)
 {
     struct text name;
     callables_name_builtin(&name, builtin);
-    shadow_enter_builtin(shadow, frame, functions_of_builtin(&shadow->functions, &name));
+    call_stack_enter_builtin(stack, frame, functions_of_builtin(&stack->functions, &name));
 }
 
 __attribute__((flatten)) int profile_function(void *object, void *frame_object, int event, void *argument)
@@ -123,24 +123,24 @@ __attribute__((flatten)) int profile_function(void *object, void *frame_object, 
     (void)object;
     void *tstate = python.PyThreadState_Get();
     if (event == EVENT_C_CALL)
-        profile_function_await(tstate);
+        profile_function_install_when_free(tstate);
     else
-        profile_function_stop_awaiting(tstate);
-    if (event == EVENT_C_CALL && !session.settings.builtins) return 0;
-    struct shadow *shadow = threads_current();
-    if (!shadow) return 0;
-    notice_newest(tstate);
+        profile_function_cancel_install(tstate);
+    if (event == EVENT_C_CALL && !globals.settings.builtins) return 0;
+    struct call_stack *stack = threads_current();
+    if (!stack) return 0;
+    hook_new_threads(tstate);
     uint64_t frame = python_frame(tstate);
-    if (!stands_for(frame_object, frame)) return 0;
+    if (!is_object_of(frame_object, frame)) return 0;
 
     if (event == EVENT_CALL)
-        shadow_enter(shadow, frame);
+        call_stack_enter(stack, frame);
     else if (event == EVENT_RETURN)
-        shadow_leave(shadow, frame, python_yielded(frame, argument));
+        call_stack_leave(stack, frame, python_yielded(frame, argument));
     else if (event == EVENT_C_CALL)
-        enter_builtin(shadow, frame, argument);
-    else if (session.settings.builtins && (event == EVENT_C_RETURN || event == EVENT_C_EXCEPTION))
-        shadow_leave_builtin(shadow, frame);
-    if (session.settings.builtins) call_slots_notice_imports(event == EVENT_C_RETURN ? argument : NULL);
+        enter_builtin(stack, frame, argument);
+    else if (globals.settings.builtins && (event == EVENT_C_RETURN || event == EVENT_C_EXCEPTION))
+        call_stack_leave_builtin(stack, frame);
+    if (globals.settings.builtins) call_slots_hook_new_types(event == EVENT_C_RETURN ? argument : NULL);
     return 0;
 }

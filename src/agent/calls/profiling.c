@@ -1,7 +1,7 @@
 #include <stddef.h>
 
 #include "agent/calls/call_slots.h"
-#include "agent/calls/gateways.h"
+#include "agent/calls/frame_hooks.h"
 #include "agent/calls/globals.h"
 #include "agent/calls/hooks.h"
 #include "agent/calls/profile_function.h"
@@ -19,30 +19,30 @@ static void each_thread(void (*visit)(void *tstate))
 
 static void hook(void *tstate)
 {
-    if (profile_function_meets_tracer(tstate)) session_note(CALLS_MET_TOOL);
+    if (profile_function_has_other_tracer(tstate)) globals_add_finding(CALLS_FOUND_TOOL);
     if (profile_function_of(tstate)) {
-        session_note(CALLS_MET_PROFILER);
-        profile_function_await(tstate);
+        globals_add_finding(CALLS_FOUND_PROFILER);
+        profile_function_install_when_free(tstate);
         return;
     }
     profile_function_set(tstate, profile_function);
-    threads_adopt(tstate);
+    threads_register(tstate);
     any_hooked |= python_frame(tstate) != 0;
 }
 
 static void unhook(void *tstate)
 {
-    profile_function_stop_awaiting(tstate);
+    profile_function_cancel_install(tstate);
     if (profile_function_of(tstate) == profile_function)
         profile_function_set(tstate, NULL);
     else if (python_frame(tstate) && threads_is_known(tstate))
-        session_note(CALLS_DISPLACED);
+        globals_add_finding(CALLS_DISPLACED);
 }
 
 static void remove_functions(void)
 {
     call_slots_remove();
-    gateways_remove();
+    frame_hooks_remove();
     each_thread(unhook);
 }
 
@@ -50,13 +50,13 @@ static bool install_functions(void)
 {
     any_hooked = false;
     each_thread(hook);
-    if (!any_hooked && session.body->findings & CALLS_MET_PROFILER) {
+    if (!any_hooked && globals.body->findings & CALLS_FOUND_PROFILER) {
         each_thread(unhook);
-        return link_fail("a profiler is installed already, and before Python 3.12 a thread has room for only one; "
-                         "end it, or use `pyprof record`");
+        return agent_fail("a profiler is installed already, and before Python 3.12 a thread has room for only one; "
+                          "end it, or use `pyprof record`");
     }
-    gateways_install();
-    if (session.settings.builtins) call_slots_install(profile_function);
+    frame_hooks_install();
+    if (globals.settings.builtins) call_slots_install(profile_function);
     return true;
 }
 

@@ -9,7 +9,7 @@
 #include "cpython/frames.h"
 
 enum {
-    PATIENCE_US = 5000000,
+    TIMEOUT_US = 5000000,
     STEP_US = 1000
 };
 
@@ -72,7 +72,7 @@ static int run_once(void *object, void *context)
     return 0;
 }
 
-void python_exclusively(void (*work)(void))
+void python_run_exclusively(void (*work)(void))
 {
     /* The one way to stop the world that every free-threaded release exports. */
     if (python_layout()->free_threaded)
@@ -104,7 +104,7 @@ static void *next_state(const void *tstate)
     for (int waited = 0;; waited += STEP_US) {
         bool is_linked = !python_layout()->tstate_cframe || PYTHON_FIELD(void *_Atomic, tstate, tstate_cframe);
         void *next = PYTHON_FIELD(void *_Atomic, tstate, tstate_next);
-        if (next || is_linked || waited >= PATIENCE_US) return next;
+        if (next || is_linked || waited >= TIMEOUT_US) return next;
         usleep(STEP_US);
     }
 }

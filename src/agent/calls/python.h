@@ -4,13 +4,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "agent/link.h"
+#include "agent/agent.h"
 #include "cpython/objects.h"
 
 /* A member of one of the interpreter's structs, named by its offset in struct layout. */
 #define PYTHON_FIELD(type, base, offset) (*(type *)((uintptr_t)(base) + (uintptr_t)python_layout()->offset))
 /* Sets the member of `api` that is named after one of the interpreter's symbols. Its value is whether that exists. */
-#define PYTHON_BIND(api, name) (((api).name = link_symbol(#name)) != NULL)
+#define PYTHON_BIND(api, name) (((api).name = interpreter_symbol(#name)) != NULL)
 
 extern struct python_api {
     void *(*PyInterpreterState_Head)(void);
@@ -25,7 +25,7 @@ extern struct python_api {
 
 static inline const struct layout *python_layout(void)
 {
-    return &link_header()->runtime.layout;
+    return &agent_header()->runtime.layout;
 }
 
 static inline struct object_reader python_reader(void)
@@ -50,7 +50,7 @@ bool python_is_type(const void *object);
 bool python_is_plain_string(const void *object);
 
 /* Calls `work` while no other thread of this interpreter runs Python or a hook. It must not call the interpreter. */
-void python_exclusively(void (*work)(void));
+void python_run_exclusively(void (*work)(void));
 /* False for the state of a thread that a fork has left behind. */
 bool python_is_alive(const void *tstate);
 /* Calls `visit` for each thread state of an interpreter whose frames can be read. */

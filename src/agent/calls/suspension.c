@@ -19,7 +19,7 @@ static void end_wait(uint32_t call, uint64_t now)
     if (!chain) return;
     outermost->chain = 0;
     /* The chain may be in another thread's tree. */
-    __atomic_add_fetch(&session.body->nodes[chain].wall, calls_excess(now, outermost->waiting_since), __ATOMIC_RELAXED);
+    __atomic_add_fetch(&globals.body->nodes[chain].wall, calls_excess(now, outermost->waiting_since), __ATOMIC_RELAXED);
 }
 
 void suspension_begin_wait(uint32_t call, uint32_t chain, uint64_t now)
@@ -45,17 +45,17 @@ void suspension_stop_clock(uint32_t call, uint64_t now)
     uint64_t stretch = calls_excess(now, record->since);
     record->since = 0;
     record->earlier += stretch;
-    calls_add_time(&session.body->nodes[record->node], stretch, record->earlier);
+    calls_add_time(&globals.body->nodes[record->node], stretch, record->earlier);
 }
 
 uint32_t suspension_extend(struct tree *tree, uint32_t chain, uint32_t function)
 {
     if (!chain) chain = tree->suspended;
-    if (session.body->nodes[chain].function == CALLS_TRUNCATED) return chain;
-    uint32_t longer = tree_child(tree, chain, function, session.settings.most_stacks);
+    if (globals.body->nodes[chain].function == CALLS_TRUNCATED) return chain;
+    uint32_t longer = tree_child(tree, chain, function, globals.settings.most_stacks);
     if (longer) return longer;
-    session_note(CALLS_TOO_MANY_STACKS);
-    longer = tree_child(tree, chain, CALLS_TRUNCATED, session.settings.most_stacks + CALLS_SPARE_NODES / 2);
+    globals_add_finding(CALLS_TOO_MANY_STACKS);
+    longer = tree_child(tree, chain, CALLS_TRUNCATED, globals.settings.most_stacks + CALLS_SPARE_NODES / 2);
     return longer ? longer : chain;
 }
 
@@ -73,7 +73,7 @@ static uint32_t take_awaited_chain(const struct suspension *latest, uint32_t cal
 
 static uint32_t function_of(uint32_t call)
 {
-    return session.body->nodes[open_calls_get(call)->node].function;
+    return globals.body->nodes[open_calls_get(call)->node].function;
 }
 
 void suspension_yield(struct suspension *latest, struct tree *tree, uint32_t call, uint64_t value, uint64_t receiver,

@@ -5,7 +5,7 @@
  * An await suspends the innermost coroutine first, and then each that awaits it, all with the same value. So the chain
  * grows from the inside out, and its outermost call holds it. A throw() enters the innermost alone.
  *
- * Calls are the numbers of open_calls.h, and none may be 0. Times are those of stopwatch_now().
+ * Calls are the numbers of open_calls.h, and none may be 0. Times are those of thread_timer_now().
  */
 #pragma once
 

@@ -13,7 +13,7 @@ enum {
 };
 
 struct thread {
-    _Alignas(CACHE_LINE) struct shadow shadow;
+    _Alignas(CACHE_LINE) struct call_stack stack;
     struct thread *next;
     struct calls_thread *readings;
     bool ended;
@@ -25,7 +25,7 @@ static pthread_key_t exit_key;
 static bool has_exit_key;
 
 static __thread struct {
-    struct shadow *shadow; /* NULL if there was no room */
+    struct call_stack *stack; /* NULL if there was no room */
     uint32_t serial;
 } own;
 
@@ -38,12 +38,12 @@ static struct thread *find(pthread_t pthread)
 
 static struct thread *take_ended(void)
 {
-    if (thread_count < SEPARATE_THREADS && session.body->node_count < session.settings.most_stacks / 4) return NULL;
+    if (thread_count < SEPARATE_THREADS && globals.body->node_count < globals.settings.most_stacks / 4) return NULL;
     for (struct thread *thread = threads; thread; thread = thread->next)
         if (thread->ended) {
             thread->ended = false;
             thread->readings->shared = true;
-            session_note(CALLS_SHARED_TREE);
+            globals_add_finding(CALLS_SHARED_TREE);
             return thread;
         }
     return NULL;
@@ -53,91 +53,91 @@ static struct thread *create(void)
 {
     struct thread *thread = thread_count < CALLS_MOST_THREADS ? aligned_alloc(CACHE_LINE, sizeof *thread) : NULL;
     if (!thread) return NULL;
-    *thread = (struct thread){.next = threads, .readings = &session.body->threads[thread_count]};
-    if (!shadow_init(&thread->shadow, thread_count)) {
+    *thread = (struct thread){.next = threads, .readings = &globals.body->threads[thread_count]};
+    if (!call_stack_init(&thread->stack, thread_count)) {
         free(thread);
         return NULL;
     }
-    session.body->thread_count = ++thread_count;
+    globals.body->thread_count = ++thread_count;
     return threads = thread;
 }
 
-static struct shadow *open_shadow(pthread_t pthread)
+static struct call_stack *open_stack(pthread_t pthread)
 {
     clockid_t clock;
     if (pthread_getcpuclockid(pthread, &clock) != 0) return NULL;
     struct thread *thread = take_ended();
     if (!thread) thread = create();
     if (!thread) {
-        session_note(CALLS_LOST);
+        globals_add_finding(CALLS_LOST);
         return NULL;
     }
     thread->readings->pthread = pthread;
     thread->readings->tid = ~(clock >> CLOCK_KIND_BITS); /* the clock's id is made from the thread's */
-    shadow_open(&thread->shadow, thread->readings, clock);
-    return &thread->shadow;
+    call_stack_open(&thread->stack, thread->readings, clock);
+    return &thread->stack;
 }
 
-static struct shadow *shadow_of(pthread_t pthread, bool *known)
+static struct call_stack *stack_of(pthread_t pthread, bool *known)
 {
-    pthread_mutex_lock(&session.lock);
+    pthread_mutex_lock(&globals.lock);
     struct thread *thread = find(pthread);
-    struct shadow *shadow = thread ? &thread->shadow : open_shadow(pthread);
-    pthread_mutex_unlock(&session.lock);
+    struct call_stack *stack = thread ? &thread->stack : open_stack(pthread);
+    pthread_mutex_unlock(&globals.lock);
     *known = thread != NULL;
-    return shadow;
+    return stack;
 }
 
 static void end(struct thread *thread)
 {
-    if (!thread->ended) shadow_close(&thread->shadow);
+    if (!thread->ended) call_stack_close(&thread->stack);
     thread->ended = true;
 }
 
 /* `unwound` is whether the thread has returned from all its functions, so that its hook should have told of that. */
-static void end_own(bool unwound)
+static void end_own_thread(bool unwound)
 {
-    pthread_mutex_lock(&session.lock);
+    pthread_mutex_lock(&globals.lock);
     struct thread *thread = find(pthread_self());
-    if (thread && unwound && shadow_depth(&thread->shadow)) session_note(CALLS_DISPLACED);
+    if (thread && unwound && call_stack_depth(&thread->stack)) globals_add_finding(CALLS_DISPLACED);
     if (thread) end(thread);
     own.serial = 0;
-    pthread_mutex_unlock(&session.lock);
+    pthread_mutex_unlock(&globals.lock);
 }
 
 /* An interpreter that shuts down ends its daemon threads wherever they are. */
 static void on_thread_exit(void *value)
 {
     (void)value;
-    if (link_active()) end_own(python.Py_IsInitialized());
+    if (agent_is_active()) end_own_thread(python.Py_IsInitialized());
 }
 
 __attribute__((destructor)) static void on_process_exit(void)
 {
-    if (link_active() && threads) end_own(!python.Py_IsInitialized());
+    if (agent_is_active() && threads) end_own_thread(!python.Py_IsInitialized());
 }
 
-__attribute__((noinline)) static struct shadow *meet_own(void)
+__attribute__((noinline)) static struct call_stack *register_own_thread(void)
 {
     bool known;
-    own.shadow = shadow_of(pthread_self(), &known);
-    own.serial = session.serial;
+    own.stack = stack_of(pthread_self(), &known);
+    own.serial = globals.serial;
     if (has_exit_key) pthread_setspecific(exit_key, &own);
-    return own.shadow;
+    return own.stack;
 }
 
 /* Until now the thread's stack was what its shadow says, and from now on it is not. */
-__attribute__((noinline)) static struct shadow *leave(void)
+__attribute__((noinline)) static struct call_stack *stop_counting(void)
 {
-    end_own(false);
-    link_leave();
+    end_own_thread(false);
+    agent_stop_if_detached();
     return NULL;
 }
 
-struct shadow *threads_current(void)
+struct call_stack *threads_current(void)
 {
-    if (!link_active()) return leave();
-    return own.serial == session.serial ? own.shadow : meet_own();
+    if (!agent_is_active()) return stop_counting();
+    return own.serial == globals.serial ? own.stack : register_own_thread();
 }
 
 static void take_stack(void *tstate, bool if_known)
@@ -147,27 +147,27 @@ static void take_stack(void *tstate, bool if_known)
     /* The link's thread can have the id of one that a fork has left behind. */
     if (pthread == pthread_self() && tstate != python.PyThreadState_Get()) return;
     bool known;
-    struct shadow *shadow = frame && python_is_alive(tstate) ? shadow_of(pthread, &known) : NULL;
-    if (!shadow || (known && !if_known)) return;
-    if (known && shadow_depth(shadow)) session_note(CALLS_DISPLACED);
-    if (!known && if_known && !(session.body->findings & CALLS_MET_PROFILER)) session_note(CALLS_LATE_THREAD);
-    shadow_reset(shadow, frame);
+    struct call_stack *stack = frame && python_is_alive(tstate) ? stack_of(pthread, &known) : NULL;
+    if (!stack || (known && !if_known)) return;
+    if (known && call_stack_depth(stack)) globals_add_finding(CALLS_DISPLACED);
+    if (!known && if_known && !(globals.body->findings & CALLS_FOUND_PROFILER)) globals_add_finding(CALLS_LATE_THREAD);
+    call_stack_reset(stack, frame);
 }
 
 bool threads_is_known(const void *tstate)
 {
-    pthread_mutex_lock(&session.lock);
+    pthread_mutex_lock(&globals.lock);
     bool known = find(PYTHON_FIELD(pthread_t, tstate, tstate_pthread)) != NULL;
-    pthread_mutex_unlock(&session.lock);
+    pthread_mutex_unlock(&globals.lock);
     return known;
 }
 
-void threads_adopt(void *tstate)
+void threads_register(void *tstate)
 {
     take_stack(tstate, false);
 }
 
-void threads_resume(void *tstate)
+void threads_resync(void *tstate)
 {
     take_stack(tstate, true);
 }
@@ -181,15 +181,15 @@ void threads_reset(void)
 
 void threads_deinit(void)
 {
-    pthread_mutex_lock(&session.lock);
+    pthread_mutex_lock(&globals.lock);
     struct thread *remaining = threads;
     threads = NULL;
-    pthread_mutex_unlock(&session.lock);
+    pthread_mutex_unlock(&globals.lock);
     while (remaining) {
         struct thread *thread = remaining;
         remaining = thread->next;
         end(thread);
-        shadow_deinit(&thread->shadow);
+        call_stack_deinit(&thread->stack);
         free(thread);
     }
 }

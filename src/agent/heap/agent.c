@@ -2,33 +2,34 @@
 #include "agent/heap/codes.h"
 #include "agent/heap/free_lists.h"
 #include "agent/heap/hooks.h"
-#include "agent/heap/journal.h"
 #include "agent/heap/pools.h"
+#include "agent/heap/records.h"
 
 /* The journal has a mapping of its own, which grows with it. */
-const size_t agent_mapped_size = JOURNAL_FIRST_MAPPED;
+const size_t agent_mapped_size = RECORDS_FIRST_MAPPED;
 
 /* A free-threaded build takes not even its large objects from malloc. */
 static bool hook_objects(void)
 {
-    const struct heap_settings *settings = (const void *)link_header()->settings;
-    free_lists_connect(settings->small_objects);
-    if (!settings->small_objects && !link_header()->runtime.layout.free_threaded) return true;
+    const struct heap_settings *settings = (const void *)agent_header()->settings;
+    free_lists_init(settings->small_objects);
+    if (!settings->small_objects && !agent_header()->runtime.layout.free_threaded) return true;
     return hooks_install_python(settings->small_objects ? 0 : HEAP_LARGEST_SMALL_OBJECT + 1) ||
-           link_fail("this Python has no hooks on its small objects; leave out --small-objects");
+           agent_fail("this Python has no hooks on its small objects; leave out --small-objects");
 }
 
 static bool hook_allocator(void)
 {
-    const char *refused = hooks_install(&journal_body()->foreign);
-    return !refused || link_fail("cannot hook %s(): the process may not make its C library's symbol table writable, or "
-                                 "another tool has changed it; run it without that restriction or tool",
-                                 refused);
+    const char *refused = hooks_install(&shared_body()->foreign);
+    return !refused ||
+           agent_fail("cannot hook %s(): the process may not make its C library's symbol table writable, or "
+                      "another tool has changed it; run it without that restriction or tool",
+                      refused);
 }
 
 static bool open_tables(void)
 {
-    journal_body()->malloc_code = hooks_malloc_code();
+    shared_body()->malloc_code = hooks_malloc_code();
     return allocations_open();
 }
 
@@ -39,14 +40,14 @@ static bool start_recording(void)
         return true;
     }
     hooks_remove();
-    return link_fail("it has no memory left for the agent's tables; raise its limits");
+    return agent_fail("it has no memory left for the agent's tables; raise its limits");
 }
 
 bool agent_start(void)
 {
     allocations_close();
-    const char *missing = python_connect();
-    if (missing) return link_fail("the interpreter does not export %s; use `pyprof record` on this program", missing);
+    const char *missing = python_init();
+    if (missing) return agent_fail("the interpreter does not export %s; use `pyprof record` on this program", missing);
     if (hook_objects() && hook_allocator() && start_recording()) return true;
     hooks_remove_python();
     codes_unhook();
@@ -66,5 +67,5 @@ bool agent_stop(void)
 void agent_forked(void)
 {
     allocations_close();
-    if (link_active()) open_tables();
+    if (agent_is_active()) open_tables();
 }

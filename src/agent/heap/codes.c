@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "agent/hash_table.h"
-#include "agent/heap/journal.h"
 #include "agent/heap/pages.h"
+#include "agent/heap/records.h"
 #include "cpython/code.h"
 #include "cpython/strings.h"
 #include "util/macros.h"
@@ -87,7 +87,7 @@ static __attribute__((noinline)) uint32_t copy(const struct layout *layout, uint
     header->line_format = (uint32_t)layout->line_format;
     memset(end, 0, sizeof(uint64_t));
     size_t size = ROUND_UP((size_t)(end - (uint8_t *)&copied), sizeof(uint64_t));
-    return journal_intern(HEAP_CODE, &copied, size, size);
+    return records_intern(HEAP_CODE, &copied, size, size);
 }
 
 uint32_t codes_id(const struct layout *layout, uint64_t code)

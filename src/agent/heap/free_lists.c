@@ -1,14 +1,14 @@
 #include "agent/heap/free_lists.h"
 
-#include "agent/heap/journal.h"
+#include "agent/heap/records.h"
 #include "agent/readable.h"
 
 /* Rounded up from CPython's limits: 2,000 tuples of each length, and 200 or fewer objects of any other type. */
 enum {
     MOST_TUPLES = 2048,
     MOST_OTHERS = 256,
-    LONGEST_PREFIX = 32, /* of the collector's header, before an object */
-    MOST_LOOKS = 16,     /* at the blocks of one site */
+    LONGEST_PREFIX = 32,   /* of the collector's header, before an object */
+    MOST_TYPE_CHECKS = 16, /* at the blocks of one site */
 };
 
 static struct type {
@@ -26,10 +26,11 @@ static struct type {
 static bool enabled;
 static struct block newest;
 
-void free_lists_connect(bool small_objects)
+void free_lists_init(bool small_objects)
 {
     enabled = small_objects;
-    for (struct type *type = types; enabled && type->name; type++) type->address = (uintptr_t)link_symbol(type->name);
+    for (struct type *type = types; enabled && type->name; type++)
+        type->address = (uintptr_t)interpreter_symbol(type->name);
 }
 
 void free_lists_open(void)
@@ -39,7 +40,7 @@ void free_lists_open(void)
 
 static uint16_t capacity_for(const struct block *block)
 {
-    uint64_t type_offset = (uint64_t)link_header()->runtime.layout.object_type;
+    uint64_t type_offset = (uint64_t)agent_header()->runtime.layout.object_type;
     for (uint64_t at = type_offset; at <= type_offset + LONGEST_PREFIX && at + sizeof at <= block->bytes;
          at += sizeof at) {
         if (!readable_at(block->address + at)) return 0; /* it may have been freed unseen */
@@ -52,12 +53,12 @@ static uint16_t capacity_for(const struct block *block)
 void free_lists_block_added(uint64_t address, uint64_t size, uint32_t site)
 {
     if (!enabled) return;
-    if (newest.address) journal_site(newest.site)->free_list = capacity_for(&newest);
-    struct heap_site *totals = journal_site(site);
-    bool looks = size <= HEAP_LARGEST_SMALL_OBJECT && address % sizeof address == 0 && !totals->free_list &&
-                 totals->looks < MOST_LOOKS;
-    totals->looks += looks;
-    newest = (struct block){looks ? address : 0, size, 1, site};
+    if (newest.address) records_site(newest.site)->free_list = capacity_for(&newest);
+    struct heap_site *totals = records_site(site);
+    bool checks = size <= HEAP_LARGEST_SMALL_OBJECT && address % sizeof address == 0 && !totals->free_list &&
+                  totals->type_checks < MOST_TYPE_CHECKS;
+    totals->type_checks += checks;
+    newest = (struct block){checks ? address : 0, size, 1, site};
 }
 
 void free_lists_block_removed(uint64_t address)

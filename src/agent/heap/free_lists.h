@@ -7,7 +7,7 @@
 #include "agent/heap/blocks.h"
 
 /* It takes the loader's lock. Without `small_objects`, the rest does nothing. */
-void free_lists_connect(bool small_objects);
+void free_lists_init(bool small_objects);
 
 /* These need the lock. A block is looked at when the next one is added, as it has no type before. */
 void free_lists_open(void);

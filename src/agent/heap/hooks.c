@@ -83,7 +83,7 @@ static void *hook_pvalloc(size_t size)
 
 static struct range unmapping(void *address, size_t size, enum release release)
 {
-    return allocations_listens() ? allocations_remove_range((uintptr_t)address, size, release) : (struct range){0};
+    return allocations_is_recording() ? allocations_remove_range((uintptr_t)address, size, release) : (struct range){0};
 }
 
 static void mapped(void *address, size_t size, bool is_anonymous, enum mapping_origin origin,
@@ -91,7 +91,7 @@ static void mapped(void *address, size_t size, bool is_anonymous, enum mapping_o
 {
     if (!is_anonymous || hooks_depth)
         unmapping(address, size, RELEASE_FREE);
-    else if (allocations_listens())
+    else if (allocations_is_recording())
         allocations_add_range((uintptr_t)address, size, origin, caller);
 }
 
@@ -152,7 +152,7 @@ static int hook_dlclose(void *library)
 /* The constructors of a C++ library call this, which is the moment to hook its pool: before the first block. */
 static int hook___cxa_atexit(void (*destructor)(void *), void *object, void *library)
 {
-    if (allocations_listens()) allocations_hook_pool_at((uintptr_t)__builtin_return_address(0) - 1);
+    if (allocations_is_recording()) allocations_hook_pool_at((uintptr_t)__builtin_return_address(0) - 1);
     return ORIGINAL(__cxa_atexit)(destructor, object, library);
 }
 

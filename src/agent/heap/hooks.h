@@ -18,24 +18,24 @@ bool hooks_install_python(size_t least_size);
 void hooks_remove_python(void);
 
 /* Makes the call to an allocator, and reports its block. It must stand in the hook itself. */
-#define HOOKS_ALLOCATE(call, size, wanted)                                                              \
-    ({                                                                                                  \
-        hooks_depth++;                                                                                  \
-        void *block_ = (call);                                                                          \
-        if (!--hooks_depth && block_ && (wanted) && allocations_samples(size) && allocations_listens()) \
-            allocations_add_block((uintptr_t)block_, size, &CPU_CALLER());                              \
-        block_;                                                                                         \
+#define HOOKS_ALLOCATE(call, size, wanted)                                                                   \
+    ({                                                                                                       \
+        hooks_depth++;                                                                                       \
+        void *block_ = (call);                                                                               \
+        if (!--hooks_depth && block_ && (wanted) && allocations_samples(size) && allocations_is_recording()) \
+            allocations_add_block((uintptr_t)block_, size, &CPU_CALLER());                                   \
+        block_;                                                                                              \
     })
 
 /*
- * The holder of the lock may be a daemon thread that walks frames which the shutdown is freeing. allocations_listens()
- * notices the shutdown, and waits for that walk to end.
+ * The holder of the lock may be a daemon thread that walks frames which the shutdown is freeing.
+ * allocations_is_recording() notices the shutdown, and waits for that walk to end.
  */
 static inline __attribute__((always_inline)) struct block hooks_releasing(const void *block, enum release release)
 {
     if ((uintptr_t)block == python_own_state) python_own_state = 0;
     if (!blocks_may_hold((uintptr_t)block) && !lock_is_taken()) return (struct block){0};
-    bool known = block && allocations_listens() && blocks_may_hold((uintptr_t)block);
+    bool known = block && allocations_is_recording() && blocks_may_hold((uintptr_t)block);
     return known ? allocations_remove_block((uintptr_t)block, release) : (struct block){0};
 }
 

@@ -85,9 +85,9 @@ static struct allocator wrap(enum domain domain, struct allocator inner)
 /* Under a tracemalloc that is running, as its end puts those copies back and so drops whatever lies on top. */
 bool hooks_install_python(size_t least_size)
 {
-    get_allocator = link_symbol("PyMem_GetAllocator");
-    set_allocator = link_symbol("PyMem_SetAllocator");
-    if (!get_allocator || !set_allocator || !link_symbol("PyMem_Calloc")) return false;
+    get_allocator = interpreter_symbol("PyMem_GetAllocator");
+    set_allocator = interpreter_symbol("PyMem_SetAllocator");
+    if (!get_allocator || !set_allocator || !interpreter_symbol("PyMem_Calloc")) return false;
     least = least_size;
     struct allocator current[DOMAIN_END];
     for (enum domain domain = DOMAIN_MEMORY; domain < DOMAIN_END; domain++) get_allocator(domain, &current[domain]);

@@ -12,12 +12,12 @@
 enum {
     FREE,
     TAKEN,
-    AWAITED,
+    CONTENDED,
     STUCK, /* somebody waited in vain, so nobody else does */
 };
 enum {
     SPINS = 1000,
-    PATIENCE = 3 /* seconds, counted one by one: a stop of the whole process takes only one of them */
+    TIMEOUT_SECONDS = 3 /* seconds, counted one by one: a stop of the whole process takes only one of them */
 };
 
 _Atomic int lock_word;
@@ -41,16 +41,16 @@ static bool wait_for_holder(void)
     for (int spin = 0; spin < SPINS; spin++)
         if (atomic_load_explicit(&lock_word, memory_order_relaxed) == FREE && change(FREE, TAKEN)) return true;
     struct timespec deadline = in_a_second();
-    for (int waited = 0; waited < PATIENCE;) {
-        if (change(FREE, AWAITED)) return true;
+    for (int waited = 0; waited < TIMEOUT_SECONDS;) {
+        if (change(FREE, CONTENDED)) return true;
         if (lock_word == STUCK) return false;
-        change(TAKEN, AWAITED);
-        long result = syscall(SYS_futex, &lock_word, FUTEX_WAIT_BITSET_PRIVATE, AWAITED, &deadline, NULL, ~0);
+        change(TAKEN, CONTENDED);
+        long result = syscall(SYS_futex, &lock_word, FUTEX_WAIT_BITSET_PRIVATE, CONTENDED, &deadline, NULL, ~0);
         if (result != 0 && errno == EINTR) continue;
         waited = result != 0 && errno == ETIMEDOUT ? waited + 1 : 0;
         deadline = in_a_second();
     }
-    change(AWAITED, STUCK);
+    change(CONTENDED, STUCK);
     return false;
 }
 

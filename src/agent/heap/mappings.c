@@ -1,6 +1,6 @@
 #include "agent/heap/mappings.h"
 
-#include "agent/heap/journal.h"
+#include "agent/heap/records.h"
 #include "agent/heap/resident.h"
 #include "util/macros.h"
 
@@ -20,10 +20,10 @@ void mappings_open(void)
 
 static uint64_t weigh(const struct range *range)
 {
-    if (!(journal_site(range->site)->stack.flags & HEAP_SITE_MAPPING)) return range->size;
+    if (!(records_site(range->site)->stack.flags & HEAP_SITE_MAPPING)) return range->size;
     uint64_t touched;
     if (resident_touched(range->address, range->size, &touched)) return touched;
-    journal_body()->unmeasured = true;
+    shared_body()->unmeasured = true;
     return range->size;
 }
 
@@ -35,13 +35,13 @@ static void grow(uint32_t site, uint64_t bytes, uint32_t blocks)
 
 void mappings_add(struct range range, bool is_new)
 {
-    range.is_fresh = is_new && journal_site(range.site)->stack.flags & HEAP_SITE_MAPPING;
+    range.is_fresh = is_new && records_site(range.site)->stack.flags & HEAP_SITE_MAPPING;
     range.weight = range.is_fresh ? 0 : weigh(&range);
     has_fresh |= range.is_fresh;
     if (ranges_add(&range))
         grow(range.site, range.weight, 1);
     else
-        journal_body()->missed++;
+        shared_body()->missed++;
 }
 
 static void measure(struct range *range)

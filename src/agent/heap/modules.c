@@ -8,7 +8,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "agent/heap/journal.h"
+#include "agent/heap/records.h"
 #include "agent/readable.h"
 #include "util/macros.h"
 
@@ -100,7 +100,7 @@ static struct loaded_file find_file(const struct record_mapping *head, uint64_t 
     return code && code->p_flags & PF_X && readable_at(file.bias + unwind->p_vaddr) ? file : none;
 }
 
-static uint32_t announce(const struct maps_line *line)
+static uint32_t add_record(const struct maps_line *line)
 {
     static struct {
         struct record_mapping mapping;
@@ -109,7 +109,7 @@ static uint32_t announce(const struct maps_line *line)
     size_t path_size = ROUND_UP(strlen(line->path) + 1, sizeof(uint64_t)), size = sizeof record.mapping + path_size;
     record.mapping = line->mapping;
     strncpy(record.path, line->path, path_size);
-    return journal_intern(HEAP_MODULE, &record, size, size);
+    return records_intern(HEAP_MODULE, &record, size, size);
 }
 
 struct module *modules_find(uint64_t address)
@@ -125,10 +125,10 @@ struct module *modules_find(uint64_t address)
         .start = line.mapping.start,
         .end = line.mapping.end,
         .file = has_head ? find_file(&head, address) : (struct loaded_file){0},
-        .id = announce(&line),
-        .fleeting = count == MOST_MODULES - 1 || strstr(line.path, "/gconv/"),
+        .id = add_record(&line),
+        .is_transient = count == MOST_MODULES - 1 || strstr(line.path, "/gconv/"),
     };
-    count += !module->fleeting;
+    count += !module->is_transient;
     return module;
 }
 

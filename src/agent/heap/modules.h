@@ -18,7 +18,7 @@ struct module {
         POOL_NONE,
         POOL_HOOKED,
     } pool;
-    bool fleeting; /* the C library unloads it unasked, so nothing about it may be kept */
+    bool is_transient; /* the C library unloads it unasked, so nothing about it may be kept */
 };
 
 /* NULL outside all code. It is valid until the next call. */

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "agent/hash_table.h"
-#include "agent/heap/journal.h"
 #include "agent/heap/modules.h"
 #include "agent/heap/pages.h"
+#include "agent/heap/records.h"
 #include "agent/readable.h"
 #include "util/macros.h"
 
@@ -23,7 +23,7 @@ static struct hash_table calls = {call_slots, .capacity = 1 << RULE_BITS, .bits 
 static struct known_call recent[1 << RECENT_BITS]; /* the same, in few enough pages to stay in the nearest cache */
 
 /* Most stacks share their older frames with the one before, whose rules and nodes then need no look-up. */
-static struct call_frame last[MOST_FRAMES], fresh[MOST_FRAMES];
+static struct backtrace_frame last[MOST_FRAMES], fresh[MOST_FRAMES];
 static uint32_t nodes[MOST_FRAMES];
 /* How many frames of `last` there are, may be shared, have nodes, and have plain rules (but for the outermost). */
 static size_t depth, reusable, interned, plain;
@@ -100,8 +100,8 @@ static uint64_t key_of(const void *call)
     return ((const struct known_call *)call)->pc;
 }
 
-/* NULL outside all code. Sets `fleeting` if the answer may not be kept. */
-static __attribute__((noinline)) const struct known_call *learn(uint64_t pc, bool *fleeting)
+/* NULL outside all code. Sets `is_transient` if the answer may not be kept. */
+static __attribute__((noinline)) const struct known_call *find_call(uint64_t pc, bool *is_transient)
 {
     static const struct hash_table_type table_type = {sizeof(struct known_call), .key = key_of};
     static struct known_call call;
@@ -111,14 +111,14 @@ static __attribute__((noinline)) const struct known_call *learn(uint64_t pc, boo
     const struct module *module = modules_find(pc - 1);
     if (!module) return NULL;
     call = (struct known_call){pc, eh_frame_rule(&module->file, pc - 1), module->id};
-    *fleeting |= module->fleeting;
-    if (module->fleeting) return &call;
+    *is_transient |= module->is_transient;
+    if (module->is_transient) return &call;
     if (calls.count >= calls.capacity / 2) forget_calls();
     hash_table_insert(&calls, &table_type, &call);
     return &call;
 }
 
-static bool is_at(const struct call_frame *known, const struct caller *frame)
+static bool is_at(const struct backtrace_frame *known, const struct caller *frame)
 {
     return known->sp == frame->sp && known->call.pc == frame->pc;
 }
@@ -136,7 +136,7 @@ static size_t follow_last(size_t index, struct caller frame)
 }
 
 /* Fills `fresh`, innermost first, and returns how many. `*shared` becomes how many frames of `last` lie beyond them. */
-static size_t walk_from(struct caller frame, size_t *shared, bool *fleeting)
+static size_t walk_from(struct caller frame, size_t *shared, bool *is_transient)
 {
     size_t count = 0;
     for (size_t left = reusable; count < MOST_FRAMES;) {
@@ -147,7 +147,7 @@ static size_t walk_from(struct caller frame, size_t *shared, bool *fleeting)
             if (!left) return count;
         }
         const struct known_call *call = &recent[hash_slot(frame.pc, RECENT_BITS)];
-        if (!frame.pc || (call->pc != frame.pc && !(call = learn(frame.pc, fleeting)))) break;
+        if (!frame.pc || (call->pc != frame.pc && !(call = find_call(frame.pc, is_transient)))) break;
         fresh[count].sp = frame.sp;
         fresh[count++].call = *call;
         if (!step(&call->rule, &frame)) break;
@@ -156,24 +156,24 @@ static size_t walk_from(struct caller frame, size_t *shared, bool *fleeting)
     return count;
 }
 
-struct call_stack native_unwind(struct caller caller)
+struct backtrace native_unwind(struct caller caller)
 {
     start_reading(caller.sp);
-    bool fleeting = false;
-    size_t shared, count = walk_from(caller, &shared, &fleeting);
+    bool is_transient = false;
+    size_t shared, count = walk_from(caller, &shared, &is_transient);
     interned = MIN(interned, shared);
     depth = shared + count;
     uint64_t hash = shared ? last[shared - 1].hash : 0;
-    for (struct call_frame *frame = &last[shared]; count--; frame++) {
+    for (struct backtrace_frame *frame = &last[shared]; count--; frame++) {
         hash = hash_mix(hash + fresh[count].call.module, fresh[count].call.pc);
-        *frame = (struct call_frame){fresh[count].sp, fresh[count].call, hash};
+        *frame = (struct backtrace_frame){fresh[count].sp, fresh[count].call, hash};
     }
     plain = MAX(MIN(plain, shared), 1);
     while (plain < depth && last[plain].call.rule.kind == CALL_RULE_PLAIN) plain++;
     /* A walk that failed on the way might get further with other registers. */
     unsigned end = depth ? last[0].call.rule.kind : CALL_RULE_OFFSETS;
-    reusable = !fleeting && end < CALL_RULE_OFFSETS ? depth : 0;
-    return (struct call_stack){last, depth, hash, depth == MOST_FRAMES, end == CALL_RULE_SIGNAL};
+    reusable = !is_transient && end < CALL_RULE_OFFSETS ? depth : 0;
+    return (struct backtrace){last, depth, hash, depth == MOST_FRAMES, end == CALL_RULE_SIGNAL};
 }
 
 bool native_intern(uint32_t *node)
@@ -181,7 +181,7 @@ bool native_intern(uint32_t *node)
     for (; interned < depth; interned++) {
         const struct known_call *call = &last[interned].call;
         struct heap_native key = {interned ? nodes[interned - 1] : 0, call->module, call->pc};
-        nodes[interned] = key.module ? journal_intern(HEAP_NATIVE, &key, sizeof key, sizeof key) : 0;
+        nodes[interned] = key.module ? records_intern(HEAP_NATIVE, &key, sizeof key, sizeof key) : 0;
         if (!nodes[interned]) return false;
     }
     *node = depth ? nodes[depth - 1] : 0;

@@ -16,14 +16,14 @@ struct known_call {
     uint32_t module; /* its id in the journal, or 0 if that is full */
 };
 
-struct call_frame {
+struct backtrace_frame {
     uint64_t sp;
     struct known_call call;
     uint64_t hash; /* of it and its callers */
 };
 
-struct call_stack {
-    const struct call_frame *frames; /* outermost first */
+struct backtrace {
+    const struct backtrace_frame *frames; /* outermost first */
     size_t count;
     uint64_t hash;
     bool cut;       /* it was too deep */
@@ -34,6 +34,6 @@ struct call_stack {
 void native_forget(void);
 
 /* It is valid until the next call. */
-struct call_stack native_unwind(struct caller caller);
+struct backtrace native_unwind(struct caller caller);
 /* The journal's node for the last stack. Returns false if that is full. */
 bool native_intern(uint32_t *node);

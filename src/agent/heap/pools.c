@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "agent/heap/journal.h"
+#include "agent/heap/records.h"
 
 static struct pool {
     uint64_t bias, code, code_size;
@@ -53,7 +53,7 @@ static bool may_have_pool(const struct loaded_file *file)
 void pools_open(void)
 {
     for (size_t i = 0; i < HEAP_MOST_POOLS; i++)
-        journal_body()->hooked_pools[i] = pools[i].slot_count ? pools[i].slots[0].original : 0;
+        shared_body()->hooked_pools[i] = pools[i].slot_count ? pools[i].slots[0].original : 0;
 }
 
 bool pools_hook(const struct loaded_file *file)
@@ -69,7 +69,7 @@ bool pools_hook(const struct loaded_file *file)
     return hooked;
 }
 
-uint32_t pools_on_stack(const struct call_stack *natives)
+uint32_t pools_on_stack(const struct backtrace *natives)
 {
     uint32_t found = 0;
     for (size_t i = 0; i < HEAP_MOST_POOLS; i++)

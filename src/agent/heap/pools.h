@@ -17,7 +17,7 @@ void pools_open(void);
 /* For a library whose code has begun to run. Returns whether it has a pool that is hooked, now or from before. */
 bool pools_hook(const struct loaded_file *file);
 /* A bit for each library with a hooked pool that has a frame on the stack. */
-uint32_t pools_on_stack(const struct call_stack *natives);
+uint32_t pools_on_stack(const struct backtrace *natives);
 
 /* A pointer to one of a pool's functions. */
 struct pool_slot {

@@ -7,8 +7,8 @@
 
 #include "agent/hash_table.h"
 #include "agent/heap/codes.h"
-#include "agent/heap/journal.h"
 #include "agent/heap/modules.h"
+#include "agent/heap/records.h"
 #include "agent/readable.h"
 #include "cpython/frames.h"
 
@@ -23,9 +23,9 @@ THREAD_LOCAL uint64_t python_own_state;
 static struct runtime runtime;
 static void *(*this_threads_state)(void); /* NULL on Python 2 */
 static struct module interpreter;
-static uint64_t lone_interpreter;
-static unsigned visit;
-static THREAD_LOCAL unsigned own_state_visit;
+static uint64_t only_interpreter;
+static unsigned run_number;
+static THREAD_LOCAL unsigned own_state_run;
 
 static struct heap_python fresh[MOST_ENTRIES]; /* innermost first */
 static size_t fresh_count;
@@ -35,37 +35,37 @@ static struct known_node {
     uint32_t id;
 } last[MOST_ENTRIES];
 
-const char *python_connect(void)
+const char *python_init(void)
 {
     static const char *const names[] = {"Py_IsInitialized", "PyGILState_GetThisThreadState", "PyCode_Type"};
     void *found[3];
     for (size_t i = 0; i < 3; i++)
-        if (!(found[i] = link_symbol(names[i]))) return names[i];
-    runtime = link_header()->runtime;
+        if (!(found[i] = interpreter_symbol(names[i]))) return names[i];
+    runtime = agent_header()->runtime;
     python_is_initialized = (int (*)(void))found[0];
     /* Python 2 has no PyGILState_Check. It finds a thread's state under a lock that it also holds to call malloc. */
-    this_threads_state = link_symbol("PyGILState_Check") ? (void *(*)(void))found[1] : NULL;
+    this_threads_state = interpreter_symbol("PyGILState_Check") ? (void *(*)(void))found[1] : NULL;
     codes_hook(&runtime.layout, found[2]);
     return NULL;
 }
 
 void python_open(void)
 {
-    visit++;
-    lone_interpreter = 0;
+    run_number++;
+    only_interpreter = 0;
     pages_clear(last, sizeof last);
     codes_forget();
-    const struct module *module = modules_find(link_header()->interpreter_code);
+    const struct module *module = modules_find(agent_header()->interpreter_code);
     interpreter = module ? *module : (struct module){0};
 }
 
-bool python_has_code_at(const struct call_frame *frame)
+bool python_has_code_at(const struct backtrace_frame *frame)
 {
     return frame->call.pc > interpreter.start && frame->call.pc <= interpreter.end;
 }
 
 /* Other threads change the list of states meanwhile. */
-static uint64_t careful_word(uint64_t base, int32_t offset)
+static uint64_t checked_word(uint64_t base, int32_t offset)
 {
     return base && readable_at(base + (uint64_t)offset) ? memory_word(NULL, base, offset) : 0;
 }
@@ -73,10 +73,10 @@ static uint64_t careful_word(uint64_t base, int32_t offset)
 /* The newest: an older one with this thread's id is that of a thread that a fork has left behind. */
 static uint64_t own_state_in(const struct layout *layout, uint64_t interp, size_t *steps)
 {
-    for (uint64_t state = careful_word(interp, layout->interp_threads); state && ++*steps < MOST_STATES;
-         state = careful_word(state, layout->tstate_next))
-        if (careful_word(state, layout->tstate_pthread) == pthread_self() &&
-            careful_word(state, layout->tstate_interp) == interp)
+    for (uint64_t state = checked_word(interp, layout->interp_threads); state && ++*steps < MOST_STATES;
+         state = checked_word(state, layout->tstate_next))
+        if (checked_word(state, layout->tstate_pthread) == pthread_self() &&
+            checked_word(state, layout->tstate_interp) == interp)
             return state;
     return 0;
 }
@@ -85,22 +85,22 @@ static uint64_t own_state_in(const struct layout *layout, uint64_t interp, size_
 static uint64_t search_own_state(const struct layout *layout)
 {
     size_t steps = 0;
-    for (uint64_t interp = careful_word(runtime.interpreters, 0); interp && steps++ < MOST_STATES;
-         interp = careful_word(interp, layout->interp_next)) {
+    for (uint64_t interp = checked_word(runtime.interpreters, 0); interp && steps++ < MOST_STATES;
+         interp = checked_word(interp, layout->interp_next)) {
         uint64_t state = own_state_in(layout, interp, &steps);
-        if (careful_word(state, layout->tstate_frame)) return state;
+        if (checked_word(state, layout->tstate_frame)) return state;
     }
     return 0;
 }
 
-static bool enters_interpreter(const struct call_stack *natives)
+static bool enters_interpreter(const struct backtrace *natives)
 {
     for (size_t i = 0; i < natives->count; i++)
         if (python_has_code_at(&natives->frames[i])) return true;
     return false;
 }
 
-static uint64_t own_state(const struct call_stack *natives)
+static uint64_t own_state(const struct backtrace *natives)
 {
     /* The main thread frees the states of daemon threads as they run on. */
     if (!python_is_initialized() && syscall(SYS_gettid) != getpid()) return 0;
@@ -108,21 +108,21 @@ static uint64_t own_state(const struct call_stack *natives)
         uint64_t state = (uintptr_t)this_threads_state(); /* it stays on record if another thread deletes it */
         return memory_word(NULL, state, runtime.layout.tstate_pthread) == pthread_self() ? state : 0;
     }
-    if (own_state_visit != visit) python_own_state = 0; /* nobody saw what was freed between visits */
-    own_state_visit = visit;
+    if (own_state_run != run_number) python_own_state = 0; /* nobody saw what was freed between visits */
+    own_state_run = run_number;
     if (!python_own_state && enters_interpreter(natives)) python_own_state = search_own_state(&runtime.layout);
     return python_own_state;
 }
 
 /* Markers rise with age, so the search goes on from `*depth`. The outermost frame's extent is unknown. */
-static uint32_t depth_of_marker(const struct call_stack *natives, size_t *depth, uint64_t marker)
+static uint32_t depth_of_marker(const struct backtrace *natives, size_t *depth, uint64_t marker)
 {
     while (*depth > 1 && natives->frames[*depth - 2].sp <= marker) --*depth;
     return *depth > 1 && natives->frames[*depth - 1].sp <= marker ? (uint32_t)*depth : 0;
 }
 
 /* Fills `fresh`, innermost first. Returns the flag that says why the walk ended early, or 0. */
-static uint32_t read_frames(uint64_t state, const struct call_stack *natives, size_t *count)
+static uint32_t read_frames(uint64_t state, const struct backtrace *natives, size_t *count)
 {
     const struct layout *layout = &runtime.layout;
     struct frame_walk walk;
@@ -144,19 +144,19 @@ static uint32_t read_frames(uint64_t state, const struct call_stack *natives, si
 static void look_for_subinterpreters(uint64_t state)
 {
     uint64_t newest = *(const uint64_t *)runtime.interpreters;
-    if (newest == lone_interpreter) return;
+    if (newest == only_interpreter) return;
     if (newest != memory_word(NULL, state, runtime.layout.tstate_interp) ||
-        careful_word(newest, runtime.layout.interp_next))
-        journal_body()->has_subinterpreters |= python_is_initialized() != 0;
+        checked_word(newest, runtime.layout.interp_next))
+        shared_body()->has_subinterpreters |= python_is_initialized() != 0;
     else
-        lone_interpreter = newest;
+        only_interpreter = newest;
 }
 
-uint64_t python_walk(const struct call_stack *natives, uint32_t *flags)
+uint64_t python_walk(const struct backtrace *natives, uint32_t *flags)
 {
     uint64_t state = own_state(natives), hash = 0;
     size_t count = 0;
-    if (state && !journal_body()->has_subinterpreters) look_for_subinterpreters(state);
+    if (state && !shared_body()->has_subinterpreters) look_for_subinterpreters(state);
     if (state) *flags |= SNAPSHOT_PYTHON_THREAD | read_frames(state, natives, &count);
     for (const struct heap_python *node = fresh; node < fresh + count; node++)
         hash = hash_mix(hash + node->kind + 1, (uint64_t)node->value << 32 | (uint32_t)node->instruction);
@@ -171,7 +171,7 @@ bool python_intern(uint32_t *node)
         struct heap_python key = fresh[fresh_count - 1 - i];
         key.caller = *node;
         if (!last[i].id || memcmp(&key, &last[i].node, sizeof key) != 0)
-            last[i] = (struct known_node){key, journal_intern(HEAP_PYTHON, &key, sizeof key, sizeof key)};
+            last[i] = (struct known_node){key, records_intern(HEAP_PYTHON, &key, sizeof key, sizeof key)};
         *node = last[i].id;
         if (!*node) return false;
     }

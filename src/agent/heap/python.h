@@ -11,12 +11,12 @@ extern int (*python_is_initialized)(void) __attribute__((visibility("hidden")));
 extern THREAD_LOCAL uint64_t python_own_state __attribute__((visibility("hidden")));
 
 /* Returns the name of a function that the interpreter does not export, having changed nothing, or NULL. */
-const char *python_connect(void);
+const char *python_init(void);
 
 /* These need the lock. */
 void python_open(void);
 /* Returns a hash of the frames, and adds to the stack's flags. */
-uint64_t python_walk(const struct call_stack *natives, uint32_t *flags);
+uint64_t python_walk(const struct backtrace *natives, uint32_t *flags);
 /* The journal's node for the last walk. Returns false if that is full. */
 bool python_intern(uint32_t *node);
-bool python_has_code_at(const struct call_frame *frame);
+bool python_has_code_at(const struct backtrace_frame *frame);

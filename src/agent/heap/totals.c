@@ -1,6 +1,6 @@
 #include "agent/heap/totals.h"
 
-#include "agent/heap/journal.h"
+#include "agent/heap/records.h"
 #include "util/macros.h"
 
 static uint64_t last_time;
@@ -8,7 +8,7 @@ static uint64_t last_time;
 /* The coarse clock ticks only every few milliseconds, but costs a quarter of the exact one. */
 static uint64_t elapsed(void)
 {
-    return last_time = agent_clock(CLOCK_MONOTONIC_COARSE) - (uint64_t)journal_body()->began;
+    return last_time = agent_clock(CLOCK_MONOTONIC_COARSE) - (uint64_t)shared_body()->began;
 }
 
 uint64_t totals_time(void)
@@ -18,9 +18,9 @@ uint64_t totals_time(void)
 
 void totals_open(void)
 {
-    journal_body()->began = (int64_t)agent_clock(CLOCK_MONOTONIC_COARSE);
+    shared_body()->began = (int64_t)agent_clock(CLOCK_MONOTONIC_COARSE);
     last_time = 0;
-    journal_body()->period_shift = HEAP_FIRST_PERIOD_SHIFT;
+    shared_body()->period_shift = HEAP_FIRST_PERIOD_SHIFT;
 }
 
 static uint64_t halve_slices(uint64_t slices)
@@ -38,8 +38,8 @@ static void double_periods(struct heap_body *body)
         body->periods[i] = (struct heap_period){MAX(first.most, second.most), second.last ? second.last : first.last};
     }
     body->period_shift++;
-    for (uint32_t id = journal_next_site(0); id; id = journal_next_site(id))
-        journal_site(id)->growth = halve_slices(journal_site(id)->growth);
+    for (uint32_t id = records_next_site(0); id; id = records_next_site(id))
+        records_site(id)->growth = halve_slices(records_site(id)->growth);
 }
 
 static size_t current_period(struct heap_body *body)
@@ -52,14 +52,14 @@ static size_t current_period(struct heap_body *body)
 
 void totals_count_allocation(uint32_t id, uint64_t bytes, uint64_t blocks)
 {
-    journal_site(id)->allocated.bytes += bytes;
-    journal_site(id)->allocated.blocks += blocks;
+    records_site(id)->allocated.bytes += bytes;
+    records_site(id)->allocated.blocks += blocks;
 }
 
 static void change_live(uint32_t id, int64_t bytes, int64_t blocks)
 {
-    struct heap_body *body = journal_body();
-    struct heap_site *site = journal_site(id);
+    struct heap_body *body = shared_body();
+    struct heap_site *site = records_site(id);
     size_t period = current_period(body);
     if (site->peak_number != body->peak_number) {
         site->at_peak = site->live.bytes;
@@ -68,7 +68,7 @@ static void change_live(uint32_t id, int64_t bytes, int64_t blocks)
     heap_enter_epoch(site, heap_epoch(last_time));
     site->live.bytes += (uint64_t)bytes;
     site->live.blocks += (uint64_t)blocks;
-    if (body->shutdown && bytes < 0 && !*(const uint64_t *)link_header()->runtime.interpreters) {
+    if (body->shutdown && bytes < 0 && !*(const uint64_t *)agent_header()->runtime.interpreters) {
         site->at_exit.bytes -= (uint64_t)bytes;
         site->at_exit.blocks -= (uint64_t)blocks;
     }
@@ -98,21 +98,21 @@ static void note_low_point(struct heap_site *site)
 void totals_remove_live(uint32_t id, uint64_t bytes, int64_t blocks, enum release release)
 {
     change_live(id, -(int64_t)bytes, -blocks);
-    if (release == RELEASE_FREE) note_low_point(journal_site(id));
+    if (release == RELEASE_FREE) note_low_point(records_site(id));
 }
 
 void totals_end_resize(uint32_t id)
 {
-    note_low_point(journal_site(id));
+    note_low_point(records_site(id));
 }
 
 void totals_set_shutdown(bool shutting_down)
 {
     uint64_t time = elapsed();
-    for (uint32_t id = journal_next_site(0); id; id = journal_next_site(id)) {
-        journal_site(id)->at_shutdown = journal_site(id)->live;
-        journal_site(id)->lasting_at_shutdown = heap_lasting_bytes(*journal_site(id), time);
-        journal_site(id)->at_exit = (struct heap_amount){0};
+    for (uint32_t id = records_next_site(0); id; id = records_next_site(id)) {
+        records_site(id)->at_shutdown = records_site(id)->live;
+        records_site(id)->lasting_at_shutdown = heap_lasting_bytes(*records_site(id), time);
+        records_site(id)->at_exit = (struct heap_amount){0};
     }
-    journal_body()->shutdown = shutting_down ? time | 1 : 0;
+    shared_body()->shutdown = shutting_down ? time | 1 : 0;
 }

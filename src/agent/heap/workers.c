@@ -43,17 +43,17 @@ void workers_note(int32_t tid, uint32_t pools, uint32_t node)
     if (!overflowed) callers[count++] = (struct python_caller){tid, pools, node};
 }
 
-uint32_t workers_served(uint32_t pools)
+uint32_t workers_find_caller(uint32_t pools)
 {
-    struct python_caller served = {0};
+    struct python_caller found = {0};
     for (size_t i = count; i-- && !overflowed;) {
         if (!(callers[i].pools & pools)) continue;
-        if (served.tid && has_exited(&callers[i])) {
+        if (found.tid && has_exited(&callers[i])) {
             callers[i] = callers[--count];
             continue;
         }
-        if (served.tid && !has_exited(&served)) return 0;
-        served = callers[i];
+        if (found.tid && !has_exited(&found)) return 0;
+        found = callers[i];
     }
-    return served.node;
+    return found.node;
 }

@@ -12,4 +12,4 @@ void workers_open(void);
 /* For each allocation. `pools` is as from pools_on_stack(), and `node` is the thread's Python stack, or 0. */
 void workers_note(int32_t tid, uint32_t pools, uint32_t node);
 /* The Python stack that a thread in these libraries serves, or 0. */
-uint32_t workers_served(uint32_t pools);
+uint32_t workers_find_caller(uint32_t pools);

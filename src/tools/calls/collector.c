@@ -4,7 +4,7 @@
 #include "resolve/origin.h"
 #include "util/alloc.h"
 
-struct resident {
+struct process_state {
     uint32_t process;
     struct watch watch;
 };
@@ -13,12 +13,13 @@ static const struct {
     enum calls_finding finding;
     const char *note;
 } notes[] = {
-    {CALLS_MET_PROFILER,
+    {CALLS_FOUND_PROFILER,
      "Some threads had a profiler installed already. It was left in place, and their calls under it "
      "are not counted."},
-    {CALLS_MET_TOOL, "A debugger, profiler or coverage tool was installed already. It was left in place, and the time "
-                     "that it took counts towards the functions that it watched."},
-    {CALLS_MET_SUBINTERPRETER, "The process has subinterpreters, whose calls are not counted."},
+    {CALLS_FOUND_TOOL,
+     "A debugger, profiler or coverage tool was installed already. It was left in place, and the time "
+     "that it took counts towards the functions that it watched."},
+    {CALLS_FOUND_SUBINTERPRETER, "The process has subinterpreters, whose calls are not counted."},
     {CALLS_DISPLACED,
      "The program displaced pyprof's hook, as sys.setprofile() and cProfile do. Calls in that time are "
      "not counted, and the time itself counts towards the function that did it."},
@@ -37,26 +38,27 @@ static const struct {
                                "lack their time from start to finish."},
     {CALLS_SWITCHED, "A switch between greenlets shows only at the next call or return. The time until then counts "
                      "towards the function that switched."},
-    {CALLS_MET_PARTIAL, "Before Python 3.12, calls of functools.partial objects are not counted. What a partial calls "
-                        "stands directly under its caller, or not at all if that is a built-in function."},
+    {CALLS_FOUND_PARTIAL,
+     "Before Python 3.12, calls of functools.partial objects are not counted. What a partial calls "
+     "stands directly under its caller, or not at all if that is a built-in function."},
 };
 
 static void process_added(void *context, struct agent_process *agent)
 {
     struct calls_collector *collector = context;
     uintptr_t parent = map_get(&collector->processes, (uint64_t)agent->parent);
-    struct resident *resident = alloc_zeroed(1, sizeof *resident);
-    resident->process = origin_add_process(collector->profile, agent->pid, parent ? (uint32_t)parent - 1 : PROCESS_NONE,
-                                           agent->command);
-    map_put(&collector->processes, (uint64_t)agent->pid, resident->process + 1);
-    agent->data = resident;
+    struct process_state *state = alloc_zeroed(1, sizeof *state);
+    state->process = origin_add_process(collector->profile, agent->pid, parent ? (uint32_t)parent - 1 : PROCESS_NONE,
+                                        agent->command);
+    map_put(&collector->processes, (uint64_t)agent->pid, state->process + 1);
+    agent->data = state;
 }
 
 static bool tick(void *context, struct agent_process *agent)
 {
     struct calls_collector *collector = context;
-    struct resident *resident = agent->data;
-    watch_look(&resident->watch, agent, &collector->pages, collector->profile, false);
+    struct process_state *state = agent->data;
+    watch_look(&state->watch, agent, &collector->pages, collector->profile, false);
     return false;
 }
 
@@ -77,12 +79,12 @@ static void add_notes(struct profile *profile, const struct agent_process *agent
 static void process_removed(void *context, struct agent_process *agent)
 {
     struct calls_collector *collector = context;
-    AUTO_FREE struct resident *resident = agent->data;
+    AUTO_FREE struct process_state *state = agent->data;
     int64_t end = clock_now();
-    watch_look(&resident->watch, agent, &collector->pages, collector->profile, true);
-    tree_reader_read(&collector->output, agent, resident->process, &resident->watch, end);
-    add_notes(collector->profile, agent, &resident->watch);
-    watch_deinit(&resident->watch);
+    watch_look(&state->watch, agent, &collector->pages, collector->profile, true);
+    tree_reader_read(&collector->output, agent, state->process, &state->watch, end);
+    add_notes(collector->profile, agent, &state->watch);
+    watch_deinit(&state->watch);
 }
 
 struct agent_plan calls_collector_init(struct calls_collector *collector)
@@ -108,12 +110,12 @@ struct agent_plan calls_collector_init(struct calls_collector *collector)
 
 void calls_collector_finish(struct calls_collector *collector)
 {
-    namesakes_number(&collector->output.namesakes, collector->profile);
+    duplicate_names_number(&collector->output.duplicates, collector->profile);
 }
 
 void calls_collector_deinit(struct calls_collector *collector)
 {
-    namesakes_deinit(&collector->output.namesakes);
+    duplicate_names_deinit(&collector->output.duplicates);
     python_names_deinit(&collector->output.names);
     markers_deinit(&collector->output.markers);
     page_cache_deinit(&collector->pages);

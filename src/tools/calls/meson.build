@@ -1,7 +1,7 @@
 calls_uses = [session]
 calls_sources = files(
   'collector.c',
-  'namesakes.c',
+  'duplicate_names.c',
   'run.c',
   'tree_reader.c',
   'watch.c',

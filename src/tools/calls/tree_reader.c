@@ -48,7 +48,7 @@ static uint32_t read_function(const struct tree_reader *reader, uint32_t functio
         return profile_frame(output->profile, &(struct frame){.name = name, .kind = FRAME_NATIVE});
     struct frame frame = {.name = name, .file = file, .line = header.first_line, .first_line = header.first_line};
     uint32_t common = python_names_intern(&output->names, reader->pid, frame);
-    return header.digest ? namesakes_frame(&output->namesakes, output->profile, common, &header) : common;
+    return header.digest ? duplicate_names_frame(&output->duplicates, output->profile, common, &header) : common;
 }
 
 static uint32_t frame_of(struct tree_reader *reader, uint32_t function)
@@ -122,7 +122,7 @@ static void add_node(struct tree_reader *reader, uint32_t index)
         add_wait(reader, index, node.wall);
         return;
     }
-    uint64_t unfinished = time_since(reader, node.entered);
+    uint64_t unfinished = time_since(reader, node.started_at);
     calls_add_time(&node, unfinished, unfinished);
     struct profile_entry entry = {.weights = {
                                       [WEIGHT_CALLS] = node.calls,

@@ -3,7 +3,7 @@
 
 #include "resolve/markers.h"
 #include "resolve/python_names.h"
-#include "tools/calls/namesakes.h"
+#include "tools/calls/duplicate_names.h"
 #include "tools/calls/watch.h"
 
 /* The profile that the trees of all processes go into, and the tables that name its frames. */
@@ -11,7 +11,7 @@ struct tree_output {
     struct profile *profile;
     uint32_t most_nodes; /* that a body has room for */
     struct python_names names;
-    struct namesakes namesakes;
+    struct duplicate_names duplicates;
     struct markers markers;
 };
 

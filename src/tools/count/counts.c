@@ -15,23 +15,24 @@ struct place {
     bool is_folded; /* it added no frame, so its calls are not those of the stack */
 };
 
-struct tally {
+struct program_counts {
     VEC(struct place) places; /* by node */
     uint32_t process, all_threads;
     uint64_t left_out[PHASE_COUNT];
 };
 
-static uint32_t enter_thread(struct counts *counts, const struct program *program, struct tally *tally, int32_t tid)
+static uint32_t enter_thread(struct counts *counts, const struct program *program, struct program_counts *state,
+                             int32_t tid)
 {
     struct profile *profile = counts->profile;
-    if (!tally->places.count) {
+    if (!state->places.count) {
         uint32_t parent = (uint32_t)map_get(&counts->processes, (uint64_t)program->parent);
-        tally->process =
+        state->process =
             origin_add_process(profile, program->pid, parent ? parent - 1 : PROCESS_NONE, program->command);
-        map_put(&counts->processes, (uint64_t)program->pid, tally->process + 1);
-        if (!counts->separate_threads) tally->all_threads = profile_add_thread(profile, tally->process, 0, "");
+        map_put(&counts->processes, (uint64_t)program->pid, state->process + 1);
+        if (!counts->separate_threads) state->all_threads = profile_add_thread(profile, state->process, 0, "");
     }
-    return counts->separate_threads ? profile_add_thread(profile, tally->process, tid, "") : tally->all_threads;
+    return counts->separate_threads ? profile_add_thread(profile, state->process, tid, "") : state->all_threads;
 }
 
 static void push(struct counts *counts, struct place *place, struct frame frame)
@@ -97,14 +98,14 @@ static bool push_native(struct counts *counts, struct place *place, uint32_t lab
 
 static bool add_node(struct counts *counts, const struct program *program, const struct tool_node *node)
 {
-    struct tally *tally = program->state;
+    struct program_counts *state = program->state;
     if (node->kind == NODE_THREAD) {
-        VEC_PUSH(&tally->places, (struct place){.thread = enter_thread(counts, program, tally, (int32_t)node->value),
+        VEC_PUSH(&state->places, (struct place){.thread = enter_thread(counts, program, state, (int32_t)node->value),
                                                 .is_on_other_thread = (pid_t)node->value != program->own_pid});
         return true;
     }
-    if (node->parent >= tally->places.count) return false;
-    struct place place = tally->places.items[node->parent];
+    if (node->parent >= state->places.count) return false;
+    struct place place = state->places.items[node->parent];
     place.is_folded = true;
     if (node->kind == NODE_PYTHON && !push_python(counts, &place, node->value)) return false;
     if (node->kind == NODE_NATIVE && !push_native(counts, &place, node->value)) return false;
@@ -112,14 +113,14 @@ static bool add_node(struct counts *counts, const struct program *program, const
         if (node->value == NODE_TRUNCATED) counts->is_truncated = place.is_truncated = true;
         push_marker(counts, &place, node->value == NODE_TRUNCATED ? MARKER_TRUNCATED : MARKER_UNREADABLE);
     }
-    VEC_PUSH(&tally->places, place);
+    VEC_PUSH(&state->places, place);
     return true;
 }
 
-static bool add_cost(struct counts *counts, const struct tally *tally, const struct tool_cost *cost)
+static bool add_cost(struct counts *counts, const struct program_counts *state, const struct tool_cost *cost)
 {
-    if (cost->node >= tally->places.count) return false;
-    struct place place = tally->places.items[cost->node];
+    if (cost->node >= state->places.count) return false;
+    struct place place = state->places.items[cost->node];
     if (place.stack == STACK_EMPTY) push_marker(counts, &place, MARKER_NATIVE_THREAD);
     struct profile_entry entry = {.thread = place.thread, .stack = place.stack};
     entry.weights[WEIGHT_INSTRUCTIONS] = cost->instructions;
@@ -140,35 +141,35 @@ static bool take_nodes(struct counts *counts, const struct program *program, con
     return true;
 }
 
-static bool take_costs(struct counts *counts, const struct tally *tally, const struct record *record)
+static bool take_costs(struct counts *counts, const struct program_counts *state, const struct record *record)
 {
     const struct tool_cost *costs = (const void *)record->body;
     for (size_t i = 0; i < record->size / sizeof *costs; i++)
-        if (!add_cost(counts, tally, &costs[i])) return false;
+        if (!add_cost(counts, state, &costs[i])) return false;
     return true;
 }
 
 static bool take(struct receiver *receiver, struct program *program, const struct record *record)
 {
     struct counts *counts = (struct counts *)receiver;
-    if (!program->state) program->state = alloc_zeroed(1, sizeof(struct tally));
-    struct tally *tally = program->state;
+    if (!program->state) program->state = alloc_zeroed(1, sizeof(struct program_counts));
+    struct program_counts *state = program->state;
     if (record->type == TOOL_NODES) return take_nodes(counts, program, record);
-    if (record->type == TOOL_COSTS) return take_costs(counts, tally, record);
-    if (record->type != TOOL_LEFT_OUT || record->size != sizeof tally->left_out) return false;
-    for (size_t phase = 0; phase < PHASE_COUNT; phase++) tally->left_out[phase] += record->body[phase];
+    if (record->type == TOOL_COSTS) return take_costs(counts, state, record);
+    if (record->type != TOOL_LEFT_OUT || record->size != sizeof state->left_out) return false;
+    for (size_t phase = 0; phase < PHASE_COUNT; phase++) state->left_out[phase] += record->body[phase];
     return true;
 }
 
 static void part(struct receiver *receiver, struct program *program)
 {
     struct counts *counts = (struct counts *)receiver;
-    AUTO_FREE struct tally *tally = TAKE(program->state);
-    if (!tally) return;
-    bool took_part = tally->places.count || tally->left_out[PHASE_OUTSIDE];
+    AUTO_FREE struct program_counts *state = TAKE(program->state);
+    if (!state) return;
+    bool took_part = state->places.count || state->left_out[PHASE_OUTSIDE];
     for (size_t phase = 0; phase < PHASE_COUNT; phase++)
-        *(took_part ? &counts->left_out[phase] : &counts->elsewhere) += tally->left_out[phase];
-    VEC_FREE(&tally->places);
+        *(took_part ? &counts->left_out[phase] : &counts->elsewhere) += state->left_out[phase];
+    VEC_FREE(&state->places);
 }
 
 void counts_init(struct counts *counts, struct names *names, struct profile *profile)

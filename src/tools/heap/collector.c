@@ -12,11 +12,11 @@ enum {
     LEAST_NOTED_BYTES = 10000,
 };
 
-struct resident {
+struct process_state {
     uint32_t process;
     struct heap_stacks stacks;
     struct resident_memory memory;
-    bool lacks_pools; /* it ran before the agent came, and has not been searched for them */
+    bool needs_pool_search; /* it ran before the agent came, and has not been searched for them */
     loaded_pools pools;
 };
 
@@ -57,55 +57,55 @@ static void process_added(void *context, struct agent_process *agent)
     struct heap_collector *collector = context;
     if (!collector->origin) collector->origin = agent->added_at;
     uint32_t parent = (uint32_t)map_get(&collector->processes, (uint64_t)agent->parent);
-    struct resident *resident = alloc_zeroed(1, sizeof *resident);
-    *resident = (struct resident){.process = origin_add_process(collector->builder.profile, agent->pid,
-                                                                parent ? parent - 1 : PROCESS_NONE, agent->command),
-                                  .stacks = {.builder = &collector->builder,
-                                             .modules = collector->modules,
-                                             .pools = &collector->pools,
-                                             .pid = agent->pid,
-                                             .style = agent->runtime.layout.eval_style,
-                                             .interpreter_code = agent->interpreter_code,
-                                             .body = agent->body,
-                                             .body_size = collector->body_size},
-                                  .lacks_pools = collector->attached};
-    resident_memory_init(&resident->memory, agent->pid);
-    map_put(&collector->processes, (uint64_t)agent->pid, resident->process + 1);
+    struct process_state *state = alloc_zeroed(1, sizeof *state);
+    *state = (struct process_state){.process = origin_add_process(collector->builder.profile, agent->pid,
+                                                                  parent ? parent - 1 : PROCESS_NONE, agent->command),
+                                    .stacks = {.builder = &collector->builder,
+                                               .modules = collector->modules,
+                                               .pools = &collector->pools,
+                                               .pid = agent->pid,
+                                               .style = agent->runtime.layout.eval_style,
+                                               .interpreter_code = agent->interpreter_code,
+                                               .body = agent->body,
+                                               .body_size = collector->body_size},
+                                    .needs_pool_search = collector->attached};
+    resident_memory_init(&state->memory, agent->pid);
+    map_put(&collector->processes, (uint64_t)agent->pid, state->process + 1);
     collector->limited |= collector->attached && has_address_limit(agent->pid);
-    agent->data = resident;
+    agent->data = state;
 }
 
 /* Stacks are named while the process lives, and with it its files. */
 static bool tick(void *context, struct agent_process *agent)
 {
     struct heap_collector *collector = context;
-    struct resident *resident = agent->data;
-    if (EXCHANGE(resident->lacks_pools, false))
-        resident->pools = heap_pools_list(&collector->pools, collector->modules, agent->pid);
-    resident_memory_update(&resident->memory, agent->pid, agent->body);
-    return heap_stacks_read(&resident->stacks, RECORDS_PER_TICK);
+    struct process_state *state = agent->data;
+    if (EXCHANGE(state->needs_pool_search, false))
+        state->pools = heap_pools_list(&collector->pools, collector->modules, agent->pid);
+    resident_memory_update(&state->memory, agent->pid, agent->body);
+    return heap_stacks_read(&state->stacks, RECORDS_PER_TICK);
 }
 
 static void process_removed(void *context, struct agent_process *agent)
 {
     struct heap_collector *collector = context;
-    AUTO_FREE struct resident *resident = agent->data;
+    AUTO_FREE struct process_state *state = agent->data;
     const struct heap_body *body = agent->body;
     int64_t now = clock_now(), began = body->began;
     if (began < agent->added_at || began > now) began = agent->added_at; /* a container can have its own clock */
-    struct heap_stay stay = {(uint64_t)(began - collector->origin), (uint64_t)(now - collector->origin)};
-    if (!agent->ended) resident_memory_update(&resident->memory, agent->pid, body);
-    heap_stacks_read(&resident->stacks, SIZE_MAX);
-    heap_weights_add(&resident->stacks, resident->process, stay, &collector->sums);
-    resident_memory_add(&collector->memory, &resident->memory, body);
-    heap_pools_settle(&resident->pools, body, agent->interpreter_code);
-    VEC_FREE(&resident->pools);
+    struct heap_interval interval = {(uint64_t)(began - collector->origin), (uint64_t)(now - collector->origin)};
+    if (!agent->ended) resident_memory_update(&state->memory, agent->pid, body);
+    heap_stacks_read(&state->stacks, SIZE_MAX);
+    heap_weights_add(&state->stacks, state->process, interval, &collector->sums);
+    resident_memory_add(&collector->memory, &state->memory, body);
+    heap_pools_mark_unhooked(&state->pools, body, agent->interpreter_code);
+    VEC_FREE(&state->pools);
     collector->unmeasured |= body->unmeasured != 0;
     collector->has_subinterpreters |= body->has_subinterpreters != 0;
     collector->missed += body->missed;
     collector->foreign += body->foreign;
-    collector->damaged |= resident->stacks.damaged;
-    heap_stacks_deinit(&resident->stacks);
+    collector->damaged |= state->stacks.damaged;
+    heap_stacks_deinit(&state->stacks);
 }
 
 struct agent_plan heap_collector_plan(struct heap_collector *collector)
@@ -153,7 +153,7 @@ void heap_collector_finish(struct heap_collector *collector)
                          "The target could not read /proc/self/pagemap, so its mappings count "
                          "in full although they may never have been touched.");
     note_count(
-        collector, "The table of stacks was full, so", collector->sums.unplaced,
+        collector, "The table of stacks was full, so", collector->sums.overflow,
         "allocations stand under [truncated]; raise --stack-memory, or the limit on the target's address space.");
     note_count(collector, "The agent could not record", collector->missed,
                "calls of the allocator, so blocks may be missing or seem leaked.");

@@ -66,7 +66,7 @@ static bool holds(struct address_range code, uint64_t address)
     return code.start <= address && address < code.end;
 }
 
-void heap_pools_settle(const loaded_pools *loaded, const struct heap_body *body, uint64_t interpreter_code)
+void heap_pools_mark_unhooked(const loaded_pools *loaded, const struct heap_body *body, uint64_t interpreter_code)
 {
     VEC_EACH (each, loaded) {
         bool is_seen = holds(each->code, interpreter_code) || holds(each->code, body->malloc_code);

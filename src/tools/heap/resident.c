@@ -48,7 +48,7 @@ void resident_memory_add(struct resident_memory *sum, struct resident_memory *me
     add_reading(&sum->first, &memory->first);
     add_reading(&sum->last, &memory->last);
     sum->most += memory->most;
-    sum->agent += MIN(body->own_bytes + body->journal_end * sizeof *body->journal, memory->last.now);
+    sum->agent += MIN(body->own_bytes + body->records_end * sizeof *body->records, memory->last.now);
     sum->processes++;
 }
 

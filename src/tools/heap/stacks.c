@@ -146,15 +146,15 @@ static uint32_t place_under_caller(struct heap_stacks *stacks, uint32_t worker, 
 static uint32_t name_stack(struct heap_stacks *stacks, const struct heap_stack *stack)
 {
     struct stack_builder *builder = stacks->builder;
-    if (stack->flags & HEAP_SITE_UNPLACED)
+    if (stack->flags & HEAP_SITE_OVERFLOW)
         return profile_stack(builder->profile, STACK_EMPTY, markers_frame(&builder->markers, MARKER_TRUNCATED));
     enum unwind_result unwound =
         list_natives(&builder->natives, map_get_pointer(&stacks->natives, stack->native), stack->flags);
     const struct python_node *python = map_get_pointer(&stacks->pythons, stack->python);
-    bool serves = stack->flags & HEAP_SITE_SERVING;
-    const struct snapshot *snapshot = make_snapshot(stacks, serves ? NULL : python, stack->flags);
+    bool is_worker = stack->flags & HEAP_SITE_WORKER;
+    const struct snapshot *snapshot = make_snapshot(stacks, is_worker ? NULL : python, stack->flags);
     uint32_t built = stack_builder_build_unwound(builder, snapshot, unwound).stack;
-    if (serves) return place_under_caller(stacks, built, python);
+    if (is_worker) return place_under_caller(stacks, built, python);
     if (!(stack->flags & HEAP_SITE_ARENA)) return built;
     return profile_stack(builder->profile, built, markers_frame(&builder->markers, MARKER_ARENA));
 }
@@ -173,7 +173,7 @@ static struct heap_pool *pool_behind(struct heap_stacks *stacks, const struct he
 static bool take_site(struct heap_stacks *stacks, const struct heap_stack *stack)
 {
     VEC_PUSH(&stacks->sites, (struct named_site){stacks->next, name_stack(stacks, stack), stack->tid,
-                                                 stack->flags & HEAP_SITE_UNPLACED, pool_behind(stacks, stack)});
+                                                 stack->flags & HEAP_SITE_OVERFLOW, pool_behind(stacks, stack)});
     return true;
 }
 
@@ -182,7 +182,7 @@ static bool take(struct heap_stacks *stacks, uint32_t type, uint32_t size)
 {
     VEC_RESERVE(&stacks->record, heap_record_words(size) + 1);
     struct record *record = (struct record *)stacks->record.items;
-    const void *body = memcpy(record->body + 1, &stacks->body->journal[stacks->next + 1], size);
+    const void *body = memcpy(record->body + 1, &stacks->body->records[stacks->next + 1], size);
     switch (type) {
     case HEAP_MODULE: return take_module(stacks, body, size);
     case HEAP_CODE: return take_code(stacks, record, size);
@@ -196,12 +196,12 @@ static bool take(struct heap_stacks *stacks, uint32_t type, uint32_t size)
 bool heap_stacks_read(struct heap_stacks *stacks, size_t most)
 {
     const struct heap_body *body = stacks->body;
-    uint64_t end = atomic_load_explicit(&body->journal_end, memory_order_acquire);
-    end = MIN(end, (stacks->body_size - sizeof *body) / sizeof *body->journal);
+    uint64_t end = atomic_load_explicit(&body->records_end, memory_order_acquire);
+    end = MIN(end, (stacks->body_size - sizeof *body) / sizeof *body->records);
     if (!stacks->next) stacks->next = HEAP_FIRST_ID;
     for (; !stacks->damaged && stacks->next < end; most--) {
         if (!most) return true;
-        const volatile struct record *record = (const volatile void *)&body->journal[stacks->next];
+        const volatile struct record *record = (const volatile void *)&body->records[stacks->next];
         uint32_t type = record->type, size = record->size;
         stacks->damaged = heap_record_words(size) > end - stacks->next || !take(stacks, type, size);
         stacks->next += heap_record_words(size);

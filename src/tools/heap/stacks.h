@@ -8,7 +8,7 @@ struct named_site {
     uint32_t id; /* in the journal, with room for a whole site there */
     uint32_t stack;
     int32_t tid;
-    bool unplaced;
+    bool overflow;
     struct heap_pool *pool; /* whose mappings these are, or NULL */
 };
 

@@ -9,18 +9,18 @@
      WEIGHT_BIT(WEIGHT_GROWING))
 
 /* When the agent was in the process, in nanoseconds since the recording began. */
-struct heap_stay {
+struct heap_interval {
     uint64_t start, end;
 };
 
 /* What the weights do not show. */
 struct heap_sums {
-    uint64_t unplaced;    /* allocations that had no room for their stack */
+    uint64_t overflow;    /* allocations that had no room for their stack */
     uint64_t held;        /* bytes in use at the end, leaked or not */
     uint64_t short_lived; /* of those, the ones that were about to be freed or lay in a free list */
     uint64_t untouched;   /* bytes of very large blocks, which are not among them */
 };
 
 /* Adds every site that has been read to `process`, and to `sums`. */
-void heap_weights_add(const struct heap_stacks *stacks, uint32_t process, struct heap_stay stay,
+void heap_weights_add(const struct heap_stacks *stacks, uint32_t process, struct heap_interval interval,
                       struct heap_sums *sums);

@@ -1,4 +1,4 @@
-#include "valgrind/guest.h"
+#include "valgrind/client_memory.h"
 
 #include <string.h>
 
@@ -9,33 +9,34 @@ enum {
     REMEMBERED_PAGES = 512
 };
 
-uint64_t guest_epoch = 1;
+uint64_t client_memory_epoch = 1;
 
 static struct {
     uint64_t page, epoch;
 } readable[REMEMBERED_PAGES];
 
-bool guest_is_readable(uint64_t address, size_t size)
+bool client_memory_is_readable(uint64_t address, size_t size)
 {
     uint64_t page = address >> LOG2_PAGE;
     __typeof__(*readable) *known = &readable[page % REMEMBERED_PAGES];
-    if (known->page == page && known->epoch == guest_epoch && (address + size - 1) >> LOG2_PAGE == page) return true;
+    if (known->page == page && known->epoch == client_memory_epoch && (address + size - 1) >> LOG2_PAGE == page)
+        return true;
     if (!size) return true;
     if (address + size < address || !VG_(am_is_valid_for_client)(address, size, VKI_PROT_READ)) return false;
     known->page = page;
-    known->epoch = guest_epoch;
+    known->epoch = client_memory_epoch;
     return true;
 }
 
-void guest_forget(void)
+void client_memory_invalidate(void)
 {
-    guest_epoch++;
+    client_memory_epoch++;
 }
 
-static bool read_guest(struct memory *memory, uint64_t address, void *buffer, size_t size)
+static bool read_client(struct memory *memory, uint64_t address, void *buffer, size_t size)
 {
     (void)memory;
-    if (!guest_is_readable(address, size)) return false;
+    if (!client_memory_is_readable(address, size)) return false;
     /* The core's memcpy is slow for the sizes of fields. */
     switch (size) {
     case sizeof(uint64_t): memcpy(buffer, (const void *)address, sizeof(uint64_t)); break;
@@ -46,4 +47,4 @@ static bool read_guest(struct memory *memory, uint64_t address, void *buffer, si
     return true;
 }
 
-struct memory guest = {read_guest};
+struct memory client_memory = {read_client};

@@ -3,44 +3,44 @@
 
 #include <stddef.h>
 
-#include "agent/link.h"
+#include "agent/agent.h"
 #include "pyprof/linux/heap.h"
 
 enum {
-    JOURNAL_FIRST_MAPPED = AGENT_BODY_OFFSET
+    RECORDS_FIRST_MAPPED = AGENT_BODY_OFFSET
 };
-_Static_assert(sizeof(struct heap_body) < JOURNAL_FIRST_MAPPED, "the link maps the whole head of the body");
+_Static_assert(sizeof(struct heap_body) < RECORDS_FIRST_MAPPED, "the link maps the whole head of the body");
 
 /*
  * A second mapping of the body, as far as it is in use: addresses count against RLIMIT_AS even if they are never
  * touched. It moves as it grows, so a pointer to a record is valid only until the next one is interned.
  */
-extern struct heap_body *journal_view __attribute__((visibility("hidden")));
+extern struct heap_body *records_view __attribute__((visibility("hidden")));
 
-static inline struct heap_body *journal_body(void)
+static inline struct heap_body *shared_body(void)
 {
-    return link_body;
+    return agent_body;
 }
 
-static inline struct record *journal_record(uint32_t id)
+static inline struct record *records_get(uint32_t id)
 {
-    return (struct record *)&journal_view->journal[id];
+    return (struct record *)&records_view->records[id];
 }
 
-static inline struct heap_site *journal_site(uint32_t id)
+static inline struct heap_site *records_site(uint32_t id)
 {
-    return (struct heap_site *)journal_record(id)->body;
+    return (struct heap_site *)records_get(id)->body;
 }
 
 /* Starts over, in an empty body. Fails without memory. */
-bool journal_open(void);
-void journal_close(void);
+bool records_open(void);
+void records_close(void);
 
 /*
  * The id of the record of this type that starts with `key`. A new one has zeros after it, up to `size`. The key is a
  * whole number of words. Returns 0 if there is no room, and from then on for every new record.
  */
-uint32_t journal_intern(enum heap_record_type type, const void *key, size_t key_size, size_t size);
+uint32_t records_intern(enum heap_record_type type, const void *key, size_t key_size, size_t size);
 
 /* The first site after `id`, which may be 0; or 0. */
-uint32_t journal_next_site(uint32_t id);
+uint32_t records_next_site(uint32_t id);

@@ -10,24 +10,24 @@
 
 #include "pyprof/calls.h"
 
-struct stopwatch {
+struct thread_timer {
     struct calls_thread *readings;
     uint64_t last_tick;
-    uint64_t patience; /* the longest gap, in ticks, that is short */
+    uint64_t short_gap; /* the longest gap, in ticks, that is short */
     clockid_t cpu_clock;
 };
 
 /* Call before any of the others. */
-void stopwatch_calibrate(void);
+void thread_timer_calibrate(void);
 
-void stopwatch_start(struct stopwatch *watch, struct calls_thread *readings, clockid_t cpu_clock);
+void thread_timer_start(struct thread_timer *timer, struct calls_thread *readings, clockid_t cpu_clock);
 /* Adds the time since the last lap to `node`. Only the thread itself may call it. */
-void stopwatch_lap(struct stopwatch *watch, struct calls_node *node);
+void thread_timer_charge(struct thread_timer *timer, struct calls_node *node);
 /* The same by the clocks, which any thread can read. */
-void stopwatch_read(struct stopwatch *watch, struct calls_node *node);
+void thread_timer_charge_exact(struct thread_timer *timer, struct calls_node *node);
 
 /* The time of the last lap, on the monotonic clock. */
-static inline uint64_t stopwatch_now(const struct stopwatch *watch)
+static inline uint64_t thread_timer_now(const struct thread_timer *timer)
 {
-    return watch->readings->wall + watch->readings->estimated;
+    return timer->readings->wall + timer->readings->estimated;
 }

@@ -3,10 +3,10 @@
 
 #include "cpython/memory.h"
 
-extern struct memory guest;
+extern struct memory client_memory;
 
-bool guest_is_readable(uint64_t address, size_t size);
+bool client_memory_is_readable(uint64_t address, size_t size);
 /* Call when memory may have stopped being readable. */
-void guest_forget(void);
+void client_memory_invalidate(void);
 /* Changes whenever that is called. */
-extern uint64_t guest_epoch;
+extern uint64_t client_memory_epoch;

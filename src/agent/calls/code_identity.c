@@ -1,4 +1,4 @@
-#include "agent/calls/namesakes.h"
+#include "agent/calls/code_identity.h"
 
 #include <string.h>
 
@@ -30,7 +30,7 @@ static struct {
     void *PyFunction_Type, *PyFloat_Type, *PyLong_Type, *PyInt_Type;
 } api;
 
-bool namesakes_bind(void)
+bool code_identity_bind(void)
 {
     (void)PYTHON_BIND(api, PyCode_Addr2Location);
     (void)PYTHON_BIND(api, PyInt_Type);
@@ -39,11 +39,11 @@ bool namesakes_bind(void)
            PYTHON_BIND(api, PyLong_Type);
 }
 
-enum namesake_kind namesakes_kind(const struct text *name, const struct text *file)
+enum code_identity_kind code_identity_kind(const struct text *name, const struct text *file)
 {
-    if (text_has_suffix(name, "<module>")) return NAMESAKE_NONE;
-    if (text_has_prefix(file, "<") && !text_has_prefix(file, "<frozen ")) return NAMESAKE_GENERATED;
-    return text_has_suffix(name, ">") ? NAMESAKE_ANONYMOUS : NAMESAKE_NONE;
+    if (text_has_suffix(name, "<module>")) return CODE_UNIQUE;
+    if (text_has_prefix(file, "<") && !text_has_prefix(file, "<frozen ")) return CODE_GENERATED;
+    return text_has_suffix(name, ">") ? CODE_ANONYMOUS : CODE_UNIQUE;
 }
 
 static struct code_tables tables_of(uint64_t code)
@@ -55,12 +55,12 @@ static struct code_tables tables_of(uint64_t code)
     return tables;
 }
 
-uint64_t namesakes_token(uint64_t code)
+uint64_t code_identity_token(uint64_t code)
 {
     return tables_of(code).bytecode;
 }
 
-uint64_t namesakes_function_name(uint64_t frame)
+uint64_t code_identity_function_name(uint64_t frame)
 {
     /* The function stands before the globals. */
     uint64_t function = python_layout()->frame_owner
@@ -79,7 +79,7 @@ static bool defines(const void *type, uint64_t code)
     return method && python_type(method) == api.PyFunction_Type && (uintptr_t)api.PyFunction_GetCode(method) == code;
 }
 
-void namesakes_append_class(struct text *name, uint64_t frame)
+void code_identity_append_class(struct text *name, uint64_t frame)
 {
     uint64_t code = python_code(frame);
     if (python_layout()->frame_owner || PYTHON_FIELD(int32_t, code, code_argument_count) < 1 ||
@@ -114,7 +114,7 @@ static uint64_t hash_object(uint64_t hash, uint64_t object, int nesting)
     return text_hash(hash, &text);
 }
 
-uint32_t namesakes_digest(uint64_t code)
+uint32_t code_identity_digest(uint64_t code)
 {
     struct code_tables tables = tables_of(code);
     uint64_t hash = hash_object(TEXT_HASH_START, tables.bytecode, 0);
@@ -123,7 +123,7 @@ uint32_t namesakes_digest(uint64_t code)
     return (uint32_t)(hash ^ hash >> 32) | 1;
 }
 
-uint32_t namesakes_column(uint64_t code)
+uint32_t code_identity_column(uint64_t code)
 {
     if (!api.PyCode_Addr2Location) return 0;
     int first = 0, units = (int)MIN(PYTHON_FIELD(int64_t, code, object_size), FIRST_CODE_UNITS);

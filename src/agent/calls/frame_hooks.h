@@ -10,5 +10,5 @@
 #pragma once
 
 /* Both need the GIL, and leave in place what belongs to another tool. */
-void gateways_install(void);
-void gateways_remove(void);
+void frame_hooks_install(void);
+void frame_hooks_remove(void);

@@ -8,15 +8,15 @@
 #include "pyprof/calls.h"
 
 /* All zeros is the initial state. */
-struct namesakes {
-    VEC(struct namesake) all;
+struct duplicate_names {
+    VEC(struct duplicate) all;
     struct map frames; /* by common frame and digest: one more than the function's own */
     struct map counts; /* by common frame */
 };
 
 /* The frame for `function`, which all of its namesakes would share as `common`. */
-uint32_t namesakes_frame(struct namesakes *namesakes, struct profile *profile, uint32_t common,
-                         const struct calls_function *function);
+uint32_t duplicate_names_frame(struct duplicate_names *duplicates, struct profile *profile, uint32_t common,
+                               const struct calls_function *function);
 /* Once all are known, numbers them from left to right, or else in the order of their first calls. */
-void namesakes_number(struct namesakes *namesakes, struct profile *profile);
-void namesakes_deinit(struct namesakes *namesakes);
+void duplicate_names_number(struct duplicate_names *duplicates, struct profile *profile);
+void duplicate_names_deinit(struct duplicate_names *duplicates);

@@ -1,4 +1,4 @@
-#include "agent/calls/gateways.h"
+#include "agent/calls/frame_hooks.h"
 
 #include <stddef.h>
 
@@ -32,25 +32,25 @@ static struct arena_allocator usual_arenas; /* all zeros while the agent is not 
 /* Returns whether the call is counted, or else left to the profile function. */
 __attribute__((flatten, noinline)) static bool enter(void *tstate, uint64_t frame)
 {
-    if (!profile_function_of(tstate)) profile_function_offer(tstate);
+    if (!profile_function_of(tstate)) profile_function_install_if_free(tstate);
     if (profile_function_of(tstate) != profile_function || PYTHON_FIELD(int, tstate, tstate_tracing)) return false;
-    bool others_listen = session.settings.builtins || PYTHON_FIELD(void *, tstate, tstate_trace);
-    struct shadow *shadow = others_listen ? NULL : threads_current();
-    if (shadow && shadow_depth(shadow) < MOST_WRAPPED) {
-        shadow_enter(shadow, frame);
+    bool needs_profile_events = globals.settings.builtins || PYTHON_FIELD(void *, tstate, tstate_trace);
+    struct call_stack *stack = needs_profile_events ? NULL : threads_current();
+    if (stack && call_stack_depth(stack) < MOST_WRAPPED) {
+        call_stack_enter(stack, frame);
         return true;
     }
     profile_function_set(tstate, profile_function_of(tstate));
     return false;
 }
 
-__attribute__((flatten, noinline)) static void leave(uint64_t frame, const void *result, bool was_heard)
+__attribute__((flatten, noinline)) static void leave(uint64_t frame, const void *result, bool was_enabled)
 {
     void *tstate = current_tstate();
     if (profile_function_of(tstate) != profile_function) return;
-    if (was_heard) profile_function_hear(tstate, true);
-    struct shadow *shadow = threads_current();
-    if (shadow) shadow_leave(shadow, frame, python_yielded(frame, result));
+    if (was_enabled) profile_function_enable(tstate, true);
+    struct call_stack *stack = threads_current();
+    if (stack) call_stack_leave(stack, frame, python_yielded(frame, result));
 }
 
 static void *evaluate(void *first, void *second, void *third)
@@ -58,10 +58,10 @@ static void *evaluate(void *first, void *second, void *third)
     void *tstate = current_tstate();
     uint64_t frame = (uintptr_t)(first == tstate ? second : first);
     if (!enter(tstate, frame)) return usual_evaluator(first, second, third); /* a jump, which takes no stack */
-    bool was_heard = profile_function_is_heard(tstate);
-    profile_function_hear(tstate, false);
+    bool was_enabled = profile_function_is_enabled(tstate);
+    profile_function_enable(tstate, false);
     void *result = usual_evaluator(first, second, third);
-    leave(frame, result, was_heard);
+    leave(frame, result, was_enabled);
     return result;
 }
 
@@ -77,11 +77,11 @@ static void replace_evaluators(evaluator *old, evaluator *new)
 static void *allocate_arena(void *context, size_t size)
 {
     void *tstate = current_tstate();
-    if (tstate) profile_function_offer(tstate);
+    if (tstate) profile_function_install_if_free(tstate);
     return usual_arenas.allocate(context, size);
 }
 
-static void watch_arenas(void)
+static void hook_arenas(void)
 {
     if (!python_layout()->tstate_datastack_top || usual_arenas.allocate) return;
     if (!PYTHON_BIND(api, PyObject_GetArenaAllocator) || !PYTHON_BIND(api, PyObject_SetArenaAllocator)) return;
@@ -89,7 +89,7 @@ static void watch_arenas(void)
     api.PyObject_SetArenaAllocator(&(struct arena_allocator){usual_arenas.context, allocate_arena, usual_arenas.free});
 }
 
-static void unwatch_arenas(void)
+static void unhook_arenas(void)
 {
     if (!usual_arenas.allocate) return;
     struct arena_allocator arenas;
@@ -99,17 +99,17 @@ static void unwatch_arenas(void)
     usual_arenas = (struct arena_allocator){0};
 }
 
-void gateways_install(void)
+void frame_hooks_install(void)
 {
-    current_tstate = link_symbol("_PyThreadState_UncheckedGet");
+    current_tstate = interpreter_symbol("_PyThreadState_UncheckedGet");
     if (!current_tstate) return;
-    usual_evaluator = link_symbol("_PyEval_EvalFrameDefault");
+    usual_evaluator = interpreter_symbol("_PyEval_EvalFrameDefault");
     replace_evaluators(usual_evaluator, evaluate);
-    watch_arenas();
+    hook_arenas();
 }
 
-void gateways_remove(void)
+void frame_hooks_remove(void)
 {
-    unwatch_arenas();
+    unhook_arenas();
     replace_evaluators(evaluate, usual_evaluator);
 }

@@ -6,22 +6,22 @@
 
 #include "agent/calls/text.h"
 
-enum namesake_kind {
-    NAMESAKE_NONE,
-    NAMESAKE_ANONYMOUS,
-    NAMESAKE_GENERATED,
+enum code_identity_kind {
+    CODE_UNIQUE,
+    CODE_ANONYMOUS,
+    CODE_GENERATED,
 };
 
-bool namesakes_bind(void);
+bool code_identity_bind(void);
 
-enum namesake_kind namesakes_kind(const struct text *name, const struct text *file);
+enum code_identity_kind code_identity_kind(const struct text *name, const struct text *file);
 /* A bytes object that was made when the code was compiled, and that may be kept without keeping the code. */
-uint64_t namesakes_token(uint64_t code);
+uint64_t code_identity_token(uint64_t code);
 /* The __qualname__ of the frame's function. Where a frame does not know its function, the name of its code. */
-uint64_t namesakes_function_name(uint64_t frame);
+uint64_t code_identity_function_name(uint64_t frame);
 /* Where a frame does not know its function: appends `Class.` if it runs a method of its first argument. */
-void namesakes_append_class(struct text *name, uint64_t frame);
+void code_identity_append_class(struct text *name, uint64_t frame);
 /* A hash of what the code does, which is the same in every process. */
-uint32_t namesakes_digest(uint64_t code);
+uint32_t code_identity_digest(uint64_t code);
 /* Where the code starts in its first line, or 0 if the interpreter does not say. */
-uint32_t namesakes_column(uint64_t code);
+uint32_t code_identity_column(uint64_t code);

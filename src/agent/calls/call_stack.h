@@ -5,37 +5,37 @@
  */
 #pragma once
 
-#include "agent/calls/stopwatch.h"
 #include "agent/calls/suspension.h"
+#include "agent/calls/thread_timer.h"
 #include "agent/calls/tree.h"
 #include "agent/hash_table.h"
 
-struct shadow {
+struct call_stack {
     struct activation *top, *bottom, *end; /* the bottom one is the tree's root */
-    struct stopwatch watch;
+    struct thread_timer timer;
     struct tree tree;
     struct hash_table functions;
     struct suspension latest_await;
 };
 
 /* `thread` is the number of its struct calls_thread. Returns false if there is no room. */
-bool shadow_init(struct shadow *shadow, uint32_t thread);
+bool call_stack_init(struct call_stack *stack, uint32_t thread);
 /* Needs the GIL. */
-void shadow_deinit(struct shadow *shadow);
+void call_stack_deinit(struct call_stack *stack);
 
 /* The time between these two is counted. The stack starts empty. */
-void shadow_open(struct shadow *shadow, struct calls_thread *readings, clockid_t cpu_clock);
-void shadow_close(struct shadow *shadow);
+void call_stack_open(struct call_stack *stack, struct calls_thread *readings, clockid_t cpu_clock);
+void call_stack_close(struct call_stack *stack);
 
 /* Makes the stack that of `frame`, whatever it held. Nothing counts as called. */
-void shadow_reset(struct shadow *shadow, uint64_t frame);
-size_t shadow_depth(const struct shadow *shadow);
-bool shadow_is_in_builtin(const struct shadow *shadow, uint64_t frame);
+void call_stack_reset(struct call_stack *stack, uint64_t frame);
+size_t call_stack_depth(const struct call_stack *stack);
+bool call_stack_is_in_builtin(const struct call_stack *stack, uint64_t frame);
 
 /* The events. `frame` is the thread's newest. */
-void shadow_enter(struct shadow *shadow, uint64_t frame);
+void call_stack_enter(struct call_stack *stack, uint64_t frame);
 /* `yielded` is the value that the frame yields, or 0 if it ends. */
-void shadow_leave(struct shadow *shadow, uint64_t frame, uint64_t yielded);
-void shadow_enter_builtin(struct shadow *shadow, uint64_t frame, uint32_t function);
+void call_stack_leave(struct call_stack *stack, uint64_t frame, uint64_t yielded);
+void call_stack_enter_builtin(struct call_stack *stack, uint64_t frame, uint32_t function);
 /* Allows for a call that was not seen. */
-void shadow_leave_builtin(struct shadow *shadow, uint64_t frame);
+void call_stack_leave_builtin(struct call_stack *stack, uint64_t frame);

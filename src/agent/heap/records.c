@@ -1,4 +1,4 @@
-#include "agent/heap/journal.h"
+#include "agent/heap/records.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -11,7 +11,7 @@ struct slot {
     uint32_t hash, id;
 };
 
-struct heap_body *journal_view;
+struct heap_body *records_view;
 static size_t view_size;
 static struct hash_table known;
 static bool is_full;
@@ -30,29 +30,29 @@ static bool map_view(void *old, size_t old_size, size_t size)
     void *view = (void *)syscall(SYS_mremap, old, old_size, size, MREMAP_MAYMOVE);
     if (view == MAP_FAILED) return false;
     madvise(view, size, MADV_DONTFORK);
-    journal_view = view;
+    records_view = view;
     view_size = size;
     return true;
 }
 
 static bool extend_view(size_t needed)
 {
-    if (needed > link_header()->body_size) return false;
-    return needed <= view_size || map_view(journal_view, view_size, ROUND_UP(needed + needed / 4, pages_size()));
+    if (needed > agent_header()->body_size) return false;
+    return needed <= view_size || map_view(records_view, view_size, ROUND_UP(needed + needed / 4, pages_size()));
 }
 
-bool journal_open(void)
+bool records_open(void)
 {
     known = (struct hash_table){0};
     is_full = false;
-    journal_body()->journal_end = HEAP_FIRST_ID;
-    return map_view(link_body, 0, JOURNAL_FIRST_MAPPED);
+    shared_body()->records_end = HEAP_FIRST_ID;
+    return map_view(agent_body, 0, RECORDS_FIRST_MAPPED);
 }
 
-void journal_close(void)
+void records_close(void)
 {
     hash_table_deinit(&known, &table_type);
-    syscall(SYS_munmap, journal_view, view_size);
+    syscall(SYS_munmap, records_view, view_size);
 }
 
 static uint64_t word_at(const void *bytes, size_t offset)
@@ -78,32 +78,32 @@ static bool matches(const struct record *record, uint32_t type, const void *key,
 
 static uint32_t append(uint32_t type, const void *key, size_t key_size, size_t size, uint32_t hash)
 {
-    uint32_t id = journal_body()->journal_end;
+    uint32_t id = shared_body()->records_end;
     uint64_t end = (uint64_t)id + heap_record_words((uint32_t)size);
     is_full = is_full || !extend_view(sizeof(struct heap_body) + end * sizeof end) ||
               !hash_table_reserve(&known, &table_type);
     if (is_full) return 0;
-    struct record *record = journal_record(id);
+    struct record *record = records_get(id);
     record->type = type;
     record->size = (uint32_t)size;
     memcpy(record->body, key, key_size);
-    atomic_store_explicit(&journal_body()->journal_end, (uint32_t)end, memory_order_release);
+    atomic_store_explicit(&shared_body()->records_end, (uint32_t)end, memory_order_release);
     hash_table_insert(&known, &table_type, &(struct slot){hash, id});
     return id;
 }
 
-uint32_t journal_intern(enum heap_record_type type, const void *key, size_t key_size, size_t size)
+uint32_t records_intern(enum heap_record_type type, const void *key, size_t key_size, size_t size)
 {
     uint32_t hash = hash_of(type, key, key_size);
     const struct slot *slot;
     HASH_TABLE_PROBE (slot, &known, hash)
-        if (slot->hash == hash && matches(journal_record(slot->id), type, key, key_size, size)) return slot->id;
+        if (slot->hash == hash && matches(records_get(slot->id), type, key, key_size, size)) return slot->id;
     return append(type, key, key_size, size, hash);
 }
 
-uint32_t journal_next_site(uint32_t id)
+uint32_t records_next_site(uint32_t id)
 {
-    do id = id ? id + heap_record_words(journal_record(id)->size) : HEAP_FIRST_ID;
-    while (id < journal_body()->journal_end && journal_record(id)->type != HEAP_SITE);
-    return id < journal_body()->journal_end ? id : 0;
+    do id = id ? id + heap_record_words(records_get(id)->size) : HEAP_FIRST_ID;
+    while (id < shared_body()->records_end && records_get(id)->type != HEAP_SITE);
+    return id < shared_body()->records_end ? id : 0;
 }
