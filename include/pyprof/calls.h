@@ -1,6 +1,6 @@
 /*
- * What the calls agent gathers in shared memory: one calling-context tree for each thread, and the functions' names.
- * It is valid after every store, so a process that crashes leaves its profile so far.
+ * The body of the calls agent: one calling-context tree for each thread, and the names of the functions. It is valid
+ * after every store, so a process that crashes still leaves its profile up to that moment.
  */
 #pragma once
 
@@ -29,8 +29,8 @@ enum {
 struct calls_function {
     uint16_t name_size, file_size;
     int32_t first_line; /* CALLS_BUILTIN for a function written in C */
-    uint32_t digest;    /* tells it from others of this name, file and line; 0 if there can be none */
-    uint32_t column;    /* orders those; 0 if unknown */
+    uint32_t digest;    /* distinguishes functions with the same name, file and line; 0 if there can be none */
+    uint32_t column;    /* sorts such functions; 0 if unknown */
 };
 
 enum {
@@ -42,26 +42,26 @@ struct calls_node {
     uint32_t parent, function;
     uint64_t calls, resumptions;
     uint64_t wall, waited;            /* nanoseconds in the function itself, and those of them spent off the CPU */
-    uint64_t call_time, longest_call; /* from start to finish: the sum for the calls that are counted, and the most */
-    uint64_t started_at;              /* the start of a call that is on the stack and in neither yet, or 0 */
+    uint64_t call_time, longest_call; /* the sum and the maximum of the counted calls' durations */
+    uint64_t started_at;              /* when the call now on the stack began, or 0; not yet in those two */
 };
 
 /* An unfinished call that can be off the stack: of a generator, of a coroutine, or in a greenlet that has switched. */
 struct calls_open_call {
     uint64_t frame;
-    uint64_t earlier, since; /* the time that its node has of it; and when the rest began, or 0 if there is none */
+    uint64_t earlier, since; /* time already added to its node; start of the time not yet added, or 0 */
     uint64_t waiting_since;
     uint32_t node;
     uint32_t chain;   /* the node under CALLS_SUSPENDED that gets the wait, if this is its outermost call; or 0 */
-    uint16_t counted; /* its start was seen */
-    uint16_t yielded; /* and has not been resumed since */
+    uint16_t counted; /* the agent saw the call begin */
+    uint16_t yielded; /* it has yielded, and has not been resumed since */
     uint32_t awaiter, awaited, next;
 };
 
 /* Each has a cache line to itself. Times are in nanoseconds. */
 struct calls_thread {
     _Alignas(64) int32_t tid; /* in the process's own PID namespace */
-    uint32_t shared;          /* threads that have ended used the tree before this one */
+    uint32_t shared;          /* the tree is reused from threads that have ended */
     uint32_t node;            /* where the thread is now; 0 once all its time is in the tree */
     uint64_t wall, cpu;       /* the monotonic clock and the thread's CPU clock, when they were last read */
     uint64_t estimated;       /* the time that has gone into the tree since then */
@@ -69,8 +69,8 @@ struct calls_thread {
 };
 
 enum calls_finding {
-    CALLS_FOUND_PROFILER = 1 << 0, /* which keeps the agent out of some threads */
-    CALLS_FOUND_TOOL = 1 << 1,     /* which runs beside the agent */
+    CALLS_FOUND_PROFILER = 1 << 0, /* another profiler keeps the agent out of some threads */
+    CALLS_FOUND_TOOL = 1 << 1,     /* another tool runs alongside the agent */
     CALLS_FOUND_SUBINTERPRETER = 1 << 2,
     CALLS_DISPLACED = 1 << 3,
     CALLS_TOO_DEEP = 1 << 4,
@@ -106,7 +106,7 @@ static inline uint64_t calls_excess(uint64_t value, uint64_t limit)
     return value > limit ? value - limit : 0;
 }
 
-/* Adds a stretch of a call, which has lasted `so_far` with it. */
+/* Adds `stretch` nanoseconds of a call to its node. `so_far` is the call's duration, including them. */
 static inline void calls_add_time(struct calls_node *node, uint64_t stretch, uint64_t so_far)
 {
     node->call_time += stretch;

@@ -1,9 +1,9 @@
 /*
- * The part of every agent that ties it to pyprof. A kind of agent is a shared library that links this and defines the
- * three agent_ functions. It needs libc only, and exports nothing that it does not mark.
+ * The contract between an agent and the code that all agents share. An agent is a shared library that links this folder
+ * and defines agent_start(), agent_stop() and agent_forked(). It needs only libc, and exports only what it marks.
  *
- * One library serves any number of visits, one after the other. Nothing is called when the process exits, crashes or
- * calls exec, so the body must make sense at every instant.
+ * A library stays loaded, and can be started and stopped any number of times. Nothing is called when the process exits,
+ * crashes or calls exec, so the body (the agent's part of the shared memory) must be valid at every instant.
  */
 #pragma once
 
@@ -18,34 +18,34 @@
 /*
  * Installs the hooks, or changes nothing and returns agent_fail(). The body is all zeros, and agent_is_active() holds.
  *
- * In a launched process this runs on the main thread with the GIL held, once the interpreter is initialised and before
- * the script's first line. In a running one it runs on a thread of the link's own, which has a passing thread state and
- * the GIL if the plan says `needs_gil`; but where the GIL does not exist yet, on the main thread before its next
- * instruction. In a free-threaded build "the GIL" is an attached thread state, and other threads run on.
+ * In a launched process this runs on the main thread with the GIL held, after the interpreter is initialised and before
+ * the script's first line. In an attached process it runs on the agent's control thread, which has a temporary thread
+ * state and the GIL if the plan says `needs_gil`; if the GIL does not exist yet, it runs on the main thread instead. In
+ * a free-threaded build "the GIL" is an attached thread state, and other threads keep running.
  */
 bool agent_start(void);
 
 /*
- * Takes the hooks out, with the GIL if the plan says `needs_gil`. agent_is_active() is false by now, and pyprof may
- * have read the body already. Returns whether no thread can still touch the body, which is then unmapped.
+ * Removes the hooks, with the GIL if the plan says `needs_gil`. agent_is_active() is already false, and pyprof may have
+ * read the body. Returns true if no thread can touch the body any more; the body is then unmapped.
  */
 bool agent_stop(void);
 
 /*
- * Runs in the child of a fork, inside fork() and before the interpreter knows of it. The hooks are still in, and the
- * body, at the same address, is all zeros again. agent_is_active() tells whether pyprof follows this child; if not,
- * only the body's first AGENT_STUB_SIZE bytes are left.
+ * Runs in the child of a fork, inside fork() and before the interpreter knows of it. The hooks are still installed, and
+ * the body, at the same address, is all zeros again. agent_is_active() tells whether pyprof follows this child; if not,
+ * only the body's first AGENT_STUB_SIZE bytes are still mapped.
  */
 void agent_forked(void);
 
-/* How much of the body the link maps at `agent_body`, if there is that much: whole pages, or SIZE_MAX. */
+/* Each agent defines this: the most of the body to map at `agent_body`, in whole pages, or SIZE_MAX for all. */
 extern const size_t agent_mapped_size __attribute__((visibility("hidden")));
 
 enum {
     AGENT_STUB_SIZE = AGENT_BODY_OFFSET
 };
 
-/* Both stay readable for good, in hooks that outlive a visit too. */
+/* Both stay readable for ever, because a hook may run after the agent has stopped. */
 extern union agent_shared {
     struct agent_header header;
     char pages[AGENT_BODY_OFFSET];
@@ -63,7 +63,7 @@ static inline const struct agent_header *agent_header(void)
     return &agent_shared.header;
 }
 
-/* Whether pyprof is alive and wants events. Every hook asks this first, and leaves the body alone if not. */
+/* Whether pyprof is alive and wants events. Every hook checks this first, and must not touch the body otherwise. */
 static inline bool agent_is_active(void)
 {
     return atomic_load_explicit(&agent_switch.on, memory_order_relaxed) &&
@@ -71,16 +71,13 @@ static inline bool agent_is_active(void)
 }
 
 /*
- * A launched or forked process has no thread of ours to call agent_stop(). So a hook that holds the GIL, at a point
- * where Python code could run, calls this on finding agent_is_active() false: it may call agent_stop() at once. Hooks
- * that never stand at such a point just stay, and pass everything through.
+ * A launched or forked process has no control thread to call agent_stop(). So a hook that finds agent_is_active() false
+ * calls this, if it holds the GIL at a point where Python code could run; agent_stop() may then run at once. Hooks that
+ * never run at such a point stay installed, and pass every call through.
  */
 void agent_stop_if_detached(void);
 
-/* The address of a function or variable that the interpreter exports, or NULL. It takes the loader's lock. */
-void *interpreter_symbol(const char *name);
-
-/* For agent_start(): leaves pyprof a message that names the cause and the cure, and returns false. */
+/* For agent_start(): stores a message for the user, with the cause and what to do about it, and returns false. */
 bool agent_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Reads a clock, in nanoseconds. Returns 0 for the CPU clock of a thread that has ended. */

@@ -13,7 +13,7 @@ enum {
     STEP_MS = 50
 };
 
-/* Once pyprof is gone, anyone can take the name. */
+/* Checks who is listening: once pyprof has exited, any user can bind a socket to its name. */
 static bool is_trusted(int connection)
 {
     struct ucred peer;
@@ -21,7 +21,7 @@ static bool is_trusted(int connection)
     return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && (!peer.uid || peer.uid == getuid());
 }
 
-/* In steps, so that signals neither end the wait nor prolong it. */
+/* Waits in short steps, so that a signal neither ends the wait nor restarts the timeout. */
 static bool await_answer(int connection)
 {
     for (int waited = 0; waited < TIMEOUT_MS; waited += STEP_MS)

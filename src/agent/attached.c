@@ -1,4 +1,4 @@
-/* Starting in a running process. A thread of ours stays for as long as pyprof does, asleep, to take the hooks out. */
+/* Starts the agent in an attached process. A control thread then sleeps until pyprof detaches, and stops the agent. */
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -20,7 +20,7 @@ enum {
 
 struct thread_argument {
     struct agent_handshake *handshake;
-    pthread_t loader; /* runs code in the entrance's mapping */
+    pthread_t loader; /* still runs code in the handshake's mapping, so it must be joined before that is unmapped */
 };
 
 static void fail(struct agent_handshake *handshake, const char *what)
@@ -99,13 +99,13 @@ static void *run_control_thread(void *argument)
     pthread_detach(pthread_self());
     pthread_join(thread_argument.loader, NULL);
     struct agent_header *region = obtain_region(thread_argument.handshake);
-    if (!region) return NULL; /* the mapping stays: the borrowed thread, or pyprof, may yet use it */
+    if (!region) return NULL; /* keep the mapping: pyprof, or the thread that it stopped, may still use it */
     munmap((void *)thread_argument.handshake->mapping, thread_argument.handshake->mapping_size);
     control_agent(region);
     return NULL;
 }
 
-/* Returns whether another thread will join the caller. If not, the message says why. */
+/* Returns true if it has started the control thread, which joins the caller. Otherwise the message says why not. */
 __attribute__((visibility("default"))) bool pyprof_enter(struct agent_handshake *handshake);
 
 bool pyprof_enter(struct agent_handshake *handshake)

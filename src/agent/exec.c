@@ -16,7 +16,7 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-/* The definition that ours hides. */
+/* The C library's definition of a function that this file interposes. */
 #define NEXT(name) (next.name ? next.name : (typeof(next.name))dlsym(RTLD_NEXT, #name))
 
 static struct {
@@ -31,7 +31,7 @@ static const char *library;
 static struct agent_socket_key agent_socket;
 static bool reports_left_out;
 
-/* Now, since the child of a fork may find the loader's lock taken. */
+/* Looks them up at load time, because in the child of a fork the loader's lock may be held for ever. */
 __attribute__((constructor)) static void find_next(void)
 {
     next.execve = NEXT(execve);
@@ -93,7 +93,7 @@ static const char *preloads_in(char *const *environment)
     return NULL;
 }
 
-/* After a change of user or of root, it may be out of reach. */
+/* After a change of user or of root directory, the agent's library may be unreadable. */
 static bool library_is_readable(void)
 {
     return access(library, R_OK) == 0;
@@ -193,7 +193,7 @@ static int exec_list(const char *name, bool searches, bool has_environment, cons
     return exec_vector(name, searches, arguments, has_environment ? va_arg(rest, char *const *) : environ);
 }
 
-/* system() and popen() take the process's own environment. Their shell guards what it starts, if it gets the agent. */
+/* system() and popen() use the process's own environment. If their shell loads the agent, it checks its children. */
 static void prepare_for_shell(void)
 {
     int saved_errno = errno;

@@ -1,6 +1,6 @@
 /*
- * Keeps a preloaded agent from the programs that it would harm. The library stands in for the C library's functions
- * that start a program, and takes itself out of the environment of one that could not load it.
+ * Keeps a preloaded agent out of programs that it would harm. The library interposes the C library's functions that
+ * start a program, and removes itself from the environment of any program that could not load it.
  */
 #pragma once
 

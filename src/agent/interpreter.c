@@ -15,7 +15,7 @@ void interpreter_locate(const void *code)
     scope = is_library ? dlopen(file->l_name, RTLD_LAZY | RTLD_NOLOAD) : RTLD_DEFAULT;
 }
 
-/* A program that is not position-independent holds the live copy of each variable that it uses from a library. */
+/* Global scope first: a program that is not position-independent has its own live copy of a library's variable. */
 void *interpreter_symbol(const char *name)
 {
     void *global = dlsym(RTLD_DEFAULT, name);

@@ -1,4 +1,4 @@
-/* Finding the interpreter's functions, and telling it from an earlier one. */
+/* Finds the interpreter's symbols, and detects that an embedder has restarted the interpreter. */
 #pragma once
 
 #include "agent/agent.h"
@@ -6,12 +6,13 @@
 /* Makes interpreter_symbol() look in the file that holds `code`, and in those that it needs. NULL is the global scope.
  */
 void interpreter_locate(const void *code);
+/* The address of a function or variable that the interpreter exports, or NULL. It takes the loader's lock. */
+void *interpreter_symbol(const char *name);
 
 /* Declares `name`, a pointer to the interpreter's function of that name, or NULL. */
 #define INTERPRETER_FUNCTION(result, name, ...) result (*(name))(__VA_ARGS__) = interpreter_symbol(#name)
 
-/* An embedder can shut the interpreter down and start it again. This is 1 at first, and rises if it was watched then.
- */
+/* Starts at 1, and rises with each shutdown of the interpreter that follows interpreter_track_restarts(). */
 unsigned interpreter_generation(void);
 /* Needs the GIL, or a free-threaded build. */
 void interpreter_track_restarts(void);

@@ -55,13 +55,13 @@ static struct agent_header *map_header_at(struct agent_header *region, void *pla
     return header == MAP_FAILED ? NULL : header;
 }
 
-/* Puts private zeros in the place of whatever is mapped there. */
+/* Replaces whatever is mapped there with private, zeroed pages. */
 static void map_zeros(void *start, size_t size)
 {
     (void)mmap(start, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
 }
 
-/* Hooks may outlive a visit and read the header, but a mapping of it would keep the whole region alive. */
+/* Hooks may read the header after the agent has stopped, but a shared mapping would keep the whole region alive. */
 static void make_header_private(void)
 {
     struct agent_header *copy =
@@ -166,7 +166,7 @@ bool lifecycle_lacks_control_thread(void)
     return current && !control_threads;
 }
 
-/* Not for ever: a start or stop that runs Python code may be waiting for the GIL that this thread holds. */
+/* The wait is limited: a start or stop that runs Python code may be waiting for the GIL that this thread holds. */
 static void before_fork(void)
 {
     struct timespec deadline;
@@ -194,7 +194,7 @@ static int ask_for_own_region(struct agent_header *parent)
     return fd;
 }
 
-/* A private copy of the whole would count against RLIMIT_DATA and strict overcommit, as the shared one does not. */
+/* Keeps only the body's start. Private memory counts against RLIMIT_DATA and strict overcommit; shared does not. */
 static void keep_stub(struct agent_header *region, size_t body_size)
 {
     size_t kept = MIN(body_size, AGENT_STUB_SIZE);

@@ -15,10 +15,10 @@ enum {
     TSTATE_DETACHED = 0,
 };
 
-static _Atomic unsigned queued_generation; /* in which life of the interpreter, or 0 */
+static _Atomic unsigned queued_generation; /* the generation in which a call was queued, or 0 */
 static _Atomic int blockers;
 static _Atomic uint64_t blocked_at;
-/* A shutdown sets this first, and may then wait long for the program's threads. */
+/* The interpreter sets this flag at the start of a shutdown, and may then wait long for the program's threads. */
 static const _Atomic int *_Atomic finalizing;
 
 static void forget_blockers(void)
@@ -31,7 +31,7 @@ __attribute__((constructor)) static void prepare_for_forks(void)
     pthread_atfork(NULL, NULL, forget_blockers);
 }
 
-/* Not for ever: an audit hook can keep a holder. */
+/* A block times out, because an audit hook can hold up the blocking thread for any length of time. */
 static bool is_blocked(void)
 {
     return blockers && agent_clock(CLOCK_MONOTONIC) < blocked_at + TIMEOUT_SECONDS * SECOND;
@@ -58,7 +58,7 @@ static int run_pending_call(void *unused)
     return 0;
 }
 
-/* Once only: the queue is short, and old interpreters need it for signals. */
+/* Queues at most one call: the queue is short, and old interpreters need it for signals. */
 bool main_thread_schedule_update(void)
 {
     INTERPRETER_FUNCTION(int, Py_IsInitialized, void);
@@ -85,7 +85,7 @@ bool main_thread_must_be_only_thread(const struct runtime *runtime)
     return interpreter && FIELD(uint64_t, interpreter, layout->interp_tstates_made) == 1;
 }
 
-/* A shutdown makes the pending calls at its start. After that only Python code does, as one of its calls returns. */
+/* A shutdown runs the pending calls at its start. Later they run only when a call made by Python code returns. */
 static bool will_run_pending_call(const struct layout *layout, const void *tstate)
 {
     return !*finalizing ||

@@ -1,19 +1,19 @@
-/* What the interpreter's main thread does for the agent, in a pending call: it settles, and it holds a shutdown off. */
+/* Work for the interpreter's main thread, in a pending call: starting or stopping the agent, and delaying shutdown. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "pyprof/runtime.h"
 
-/* Has it call lifecycle_update() before its next instruction. False if the queue is full, or gone. */
+/* Makes the main thread call lifecycle_update() before its next instruction. False if the queue is full or gone. */
 bool main_thread_schedule_update(void);
-/* Whether there has been no other thread state, and one would find no GIL, or change the program for good. */
+/* Whether a second thread state is unsafe: there has been none, and it would lack a GIL or change the program. */
 bool main_thread_must_be_only_thread(const struct runtime *runtime);
 
 /*
- * In a free-threaded build, starting, stopping and making a thread state all stop the world. A shutdown in the middle
- * of that hangs (CPython's gh-137433) or crashes. So other threads do those between these two calls, which do nothing
- * in other builds. False means that the main thread may not wait, but is summoned, and that there is nothing to undo.
+ * In a free-threaded build, starting, stopping and making a thread state all stop the world, and a shutdown during that
+ * hangs (CPython's gh-137433) or crashes. So other threads do that work between these two calls, which do nothing in
+ * other builds. False means that the main thread might not wait; an update is scheduled, and there is nothing to undo.
  */
 bool main_thread_block_shutdown(const struct runtime *runtime);
 void main_thread_allow_shutdown(const struct runtime *runtime);

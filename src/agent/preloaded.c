@@ -1,8 +1,8 @@
 /*
- * Starting in a launched process. The library is preloaded into launchers too, where only agent/exec.h acts.
+ * Starts the agent in a launched process. The library is also preloaded into launchers, where only exec.c acts.
  *
- * Every CPython asks isatty() about its standard streams near the end of its initialisation, whether it was linked in
- * or loaded later. That is the cue to queue a call, which the interpreter makes before it runs the script.
+ * Every CPython calls isatty() on its standard streams near the end of its initialisation, whether it was linked in or
+ * loaded later. The agent interposes isatty() to queue a pending call, which the interpreter runs before the script.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -22,9 +22,9 @@
 static _Atomic bool awaits_interpreter;
 static struct agent_socket_key agent_socket;
 static int follows_children;
-static _Atomic unsigned started_generation; /* of the interpreter, or 0 */
+static _Atomic unsigned started_generation; /* the generation in which the agent started, or 0 */
 
-/* An interpreter that was loaded late has copied the environment by now. In Python 3, os.environ wraps that copy. */
+/* Updates the copy behind Python 3's os.environ, which an interpreter that was loaded late has already made. */
 static void recopy_variable(const char *name)
 {
     INTERPRETER_FUNCTION(void *, PyImport_ImportModule, const char *);

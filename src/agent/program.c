@@ -30,7 +30,7 @@ static bool text_at_holds(const struct executable *file, uint64_t offset, const 
     return pread(file->fd, text, sizeof text - 1, (off_t)offset) > 0 && strstr(text, part);
 }
 
-/* The first of this type; for PT_LOAD, the one that holds `address`. */
+/* Finds the first segment of this type; for PT_LOAD, the one that holds `address`. */
 static bool find_segment(const struct executable *file, uint32_t type, uint64_t address, Elf64_Phdr *segment)
 {
     for (size_t i = 0; i < file->header.e_phnum && i < MOST_SEGMENTS; i++) {

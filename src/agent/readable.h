@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 /*
- * Whether the word at `address` can be read. The kernel copies the signal set in before it refuses the operation.
- * Every sandbox allows this call.
+ * Whether the word at `address` can be read. rt_sigprocmask copies the signal set in before it rejects the invalid
+ * operation, so it fails with EINVAL if the word is readable and EFAULT if not. Every sandbox allows this call.
  */
 static inline bool readable_at(uint64_t address)
 {

@@ -49,7 +49,7 @@ bool shutdown_guard_enable(const struct runtime *runtime)
     INTERPRETER_FUNCTION(int, Py_IsInitialized, void);
     char *type = interpreter_symbol(runtime->layout.string_length ? "PyUnicode_Type" : "PyString_Type");
     if (!type || !Py_IsInitialized || !Py_IsInitialized()) return false;
-    /* The thread of an earlier visit may be leaving. */
+    /* The control thread of an earlier attach may still be using the guard. */
     while (atomic_exchange(&enabled, true)) usleep(STEP_US);
     is_initialized = Py_IsInitialized;
     string_type = (struct type_head *)(type + runtime->layout.type_name);

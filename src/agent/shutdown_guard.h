@@ -1,8 +1,8 @@
 /*
- * Making a thread state and queueing a pending call both fault once a shutdown has freed the interpreter, and CPython
- * has no lock that holds a shutdown off. But every shutdown first makes Py_IsInitialized() false, then frees many
- * strings, and only then frees what those two need. So the guard stands in the string type's destructor, which is in
- * static memory, and a shutdown that comes by waits there.
+ * Making a thread state and queueing a pending call both crash once a shutdown has freed the interpreter, and CPython
+ * has no lock that delays a shutdown. But every shutdown first makes Py_IsInitialized() false, then frees many strings,
+ * and only then frees what those two need. So the guard replaces the string type's destructor, a pointer in static
+ * memory, and makes a shutdown wait there.
  */
 #pragma once
 
@@ -11,8 +11,8 @@
 #include "pyprof/runtime.h"
 
 /*
- * True if the interpreter is running. Its state then stays allocated until the guard is lowered, or for five seconds if
- * this thread should block. The thread that shuts down holds the GIL, so do not wait for that meanwhile.
+ * Returns true if the interpreter is running. Its state then stays allocated until the guard is disabled, or for at
+ * most five seconds. The thread that shuts down holds the GIL, so do not wait for the GIL meanwhile.
  */
 bool shutdown_guard_enable(const struct runtime *runtime);
 void shutdown_guard_disable(void);

@@ -11,7 +11,7 @@ enum {
     STEP_US = 1000,
 };
 
-/* Once it exists, a shutdown takes its thread for a daemon thread, and parks or ends that when it asks for the GIL. */
+/* With a thread state, this thread is a daemon thread to a shutdown, which parks or ends it when it wants the GIL. */
 static __thread void *own_tstate;
 static __thread unsigned own_generation;
 
@@ -21,7 +21,7 @@ static bool has_tstate(void)
     return own_tstate != NULL;
 }
 
-/* Under the guard. A shutdown that has begun by now may have passed the new state over, so that is left unused. */
+/* Needs the shutdown guard. A shutdown that has already begun may have missed the new state, so it is not used. */
 static bool make_tstate(void)
 {
     INTERPRETER_FUNCTION(int, Py_IsInitialized, void);
@@ -46,7 +46,7 @@ static bool take_gil(void)
     if (!Py_IsInitialized()) return false;
     PyEval_RestoreThread(own_tstate);
     if (Py_IsInitialized()) return true;
-    PyEval_SaveThread(); /* it began to shut down meanwhile, and has its own plans for our thread state */
+    PyEval_SaveThread(); /* a shutdown began meanwhile, and will free our thread state itself */
     return false;
 }
 
@@ -63,7 +63,7 @@ static enum start_stop update_with_gil(void)
     return updated ? START_STOP_DONE : START_STOP_CONTENDED;
 }
 
-/* Under the guard. START_STOP_DONE means that this thread has a state, and that the main thread is held. */
+/* Needs the shutdown guard. START_STOP_DONE means that this thread has a state, and that shutdown is blocked. */
 static enum start_stop prepare(const struct runtime *runtime)
 {
     if (!has_tstate() && main_thread_must_be_only_thread(runtime)) {

@@ -12,5 +12,5 @@ enum start_stop {
 
 /* Calls lifecycle_update(). If that needs the GIL, the calling thread gets a thread state, and keeps it. */
 enum start_stop start_stop_from_outside(const struct runtime *runtime);
-/* Gives up any such thread state, or leaves it to a shutdown. */
+/* Deletes that thread state, if there is one. During a shutdown it leaves that to the interpreter. */
 void start_stop_deinit(const struct runtime *runtime);

@@ -26,7 +26,7 @@ bool agent_socket_open(struct agent_socket *agent_socket, struct error *error)
     return false;
 }
 
-/* The caller of this owns the connection then. */
+/* Removes an idle connection from the list. The caller must close it. */
 static struct agent_socket_idle take_idle(struct agent_socket *agent_socket, size_t index)
 {
     struct agent_socket_idle taken = agent_socket->idle[index];
@@ -43,7 +43,7 @@ void agent_socket_close(struct agent_socket *agent_socket)
     cleanup_close(&agent_socket->events);
 }
 
-/* An agent makes one connection at a time. So a process that makes more pushes out its own, and no other's. */
+/* An agent makes one connection at a time. So a process that makes more evicts its own first, not another's. */
 static void make_room(struct agent_socket *agent_socket, pid_t pid)
 {
     if (agent_socket->idle_count < AGENT_SOCKET_MOST_IDLE) return;

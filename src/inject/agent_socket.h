@@ -15,7 +15,7 @@ struct agent_socket {
     struct agent_socket_key key;
     int listener;
     int events; /* readable when agent_socket_next_client() has something to do */
-    /* Connections that have sent nothing yet, the oldest first. Any user can make one, so new ones push them out. */
+    /* Connections that have sent nothing yet, oldest first. Any user can connect, so new ones evict old ones. */
     struct agent_socket_idle {
         int connection;
         pid_t pid;
@@ -24,7 +24,7 @@ struct agent_socket {
 };
 
 struct agent_socket_client {
-    int connection; /* closing it refuses */
+    int connection; /* close it without a reply to refuse */
     pid_t pid;
     struct agent_socket_request request;
 };
@@ -32,6 +32,6 @@ struct agent_socket_client {
 bool agent_socket_open(struct agent_socket *agent_socket, struct error *error);
 void agent_socket_close(struct agent_socket *agent_socket);
 
-/* False if nobody who knows the secret is waiting. */
+/* Returns false if no client that knows the secret is waiting. */
 bool agent_socket_next_client(struct agent_socket *agent_socket, struct agent_socket_client *client);
 void agent_socket_send_region(const struct agent_socket_client *client, int region_fd);

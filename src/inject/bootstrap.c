@@ -15,7 +15,7 @@ COPIED long bootstrap_spawn(struct bootstrap *bootstrap)
     return SYS_getpid;
 }
 
-/* From a file in memory, because the process may not see pyprof's files or be allowed to read them. */
+/* Loads the agent from a memfd, because the process may not see pyprof's files or be allowed to read them. */
 COPIED static void *load_from_memory(struct bootstrap *bootstrap)
 {
     const struct libc_functions *libc = &bootstrap->libc;
@@ -25,7 +25,7 @@ COPIED static void *load_from_memory(struct bootstrap *bootstrap)
         char path[BOOTSTRAP_TEXT_SIZE];
         int length = libc->snprintf(path, sizeof path, bootstrap->path_format, fd);
         library = libc->dlopen(path, RTLD_NOW);
-        /* Debuggers and unwinders open a library by this name, and would read whatever has that descriptor then. */
+        /* Replace the path: debuggers and unwinders would open it later, when the descriptor is another file. */
         if (library)
             libc->snprintf(library->l_name, (size_t)length, bootstrap->soname, 0);
         else

@@ -1,6 +1,6 @@
 /*
- * The first code of ours in a running process. It is copied there from pyprof itself, so it refers to nothing but its
- * argument: no constant, no variable, no function.
+ * The first code that pyprof runs in an attached process: it starts a thread that loads the agent. The code is copied
+ * there from pyprof's own text, so it may refer to nothing but its argument: no constant, variable or function.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 #include "pyprof/linux/agent.h"
 
-/* The process's own. */
+/* Addresses in the target's C library. */
 struct libc_functions {
     int *(*errno_location)(void);
     int (*pthread_create)(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
@@ -33,15 +33,15 @@ struct bootstrap {
     int spawn_error;
     char soname[BOOTSTRAP_TEXT_SIZE], entry_point[BOOTSTRAP_TEXT_SIZE];
     char path_format[BOOTSTRAP_TEXT_SIZE];                                     /* takes a descriptor */
-    char file_failure[BOOTSTRAP_TEXT_SIZE], load_failure[BOOTSTRAP_TEXT_SIZE]; /* take errno, and the loader's text */
-    size_t library_size; /* 0 if an earlier visit has left it there */
+    char file_failure[BOOTSTRAP_TEXT_SIZE], load_failure[BOOTSTRAP_TEXT_SIZE]; /* formats, for %m and for dlerror() */
+    size_t library_size; /* 0 if the library is still loaded from an earlier attach */
     char library[];
 };
 
-/* Runs on the borrowed thread, and starts another that does all the rest. */
+/* Runs on the thread that pyprof has stopped. It only starts a new thread, which runs bootstrap_load(). */
 long bootstrap_spawn(struct bootstrap *bootstrap);
 void *bootstrap_load(void *argument);
 
-/* The linker puts these around both. */
+/* The linker defines these at the start and the end of the section that holds both functions. */
 extern const char bootstrap_start[] __asm__("__start_pyprof_bootstrap"), bootstrap_end[] __asm__(
                                                                              "__stop_pyprof_bootstrap");

@@ -32,7 +32,7 @@ static _Noreturn void run_helper(const struct injection_request *request, int me
     _exit(0);
 }
 
-/* In a process that neither Ctrl-Z nor pyprof's death can catch with a thread in its hands. */
+/* Injects from a helper process, so that neither Ctrl-Z nor pyprof's death can leave a target's thread stopped. */
 static uint64_t inject(const struct injection_request *request, int memory, struct error *error)
 {
     sigset_t all, before;
@@ -47,12 +47,13 @@ static uint64_t inject(const struct injection_request *request, int memory, stru
     struct report report;
     bool reported = recv(channel, &report, sizeof report, MSG_WAITALL) == sizeof report;
     waitpid(helper, NULL, 0);
-    if (!reported) return error_set(error, "the process that was entering it died; the target is unharmed");
+    if (!reported)
+        return error_set(error, "the helper process that was loading the agent died; the target is unharmed");
     *error = report.error;
     return report.address;
 }
 
-/* Whatever else the number stands for by now, opening it for writing could be a harm. */
+/* Checks the file first: the descriptor may have been reused, and opening another file for writing could do harm. */
 static int open_region(pid_t pid, int fd)
 {
     AUTO_FREE char *name = alloc_printf("fd/%d", fd);

@@ -1,4 +1,4 @@
-/* Loading an agent into a running process. docs/agent.md tells the whole story. */
+/* Loads an agent into a running process, and obtains its region. docs/agent.md describes all the steps. */
 #pragma once
 
 #include "inject/injection.h"
@@ -11,6 +11,6 @@ struct handshake {
 
 /* On success the agent is loaded, and waits for a few seconds for handshake_confirm(). */
 bool handshake_begin(struct handshake *handshake, const struct injection_request *request, struct error *error);
-/* Tells it that the header is filled in. Without this it gives up. */
+/* Tells the agent that the header is filled in. Without this the agent gives up. */
 void handshake_confirm(const struct handshake *handshake);
 void handshake_end(struct handshake *handshake);

@@ -42,7 +42,7 @@ static bool is_failure(long result)
     return result < 0 && result >= -LARGEST_ERRNO;
 }
 
-/* The code is never writable, which a process may have forbidden itself. */
+/* The code's pages are never writable, because the process may have forbidden memory that was once so to execute. */
 static uint64_t map_payload(struct injection *injection, struct remote_call *remote)
 {
     const uint64_t size = injection->payload.size, flags = MAP_PRIVATE | MAP_ANONYMOUS;
@@ -57,7 +57,7 @@ static uint64_t map_payload(struct injection *injection, struct remote_call *rem
     return 0;
 }
 
-/* A fork would copy the loader in the middle of its work, and this is the thread most likely to make one. */
+/* Keeps the thread stopped while the agent loads. It is the likeliest to fork, which would copy a busy loader. */
 static void hold_while_loading(const struct injection *injection)
 {
     for (int64_t deadline = clock_now() + HOLD_TIMEOUT; clock_now() < deadline; usleep(HOLD_STEP_US))
@@ -89,7 +89,7 @@ static enum outcome make_remote_calls(struct injection *injection, struct thread
     bool started = base && start_bootstrap(injection, &remote, base);
     if (base && !started) remote_call_syscall(&remote, SYS_munmap, (uint64_t[6]){base, injection->payload.size});
     if (remote.phase == REMOTE_CALL_LOST)
-        error_set(injection->error, "a signal stopped or ended it on our way in; try again");
+        error_set(injection->error, "a signal stopped or ended it while the agent was being loaded; try again");
     remote_call_end(&remote);
     return started ? OUTCOME_INJECTED : OUTCOME_FAILED;
 }
@@ -97,14 +97,15 @@ static enum outcome make_remote_calls(struct injection *injection, struct thread
 static bool check_confinement(const struct injection *injection, pid_t tid)
 {
     if (context_has_shadow_stack(tid))
-        return error_set(injection->error,
-                         "it runs with a shadow stack, so no thread of it can be borrowed; launch the "
-                         "program with pyprof, or use `pyprof record`");
+        return error_set(
+            injection->error,
+            "it runs with a shadow stack, so none of its threads can be made to load the agent; launch the "
+            "program with pyprof, or use `pyprof record`");
     return injection->request->ignores_seccomp ||
            seccomp_check(tid, injection->request->follows_forks, injection->error);
 }
 
-/* Its release finishes the transfer, which must start from the registers of this very stop. */
+/* Whether the stop cut an I/O call short. Releasing the thread finishes that, from the registers of this stop. */
 static bool is_in_transfer(struct thread_stop *stop)
 {
     struct transfer transfer;
@@ -175,7 +176,7 @@ static void explain_no_safe_point(const struct injection *injection)
     else
         error_set(injection->error,
                   "no thread came to a point where the agent can safely enter, so nothing was changed; `pyprof dump -p "
-                  "%d` shows where they stand; try again, or launch the program with pyprof",
+                  "%d` shows what they are doing; try again, or launch the program with pyprof",
                   injection->request->pid);
 }
 

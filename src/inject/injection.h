@@ -1,4 +1,4 @@
-/* Starting the bootstrap in a running process, from a thread that is borrowed at a safe point. */
+/* Stops a thread of a running process at a safe point, and makes it run the bootstrap code. */
 #pragma once
 
 #include <stddef.h>
@@ -11,13 +11,13 @@ struct injection_request {
     uint64_t interpreter_code;
     const char *library;
     size_t body_size;
-    int64_t timeout; /* for a safe moment, in nanoseconds */
+    int64_t timeout; /* for finding a safe point, in nanoseconds */
     bool follows_forks, ignores_seccomp;
 };
 
 /*
- * Returns the address of the entrance, or 0. It gives up the search when `cancel_fd` becomes readable. Call it in a
- * process of its own, with SIGCHLD blocked, that exits soon after: that withdraws a stop which never came.
+ * Returns the address of the struct agent_handshake in the target, or 0. It gives up when `cancel_fd` becomes readable.
+ * Call it with SIGCHLD blocked, in a process that exits soon after: only that cancels a stop that is still pending.
  */
 uint64_t injection_run(const struct injection_request *request, int memory, int cancel_fd, struct error *error);
 

@@ -10,14 +10,14 @@
 #include "platform/self.h"
 #include "util/alloc.h"
 
-/* For an agent with a thread of its own, which may have to wait for the GIL; and for one that must notice by itself. */
+/* How long to wait for an agent to stop: one whose control thread may need the GIL, and one that has only hooks. */
 #define CONTROL_THREAD_TIMEOUT (2 * SECOND)
 #define HOOK_TIMEOUT (10 * MILLISECOND)
 #define LOCK_TIMEOUT (500 * MILLISECOND)
 
 enum {
     STEP_US = 500,
-    MOST_CLIENTS = 64, /* at one go */
+    MOST_CLIENTS = 64, /* served by one injector_serve_socket() */
 };
 
 struct injected {
@@ -40,7 +40,7 @@ bool injector_init(struct injector *injector, struct injector_options options, s
     return true;
 }
 
-/* Tries for a moment, as the helper of a pyprof that was killed still has to finish. */
+/* Retries briefly, because the helper process of a pyprof that was killed may still hold the lock. */
 static bool is_locked_by_another(int maps_fd)
 {
     for (int64_t end = clock_now() + LOCK_TIMEOUT; flock(maps_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
@@ -49,7 +49,7 @@ static bool is_locked_by_another(int maps_fd)
     return false;
 }
 
-/* The lock keeps a second pyprof out, whatever its agent. And the file reads as empty after an exit or an exec. */
+/* Opens and locks /proc/PID/maps, to keep other pyprofs out. The file also reads as empty after an exit or exec. */
 static int lock_process(pid_t pid, struct error *error)
 {
     AUTO_CLOSE int maps_fd = proc_open(pid, "maps", O_RDONLY);
@@ -102,7 +102,7 @@ static void fill_header(const struct injector *injector, const struct injected *
     if (plan->settings_size) memcpy(header->settings, plan->settings, plan->settings_size);
 }
 
-/* `draft` has what the caller knows. On success the stay owns the claim. */
+/* `draft` holds what the caller knows of the process. On success this takes over `*maps_fd`. */
 static bool add_process(struct injector *injector, struct injected draft, int *maps_fd, int region_fd,
                         struct error *error)
 {
@@ -148,7 +148,7 @@ static void remove_process(struct injector *injector, struct injected *injected)
     free(injected);
 }
 
-/* Of one process, or of all if `pid` is 0. */
+/* Removes the process `pid`, or every process if that is 0, if it has ended or its agent has failed. */
 static void remove_finished(struct injector *injector, pid_t pid)
 {
     size_t kept = 0;
@@ -265,8 +265,8 @@ bool injector_tick(struct injector *injector)
 void injector_finish_in_fork(struct injector *injector)
 {
     const struct agent_plan *plan = injector->options.plan;
-    cleanup_close(
-        &injector->agent_socket.listener); /* if pyprof dies meanwhile, no agent is to wait for this process */
+    /* If pyprof dies meanwhile, no agent must be left waiting for an answer from this process. */
+    cleanup_close(&injector->agent_socket.listener);
     VEC_EACH (injected, &injector->agents) {
         (*injected)->agent.ended = has_ended(*injected);
         close((*injected)->maps_fd);
@@ -282,7 +282,7 @@ static void await_stop(const struct injector *injector, const struct injected *i
         if (injected->has_control_thread)
             injector->options.report_note(injected->agent.pid,
                                           "it is stopped, or one thread keeps the GIL; the agent records no "
-                                          "more, and leaves as soon as it can");
+                                          "more, and removes its hooks as soon as it can");
         return;
     }
 }

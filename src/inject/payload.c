@@ -9,7 +9,7 @@
 #include "util/map.h"
 #include "util/text.h"
 
-/* The loader knows a library by its path, and descriptors are reused. So each agent spells the path its own way. */
+/* The loader identifies libraries by path, and descriptors are reused. So each agent gets its own spelling of it. */
 static void spell_path(char format[BOOTSTRAP_TEXT_SIZE], const char *soname)
 {
     enum {

@@ -18,7 +18,7 @@ static bool gains_privilege(const char *path, const struct stat *file)
            (getuid() && getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
-/* NULL for a static program. */
+/* Returns the path of the program's dynamic loader, or NULL for a static program. */
 static const char *loader_of(Elf *elf)
 {
     GElf_Phdr segment;
@@ -30,7 +30,7 @@ static const char *loader_of(Elf *elf)
     return NULL;
 }
 
-/* Launchers such as uv are static too, and hand the environment on. */
+/* A static program is refused only if it contains CPython: launchers such as uv pass the environment on. */
 static bool holds_interpreter(Elf *elf)
 {
     static const char mark[] = "Fatal Python error";
@@ -50,7 +50,7 @@ static bool check_executable(Elf *elf, const char *name, struct error *error)
            error_set(error, "%s is a 32-bit program, and pyprof reads only 64-bit CPython; use a 64-bit build", name);
 }
 
-/* A program that cannot be found or run is the launch's to report. */
+/* Accepts a program that cannot be found or run, because launching it reports that error. */
 static bool check_program(const char *name, struct error *error)
 {
     AUTO_FREE char *path = launch_find_program(name);
@@ -78,7 +78,7 @@ bool preload_init(struct preload *preload, const char *library, const char *prog
             error, "the loader cannot preload %s, for the space or colon in its path; move pyprof, or attach with -p",
             library);
     if (!check_program(program, error)) return false;
-    const char *others = getenv("LD_PRELOAD"); /* some insist on coming first */
+    const char *others = getenv("LD_PRELOAD"); /* some of them must come first */
     preload->variables[0] =
         others && *others ? alloc_printf("LD_PRELOAD=%s:%s", others, library) : alloc_printf("LD_PRELOAD=%s", library);
     preload->variables[1] = alloc_printf(AGENT_VARIABLE "=" AGENT_VARIABLE_FORMAT "%s", agent_socket.name,

@@ -1,6 +1,6 @@
 /*
- * A robust pthread mutex would keep its list's pointers in the shared memory, where the target could aim them anywhere.
- * So each link of the list lies in private memory, just before its region.
+ * A robust pthread mutex would keep its list pointers in the shared memory, where the target could overwrite them. So
+ * this file keeps the robust list itself, with each link in a private page just before its region.
  */
 #include "inject/region.h"
 

@@ -10,11 +10,11 @@
 #define CALL_TIMEOUT (5 * SECOND)
 
 enum {
-    /* glibc's own two, without which setuid() in another thread would wait for ever. */
+    /* glibc's two internal signals. If they were blocked, setuid() in another thread would wait for ever. */
     FIRST_LIBC_SIGNAL = 32,
 };
 
-/* The thread that an errand starts inherits this. */
+/* The signals blocked during a call. A thread that the call starts inherits this mask. */
 static const uint64_t call_mask = ~(UINT64_C(3) << (FIRST_LIBC_SIGNAL - 1));
 
 enum thread_stop_event remote_call_await_stop(struct thread_stop *stop, int64_t deadline)
@@ -46,7 +46,7 @@ bool remote_call_begin(struct remote_call *remote, struct thread_stop *stop, con
     return planted;
 }
 
-/* Runs the thread until it leaves the errand's last system call. */
+/* Runs the thread until it has entered and left the system call with which every remote call ends. */
 static bool run_call(struct remote_call *remote)
 {
     struct thread_stop *stop = remote->stop;

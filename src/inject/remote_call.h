@@ -1,9 +1,9 @@
 /*
- * Running errands on a stopped thread of another process.
+ * Makes a stopped thread of another process run system calls and functions.
  *
- * Before anything changes, a signal frame with the thread's whole state is planted on its stack, and every errand ends
- * in a return through that frame. So whenever the tracer dies, the thread finishes the errand and restores itself.
- * Otherwise the tracer restores it, which also keeps what is left of a timeout.
+ * First a signal frame with the thread's whole state is written to its stack, and every call ends by returning through
+ * that frame. So if the tracer dies at any moment, the thread finishes the call and restores itself. Otherwise the
+ * tracer restores it, which also preserves the rest of an interrupted timeout.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ struct remote_call {
     enum {
         REMOTE_CALL_UNTOUCHED,
         REMOTE_CALL_BETWEEN_CALLS,
-        REMOTE_CALL_LOST, /* a signal came in an errand, or the thread ended: it finds its own way back */
+        REMOTE_CALL_LOST, /* a signal came during a call, so the thread restores itself; or it has ended */
     } phase;
 };
 

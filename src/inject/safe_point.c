@@ -36,7 +36,7 @@ static const long waits[] = {
 };
 /* clang-format on */
 
-/* A wait that neither the loader nor malloc makes, and that loses nothing by an interruption, as a write could. */
+/* Allows waits that neither the loader nor malloc makes, and that lose no data when interrupted, as a write could. */
 static bool is_allowed_wait(long syscall, const uint64_t arguments[6])
 {
     /* glibc waits so for semaphores, conditions and threads. Its own locks use the plain FUTEX_WAIT. */
@@ -49,7 +49,7 @@ static bool is_allowed_wait(long syscall, const uint64_t arguments[6])
     return false;
 }
 
-/* pthread_create() would queue up behind such a thread, perhaps with the GIL that the lock's holder wants. */
+/* pthread_create() would wait for the same lock, perhaps while holding the GIL that the lock's owner needs. */
 static bool waits_for_loader(const struct target_libraries *libraries, const struct thread_block *block)
 {
     const struct mapping *lock = block->syscall == SYS_futex ? maps_find(&libraries->maps, block->arguments[0]) : NULL;
@@ -85,7 +85,7 @@ static bool is_in_eval_loop(const struct native_frame *frame)
     return name && text_starts_with_any(name, names);
 }
 
-/* Anywhere else than at its two ends, the C library is in the middle of something: malloc, fork, exit or a signal. */
+/* A libc frame is safe only at either end of the stack. Elsewhere it may be in malloc, fork, exit or a signal. */
 static bool frames_are_harmless(struct target_libraries *libraries, const native_stack *frames, bool waiting)
 {
     size_t i = 0, outer_libc = 0;
@@ -101,7 +101,7 @@ static bool frames_are_harmless(struct target_libraries *libraries, const native
     return true;
 }
 
-/* An unwind to the very start also shows that this is the thread's own stack, and not a coroutine's in the heap. */
+/* Unwinding to the outermost frame also proves that this is the thread's own stack, not a coroutine's in the heap. */
 static bool stack_is_harmless(struct target_libraries *libraries, const struct cpu_state *state, uint64_t stack_end)
 {
     uint64_t start = state->registers.values[REGISTER_SP] - cpu_red_zone;
@@ -115,7 +115,7 @@ static bool stack_is_harmless(struct target_libraries *libraries, const struct c
     return harmless;
 }
 
-/* The child of a vfork, or of a bare clone, goes under another thread's name. */
+/* False in the child of a vfork or of a bare clone, which uses the pthread structure of another thread. */
 static bool is_known_to_libc(const struct target_libraries *libraries, const struct thread_stop *stop)
 {
     int32_t recorded;

@@ -22,7 +22,7 @@ struct call {
     long number;
 };
 
-/* What the errands, the loader and the link call. */
+/* The system calls of the injection, of the loader and of the agent's start. */
 static const struct call to_inject[] = {
     CALL(mmap),       CALL(mprotect),      CALL(munmap),          CALL(mremap),       CALL(madvise), CALL(getpid),
     CALL(gettid),     CALL(rt_sigreturn),  CALL(rt_sigprocmask),  CALL(rt_sigaction), CALL(clone),   CALL(clone3),
@@ -31,7 +31,7 @@ static const struct call to_inject[] = {
     CALL(exit),       CALL(clock_gettime), CALL(clock_nanosleep),
 };
 
-/* What a forked child calls at the door. */
+/* The system calls with which a forked child connects to the agent socket. */
 static const struct call to_follow[] = {
     CALL(socket), CALL(connect), CALL(getsockopt), CALL(getuid), CALL(sendto), CALL(recvmsg),
 #ifdef SYS_poll
@@ -110,7 +110,7 @@ bool seccomp_may_kill(const struct sock_filter *filter, size_t length, long sysc
     return false;
 }
 
-/* Then it is most likely the filter of a container that holds both, and pyprof has made much the same calls. */
+/* With as many filters as pyprof, the target most likely shares its container, where these calls have worked. */
 static bool is_confined_as_we_are(pid_t tid)
 {
     long theirs = 1, ours = 0;

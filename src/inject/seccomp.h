@@ -1,4 +1,4 @@
-/* Whether a thread's seccomp filters would let it take in an agent. */
+/* Checks that a thread's seccomp filters would not kill it for the system calls of an agent. */
 #pragma once
 
 #include <linux/filter.h>

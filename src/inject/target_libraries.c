@@ -84,7 +84,7 @@ static const struct {
     {"snprintf", offsetof(struct libc_functions, snprintf)},
 };
 
-/* Of two copies, the one that the program itself uses lies higher, and comes later. */
+/* If libc is loaded twice, the last match wins: the copy that the program itself uses has the higher address. */
 static void find_libc_functions(struct target_libraries *libraries, const struct mapping *mapping)
 {
     struct binary *file = file_of(libraries, mapping);

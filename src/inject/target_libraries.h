@@ -1,4 +1,4 @@
-/* What a running process has mapped, as far as entering it goes. */
+/* The libraries of a running process, and what the injection needs from them. */
 #pragma once
 
 #include "inject/bootstrap.h"

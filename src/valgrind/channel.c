@@ -27,7 +27,7 @@ static void connect_to(const char *name)
     if (sr_isError(SYSCALL(__NR_connect, connection, &address, size, 0))) disconnect();
 }
 
-/* Packs them as util/command_line.h does. Returns the size. */
+/* Packs the program's arguments as util/command_line.h does. Returns the size. */
 static size_t pack_command(char packed[LONGEST_COMMAND])
 {
     size_t size = 0;

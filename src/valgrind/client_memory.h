@@ -1,4 +1,4 @@
-/* Reading the program's memory, where a wild pointer must not bring the tool down. */
+/* Reads the memory of the client, the program under Valgrind, so that a wild pointer cannot crash the tool. */
 #pragma once
 
 #include "cpython/memory.h"

@@ -1,6 +1,6 @@
 /*
- * Nothing announces a code object's death, and copying it at each call would cost more than the call. So each read
- * that the copy made is noted, and the copy stands for as long as all those bytes are the same.
+ * The tool is not told when a code object is freed, and copying it at each call would cost more than the call. So every
+ * read that the copy made is recorded, and the copy stays valid for as long as all those bytes are unchanged.
  */
 #include "valgrind/codes.h"
 
@@ -24,9 +24,9 @@ struct word_read {
 };
 
 struct cached_code {
-    struct memory recorder; /* reads, and adds to the evidence */
+    struct memory recorder; /* reads memory, and appends to `words_read` */
     VEC(struct word_read) words_read;
-    uint64_t epoch; /* in which all of it was last readable */
+    uint64_t epoch; /* the client_memory_epoch in which they were last all readable */
     struct code *code;
 };
 

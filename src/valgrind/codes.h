@@ -1,11 +1,11 @@
-/* Code objects, known by their contents: one that dies leaves its address to another. */
+/* Code objects, identified by their contents, because a new one can reuse the address of a freed one. */
 #pragma once
 
 #include "cpython/lines.h"
 #include "pyprof/tool.h"
 #include "util/map.h"
 
-/* It lives for ever. */
+/* Never freed. */
 struct code {
     uint64_t key;
     struct tool_code named;

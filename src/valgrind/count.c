@@ -74,7 +74,7 @@ static void on_jump(const struct tool_function *function, uint64_t pointer)
     switch_node(stack_enter(current.stack, function, pointer, false));
 }
 
-/* Nothing throws exceptions within the interpreter's plumbing, so other code leads only to starts and returns there. */
+/* No exception unwinds into the interpreter's hidden functions, so they are reached only by calls and returns. */
 static bool may_be_reached_from_outside(uint64_t address, const struct tool_function *function)
 {
     bool is_internal = function->flags & FUNCTION_IN_PYTHON && !(function->flags & FUNCTION_SHOWN);

@@ -96,7 +96,7 @@ static void watch_store(struct translation *translation, const struct access *st
     if (layout->eval_style == EVAL_CFRAME_SERIES) compare(translation->out, &translation->cframe, store);
 }
 
-/* A compiler orders a frame's stores as it likes, so they are looked at when all of them are done. */
+/* A compiler can reorder the stores that set up a frame, so they are examined only at the end of the segment. */
 static void end_segment(struct translation *translation)
 {
     IRSB *out = translation->out;
@@ -136,7 +136,7 @@ static void begin_block(IRSB *out, uint64_t address, const struct tool_function 
                               ir_register(out, cpu_registers.second_argument)));
 }
 
-/* A call, a push and their like store just where they leave the stack pointer. */
+/* Calls and pushes store at the new stack pointer, so they need no comparison with the watchpoints. */
 static bool is_push(const IRSB *in, int index, const struct access *store)
 {
     const IRStmt *before = in->stmts[index - 1];

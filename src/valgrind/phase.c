@@ -25,7 +25,7 @@ static bool is_inside(const struct python_thread *thread)
     return is_eligible(thread) && (phase_options.only ? thread->chosen_depth : thread->script_depth);
 }
 
-/* Nothing tells for whom a native thread works, and a pool may be older than the script. So it goes by time. */
+/* A native thread is measured while any Python thread is: its caller is unknown, and it may predate the script. */
 static enum tool_phase phase_of(const struct python_thread *thread)
 {
     if (thread->is_native && thread->another_is_inside) return PHASE_MEASURED;

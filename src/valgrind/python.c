@@ -166,7 +166,7 @@ static size_t read_all_frames(uint64_t address)
     return kept;
 }
 
-/* A cframe is published before it is filled in, but the eval call that it belongs to has told its frame. */
+/* A cframe is published before it is filled in, so its frame is taken from the arguments of the eval call. */
 static uint64_t current_frame(struct python_thread *thread)
 {
     if (!python_watchpoints.cframe) return memory_word(&client_memory, python_watchpoints.frame, 0);

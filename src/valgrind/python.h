@@ -20,7 +20,7 @@ extern struct runtime python_runtime;       /* zeros until some of the interpret
 
 /* `address` lies in the interpreter's code. */
 void python_learn_runtime(uint64_t address);
-/* The kernel has filled these. If they are the seed of hashes, they may become what PYTHONHASHSEED=0 makes them. */
+/* Call when the kernel has filled a buffer. If it is the hash secret, this may zero it, as PYTHONHASHSEED=0 does. */
 void python_on_random_bytes(uint64_t address, size_t size);
 
 /* `creator` is VG_INVALID_THREADID for the main thread. */

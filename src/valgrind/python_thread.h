@@ -21,19 +21,19 @@ struct python_thread {
     enum tool_phase phase;
     bool starts_python_thread; /* the interpreter made its latest call of pthread_create */
 
-    /* The rest is python.c's and phase.c's. */
+    /* The rest is private to python.c and phase.c. */
     VEC(struct python_state) states;
     uint64_t entering;                 /* the frame given to an eval call that has not yet linked it in */
     size_t script_depth, chosen_depth; /* how many frames there are up to that one, or 0 */
     uint64_t script_frame;
     bool in_script;
     bool is_native;         /* a library started it, and not the interpreter */
-    bool another_is_inside; /* the script, or with --only the function, as of the start of this thread's turn */
+    bool another_is_inside; /* another thread is in the script, or in the function of --only */
 };
 
 /* What has happened to the running thread's frames. */
 struct python_change {
-    size_t kept;   /* so many are the same frames as before */
+    size_t kept;   /* this many of the outermost frames are unchanged */
     bool moved;    /* the innermost frame has gone on to another line */
     bool called;   /* the innermost frame has just been called or resumed */
     bool switched; /* the thread has gone over to another C stack */

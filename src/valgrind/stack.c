@@ -25,7 +25,7 @@ static bool is_in(const struct stack *stack, const struct tool_function *functio
     return stack->natives.count && VEC_LAST(&stack->natives).label == function->label;
 }
 
-/* A tail call leaves its caller on our stack, with the same pointer. One that closes a cycle ends those within it. */
+/* A tail call keeps its caller on this stack, with the same pointer. A cycle of them is cut back to its start. */
 static bool close_cycle(struct stack *stack, const struct tool_function *function, uint64_t pointer)
 {
     for (size_t i = stack->natives.count; i-- && stack->natives.items[i].pointer == pointer;) {
@@ -93,7 +93,7 @@ static struct node *truncated_caller(const struct stack *stack, size_t pythons)
 static struct stack_step step_to_native(const struct stack *stack, struct stack_step step)
 {
     const struct native_call *call = &stack->natives.items[step.natives++];
-    /* With no Python frame to charge, hidden code has to stand for itself. */
+    /* A hidden function gets a node of its own only if there is no Python frame to charge. */
     if (!call->is_shown && (step.pythons || !call->label)) return step;
     step.node = tree_child_within_bounds(step.node, NODE_NATIVE, call->label);
     if (!step.node) step.node = tree_child(truncated_caller(stack, step.pythons), NODE_NATIVE, call->label);

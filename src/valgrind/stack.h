@@ -9,9 +9,9 @@
 
 struct native_call {
     uint64_t pointer;
-    uint32_t label; /* 0 marks the way into a signal handler that has a stack of its own */
+    uint32_t label; /* 0 marks the entry into a signal handler that has a stack of its own */
     bool is_shown;
-    bool was_called;     /* at its start */
+    bool was_called;     /* it was entered at its first instruction */
     size_t python_depth; /* how many Python frames lie below it */
 };
 

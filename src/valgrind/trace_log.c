@@ -42,7 +42,7 @@ uint32_t trace_log_define(const struct trace_step *block, size_t count)
     return block_count++;
 }
 
-/* Logging and taking back is cheaper than asking in every block whether to log. */
+/* Logging and then discarding is cheaper than testing in every block whether to log. */
 static void discard_unmeasured(void)
 {
     if (current_phase == PHASE_MEASURED) return;

@@ -10,7 +10,7 @@ struct node {
     struct node *last_child; /* the one asked for last */
 };
 
-/* Nodes live for ever. A thread's root has no parent, and is made anew each time. */
+/* Only tree_clear() frees nodes. Each call of tree_root() makes a new root. */
 struct node *tree_root(int32_t tid);
 struct node *tree_child(struct node *parent, enum tool_node_kind kind, uint32_t value);
 /* The same, but NULL if it would be new and the tree has reached its size. */

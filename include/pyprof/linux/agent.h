@@ -1,6 +1,6 @@
 /*
- * What pyprof shares with the agent in one process: a region of memory that holds this header and then, from
- * AGENT_BODY_OFFSET on, a body whose layout the kind of agent defines. pyprof can read both after the process is gone.
+ * The region: the memory that pyprof shares with the agent in one process. It holds this header and then, from
+ * AGENT_BODY_OFFSET on, a body whose layout each agent defines. pyprof can still read both after the process has ended.
  */
 #pragma once
 
@@ -20,44 +20,43 @@ enum {
 
 enum agent_state {
     AGENT_WAITING,  /* for a safe moment to start */
-    AGENT_STARTING, /* it starts before the interpreter runs on */
+    AGENT_STARTING, /* it will start before the interpreter runs its next instruction */
     AGENT_RUNNING,
     AGENT_FAILED,   /* it changed nothing, and the message says why */
-    AGENT_STOPPING, /* it records no more, and takes its hooks out before the interpreter runs on */
+    AGENT_STOPPING, /* it records no more, and will remove its hooks before the interpreter's next instruction */
     AGENT_STOPPED,
 };
 
-/* See pyprof/linux/agent_socket.h. Any user can see the name. */
+/* Identifies the socket of pyprof/linux/agent_socket.h. Any user can see the name, but not the secret. */
 struct agent_socket_key {
     uint64_t name, secret;
 };
 
 struct agent_header {
-    /* A robust futex, which pyprof holds while it wants the agent to stay. The kernel clears it if pyprof dies. */
+    /* A robust futex that pyprof holds for as long as the agent should run. The kernel clears it if pyprof dies. */
     _Atomic uint32_t liveness;
 
-    uint32_t serial; /* of the guest */
+    uint32_t serial; /* numbers the processes that have had an agent, from 1 */
     uint64_t body_size;
     struct runtime runtime;
     uint64_t interpreter_code; /* an address in the file that holds the interpreter */
     uint32_t needs_gil, follows_forks;
     struct agent_socket_key agent_socket;
-    uint64_t settings[AGENT_SETTINGS_SIZE / sizeof(uint64_t)]; /* the command's own */
+    uint64_t settings[AGENT_SETTINGS_SIZE / sizeof(uint64_t)]; /* defined by each agent */
 
     /* The agent writes these. */
     _Atomic uint32_t state;
-    _Atomic uint32_t unfollowed; /* children that got no region */
-    _Atomic uint32_t
-        request_timed_out;      /* one of them waited in vain, so the next do not wait until pyprof clears this */
-    _Atomic uint32_t restarted; /* a launched program has shut its interpreter down and started it again */
+    _Atomic uint32_t unfollowed;        /* children that got no region */
+    _Atomic uint32_t request_timed_out; /* a child's request timed out; until pyprof clears this, others do not ask */
+    _Atomic uint32_t restarted;         /* a launched program has shut its interpreter down and started it again */
     char message[AGENT_MESSAGE_SIZE];
 };
 
-/* Tells a preloaded library of the door, whether children are followed, and then its own path. */
+/* Tells a preloaded agent the socket's name and secret, whether to follow children, and its own path. */
 #define AGENT_VARIABLE "PYPROF_AGENT"
 #define AGENT_VARIABLE_FORMAT "%" PRIx64 ":%" PRIx64 ":%d:"
 
-/* A descriptor for an empty region, or -1. Sealed, so that neither side can make the other fault. */
+/* Returns a descriptor for an empty region, or -1. It cannot be shrunk, so neither side can make the other fault. */
 static inline int agent_region_create(uint64_t body_size)
 {
     int fd = memfd_create("pyprof-region", MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -74,12 +73,12 @@ enum agent_stage {
     STAGE_LOADING,
     STAGE_FAILED,       /* the message says why */
     STAGE_REGION_READY, /* `region_fd` is open */
-    STAGE_CONFIRMED,    /* pyprof has filled the header in, and let the borrowed thread go */
+    STAGE_CONFIRMED,    /* pyprof has filled in the header, and released the thread that it had stopped */
 };
 
-/* The argument of the entry point, in a mapping that pyprof made in a running process. */
+/* The argument of AGENT_ENTRY_POINT. It lies in the mapping that pyprof made in a running process. */
 struct agent_handshake {
-    /* These keep their places, for a library that another release has left in the process. */
+    /* Never move these three: the process may still hold the agent of another release, which reads them. */
     char release[AGENT_RELEASE_SIZE];
     char message[AGENT_MESSAGE_SIZE];
     _Atomic uint32_t stage;

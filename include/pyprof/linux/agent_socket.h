@@ -1,4 +1,4 @@
-/* The abstract socket at which a launched or forked process asks pyprof for its region, and what is said there. */
+/* The protocol of the agent socket: an abstract socket where a launched or forked process asks for its region. */
 #pragma once
 
 #include <stdalign.h>
@@ -14,12 +14,11 @@ enum {
 
 struct agent_socket_request {
     uint64_t secret, interpreter_code;
-    uint64_t forked_from; /* a serial, or 0 */
-    char
-        left_out[AGENT_SOCKET_NAME_SIZE]; /* if not empty, it asks for nothing: this program starts without the agent */
+    uint64_t forked_from;                  /* the `serial` in the parent's header, or 0 */
+    char left_out[AGENT_SOCKET_NAME_SIZE]; /* if not empty: only a report that this program will have no agent */
 };
 
-/* One byte, with the region's descriptor. A refusal is a closed connection. */
+/* One byte, with the region's descriptor. pyprof refuses by closing the connection. */
 struct agent_socket_reply {
     struct msghdr message;
     struct iovec part;

@@ -1,9 +1,9 @@
 /*
- * The body that the heap agent shares with pyprof. It holds totals for each distinct stack, and never an event, so it
- * needs no reader to keep up and makes sense after a crash.
+ * The body of the heap agent. It holds totals for each distinct stack (a "site"), not events, so pyprof need not keep
+ * up with the target, and the body is still valid after a crash.
  *
- * Its journal is a series of records that only grows. A record's id is its offset in 8-byte words; it refers to earlier
- * records only, and 0 stands for none.
+ * `records` is append-only. A record's id is its offset in 8-byte words. A record refers only to earlier records, and
+ * the id 0 means none.
  */
 #pragma once
 
@@ -44,12 +44,12 @@ struct heap_python {
     uint32_t kind; /* as in a snapshot */
 };
 
-/* Besides those of a snapshot. */
+/* Flags in addition to those of a snapshot. */
 enum heap_site_flag {
-    HEAP_SITE_ARENA = 1 << 16,    /* the memory that Python cuts its small objects from */
-    HEAP_SITE_OVERFLOW = 1 << 17, /* stands for all stacks that the journal had no room for */
+    HEAP_SITE_ARENA = 1 << 16,    /* memory from which Python allocates its small objects */
+    HEAP_SITE_OVERFLOW = 1 << 17, /* collects all stacks for which there was no room */
     HEAP_SITE_MAPPING = 1 << 18,  /* its bytes are the pages that were touched */
-    HEAP_SITE_WORKER = 1 << 19,   /* its Python stack is that of another thread, which it is inferred to work for */
+    HEAP_SITE_WORKER = 1 << 19,   /* its Python stack is that of the thread that it is inferred to work for */
 };
 
 struct heap_stack {
@@ -67,9 +67,11 @@ struct heap_site {
     struct heap_amount allocated, live;
     struct heap_amount at_shutdown; /* what was live as the interpreter began to shut down */
     struct heap_amount at_exit;     /* what was freed once it was gone, by the libraries' exit handlers */
-    /* Its live bytes at the peak of this number. If there has been a later peak, they have not changed since. */
+    /*
+     * Its live bytes at peak `peak_number`. If the process has had a later peak, use `live`: it has not changed since.
+     */
     uint64_t at_peak, peak_number;
-    uint64_t most;   /* live bytes, ever */
+    uint64_t most;   /* the most live bytes that it ever had */
     uint64_t growth; /* one bit for each slice of time in which `most` rose */
 
     uint64_t fall;                /* the furthest that its live bytes have been below `most` */
@@ -78,7 +80,7 @@ struct heap_site {
     uint64_t untouched;           /* at the end, in its very large blocks */
     uint32_t epoch;
     uint16_t free_list;   /* how many of its objects Python can keep for reuse */
-    uint16_t type_checks; /* at their type */
+    uint16_t type_checks; /* how many of its blocks were checked for such a type */
 };
 
 /* Time is cut into periods of 2^period_shift nanoseconds, which double whenever they run out. */
@@ -111,7 +113,7 @@ struct heap_body {
     uint32_t unmeasured; /* the kernel did not tell which pages of some mapping were touched */
     uint32_t has_subinterpreters;
     uint64_t own_bytes;          /* of the agent's private tables */
-    struct heap_resident at_end; /* at the shutdown, or as the agent left and still had its tables; or zeros */
+    struct heap_resident at_end; /* at shutdown, or just before the agent freed its tables; or zeros */
     uint64_t malloc_code, hooked_pools[HEAP_MOST_POOLS]; /* addresses in the code of allocators whose blocks are seen */
     struct heap_period periods[HEAP_PERIODS];
     uint64_t records[]; /* to the end of the body */
@@ -144,8 +146,8 @@ static inline void heap_enter_epoch(struct heap_site *site, uint32_t epoch)
 }
 
 /*
- * The live bytes less those that the site has shown to be short-lived: it is expected to fall from its record as far as
- * it once did, but no lower than it has been lately. A site that never freed anything keeps them all.
+ * The site's live bytes, minus those that are likely to be freed soon. The site is expected to fall below its maximum
+ * by as much as it once did, but not below its recent minimum. A site that never freed anything keeps all its bytes.
  */
 static inline uint64_t heap_lasting_bytes(struct heap_site site, uint64_t time)
 {

@@ -36,7 +36,7 @@ static struct {
     void *PyBaseObject_Type;
 } api;
 
-/* Each has an entry point of its own and is kept for good, since subtypes and extensions may copy that. */
+/* Each slot has an entry point of its own, and is never reused: subtypes and extensions may copy the pointer. */
 static struct slot {
     call_function *original;
     const void *vectorcall_type; /* the type whose flag was cleared, for comparison only; or NULL */
@@ -72,7 +72,7 @@ __attribute__((noinline)) static void *call_through(void *callable, void *argume
                                                     const struct slot *slot)
 {
     uint64_t frame = enter(callable, arguments);
-    /* Unlike a vectorcall, the way through tp_call has taken a level of the program's recursion limit. */
+    /* Unlike a vectorcall, a call through tp_call has used up one level of the program's recursion limit. */
     bool gives_level_back = slot->vectorcall_type && api.Py_LeaveRecursiveCall;
     if (gives_level_back) api.Py_LeaveRecursiveCall();
     void *result = slot->original(callable, arguments, keywords);
@@ -82,7 +82,7 @@ __attribute__((noinline)) static void *call_through(void *callable, void *argume
     return result;
 }
 
-/* They apply `each` to the octal numbers below MOST_SLOTS. */
+/* These macros apply `each` to the octal numbers below MOST_SLOTS. */
 #define EIGHT(each, n) each(n##0) each(n##1) each(n##2) each(n##3) each(n##4) each(n##5) each(n##6) each(n##7)
 #define SIXTY_FOUR(each, n) \
     EIGHT(each, n##0)       \
@@ -121,7 +121,7 @@ static call_function *entry_for(struct slot wanted)
     return entries[slot_count++];
 }
 
-/* A subclass that is written in Python takes its slot from the wrapper, whose last member is the function. */
+/* Also updates the __call__ wrapper, whose last member is the function: Python subclasses copy their slot from it. */
 static void replace_call(void *type, call_function *new)
 {
     call_function **call = &PYTHON_FIELD(struct type_head, type, type_name).call;
@@ -134,8 +134,7 @@ static void replace_call(void *type, call_function *new)
     *call = new;
 }
 
-/* functools.partial flattens a partial of a partial, which it knows by the slot. The program could tell if it did not.
- */
+/* functools.partial flattens nested partials, and recognises them by this slot. A hook would visibly change that. */
 static bool relies_on_slot(const void *type)
 {
     for (; type; type = python_type_tail(type)->base)
@@ -192,7 +191,7 @@ static void each_type(void *type, void (*visit)(void *type), int depth)
     }
 }
 
-/* Python 2 lists the type of bound slots, such as `f.__call__`, only once it has been asked for an attribute. */
+/* Python 2 lists the type of bound slots, such as `f.__call__`, as a subclass only once it has been readied. */
 static void list_method_wrappers(void)
 {
     void *wrapper = api.PyObject_GetAttrString(api.PyBaseObject_Type, "__call__");

@@ -58,7 +58,7 @@ __attribute__((noinline)) static bool make_room(struct call_stack *stack, size_t
     return true;
 }
 
-/* Under a cut, only the caller and the callee are told apart: that keeps their counts exact in little room. */
+/* Below a CALLS_TRUNCATED node only the caller and the callee are kept, so counts stay exact in little memory. */
 static bool place_under(struct tree *tree, struct activation *callee, uint32_t cut, uint32_t ceiling)
 {
     uint32_t caller = callee[-1].function;
@@ -85,7 +85,7 @@ __attribute__((noinline)) static void place_truncated(struct call_stack *stack, 
     callee->node = tree->truncated;
 }
 
-/* There must be room. */
+/* The caller must have made room. */
 static void push(struct call_stack *stack, uint64_t frame, uint32_t function, enum role role)
 {
     struct activation *caller = stack->top, *callee = caller + 1;
@@ -128,7 +128,7 @@ static void pop_to(struct call_stack *stack, struct activation *top)
     set_top(stack, top);
 }
 
-/* A built-in function has no frame of its own, so its open call goes by the address after its caller's. */
+/* A built-in function has no frame, so the key of its open call is the address of its caller's frame plus one. */
 static uint64_t key_of(uint64_t frame, enum role role)
 {
     return frame + (role == ROLE_BUILTIN);
@@ -145,7 +145,7 @@ static void open_call_for(struct activation *activation)
     globals.body->nodes[activation->node].started_at = activation->start = 0;
 }
 
-/* Empties the copy for another greenlet. Its calls go on, off the stack, and the outermost holds their wait. */
+/* Empties the stack at a greenlet switch. Its calls become open calls, and the outermost records the wait. */
 __attribute__((noinline)) static void suspend_all(struct call_stack *stack)
 {
     uint32_t chain = 0;
@@ -204,7 +204,7 @@ static struct difference compare(const struct call_stack *stack, uint64_t frame)
     return found;
 }
 
-/* Makes the copy end in `last`, or in the built-in function that it is calling. The event is of the frame `newest`. */
+/* Makes the copy end in the frame `last`, or in the built-in that it is calling. `newest` is the event's frame. */
 __attribute__((noinline)) static void synchronize(struct call_stack *stack, uint64_t last, uint64_t newest)
 {
     struct difference found = compare(stack, last);
@@ -320,7 +320,7 @@ void call_stack_enter_builtin(struct call_stack *stack, uint64_t frame, uint32_t
     if (push_if_room(stack, frame, function, ROLE_BUILTIN)) count_call(stack);
 }
 
-/* Frames have come and gone unseen, so an address alone proves nothing. */
+/* Frames have been created and freed unseen, so the function must match as well as the address. */
 static struct activation *find_still_running(struct call_stack *stack, uint64_t frame)
 {
     for (size_t i = 0; frame && call_stack_depth(stack) && i < MOST_FRAMES; i++, frame = python_caller(frame)) {
@@ -353,7 +353,7 @@ void call_stack_open(struct call_stack *stack, struct calls_thread *readings, cl
 void call_stack_close(struct call_stack *stack)
 {
     thread_timer_charge_exact(&stack->timer, top_node(stack));
-    /* An ending thread has no GIL, so its open calls stay on the list. */
+    /* A thread that is ending does not hold the GIL, so it cannot remove its open calls. */
     for (struct activation *each = stack->top; each > stack->bottom; each--) stop_clock(stack, each);
     stack->timer.readings->node = 0;
 }

@@ -1,7 +1,7 @@
 /*
- * A copy of one thread's stack that knows each frame's node. Every event is checked against the interpreter's own links
- * between frames, and where they differ the copy is rebuilt from them. That is how functions that were running at the
- * start get their place, and how a switch between greenlets is followed.
+ * The agent's copy of one thread's stack, with the tree node of each frame. Every event is checked against the
+ * interpreter's own links between frames, and where they differ the copy is rebuilt from them. That is how functions
+ * that were already running at the start get their nodes, and how a switch between greenlets is followed.
  */
 #pragma once
 
@@ -27,7 +27,7 @@ void call_stack_deinit(struct call_stack *stack);
 void call_stack_open(struct call_stack *stack, struct calls_thread *readings, clockid_t cpu_clock);
 void call_stack_close(struct call_stack *stack);
 
-/* Makes the stack that of `frame`, whatever it held. Nothing counts as called. */
+/* Rebuilds the stack so that it ends in `frame`. No call is counted for that. */
 void call_stack_reset(struct call_stack *stack, uint64_t frame);
 size_t call_stack_depth(const struct call_stack *stack);
 bool call_stack_is_in_builtin(const struct call_stack *stack, uint64_t frame);
@@ -37,5 +37,5 @@ void call_stack_enter(struct call_stack *stack, uint64_t frame);
 /* `yielded` is the value that the frame yields, or 0 if it ends. */
 void call_stack_leave(struct call_stack *stack, uint64_t frame, uint64_t yielded);
 void call_stack_enter_builtin(struct call_stack *stack, uint64_t frame, uint32_t function);
-/* Allows for a call that was not seen. */
+/* Also safe if the start of the call was not seen. */
 void call_stack_leave_builtin(struct call_stack *stack, uint64_t frame);

@@ -56,7 +56,7 @@ static bool bind(void)
            PYTHON_BIND(api, PyWrapperDescr_Type);
 }
 
-/* The strings are never released: the interpreter has them all anyway, and a hook may outlast the agent's stop. */
+/* The strings are never released: the interpreter has them all anyway, and a hook may run after the agent stops. */
 bool callables_init(void)
 {
     static const char *const names[ATTRIBUTE_COUNT] = {
@@ -141,7 +141,7 @@ static void *get_attribute(void *object, enum attribute attribute)
     return value;
 }
 
-/* An older ufunc does not know its module. Appends the module of its type, if that has the object under its name. */
+/* For an older ufunc, which has no __module__: appends its type's package, if that exports it under its name. */
 static bool append_exporter(struct text *name, void *object, void *own_name)
 {
     const char *type_name = PYTHON_FIELD(const char *, python_type(object), type_name);
@@ -190,7 +190,7 @@ static bool name_slot(struct text *name, void *callable)
 enum naming {
     NAMING_REFUSED,
     NAMING_DONE,
-    NAMING_FORWARDS, /* it is the slot __call__, and so stands for its object */
+    NAMING_FORWARDS, /* it is a __call__ slot, so the object that it belongs to gives the name */
 };
 
 static enum naming name_callable(struct text *name, void *callable)

@@ -12,7 +12,7 @@ enum {
     FIRST_CODE_UNITS = 64 /* searched for a column */
 };
 
-/* What stands before co_varnames up to 3.10. From 3.11 the last two follow the object's size. */
+/* The members before co_varnames, up to 3.10. From 3.11 the last two follow the object's size. */
 struct code_tables {
     uint64_t bytecode, constants, names;
 };
@@ -49,7 +49,7 @@ enum code_identity_kind code_identity_kind(const struct text *name, const struct
 static struct code_tables tables_of(uint64_t code)
 {
     if (!python_layout()->code_bytecode) return (&PYTHON_FIELD(struct code_tables, code, code_local_names))[-1];
-    /* The bytecode changes as it runs. The table of lines stands in for it, and has columns too. */
+    /* From 3.11 the bytecode changes as it runs. Use the line table instead, which has columns too. */
     struct code_tables tables = PYTHON_FIELD(struct code_tables, code, object_size);
     tables.bytecode = PYTHON_FIELD(uint64_t, code, code_lines);
     return tables;
@@ -62,7 +62,7 @@ uint64_t code_identity_token(uint64_t code)
 
 uint64_t code_identity_function_name(uint64_t frame)
 {
-    /* The function stands before the globals. */
+    /* In a frame, the function is the member before the globals. */
     uint64_t function = python_layout()->frame_owner
                             ? (&PYTHON_FIELD(uint64_t, frame, frame_globals))[-1] & ~(uint64_t)OBJECT_TAG_BITS
                             : 0;

@@ -15,7 +15,7 @@ enum code_identity_kind {
 bool code_identity_bind(void);
 
 enum code_identity_kind code_identity_kind(const struct text *name, const struct text *file);
-/* A bytes object that was made when the code was compiled, and that may be kept without keeping the code. */
+/* A bytes object that is unique to this code object. Holding a reference to it does not keep the code alive. */
 uint64_t code_identity_token(uint64_t code);
 /* The __qualname__ of the frame's function. Where a frame does not know its function, the name of its code. */
 uint64_t code_identity_function_name(uint64_t frame);

@@ -27,9 +27,9 @@ static struct {
 
 static void *(*current_tstate)(void); /* NULL without the GIL */
 static evaluator *usual_evaluator;
-static struct arena_allocator usual_arenas; /* all zeros while the agent is not in front of it */
+static struct arena_allocator usual_arenas; /* all zeros unless it is hooked */
 
-/* Returns whether the call is counted, or else left to the profile function. */
+/* Returns true if it has counted the call, and false if that is left to the profile function. */
 __attribute__((flatten, noinline)) static bool enter(void *tstate, uint64_t frame)
 {
     if (!profile_function_of(tstate)) profile_function_install_if_free(tstate);
@@ -57,7 +57,7 @@ static void *evaluate(void *first, void *second, void *third)
 {
     void *tstate = current_tstate();
     uint64_t frame = (uintptr_t)(first == tstate ? second : first);
-    if (!enter(tstate, frame)) return usual_evaluator(first, second, third); /* a jump, which takes no stack */
+    if (!enter(tstate, frame)) return usual_evaluator(first, second, third); /* a tail call, which uses no stack */
     bool was_enabled = profile_function_is_enabled(tstate);
     profile_function_enable(tstate, false);
     void *result = usual_evaluator(first, second, third);

@@ -1,11 +1,11 @@
 /*
- * C code makes thread states without any event, so the agent stands where each thread passes before its first frame
- * runs, and gives it the profile function there. That is in front of the frame evaluator or, where that would stop
- * calls from being inlined, in front of the allocator of its first chunk of frames.
+ * Before 3.12, C code can create a thread state without any event. So the agent hooks a function that each thread calls
+ * before its first frame runs, and installs the profile function there. It hooks the frame evaluator or, in versions
+ * where that would stop calls from being inlined, the arena allocator, which provides a thread's first chunk of frames.
  *
- * The evaluator is also the cheaper hook, so it counts what it can and silences the profile function meanwhile. It
- * leaves to that the built-in functions, the frames that were running at the start, and deep ones, where it would take
- * C stack that the program may need.
+ * The evaluator is also the cheaper hook, so it counts the calls that it can, with the profile function disabled. That
+ * is still needed for built-in functions, for frames that were already running at the start, and for deep frames, where
+ * the evaluator's wrapper would use C stack that the program may need.
  */
 #pragma once
 

@@ -12,7 +12,7 @@ enum {
     MOST_FUNCTIONS = 1 << 19,
 };
 
-/* What a cache holds in place of a function where name, file and line are not enough. No function has these numbers. */
+/* Cached in place of a function's number where name, file and line are ambiguous. No function has these numbers. */
 enum {
     CACHED_ANONYMOUS = CALLS_ROOT,
     CACHED_GENERATED = CALLS_SUSPENDED,
@@ -90,7 +90,7 @@ __attribute__((noinline)) static uint32_t intern(struct calls_function header, c
     return function;
 }
 
-/* The key holds two strings, and keeps them so that their addresses stay theirs. */
+/* Takes a reference to the key's two strings, so that no other object can get their addresses. */
 static uint32_t remember_code(struct hash_table *cache, struct slot key, uint32_t function)
 {
     if (python_is_plain_string((void *)key.name) && python_is_plain_string((void *)key.file) &&
@@ -133,7 +133,7 @@ __attribute__((noinline)) static uint32_t learn_ambiguous(struct hash_table *cac
     return remember_code(cache, key, intern(header, &name, &file));
 }
 
-/* The code's address stands in the place of a line. With the token, which is kept, no later code can have the same. */
+/* The key has the code's address in place of a line, and the token, which no later code at that address can share. */
 __attribute__((noinline)) static uint32_t of_ambiguous(struct hash_table *cache, uint64_t frame, bool generated)
 {
     uint64_t code = python_code(frame);
@@ -154,7 +154,7 @@ uint32_t functions_of_frame(struct hash_table *cache, uint64_t frame)
     return of_ambiguous(cache, frame, function == CACHED_GENERATED);
 }
 
-/* Extensions make and free the definitions of their functions too, so a built-in is known by its text alone. */
+/* A built-in is identified by its name alone, because extensions create and free their PyMethodDefs at run time. */
 uint32_t functions_of_builtin(struct hash_table *cache, const struct text *name)
 {
     static const struct text no_file;

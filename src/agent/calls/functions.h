@@ -1,7 +1,7 @@
 /*
- * From a frame or a built-in function to its place among the shared names.
+ * Maps a frame or a built-in function to its number, which is the offset of its name in the shared body.
  *
- * Code objects die and their addresses are reused, and to keep them alive would change the program. So a thread's cache
+ * Code objects die and their addresses are reused, and keeping them alive would change the program. So a thread's cache
  * is keyed by the addresses of the two strings that name the code, and keeps only those alive.
  */
 #pragma once

@@ -10,8 +10,8 @@ extern struct globals {
     struct calls_body *body;
     struct calls_settings settings;
     unsigned generation;  /* interpreter_generation() when the agent started */
-    uint32_t serial;      /* changes with each start, stop and fork, and so outdates what threads remember */
-    pthread_mutex_t lock; /* for a thread or a function at first sight; never held while waiting for anything */
+    uint32_t serial;      /* changes with each start, stop and fork, which invalidates thread-local data */
+    pthread_mutex_t lock; /* for adding a thread or a function; never held while waiting for anything */
 } globals __attribute__((visibility("hidden")));
 
 static inline void globals_add_finding(enum calls_finding finding)

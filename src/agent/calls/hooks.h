@@ -1,4 +1,4 @@
-/* The interpreter's ways of telling of calls. */
+/* The two mechanisms by which the interpreter can report calls. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,10 +7,10 @@
 struct hooks {
     bool (*install)(void);  /* or changes nothing and returns agent_fail() */
     void (*remove)(void);   /* afterwards no hook is under way */
-    void *profile_function; /* what stands in the state of a thread that is counted, if anything does */
+    void *profile_function; /* what a counted thread has as its profile function, or NULL */
 };
 
 /* sys.monitoring, which covers every thread and has room for several tools. */
 extern const struct hooks monitoring_hooks;
-/* Before that: the one profile function that each thread has, helped by gateways.h. */
+/* Before 3.12: the one profile function that each thread has, together with frame_hooks.h. */
 extern const struct hooks profiling_hooks;

@@ -93,7 +93,7 @@ CALLBACK(on_call)
     return none;
 }
 
-/* The interpreter raises this for all that is no Python function. */
+/* The interpreter raises this event after calling anything that is not a Python function. */
 CALLBACK(on_call_end)
 {
     struct call_stack *stack = python_is_type(arguments[CALLABLE_ARGUMENT]) ? NULL : threads_current();
@@ -174,7 +174,7 @@ static bool listen(void)
     return succeeded(api.PyObject_CallMethod(monitoring, "set_events", "il", tool, events));
 }
 
-/* The two ids that are meant for no kind of tool. The profiler's stays free for the program's own cProfile. */
+/* Tries the two ids that are reserved for no kind of tool. PROFILER_ID stays free for the program's own cProfile. */
 static bool claim_tool(void)
 {
     for (tool = 4; tool >= 3; tool--) {

@@ -8,7 +8,7 @@ enum {
     FRAME_ALIGNMENT = 16,
 };
 
-/* Each guards every so many buckets, where no GIL does. */
+/* Each shard locks every SHARDS-th bucket. Only a free-threaded build takes the locks. */
 static struct shard {
     _Alignas(CACHE_LINE) pthread_mutex_t lock;
     uint32_t first_free;

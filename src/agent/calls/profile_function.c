@@ -39,7 +39,8 @@ void *profile_function_of(const void *tstate)
 void profile_function_set(void *tstate, void *function)
 {
     PYTHON_FIELD(void *, tstate, tstate_profile) = function;
-    if (PYTHON_FIELD(int, tstate, tstate_tracing)) return; /* the switch is set when the hook under way returns */
+    if (PYTHON_FIELD(int, tstate, tstate_tracing))
+        return; /* the interpreter sets the flag when the running hook returns */
     profile_function_enable(tstate, function || PYTHON_FIELD(void *, tstate, tstate_trace));
 }
 
@@ -70,9 +71,9 @@ void profile_function_cancel_install(void *tstate)
 }
 
 /*
- * Without an evaluator of its own, the agent gets no event once its profile function is displaced. It is always a
- * built-in function that displaces it, so during each the agent also takes the trace function's place, if that is free.
- * It stays there while another profiler is in, and so has the first event after that one has left.
+ * Where there is no frame evaluator to hook, the agent gets no event once the program replaces its profile function.
+ * Only a built-in function can replace it, so during each built-in call this is installed as the trace function, if the
+ * thread has none. It stays while the other profiler does, and so gets the first event after that is removed.
  */
 static int wait_for_free_slot(void *object, void *frame_object, int event, void *argument)
 {

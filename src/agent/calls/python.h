@@ -1,10 +1,10 @@
-/* The interpreter from the inside: its exported functions, and its thread states and frames by the layout. */
+/* Access to the interpreter: its exported functions, and its thread states and frames through struct layout. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "agent/agent.h"
+#include "agent/interpreter.h"
 #include "cpython/objects.h"
 
 /* A member of one of the interpreter's structs, named by its offset in struct layout. */
@@ -46,12 +46,12 @@ void *python_type(const void *object);
 const struct python_type_tail *python_type_tail(const void *type);
 bool python_is_metatype(const void *type);
 bool python_is_type(const void *object);
-/* A string of no class that is written in Python, whose instance could notice that it is kept or hashed. */
+/* Whether this is a string, but not of a Python subclass, which could notice being kept alive or hashed. */
 bool python_is_plain_string(const void *object);
 
 /* Calls `work` while no other thread of this interpreter runs Python or a hook. It must not call the interpreter. */
 void python_run_exclusively(void (*work)(void));
-/* False for the state of a thread that a fork has left behind. */
+/* False in the child of a fork, for the state of a thread that exists only in the parent. */
 bool python_is_alive(const void *tstate);
 /* Calls `visit` for each thread state of an interpreter whose frames can be read. */
 void python_each_thread(void *interpreter, void (*visit)(void *tstate));
@@ -71,9 +71,9 @@ enum frame_state python_frame_state(uint64_t frame);
 
 /* Whether the code is that of a generator or coroutine. */
 bool python_is_resumable(uint64_t code);
-/* Of such a frame, as it is entered: whether it has run before. */
+/* For a frame of such code that is being entered: whether it has run before. */
 bool python_has_started(uint64_t frame);
-/* Before sys.monitoring, of any frame as it is left with `result`: the result if it is yielded, and else 0. */
+/* Before 3.12, for a frame that is being left with `result`: returns the result if it is yielded, and else 0. */
 uint64_t python_yielded(uint64_t frame, const void *result);
 /* Whether a frame that yields this value is a coroutine that waits. */
 bool python_awaits(uint64_t frame, uint64_t value);

@@ -1,11 +1,11 @@
 /*
- * The time of calls that are off their thread's stack. A generator's clock stands still then. That of a coroutine or of
- * a greenlet's frame runs on, and the wait goes to a chain of nodes under CALLS_SUSPENDED.
+ * Times the calls that are off their thread's stack. A generator's clock stops while it is suspended. The clock of a
+ * coroutine or of a greenlet's frame keeps running, and the wait is charged to a chain of nodes under CALLS_SUSPENDED.
  *
  * An await suspends the innermost coroutine first, and then each that awaits it, all with the same value. So the chain
- * grows from the inside out, and its outermost call holds it. A throw() enters the innermost alone.
+ * grows from the inside out, and is stored in its outermost call. A throw() resumes only the innermost.
  *
- * Calls are the numbers of open_calls.h, and none may be 0. Times are those of thread_timer_now().
+ * A `call` is the number of a record in open_calls.h, and never 0. Times come from thread_timer_now().
  */
 #pragma once
 
@@ -26,6 +26,6 @@ void suspension_stop_clock(uint32_t call, uint64_t now);
 void suspension_yield(struct suspension *latest, struct tree *tree, uint32_t call, uint64_t value, uint64_t receiver,
                       uint64_t now);
 
-/* The chain in which `function` waits for `chain`, or is the innermost if that is 0. */
+/* Returns the chain with `function` added as its outermost call. A `chain` of 0 starts a new one. */
 uint32_t suspension_extend(struct tree *tree, uint32_t chain, uint32_t function);
 void suspension_begin_wait(uint32_t call, uint32_t chain, uint64_t now);

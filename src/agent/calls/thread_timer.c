@@ -62,7 +62,7 @@ __attribute__((noinline)) void thread_timer_charge_exact(struct thread_timer *ti
     node->wall += gap;
     node->waited += MIN(waited, gap);
 
-    /* A thread whose waits are brief is watched closely, until they cease. What exceeds the gap hid in short ones. */
+    /* After a brief wait, read the clocks more often. If `waited` exceeds `gap`, earlier short gaps hid waits. */
     bool brief_wait = waited > LEAST_SHORT_GAP / 2 && (waited > gap || waited < MOST_SHORT_GAP);
     timer->short_gap = brief_wait ? least_short_gap : MIN(timer->short_gap + timer->short_gap / 4 + 1, most_short_gap);
 }

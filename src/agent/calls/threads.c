@@ -7,7 +7,7 @@
 #include "agent/calls/python.h"
 
 enum {
-    SEPARATE_THREADS = 64, /* beyond these, or a quarter of the stacks, a new thread takes over an ended one's tree */
+    SEPARATE_THREADS = 64, /* beyond these, or a quarter of the nodes, new threads reuse ended threads' trees */
     CACHE_LINE = 64,
     CLOCK_KIND_BITS = 3,
 };
@@ -94,7 +94,7 @@ static void end(struct thread *thread)
     thread->ended = true;
 }
 
-/* `unwound` is whether the thread has returned from all its functions, so that its hook should have told of that. */
+/* `unwound` says that the thread has returned from all its functions, so frames that remain mean missed events. */
 static void end_own_thread(bool unwound)
 {
     pthread_mutex_lock(&globals.lock);
@@ -126,7 +126,7 @@ __attribute__((noinline)) static struct call_stack *register_own_thread(void)
     return own.stack;
 }
 
-/* Until now the thread's stack was what its shadow says, and from now on it is not. */
+/* Charges the thread's last stretch of time now, while its stack is still accurate. */
 __attribute__((noinline)) static struct call_stack *stop_counting(void)
 {
     end_own_thread(false);
@@ -144,7 +144,7 @@ static void take_stack(void *tstate, bool if_known)
 {
     uint64_t frame = python_frame(tstate);
     pthread_t pthread = PYTHON_FIELD(pthread_t, tstate, tstate_pthread);
-    /* The link's thread can have the id of one that a fork has left behind. */
+    /* In the child of a fork, the control thread can have the pthread_t of a thread that exists only in the parent. */
     if (pthread == pthread_self() && tstate != python.PyThreadState_Get()) return;
     bool known;
     struct call_stack *stack = frame && python_is_alive(tstate) ? stack_of(pthread, &known) : NULL;

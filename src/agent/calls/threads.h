@@ -1,4 +1,4 @@
-/* Which shadow stack belongs to which thread. Those of ended threads are handed on, so that churn uses up nothing. */
+/* Gives each thread its struct call_stack. Those of ended threads are reused, so that short threads use up nothing. */
 #pragma once
 
 #include "agent/calls/call_stack.h"
@@ -9,14 +9,14 @@ void threads_reset(void);
 void threads_deinit(void);
 
 /*
- * What every hook asks first: the calling thread's shadow, or NULL if the event is not to be counted. If pyprof has
- * left, the hooks may be gone when it returns.
+ * Every hook calls this first. Returns the calling thread's stack, or NULL if the event is not to be counted. If pyprof
+ * has detached, this call may remove the hooks.
  */
 struct call_stack *threads_current(void);
 
 /* Whether the clock of this state's thread is running. */
 bool threads_is_known(const void *tstate);
-/* Starts the clock for a thread that stands in Python code, unless it is known already. It must be standing still. */
+/* Starts timing a thread that is in Python code, unless it is known already. The thread must not be running. */
 void threads_register(void *tstate);
-/* The same for a thread whose hook is new, and which may have been known before its old one was displaced. */
+/* The same for a thread that has just been hooked. If its hook had been replaced, its stack is rebuilt. */
 void threads_resync(void *tstate);

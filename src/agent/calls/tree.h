@@ -5,8 +5,8 @@
 
 struct tree {
     uint32_t root;
-    uint32_t truncated; /* the root's CALLS_TRUNCATED child, which is made at once so that it cannot be lacking */
-    uint32_t suspended; /* likewise, its CALLS_SUSPENDED child */
+    uint32_t truncated;           /* the root's CALLS_TRUNCATED child, made up front so that it always exists */
+    uint32_t suspended;           /* likewise, its CALLS_SUSPENDED child */
     uint32_t next_node, end_node; /* taken from the shared pool in batches, so that threads share no cache lines */
     struct hash_table index;
 };

@@ -1,14 +1,14 @@
-/* The agent behind `pyprof heap`: how it starts and stops. The hooks are in before anything is recorded. */
+/* The agent behind `pyprof heap`: how it starts and stops. All hooks are installed before recording begins. */
 #include "agent/heap/codes.h"
 #include "agent/heap/free_lists.h"
 #include "agent/heap/hooks.h"
 #include "agent/heap/pools.h"
 #include "agent/heap/records.h"
 
-/* The journal has a mapping of its own, which grows with it. */
+/* The records get a separate mapping, which grows with them. */
 const size_t agent_mapped_size = RECORDS_FIRST_MAPPED;
 
-/* A free-threaded build takes not even its large objects from malloc. */
+/* A free-threaded build always needs these hooks: not even its large objects come from malloc. */
 static bool hook_objects(void)
 {
     const struct heap_settings *settings = (const void *)agent_header()->settings;

@@ -24,7 +24,7 @@ THREAD_LOCAL uint64_t allocations_random_state;
 
 static pid_t owner;
 static unsigned run_number;
-static THREAD_LOCAL unsigned last_removal_run; /* the visit that it was in */
+static THREAD_LOCAL unsigned last_removal_run; /* the run_number at this thread's last removal */
 static THREAD_LOCAL uint32_t resized_site;
 static _Atomic unsigned lockless_writers;
 static THREAD_LOCAL int saved_errno;
@@ -68,7 +68,7 @@ static void measure_block(const struct block *block)
         records_site(block->site)->untouched += block->bytes - touched;
 }
 
-/* At the shutdown, or else when pyprof leaves. */
+/* Called when the interpreter shuts down, or else when pyprof detaches. */
 static void measure_at_end(void)
 {
     mappings_measure();
@@ -161,7 +161,7 @@ static void add_live(const struct block *block)
         shared_body()->missed++;
 }
 
-/* A removal in one visit is nothing to the next. */
+/* Remembers the site of a block that is being resized. One from before the agent last started is ignored. */
 static void note_removal(uint32_t site, enum release release)
 {
     if (resized_site && last_removal_run == run_number) totals_end_resize(resized_site);
@@ -177,7 +177,7 @@ static void end_addition(void)
     unlock_tables();
 }
 
-/* Each sampled block is weighed by the inverse of its chance, so every sum has the true one as its mean. */
+/* Weights a sampled block by the inverse of its probability, so that every sum is an unbiased estimate. */
 static struct block weigh(uint64_t address, uint64_t size)
 {
     uint64_t period = allocations_state.sample_bytes, chance = size + !size;
@@ -189,7 +189,8 @@ static struct block weigh(uint64_t address, uint64_t size)
 void allocations_add_block(uint64_t address, uint64_t size, const struct caller *caller)
 {
     if (!lock_tables()) return;
-    remove_live(address, &(struct block){0}, RELEASE_FREE); /* one that was freed unseen */
+    remove_live(address, &(struct block){0},
+                RELEASE_FREE); /* an earlier block here may have been freed without a hook */
     struct backtrace natives = sites_unwind(caller);
     struct block block = weigh(address, size);
     block.site = sites_find(&natives, 0);

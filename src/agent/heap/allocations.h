@@ -1,17 +1,17 @@
-/* What the hooks report to: it finds each allocation's site, and keeps the tables and totals in step. */
+/* The hooks report each allocation and release here. This finds the site, and updates the tables and totals. */
 #pragma once
 
-#include "agent/agent.h"
 #include "agent/heap/blocks.h"
 #include "agent/heap/loaded_file.h"
 #include "agent/heap/python.h"
 #include "agent/heap/ranges.h"
 #include "agent/heap/totals.h"
+#include "agent/interpreter.h"
 
 /* All that a hook reads when it has nothing to record. */
 extern struct allocations_state {
     _Atomic bool open;
-    _Atomic bool initialized; /* the interpreter, at the last look */
+    _Atomic bool initialized; /* whether the interpreter was initialised, when last checked */
     uint64_t sample_bytes;
 } allocations_state __attribute__((visibility("hidden")));
 
@@ -24,7 +24,7 @@ bool allocations_close(void);
 
 void allocations_sync(void);
 
-/* A hook asks this before it reports anything. */
+/* A hook checks this before it reports anything. It also notices a shutdown, a fork, or that pyprof has detached. */
 static inline bool allocations_is_recording(void)
 {
     if (!atomic_load_explicit(&allocations_state.open, memory_order_acquire)) return false;
@@ -37,7 +37,7 @@ static inline bool allocations_is_recording(void)
 
 uint64_t allocations_seed(void);
 
-/* A number below `limit`, which is below 2^32. */
+/* A random number below `limit`, which must be below 2^32. */
 static inline uint64_t allocations_random_below(uint64_t limit)
 {
     if (!allocations_random_state) allocations_random_state = allocations_seed();
@@ -45,7 +45,7 @@ static inline uint64_t allocations_random_below(uint64_t limit)
     return (allocations_random_state >> 32) * limit >> 32;
 }
 
-/* A block below the sampling size is taken with a chance of its size in that, and one of no size like one byte. */
+/* Samples a block with probability size / sample_bytes. An empty block counts as one byte. */
 static inline bool allocations_samples(uint64_t size)
 {
     return size >= allocations_state.sample_bytes ||
@@ -54,13 +54,13 @@ static inline bool allocations_samples(uint64_t size)
 
 /* All of these preserve errno. */
 void allocations_add_block(uint64_t address, uint64_t size, const struct caller *caller);
-/* Call before the allocator has the block back: from then on, another thread can be given its address. */
+/* Call before freeing the block, because afterwards another thread can be given its address. */
 struct block allocations_remove_block(uint64_t address, enum release release);
-/* Takes back a removal, if that found anything. */
+/* Undoes allocations_remove_block(), for a resize that failed. */
 void allocations_restore_block(const struct block *block);
 
 enum mapping_origin {
-    MAPPING_PRIVATE, /* of these, the interpreter's are its own allocator's */
+    MAPPING_PRIVATE, /* if the interpreter makes one, it belongs to Python's allocator */
     MAPPING_SHARED,
     MAPPING_MOVED,
 };
@@ -69,6 +69,6 @@ void allocations_add_range(uint64_t address, uint64_t size, enum mapping_origin 
 struct range allocations_remove_range(uint64_t address, uint64_t size, enum release release);
 void allocations_restore_range(const struct range *range);
 
-/* Both hook the pool of a library, if it has one: that of some running code, or one that has been loaded in full. */
+/* These hook a library's pool, if it has one. Give an address of running code, or a fully loaded file. */
 void allocations_hook_pool_at(uint64_t code);
 void allocations_hook_pool(const struct loaded_file *file);

@@ -6,7 +6,7 @@
 #include "agent/hash_table.h"
 #include "agent/heap/pages.h"
 
-/* A sampled block stands for others too. */
+/* For a sampled block, `bytes` and `count` include the unsampled blocks that it represents. */
 struct block {
     uint64_t address, bytes;
     uint32_t count, site;
@@ -15,16 +15,16 @@ struct block {
 enum {
     BLOCKS_FILTER_BITS = 17
 };
-/* How many blocks there are with each hash. A count that has reached its limit stays there. */
+/* A counting filter: the number of blocks with each hash. A count that reaches its limit is never decremented. */
 extern _Atomic uint8_t blocks_filter[1 << BLOCKS_FILTER_BITS] __attribute__((visibility("hidden")));
 
-/* Spares most calls of free() the lock when few blocks are recorded. */
+/* Lets most calls of free() skip the lock when few blocks are recorded. */
 static inline bool blocks_may_hold(uint64_t address)
 {
     return atomic_load_explicit(&blocks_filter[hash_slot(address, BLOCKS_FILTER_BITS)], memory_order_relaxed);
 }
 
-/* Starts over, without giving anything back: the child of a fork has not got the table. */
+/* Empties the table without unmapping it, because the child of a fork does not inherit that mapping. */
 void blocks_open(void);
 void blocks_close(void);
 

@@ -28,7 +28,7 @@ static struct cached {
     uint32_t file_bits, id;
 } cache[1 << CACHE_BITS];
 
-/* It needs no lock: at worst it evicts a newcomer. */
+/* This needs no lock: at worst it evicts an entry that was just added. */
 static void destroy_code(void *code)
 {
     struct cached *cached = &cache[hash_slot((uintptr_t)code, CACHE_BITS)];
@@ -40,7 +40,7 @@ void codes_hook(const struct layout *layout, void *type)
 {
     code_type = (uintptr_t)type;
     destructor_slot = (destructor * _Atomic *)((char *)type + layout->type_name) + WORDS_FROM_NAME_TO_DESTRUCTOR;
-    if (hooked) return; /* another tool's hook lies on top, and calls this one */
+    if (hooked) return; /* another tool has wrapped our hook, and still calls it */
     original = *destructor_slot;
     *destructor_slot = destroy_code;
     hooked = true;

@@ -1,4 +1,4 @@
-/* Copying code objects into the journal, once each. A hook on their type tells when an address may be reused. */
+/* Copies each code object into the records once. A hook on their destructor tells when an address may be reused. */
 #pragma once
 
 #include "pyprof/layout.h"

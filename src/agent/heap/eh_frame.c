@@ -42,7 +42,7 @@ static uint64_t read_signed(struct cursor *cursor)
     return value && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
 }
 
-/* Without the base that the format adds. */
+/* Reads an encoded address, without adding the base that its format names. */
 static uint64_t read_address(struct cursor *cursor, uint64_t format)
 {
     switch (format & FORMAT_BITS) {
@@ -56,7 +56,7 @@ static uint64_t read_address(struct cursor *cursor, uint64_t format)
     }
 }
 
-/* From there to the end of its segment. */
+/* A cursor from `address` to the end of its segment. It is empty if that is not readable. */
 static struct cursor cursor_at(const struct loaded_file *file, uint64_t address)
 {
     const Elf64_Phdr *segment = loaded_segment_at(file, address);
@@ -204,7 +204,7 @@ static bool read_augmentation(struct program *program, struct cursor letters, st
     return true;
 }
 
-/* Runs the part that many functions' records have in common. */
+/* Runs the CIE, the record that many functions have in common. */
 static bool run_common(struct program *program, struct cursor cursor)
 {
     cursor_take(&cursor, sizeof(uint32_t));

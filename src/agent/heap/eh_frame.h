@@ -1,4 +1,4 @@
-/* Reading the unwind records of loaded code, as far as a walk from one call to the next needs them. */
+/* Reads the .eh_frame records of loaded code, as far as is needed to unwind from one call site to the next. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +9,7 @@ enum call_rule_kind {
     CALL_RULE_NONE, /* the outermost frame, code without a record, or a record that says more than a rule can */
     CALL_RULE_SIGNAL,
     CALL_RULE_OFFSETS,
-    CALL_RULE_PLAIN, /* offsets, from the stack pointer, to places within the frame */
+    CALL_RULE_PLAIN, /* the same, but relative to the stack pointer and all within the frame */
 };
 
 /* How to get from a frame that is in a call to its caller's. The return address lies just below the CFA. */
@@ -27,5 +27,5 @@ struct call_rule {
 
 /* It reads nothing outside the file's readable segments, whatever they hold. */
 struct call_rule eh_frame_rule(const struct loaded_file *file, uint64_t address);
-/* Of the function that starts at `address`; 0 if none with a record does. */
+/* The size of the function that starts at `address`, or 0 if no function with a record starts there. */
 uint64_t eh_frame_function_size(const struct loaded_file *file, uint64_t address);

@@ -95,7 +95,7 @@ static void mapped(void *address, size_t size, bool is_anonymous, enum mapping_o
         allocations_add_range((uintptr_t)address, size, origin, caller);
 }
 
-/* What a fixed mapping replaces is measured while its pages are still there. */
+/* Memory that a fixed mapping replaces is removed first, so that it is measured while its pages still exist. */
 static void *map(__typeof__(mmap) *original, void *place, size_t size, int protection, int flags, int fd, off_t offset,
                  const struct caller *caller)
 {
@@ -136,7 +136,7 @@ static void *hook_mremap(void *old, size_t old_size, size_t size, int flags, ...
     struct range removed = unmapping(old, old_size, RELEASE_RESIZE);
     void *address = ORIGINAL(mremap)(old, old_size, size, flags, wanted);
     if (address == MAP_FAILED || flags & MREMAP_DONTUNMAP) allocations_restore_range(&removed);
-    /* Nothing tells whether a mapping that was never recorded has a file. */
+    /* A mapping that was never recorded may be of a file, so it stays unrecorded. */
     if (address != MAP_FAILED) mapped(address, size, removed.site, MAPPING_MOVED, &CPU_CALLER());
     return address;
 }
@@ -149,7 +149,7 @@ static int hook_dlclose(void *library)
     return result;
 }
 
-/* The constructors of a C++ library call this, which is the moment to hook its pool: before the first block. */
+/* The constructors of a C++ library call this, which is a chance to hook its pool before its first allocation. */
 static int hook___cxa_atexit(void (*destructor)(void *), void *object, void *library)
 {
     if (allocations_is_recording()) allocations_hook_pool_at((uintptr_t)__builtin_return_address(0) - 1);

@@ -1,10 +1,10 @@
-/* The hooks on the C library's allocator and on Python's. Unless the ledger listens, they pass everything through. */
+/* The hooks on the C library's allocator and on Python's. Unless the agent is recording, they only pass calls on. */
 #pragma once
 
 #include "agent/heap/allocations.h"
 #include "agent/heap/lock.h"
 
-/* How many allocators this thread is in. What one of them takes from another is not counted again. */
+/* How many allocators this thread is inside. Memory that one allocator gets from another is not counted twice. */
 extern THREAD_LOCAL unsigned hooks_depth __attribute__((visibility("hidden")));
 
 /* As patch_apply() and patch_undo(). */
@@ -17,7 +17,7 @@ uint64_t hooks_malloc_code(void);
 bool hooks_install_python(size_t least_size);
 void hooks_remove_python(void);
 
-/* Makes the call to an allocator, and reports its block. It must stand in the hook itself. */
+/* Makes the call to an allocator, and reports its block. Use it directly in the hook, whose caller it records. */
 #define HOOKS_ALLOCATE(call, size, wanted)                                                                   \
     ({                                                                                                       \
         hooks_depth++;                                                                                       \
@@ -28,8 +28,8 @@ void hooks_remove_python(void);
     })
 
 /*
- * The holder of the lock may be a daemon thread that walks frames which the shutdown is freeing.
- * allocations_is_recording() notices the shutdown, and waits for that walk to end.
+ * The holder of the lock may be a daemon thread that is walking frames which a shutdown is about to free. So whenever
+ * the lock is taken this calls allocations_is_recording(), which notices the shutdown and waits for that walk to end.
  */
 static inline __attribute__((always_inline)) struct block hooks_releasing(const void *block, enum release release)
 {

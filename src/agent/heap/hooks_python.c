@@ -1,6 +1,6 @@
 /*
- * Wrappers around PyMem_Malloc(), PyObject_Malloc() and their kin. Each keeps the context of what it wraps, so a thread
- * that sees half of the change still calls a function with the context that it expects.
+ * Wrappers around the PyMem_ and PyObject_ allocators. Each keeps the context of the allocator that it wraps, so a
+ * thread that sees a half-written allocator still calls a function with the context that it expects.
  */
 #include "agent/heap/hooks.h"
 
@@ -27,7 +27,7 @@ static struct allocator wrapped[DOMAIN_END];
 static bool installed[DOMAIN_END];
 static size_t least;
 
-/* A wrapper that had to stay leaves the blocks to the hooks on the C library. */
+/* A wrapper that could not be removed records nothing, and leaves that to the hooks on the C library. */
 #define ALLOCATE(call, size) (least == SIZE_MAX ? (call) : HOOKS_ALLOCATE(call, size, (size) >= least))
 
 #define DEFINE_WRAPPERS(name, domain)                                                \
@@ -66,7 +66,7 @@ static const void *file_of(const void *code)
     return dladdr(code, &place) ? place.dli_fbase : NULL;
 }
 
-/* Its contexts are its copies of the allocators that it found, and they lie in a row: memory, raw, object. */
+/* tracemalloc's contexts are its copies of the allocators that it wraps, adjacent in the order memory, raw, object. */
 static bool is_tracemalloc(const struct allocator current[DOMAIN_END])
 {
     uintptr_t distance = (uintptr_t)current[DOMAIN_OBJECT].context - (uintptr_t)current[DOMAIN_MEMORY].context;
@@ -82,7 +82,7 @@ static struct allocator wrap(enum domain domain, struct allocator inner)
     return wrapper;
 }
 
-/* Under a tracemalloc that is running, as its end puts those copies back and so drops whatever lies on top. */
+/* If tracemalloc is running, the hooks go beneath it: stopping it restores its copies, and would drop a hook on top. */
 bool hooks_install_python(size_t least_size)
 {
     get_allocator = interpreter_symbol("PyMem_GetAllocator");
@@ -102,7 +102,7 @@ bool hooks_install_python(size_t least_size)
     return true;
 }
 
-/* One that lies under tracemalloc stays. */
+/* A wrapper that tracemalloc or another tool has wrapped in turn stays installed. */
 void hooks_remove_python(void)
 {
     least = SIZE_MAX;

@@ -13,11 +13,11 @@ enum {
     FREE,
     TAKEN,
     CONTENDED,
-    STUCK, /* somebody waited in vain, so nobody else does */
+    STUCK, /* a waiter has timed out, so no other thread waits */
 };
 enum {
     SPINS = 1000,
-    TIMEOUT_SECONDS = 3 /* seconds, counted one by one: a stop of the whole process takes only one of them */
+    TIMEOUT_SECONDS = 3 /* waited one at a time, so that a stop of the whole process uses up only one */
 };
 
 _Atomic int lock_word;

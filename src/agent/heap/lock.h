@@ -12,8 +12,8 @@ static inline bool lock_is_taken(void)
 }
 
 /*
- * Fails if this thread holds it already, as in a signal handler. It also fails once the holder has stood still for
- * seconds, as a thread does that a handler has suspended or has jumped out of.
+ * Fails if this thread already holds the lock, as in a signal handler. It also fails if the holder has not released it
+ * for seconds, which happens when a signal handler suspends that thread or jumps out of it.
  */
 bool lock_take(void);
 void lock_release(void);

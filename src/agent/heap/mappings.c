@@ -58,7 +58,7 @@ static void measure_if_fresh(struct range *range)
     if (range->is_fresh) measure(range);
 }
 
-/* Memory is about to fall, so this may be the peak: no mapping may still weigh nothing. */
+/* Memory is about to fall, so this may be the peak. Mappings that were never measured are measured first. */
 uint32_t mappings_remove(uint64_t start, uint64_t end, enum release release)
 {
     if (has_fresh && ranges_overlap(start, end)) {

@@ -1,5 +1,5 @@
 /*
- * What anonymous mappings weigh: the pages that have been touched, and not the addresses that were reserved. They are
+ * Weighs anonymous mappings by the pages that have been touched, not by the addresses that were reserved. They are
  * measured from time to time, before they are unmapped, and at the end. All of it needs the lock.
  */
 #pragma once
@@ -15,5 +15,5 @@ void mappings_add(struct range range, bool is_new);
 uint32_t mappings_remove(uint64_t start, uint64_t end, enum release release);
 
 void mappings_measure(void);
-/* The same, if it has not been done for so long that it takes a small share of the time. */
+/* The same, but only so often that measuring takes a small share of the time. */
 void mappings_measure_if_due(void);

@@ -33,7 +33,7 @@ static char text[LONGEST_LINE];
 static struct module modules[MOST_MODULES];
 static size_t count;
 
-/* By raw system calls, at which no thread is cancelled. NULL at the end. */
+/* Uses raw system calls, which are not cancellation points. Returns NULL at the end of the file. */
 static char *next_line(struct maps_file *file)
 {
     char *newline;
@@ -68,7 +68,7 @@ static struct maps_line parse_line(char *next)
     return line;
 }
 
-/* Also gives the mapping of its file's first page, which is the lowest of a run: segments can share that page. */
+/* Also sets `head` to the mapping of the file's first page: the lowest, as several segments can map that page. */
 static bool find_line(uint64_t address, struct maps_line *line, struct record_mapping *head)
 {
     struct maps_file file = {syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), text, text};

@@ -11,14 +11,14 @@
 /* One executable mapping. */
 struct module {
     uint64_t start, end;
-    struct loaded_file file; /* without segments if it is none */
-    uint32_t id;             /* in the journal; 0 if that is full */
+    struct loaded_file file; /* has no segments if the mapping is not of an ELF file */
+    uint32_t id;             /* of its record; 0 if there was no room */
     enum {
         POOL_UNKNOWN,
         POOL_NONE,
         POOL_HOOKED,
     } pool;
-    bool is_transient; /* the C library unloads it unasked, so nothing about it may be kept */
+    bool is_transient; /* libc may unload it without dlclose(), so nothing about it may be cached */
 };
 
 /* NULL outside all code. It is valid until the next call. */

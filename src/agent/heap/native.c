@@ -20,7 +20,7 @@ enum {
 /* This table never grows: it is emptied when it is half full. */
 static struct known_call call_slots[1 << RULE_BITS];
 static struct hash_table calls = {call_slots, .capacity = 1 << RULE_BITS, .bits = RULE_BITS};
-static struct known_call recent[1 << RECENT_BITS]; /* the same, in few enough pages to stay in the nearest cache */
+static struct known_call recent[1 << RECENT_BITS]; /* a cache of that table, small enough to stay in the L1 cache */
 
 /* Most stacks share their older frames with the one before, whose rules and nodes then need no look-up. */
 static struct backtrace_frame last[MOST_FRAMES], fresh[MOST_FRAMES];
@@ -82,13 +82,14 @@ static inline bool step_by_offsets(const struct call_rule *rule, struct caller *
     return true;
 }
 
-/* Turns a frame's registers into its caller's, or spoils them. */
+/* Turns a frame's registers into its caller's. On failure they are left undefined. */
 static inline __attribute__((always_inline)) bool step(const struct call_rule *rule, struct caller *frame)
 {
     uint64_t cfa = frame->sp + (uint64_t)rule->cfa_offset;
     if (__builtin_expect(rule->kind != CALL_RULE_PLAIN || cfa >= readable.high, false))
         return step_by_offsets(rule, frame);
-    uint64_t saved_fp = *(const volatile uint64_t *)(cfa + (uint64_t)rule->fp_offset); /* a load spares a branch */
+    uint64_t saved_fp =
+        *(const volatile uint64_t *)(cfa + (uint64_t)rule->fp_offset); /* always loading avoids a branch */
     frame->pc = ((const uint64_t *)cfa)[-1];
     frame->sp = cfa;
     frame->fp = rule->fp_offset ? saved_fp : frame->fp;
@@ -123,7 +124,7 @@ static bool is_at(const struct backtrace_frame *known, const struct caller *fram
     return known->sp == frame->sp && known->call.pc == frame->pc;
 }
 
-/* Of the last stack, the index of the oldest frame to which the one at `index` still leads. */
+/* Returns the index of the oldest frame in `last` that the frame at `index` still unwinds to. */
 static size_t follow_last(size_t index, struct caller frame)
 {
     /* Where plain rules lead does not depend on the stack, so the return addresses can be checked all at once. */

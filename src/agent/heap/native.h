@@ -1,6 +1,6 @@
 /*
- * Unwinding the calling thread's own stack. It follows unwind records only, and reads only memory that the kernel has
- * called readable, so it neither guesses nor faults. All of it needs the lock.
+ * Unwinds the calling thread's own stack. It follows only unwind records, and reads only memory that the kernel has
+ * confirmed to be readable, so it neither guesses nor faults. All of it needs the lock.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 struct known_call {
     uint64_t pc;
     struct call_rule rule;
-    uint32_t module; /* its id in the journal, or 0 if that is full */
+    uint32_t module; /* the id of its record, or 0 if there was no room */
 };
 
 struct backtrace_frame {
@@ -30,10 +30,10 @@ struct backtrace {
     bool in_signal; /* it ends at a signal handler's start */
 };
 
-/* Call when code has been unloaded, and for a new journal. */
+/* Empties the caches. Call it when code has been unloaded, and for a new body. */
 void native_forget(void);
 
-/* It is valid until the next call. */
+/* The result is valid until the next call. */
 struct backtrace native_unwind(struct caller caller);
-/* The journal's node for the last stack. Returns false if that is full. */
+/* Finds or adds the record of the stack that was unwound last. Returns false if there is no room. */
 bool native_intern(uint32_t *node);

@@ -7,7 +7,7 @@
 
 uint64_t pages_mapped;
 
-/* By system calls, as another tool may send the functions to our own hooks. */
+/* Uses system calls, because another tool may redirect mmap() and munmap() to the agent's own hooks. */
 void *pages_map(size_t size)
 {
     void *pages = (void *)syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);

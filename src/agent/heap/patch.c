@@ -46,8 +46,7 @@ static size_t count_symbols(const struct loaded_file *file)
     return last + 1;
 }
 
-/* Files come in the loader's order of search. dlsym() would give a stub in a program that is not position-independent.
- */
+/* Files come in search order. dlsym() is no use: it returns a stub in a program that is not position-independent. */
 static void find_originals(struct job *job, const struct loaded_file *file)
 {
     if (!job->program.count) job->program = *file;
@@ -76,7 +75,7 @@ static void redefine(struct job *job, const struct loaded_file *file)
     }
 }
 
-/* A lazy call leads into its own file, and an address may be that of the program's stub. Both come to the hook. */
+/* A target in the same file (lazy binding) or in the program (its stub) ends up at the hook, so is not foreign. */
 static void redirect_slot(struct job *job, const struct loaded_file *file, struct patch *patch, uint64_t slot)
 {
     uint64_t target = *(const uint64_t *)slot;

@@ -1,9 +1,10 @@
 /*
- * Sending every loaded file's calls of some functions to hooks, and back.
+ * Redirects every loaded file's calls of some functions to hooks, and back.
  *
- * The addresses that the loader has stored already are replaced. So are the functions' values in the symbol table of
- * the library that defines them: whatever the loader binds later then finds the hooks by itself, be it a lazy call, a
- * library with its constructors, or dlsym(). No hook on dlopen() could do that, and it would change the search path.
+ * It replaces the addresses that the loader has already stored. It also replaces the functions' values in the symbol
+ * table of the library that defines them, so that whatever the loader binds later gets the hooks too: a lazy call, a
+ * new library with its constructors, or dlsym(). A hook on dlopen() could not do that, and would change the search
+ * path.
  *
  * A hook must call its `original`, and not the function by name: another tool may send that call back to the hook.
  */

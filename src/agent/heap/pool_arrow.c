@@ -35,13 +35,13 @@ _Static_assert(CLASS_COUNT *SLOTS_PER_CLASS <= POOL_MOST_SLOTS, "there is room f
 static const char *const classes[CLASS_COUNT] = {"N5arrow18MimallocMemoryPoolE", "N5arrow23MimallocDebugMemoryPoolE",
                                                  "N5arrow18JemallocMemoryPoolE", "N5arrow23JemallocDebugMemoryPoolE"};
 
-/* Entries stay for good, as a hook may be under way. */
+/* Entries are never removed, because a hook may still be running. */
 static struct table {
     const struct methods *place;
     struct methods original;
 } tables[MOST_TABLES];
 
-/* The table of a hook's object is always listed. For any other, it is the first free entry. */
+/* Returns the entry for `place`, or else the first free one. A hook always finds the entry of its object. */
 static struct table *table_at(const struct methods *place)
 {
     struct table *table = tables;
@@ -54,7 +54,7 @@ static const struct methods *original_of(void *pool)
     return &table_at(*(const struct methods **)pool)->original;
 }
 
-/* All blocks of no size share one address. */
+/* Empty blocks all share one address, so they are not recorded. */
 static struct status *arrow_allocate(struct status *status, void *pool, int64_t size, int64_t alignment, void **block)
 {
     HOOKS_ALLOCATE(original_of(pool)->allocate(status, pool, size, alignment, block)->failure ? NULL : *block,

@@ -33,7 +33,7 @@ enum function {
     FUNCTION_COUNT
 };
 
-/* Of the one copy of polars that is hooked. */
+/* Only one copy of polars can be hooked. */
 static uint64_t hooked_bias, originals[FUNCTION_COUNT];
 
 #define ORIGINAL(function, result, ...) ((result(*)(__VA_ARGS__))originals[function])
@@ -99,7 +99,7 @@ static uint64_t capsule_between(const struct loaded_file *file, uint64_t start, 
     return 0;
 }
 
-/* Outwards from the module's initializer, which is close by: code that is read becomes resident. */
+/* Searches outwards from the module's initializer, which is nearby, because all code that is read becomes resident. */
 static const struct capsule *find_capsule(const struct loaded_file *file)
 {
     uint64_t middle = module_initializer(file), capsule = 0;

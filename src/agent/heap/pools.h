@@ -8,7 +8,7 @@
 #include "agent/heap/loaded_file.h"
 #include "agent/heap/native.h"
 
-/* These take the loader's locks. The first is for the libraries that are loaded already. */
+/* These take the loader's locks. The first passes each loaded library that may have a pool to `hook_with_lock`. */
 void pools_hook_loaded(void (*hook_with_lock)(const struct loaded_file *file));
 void pools_unhook(void);
 
@@ -29,8 +29,8 @@ enum {
 };
 
 /*
- * Each kind of pool lists its slots, and returns how many: 0 unless it has found them all. Its hooks are then ready to
- * be called. The slots of functions that free come first, so that no block is recorded whose release would be missed.
+ * Each fills in the slots of one kind of pool, and returns their number, or 0 unless it found them all. Its hooks can
+ * be called from then on. Functions that free come first, so that no block is recorded whose release would be missed.
  */
 size_t pool_arrow_find(const struct loaded_file *file, struct pool_slot *slots);
 size_t pool_polars_find(const struct loaded_file *file, struct pool_slot *slots);

@@ -29,7 +29,7 @@ static THREAD_LOCAL unsigned own_state_run;
 
 static struct heap_python fresh[MOST_ENTRIES]; /* innermost first */
 static size_t fresh_count;
-/* The last stack to be interned, outermost first, spares the look-up of the nodes that the next shares with it. */
+/* The stack that was interned last, outermost first. Nodes that the next stack shares with it need no look-up. */
 static struct known_node {
     struct heap_python node;
     uint32_t id;
@@ -64,13 +64,13 @@ bool python_has_code_at(const struct backtrace_frame *frame)
     return frame->call.pc > interpreter.start && frame->call.pc <= interpreter.end;
 }
 
-/* Other threads change the list of states meanwhile. */
+/* Checks that the word is readable, because other threads can free thread states at any moment. */
 static uint64_t checked_word(uint64_t base, int32_t offset)
 {
     return base && readable_at(base + (uint64_t)offset) ? memory_word(NULL, base, offset) : 0;
 }
 
-/* The newest: an older one with this thread's id is that of a thread that a fork has left behind. */
+/* Takes the newest match. An older state with this pthread_t is of a thread that exists only in a fork's parent. */
 static uint64_t own_state_in(const struct layout *layout, uint64_t interp, size_t *steps)
 {
     for (uint64_t state = checked_word(interp, layout->interp_threads); state && ++*steps < MOST_STATES;
@@ -81,7 +81,7 @@ static uint64_t own_state_in(const struct layout *layout, uint64_t interp, size_
     return 0;
 }
 
-/* One without frames may have been made for a thread that is yet to start. */
+/* Skips a state without frames, which may have been made for a thread that has not started yet. */
 static uint64_t search_own_state(const struct layout *layout)
 {
     size_t steps = 0;
@@ -105,16 +105,16 @@ static uint64_t own_state(const struct backtrace *natives)
     /* The main thread frees the states of daemon threads as they run on. */
     if (!python_is_initialized() && syscall(SYS_gettid) != getpid()) return 0;
     if (this_threads_state) {
-        uint64_t state = (uintptr_t)this_threads_state(); /* it stays on record if another thread deletes it */
+        uint64_t state = (uintptr_t)this_threads_state(); /* stale if another thread has deleted it */
         return memory_word(NULL, state, runtime.layout.tstate_pthread) == pthread_self() ? state : 0;
     }
-    if (own_state_run != run_number) python_own_state = 0; /* nobody saw what was freed between visits */
+    if (own_state_run != run_number) python_own_state = 0; /* it may have been freed while the agent was stopped */
     own_state_run = run_number;
     if (!python_own_state && enters_interpreter(natives)) python_own_state = search_own_state(&runtime.layout);
     return python_own_state;
 }
 
-/* Markers rise with age, so the search goes on from `*depth`. The outermost frame's extent is unknown. */
+/* Older markers have higher addresses, so the search resumes at `*depth`. The outermost frame's end is unknown. */
 static uint32_t depth_of_marker(const struct backtrace *natives, size_t *depth, uint64_t marker)
 {
     while (*depth > 1 && natives->frames[*depth - 2].sp <= marker) --*depth;
@@ -140,7 +140,7 @@ static uint32_t read_frames(uint64_t state, const struct backtrace *natives, siz
     return SNAPSHOT_FRAMES_CUT;
 }
 
-/* The list begins with the newest. */
+/* The newest interpreter is at the head of the list. */
 static void look_for_subinterpreters(uint64_t state)
 {
     uint64_t newest = *(const uint64_t *)runtime.interpreters;

@@ -1,4 +1,4 @@
-/* The calling thread's own Python frames. They stand still while it allocates, with the GIL or without. */
+/* Reads the calling thread's own Python frames. They cannot change while it allocates, with the GIL or without. */
 #pragma once
 
 #include "agent/heap/native.h"
@@ -7,7 +7,7 @@
 
 /* Py_IsInitialized(), which only reads a variable. It turns false before the interpreter frees anything. */
 extern int (*python_is_initialized)(void) __attribute__((visibility("hidden")));
-/* Only on Python 2: this thread's state, which whoever frees it must forget. */
+/* Only on Python 2: this thread's state. The hook that sees it freed must clear this. */
 extern THREAD_LOCAL uint64_t python_own_state __attribute__((visibility("hidden")));
 
 /* Returns the name of a function that the interpreter does not export, having changed nothing, or NULL. */
@@ -17,6 +17,6 @@ const char *python_init(void);
 void python_open(void);
 /* Returns a hash of the frames, and adds to the stack's flags. */
 uint64_t python_walk(const struct backtrace *natives, uint32_t *flags);
-/* The journal's node for the last walk. Returns false if that is full. */
+/* Finds or adds the record of the stack that was walked last. Returns false if there is no room. */
 bool python_intern(uint32_t *node);
 bool python_has_code_at(const struct backtrace_frame *frame);

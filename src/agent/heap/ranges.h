@@ -28,7 +28,7 @@ struct piece {
 };
 
 /*
- * Removes one piece that lies between `start` and `end`; call it until it returns false. `weigh` tells what the piece
- * weighs now, and the rests of its range share the remaining weight.
+ * Removes one piece that lies between `start` and `end`; call it until it returns false. `weigh` measures the piece,
+ * and what is left of its range keeps the remaining weight.
  */
 bool ranges_cut(uint64_t start, uint64_t end, uint64_t (*weigh)(const struct range *piece), struct piece *piece);

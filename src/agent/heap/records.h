@@ -1,19 +1,20 @@
-/* Interning records in the shared journal: see pyprof/linux/heap.h. All of it needs the lock. */
+/* Interns records in the shared body: see pyprof/linux/heap.h. All of it needs the lock. */
 #pragma once
 
 #include <stddef.h>
 
-#include "agent/agent.h"
+#include "agent/interpreter.h"
 #include "pyprof/linux/heap.h"
 
 enum {
     RECORDS_FIRST_MAPPED = AGENT_BODY_OFFSET
 };
-_Static_assert(sizeof(struct heap_body) < RECORDS_FIRST_MAPPED, "the link maps the whole head of the body");
+_Static_assert(sizeof(struct heap_body) < RECORDS_FIRST_MAPPED,
+               "the first mapping holds all of the body but the records");
 
 /*
- * A second mapping of the body, as far as it is in use: addresses count against RLIMIT_AS even if they are never
- * touched. It moves as it grows, so a pointer to a record is valid only until the next one is interned.
+ * A second mapping of the body, only as large as needed, because even untouched addresses count against RLIMIT_AS. It
+ * moves as it grows, so a pointer to a record is valid only until the next one is interned.
  */
 extern struct heap_body *records_view __attribute__((visibility("hidden")));
 
@@ -42,5 +43,5 @@ void records_close(void);
  */
 uint32_t records_intern(enum heap_record_type type, const void *key, size_t key_size, size_t size);
 
-/* The first site after `id`, which may be 0; or 0. */
+/* Returns the first site after `id`, or 0 if there is none. Pass 0 for the first site of all. */
 uint32_t records_next_site(uint32_t id);

@@ -1,4 +1,4 @@
-/* By raw system calls, at which no thread is cancelled. Unlike mincore(), these pass every usual seccomp filter. */
+/* Uses raw system calls, which are not cancellation points. Unlike mincore(), these pass every usual seccomp filter. */
 #include "agent/heap/resident.h"
 
 #include <fcntl.h>

@@ -13,7 +13,7 @@ enum {
     CACHE_BITS = 14
 };
 
-/* A stack that has been seen is known by its hash, and none of its nodes is looked up. */
+/* Maps the hash of a whole stack to its site, so that a known stack needs no look-up of its nodes. */
 static struct cached {
     uint64_t hash;
     uint32_t site;

@@ -13,7 +13,7 @@ uint64_t totals_time(void);
 void totals_count_allocation(uint32_t id, uint64_t bytes, uint64_t blocks);
 void totals_add_live(uint32_t id, uint64_t bytes, uint32_t blocks);
 
-/* A block that is resized leaves the totals for a moment, which must not make it look short-lived. */
+/* A resize removes a block from the totals for a moment, which must not make its site look short-lived. */
 enum release {
     RELEASE_FREE,
     RELEASE_RESIZE,

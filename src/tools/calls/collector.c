@@ -32,15 +32,16 @@ static const struct {
     {CALLS_LOST, "The agent ran out of room for functions, callers or threads: some calls count as [truncated] itself, "
                  "or not at all."},
     {CALLS_LATE_THREAD,
-     "C code started a thread, which before Python 3.6 no hook tells of. Its first calls are not counted."},
-    {CALLS_SHARED_TREE, "Many threads came and went, so some are shown together as one. Their counts are exact."},
-    {CALLS_TOO_MANY_SUSPENDED, "More than a million calls were suspended at once. Counts are exact, but the others "
-                               "lack their time from start to finish."},
+     "C code started a thread, and before Python 3.6 no hook reports that. Its first calls are not counted."},
+    {CALLS_SHARED_TREE, "Many threads started and ended, so some are shown together as one. Their counts are exact."},
+    {CALLS_TOO_MANY_SUSPENDED,
+     "More than a million calls were suspended at once. Counts are exact, but the calls beyond "
+     "that number have no time from start to finish."},
     {CALLS_SWITCHED, "A switch between greenlets shows only at the next call or return. The time until then counts "
                      "towards the function that switched."},
     {CALLS_FOUND_PARTIAL,
      "Before Python 3.12, calls of functools.partial objects are not counted. What a partial calls "
-     "stands directly under its caller, or not at all if that is a built-in function."},
+     "is shown directly under its caller, or not at all if that is a built-in function."},
 };
 
 static void process_added(void *context, struct agent_process *agent)

@@ -1,4 +1,4 @@
-/* pyprof's side of the calls agent: it watches each process, and adds what the agent gathered there to a profile. */
+/* pyprof's side of the calls agent: it monitors each process, and adds what the agent recorded to a profile. */
 #pragma once
 
 #include "tools/calls/tree_reader.h"
@@ -15,7 +15,7 @@ struct calls_collector {
     struct map processes; /* by pid: one more than the id in the profile */
 };
 
-/* Sets the profile's weights, and returns a plan whose context is the gatherer. The first two members must be set. */
+/* Sets the profile's weights, and returns a plan whose context is the collector. Set the first two members before. */
 struct agent_plan calls_collector_init(struct calls_collector *collector);
 /* Call once the last process is gone, and before the profile is read. */
 void calls_collector_finish(struct calls_collector *collector);

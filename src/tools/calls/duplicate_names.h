@@ -1,6 +1,6 @@
 /*
- * Functions that agree in name, file and first line and yet differ, as two lambdas on a line do. A profile would take
- * them for one, so they are numbered: `<lambda>#1`, `<lambda>#2`. One that has no namesake keeps its name.
+ * Different functions can have the same name, file and first line, as two lambdas on one line do. A profile would merge
+ * them, so they are numbered: `<lambda>#1`, `<lambda>#2`. A function without such a duplicate keeps its name.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ struct duplicate_names {
     struct map counts; /* by common frame */
 };
 
-/* The frame for `function`, which all of its namesakes would share as `common`. */
+/* Returns the frame for `function`. `common` is the frame that it would share with its duplicates. */
 uint32_t duplicate_names_frame(struct duplicate_names *duplicates, struct profile *profile, uint32_t common,
                                const struct calls_function *function);
 /* Once all are known, numbers them from left to right, or else in the order of their first calls. */

@@ -145,7 +145,7 @@ static void add_open_call(struct tree_reader *reader, struct calls_open_call cal
     add(reader->output, reader->places[call.node], entry);
 }
 
-/* The time since the last call or return of a thread that the agent did not see to its end. */
+/* Adds the time since a thread's last event, if the agent did not see the thread end. */
 static void add_last_stretch(const struct tree_reader *reader, size_t number)
 {
     struct calls_thread thread = reader->body->threads[number];

@@ -60,7 +60,7 @@ static bool push_python(struct counts *counts, struct place *place, uint32_t fra
 {
     const struct profile *named = &counts->names->frames;
     if (frame >= named->frames.count) return false;
-    /* How the program got into Python is the same every time. */
+    /* Drop the native frames that led into Python: they are the same in every stack. */
     if (!place->has_python && !place->is_truncated && !shows_all(counts)) place->stack = STACK_EMPTY;
     push(counts, place, named->frames.items[frame]);
     place->is_compiling |= compiles_module(&named->frames.items[frame]);
@@ -70,7 +70,7 @@ static bool push_python(struct counts *counts, struct place *place, uint32_t fra
     return true;
 }
 
-/* One function in two parts: a wrapper and its body, or what a compiler split. */
+/* Whether the frame is a second part of its caller: a wrapper's body, or a piece that the compiler split off. */
 static bool continues(const struct counts *counts, const struct place *place, uint32_t label, const struct frame *frame)
 {
     const struct profile *profile = counts->profile;

@@ -16,7 +16,7 @@ struct process_state {
     uint32_t process;
     struct heap_stacks stacks;
     struct resident_memory memory;
-    bool needs_pool_search; /* it ran before the agent came, and has not been searched for them */
+    bool needs_pool_search; /* attached: the libraries that it had loaded are not searched yet */
     loaded_pools pools;
 };
 
@@ -75,7 +75,7 @@ static void process_added(void *context, struct agent_process *agent)
     agent->data = state;
 }
 
-/* Stacks are named while the process lives, and with it its files. */
+/* Stacks are named as they appear, because the process's files can be reached only while it lives. */
 static bool tick(void *context, struct agent_process *agent)
 {
     struct heap_collector *collector = context;
@@ -154,11 +154,11 @@ void heap_collector_finish(struct heap_collector *collector)
                          "in full although they may never have been touched.");
     note_count(
         collector, "The table of stacks was full, so", collector->sums.overflow,
-        "allocations stand under [truncated]; raise --stack-memory, or the limit on the target's address space.");
+        "allocations are listed under [truncated]; raise --stack-memory, or the limit on the target's address space.");
     note_count(collector, "The agent could not record", collector->missed,
                "calls of the allocator, so blocks may be missing or seem leaked.");
     note_count(collector, "Another tool or allocator has taken over", collector->foreign,
-               "references to malloc and its kin, so blocks may be missing or seem leaked.");
+               "references to malloc and related functions, so blocks may be missing or seem leaked.");
     if (collector->damaged)
         profile_add_note(collector->builder.profile, "The target overwrote the agent's memory, so stacks are missing.");
 }

@@ -12,7 +12,7 @@ struct heap_collector {
     struct stack_builder builder;
     struct module_set *modules;
     struct map processes; /* the id of each pid, plus one */
-    int64_t origin;       /* when the first arrived */
+    int64_t origin;       /* when the first process was added */
     struct heap_pools pools;
     struct heap_sums sums;
     struct resident_memory memory;

@@ -6,7 +6,7 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-/* Their messages and settings outlast stripping. */
+/* Strings from each allocator's messages or settings, which survive stripping. */
 static const struct {
     const char *allocator, *text;
 } signatures[] = {

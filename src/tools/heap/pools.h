@@ -30,7 +30,7 @@ typedef VEC(struct loaded_pool {
     struct address_range code;
 }) loaded_pools;
 loaded_pools heap_pools_list(struct heap_pools *pools, struct module_set *modules, process_id pid);
-/* Once the agent has left: marks those of them that it did not hook. */
+/* Once the agent has stopped: marks the listed pools that it did not hook. */
 void heap_pools_mark_unhooked(const loaded_pools *loaded, const struct heap_body *body, uint64_t interpreter_code);
 
 /* Adds a note for each hidden one. */

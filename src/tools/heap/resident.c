@@ -16,7 +16,7 @@ static struct heap_resident read_resident(pid_t pid)
     return heap_resident_parse(status ? status : "");
 }
 
-/* The kernel's record is exact, but counts only if it was set since the first reading. */
+/* The kernel's high-water mark is exact, but applies only if it has risen since the first reading. */
 static void take(struct resident_memory *memory, struct heap_resident reading)
 {
     if (!reading.now) return;

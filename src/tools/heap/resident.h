@@ -1,4 +1,4 @@
-/* The kernel's figures for the memory of the processes, which stand beside the agent's as a check on them. */
+/* The kernel's figures for the memory of the processes, which are reported as a check on the agent's. */
 #pragma once
 
 #include "platform/ids.h"
@@ -13,7 +13,7 @@ struct resident_memory {
 };
 
 void resident_memory_init(struct resident_memory *memory, process_id pid);
-/* While the process lives. Once the agent has taken its last reading, it changes nothing. */
+/* Call while the process lives. It does nothing once the agent has stored its own final reading. */
 void resident_memory_update(struct resident_memory *memory, process_id pid, const struct heap_body *body);
 /* Adds the final figures of one process to `sum`. */
 void resident_memory_add(struct resident_memory *sum, struct resident_memory *memory, const struct heap_body *body);

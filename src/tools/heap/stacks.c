@@ -38,7 +38,7 @@ void heap_stacks_deinit(struct heap_stacks *stacks)
     VEC_FREE(&stacks->snapshot);
 }
 
-/* Libraries can follow each other at one address, so each has an address space to itself. */
+/* One library can replace another at the same address, so each gets an address space of its own. */
 static bool take_module(struct heap_stacks *stacks, const struct record_mapping *body, size_t size)
 {
     if (size <= sizeof *body || !memchr(body + 1, '\0', size - sizeof *body) || body->start >= body->end) return false;
@@ -123,7 +123,7 @@ static struct snapshot *make_snapshot(struct heap_stacks *stacks, const struct p
     return snapshot;
 }
 
-/* Puts a native thread's stack under the Python stack that it is inferred to serve. */
+/* Puts a native thread's stack under the Python stack that it is inferred to work for. */
 static uint32_t place_under_caller(struct heap_stacks *stacks, uint32_t worker, const struct python_node *caller)
 {
     struct stack_builder *builder = stacks->builder;

@@ -1,11 +1,11 @@
-/* Reading one process's journal as it grows, and naming the stack of each site in it. The journal is not trusted. */
+/* Reads one process's records as they are added, and names the stack of each site. The records are not trusted. */
 #pragma once
 
 #include "resolve/stack_builder.h"
 #include "tools/heap/pools.h"
 
 struct named_site {
-    uint32_t id; /* in the journal, with room for a whole site there */
+    uint32_t id; /* of its record, which is known to be as large as a site */
     uint32_t stack;
     int32_t tid;
     bool overflow;
@@ -23,7 +23,7 @@ struct heap_stacks {
     size_t body_size;
 
     VEC(struct named_site) sites;
-    bool damaged; /* the rest of the journal makes no sense */
+    bool damaged; /* a record was invalid, so the rest are not read */
 
     uint32_t next;
     struct map spaces, code_keys, natives, pythons; /* by id */

@@ -3,7 +3,7 @@
 #include "util/alloc.h"
 #include "util/macros.h"
 
-/* A stack grows steadily if it set a record in half of the run's tenths, and in one of the last three. */
+/* A stack grows steadily if it reached a new maximum in half of the run's tenths, and in one of the last three. */
 enum {
     TENTHS = 10,
     STEADY_TENTHS = 5,
@@ -50,13 +50,13 @@ static void note_batches(struct process_totals *totals, uint32_t stack, const st
         map_put(&totals->reusable, stack, map_get(&totals->reusable, stack) + lasting_at_end(totals, site).bytes);
 }
 
-/* A line that makes and drops whole batches feeds the free lists, and other lines keep what they take from there. */
+/* A line that frees whole batches fills the free lists. What seems left of them was reused by other lines. */
 static bool feeds_free_list(const struct process_totals *totals, uint32_t stack, const struct heap_site *site)
 {
     return site->free_list && map_get(&totals->reusable, stack) <= map_get(&totals->batches, stack) / BATCH_PARTS;
 }
 
-/* Growth that was mostly given back, or is about to be, is none. */
+/* Growth does not count if most of it was freed again, or is about to be. */
 static void note_growth(struct process_totals *totals, uint32_t stack, const struct heap_site *site)
 {
     if (!site->growth || lasting_at_end(totals, site).bytes <= site->most / 2 || feeds_free_list(totals, stack, site))
@@ -96,7 +96,7 @@ static struct heap_amount compute_leak(struct process_totals *totals, const stru
     struct heap_amount leaked = kept_at(totals, named->stack, site);
     leaked.bytes = MIN(leaked.bytes, held - untouched);
     totals->sums->short_lived += held - untouched - leaked.bytes;
-    /* A library that gives its memory back at exit has not leaked it, unless there was ever more of it. */
+    /* Memory that a library frees at exit is no leak, unless it was growing steadily. */
     if (!grows_steadily(totals, named->stack)) {
         leaked.bytes -= MIN(site->at_exit.bytes, leaked.bytes);
         leaked.blocks -= MIN(site->at_exit.blocks, leaked.blocks);
@@ -134,7 +134,7 @@ static void add_reading(const struct process_totals *totals, uint64_t time, uint
     VEC_PUSH(&totals->profile->memory, (struct memory_reading){time, totals->process, bytes});
 }
 
-/* Each period shows its highest point, and a quiet stretch stays level. They end where leaks are counted. */
+/* Adds each period's highest point, and keeps quiet stretches level. The readings end when leaks are counted. */
 static void add_readings(const struct process_totals *totals, const struct heap_period *periods, uint64_t held)
 {
     uint64_t level = 0;
