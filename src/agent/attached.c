@@ -40,7 +40,7 @@ static bool await_confirmation(struct agent_handshake *handshake)
 static struct agent_header *obtain_region(struct agent_handshake *handshake)
 {
     int fd = handshake->region_fd = agent_region_create(handshake->body_size);
-    struct agent_header *region = fd >= 0 ? lifecycle_map(fd) : NULL;
+    struct agent_header *region = fd >= 0 ? lifecycle_map(fd, NULL) : NULL;
     if (!region) fail(handshake, "it cannot make room for the results");
     if (region) region->body_size = handshake->body_size;
     bool confirmed = region && await_confirmation(handshake);

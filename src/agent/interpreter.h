@@ -16,3 +16,11 @@ void *interpreter_symbol(const char *name);
 unsigned interpreter_generation(void);
 /* Needs the GIL, or a free-threaded build. */
 void interpreter_track_restarts(void);
+
+typedef void destructor(void *object);
+
+/* The address of a type's tp_dealloc, which is three words after its tp_name in every version. */
+static inline destructor *_Atomic *interpreter_destructor_slot(const struct layout *layout, void *type)
+{
+    return (destructor * _Atomic *)((char *)type + layout->type_name) + 3;
+}

@@ -28,7 +28,7 @@ static size_t size_of(const struct agent_header *region)
     return AGENT_BODY_OFFSET + MIN(region->body_size, agent_mapped_size);
 }
 
-static struct agent_header *map_at(int fd, void *place)
+struct agent_header *lifecycle_map(int fd, void *place)
 {
     struct stat file;
     if (fstat(fd, &file) != 0) return NULL;
@@ -37,11 +37,6 @@ static struct agent_header *map_at(int fd, void *place)
     if (region == MAP_FAILED) return NULL;
     madvise(region, size, MADV_DONTDUMP); /* a core dump would fill in every page */
     return region;
-}
-
-struct agent_header *lifecycle_map(int fd)
-{
-    return map_at(fd, NULL);
 }
 
 static void unmap(struct agent_header *region)
@@ -209,7 +204,7 @@ static void separate_from_parent(struct agent_header *region)
     size_t body_size = size_of(region) - AGENT_BODY_OFFSET;
     int fd = ask_for_own_region(region);
     make_header_private();
-    agent_switch.on = fd >= 0 && map_at(fd, region) && map_header_at(region, &agent_shared);
+    agent_switch.on = fd >= 0 && lifecycle_map(fd, region) && map_header_at(region, &agent_shared);
     if (fd >= 0) close(fd);
     if (agent_switch.on)
         region->state = AGENT_RUNNING;

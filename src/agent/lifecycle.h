@@ -3,8 +3,8 @@
 
 #include "agent/agent.h"
 
-/* Maps the region behind `fd`, or returns NULL. */
-struct agent_header *lifecycle_map(int fd);
+/* Maps the region behind `fd`, at `place` unless that is NULL. Returns NULL on failure. */
+struct agent_header *lifecycle_map(int fd, void *place);
 /* Tells pyprof why the agent does not start, and unmaps the region. */
 void lifecycle_refuse(struct agent_header *region, const char *message);
 /* Maps the header again, at `place` unless that is NULL. On failure it calls lifecycle_refuse() and returns NULL. */

@@ -44,7 +44,7 @@ static void start_agent(uint64_t interpreter_code)
 {
     int fd = agent_socket_request(agent_socket, interpreter_code, 0);
     if (fd < 0) return;
-    struct agent_header *region = lifecycle_map(fd);
+    struct agent_header *region = lifecycle_map(fd, NULL);
     close(fd);
     if (region && lifecycle_set_pending(region)) lifecycle_update(true);
     started_generation = interpreter_generation();

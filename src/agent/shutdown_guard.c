@@ -10,17 +10,8 @@ enum {
     STEP_US = 100,
 };
 
-typedef void destructor(void *object);
-
-/* A PyTypeObject from tp_name on. */
-struct type_head {
-    const char *name;
-    int64_t basic_size, item_size;
-    destructor *_Atomic destroy;
-};
-
 static _Atomic bool enabled;
-static struct type_head *string_type;
+static destructor *_Atomic *slot;
 static destructor *usual_destructor;
 static int (*is_initialized)(void);
 
@@ -52,9 +43,9 @@ bool shutdown_guard_enable(const struct runtime *runtime)
     /* The control thread of an earlier attach may still be using the guard. */
     while (atomic_exchange(&enabled, true)) usleep(STEP_US);
     is_initialized = Py_IsInitialized;
-    string_type = (struct type_head *)(type + runtime->layout.type_name);
-    usual_destructor = string_type->destroy;
-    string_type->destroy = destroy_string;
+    slot = interpreter_destructor_slot(&runtime->layout, type);
+    usual_destructor = *slot;
+    *slot = destroy_string;
     if (Py_IsInitialized()) return true;
     shutdown_guard_disable();
     return false;
@@ -63,6 +54,6 @@ bool shutdown_guard_enable(const struct runtime *runtime)
 void shutdown_guard_disable(void)
 {
     destructor *own = destroy_string;
-    if (string_type) atomic_compare_exchange_strong(&string_type->destroy, &own, usual_destructor);
+    if (slot) atomic_compare_exchange_strong(slot, &own, usual_destructor);
     enabled = false;
 }

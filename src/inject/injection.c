@@ -42,7 +42,7 @@ static bool is_failure(long result)
     return result < 0 && result >= -LARGEST_ERRNO;
 }
 
-/* The code's pages are never writable, because the process may have forbidden memory that was once so to execute. */
+/* The code gets a fresh mapping that is never writable: the process may forbid making written pages executable. */
 static uint64_t map_payload(struct injection *injection, struct remote_call *remote)
 {
     const uint64_t size = injection->payload.size, flags = MAP_PRIVATE | MAP_ANONYMOUS;

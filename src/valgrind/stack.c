@@ -78,15 +78,14 @@ void stack_leave_handler(struct stack *stack, uint64_t pointer)
 static struct node *python_child(struct node *parent, size_t index, bool bounded)
 {
     const struct python_frame *frame = &python_thread->frames.items[index];
-    enum tool_node_kind kind = frame->code ? NODE_PYTHON : NODE_MARKER;
-    return (bounded ? tree_child_within_bounds : tree_child)(parent, kind,
-                                                             frame->code ? frame->place : NODE_UNREADABLE);
+    if (!frame->code) return tree_child(parent, NODE_MARKER, NODE_UNREADABLE, bounded);
+    return tree_child(parent, NODE_PYTHON, frame->place, bounded);
 }
 
 /* Once the tree is full, a new stack keeps of its callers only the nearest Python function. */
 static struct node *truncated_caller(const struct stack *stack, size_t pythons)
 {
-    struct node *marker = tree_child(stack->path.items[0].node, NODE_MARKER, NODE_TRUNCATED);
+    struct node *marker = tree_child(stack->path.items[0].node, NODE_MARKER, NODE_TRUNCATED, false);
     return pythons ? python_child(marker, pythons - 1, false) : marker;
 }
 
@@ -95,8 +94,8 @@ static struct stack_step step_to_native(const struct stack *stack, struct stack_
     const struct native_call *call = &stack->natives.items[step.natives++];
     /* A hidden function gets a node of its own only if there is no Python frame to charge. */
     if (!call->is_shown && (step.pythons || !call->label)) return step;
-    step.node = tree_child_within_bounds(step.node, NODE_NATIVE, call->label);
-    if (!step.node) step.node = tree_child(truncated_caller(stack, step.pythons), NODE_NATIVE, call->label);
+    step.node = tree_child(step.node, NODE_NATIVE, call->label, true);
+    if (!step.node) step.node = tree_child(truncated_caller(stack, step.pythons), NODE_NATIVE, call->label, false);
     return step;
 }
 

@@ -30,28 +30,18 @@ struct node *tree_root(int32_t tid)
     return add((struct tool_node){.kind = NODE_THREAD, .value = (uint32_t)tid});
 }
 
-static struct node *find_or_add(struct node *parent, enum tool_node_kind kind, uint32_t value, bool may_add)
+struct node *tree_child(struct node *parent, enum tool_node_kind kind, uint32_t value, bool bounded)
 {
     struct node *node = parent->last_child;
     if (node && node->key.value == value && node->key.kind == kind) return node;
     uint64_t key = (parent->cost.node << KIND_BITS | kind) << 32 | value;
     node = map_get_pointer(&children, key);
-    if (!node && may_add) {
+    if (!node && (!bounded || nodes.count < MOST_NODES)) {
         node = add((struct tool_node){.parent = (uint32_t)parent->cost.node, .kind = kind, .value = value});
         map_put_pointer(&children, key, node);
     }
     parent->last_child = node;
     return node;
-}
-
-struct node *tree_child(struct node *parent, enum tool_node_kind kind, uint32_t value)
-{
-    return find_or_add(parent, kind, value, true);
-}
-
-struct node *tree_child_within_bounds(struct node *parent, enum tool_node_kind kind, uint32_t value)
-{
-    return find_or_add(parent, kind, value, nodes.count < MOST_NODES);
 }
 
 static void send_nodes(void)

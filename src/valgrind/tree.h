@@ -12,9 +12,8 @@ struct node {
 
 /* Only tree_clear() frees nodes. Each call of tree_root() makes a new root. */
 struct node *tree_root(int32_t tid);
-struct node *tree_child(struct node *parent, enum tool_node_kind kind, uint32_t value);
-/* The same, but NULL if it would be new and the tree has reached its size. */
-struct node *tree_child_within_bounds(struct node *parent, enum tool_node_kind kind, uint32_t value);
+/* Finds or adds a child. With `bounded`, it returns NULL rather than add one to a tree that is full. */
+struct node *tree_child(struct node *parent, enum tool_node_kind kind, uint32_t value, bool bounded);
 
 void tree_flush(void);
 /* Forgets every node. */

@@ -67,9 +67,7 @@ struct heap_site {
     struct heap_amount allocated, live;
     struct heap_amount at_shutdown; /* what was live as the interpreter began to shut down */
     struct heap_amount at_exit;     /* what was freed once it was gone, by the libraries' exit handlers */
-    /*
-     * Its live bytes at peak `peak_number`. If the process has had a later peak, use `live`: it has not changed since.
-     */
+    /* Its live bytes at peak `peak_number`. If there has been a later peak, use `live`: it has not changed since. */
     uint64_t at_peak, peak_number;
     uint64_t most;   /* the most live bytes that it ever had */
     uint64_t growth; /* one bit for each slice of time in which `most` rose */

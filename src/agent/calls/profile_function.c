@@ -39,8 +39,7 @@ void *profile_function_of(const void *tstate)
 void profile_function_set(void *tstate, void *function)
 {
     PYTHON_FIELD(void *, tstate, tstate_profile) = function;
-    if (PYTHON_FIELD(int, tstate, tstate_tracing))
-        return; /* the interpreter sets the flag when the running hook returns */
+    if (PYTHON_FIELD(int, tstate, tstate_tracing)) return; /* the flag is set when the running hook returns */
     profile_function_enable(tstate, function || PYTHON_FIELD(void *, tstate, tstate_trace));
 }
 

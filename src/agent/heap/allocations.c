@@ -164,7 +164,7 @@ static void add_live(const struct block *block)
 /* Remembers the site of a block that is being resized. One from before the agent last started is ignored. */
 static void note_removal(uint32_t site, enum release release)
 {
-    if (resized_site && last_removal_run == run_number) totals_end_resize(resized_site);
+    if (resized_site && last_removal_run == run_number) totals_note_low_point(resized_site);
     resized_site = release == RELEASE_RESIZE ? site : 0;
     last_removal_run = run_number;
 }
@@ -189,8 +189,7 @@ static struct block weigh(uint64_t address, uint64_t size)
 void allocations_add_block(uint64_t address, uint64_t size, const struct caller *caller)
 {
     if (!lock_tables()) return;
-    remove_live(address, &(struct block){0},
-                RELEASE_FREE); /* an earlier block here may have been freed without a hook */
+    remove_live(address, &(struct block){0}, RELEASE_FREE); /* an earlier block here may have been freed unseen */
     struct backtrace natives = sites_unwind(caller);
     struct block block = weigh(address, size);
     block.site = sites_find(&natives, 0);

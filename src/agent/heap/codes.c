@@ -12,10 +12,7 @@
 enum {
     CACHE_BITS = 14,
     LONGEST_NAME = CODE_LONGEST_NAME * STRING_LONGEST_CHARACTER,
-    WORDS_FROM_NAME_TO_DESTRUCTOR = 3 /* in a type object, of any version */
 };
-
-typedef void destructor(void *object);
 
 static uint64_t code_type;
 static destructor *_Atomic *destructor_slot;
@@ -39,7 +36,7 @@ static void destroy_code(void *code)
 void codes_hook(const struct layout *layout, void *type)
 {
     code_type = (uintptr_t)type;
-    destructor_slot = (destructor * _Atomic *)((char *)type + layout->type_name) + WORDS_FROM_NAME_TO_DESTRUCTOR;
+    destructor_slot = interpreter_destructor_slot(layout, type);
     if (hooked) return; /* another tool has wrapped our hook, and still calls it */
     original = *destructor_slot;
     *destructor_slot = destroy_code;

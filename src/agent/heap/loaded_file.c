@@ -1,5 +1,6 @@
 #include "agent/heap/loaded_file.h"
 
+#include <link.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -72,4 +73,21 @@ bool loaded_replace(const struct loaded_file *file, uint64_t address, uint64_t o
     __atomic_compare_exchange_n((uint64_t *)address, &old, new, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
     if (!(protection & PROT_WRITE)) mprotect(page, pages_size(), protection);
     return true;
+}
+
+struct visitor {
+    void (*visit)(const struct loaded_file *file, void *context);
+    void *context;
+};
+
+static int visit_file(struct dl_phdr_info *info, __attribute__((unused)) size_t size, void *argument)
+{
+    const struct visitor *visitor = argument;
+    visitor->visit(&(struct loaded_file){info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum}, visitor->context);
+    return 0;
+}
+
+void loaded_each(void (*visit)(const struct loaded_file *file, void *context), void *context)
+{
+    dl_iterate_phdr(visit_file, &(struct visitor){visit, context});
 }

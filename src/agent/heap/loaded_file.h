@@ -41,3 +41,6 @@ bool loaded_has_string(const struct loaded_file *file, uint64_t address, const c
 
 /* Changes a word of the file if it is still `old`, read-only or not. The file's relocation must have ended. */
 bool loaded_replace(const struct loaded_file *file, uint64_t address, uint64_t old, uint64_t new);
+
+/* Calls `visit` for each loaded file, in the loader's search order, while holding the loader's lock on that list. */
+void loaded_each(void (*visit)(const struct loaded_file *file, void *context), void *context);

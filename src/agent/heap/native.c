@@ -88,8 +88,7 @@ static inline __attribute__((always_inline)) bool step(const struct call_rule *r
     uint64_t cfa = frame->sp + (uint64_t)rule->cfa_offset;
     if (__builtin_expect(rule->kind != CALL_RULE_PLAIN || cfa >= readable.high, false))
         return step_by_offsets(rule, frame);
-    uint64_t saved_fp =
-        *(const volatile uint64_t *)(cfa + (uint64_t)rule->fp_offset); /* always loading avoids a branch */
+    uint64_t saved_fp = *(const volatile uint64_t *)(cfa + (uint64_t)rule->fp_offset); /* loading avoids a branch */
     frame->pc = ((const uint64_t *)cfa)[-1];
     frame->sp = cfa;
     frame->fp = rule->fp_offset ? saved_fp : frame->fp;

@@ -1,7 +1,6 @@
 #include "agent/heap/patch.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <string.h>
 
 #include "agent/heap/cpu.h"
@@ -14,7 +13,6 @@ struct job {
     bool undoing;
     uint32_t foreign;
     struct loaded_file program;
-    void (*visit)(struct job *job, const struct loaded_file *file);
 };
 
 static uint64_t old_target(const struct job *job, const struct patch *patch)
@@ -47,8 +45,9 @@ static size_t count_symbols(const struct loaded_file *file)
 }
 
 /* Files come in search order. dlsym() is no use: it returns a stub in a program that is not position-independent. */
-static void find_originals(struct job *job, const struct loaded_file *file)
+static void find_originals(const struct loaded_file *file, void *context)
 {
+    struct job *job = context;
     if (!job->program.count) job->program = *file;
     bool lacks_any = false;
     for (size_t i = 0; i < job->count; i++) lacks_any |= !job->patches[i].original;
@@ -61,8 +60,9 @@ static void find_originals(struct job *job, const struct loaded_file *file)
     }
 }
 
-static void redefine(struct job *job, const struct loaded_file *file)
+static void redefine(const struct loaded_file *file, void *context)
 {
+    struct job *job = context;
     bool defines_any = false;
     for (size_t i = 0; i < job->count; i++) defines_any |= loaded_segment_at(file, job->patches[i].original) != NULL;
     const Elf64_Sym *symbols = loaded_dynamic_table(file, DT_SYMTAB);
@@ -102,25 +102,11 @@ static void redirect_table(struct job *job, const struct loaded_file *file, int6
 }
 
 /* What the agent itself allocates is not the program's. */
-static void redirect(struct job *job, const struct loaded_file *file)
+static void redirect(const struct loaded_file *file, void *job)
 {
     if (loaded_segment_at(file, (uintptr_t)redirect)) return;
     redirect_table(job, file, DT_JMPREL, DT_PLTRELSZ);
     redirect_table(job, file, DT_RELA, DT_RELASZ);
-}
-
-static int visit_file(struct dl_phdr_info *file, size_t size, void *context)
-{
-    (void)size;
-    struct job *job = context;
-    job->visit(job, &(struct loaded_file){file->dlpi_addr, file->dlpi_phdr, file->dlpi_phnum});
-    return 0;
-}
-
-static void visit_files(struct job *job, void (*visit)(struct job *job, const struct loaded_file *file))
-{
-    job->visit = visit;
-    dl_iterate_phdr(visit_file, job);
 }
 
 /*
@@ -129,16 +115,16 @@ static void visit_files(struct job *job, void (*visit)(struct job *job, const st
  */
 static void switch_over(struct job *job)
 {
-    visit_files(job, redefine);
+    loaded_each(redefine, job);
     dladdr(job->patches, &(Dl_info){0});
-    visit_files(job, redirect);
+    loaded_each(redirect, job);
 }
 
 const char *patch_apply(struct patch *patches, size_t count, uint32_t *foreign)
 {
     struct job job = {.patches = patches, .count = count};
     for (size_t i = 0; i < count; i++) patches[i].redefined = false;
-    visit_files(&job, find_originals);
+    loaded_each(find_originals, &job);
     switch_over(&job);
     *foreign = job.foreign;
     for (size_t i = 0; i < count; i++) {

@@ -1,7 +1,6 @@
 #include "agent/heap/pools.h"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include "agent/heap/records.h"
 
@@ -78,55 +77,42 @@ uint32_t pools_on_stack(const struct backtrace *natives)
     return found;
 }
 
-static struct loaded_file file_of(const struct dl_phdr_info *info)
-{
-    return (struct loaded_file){info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
-}
-
 struct candidates {
     void (*hook_with_lock)(const struct loaded_file *file);
     uint64_t biases[HEAP_MOST_POOLS];
     size_t count;
 };
 
-static int list_candidate(struct dl_phdr_info *info, size_t size, void *context)
+static void list_candidate(const struct loaded_file *file, void *context)
 {
-    (void)size;
     struct candidates *candidates = context;
-    struct loaded_file file = file_of(info);
-    if (may_have_pool(&file)) candidates->biases[candidates->count++] = file.bias;
-    return candidates->count == HEAP_MOST_POOLS;
+    if (candidates->count < HEAP_MOST_POOLS && may_have_pool(file))
+        candidates->biases[candidates->count++] = file->bias;
 }
 
-static int hook_candidate(struct dl_phdr_info *info, size_t size, void *context)
+static void hook_candidate(const struct loaded_file *file, void *context)
 {
-    (void)size;
     const struct candidates *candidates = context;
-    struct loaded_file file = file_of(info);
     for (size_t i = 0; i < candidates->count; i++)
-        if (candidates->biases[i] == file.bias) candidates->hook_with_lock(&file);
-    return 0;
+        if (candidates->biases[i] == file->bias) candidates->hook_with_lock(file);
 }
 
 /* dladdr() waits for a load that is under way. A library that comes later is found when its constructors run. */
 void pools_hook_loaded(void (*hook_with_lock)(const struct loaded_file *file))
 {
     struct candidates candidates = {.hook_with_lock = hook_with_lock};
-    dl_iterate_phdr(list_candidate, &candidates);
+    loaded_each(list_candidate, &candidates);
     dladdr(pools, &(Dl_info){0});
-    dl_iterate_phdr(hook_candidate, &candidates);
+    loaded_each(hook_candidate, &candidates);
 }
 
-static int unhook_file(struct dl_phdr_info *info, size_t size, void *context)
+static void unhook_file(const struct loaded_file *file, __attribute__((unused)) void *context)
 {
-    (void)size, (void)context;
-    struct loaded_file file = file_of(info);
     for (struct pool *pool = pools; pool < pools + HEAP_MOST_POOLS; pool++)
-        if (is_hooked(pool, &file)) unhook(pool, &file);
-    return 0;
+        if (is_hooked(pool, file)) unhook(pool, file);
 }
 
 void pools_unhook(void)
 {
-    dl_iterate_phdr(unhook_file, NULL);
+    loaded_each(unhook_file, NULL);
 }

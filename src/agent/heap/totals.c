@@ -89,8 +89,9 @@ void totals_add_live(uint32_t id, uint64_t bytes, uint32_t blocks)
     change_live(id, (int64_t)bytes, blocks);
 }
 
-static void note_low_point(struct heap_site *site)
+void totals_note_low_point(uint32_t id)
 {
+    struct heap_site *site = records_site(id);
     site->fall = MAX(site->fall, site->most - site->live.bytes);
     site->floor = MIN(site->floor, site->live.bytes);
 }
@@ -98,12 +99,7 @@ static void note_low_point(struct heap_site *site)
 void totals_remove_live(uint32_t id, uint64_t bytes, int64_t blocks, enum release release)
 {
     change_live(id, -(int64_t)bytes, -blocks);
-    if (release == RELEASE_FREE) note_low_point(records_site(id));
-}
-
-void totals_end_resize(uint32_t id)
-{
-    note_low_point(records_site(id));
+    if (release == RELEASE_FREE) totals_note_low_point(id);
 }
 
 void totals_set_shutdown(bool shutting_down)

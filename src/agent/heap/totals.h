@@ -19,8 +19,8 @@ enum release {
     RELEASE_RESIZE,
 };
 void totals_remove_live(uint32_t id, uint64_t bytes, int64_t blocks, enum release release);
-/* For the site of a block that was resized, once the new block has been added. */
-void totals_end_resize(uint32_t id);
+/* RELEASE_FREE does this itself. After RELEASE_RESIZE, call it once the new block has been added. */
+void totals_note_low_point(uint32_t id);
 
 /* Notes what is live as the interpreter begins to shut down, or forgets that when it has been started again. */
 void totals_set_shutdown(bool shutting_down);
