@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <stddef.h>
 
 static void *_Atomic scope;
 static _Atomic unsigned generation = 1, tracked_generation;

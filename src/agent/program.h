@@ -2,7 +2,6 @@
 #pragma once
 
 #include <limits.h>
-#include <stdbool.h>
 
 enum program_kind {
     PROGRAM_ABSENT,       /* the exec will fail */

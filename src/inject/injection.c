@@ -11,7 +11,6 @@
 #include "platform/clock.h"
 #include "platform/linux/proc.h"
 #include "platform/linux/transfer.h"
-#include "util/alloc.h"
 
 #define STOP_TIMEOUT (3 * SECOND)
 #define HOLD_TIMEOUT (200 * MILLISECOND)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <linux/futex.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "pyprof/linux/agent.h"

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/ptrace.h>
-#include <unistd.h>
 
 #include "platform/clock.h"
 #include "platform/linux/signals.h"

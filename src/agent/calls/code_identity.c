@@ -1,7 +1,5 @@
 #include "agent/calls/code_identity.h"
 
-#include <string.h>
-
 #include "agent/calls/python.h"
 #include "cpython/strings.h"
 #include "util/macros.h"

@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <time.h>
 
 #include "pyprof/calls.h"

@@ -1,7 +1,6 @@
 #include "agent/calls/threads.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "agent/calls/globals.h"
 #include "agent/calls/python.h"

@@ -1,6 +1,5 @@
 #include "tools/heap/weights.h"
 
-#include "util/alloc.h"
 #include "util/macros.h"
 
 /* A stack grows steadily if it reached a new maximum in half of the run's tenths, and in one of the last three. */
