@@ -1,4 +1,4 @@
-"""What many visits of an agent leave behind in a server."""
+"""What attaching an agent many times leaves behind in a server."""
 
 import os
 import random
@@ -25,7 +25,7 @@ COLUMNS = (
     Column("cost", "CPU per request, µs", 1),
     RATIO,
     Column("grown", "Resident memory gained, MiB", 1),
-    Column("visit", "Shortest visit, ms"),
+    Column("run", "Shortest run, ms"),
 )
 
 
@@ -51,7 +51,7 @@ def resident(pid: int) -> float:
     return int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
-def visit(command: str, server: Child, port: int, kill_after: float | None = None) -> float:
+def attach(command: str, server: Child, port: int, kill_after: float | None = None) -> float:
     start = time.monotonic()
     with Child([PYPROF.path, command, "-o", os.devnull, "-d", "0.001", "-p", str(server.pid)]) as pyprof:
         request(port, 100)
@@ -70,15 +70,15 @@ def trial(command: str) -> Figures:
         times = []
         for cycle in range(CYCLES):
             if cycle % 2:
-                times.append(visit(command, server, port))
+                times.append(attach(command, server, port))
             else:
-                visit(command, server, port, chance.uniform(0, min(times, default=0.0)))
+                attach(command, server, port, chance.uniform(0, min(times, default=0.0)))
         pairs = [(cost(server, port), cost(twin, twins_port)) for _ in range(20)]
         return {
-            "cost": median(visited for visited, _ in pairs),
-            "ratio": median(visited / untouched for visited, untouched in pairs),
+            "cost": median(attached for attached, _ in pairs),
+            "ratio": median(attached / untouched for attached, untouched in pairs),
             "grown": resident(server.pid) - resident(twin.pid),
-            "visit": min(times) * 1000,
+            "run": min(times) * 1000,
         }
 
 
@@ -89,10 +89,10 @@ def measure(_: list[Tool], repeat: int) -> Results:
 SECTIONS = (
     Section(
         "attaching",
-        "After 200 visits",
+        "After attaching 200 times",
         "`tests/workloads/digests.py`, a threaded server, after an agent has entered and left 200 times, beside an"
         " untouched twin. Every other time pyprof is killed at a random moment."
-        " A visit is a whole run with `-d 0.001`.",
+        " Each time is a whole run with `-d 0.001`.",
         measure,
         COLUMNS,
         tuple(Goal(f"pyprof {command}", RATIO, 1.05) for command in COMMANDS),

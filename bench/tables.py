@@ -54,17 +54,20 @@ class Goal:
     limit: float
     against: str | None = None
 
-    def judge(self, results: Results) -> list[str] | None:
-        """The cells of a row in the table of goals; None if what it needs was not measured."""
-        if not results.get(self.row) or (self.against and not results.get(self.against)):
-            return None
-        value, what = self.column.ranked(results[self.row])[0], self.column.heading
+    def is_measured(self, results: Results) -> bool:
+        return all(results.get(row) for row in (self.row, self.against) if row)
+
+    def is_met(self, results: Results) -> bool:
+        value = self.column.ranked(results[self.row])[0]
         if self.against:
             value /= self.column.ranked(results[self.against])[0]
-            what = f"{what.partition(',')[0]}, as a fraction of `{self.against}`"
-        met = value >= self.limit if self.column.higher_is_better else value <= self.limit
+        return value >= self.limit if self.column.higher_is_better else value <= self.limit
+
+    def __str__(self) -> str:
         bound = f"at {'least' if self.column.higher_is_better else 'most'} {self.limit:,g}"
-        return [f"`{self.row}`", what, f"{round(value, 3):,g}", bound, "yes" if met else "**no**"]
+        if self.against:
+            return f"{self.column.heading.partition(',')[0]}: {bound} times that of `{self.against}`"
+        return f"{self.column.heading}: {bound}"
 
 
 def markdown(headings: list[str], rows: Iterable[list[str]]) -> str:

@@ -133,7 +133,7 @@ def check_pip_install(machine, *source):
     machine.hide(ROOT)
     check_commands(machine, pyprof, python)
     check_modules(machine, pyprof, python)
-    machine.run(python, *PIP[1:], "uninstall", "--yes", "pyprof")
+    machine.run(python, *PIP[1:], "uninstall", "--yes", "pyprof-profiler")
     assert not [path for path in machine.folder.glob("venv/**/*pyprof*") if path.is_file()]
 
 
@@ -200,7 +200,7 @@ def test_the_wheel_tells_its_glibc_and_its_licences(wheel, tmp_path):
         archive.extractall(tmp_path)
     binaries = [*tmp_path.glob("*.data/scripts/*"), *tmp_path.rglob("*.so*")]
     needed = max(map(int, re.findall(r"GLIBC_2\.(\d+)", run_command("objdump", "-T", *binaries).stdout)))
-    assert re.fullmatch(rf"pyprof-[\d.]+-py2\.py3-none-.*manylinux_2_{needed}_\w+\.whl", wheel.name)
+    assert re.fullmatch(rf"pyprof_profiler-[\d.]+-py2\.py3-none-.*manylinux_2_{needed}_\w+\.whl", wheel.name)
     (licences,) = tmp_path.glob("*.dist-info/licenses")
     packages = re.findall(r"^(\S+): apt-get source \S+=\S+$", (licences / "SOURCES").read_text(), re.MULTILINE)
     assert len(packages) > len(list(tmp_path.glob("*.data/data/libexec/pyprof/lib/*"))) > 5

@@ -1,4 +1,4 @@
-"""The man pages against the help."""
+"""The man pages against the help, and the docs against the files that they name."""
 
 import re
 import subprocess
@@ -36,3 +36,17 @@ def test_the_man_page_has_every_option_of_the_help(command):
 
 def test_the_main_page_lists_every_command():
     assert set(re.findall(r"^\.BR pyprof\\-(\w+) ", (ROOT / "man/pyprof.1").read_text(), re.MULTILINE)) == set(COMMANDS)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))], ids=lambda p: p.stem)
+def test_the_headings_and_source_files_that_a_page_names_exist(page):
+    text = page.read_text()
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#([^)]+)\)", text):
+        assert anchor in anchors_of(page.parent / (file or page.name)), (file, anchor)
+    for path in re.findall(r"`((?:[\w-]+/)+[\w-]+\.(?:[ch]|py|txt|ini)|scripts/[\w-]+)[` ]", text):
+        assert (ROOT / path).exists() or (ROOT / "src" / path).exists(), path
