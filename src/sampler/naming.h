@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/target.h"
+#include "util/bytes.h"
 
 /* All zeros is ready, but for `pages`. */
 struct naming {

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "binary/binary.h"
-#include "platform/linux/process_root.h"
+#include "platform/process_root.h"
 
 enum {
     ELF_PAGE = 4096,
