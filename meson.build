@@ -24,7 +24,7 @@ subdir('src')
 
 # The programs are built here, so that they lie side by side in the build folder.
 pyprof = executable('pyprof', cli_sources,
-  dependencies: [count, memtrace, record, report, top, dump, doctor, inject, heap, calls],
+  dependencies: [count, memtrace, record, report, top, dump, doctor, heap, calls],
   install: true,
 )
 foreach name, sources : agents

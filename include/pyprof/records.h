@@ -1,16 +1,15 @@
 /*
- * The stream from the sampler to the resolver. It is complete in itself: a record comes after all that it refers to,
- * and reading it needs neither the target nor knowledge of the engine.
+ * The stream from the sampler to the resolver. A record comes after every record that it refers to, and reading the
+ * stream needs neither the target nor knowledge of the engine.
  */
 #pragma once
 
 #include "pyprof/snapshot.h"
 
 enum record_type {
-    RECORD_PROCESS,   /* struct record_process, then the packed command; again when it changes. A child has its parent's
-                         code. */
+    RECORD_PROCESS,   /* struct record_process, then the packed command; sent again when that changes */
     RECORD_MAPPING,   /* struct record_mapping, then the path and a zero byte */
-    RECORD_MAPS_END,  /* struct record_task: the mappings since the last such record are all its executable ones */
+    RECORD_MAPS_END,  /* struct record_task: the mappings since the last such record replace the process's list */
     RECORD_RUNTIME,   /* struct record_runtime */
     RECORD_CODE,      /* a 64-bit key, then a copy of a code object as in cpython/code.h */
     RECORD_NAME,      /* struct record_task, then the thread's name */
@@ -32,12 +31,15 @@ struct record_task {
     int32_t pid, tid;
 };
 
+/* A child starts with its parent's code objects. */
 struct record_process {
     int32_t pid, parent; /* the parent is 0 for the first process */
 };
 
+/* Only executable mappings are sent. */
 struct record_mapping {
-    uint64_t start, end, offset, device, inode;
+    uint64_t start, end, offset;
+    uint64_t device, inode; /* any two numbers by which the platform identifies a file; the second is 0 without one */
     uint32_t file_stamp, head_stamp; /* as in struct mapping_stamp */
 };
 
@@ -66,7 +68,8 @@ enum {
 
 struct wait_reason {
     uint32_t kind;
-    int32_t syscall; /* with WAIT_IO and WAIT_OTHER */
+    /* With WAIT_IO and WAIT_OTHER: any number that the platform can turn into a call's name, or SYSCALL_UNKNOWN. */
+    int32_t syscall;
 };
 
 struct sample_weights {

@@ -1,10 +1,10 @@
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/completion/completion.h"
+#include "platform/self.h"
+#include "tools/dump/dump.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/text.h"
@@ -49,14 +49,6 @@ static const struct command *find_command(const char *word)
     return NULL;
 }
 
-/* Otherwise one of our own files would get a closed stream's number. A launched command still finds it closed. */
-static void occupy_standard_streams(void)
-{
-    int fd;
-    while ((fd = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO) continue;
-    cleanup_close(&fd);
-}
-
 static bool is_either(const char *word, const char *one, const char *other)
 {
     return strcmp(word, one) == 0 || strcmp(word, other) == 0;
@@ -88,11 +80,13 @@ static int complete(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    occupy_standard_streams();
+    self_occupy_standard_streams();
     if (argc < 2) {
         print_help(stderr);
         return STATUS_USAGE;
     }
+    if (strcmp(argv[1], SAMPLER_ARGUMENT) == 0) sampler_main(argv, NULL);
+    if (strcmp(argv[1], dump_job.argument) == 0) sampler_main(argv, &dump_job);
     if (is_either(argv[1], "-V", "--version")) return puts("pyprof " PYPROF_VERSION) < 0;
     if (strcmp(argv[1], COMPLETION_OPTION) == 0) return complete(argc - 1, argv + 1);
     if (strcmp(argv[1], "completions") == 0) return command_completions(argc - 1, argv + 1);

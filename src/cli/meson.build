@@ -1,9 +1,7 @@
 cli_sources = files(
-  'agent_run.c',
   'commands.c',
   'doctor.c',
   'dump.c',
-  'emulated.c',
   'flags.c',
   'linux/agents.c',
   'linux/count.c',

@@ -35,7 +35,7 @@ static void add_sampling_options(struct flag_set *set, struct target_options *ta
         {0, "engine", "NAME", "auto, bpf (exact), ptrace (exact; brief stops) or read (approximate)",
          .parse = parse_engine, &capture->engine},
     };
-    *capture = (struct capture_options){.rate = DEFAULT_RATE, .launch.output_fd = -1};
+    *capture = (struct capture_options){.rate = DEFAULT_RATE};
     target_options_add(set, target, "--pid --subprocesses --no-subprocesses");
     FLAGS_ADD(set, table, NULL);
     target_options_add(set, target, "--nonblocking --async " TARGET_NATIVE_OPTIONS);

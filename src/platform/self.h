@@ -8,22 +8,26 @@
 
 #define SAMPLER_PROCESS_NAME "stack-sampler"
 
+/* Keeps pyprof's files from taking the place of a closed standard stream. A command still finds that one closed. */
+void self_occupy_standard_streams(void);
+
 /*
- * Leaves the terminal's session, so that neither Ctrl-Z nor a signal to the job reaches it, and takes a new name. If it
- * is stopped all the same, its parent's death continues it.
+ * Leaves the terminal, so that neither Ctrl-Z nor a signal to the job reaches this process, and takes a new name. If
+ * someone stops it anyway, it continues when its parent dies.
  */
 void self_detach(const char *name);
-/* Asks to be woken on time, and for as many descriptors as allowed. */
+/* Asks to be woken on time, and raises the limit on open files. */
 void self_prepare_to_sample(void);
+/* Raises the limit on open files as far as allowed. */
 void self_raise_descriptor_limit(void);
-/* From now on a descendant whose parent ends becomes this process's child, or no longer does. */
+/* Chooses whether a descendant whose parent ends becomes this process's child. */
 bool self_adopt_orphans(bool adopts);
-/* Reaps the children that have ended, but for one. */
+/* Reaps the children that have ended, except for one. */
 void self_reap_children(process_id spared);
-/* The CPU time of those reaped so far. */
+/* The CPU time of the children that were reaped so far. */
 int64_t self_reaped_cpu(void);
 
-/* Closes every descriptor, and leaves the current folder: nobody then waits for this process. */
+/* Closes every file and channel, and leaves the current folder, so that no pipeline or unmount waits for us. */
 void self_close_files(void);
 
 /*

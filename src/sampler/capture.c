@@ -1,38 +1,41 @@
 #include "sampler/capture.h"
 
-#include <poll.h>
-#include <sys/mman.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "platform/clock.h"
-#include "platform/linux/spawn.h"
-#include "util/alloc.h"
 
-enum {
-    STREAM_CAPACITY = 128 << 20,
-    EXIT_PATIENCE_MS = 2000
-};
+#define EXIT_TIMEOUT (2 * SECOND)
+
+static struct sampler_request request_for(const struct capture_options *options)
+{
+    struct sampler_request request = {*options, engine_number(options->engine), engine_number(options->fallback)};
+    request.options.more_pids = (pid_list){.count = options->more_pids.count};
+    request.options.launch = (struct launch_options){.inherited = options->launch.inherited};
+    request.options.engine = request.options.fallback = NULL;
+    return request;
+}
+
+bool capture_init_job(struct capture *capture, const struct capture_options *options, const struct sampler_job *job,
+                      const void *settings, struct error *error)
+{
+    *capture = (struct capture){0};
+    struct helper_options helper = {job ? job->argument : SAMPLER_ARGUMENT, sizeof(struct sampler_memory),
+                                    options->launch.argv, options->launch.output};
+    if (!helper_start(&capture->sampler, helper, error)) return false;
+    struct sampler_memory *memory = capture->sampler.shared;
+    capture->stream = stream_create_in(memory->stream, sizeof memory->stream);
+    capture->status = &memory->status;
+    capture->status->command_status = -1;
+
+    /* If the sampler process has died already, capture_acknowledge() finds out. */
+    struct sampler_request request = request_for(options);
+    helper_send(&capture->sampler, &request, sizeof request);
+    helper_send(&capture->sampler, options->more_pids.items, options->more_pids.count * sizeof(process_id));
+    if (job) helper_send(&capture->sampler, settings, job->settings_size);
+    return true;
+}
 
 bool capture_init(struct capture *capture, const struct capture_options *options, struct error *error)
 {
-    void *status = mmap(NULL, sizeof *capture->status, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    *capture = (struct capture){.stream = stream_create(STREAM_CAPACITY),
-                                .status = alloc_check(status == MAP_FAILED ? NULL : status)};
-    capture->status->command_status = -1;
-
-    sigset_t all, before;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &before);
-    bool spawned = spawn_with_channel(&capture->sampler, &capture->channel, error);
-    if (spawned && capture->sampler == 0) {
-        sampler_run(options, capture->stream, capture->status, capture->channel);
-        _exit(0);
-    }
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    if (!spawned) capture_deinit(capture);
-    return spawned;
+    return capture_init_job(capture, options, NULL, NULL, error);
 }
 
 static void lose_sampler(struct capture *capture, const char *cause)
@@ -48,34 +51,30 @@ static void lose_sampler(struct capture *capture, const char *cause)
 
 void capture_acknowledge(struct capture *capture)
 {
-    char bytes[16];
-    if (recv(capture->channel, bytes, sizeof bytes, 0) <= 0) lose_sampler(capture, "died");
+    if (!helper_receive(&capture->sampler, &(char){0}, 1)) lose_sampler(capture, "died");
 }
 
 void capture_request_stop(struct capture *capture)
 {
-    send(capture->channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    helper_send(&capture->sampler, "", 1);
 }
 
 void capture_abandon(struct capture *capture)
 {
-    kill(capture->sampler, SIGKILL);
+    helper_kill(&capture->sampler);
     lose_sampler(capture, "was stuck reading the target, and had to be killed");
 }
 
 void capture_deinit(struct capture *capture)
 {
-    if (capture->sampler) {
-        shutdown(capture->channel, SHUT_WR);
-        while (!capture->sampler_lost) {
-            if (poll(&(struct pollfd){capture->channel, POLLIN, 0}, 1, EXIT_PATIENCE_MS) == 1)
-                capture_acknowledge(capture);
-            else
-                capture_abandon(capture);
-        }
-        if (!capture->status->outlives_pyprof) waitpid(capture->sampler, NULL, 0);
-        close(capture->channel);
+    if (!capture->status) return;
+    helper_finish_sending(&capture->sampler);
+    while (!capture->sampler_lost) {
+        if (EVENTS_WAIT(clock_now() + EXIT_TIMEOUT, &capture->sampler.channel))
+            capture_acknowledge(capture);
+        else
+            capture_abandon(capture);
     }
-    munmap(capture->status, sizeof *capture->status);
     stream_destroy(capture->stream);
+    helper_deinit(&capture->sampler, !capture->status->outlives_pyprof);
 }

@@ -1,22 +1,27 @@
 /* A capture as pyprof's main process sees it: it starts the sampler process, and reads what that sends. */
 #pragma once
 
+#include "platform/helper.h"
 #include "sampler/sampler.h"
+#include "sampler/stream.h"
 
+/* All zeros is the initial state. */
 struct capture {
-    struct stream *stream;
+    struct helper sampler; /* its channel is ready when the status has changed: then call capture_acknowledge() */
     struct sampler_status *status;
-    process_id sampler;
-    int channel; /* readable when the status has changed: then call capture_acknowledge() */
+    struct stream *stream;
     bool sampler_lost;
 };
 
 bool capture_init(struct capture *capture, const struct capture_options *options, struct error *error);
+/* The same for a job in place of sampling. `settings` are copied to it. */
+bool capture_init_job(struct capture *capture, const struct capture_options *options, const struct sampler_job *job,
+                      const void *settings, struct error *error);
 /* Lets the sampler process end, and returns within a bounded time. A launched command that still runs goes on. */
 void capture_deinit(struct capture *capture);
 
-/* If the sampler has died, this finishes the capture in its place, as failed. */
+/* If the sampler process has died, this marks the capture as finished and failed. */
 void capture_acknowledge(struct capture *capture);
 void capture_request_stop(struct capture *capture);
-/* Kills a sampler that does not answer, and finishes the capture as failed. */
+/* Kills a sampler process that does not answer, and marks the capture as finished and failed. */
 void capture_abandon(struct capture *capture);

@@ -15,7 +15,7 @@ void cpu_account_init(struct cpu_account *account, const struct engine_context *
 {
     *account = (struct cpu_account){
         .context = *context,
-        .unsampled = {.period = SECOND / context->options->rate, .is_random = !context->counts->engine->polls},
+        .unsampled = {.period = SECOND / context->options->rate, .is_random = !context->counts->engine.polls},
         .sent_until = now};
 }
 
@@ -52,12 +52,12 @@ static struct cpu_split read_cpu(const struct cpu_account *account)
     return process_tree_read_cpu(tree);
 }
 
-void cpu_account_update(struct cpu_account *account, void *engine, int64_t now)
+void cpu_account_update(struct cpu_account *account, const struct engine *engine, void *state, int64_t now)
 {
     if (now < account->next_reading) return;
     struct capture_counts *counts = account->context.counts;
     int64_t start = clock_now(), total = publish(account, read_cpu(account));
-    int64_t explained_or_held = explained(account) + (counts->engine->held_cpu ? counts->engine->held_cpu(engine) : 0);
+    int64_t explained_or_held = explained(account) + (engine->held_cpu ? engine->held_cpu(state) : 0);
     send_unsampled(account, unsampled_update(&account->unsampled, total, explained_or_held, now), now);
     counts->excess_cpu = unsampled_excess(&account->unsampled, total, MAX(explained_or_held, explained(account)));
     account->next_reading = now + MIN(MAX(REST_PER_READING * (clock_now() - start), SHORTEST_GAP), LONGEST_GAP);

@@ -12,7 +12,7 @@ struct cpu_account {
 
 void cpu_account_init(struct cpu_account *account, const struct engine_context *context, int64_t now);
 /* Call after each of the engine's steps, with its state. */
-void cpu_account_update(struct cpu_account *account, void *engine, int64_t now);
+void cpu_account_update(struct cpu_account *account, const struct engine *engine, void *state, int64_t now);
 /* Call when sampling ends: stopping an engine can take a tenth of a second, which no sample would explain. */
 void cpu_account_stop(struct cpu_account *account);
 /* Call once the last samples are sent. */

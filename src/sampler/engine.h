@@ -14,7 +14,6 @@ struct engine_context {
 struct engine {
     const char *name;
     bool exact;    /* every stack that it gives is one that happened */
-    bool one_shot; /* it does all its work in create(), and measures no time */
     bool polls;    /* it finds running threads and new processes by looking at each tick; the kernel does not tell it */
 
     /* Whether this machine and user allow it, whatever the target. NULL if any do. */
@@ -25,8 +24,8 @@ struct engine {
     int64_t (*step)(void *state, int64_t now);
     /* CPU time that it has seen threads use, and is still going to give to their samples. NULL if there is none. */
     int64_t (*held_cpu)(void *state);
-    /* A descriptor that brings an earlier call too, by becoming readable. NULL if there is none. */
-    int (*alarm)(void *state);
+    /* A source that brings an earlier call too. NULL if there is none. */
+    struct event_source (*alarm)(void *state);
     /* Called instead of step() once sampling is over; the first call sends the last records. Returns whether it
      * still has a hold on some thread. */
     bool (*wind_down)(void *state);
@@ -45,3 +44,6 @@ bool engine_ptrace_check(const struct process_tree *tree, struct error *error);
 extern const struct engine engine_bpf, engine_ptrace, engine_read;
 /* The best first. Ends with NULL. */
 extern const struct engine *const engines[];
+/* For naming an engine to another process. NULL has a number too. */
+size_t engine_number(const struct engine *engine);
+const struct engine *engine_from_number(size_t number);

@@ -8,6 +8,7 @@
 
 struct engine;
 
+/* It is sent to the sampler process: a new pointer needs a place in struct sampler_request. */
 struct capture_options {
     process_id pid;                         /* the process to attach to, or 0 */
     pid_list more_pids;                     /* others to attach to as well */
@@ -22,9 +23,16 @@ struct capture_options {
     bool native, kernel, thread_names;
 };
 
+/* As in struct engine. The name is empty if there is no engine. */
+struct engine_facts {
+    char name[16];
+    bool exact, polls;
+};
+
+/* In shared memory, so it holds no pointers. */
 struct capture_counts {
-    const struct engine *engine;             /* that ran */
-    const struct engine *passed_over_engine; /* the next better one, if that is a fallback */
+    struct engine_facts engine;             /* that ran */
+    struct engine_facts passed_over_engine; /* the next better one, if that is a fallback */
     struct error passed_over;                /* why */
     _Atomic uint64_t missed_ticks;           /* the sampler came too late for them */
     _Atomic uint64_t stalled_ticks;          /* those of them that no later sample stands for */

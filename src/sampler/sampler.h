@@ -1,12 +1,22 @@
 /*
- * The sampler process. It runs the engine out of the terminal's reach, so that neither Ctrl-Z nor the death of pyprof
- * can catch a thread in the middle of a stop. It is also the parent of a launched command, because Yama's default
- * policy lets a process trace its descendants only.
+ * The sampler process, and what pyprof's main process shares with it. It runs the engine apart from the terminal, so
+ * that neither Ctrl-Z nor the death of pyprof can leave a thread stopped. It is also the parent of a launched command,
+ * because Yama's default policy lets a process trace its descendants only.
  */
 #pragma once
 
-#include "sampler/options.h"
-#include "sampler/stream.h"
+#include "sampler/engine.h"
+
+#define SAMPLER_ARGUMENT "--internal-sampler"
+
+/*
+ * The first message to the sampler process. Every pointer in it is NULL: the command comes as the process's arguments,
+ * and the items of `more_pids` follow the message, and then a job's settings. After that, a byte asks it to stop.
+ */
+struct sampler_request {
+    struct capture_options options;
+    size_t engine, fallback; /* from engine_number() */
+};
 
 enum sampler_phase {
     SAMPLER_STARTING,
@@ -22,7 +32,8 @@ enum sampler_end {
 };
 
 enum {
-    SAMPLER_LISTED_ENDS = 16
+    SAMPLER_LISTED_ENDS = 16,
+    SAMPLER_STREAM_SIZE = 128 << 20
 };
 
 struct process_end {
@@ -30,7 +41,7 @@ struct process_end {
     int64_t time;
 };
 
-/* In shared memory. Only the sampler writes it, and it sends a byte after each change of phase or of command_status. */
+/* The sampler process writes it, and sends a byte after each change of `phase` or of `command_status`. */
 struct sampler_status {
     _Atomic int phase;
     enum sampler_end end;
@@ -45,6 +56,21 @@ struct sampler_status {
     struct capture_counts counts;
 };
 
-/* Samples until a byte arrives on `channel`, and returns once it is closed. All signals must be blocked. */
-void sampler_run(const struct capture_options *options, struct stream *stream, struct sampler_status *status,
-                 int channel);
+struct sampler_memory {
+    struct sampler_status status;
+    _Alignas(64) uint8_t stream[SAMPLER_STREAM_SIZE];
+};
+
+/* Work that the sampler process does once in place of sampling, after it has attached to the processes. */
+struct sampler_job {
+    const char *argument; /* in place of SAMPLER_ARGUMENT */
+    size_t settings_size; /* the settings must hold no pointers */
+    /* Returns the state for the other three, which are as in struct engine. */
+    void *(*run)(const struct engine_context *context, const void *settings);
+    bool (*wind_down)(void *state);
+    bool (*must_hold_on)(void *state);
+    void (*destroy)(void *state);
+};
+
+/* The sampler process's main(), for when argv[1] is SAMPLER_ARGUMENT and `job` is NULL, or argv[1] is the job's. */
+_Noreturn void sampler_main(char *const *argv, const struct sampler_job *job);

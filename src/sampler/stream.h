@@ -16,11 +16,13 @@ struct stream_part {
     size_t size;
 };
 
-/* Shared with the processes forked afterwards. */
+/* For use within one process. */
 struct stream *stream_create(size_t capacity);
+/* Each process calls this with its own address of the shared memory, which is zeros at first and stays the caller's. */
+struct stream *stream_create_in(void *memory, size_t size);
 void stream_destroy(struct stream *stream);
 
-/* Whether half is free. Start no new work otherwise, and all that one piece of work writes will fit. */
+/* Whether half is free. A writer that starts new work only then has room for all the records of that work. */
 bool stream_has_room(struct stream *stream);
 /* Writes one record whose body is the parts in order. Returns false, and writes nothing, if it does not fit. */
 bool stream_write(struct stream *stream, enum record_type type, const struct stream_part *parts, size_t count);

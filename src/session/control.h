@@ -1,18 +1,18 @@
 /*
- * `record --control`: how the Python modules steer a recording of their own process.
+ * `record --control`: how the Python modules control a recording of their own process.
  *
- * pyprof leaves its parent, so that the program never sees it as a child, prints its id, and waits for a byte on stdin:
- * meanwhile the program allows it to attach. It then prints `sampling`, and at the end its exit status. Orders come as
- * datagrams to the abstract socket `pyprof.ID`, and are answered `yes` or `no`: `pause` and `resume`, for the process
- * that sends them, and `stop`, from the target alone.
+ * pyprof leaves its parent, so that the program never sees it as a child. It prints its id, and waits for a byte on
+ * stdin, which gives the program time to allow the attach. It then prints `sampling`, and at the end its exit status.
+ * Requests come as messages to the address `pyprof.ID`, and are answered with `yes` or `no`. `pause` and `resume` apply
+ * to the process that sends them. Only the target may send `stop`.
  */
 #pragma once
 
 #include "session/session.h"
 
-/* Returns the socket, in the process that carries on; or -1. */
-int control_open(struct error *error);
+/* Returns only in the process that goes on. The source is ready when there are requests; events_close() closes it. */
+bool control_open(struct event_source *requests, struct error *error);
 /* Prints a line for the program. */
 void control_tell(const char *line);
-/* Carries out the orders that are waiting. */
-void control_serve(int socket, struct session *session);
+/* Carries out the requests that are waiting. */
+void control_serve(const struct event_source *requests, struct session *session);

@@ -1,8 +1,9 @@
 session_uses = [sampler, resolve, export]
 session_sources = files(
   'atomic_file.c',
-  'control.c',
+  'event_loop.c',
   'input_guard.c',
+  'linux/control.c',
   'linux/snapshots.c',
   'output.c',
   'output_name.c',

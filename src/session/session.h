@@ -1,33 +1,31 @@
-/* One capture from start to end: feeding the resolver, taking signals, and seeing a launched command out. */
+/* One sampling run, for `record` and `top`: it starts the sampler process, and feeds its records to the resolver. */
 #pragma once
 
-#include <poll.h>
-
 #include "resolve/resolver.h"
-#include "sampler/capture.h"
 #include "session/supervisor.h"
 
 struct session {
     struct capture capture;
     struct resolver *resolver;
-    struct supervisor supervisor;
+    struct event_loop loop;
+    FILE *command_output; /* if that is captured */
     int64_t stop_requested_at;
-    struct pollfd watched; /* the caller's, or -1: its events cut a wait short, and its hanging up ends the sampling */
+    /* The caller may set it. When it is ready, session_pump() returns early. When it hangs up, the sampling ends. */
+    struct event_source watched;
 };
 
-/* Sets up the escort too. */
+/* With `captures_output`, a launched command gets no input, and its output is shown only if it fails. */
 bool session_init(struct session *session, struct capture_options *options, bool captures_output,
                   struct resolver *resolver, struct error *error);
 void session_deinit(struct session *session);
 
-/* Waits a moment, and resolves what has been captured. Returns false once sampling is over and all is resolved. */
+/* Resolves what has been captured, and waits a moment. Returns false once sampling is over and all is resolved. */
 bool session_pump(struct session *session);
-/* Asks the sampling to end. Go on pumping. */
+/* Asks the sampling to end. Go on calling session_pump(). */
 void session_stop(struct session *session);
 
-/* Writes to stdout. A signal cuts short the wait for a reader that has stalled. Returns false, with errno, on failure.
- */
+/* Writes to stdout. An interrupt ends the wait for a reader that has stalled. On failure, errno says why. */
 bool session_print(const struct session *session, const char *text);
 
-/* Sees a launched command out, and returns pyprof's exit status. */
+/* Applies the policy to a launched command, and returns pyprof's exit status. */
 int session_finish(struct session *session, enum exit_policy policy, bool succeeded);

@@ -16,8 +16,7 @@
 
 enum {
     STATUS_NOT_EXECUTABLE = 126,
-    STATUS_NOT_FOUND = 127,
-    STATUS_SIGNAL_BASE = 128
+    STATUS_NOT_FOUND = 127
 };
 
 static bool undo_sudo(void)
@@ -30,12 +29,12 @@ static bool undo_sudo(void)
     return (user ? initgroups(user->pw_name, gid) : setgroups(0, NULL)) == 0 && setgid(gid) == 0 && setuid(uid) == 0;
 }
 
-static bool redirect(int output_fd)
+static bool redirect(FILE *output)
 {
-    if (output_fd < 0) return true;
+    if (!output) return true;
     AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    return nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(output_fd, STDOUT_FILENO) >= 0 &&
-           dup2(output_fd, STDERR_FILENO) >= 0;
+    return nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(fileno(output), STDOUT_FILENO) >= 0 &&
+           dup2(fileno(output), STDERR_FILENO) >= 0;
 }
 
 static int status_for(int cause)
@@ -47,10 +46,12 @@ static _Noreturn void run_child(int channel, const struct launch_options *option
 {
     char go;
     if (read(channel, &go, 1) != 1) _exit(STATUS_NOT_EXECUTABLE);
-    if (options->ignores_sigchld) signal(SIGCHLD, SIG_IGN);
-    sigprocmask(SIG_SETMASK, &options->signal_mask, NULL);
+    sigset_t blocked = {0};
+    memcpy(&blocked, &options->inherited.blocked, sizeof options->inherited.blocked);
+    if (options->inherited.ignores_children) signal(SIGCHLD, SIG_IGN);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
     for (char *const *variable = options->variables; variable && *variable; variable++) putenv(*variable);
-    if (redirect(options->output_fd) && undo_sudo()) execvp(options->argv[0], options->argv);
+    if (redirect(options->output) && undo_sudo()) execvp(options->argv[0], options->argv);
     int cause = errno;
     send(channel, &cause, sizeof cause, MSG_NOSIGNAL);
     _exit(status_for(cause));
@@ -58,8 +59,10 @@ static _Noreturn void run_child(int channel, const struct launch_options *option
 
 bool launch_prepare(struct launch *launch, const struct launch_options *options, struct error *error)
 {
-    if (!spawn_with_channel(&launch->pid, &launch->channel, error)) return false;
-    if (launch->pid == 0) run_child(launch->channel, options);
+    int channel;
+    if (!spawn_with_channel(&launch->pid, &channel, error)) return false;
+    if (launch->pid == 0) run_child(channel, options);
+    launch->channel = (struct event_source){.kind = EVENT_INPUT, .handle = channel};
     return true;
 }
 
@@ -97,7 +100,7 @@ int launch_explain(const char *name, int cause, struct error *error)
 
 bool launch_release(struct launch *launch, const char *name, struct error *error)
 {
-    AUTO_CLOSE int channel = TAKE_FD(launch->channel);
+    AUTO_CLOSE int channel = (int)EXCHANGE(launch->channel, (struct event_source){0}).handle;
     int cause;
     send(channel, "", 1, MSG_NOSIGNAL);
     if (read(channel, &cause, sizeof cause) != sizeof cause) return true; /* closed by the exec */
@@ -105,19 +108,22 @@ bool launch_release(struct launch *launch, const char *name, struct error *error
     return false;
 }
 
-bool launch_ended(const struct launch *launch, int *status)
+int launch_status(const struct launch *launch)
 {
     siginfo_t event = {0};
-    if (waitid(P_PID, (id_t)launch->pid, &event, WEXITED | WNOHANG | WNOWAIT) != 0 || !event.si_pid) return false;
-    if (event.si_code != CLD_EXITED && event.si_code != CLD_KILLED && event.si_code != CLD_DUMPED) return false;
-    *status = event.si_status + (event.si_code == CLD_EXITED ? 0 : STATUS_SIGNAL_BASE);
-    return true;
+    if (!launch->pid || waitid(P_PID, (id_t)launch->pid, &event, WEXITED | WNOHANG | WNOWAIT) != 0) return -1;
+    if (event.si_code == CLD_KILLED || event.si_code == CLD_DUMPED) return LAUNCH_STATUS_SIGNALLED + event.si_status;
+    return event.si_code == CLD_EXITED ? event.si_status : -1;
+}
+
+void launch_terminate(pid_t command, bool by_force)
+{
+    kill(command, by_force ? SIGKILL : SIGTERM);
 }
 
 void launch_deinit(struct launch *launch)
 {
-    bool held = launch->channel >= 0;
-    cleanup_close(&launch->channel);
-    int status;
-    if (held || launch_ended(launch, &status)) waitpid(launch->pid, NULL, 0);
+    bool held = launch->channel.kind != EVENT_NEVER;
+    events_close(&launch->channel);
+    if (held || launch_status(launch) >= 0) waitpid(launch->pid, NULL, 0);
 }

@@ -1,5 +1,6 @@
 #include "platform/self.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdint.h>
@@ -15,9 +16,16 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
+void self_occupy_standard_streams(void)
+{
+    int fd;
+    while ((fd = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO) continue;
+    cleanup_close(&fd);
+}
+
 void self_detach(const char *name)
 {
-    prctl(PR_SET_PDEATHSIG, SIGCONT); /* if it was stopped, nobody else would know of it */
+    prctl(PR_SET_PDEATHSIG, SIGCONT); /* nobody else would continue it, since it leaves the job */
     setsid();
     prctl(PR_SET_NAME, name);
 }
@@ -63,7 +71,7 @@ void self_reap_children(pid_t spared)
     if (waitid(P_ALL, 0, &event, WEXITED | WNOHANG | WNOWAIT) != 0 || !event.si_pid) return;
     pid_list children = {0};
     process_list_children(getpid(), &children);
-    /* To wait for a child that lives could consume its ptrace stop. */
+    /* Waiting for a live child could consume its ptrace stop. */
     VEC_EACH (child, &children)
         if (*child != spared && proc_has_ended(*child)) waitid(P_PID, (id_t)*child, &event, WEXITED | WNOHANG);
     VEC_FREE(&children);

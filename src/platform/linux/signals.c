@@ -10,9 +10,9 @@ sigset_t signals_only(int signal)
     return set;
 }
 
-bool signals_take(int signal, int64_t patience)
+bool signals_take(int signal, int64_t timeout)
 {
     sigset_t set = signals_only(signal);
-    struct timespec timeout = clock_timespec(patience);
-    return sigtimedwait(&set, NULL, &timeout) == signal;
+    struct timespec limit = clock_timespec(timeout);
+    return sigtimedwait(&set, NULL, &limit) == signal;
 }

@@ -1,4 +1,4 @@
-/* Signals that are kept blocked, and taken when it suits. */
+/* Signals that are kept blocked, and taken by an explicit call. */
 #pragma once
 
 #include <signal.h>
@@ -6,5 +6,5 @@
 #include <stdint.h>
 
 sigset_t signals_only(int signal);
-/* Whether the signal was waiting, or came within `patience` nanoseconds. */
-bool signals_take(int signal, int64_t patience);
+/* Whether the signal was waiting, or came within `timeout` nanoseconds. */
+bool signals_take(int signal, int64_t timeout);

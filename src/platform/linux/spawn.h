@@ -1,4 +1,4 @@
-/* Forking a helper. */
+/* Forking a process that has a channel to its parent. */
 #pragma once
 
 #include <sys/types.h>

@@ -191,9 +191,9 @@ static int64_t step(void *state, int64_t now)
     return MIN(MIN(next, next_update), now + DRAIN_GAP);
 }
 
-static int alarm_of(void *state)
+static struct event_source alarm_of(void *state)
 {
-    return ((struct bpf_engine *)state)->program.ring;
+    return (struct event_source){.kind = EVENT_INPUT, .handle = ((struct bpf_engine *)state)->program.ring};
 }
 
 static bool wind_down(void *state)

@@ -1,4 +1,4 @@
-calls_uses = [session]
+calls_uses = [agent_host]
 calls_sources = files(
   'collector.c',
   'duplicate_names.c',

@@ -1,7 +1,7 @@
 /* `pyprof calls`, from start to exit status. */
 #pragma once
 
-#include "cli/agent_run.h"
+#include "tools/agent_host/agent_run.h"
 #include "tools/calls/collector.h"
 
 struct calls_options {

@@ -161,7 +161,7 @@ static bool take(struct receiver *receiver, struct program *program, const struc
     return true;
 }
 
-static void part(struct receiver *receiver, struct program *program)
+static void finish_program(struct receiver *receiver, struct program *program)
 {
     struct counts *counts = (struct counts *)receiver;
     AUTO_FREE struct program_counts *state = TAKE(program->state);
@@ -174,7 +174,7 @@ static void part(struct receiver *receiver, struct program *program)
 
 void counts_init(struct counts *counts, struct names *names, struct profile *profile)
 {
-    *counts = (struct counts){.receiver = {.take = take, .part = part}, .names = names, .profile = profile};
+    *counts = (struct counts){.receiver = {.take = take, .finish = finish_program}, .names = names, .profile = profile};
     profile->weights = COUNTS_WEIGHTS;
     profile->cost = WEIGHT_INSTRUCTIONS;
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/emulated.h"
+#include "tools/valgrind_host/valgrind_run.h"
 #include "platform/clock.h"
 #include "profile/amount.h"
 #include "profile/functions.h"
@@ -19,7 +19,7 @@ struct count {
     struct output_set *outputs;
     struct output_facts facts;
     struct profile profile;
-    struct emulated_run run;
+    struct valgrind_run run;
     struct counts counts;
 };
 
@@ -56,7 +56,7 @@ static void add_notes(struct count *count)
     if (counts->is_truncated)
         profile_add_note(&count->profile, "There were too many different stacks, so later ones are [truncated]: their "
                                           "own costs and calls are exact, but their callers' totals lack them.");
-    emulated_add_notes(&count->run.emulation, &count->profile);
+    valgrind_run_add_notes(&count->run.emulation, &count->profile);
 }
 
 static void print_costliest(const struct profile *profile)
@@ -97,7 +97,7 @@ static void summarise(const struct profile *profile)
 static bool report(struct count *count)
 {
     struct error error;
-    if (!emulated_check(&count->run.emulation, &error)) {
+    if (!valgrind_run_check(&count->run.emulation, &error)) {
         message_error("%s", error.message);
         return false;
     }
@@ -113,13 +113,13 @@ static int measure(struct count *count)
     count->profile.keeps_arguments = count->outputs->keeps_arguments;
     counts_init(&count->counts, &count->run.emulation.names, &count->profile);
     count->counts.separate_threads = count->outputs->export.threads;
-    count->facts.pid = count->run.launch.pid;
+    count->facts.pid = count->run.loop.launch.pid;
     int64_t began = clock_now();
     count->profile.start = clock_date(began);
-    emulated_serve(&count->run, &count->counts.receiver);
+    valgrind_run_serve(&count->run, &count->counts.receiver);
     count->profile.duration = (uint64_t)(clock_now() - began);
 
-    int status = emulated_finish(&count->run, EXIT_POLICY_WAIT, report(count));
+    int status = valgrind_run_finish(&count->run, report(count));
     counts_deinit(&count->counts);
     profile_deinit(&count->profile);
     return status;
@@ -133,6 +133,6 @@ int count_run(const struct emulation_options *options, struct output_set *output
         message_error("%s", error.message);
         return STATUS_FAILED;
     }
-    int failure = emulated_start(&count.run, options);
+    int failure = valgrind_run_start(&count.run, options);
     return failure ? failure : measure(&count);
 }

@@ -6,7 +6,7 @@
 #include "cpython/layout.h"
 #include "profile/label.h"
 #include "resolve/resolver.h"
-#include "sampler/stream.h"
+#include "sampler/sampler.h"
 #include "tools/dump/notes.h"
 #include "tools/dump/options.h"
 #include "util/error.h"
@@ -69,7 +69,10 @@ void dump_deinit(struct dump *dump);
 bool dump_live(struct dump *dump, process_id pid, const struct dump_options *options, struct error *error);
 bool dump_core(struct dump *dump, const char *path, const struct dump_options *options, struct error *error);
 
-/* Keeps only the first dump of a process that is there twice, as it was named and is a descendant too. */
+/* The part of dump_live() that runs in the sampler process. */
+extern const struct sampler_job dump_job;
+
+/* Keeps only the first dump of a process that was both named with -p and found as a descendant. */
 void dump_drop_repeats(struct dump *dump);
 
 /* For dump_live() and dump_core(). The first returns whether there were any records. */

@@ -1,10 +1,7 @@
 /*
- * Dumping a live process. It is a capture whose engine takes each thread once, so finding the interpreter, and keeping
- * the tracer out of the terminal's reach, are the sampler's work.
+ * Dumping a live process. It is a job of the sampler process, which finds the interpreters, and which neither Ctrl-Z
+ * nor the death of pyprof can catch while it holds a thread.
  */
-#include <poll.h>
-#include <signal.h>
-
 #include "platform/clock.h"
 #include "sampler/capture.h"
 #include "sampler/engine_read.h"
@@ -16,11 +13,6 @@
 /* A thread stops once it has a CPU and leaves the kernel. */
 #define STOP_PATIENCE (2 * SECOND)
 #define SILENCE_PATIENCE (15 * SECOND)
-
-struct request {
-    struct capture_options capture; /* first: the engine is handed this */
-    const struct dump_options *options;
-};
 
 struct dumper {
     struct poller *reader; /* the read engine, for running threads that may not or cannot be stopped */
@@ -132,13 +124,11 @@ static void dump_process(struct dumper *dumper, struct target *target)
     sender_end_process(&dumper->sender, target, living);
 }
 
-static void *create(const struct engine_context *context, struct error *error)
+static void *run(const struct engine_context *context, const void *options)
 {
-    (void)error;
     struct poller *reader = engine_read_create(context);
     struct dumper *dumper = alloc_zeroed(1, sizeof *dumper);
-    const struct request *request = (const struct request *)context->options;
-    *dumper = (struct dumper){.reader = reader, .sender = {.options = request->options, .copier = &reader->copier}};
+    *dumper = (struct dumper){.reader = reader, .sender = {.options = options, .copier = &reader->copier}};
     dumper->stopper =
         (struct stopper){context->tree, &reader->copier, inspect_stopped, send_stopped, .context = dumper};
     page_cache_init(&dumper->name_pages);
@@ -147,12 +137,6 @@ static void *create(const struct engine_context *context, struct error *error)
         if ((*target)->runtimes.count) dump_process(dumper, *target);
     context->counts->overflowed = dumper->sender.lost;
     return dumper;
-}
-
-static int64_t step(void *state, int64_t now)
-{
-    (void)state;
-    return now;
 }
 
 static bool wind_down(void *state)
@@ -178,13 +162,7 @@ static void destroy(void *state)
     free(dumper);
 }
 
-static const struct engine engine_dump = {.name = "dump",
-                                          .one_shot = true,
-                                          .create = create,
-                                          .step = step,
-                                          .wind_down = wind_down,
-                                          .must_hold_on = must_hold_on,
-                                          .destroy = destroy};
+const struct sampler_job dump_job = {"--internal-dump", sizeof(struct dump_options), run, wind_down, must_hold_on, destroy};
 
 /* Naming goes on here while the sampler copies. */
 static void receive(struct dump *dump, struct capture *capture)
@@ -194,7 +172,7 @@ static void receive(struct dump *dump, struct capture *capture)
             heard_at = clock_now();
         else if (clock_now() - heard_at > SILENCE_PATIENCE)
             capture_abandon(capture);
-        else if (poll(&(struct pollfd){capture->channel, POLLIN, 0}, 1, 1) == 1)
+        else if (EVENTS_WAIT(clock_now() + MILLISECOND, &capture->sampler.channel))
             capture_acknowledge(capture);
     }
     dump_take_records(dump, capture->stream);
@@ -202,13 +180,10 @@ static void receive(struct dump *dump, struct capture *capture)
 
 bool dump_live(struct dump *dump, process_id pid, const struct dump_options *options, struct error *error)
 {
-    struct request request = {sender_capture_options(options), options};
-    request.capture.pid = pid;
-    request.capture.engine = &engine_dump;
-    request.capture.duration = 1; /* all is done once the engine exists */
-    signal(SIGCHLD, SIG_DFL);     /* were it ignored, no stop would be announced */
+    struct capture_options capture_options = sender_capture_options(options);
+    capture_options.pid = pid;
     struct capture capture;
-    if (!capture_init(&capture, &request.capture, error)) return false;
+    if (!capture_init_job(&capture, &capture_options, &dump_job, options, error)) return false;
     size_t earlier = dump->processes.count;
     receive(dump, &capture);
     dump_finish(dump, capture.status->counts.overflowed);

@@ -1,4 +1,4 @@
-heap_uses = [session]
+heap_uses = [agent_host]
 heap_sources = files(
   'collector.c',
   'pools.c',

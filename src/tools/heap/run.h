@@ -1,7 +1,7 @@
 /* `pyprof heap`, from start to exit status. */
 #pragma once
 
-#include "cli/agent_run.h"
+#include "tools/agent_host/agent_run.h"
 #include "tools/heap/collector.h"
 
 struct heap_options {

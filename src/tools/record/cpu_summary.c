@@ -31,7 +31,7 @@ static bool is_chance(int64_t gap, int64_t total, int64_t period)
 static const char *cause_of_rest(const struct capture_counts *counts)
 {
     if (counts->throttles) return "the kernel throttled the sampling";
-    if (counts->engine->polls) return "threads ran too briefly to be caught on a CPU, as only the bpf engine can";
+    if (counts->engine.polls) return "threads ran too briefly to be caught on a CPU, as only the bpf engine can";
     return "threads and processes were starting or ending, and had no stack";
 }
 
@@ -45,7 +45,7 @@ static void explain_shortfall(const struct run_summary *summary, const struct ca
         {counts->sampled_cpu - (int64_t)summary->cpu, "the recording was paused"},
         {(int64_t)counts->denied * period, "threads could not be stopped"},
         {(int64_t)counts->overflowed * period, "pyprof fell behind, or was suspended"},
-        {counts->engine->polls ? (int64_t)counts->stalled_ticks * period : 0, "pyprof itself did not get a CPU"},
+        {counts->engine.polls ? (int64_t)counts->stalled_ticks * period : 0, "pyprof itself did not get a CPU"},
         {counts->unseen_cpu, counts->unfollowed
                                  ? "too many processes ran at once"
                                  : "processes were ending, or had ended before a sample could catch them"},

@@ -28,7 +28,7 @@ struct recording {
     int64_t next_flush;
     struct run_summary summary; /* of the samples that the profile no longer holds */
     size_t stacks_kept;         /* how many stacks the profile had after the last batch was freed */
-    int control;                /* the socket, or -1 */
+    struct event_source control; /* with --control */
     struct profile profile;
     struct resolver resolver;
     struct session session;
@@ -91,8 +91,8 @@ static bool rotation_is_due(struct recording *recording, int64_t now)
 {
     const struct record_options *options = recording->options;
     struct session *session = &recording->session;
-    if (EXCHANGE(session->supervisor.got_sigusr1, false) && options->can_rotate &&
-        (!session->supervisor.passed_on_sigusr1 || options->rotation || output_set_has_recording(options->outputs)))
+    if (EXCHANGE(session->loop.got_sigusr1, false) && options->can_rotate &&
+        (!session->loop.passed_on_sigusr1 || options->rotation || output_set_has_recording(options->outputs)))
         return true;
     return recorder_period_has_ended(&recording->recorder, now - session->capture.status->started_at, options->rotation,
                                      options->sampling.capture.duration);
@@ -165,8 +165,8 @@ static void sample(struct recording *recording)
         if (!recording->resolver.version) continue;
         if (!recording->recorder.begun) begin_files(recording, clock_now());
         if (!next_progress) announce(recording);
-        if (!next_progress && recording->control >= 0) control_tell("sampling");
-        if (recording->control >= 0) control_serve(recording->control, &recording->session);
+        if (!next_progress && options->controlled) control_tell("sampling");
+        if (options->controlled) control_serve(&recording->control, &recording->session);
         announce_others(recording, &announced, progress);
         announce_orphans(recording, &announced_orphans, progress);
         int64_t now = clock_now();
@@ -208,7 +208,7 @@ static bool report(struct recording *recording)
     run_summary_add_all(&recording->summary, profile);
     summary_print_ends(status, &recording->options->sampling.capture);
     if (recording->summary.samples == recording->summary.unsampled) explain_emptiness(recording);
-    cleanup_close(&recording->control); /* so that a late request from the target fails at once */
+    events_close(&recording->control); /* so that a late request from the target fails at once */
     summary_print_hottest(profile, &recording->summary);
     if (!recorder->begun) begin_files(recording, status->finished_at);
     recorder_finish(recorder);
@@ -250,8 +250,8 @@ static int run(struct recording *recording)
     int status = STATUS_FAILED;
     if (prepare(recording, &error)) {
         output_set_reserve_descriptors(recording->options->outputs);
-        recording->session.supervisor.uses_sigusr1 = true;
-        recording->session.watched = (struct pollfd){recording->control, POLLIN, 0};
+        recording->session.loop.uses_sigusr1 = true;
+        recording->session.watched = recording->control;
         sample(recording);
         bool succeeded = report(recording);
         recorder_deinit(&recording->recorder);
@@ -271,10 +271,10 @@ static int run(struct recording *recording)
 static int run_controlled(struct recording *recording)
 {
     struct error error;
-    recording->control = control_open(&error);
-    if (recording->control < 0) message_error("%s", error.message);
-    int status = recording->control < 0 ? STATUS_FAILED : run(recording);
-    cleanup_close(&recording->control);
+    bool opened = control_open(&recording->control, &error);
+    if (!opened) message_error("%s", error.message);
+    int status = opened ? run(recording) : STATUS_FAILED;
+    events_close(&recording->control);
     AUTO_FREE char *line = alloc_printf("status %d", status);
     control_tell(line);
     return status;
@@ -282,6 +282,6 @@ static int run_controlled(struct recording *recording)
 
 int record_run(struct record_options *options)
 {
-    struct recording recording = {.options = options, .control = -1};
+    struct recording recording = {.options = options};
     return options->controlled ? run_controlled(&recording) : run(&recording);
 }

@@ -109,13 +109,13 @@ void summary_print_quality(const struct run_summary *summary, const struct captu
                            const struct capture_counts *counts, int64_t duration)
 {
     uint64_t samples = summary->samples, marked = summary->marked;
-    message_note("engine %s%s: %" PRIu64 " samples in %.2f s, %" PRIu64 " lost", counts->engine->name,
-                 counts->engine->exact ? "" : " (approximate: a stack may not have happened)", samples,
+    message_note("engine %s%s: %" PRIu64 " samples in %.2f s, %" PRIu64 " lost", counts->engine.name,
+                 counts->engine.exact ? "" : " (approximate: a stack may not have happened)", samples,
                  (double)duration / (double)SECOND,
                  counts->missed_ticks + counts->overflowed + counts->denied + counts->rested);
     const char *cause = counts->passed_over.message; /* the advice after its semicolon is left out */
-    if (counts->passed_over_engine)
-        message_note("not %s, because %.*s", counts->passed_over_engine->name, (int)strcspn(cause, ";"), cause);
+    if (*counts->passed_over_engine.name)
+        message_note("not %s, because %.*s", counts->passed_over_engine.name, (int)strcspn(cause, ";"), cause);
     explain_losses((double)options->rate * (double)duration / (double)SECOND, counts);
     if (marked)
         message_note("%.1f%% of the samples are incomplete, and marked so in square brackets",

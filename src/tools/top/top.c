@@ -68,7 +68,7 @@ static void update_loss_facts(struct top *top, int64_t elapsed)
                                   {share_of(counts->overflowed, samples), "pyprof fell behind"},
                                   {share_of(counts->denied, samples), "threads could not be stopped"}};
     struct view_facts *facts = &top->view.facts;
-    facts->approximate = counts->engine && !counts->engine->exact;
+    facts->approximate = *counts->engine.name && !counts->engine.exact;
     facts->loss = losses[0];
     for (size_t i = 1; i < ARRAY_LENGTH(losses); i++)
         if (losses[i].share > facts->loss.share) facts->loss = losses[i];
@@ -180,7 +180,7 @@ static void handle_request(struct top *top, enum request request)
 
 static void show_screen(struct top *top, struct top_screen *screen)
 {
-    top->session.watched = (struct pollfd){fileno(screen->keyboard), POLLIN, 0};
+    top->session.watched = events_of_file(screen->keyboard, EVENT_INPUT);
     update_target_facts(top);
     start_afresh(top);
     do {
@@ -188,7 +188,7 @@ static void show_screen(struct top *top, struct top_screen *screen)
         screen->stale |= refresh_if_due(top);
         screen_update(screen, &top->view);
     } while (!top->session.stop_requested_at && session_pump(&top->session));
-    top->session.watched.fd = -1;
+    top->session.watched = (struct event_source){0};
 }
 
 static void print_table(struct top *top, size_t rows)
@@ -202,7 +202,7 @@ static void print_table(struct top *top, size_t rows)
 
 static void show_tables(struct top *top)
 {
-    top->session.watched = (struct pollfd){.fd = STDOUT_FILENO};
+    top->session.watched = events_of_file(stdout, EVENT_HANGUP);
     top->next_refresh = clock_now() + top->options.delay;
     while (session_pump(&top->session))
         if (refresh_if_due(top)) print_table(top, PLAIN_ROWS);
@@ -268,7 +268,7 @@ int top_run(const struct top_options *options)
     if (session_init(session, &top->options.sampling.capture, true, &top->resolver, &error)) {
         show(top);
         bool succeeded = session->capture.status->end != END_FAILED && !top->output_failed;
-        bool user_quit = session->stop_requested_at && !session->supervisor.signalled;
+        bool user_quit = session->stop_requested_at && !session->loop.signalled;
         status = session_finish(session, user_quit ? EXIT_POLICY_TERMINATE : EXIT_POLICY_WAIT_BRIEFLY, succeeded);
         session_deinit(session);
     } else {

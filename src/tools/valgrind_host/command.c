@@ -11,12 +11,12 @@
 
 #define TOOL_SUFFIX "-" VALGRIND_PLATFORM
 #define TOOL_FILE "pyprof-valgrind" TOOL_SUFFIX
-/* Valgrind looks for a tool in its own folder, so the name leads from there to the root. */
+/* Valgrind looks for a tool in its own folder, so the tool's name is a path from there through the root. */
 #define TO_ROOT "../../../../../../../../../../../../../../../.."
 
 static char *find_launcher(void)
 {
-    /* A wheel brings the parts of Valgrind that belong with the core inside the tool. */
+    /* A wheel brings its own Valgrind files, which match the Valgrind core that is linked into the tool. */
     AUTO_FREE char *bundled = self_companion("valgrind-core");
     if (bundled && setenv("VALGRIND_LIB", bundled, true) == 0) return alloc_printf("%s/valgrind", bundled);
     /* Debian's `valgrind` is a script around this one, and changes how the program finds libraries and allocates. */

@@ -6,10 +6,10 @@
 
 typedef VEC(char *) command_line; /* ends with NULL */
 
-/* Returns 0, or else the exit status that a failure calls for: Valgrind, the tool or the command may be missing. */
+/* Returns 0. If Valgrind, the tool or the command is missing, it returns the exit status for that. */
 int command_build(command_line *line, const struct emulation_options *options, const char *socket_name,
                   struct error *error);
 void command_deinit(command_line *line);
 
-/* Sets what the command inherits so that its hashes are the same in each run, unless the user has chosen a seed. */
+/* Sets PYTHONHASHSEED so that hashes are the same in each run. Returns false if the user has chosen another seed. */
 bool command_fix_hash_seed(void);

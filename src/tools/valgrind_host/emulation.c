@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -29,8 +28,8 @@ void emulation_deinit(struct emulation *emulation)
     cleanup_close(&emulation->listener);
     cleanup_close(&emulation->spare_fd);
     VEC_FREE(&emulation->programs);
-    map_deinit(&emulation->admitted);
-    map_deinit(&emulation->family);
+    map_deinit(&emulation->connected);
+    map_deinit(&emulation->allowed);
     names_deinit(&emulation->names);
 }
 
@@ -41,88 +40,79 @@ const char *emulation_socket_name(const struct emulation *emulation)
 
 void emulation_expect(struct emulation *emulation, pid_t pid)
 {
-    map_put(&emulation->family, (uint64_t)pid, true);
+    map_put(&emulation->allowed, (uint64_t)pid, true);
 }
 
-/* Anyone can connect. A descendant may have become another user. */
-static bool is_ours(const struct emulation *emulation, const struct ucred *peer)
+/* Anyone can reach the socket. The user id alone does not decide, because a descendant may have become another user. */
+static bool may_connect(const struct emulation *emulation, const struct ucred *peer)
 {
     long parent;
-    return peer->uid == geteuid() || map_get(&emulation->family, (uint64_t)peer->pid) ||
-           (proc_status_number(peer->pid, "PPid", &parent) && map_get(&emulation->family, (uint64_t)parent));
+    return peer->uid == geteuid() || map_get(&emulation->allowed, (uint64_t)peer->pid) ||
+           (proc_status_number(peer->pid, "PPid", &parent) && map_get(&emulation->allowed, (uint64_t)parent));
 }
 
-/* A program waits for its first answer for as long as its connection is not accepted. */
-static void turn_away(struct emulation *emulation)
+/* A program would wait for ever on a connection that is never accepted. The spare descriptor makes room to close it. */
+static void refuse_connection(struct emulation *emulation)
 {
     cleanup_close(&emulation->spare_fd);
     int connection = accept4(emulation->listener, NULL, NULL, SOCK_CLOEXEC);
-    emulation->outcome.turned_away += connection >= 0;
+    emulation->outcome.refused += connection >= 0;
     cleanup_close(&connection);
     emulation->spare_fd = open("/", O_PATH | O_CLOEXEC);
 }
 
-static void admit(struct emulation *emulation)
+static void accept_connections(struct emulation *emulation)
 {
     for (int fd; (fd = accept4(emulation->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
         AUTO_CLOSE int connection = fd;
         struct ucred peer;
         socklen_t size = sizeof peer;
-        if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || !is_ours(emulation, &peer)) continue;
+        if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || !may_connect(emulation, &peer)) continue;
         emulation_expect(emulation, peer.pid);
-        emulation->followed_execs += map_get(&emulation->admitted, (uint64_t)peer.pid);
-        map_put(&emulation->admitted, (uint64_t)peer.pid, true);
+        emulation->followed_execs += map_get(&emulation->connected, (uint64_t)peer.pid);
+        map_put(&emulation->connected, (uint64_t)peer.pid, true);
         VEC_PUSH(&emulation->programs, program_create(TAKE_FD(connection), peer.pid));
     }
-    if (errno == EMFILE || errno == ENFILE) turn_away(emulation);
+    if (errno == EMFILE || errno == ENFILE) refuse_connection(emulation);
 }
 
-static void dismiss(struct emulation *emulation, struct receiver *receiver, struct program *program, size_t *unsettled)
+static void disconnect(struct emulation *emulation, struct receiver *receiver, struct program *program, size_t *incomplete)
 {
     struct emulation_outcome *outcome = &emulation->outcome;
     if (program->command) {
-        receiver->part(receiver, program);
+        receiver->finish(receiver, program);
         outcome->programs++;
         outcome->entered |= program->entered;
         outcome->met_unknown_instruction |= program->met_unknown_instruction;
         outcome->met_fault |= program->met_fault;
         emulation->execs += program->is_at_exec && !receiver->has_enough;
-        *unsettled += !program->is_settled && !receiver->has_enough;
+        *incomplete += !program->is_complete && !receiver->has_enough;
     }
     program_destroy(program);
 }
 
-bool emulation_pump(struct emulation *emulation, struct receiver *receiver, int other_fd, int timeout_ms)
+void emulation_pump(struct emulation *emulation, struct receiver *receiver, struct event_loop *loop, int64_t deadline)
 {
-    enum {
-        OTHER,
-        LISTENER,
-        PROGRAMS
-    };
-    size_t count = emulation->programs.count, kept = 0;
-    AUTO_FREE struct pollfd *fds = alloc_zeroed(PROGRAMS + count, sizeof *fds);
-    fds[OTHER] = (struct pollfd){other_fd, POLLIN, 0};
-    fds[LISTENER] = (struct pollfd){emulation->listener, POLLIN, 0};
-    for (size_t i = 0; i < count; i++)
-        fds[PROGRAMS + i] = (struct pollfd){emulation->programs.items[i]->connection, POLLIN, 0};
-    if (poll(fds, PROGRAMS + count, timeout_ms) <= 0) return false;
+    struct event_source listener = {.kind = EVENT_INPUT, .handle = emulation->listener};
+    event_loop_add(loop, &listener);
+    VEC_EACH (program, &emulation->programs) event_loop_add(loop, &(*program)->connection);
+    event_loop_wait(loop, deadline);
 
-    for (size_t i = 0; i < count; i++) {
-        struct program *program = emulation->programs.items[i];
-        if (!fds[PROGRAMS + i].revents || program_serve(program, &emulation->names, receiver))
-            emulation->programs.items[kept++] = program;
+    size_t kept = 0;
+    VEC_EACH (program, &emulation->programs) {
+        if (!(*program)->connection.ready || program_serve(*program, &emulation->names, receiver))
+            emulation->programs.items[kept++] = *program;
         else
-            dismiss(emulation, receiver, program, &emulation->outcome.killed);
+            disconnect(emulation, receiver, *program, &emulation->outcome.killed);
     }
     emulation->programs.count = kept;
-    if (fds[LISTENER].revents) admit(emulation);
-    return fds[OTHER].revents;
+    if (listener.ready) accept_connections(emulation);
 }
 
 void emulation_close(struct emulation *emulation, struct receiver *receiver)
 {
     cleanup_close(&emulation->listener);
-    VEC_EACH (program, &emulation->programs) dismiss(emulation, receiver, *program, &emulation->outcome.unfinished);
+    VEC_EACH (program, &emulation->programs) disconnect(emulation, receiver, *program, &emulation->outcome.unfinished);
     emulation->programs.count = 0;
 }
 

@@ -137,7 +137,7 @@ struct tool_function names_function(struct names *names, struct names_view *view
     struct binary *file = module_file(site->module);
     uint64_t bias = address - site->address, entry = address;
     struct address_range part = {site->address, site->address + 1};
-    if (!file) { /* nothing tells one function from the next */
+    if (!file) { /* generated code has no function boundaries, so the whole mapping counts as one */
         names->met_generated_code = true;
         const struct mapping *mapping = maps_find(&view->maps, address);
         part = (struct address_range){mapping->start - bias, mapping->end - bias};
@@ -161,7 +161,7 @@ static const char *last_part(const char *qualified)
     return dot ? dot + 1 : qualified;
 }
 
-/* `method` and `Class.method` both choose it, although only newer interpreters know the class. */
+/* --only matches a method as `method` or as `Class.method`, although only newer interpreters know the class. */
 static bool is_chosen(const struct names *names, const char *name, bool is_qualified)
 {
     const char *only = names->options->only;
@@ -188,11 +188,11 @@ bool names_code(struct names *names, struct names_view *view, const struct recor
         question->size != fixed + (uint64_t)header->name_size + header->file_size + header->lines_size)
         return false;
     python_names_add(&names->builder.python, question);
-    /* An entry of this kind gives its line outright. */
+    /* An entry of this kind holds a line number, not an instruction. */
     struct snapshot_entry first_line = {question->body[0], header->first_line, ENTRY_COMPILED_FRAME};
     if (!names_line(names, view->pid, &first_line, &answer->frame)) return false;
     const struct frame *frame = &names->frames.frames.items[answer->frame];
-    bool is_qualified = header->line_format == LINES_LOCATIONS; /* both came with the same release */
+    bool is_qualified = header->line_format == LINES_LOCATIONS; /* 3.11 brought both this format and qualified names */
     answer->flags = (may_be_script(view, frame) ? CODE_SCRIPT : 0) |
                     (is_chosen(names, frame->name, is_qualified) ? CODE_CHOSEN : 0);
     names->ignored_class |= answer->flags & CODE_CHOSEN && !is_qualified && strchr(names->options->only, '.');

@@ -6,7 +6,7 @@
 #include "tools/valgrind_host/options.h"
 #include "util/error.h"
 
-/* What a label stands for. */
+/* The function that a label stands for. The tool knows native functions only by these numbers. */
 struct labelled {
     struct site *start; /* NULL for a marker */
     enum marker marker;
@@ -17,7 +17,7 @@ struct labelled {
 struct names {
     const struct emulation_options *options;
     bool fixes_hashes;
-    struct profile frames; /* all that the tool was told of, measured or not; it has no stacks */
+    struct profile frames; /* every frame that the tool has asked about, measured or not; it has no stacks */
     struct stack_builder builder;
     struct sources sources;
     struct module_set *modules;
@@ -26,8 +26,8 @@ struct names {
     struct map labels_by_start;
 
     bool found_interpreter;
-    bool may_have_jit, met_generated_code; /* by an interpreter's version; code ran that is in no file */
-    bool ignored_class;                    /* --only names one, and the interpreter does not tell it */
+    bool may_have_jit, met_generated_code; /* an interpreter's version has a JIT; code ran that is in no file */
+    bool ignored_class;                    /* --only names a class, and the interpreter's names lack classes */
     struct error refusal;                  /* why an interpreter cannot be read; empty if none was refused */
 };
 

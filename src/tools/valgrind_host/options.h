@@ -5,7 +5,7 @@
 
 struct emulation_options {
     char *const *command;
-    const char *mode;                  /* the name of one of the tool's */
+    const char *mode;                  /* the name of one of the tool's modes */
     const char *const *tool_arguments; /* that mode's own options, ending with NULL; or NULL */
     const char *only;                  /* a Python function, or NULL */
     bool whole_process, lines;

@@ -15,23 +15,23 @@ enum {
 struct program *program_create(int connection, pid_t pid)
 {
     struct program *program = alloc_zeroed(1, sizeof *program);
-    *program = (struct program){.pid = pid, .connection = connection, .view.pid = pid};
+    *program = (struct program){.pid = pid, .connection = {.kind = EVENT_INPUT, .handle = connection}, .view.pid = pid};
     return program;
 }
 
 void program_destroy(struct program *program)
 {
-    cleanup_close(&program->connection);
+    events_close(&program->connection);
     names_view_deinit(&program->view);
     VEC_FREE(&program->input);
     free(program->command);
     free(program);
 }
 
-/* The tool has nothing else unread, so there is room. If it has been killed, the next read tells. */
+/* The tool has read every earlier answer, so the socket has room. If the tool was killed, the next read shows that. */
 static bool answer(const struct program *program, const void *bytes, size_t size)
 {
-    send(program->connection, bytes, size, MSG_NOSIGNAL | MSG_DONTWAIT);
+    send((int)program->connection.handle, bytes, size, MSG_NOSIGNAL | MSG_DONTWAIT);
     return true;
 }
 
@@ -45,7 +45,7 @@ static bool take_hello(struct program *program, const struct record *record)
     return true;
 }
 
-static bool has_its_size(const struct record *record)
+static bool is_large_enough(const struct record *record)
 {
     static const uint32_t sizes[TOOL_MODE_RECORDS] = {
         [TOOL_ASK_FUNCTION] = sizeof(struct tool_function_question),
@@ -63,8 +63,8 @@ static bool take(struct program *program, struct names *names, struct receiver *
         return take_hello(program, record);
     }
     sources_refresh_process(&names->sources, program->pid);
-    if (!has_its_size(record)) return false;
-    program->is_settled = record->type == TOOL_SETTLED || record->type == TOOL_EXEC;
+    if (!is_large_enough(record)) return false;
+    program->is_complete = record->type == TOOL_SETTLED || record->type == TOOL_EXEC;
     program->is_at_exec = record->type == TOOL_EXEC;
     union {
         struct tool_function function;
@@ -113,7 +113,7 @@ bool program_serve(struct program *program, struct names *names, struct receiver
 {
     VEC_RESERVE(&program->input, (program->input_size + READ_SIZE) / WORD + 1);
     ssize_t size =
-        recv(program->connection, (char *)program->input.items + program->input_size, READ_SIZE, MSG_DONTWAIT);
+        recv((int)program->connection.handle, (char *)program->input.items + program->input_size, READ_SIZE, MSG_DONTWAIT);
     if (size <= 0) return size < 0 && errno == EAGAIN;
     program->input_size += (size_t)size;
     return take_whole_records(program, names, receiver);

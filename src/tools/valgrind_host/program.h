@@ -1,19 +1,20 @@
-/* One program under the tool, as its connection shows it: a process, from its start, fork or exec on. */
+/* One connection from the Valgrind tool. It stands for one process, from its start, fork or exec to its end or exec. */
 #pragma once
 
+#include "platform/events.h"
 #include "tools/valgrind_host/names.h"
 
 struct program {
     process_id pid, parent;
-    process_id own_pid; /* as it sees it, like the ids of its threads */
-    char *command;      /* NULL until it has said hello */
+    process_id own_pid; /* in its own PID namespace, as the ids of its threads are */
+    char *command;      /* NULL until its TOOL_HELLO has arrived */
     uint32_t entered;   /* enum tool_code_flag: what it has run */
-    bool is_settled;    /* it has sent all that it measured; otherwise its end is a kill */
-    bool is_at_exec;    /* and the last that it did was to call exec */
+    bool is_complete;    /* it has sent all that it measured; if it ends without this, it was killed */
+    bool is_at_exec;    /* the last thing that it did was to call exec */
     bool met_unknown_instruction, met_fault;
     void *state; /* the receiver's; NULL at first */
 
-    int connection;
+    struct event_source connection;
     struct names_view view;
     VEC(uint64_t) input;
     size_t input_size; /* in bytes */
@@ -21,13 +22,13 @@ struct program {
 
 /* The host's side of one of the tool's modes. */
 struct receiver {
-    /* A record from TOOL_MODE_RECORDS on. Returning false cuts the program off, and it runs on unmeasured. */
+    /* A record from TOOL_MODE_RECORDS on. Returning false disconnects the program, which goes on unmeasured. */
     bool (*take)(struct receiver *receiver, struct program *program, const struct record *record);
-    /* Its last word. */
-    void (*part)(struct receiver *receiver, struct program *program);
+    /* The last call for this program. */
+    void (*finish)(struct receiver *receiver, struct program *program);
     /* About five times a second. May be NULL. */
     void (*tick)(struct receiver *receiver);
-    /* It may set this, to cut all programs off, present and future. */
+    /* The receiver sets this to disconnect all programs, and to accept no more. */
     bool has_enough;
 };
 

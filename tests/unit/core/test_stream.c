@@ -1,4 +1,5 @@
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -7,7 +8,8 @@
 
 enum {
     RECORDS = 200000,
-    MOST_WORDS = 40
+    MOST_WORDS = 40,
+    SHARED_SIZE = 1 << 18
 };
 
 static _Noreturn void write_numbered_records(struct stream *stream)
@@ -24,7 +26,8 @@ static _Noreturn void write_numbered_records(struct stream *stream)
 static void records_cross_between_processes_whole_and_in_order(void **state)
 {
     (void)state;
-    struct stream *stream = stream_create(1 << 18);
+    void *memory = mmap(NULL, SHARED_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct stream *stream = stream_create_in(memory, SHARED_SIZE);
     pid_t writer = fork();
     if (!writer) write_numbered_records(stream);
     for (uint64_t number = 0; number < RECORDS; number++) {
@@ -38,6 +41,7 @@ static void records_cross_between_processes_whole_and_in_order(void **state)
     assert_int_equal(waitpid(writer, NULL, 0), writer);
     assert_null(stream_peek(stream));
     stream_destroy(stream);
+    munmap(memory, SHARED_SIZE);
 }
 
 static void a_full_stream_refuses_until_it_is_emptied(void **state)

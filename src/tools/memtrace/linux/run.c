@@ -1,11 +1,11 @@
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/emulated.h"
+#include "tools/valgrind_host/valgrind_run.h"
+#include "platform/clock.h"
 #include "profile/amount.h"
 #include "session/exit_status.h"
 #include "session/output_set.h"
@@ -17,16 +17,16 @@
 #include "util/message.h"
 
 #define EXTENSION ".memtrace"
+#define READER_TIMEOUT (2 * SECOND)
 
 enum {
-    FUNCTIONS_SHOWN = 10,
-    READER_TIMEOUT_MS = 2000
+    FUNCTIONS_SHOWN = 10
 };
 
 struct tracing {
     struct receiver receiver; /* first, so that it leads to the rest */
     const struct memtrace_options *options;
-    struct emulated_run run;
+    struct valgrind_run run;
     struct atomic_file file;
     bool reported_stall;
     struct trace_writer *writer;
@@ -49,7 +49,7 @@ static bool take(struct receiver *receiver, struct program *program, const struc
     return understood;
 }
 
-static void part(struct receiver *receiver, struct program *program)
+static void finish_program(struct receiver *receiver, struct program *program)
 {
     if (program->state) trace_source_finish(TAKE(program->state), &((struct tracing *)receiver)->ending);
 }
@@ -70,14 +70,16 @@ static void summarize(void *tracing, const void *chunk, size_t size)
 static bool await_room(void *context)
 {
     struct tracing *tracing = context;
-    struct supervisor *supervisor = &tracing->run.supervisor;
+    struct event_loop *loop = &tracing->run.loop;
+    struct event_source room = {.kind = EVENT_ROOM, .handle = tracing->file.fd};
     for (;;) {
-        struct pollfd fds[] = {{tracing->file.fd, POLLOUT, 0}, {supervisor->signals, POLLIN, 0}};
-        int ready = poll(fds, ARRAY_LENGTH(fds), READER_TIMEOUT_MS);
-        if (fds[0].revents) return true;
-        if (fds[1].revents) supervisor_take_signal(supervisor);
-        if (ready) continue;
-        if (supervisor->signalled) break;
+        bool ready = EVENTS_WAIT(clock_now() + READER_TIMEOUT, &room, &loop->interrupts.source);
+        if (room.ready) return true;
+        if (ready) {
+            event_loop_take_interrupt(loop);
+            continue;
+        }
+        if (loop->signalled) break;
         if (!EXCHANGE(tracing->reported_stall, true))
             message_note("the program is waiting for the trace's reader; end the reader, and it runs on");
     }
@@ -99,7 +101,7 @@ static void begin(struct tracing *tracing)
         &(struct trace_writer_options){tracing->file.fd, options->max_size, summarize, tracing,
                                        may_stall ? await_room : NULL},
         &(struct trace_scope){command, options->only ? options->only : "", options->whole_process, options->fetches});
-    tracing->receiver = (struct receiver){.take = take, .part = part, .tick = tick};
+    tracing->receiver = (struct receiver){.take = take, .finish = finish_program, .tick = tick};
 }
 
 static void print_summary(const struct tracing *tracing)
@@ -112,7 +114,7 @@ static void print_summary(const struct tracing *tracing)
 
     CLEANUP(profile_deinit) struct profile notes;
     profile_init(&notes);
-    emulated_add_notes(&tracing->run.emulation, &notes);
+    valgrind_run_add_notes(&tracing->run.emulation, &notes);
     VEC_EACH (note, &notes.notes) message_note("%s", *note);
 }
 
@@ -141,7 +143,7 @@ static bool report(struct tracing *tracing)
 {
     const struct emulation_outcome *outcome = &tracing->run.emulation.outcome;
     tracing->ending.cut_processes = outcome->killed + outcome->unfinished;
-    tracing->ending.untraced_processes = outcome->turned_away + emulation_unfollowed(&tracing->run.emulation);
+    tracing->ending.untraced_processes = outcome->refused + emulation_unfollowed(&tracing->run.emulation);
     if (!trace_writer_finish(tracing->writer, tracing->ending)) {
         if (errno == EPIPE) return true; /* the reader has seen enough */
         message_error("cannot write '%s': %s; the trace can be read up to there", tracing->file.path,
@@ -149,7 +151,7 @@ static bool report(struct tracing *tracing)
         return false;
     }
     struct error error;
-    if (!emulated_check(&tracing->run.emulation, &error)) {
+    if (!valgrind_run_check(&tracing->run.emulation, &error)) {
         message_error("%s", error.message);
         if (tracing->file.is_new) atomic_file_remove(&tracing->file);
         return false;
@@ -164,13 +166,13 @@ static int trace_into(struct tracing *tracing)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     begin(tracing);
-    emulated_serve(&tracing->run, &tracing->receiver);
+    valgrind_run_serve(&tracing->run, &tracing->receiver);
     bool succeeded = report(tracing);
     atomic_file_deinit(&tracing->file);
     trace_writer_destroy(tracing->writer);
     trace_decoder_destroy(tracing->decoder);
     trace_summary_deinit(&tracing->summary);
-    return emulated_finish(&tracing->run, EXIT_POLICY_WAIT, succeeded);
+    return valgrind_run_finish(&tracing->run, succeeded);
 }
 
 /*
@@ -205,16 +207,16 @@ int memtrace_run(const struct memtrace_options *options)
     struct error error;
     bool prepared = prepare_file(&tracing, path, &rules, &error);
     if (!prepared) message_error("%s", error.message);
-    int failure = prepared ? emulated_start(&tracing.run, &run) : STATUS_FAILED;
+    int failure = prepared ? valgrind_run_start(&tracing.run, &run) : STATUS_FAILED;
     if (failure) {
         atomic_file_deinit(&tracing.file);
         return failure;
     }
-    facts.pid = tracing.run.launch.pid;
+    facts.pid = tracing.run.loop.launch.pid;
     free(EXCHANGE(path, output_name_expand(pattern, facts)));
     if (tracing.file.path || atomic_file_open(&tracing.file, path, rules, &error)) return trace_into(&tracing);
     message_error("cannot write '%s': %s", path, error.message);
     atomic_file_deinit(&tracing.file);
-    emulated_serve(&tracing.run, &(struct receiver){.has_enough = true});
-    return emulated_finish(&tracing.run, EXIT_POLICY_WAIT, false);
+    valgrind_run_serve(&tracing.run, &(struct receiver){.has_enough = true});
+    return valgrind_run_finish(&tracing.run, false);
 }

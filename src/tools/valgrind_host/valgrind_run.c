@@ -1,105 +1,77 @@
-#include "cli/emulated.h"
+#include "tools/valgrind_host/valgrind_run.h"
 
 #include <signal.h>
 
 #include "platform/clock.h"
 #include "platform/self.h"
-#include "session/exit_status.h"
+#include "session/supervisor.h"
 #include "tools/valgrind_host/command.h"
 #include "util/alloc.h"
 #include "util/message.h"
 
 #define GRACE_PERIOD (5 * SECOND)
-enum {
-    TICK_MS = 200,
-    LOOK_FOR_END_MS = 5 /* a connection closes a moment before its process ends */
-};
+#define TICK (200 * MILLISECOND)
+#define LAST_WAIT (5 * MILLISECOND) /* for a program that connects just as the command ends */
 
-static int command_status(void *context)
-{
-    int status;
-    return launch_ended(&((const struct emulated_run *)context)->launch, &status) ? status : -1;
-}
-
-static process_id running_command(void *context)
-{
-    return command_status(context) < 0 ? ((const struct emulated_run *)context)->launch.pid : 0;
-}
-
-static void pump(struct emulated_run *run, struct receiver *receiver, int timeout_ms)
-{
-    if (emulation_pump(&run->emulation, receiver, run->supervisor.signals, timeout_ms))
-        supervisor_take_signal(&run->supervisor);
-}
-
-static void wait_for_end(void *context, int timeout_ms)
-{
-    pump(context, NULL, timeout_ms < 0 ? TICK_MS : timeout_ms);
-}
-
-static int launch(struct emulated_run *run, const struct emulation_options *options, struct launch_options how,
+static int launch(struct valgrind_run *run, const struct emulation_options *options, struct launch_options how,
                   struct error *error)
 {
-    if (!emulation_init(&run->emulation, options, error)) return STATUS_FAILED;
+    if (!emulation_init(&run->emulation, options, error)) return EXIT_FAILURE;
     CLEANUP(command_deinit) command_line line = {0};
     int failure = command_build(&line, options, emulation_socket_name(&run->emulation), error);
     if (failure) return failure;
     run->emulation.names.fixes_hashes = command_fix_hash_seed();
 
     how.argv = line.items;
-    if (!launch_prepare(&run->launch, &how, error)) return STATUS_FAILED;
-    emulation_expect(&run->emulation, run->launch.pid);
+    if (!launch_prepare(&run->loop.launch, &how, error)) return EXIT_FAILURE;
+    emulation_expect(&run->emulation, run->loop.launch.pid);
     self_raise_descriptor_limit();
-    if (launch_release(&run->launch, how.argv[0], error)) return 0;
-    launch_deinit(&run->launch);
-    return STATUS_FAILED;
+    return launch_release(&run->loop.launch, how.argv[0], error) ? 0 : EXIT_FAILURE;
 }
 
-int emulated_start(struct emulated_run *run, const struct emulation_options *options)
+int valgrind_run_start(struct valgrind_run *run, const struct emulation_options *options)
 {
     struct error error;
-    struct launch_options how = {.output_fd = -1};
-    struct supervisor_host host = {run, running_command, command_status, wait_for_end};
+    struct launch_options how = {0};
     /* First, because it forks. A copy of the listener would outlast pyprof's, and leave programs waiting for ever. */
-    if (!supervisor_init(&run->supervisor, host, &how, false, &error)) {
+    if (!event_loop_init(&run->loop, &how, NULL, &error)) {
         message_error("%s", error.message);
-        return STATUS_FAILED;
+        return EXIT_FAILURE;
     }
     int failure = launch(run, options, how, &error);
     if (!failure) return 0;
     message_error("%s", error.message);
     emulation_deinit(&run->emulation);
-    supervisor_deinit(&run->supervisor);
+    event_loop_deinit(&run->loop);
     return failure;
 }
 
-void emulated_serve(struct emulated_run *run, struct receiver *receiver)
+void valgrind_run_serve(struct valgrind_run *run, struct receiver *receiver)
 {
     int64_t deadline = INT64_MAX, next_tick = 0;
-    for (int64_t now = 0; !receiver->has_enough && now < deadline; now = clock_now()) {
+    for (int64_t now = clock_now(); !receiver->has_enough && now < deadline; now = clock_now()) {
         bool is_tick = now >= next_tick, is_idle = !run->emulation.programs.count;
-        bool ended = (is_tick || is_idle) && !running_command(run);
-        pump(run, receiver, is_idle ? LOOK_FOR_END_MS : TICK_MS);
+        bool ended = (is_tick || is_idle) && !event_loop_running_command(&run->loop);
+        emulation_pump(&run->emulation, receiver, &run->loop, now + (ended && is_idle ? LAST_WAIT : TICK));
         if (ended && is_idle && !run->emulation.programs.count) break;
-        if ((ended || run->supervisor.signalled) && deadline == INT64_MAX) deadline = clock_now() + GRACE_PERIOD;
-        if (is_tick) next_tick = now + TICK_MS * MILLISECOND;
+        if ((ended || run->loop.signalled) && deadline == INT64_MAX) deadline = clock_now() + GRACE_PERIOD;
+        if (is_tick) next_tick = now + TICK;
         if (is_tick && receiver->tick) receiver->tick(receiver);
     }
     emulation_close(&run->emulation, receiver);
-    int fatal_signal = command_status(run) - 128;
+    int fatal_signal = event_loop_command_status(&run->loop) - LAUNCH_STATUS_SIGNALLED;
     run->emulation.outcome.met_fault |= fatal_signal == SIGSEGV || fatal_signal == SIGBUS || fatal_signal == SIGFPE;
 }
 
-int emulated_finish(struct emulated_run *run, enum exit_policy policy, bool succeeded)
+int valgrind_run_finish(struct valgrind_run *run, bool succeeded)
 {
-    int status = supervisor_finish(&run->supervisor, policy, succeeded);
-    launch_deinit(&run->launch);
-    supervisor_deinit(&run->supervisor);
+    int status = supervisor_finish(&run->loop, EXIT_POLICY_WAIT, succeeded, NULL);
+    event_loop_deinit(&run->loop);
     emulation_deinit(&run->emulation);
     return status;
 }
 
-bool emulated_check(const struct emulation *emulation, struct error *error)
+bool valgrind_run_check(const struct emulation *emulation, struct error *error)
 {
     const struct names *names = &emulation->names;
     const struct emulation_options *options = names->options;
@@ -127,12 +99,12 @@ static void note_programs(struct profile *profile, size_t count, const char *fat
     if (count) profile_add_note(profile, note);
 }
 
-void emulated_add_notes(const struct emulation *emulation, struct profile *profile)
+void valgrind_run_add_notes(const struct emulation *emulation, struct profile *profile)
 {
     const struct emulation_outcome *outcome = &emulation->outcome;
     note_programs(profile, outcome->killed, "killed, so the last moments are missing.");
     note_programs(profile, outcome->unfinished, "still running, and so measured only in part.");
-    note_programs(profile, outcome->turned_away,
+    note_programs(profile, outcome->refused,
                   "not measured, since pyprof ran out of descriptors; raise `ulimit -n`.");
     note_programs(
         profile, emulation_unfollowed(emulation),

@@ -1,4 +1,4 @@
-/* The run, from start to exit status, of every command that works through an agent. */
+/* The run of a command that works through an agent, `calls` or `heap`, from its start to the exit status. */
 #pragma once
 
 #include <time.h>
@@ -29,9 +29,10 @@ struct agent_run_result {
 void agent_run_complete(const struct agent_run_result *result, struct profile *profile);
 
 /*
- * Launches or attaches, and goes on until the target ends, -d runs out or a signal comes. Once every guest is gone it
- * calls `finish` for the profile, and writes the outputs; but not if no agent ever started. It prints its own errors,
- * sees a launched command out, and returns pyprof's exit status. A fork calls `finish` for each snapshot.
+ * Launches or attaches, and measures until the target ends, the duration is over or an interrupt comes. It then stops
+ * the agents, calls `finish` for the profile and writes the outputs, unless no agent ever started. A fork of pyprof
+ * also calls `finish` for each snapshot. It prints its own errors, waits for a launched command or ends it, and returns
+ * pyprof's exit status.
  */
 int agent_run(const struct agent_run_options *options, const struct agent_plan *plan, struct output_set *outputs,
               struct profile *(*finish)(void *context, const struct agent_run_result *result));

@@ -1,26 +1,20 @@
-#include "cli/agent_run.h"
-
-#include <poll.h>
-#include <string.h>
-#include <sys/signalfd.h>
+#include "tools/agent_host/agent_run.h"
 
 #include "cpython/layout.h"
 #include "inject/descendants.h"
 #include "inject/preload.h"
 #include "platform/access.h"
 #include "platform/clock.h"
-#include "platform/linux/signals.h"
 #include "session/exit_status.h"
 #include "session/snapshots.h"
 #include "session/supervisor.h"
 #include "util/alloc.h"
-#include "util/macros.h"
 #include "util/message.h"
 #include "util/text.h"
 
 #define TICK (20 * MILLISECOND)
 
-/* Putting an agent into processes that nobody named takes -s, unless pyprof has started them. */
+/* A process that the user has not named gets an agent only with -s, or if it descends from the launched command. */
 static bool takes_descendants(const struct agent_run_options *options)
 {
     return options->pid ? options->subprocesses : !options->no_subprocesses;
@@ -29,16 +23,14 @@ static bool takes_descendants(const struct agent_run_options *options)
 struct run {
     const struct agent_run_options *options;
     struct agent_run_result result;
-    struct supervisor supervisor;
+    struct event_loop loop;
     struct injector injector;
     struct sources sources;
     struct snapshots snapshots;
     struct profile *(*finish)(void *context, const struct agent_run_result *result);
     VEC(struct descendants) trees; /* one for each -p */
     struct launch_options launch_options;
-    struct launch launch;
-    int child_events;
-    bool ran_out; /* of time */
+    bool duration_is_over;
 };
 
 static void report_start(const struct agent_process *agent)
@@ -64,30 +56,6 @@ static void track_process(void *context, process_id pid, bool is_new)
     (is_new ? sources_add_process : sources_refresh_process)(&((struct run *)context)->sources, pid);
 }
 
-static int command_status(void *context)
-{
-    const struct run *run = context;
-    int status;
-    return run->launch.pid && launch_ended(&run->launch, &status) ? status : -1;
-}
-
-static process_id running_command(void *context)
-{
-    return command_status(context) < 0 ? ((const struct run *)context)->launch.pid : 0;
-}
-
-static void wait_for_event(void *context, int timeout_ms)
-{
-    struct run *run = context;
-    struct pollfd fds[] = {{run->supervisor.signals, POLLIN, 0},
-                           {run->child_events, POLLIN, 0},
-                           {run->injector.agent_socket.events, POLLIN, 0}};
-    if (poll(fds, ARRAY_LENGTH(fds), timeout_ms) <= 0) return;
-    if (fds[0].revents) supervisor_take_signal(&run->supervisor);
-    if (fds[1].revents) signals_take(SIGCHLD, 0);
-    if (fds[2].revents) injector_serve_socket(&run->injector);
-}
-
 static bool launch(struct run *run, struct error *error)
 {
     const char *program = run->options->command[0];
@@ -97,14 +65,14 @@ static bool launch(struct run *run, struct error *error)
         return false;
     struct launch_options options = run->launch_options;
     options.variables = preload.variables;
-    if (!launch_prepare(&run->launch, &options, error)) return false;
-    run->result.pid = run->launch.pid;
-    return launch_release(&run->launch, program, error);
+    if (!launch_prepare(&run->loop.launch, &options, error)) return false;
+    run->result.pid = run->loop.launch.pid;
+    return launch_release(&run->loop.launch, program, error);
 }
 
 static bool attach(struct run *run, struct error *error)
 {
-    /* No process is entered for a run that a mistyped id would end. */
+    /* Check every id first, so that a mistyped one ends the run before any process has an agent. */
     VEC_EACH (pid, &run->options->pids) {
         VEC_PUSH(&run->trees, (struct descendants){.root = *pid, .duration = run->options->duration});
         if (!access_check(&VEC_LAST(&run->trees).root, error)) return false;
@@ -118,9 +86,9 @@ static bool attach(struct run *run, struct error *error)
 
 static bool is_over(struct run *run, int64_t now)
 {
-    run->ran_out = run->options->duration && now - run->result.started_at >= run->options->duration;
-    return run->ran_out || run->supervisor.signalled ||
-           (run->launch.pid ? !running_command(run) : !run->injector.agents.count);
+    run->duration_is_over = run->options->duration && now - run->result.started_at >= run->options->duration;
+    return run->duration_is_over || run->loop.signalled ||
+           (run->loop.launch.pid ? !event_loop_running_command(&run->loop) : !run->injector.agents.count);
 }
 
 static struct output_facts facts_of(const struct run *run)
@@ -138,6 +106,7 @@ static struct profile *finish_in_fork(void *context)
 
 static void measure(struct run *run)
 {
+    struct event_source socket = {.kind = EVENT_INPUT, .handle = run->injector.agent_socket.events};
     run->result.start = time(NULL);
     int64_t now = run->result.started_at = clock_now();
     for (int64_t next_tick = now; !is_over(run, now); now = clock_now()) {
@@ -145,10 +114,13 @@ static void measure(struct run *run)
         VEC_EACH (tree, &run->trees)
             if (run->options->subprocesses) descendants_catch_up(tree, &run->injector);
         if (run->injector.agent_count) snapshots_tick(&run->snapshots, facts_of(run), now - run->result.started_at);
-        wait_for_event(run, (int)DIVIDE_UP(next_tick - now, MILLISECOND));
+        event_loop_add(&run->loop, &socket);
+        event_loop_wait(&run->loop, next_tick);
+        if (socket.ready) injector_serve_socket(&run->injector);
     }
     run->result.duration = now - run->result.started_at;
-    if (run->launch.pid) injector_serve_socket(&run->injector); /* for a last word of what was left out */
+    /* A report of a program that ran without the agent may still be waiting. */
+    if (run->loop.launch.pid) injector_serve_socket(&run->injector);
 }
 
 static void add_notes(const struct agent_run_result *result, struct profile *profile)
@@ -179,8 +151,7 @@ void agent_run_complete(const struct agent_run_result *result, struct profile *p
     if (!result->outputs->without_source) sources_copy_all(result->sources, profile);
 }
 
-/* Returns whether there is anything to report. */
-static bool take_stock(const struct run *run)
+static bool check_results(const struct run *run)
 {
     const struct injector *injector = &run->injector;
     if (!injector->agent_count && !injector->refusals)
@@ -191,10 +162,10 @@ static bool take_stock(const struct run *run)
 }
 
 /* Returns whether the target was launched or found. */
-static bool pay_visit(struct run *run, const struct agent_plan *plan, struct error *error)
+static bool start_and_measure(struct run *run, const struct agent_plan *plan, struct error *error)
 {
     const struct agent_run_options *options = run->options;
-    struct injector_options wishes = {plan,
+    struct injector_options injection = {plan,
                                       takes_descendants(options),
                                       options->ignores_seccomp,
                                       report_start,
@@ -202,7 +173,7 @@ static bool pay_visit(struct run *run, const struct agent_plan *plan, struct err
                                       report_note,
                                       track_process,
                                       run};
-    if (!injector_init(&run->injector, wishes, error)) return false;
+    if (!injector_init(&run->injector, injection, error)) return false;
     bool begun = options->pid ? attach(run, error) : launch(run, error);
     if (begun) measure(run);
     injector_deinit(&run->injector);
@@ -215,35 +186,26 @@ int agent_run(const struct agent_run_options *options, const struct agent_plan *
               struct profile *(*finish)(void *context, const struct agent_run_result *result))
 {
     struct run run = {.options = options,
-                      .launch_options = {options->command, .output_fd = -1},
-                      .injector.agent_socket.events = -1,
-                      .sources.copies_late = true};
-    run.result.sources = &run.sources;
-    run.result.injector = &run.injector;
-    run.result.outputs = outputs;
-    run.finish = finish;
-    run.snapshots = (struct snapshots){.outputs = outputs, .finish = finish_in_fork, .context = &run};
-    struct supervisor_host host = {&run, running_command, command_status, wait_for_event};
+                      .result = {.sources = &run.sources, .outputs = outputs, .injector = &run.injector},
+                      .sources.copies_late = true,
+                      .snapshots = {.outputs = outputs, .finish = finish_in_fork, .context = &run},
+                      .finish = finish,
+                      .launch_options.argv = options->command};
     struct error error;
     VEC_EACH (pid, &options->pids) input_guard_add_process(&outputs->guard, *pid);
     if (!output_set_check(outputs, (struct output_facts){.pid = options->pid, .start = time(NULL)}, &error) ||
-        !supervisor_init(&run.supervisor, host, options->pid ? NULL : &run.launch_options, false, &error)) {
+        !event_loop_init(&run.loop, options->pid ? NULL : &run.launch_options, NULL, &error)) {
         message_error("%s", error.message);
         return STATUS_FAILED;
     }
-    sigset_t child = signals_only(SIGCHLD);
-    sigprocmask(SIG_BLOCK, &child, NULL);
-    AUTO_CLOSE int child_events = run.child_events = signalfd(-1, &child, SFD_CLOEXEC);
-
-    bool begun = pay_visit(&run, plan, &error);
+    bool begun = start_and_measure(&run, plan, &error);
     if (!begun) message_error("%s", error.message);
     bool succeeded =
-        begun && take_stock(&run) && output_set_write(outputs, facts_of(&run), finish(plan->context, &run.result));
+        begun && check_results(&run) && output_set_write(outputs, facts_of(&run), finish(plan->context, &run.result));
     snapshots_deinit(&run.snapshots);
     sources_deinit(&run.sources);
-    int status = supervisor_finish(
-        &run.supervisor, run.ran_out && !options->keep_running ? EXIT_POLICY_TERMINATE : EXIT_POLICY_WAIT, succeeded);
-    if (run.launch.pid) launch_deinit(&run.launch);
-    supervisor_deinit(&run.supervisor);
+    bool ends_command = run.duration_is_over && !options->keep_running;
+    int status = supervisor_finish(&run.loop, ends_command ? EXIT_POLICY_TERMINATE : EXIT_POLICY_WAIT, succeeded, NULL);
+    event_loop_deinit(&run.loop);
     return status;
 }
