@@ -46,7 +46,7 @@ struct trace_step {
 };
 
 /* Each has an operand. */
-enum thread_stop_event {
+enum trace_event {
     TRACE_BLOCK,
     TRACE_SKIPPED, /* it stands for the address of a conditional step that did not happen */
     TRACE_PLACE,   /* the id of a frame in the profile, plus one, or 0 */

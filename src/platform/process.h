@@ -36,8 +36,8 @@ char *process_command_line(process_id pid);
 char *process_command(process_id pid);
 /* The path of its program, or NULL. */
 char *process_executable(process_id pid);
-/* The environment that it started with: `*size` bytes of NAME=VALUE strings, each ending in a zero byte; or NULL. */
-char *process_environment(process_id pid, size_t *size);
+/* A variable of the environment that it started with, or NULL. If that is unreadable, pyprof's own stands in. */
+char *process_variable(process_id pid, const char *name);
 
 /* These append to `list`. */
 bool process_list_all(pid_list *list);

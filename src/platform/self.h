@@ -8,6 +8,13 @@
 
 #define SAMPLER_PROCESS_NAME "stack-sampler"
 
+/* The name by which pyprof was started. */
+const char *self_program_name(void);
+/* The machine's name, on the heap. */
+char *self_host_name(void);
+
+/* Makes a write to a pipe without a reader return an error, instead of ending pyprof. */
+void self_survive_closed_pipes(void);
 /* Keeps pyprof's files from taking the place of a closed standard stream. A command still finds that one closed. */
 void self_occupy_standard_streams(void);
 

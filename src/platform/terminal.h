@@ -2,9 +2,12 @@
 #pragma once
 
 #include <stdio.h>
+#include <wchar.h>
 
 /* The number of columns, or 80 if stdout is not a terminal. */
 int terminal_width(void);
+/* The columns that a character takes, or -1 if the terminal cannot show it. */
+int terminal_character_width(wchar_t character);
 /* Opens the keyboard, even if stdin is something else, as under xargs. Returns NULL if there is none. */
 FILE *terminal_open_keyboard(void);
 /* Lets curses learn that the window was resized, whatever state pyprof's parent started it in. */

@@ -13,8 +13,8 @@ struct engine_context {
 
 struct engine {
     const char *name;
-    bool exact;    /* every stack that it gives is one that happened */
-    bool polls;    /* it finds running threads and new processes by looking at each tick; the kernel does not tell it */
+    bool exact; /* every stack that it gives is one that happened */
+    bool polls; /* it finds running threads and new processes by looking at each tick; the kernel does not tell it */
 
     /* Whether this machine and user allow it, whatever the target. NULL if any do. */
     bool (*probe)(struct error *error);

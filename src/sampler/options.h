@@ -33,13 +33,13 @@ struct engine_facts {
 struct capture_counts {
     struct engine_facts engine;             /* that ran */
     struct engine_facts passed_over_engine; /* the next better one, if that is a fallback */
-    struct error passed_over;                /* why */
-    _Atomic uint64_t missed_ticks;           /* the sampler came too late for them */
-    _Atomic uint64_t stalled_ticks;          /* those of them that no later sample stands for */
-    _Atomic uint64_t overflowed;             /* the resolver was too far behind */
-    _Atomic uint64_t denied;                 /* a thread could not be stopped */
-    _Atomic uint64_t rested;                 /* left out, because samples were taking too much of a CPU */
-    _Atomic uint64_t throttles;              /* times that the kernel paused a clock */
+    struct error passed_over;               /* why */
+    _Atomic uint64_t missed_ticks;          /* the sampler came too late for them */
+    _Atomic uint64_t stalled_ticks;         /* those of them that no later sample stands for */
+    _Atomic uint64_t overflowed;            /* the resolver was too far behind */
+    _Atomic uint64_t denied;                /* a thread could not be stopped */
+    _Atomic uint64_t rested;                /* left out, because samples were taking too much of a CPU */
+    _Atomic uint64_t throttles;             /* times that the kernel paused a clock */
     _Atomic uint64_t unreadable_pages;
     _Atomic uint64_t unfollowed; /* processes */
 

@@ -109,7 +109,8 @@ static bool add_root(struct sampler *sampler, process_id pid, struct error *erro
     return true;
 }
 
-/* If the user names both a Python process and its launcher, each is a root, and the launcher counts as having Python. */
+/* If the user names both a Python process and its launcher, each is a root, and the launcher counts as having Python.
+ */
 static process_id root_without_python(const struct sampler *sampler)
 {
     VEC_EACH (root, &sampler->roots) {
@@ -146,7 +147,7 @@ static bool prepare_launch(struct sampler *sampler, struct error *error)
 {
     if (!launch_prepare(&sampler->launch, &sampler->options.launch, error)) return false;
     sampler->status->pid = sampler->tree.launched = sampler->launch.pid;
-    sampler->launch_session = getsid(0);
+    sampler->launch_session = process_session(process_own_id());
     VEC_PUSH(&sampler->roots, sampler->launch.pid);
     if (!access_check_child(sampler->launch.pid, error)) return false;
     return process_tree_add(&sampler->tree, sampler->launch.pid, 0, true) ||

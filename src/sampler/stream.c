@@ -77,7 +77,8 @@ bool stream_write(struct stream *stream, enum record_type type, const struct str
 const struct record *stream_peek(struct stream *stream)
 {
     uint64_t positions = atomic_load(&stream->memory->positions);
-    return positions >> 32 == (uint32_t)positions ? NULL : (struct record *)(stream->memory->bytes + (uint32_t)positions);
+    return positions >> 32 == (uint32_t)positions ? NULL
+                                                  : (struct record *)(stream->memory->bytes + (uint32_t)positions);
 }
 
 void stream_consume(struct stream *stream, const struct record *record)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "export/export.h"
+#include "platform/self.h"
 #include "resolve/origin.h"
 #include "util/alloc.h"
 #include "util/macros.h"
@@ -12,15 +13,18 @@
 
 static bool expand(FILE *out, char placeholder, struct output_facts facts)
 {
-    char text[HOST_NAME_MAX + 1] = "";
+    char text[64] = "";
     struct tm local;
     switch (placeholder) {
     case '%': return fputc('%', out) >= 0;
     case 'p': return fprintf(out, "%d", facts.pid) >= 0;
     case 'r': return fprintf(out, "%d", MAX(origin_rank(getpid()), 0)) >= 0;
-    case 'h': return gethostname(text, sizeof text - 1) == 0 && fputs(text, out) >= 0;
+    case 'h': {
+        AUTO_FREE char *host = self_host_name();
+        return fputs(host, out) >= 0;
+    }
     case 't': { /* RFC 3339, which has a colon in the zone */
-        int length = (int)strftime(text, sizeof text, "%FT%T%z", localtime_r(&facts.start, &local));
+        int length = (int)strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S%z", localtime_r(&facts.start, &local));
         return fprintf(out, "%.*s:%s", length - 2, text, text + length - 2) >= 0;
     }
     default: return false;

@@ -1,5 +1,6 @@
 #include "session/output_set.h"
 
+#include "platform/self.h"
 #include <string.h>
 
 #include "util/alloc.h"
@@ -108,7 +109,7 @@ void output_set_default_title(struct profile *profile, struct invocation invocat
 {
     if (*profile->title) return;
     VEC(char *) words = {0};
-    VEC_PUSH(&words, program_invocation_name);
+    VEC_PUSH(&words, (char *)self_program_name());
     for (char *const *word = invocation.argv; word != invocation.command; word++) VEC_PUSH(&words, *word);
     VEC_PUSH(&words, NULL);
     AUTO_FREE char *packed = command_line_pack(words.items);

@@ -1,6 +1,7 @@
 #include "session/session.h"
 
 #include "platform/clock.h"
+#include "session/exit_status.h"
 
 /* Each wake-up costs as much as resolving dozens of samples. */
 #define PUMP_PERIOD (40 * MILLISECOND)
@@ -99,6 +100,6 @@ bool session_print(const struct session *session, const char *text)
 int session_finish(struct session *session, enum exit_policy policy, bool succeeded)
 {
     /* The sampler process failed before it let the command run, so that will never end by itself. */
-    if (session->loop.has_command && !session->capture.status->started_at) return EXIT_FAILURE;
+    if (session->loop.has_command && !session->capture.status->started_at) return STATUS_FAILED;
     return supervisor_finish(&session->loop, policy, succeeded, session->command_output);
 }

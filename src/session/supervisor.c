@@ -1,6 +1,7 @@
 #include "session/supervisor.h"
 
 #include "platform/clock.h"
+#include "session/exit_status.h"
 
 #define GRACE_PERIOD (3 * SECOND)
 
@@ -25,7 +26,7 @@ static void show_command_output(FILE *output)
 
 int supervisor_finish(struct event_loop *loop, enum exit_policy policy, bool succeeded, FILE *output)
 {
-    int own_status = succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+    int own_status = succeeded ? STATUS_OK : STATUS_FAILED;
     if (!loop->has_command) return own_status;
 
     if (policy == EXIT_POLICY_WAIT_BRIEFLY) wait_for_command(loop, clock_now() + GRACE_PERIOD);
@@ -38,5 +39,5 @@ int supervisor_finish(struct event_loop *loop, enum exit_policy policy, bool suc
 
     int command_status = event_loop_command_status(loop);
     if (command_status > 0 && output) show_command_output(output);
-    return command_status > 0 ? command_status : command_status == 0 ? own_status : EXIT_FAILURE;
+    return command_status > 0 ? command_status : command_status == 0 ? own_status : STATUS_FAILED;
 }

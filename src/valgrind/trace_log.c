@@ -78,7 +78,7 @@ void trace_log_flush(void)
     memset(left_out, 0, sizeof left_out);
 }
 
-static void log_change(enum thread_stop_event event, uint32_t *sent, uint32_t value)
+static void log_change(enum trace_event event, uint32_t *sent, uint32_t value)
 {
     if (value == *sent) return;
     if (trace_log_cursor > trace_log_limit()) trace_log_drain();

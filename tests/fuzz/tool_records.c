@@ -70,7 +70,7 @@ void fuzz_run(const uint8_t *data, size_t size)
     counts_init(&counts, &names, &profile);
     struct program *program = program_create(ends[1], -1);
     while (program_serve(program, &names, &counts.receiver)) continue;
-    counts.receiver.part(&counts.receiver, program);
+    counts.receiver.finish(&counts.receiver, program);
     program_destroy(program);
     check_sums(&profile);
 }

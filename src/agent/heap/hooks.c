@@ -24,7 +24,7 @@ enum {
 };
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the C++ ABI names it */
-int __cxa_atexit(void (*destructor)(void *), void *object, void *library);
+int __cxa_atexit(void (*function)(void *), void *object, void *library);
 
 THREAD_LOCAL unsigned hooks_depth;
 static struct patch patches[FUNCTION_COUNT];
@@ -150,10 +150,10 @@ static int hook_dlclose(void *library)
 }
 
 /* The constructors of a C++ library call this, which is a chance to hook its pool before its first allocation. */
-static int hook___cxa_atexit(void (*destructor)(void *), void *object, void *library)
+static int hook___cxa_atexit(void (*function)(void *), void *object, void *library)
 {
     if (allocations_is_recording()) allocations_hook_pool_at((uintptr_t)__builtin_return_address(0) - 1);
-    return ORIGINAL(__cxa_atexit)(destructor, object, library);
+    return ORIGINAL(__cxa_atexit)(function, object, library);
 }
 
 static struct patch patches[FUNCTION_COUNT] = {FUNCTIONS(PATCH)};

@@ -54,7 +54,7 @@ static struct binary *open_matching(const struct process_root *root, const char 
 {
     struct binary *file = elf_file_adopt(process_root_open(root, path), root, path);
     if (file && has_identity(file, wanted)) return file;
-    binary_close(file);
+    elf_file_close(file);
     return NULL;
 }
 

@@ -103,7 +103,7 @@ void debug_info_destroy(struct debug_info *info)
     arena_deinit(&info->scopes);
     dwarf_end(info->dwarf);
     dwarf_end(info->shared_dwarf);
-    binary_close(info->shared_file);
+    elf_file_close(info->shared_file);
     free(info);
 }
 

@@ -38,7 +38,7 @@ struct binary *elf_file_adopt(int fd, const struct process_root *root, const cha
     struct binary *file = alloc_zeroed(1, sizeof *file);
     *file = (struct binary){.fd = fd, .root = *root, .path = alloc_string(path)};
     if (read_headers(file)) return file;
-    binary_close(file);
+    elf_file_close(file);
     return NULL;
 }
 
@@ -53,7 +53,7 @@ int binary_open_source(struct binary *file, const char *path)
     return *path == '/' ? process_root_open(&file->root, path) : -1;
 }
 
-void binary_close(struct binary *file)
+void elf_file_close(struct binary *file)
 {
     while (file) {
         elf_end(file->elf);

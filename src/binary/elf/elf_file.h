@@ -46,7 +46,7 @@ bool elf_header_is_ours(const Elf64_Ehdr *header);
 /* Takes over `fd`, which may be -1. NULL if it is not ELF for this CPU. */
 struct binary *elf_file_adopt(int fd, const struct process_root *root, const char *path);
 /* Closes a file from elf_file_adopt, and its debug file. Accepts NULL. */
-void binary_close(struct binary *file);
+void elf_file_close(struct binary *file);
 
 /* libelf's view of the file. Its functions accept the NULL that stands for a corrupt one. */
 Elf *elf_file_libelf(struct binary *file);

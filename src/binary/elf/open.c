@@ -72,7 +72,7 @@ struct binary *binary_open(pid_t pid, const struct mapping *mapping)
     struct binary *rebuilt = rebuild(pid, mapping);
     /* Once the mapping is gone, only the inode number is left to go by. */
     if (!rebuilt && file && file->status.st_ino == mapping->inode) return file;
-    binary_close(file);
+    elf_file_close(file);
     return rebuilt;
 }
 
@@ -83,7 +83,7 @@ void binary_close(struct binary *file)
     VEC_FREE(&file->frames);
     dwarf_cfi_end(file->cfi);
     debug_info_destroy(file->debug_info);
-    binary_close(file);
+    elf_file_close(file);
 }
 
 /* A new time of modification alone does not count: the file may only have been touched. */

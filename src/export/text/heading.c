@@ -13,7 +13,7 @@ static void write_run_facts(FILE *out, const struct profile *profile)
     char date[64];
     struct tm local;
     time_t start = profile->start / 1000000000;
-    if (start && localtime_r(&start, &local) && strftime(date, sizeof date, "%F %T %z", &local))
+    if (start && localtime_r(&start, &local) && strftime(date, sizeof date, "%Y-%m-%d %H:%M:%S %z", &local))
         fprintf(out, ", from %s", date);
     if (profile->processes.count > 1) fprintf(out, ", in %zu processes", profile->processes.count);
     fputc('\n', out);

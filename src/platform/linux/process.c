@@ -1,5 +1,6 @@
 #include "platform/process.h"
 
+#include <envz.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
@@ -145,9 +146,12 @@ char *process_executable(pid_t pid)
     return proc_link(pid, "exe");
 }
 
-char *process_environment(pid_t pid, size_t *size)
+char *process_variable(pid_t pid, const char *name)
 {
-    return proc_read(pid, "environ", size);
+    size_t size = 0;
+    AUTO_FREE char *environment = proc_read(pid, "environ", &size);
+    const char *value = environment && size ? envz_get(environment, size, name) : getenv(name);
+    return value ? alloc_string(value) : NULL;
 }
 
 bool process_list_all(pid_list *list)

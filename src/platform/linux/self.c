@@ -1,6 +1,8 @@
 #include "platform/self.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdint.h>
@@ -15,6 +17,23 @@
 #include "platform/linux/proc.h"
 #include "util/alloc.h"
 #include "util/text.h"
+
+const char *self_program_name(void)
+{
+    return program_invocation_name;
+}
+
+char *self_host_name(void)
+{
+    char name[HOST_NAME_MAX + 1] = "";
+    gethostname(name, sizeof name - 1);
+    return alloc_string(name);
+}
+
+void self_survive_closed_pipes(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+}
 
 void self_occupy_standard_streams(void)
 {

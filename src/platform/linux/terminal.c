@@ -12,6 +12,11 @@ int terminal_width(void)
     return ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : 80;
 }
 
+int terminal_character_width(wchar_t character)
+{
+    return wcwidth(character);
+}
+
 FILE *terminal_open_keyboard(void)
 {
     return isatty(STDIN_FILENO) ? fdopen(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "r") : fopen("/dev/tty", "re");

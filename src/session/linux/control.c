@@ -55,8 +55,8 @@ static bool serve_one(int socket, struct session *session)
     struct sockaddr_un sender;
     /* With room for the credentials alone, the kernel hands over no descriptors. */
     _Alignas(struct cmsghdr) char extra[CMSG_SPACE(sizeof(struct ucred))];
-    struct msghdr message = {&sender, sizeof sender, &(struct iovec){request, sizeof request - 1}, 1, extra, sizeof extra,
-                             0};
+    struct msghdr message = {
+        &sender, sizeof sender, &(struct iovec){request, sizeof request - 1}, 1, extra, sizeof extra, 0};
     if (recvmsg(socket, &message, 0) < 0) return false;
     const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
     if (!header || header->cmsg_type != SCM_CREDENTIALS) return true;

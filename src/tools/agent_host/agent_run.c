@@ -166,13 +166,13 @@ static bool start_and_measure(struct run *run, const struct agent_plan *plan, st
 {
     const struct agent_run_options *options = run->options;
     struct injector_options injection = {plan,
-                                      takes_descendants(options),
-                                      options->ignores_seccomp,
-                                      report_start,
-                                      report_error,
-                                      report_note,
-                                      track_process,
-                                      run};
+                                         takes_descendants(options),
+                                         options->ignores_seccomp,
+                                         report_start,
+                                         report_error,
+                                         report_note,
+                                         track_process,
+                                         run};
     if (!injector_init(&run->injector, injection, error)) return false;
     bool begun = options->pid ? attach(run, error) : launch(run, error);
     if (begun) measure(run);

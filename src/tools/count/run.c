@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "tools/valgrind_host/valgrind_run.h"
 #include "platform/clock.h"
 #include "profile/amount.h"
 #include "profile/functions.h"
 #include "session/exit_status.h"
+#include "tools/valgrind_host/valgrind_run.h"
 #include "util/alloc.h"
 #include "util/macros.h"
 #include "util/message.h"

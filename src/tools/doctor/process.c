@@ -1,7 +1,7 @@
+#include "platform/process.h"
 #include "cpython/layout.h"
 #include "platform/access.h"
 #include "platform/clock.h"
-#include "platform/process.h"
 #include "sampler/process_tree.h"
 #include "tools/doctor/doctor.h"
 #include "tools/doctor/finding.h"

@@ -162,7 +162,8 @@ static void destroy(void *state)
     free(dumper);
 }
 
-const struct sampler_job dump_job = {"--internal-dump", sizeof(struct dump_options), run, wind_down, must_hold_on, destroy};
+const struct sampler_job dump_job = {
+    "--internal-dump", sizeof(struct dump_options), run, wind_down, must_hold_on, destroy};
 
 /* Naming goes on here while the sampler copies. */
 static void receive(struct dump *dump, struct capture *capture)

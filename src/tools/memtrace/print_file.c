@@ -1,14 +1,14 @@
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "platform/self.h"
 #include "session/exit_status.h"
 #include "session/input_guard.h"
 #include "session/output.h"
-#include "tools/memtrace/run.h"
 #include "tools/memtrace/reader.h"
+#include "tools/memtrace/run.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
 #include "util/message.h"
@@ -91,7 +91,7 @@ static bool print(const struct memtrace_options *options, FILE *in)
 
 int memtrace_read(const struct memtrace_options *options)
 {
-    signal(SIGPIPE, SIG_IGN);
+    self_survive_closed_pipes();
     FILE *in = strcmp(options->input, "-") == 0 ? stdin : fopen(options->input, "re");
     if (!in) {
         message_error("cannot read '%s': %s", options->input, strerror(errno));

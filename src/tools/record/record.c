@@ -26,8 +26,8 @@ struct recording {
     struct record_options *options;
     struct recorder recorder;
     int64_t next_flush;
-    struct run_summary summary; /* of the samples that the profile no longer holds */
-    size_t stacks_kept;         /* how many stacks the profile had after the last batch was freed */
+    struct run_summary summary;  /* of the samples that the profile no longer holds */
+    size_t stacks_kept;          /* how many stacks the profile had after the last batch was freed */
     struct event_source control; /* with --control */
     struct profile profile;
     struct resolver resolver;

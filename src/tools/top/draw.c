@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unictype.h>
 #include <unistr.h>
-#include <wchar.h>
 
 #include "platform/terminal.h"
 #include "tools/top/pages.h"
@@ -49,7 +48,8 @@ static struct pen start_line(int y, attr_t base)
 /* Unicode's format characters are replaced too: they are invisible, and some reverse the text's direction. */
 static wchar_t printable(ucs4_t character)
 {
-    bool shown = wcwidth((wchar_t)character) >= 0 && !uc_is_general_category(character, UC_CATEGORY_Cf);
+    bool shown =
+        terminal_character_width((wchar_t)character) >= 0 && !uc_is_general_category(character, UC_CATEGORY_Cf);
     return shown ? (wchar_t)character : L'?';
 }
 
@@ -61,7 +61,7 @@ static void put(struct pen *pen, attr_t style, const char *text)
         ucs4_t decoded;
         at += (size_t)u8_mbtouc(&decoded, (const uint8_t *)text + at, size - at);
         wchar_t character = printable(decoded);
-        pen->x += wcwidth(character);
+        pen->x += terminal_character_width(character);
         if (pen->x <= COLS) addnwstr(&character, 1);
     }
 }

@@ -7,6 +7,7 @@
 #include "platform/self.h"
 #include "pyprof/registers.h"
 #include "pyprof/tool.h"
+#include "session/exit_status.h"
 #include "util/alloc.h"
 
 #define TOOL_SUFFIX "-" VALGRIND_PLATFORM
@@ -64,7 +65,7 @@ static void add_options(command_line *line, const struct emulation_options *opti
 int command_build(command_line *line, const struct emulation_options *options, const char *socket_name,
                   struct error *error)
 {
-    if (!add_valgrind(line, error)) return EXIT_FAILURE;
+    if (!add_valgrind(line, error)) return STATUS_FAILED;
     AUTO_FREE char *program = launch_find_program(options->command[0]);
     if (!program) return launch_explain(options->command[0], errno, error);
     add_options(line, options, socket_name);

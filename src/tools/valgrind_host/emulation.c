@@ -67,7 +67,8 @@ static void accept_connections(struct emulation *emulation)
         AUTO_CLOSE int connection = fd;
         struct ucred peer;
         socklen_t size = sizeof peer;
-        if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || !may_connect(emulation, &peer)) continue;
+        if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || !may_connect(emulation, &peer))
+            continue;
         emulation_expect(emulation, peer.pid);
         emulation->followed_execs += map_get(&emulation->connected, (uint64_t)peer.pid);
         map_put(&emulation->connected, (uint64_t)peer.pid, true);
@@ -76,7 +77,8 @@ static void accept_connections(struct emulation *emulation)
     if (errno == EMFILE || errno == ENFILE) refuse_connection(emulation);
 }
 
-static void disconnect(struct emulation *emulation, struct receiver *receiver, struct program *program, size_t *incomplete)
+static void disconnect(struct emulation *emulation, struct receiver *receiver, struct program *program,
+                       size_t *incomplete)
 {
     struct emulation_outcome *outcome = &emulation->outcome;
     if (program->command) {

@@ -10,9 +10,9 @@
 struct emulation_outcome {
     uint32_t entered; /* enum tool_code_flag: what any program ran */
     size_t programs;
-    size_t killed;      /* programs whose last moments are missing */
-    size_t unfinished;  /* programs that were still running at the end */
-    size_t refused; /* programs for which pyprof had no descriptor left */
+    size_t killed;     /* programs whose last moments are missing */
+    size_t unfinished; /* programs that were still running at the end */
+    size_t refused;    /* programs for which pyprof had no descriptor left */
     bool met_unknown_instruction, met_fault;
 };
 

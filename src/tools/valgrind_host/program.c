@@ -112,8 +112,8 @@ static bool take_whole_records(struct program *program, struct names *names, str
 bool program_serve(struct program *program, struct names *names, struct receiver *receiver)
 {
     VEC_RESERVE(&program->input, (program->input_size + READ_SIZE) / WORD + 1);
-    ssize_t size =
-        recv((int)program->connection.handle, (char *)program->input.items + program->input_size, READ_SIZE, MSG_DONTWAIT);
+    ssize_t size = recv((int)program->connection.handle, (char *)program->input.items + program->input_size, READ_SIZE,
+                        MSG_DONTWAIT);
     if (size <= 0) return size < 0 && errno == EAGAIN;
     program->input_size += (size_t)size;
     return take_whole_records(program, names, receiver);

@@ -9,7 +9,7 @@ struct program {
     process_id own_pid; /* in its own PID namespace, as the ids of its threads are */
     char *command;      /* NULL until its TOOL_HELLO has arrived */
     uint32_t entered;   /* enum tool_code_flag: what it has run */
-    bool is_complete;    /* it has sent all that it measured; if it ends without this, it was killed */
+    bool is_complete;   /* it has sent all that it measured; if it ends without this, it was killed */
     bool is_at_exec;    /* the last thing that it did was to call exec */
     bool met_unknown_instruction, met_fault;
     void *state; /* the receiver's; NULL at first */

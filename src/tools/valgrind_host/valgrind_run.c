@@ -4,6 +4,7 @@
 
 #include "platform/clock.h"
 #include "platform/self.h"
+#include "session/exit_status.h"
 #include "session/supervisor.h"
 #include "tools/valgrind_host/command.h"
 #include "util/alloc.h"
@@ -16,17 +17,17 @@
 static int launch(struct valgrind_run *run, const struct emulation_options *options, struct launch_options how,
                   struct error *error)
 {
-    if (!emulation_init(&run->emulation, options, error)) return EXIT_FAILURE;
+    if (!emulation_init(&run->emulation, options, error)) return STATUS_FAILED;
     CLEANUP(command_deinit) command_line line = {0};
     int failure = command_build(&line, options, emulation_socket_name(&run->emulation), error);
     if (failure) return failure;
     run->emulation.names.fixes_hashes = command_fix_hash_seed();
 
     how.argv = line.items;
-    if (!launch_prepare(&run->loop.launch, &how, error)) return EXIT_FAILURE;
+    if (!launch_prepare(&run->loop.launch, &how, error)) return STATUS_FAILED;
     emulation_expect(&run->emulation, run->loop.launch.pid);
     self_raise_descriptor_limit();
-    return launch_release(&run->loop.launch, how.argv[0], error) ? 0 : EXIT_FAILURE;
+    return launch_release(&run->loop.launch, how.argv[0], error) ? 0 : STATUS_FAILED;
 }
 
 int valgrind_run_start(struct valgrind_run *run, const struct emulation_options *options)
@@ -36,7 +37,7 @@ int valgrind_run_start(struct valgrind_run *run, const struct emulation_options 
     /* First, because it forks. A copy of the listener would outlast pyprof's, and leave programs waiting for ever. */
     if (!event_loop_init(&run->loop, &how, NULL, &error)) {
         message_error("%s", error.message);
-        return EXIT_FAILURE;
+        return STATUS_FAILED;
     }
     int failure = launch(run, options, how, &error);
     if (!failure) return 0;
@@ -104,8 +105,7 @@ void valgrind_run_add_notes(const struct emulation *emulation, struct profile *p
     const struct emulation_outcome *outcome = &emulation->outcome;
     note_programs(profile, outcome->killed, "killed, so the last moments are missing.");
     note_programs(profile, outcome->unfinished, "still running, and so measured only in part.");
-    note_programs(profile, outcome->refused,
-                  "not measured, since pyprof ran out of descriptors; raise `ulimit -n`.");
+    note_programs(profile, outcome->refused, "not measured, since pyprof ran out of descriptors; raise `ulimit -n`.");
     note_programs(
         profile, emulation_unfollowed(emulation),
         "not measured after an exec: a program that is set-user-id, 32-bit or in another network namespace cannot be.");

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tools/valgrind_host/valgrind_run.h"
 #include "platform/clock.h"
 #include "profile/amount.h"
 #include "session/exit_status.h"
@@ -12,6 +11,7 @@
 #include "tools/memtrace/decoder.h"
 #include "tools/memtrace/run.h"
 #include "tools/memtrace/source.h"
+#include "tools/valgrind_host/valgrind_run.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
 #include "util/message.h"
