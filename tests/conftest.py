@@ -7,7 +7,6 @@ import re
 import signal
 import subprocess
 import sys
-import zlib
 
 import pytest
 
@@ -18,6 +17,7 @@ from compiling import compile_library
 from confinement import PlainUser, public_folder
 from harness import EXACT_ENGINES, WORKLOADS, ready, run
 from libraries import library
+from matrix import commit_seed, thin_out
 
 # Under the sanitizers one interpreter for each main way of laying out frames is enough.
 SANITIZED_INTERPRETERS = {"2.7-pyenv", "2.7-conda", "3.11-system", "3.14t-conda"}
@@ -27,6 +27,7 @@ MAY_SKIP = "test_nuitka.py::test_a_compiled_program_has_the_stacks_of_its_source
 
 def pytest_addoption(parser):
     parser.addoption("--whole-matrix", action="store_true", help="each engine on each interpreter, in every test")
+    parser.addoption("--matrix-seed", help="chooses each test's interpreters and engines; default: the commit's hash")
     parser.addoption("--any-release", action="store_true", help="a test that names releases takes whichever there are")
 
 
@@ -38,6 +39,9 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "usually_on(*names): the only releases that it runs on without --whole-matrix")
     config.addinivalue_line("markers", "bpf: needs the bpf engine")
     config.option.reportchars += "s"
+    # The workers inherit the variable, so all have one seed even if HEAD moves while they start.
+    seed = config.option.matrix_seed or os.environ.get("PYPROF_MATRIX_SEED") or commit_seed()
+    config.option.matrix_seed = os.environ["PYPROF_MATRIX_SEED"] = seed
     # Under sudo pyprof starts commands as the calling user, who cannot reach the tests' files.
     os.environ.pop("SUDO_UID", None)
     # With this, print writes a line in pieces, and what other processes write can land between them.
@@ -67,27 +71,6 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("python", [pytest.param(python, id=python.id) for python in found] or [lacking])
 
 
-def thin_out(cases, sanitized):
-    """Of one test's cases, keeps half of a long list of interpreters, with one engine each. Tests take turns."""
-    pythons = list(dict.fromkeys(case.callspec.params["python"] for case in cases))
-    turn = zlib.crc32(cases[0].originalname.encode())
-    halves = len(pythons) > 8 and not cases[0].get_closest_marker("every_interpreter")
-    kept = []
-    for case in cases:
-        parameters = case.callspec.params
-        place = pythons.index(parameters["python"]) + turn
-        engine = EXACT_ENGINES.index(parameters["engine"]) if parameters.get("engine") in EXACT_ENGINES else None
-        if sanitized:  # one interpreter for each engine
-            keeps = (place + (engine or 0)) % len(pythons) == 0
-        elif halves:
-            keeps = place % 2 == 0 and engine in (None, place // 2 % 2)
-        else:
-            keeps = len(pythons) <= 2 or engine in (None, place % 2)
-        if keeps:
-            kept.append(case)
-    return kept
-
-
 def pytest_collection_modifyitems(config, items):
     """The whole matrix takes more than CI has, so it is part of the long campaign."""
     if config.getoption("--whole-matrix"):
@@ -99,7 +82,7 @@ def pytest_collection_modifyitems(config, items):
         if sanitized and cases[0].get_closest_marker("unsanitized"):
             continue
         on_interpreters = hasattr(cases[0], "callspec") and "python" in cases[0].callspec.params
-        kept += thin_out(cases, sanitized) if on_interpreters else cases
+        kept += thin_out(cases, config.option.matrix_seed, sanitized) if on_interpreters else cases
     config.hook.pytest_deselected(items=sorted(set(items) - set(kept), key=lambda item: item.nodeid))
     items[:] = kept
 
@@ -120,6 +103,7 @@ def pytest_runtest_setup(item):
 def pytest_terminal_summary(terminalreporter):
     terminalreporter.write_line(f"interpreters used: {' '.join(python.id for python in interpreters.find())}")
     terminalreporter.write_line(f"releases lacking: {' '.join(interpreters.missing()) or 'none'}")
+    terminalreporter.write_line(f"to choose the same cases: --matrix-seed {terminalreporter.config.option.matrix_seed}")
     for report in terminalreporter.stats.get("passed", []) if campaign.FULL_SIZE else []:
         for name, value in report.user_properties:
             terminalreporter.write_line(f"figure: {name}: {value}")

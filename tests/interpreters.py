@@ -76,6 +76,15 @@ def extra_program(name: str) -> Path:
 
 
 def _candidates() -> Iterator[tuple[str, Path]]:
+    """Conda environments count only if scripts/install-interpreters made them: others must not change the tests."""
+    for origin, path in _installed():
+        if not (Path(os.path.realpath(path)).parent.parent / "conda-meta").exists():
+            yield origin, path
+    for release in RELEASES:
+        yield "conda", ENVIRONMENTS / release / "bin" / "python"
+
+
+def _installed() -> Iterator[tuple[str, Path]]:
     for folder in "/usr/bin", "/usr/local/bin":
         for path in sorted(Path(folder).glob("python*")):
             if re.fullmatch(r"python\d\.\d+t?", path.name):
@@ -83,16 +92,6 @@ def _candidates() -> Iterator[tuple[str, Path]]:
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     for path in sorted(pyenv.glob("versions/*/bin/python")):
         yield "pyenv", path
-    for prefix in _conda_prefixes():
-        yield "conda", prefix / "bin" / "python"
-
-
-def _conda_prefixes() -> list[Path]:
-    """Our own environments, then the user's. Those of ours that are not named after a release hold tools."""
-    registry = Path.home() / ".conda" / "environments.txt"
-    registered = map(Path, registry.read_text().split("\n")) if registry.exists() else ()
-    others = [prefix for prefix in registered if prefix.is_absolute() and prefix.parent != ENVIRONMENTS]
-    return [ENVIRONMENTS / release for release in RELEASES] + others
 
 
 def _describe(path: Path, origin: str) -> Interpreter | None:
