@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "platform/launch.h"
-#include "platform/linux/proc.h"
+#include "platform/process.h"
 #include "platform/process_root.h"
 #include "session/output_name.h"
 #include "util/alloc.h"

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "unwind/site.h"
 #include "util/alloc.h"
 
 struct module_set {

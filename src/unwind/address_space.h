@@ -1,15 +1,8 @@
 /* The code that one process has mapped. Modules and sites are shared between all processes that map the same file. */
 #pragma once
 
-#include "binary/module.h"
 #include "platform/maps.h"
-
-/* One instruction address in a module. It lives as long as the module set. */
-struct site {
-    struct module *module;
-    uint64_t address; /* in the module's file */
-    void *note;       /* NULL at first; the caller may cache its own data about the site here */
-};
+#include "unwind/site.h"
 
 struct module_set;
 struct address_space;

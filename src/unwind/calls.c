@@ -12,12 +12,12 @@ enum {
     SHORT_JUMP_REACH = 130,
 };
 
-struct call calls_ending_at(const struct site *site)
+struct call calls_ending_at(struct module *module, uint64_t last_byte)
 {
     struct call call = {0};
     for (unsigned size = 1; size <= LONGEST_CALL; size++) {
         struct cpu_instruction instruction;
-        if (!module_decode(site->module, site->address + 1 - size, &instruction)) continue;
+        if (!module_decode(module, last_byte + 1 - size, &instruction)) continue;
         if (instruction.operation != CPU_CALL || instruction.size != size) continue;
         if (instruction.target)
             call.target = instruction.target;

@@ -1,7 +1,7 @@
-/* Whether a word on the stack can be a function's return address. A site here is the byte before that address. */
+/* Whether a word on the stack can be a function's return address. */
 #pragma once
 
-#include "unwind/address_space.h"
+#include "binary/module.h"
 
 /* Where a function starts. */
 struct callee {
@@ -15,7 +15,7 @@ struct call {
     uint64_t target; /* of a direct call; else 0 */
 };
 
-struct call calls_ending_at(const struct site *site);
+struct call calls_ending_at(struct module *module, uint64_t last_byte);
 /* Whether a call in `module` is indirect, or leads to `callee`, directly or through stubs and tail calls. */
 bool calls_may_reach(struct module *module, struct call call, struct callee callee);
 

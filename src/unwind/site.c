@@ -20,7 +20,7 @@ struct site_inferences {
 void site_analyze(struct site_cache *cache)
 {
     cache->rule = module_frame_rule(cache->site.module, cache->site.address);
-    cache->call = calls_ending_at(&cache->site);
+    cache->call = calls_ending_at(cache->site.module, cache->site.address);
     cache->is_return = cache->call.is_indirect || cache->call.target || cache->rule.is_signal;
     cache->is_analyzed = cache->is_return || cache->site.module->file; /* a JIT compiler may still put a call here */
 }

@@ -5,6 +5,13 @@
 #include "unwind/calls.h"
 #include "unwind/prologue.h"
 
+/* One instruction address in a module. It lives as long as the module set. */
+struct site {
+    struct module *module;
+    uint64_t address; /* in the module's file */
+    void *note;       /* NULL at first; the caller may cache its own data about the site here */
+};
+
 /* Every `struct site` is the first member of one of these. */
 struct site_cache {
     struct site site;

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+int fnmatch(const char *pattern, const char *text, int flags);
+
 #ifdef _WIN32
 #define PRINTF_FORMAT(string, first) __attribute__((format(gnu_printf, string, first)))
 
@@ -22,9 +24,6 @@ char *strchrnul(const char *text, int wanted);
 char *strndup(const char *text, size_t most);
 char *strsep(char **text, const char *separators);
 int strverscmp(const char *a, const char *b);
-int fnmatch(const char *pattern, const char *text, int flags);
 #else
-#include <fnmatch.h>
-
 #define PRINTF_FORMAT(string, first) __attribute__((format(printf, string, first)))
 #endif

@@ -10,8 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <sys/param.h>
+
 #include "pyprof/records.h"
-#include "util/macros.h"
 
 enum {
     HEAP_LARGEST_SMALL_OBJECT = 512,

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistr.h>
 
+#include "tools/top/pages.h"
 #include "util/alloc.h"
 
 static bool move(struct view *view, uint32_t key, size_t height)
@@ -127,7 +128,7 @@ static enum request run_command(struct view *view, uint32_t key, size_t height)
     case 'p':
     case ' ': view->paused = !view->paused; return view->paused ? REQUEST_NONE : REQUEST_REFRESH;
     default:
-        if (!move(view, key, height) && change_view(view, key)) view_rebuild(view);
+        if (!move(view, key, height) && change_view(view, key)) pages_rebuild(view);
         return REQUEST_NONE;
     }
 }
@@ -139,6 +140,6 @@ enum request keys_press(struct view *view, uint32_t key, size_t height)
     if (!view->typing || key >= PRESS_UP)
         return run_command(view, key >= 'A' && key <= 'Z' ? key - 'A' + 'a' : key, height);
     type_into_filter(view, key);
-    view_rebuild(view);
+    pages_rebuild(view);
     return REQUEST_NONE;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "tools/top/header.h"
 #include "tools/top/ranking.h"
 #include "util/alloc.h"
 
@@ -169,14 +170,17 @@ static void build_ranked(struct view *view, void (*build)(struct view *, const s
     ranking_deinit(&ranking);
 }
 
-void pages_build(struct view *view)
+void pages_rebuild(struct view *view)
 {
+    header_build(view);
+    rows_clear(&view->rows);
     switch (view->here.page) {
     case PAGE_TABLE: build_ranked(view, build_table); break;
     case PAGE_FUNCTION: build_ranked(view, build_function); break;
     case PAGE_THREADS: build_threads(view); break;
     case PAGE_HELP: build_help(view); break;
     }
+    view_restore_cursor(view);
 }
 
 const char *pages_title(const struct view *view, enum column column)

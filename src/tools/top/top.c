@@ -10,6 +10,7 @@
 #include "session/exit_status.h"
 #include "session/output_set.h"
 #include "session/session.h"
+#include "tools/top/pages.h"
 #include "tools/top/plain.h"
 #include "tools/top/screen.h"
 #include "util/alloc.h"
@@ -106,7 +107,7 @@ static bool refresh_if_due(struct top *top)
     if (top->view.paused || top->session.stop_requested_at || start < top->next_refresh) return false;
     pool_ended_threads(top);
     end_period(top);
-    view_rebuild(&top->view);
+    pages_rebuild(&top->view);
     /* However large the profile, refreshing leaves most of the time to the keys and the samples. */
     top->next_refresh = start + MAX(top->options.delay, 4 * (clock_now() - start));
     return true;
@@ -116,7 +117,7 @@ static void start_afresh(struct top *top)
 {
     top->view.paused = false;
     top->next_refresh = clock_now() + MIN(top->options.delay, FIRST_PERIOD);
-    view_rebuild(&top->view);
+    pages_rebuild(&top->view);
 }
 
 static void reset(struct top *top)
@@ -215,7 +216,7 @@ static void print_whole_run(struct top *top, size_t rows)
     tally_widen(&top->view.tally);
     top->view.here = (struct position){.page = PAGE_TABLE};
     *top->view.filter = '\0';
-    view_rebuild(&top->view);
+    pages_rebuild(&top->view);
     if (top->resolver.version) print_table(top, rows);
 }
 

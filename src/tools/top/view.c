@@ -1,7 +1,5 @@
 #include "tools/top/view.h"
 
-#include "tools/top/header.h"
-#include "tools/top/pages.h"
 #include "util/alloc.h"
 #include "util/macros.h"
 
@@ -37,11 +35,8 @@ static void place_cursor(struct view *view, ptrdiff_t wanted, ptrdiff_t step)
     view->here.cursor = (size_t)MAX(found, 0);
 }
 
-void view_rebuild(struct view *view)
+void view_restore_cursor(struct view *view)
 {
-    header_build(view);
-    rows_clear(&view->rows);
-    pages_build(view);
     size_t cursor = view->here.followed ? view->here.cursor : 0;
     VEC_EACH (row, &view->rows)
         if (view->here.followed && row->key == view->here.followed) cursor = (size_t)(row - view->rows.items);

@@ -58,8 +58,8 @@ struct view {
 void view_init(struct view *view, const struct profile *profile);
 void view_deinit(struct view *view);
 
-/* Works out the header and the rows from the tally, in time proportional to the distinct stacks. */
-void view_rebuild(struct view *view);
+/* Call when the rows have changed. It puts the cursor on the row that it follows. */
+void view_restore_cursor(struct view *view);
 
 /* Moves the cursor by rows, to one that has numbers; a page of text scrolls. */
 void view_move(struct view *view, ptrdiff_t rows);

@@ -2,6 +2,7 @@
 
 #include "fixture.h"
 #include "tools/top/keys.h"
+#include "tools/top/pages.h"
 #include "tools/top/plain.h"
 
 /* One second: thread 0 works, half of it without the GIL; thread 1 sleeps; a task awaits. */
@@ -20,7 +21,7 @@ static void sample_second(struct profile *profile, const char *worker)
 static void advance(struct view *view, uint64_t ticks)
 {
     tally_advance(&view->tally, ticks * TICK);
-    view_rebuild(view);
+    pages_rebuild(view);
 }
 
 static bool shows(const struct view *view, const char *text)
