@@ -9,7 +9,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-
 #include <sys/param.h>
 
 #include "pyprof/records.h"

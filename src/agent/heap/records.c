@@ -6,6 +6,7 @@
 
 #include "agent/hash_table.h"
 #include "agent/heap/pages.h"
+#include "util/macros.h"
 
 struct slot {
     uint32_t hash, id;

@@ -105,7 +105,7 @@ static void send_exit(struct fixture *fixture, int32_t tid)
 /* The process's only code is one page of this library, which cannot be read. */
 static void send_library(struct fixture *fixture, const char *path)
 {
-    struct record_mapping mapping = {.start = PAGE, .end = PAGE + PAGE};
+    struct record_mapping mapping = {.start = PAGE, .end = PAGE + PAGE, .inode = map_hash(path, strlen(path), 0)};
     SEND(fixture, RECORD_MAPPING, PART(mapping), {path, strlen(path) + 1});
     SEND(fixture, RECORD_MAPS_END, PART(fixture->task));
 }

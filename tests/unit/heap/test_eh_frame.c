@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "agent/heap/eh_frame.h"
-#include "unwind/site.h"
+#include "unwind/address_space.h"
 
 enum {
     STRIDE = 97
