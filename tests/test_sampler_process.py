@@ -4,11 +4,14 @@ import os
 import re
 import resource
 import shutil
+import signal
+import socket
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from compiling import compile_library
 from confinement import NOBODY, after_mounting, needs_root, public_folder
 from harness import PATIENCE, PYPROF, SYSTEM_PYTHON, WAIT, children, ready, recording, run, run_command, started
 
@@ -53,13 +56,60 @@ def test_without_proc():
     assert "/proc is not mounted" in result.stderr
 
 
+@pytest.mark.unsanitized
+def test_ctrl_c_while_the_sampler_is_loading_reaches_the_command(tmp_path):
+    source = tmp_path / "interrupt.c"
+    source.write_text("""
+        #include <signal.h>
+        #include <string.h>
+        __attribute__((constructor)) static void interrupt_group(int count, char **words)
+        {
+            if (count > 1 && strcmp(words[1], "--internal-sampler") == 0) kill(0, SIGINT);
+        }""")
+    environment = os.environ | {"LD_PRELOAD": str(compile_library(source, tmp_path / "interrupt.so"))}
+    default_sigint = "env", "--default-signal=INT"
+    result = run_command(*default_sigint, PYPROF, *TO_STDOUT, "--", "true", env=environment, start_new_session=True)
+    assert result.returncode == 128 + signal.SIGINT, result.stderr
+
+
+def test_the_command_inherits_only_what_pyprof_did():
+    def prepare():
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR2, signal.SIGRTMAX})
+        for ignored in signal.SIGCHLD, signal.SIGHUP:
+            signal.signal(ignored, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (100, 200))
+        os.close(0)
+
+    own_state = "/proc/self/status", "/proc/self/limits", "/proc/self/timerslack_ns", "/proc/self/environ"
+    for command in ("grep", "-Ea", "^(Sig[BI]|Max|[0-9])|=", *own_state), ("ls", "/proc/self/fd"):
+        profiled = run("record", "-o", os.devnull, "--", *command, preexec_fn=prepare)
+        assert profiled.stdout == run_command(*command, preexec_fn=prepare).stdout != ""
+
+
+def give_sys_ptrace(path):
+    cap_sys_ptrace, revision_2_effective = 1 << 19, 0x02000001
+    capability = b"".join(word.to_bytes(4, "little") for word in (revision_2_effective, cap_sys_ptrace, 0, 0, 0))
+    os.setxattr(path, "security.capability", capability)
+
+
+@needs_root
+@pytest.mark.unsanitized
+def test_with_file_capabilities_only_pyprof_can_start_the_sampler():
+    """The sampler trusts its channel and its shared memory, so it must not read a message from anyone else."""
+    ours, theirs = socket.socketpair()
+    with ours, theirs, public_folder() as folder:
+        give_sys_ptrace(folder / "pyprof")
+        ours.send(b"?")
+        ours.shutdown(socket.SHUT_WR)
+        assert run_command(*NOBODY, folder / "pyprof", "--internal-sampler", 0, stdin=theirs).returncode == 1
+        assert theirs.recv(1) == b"?"
+
+
 @needs_root
 @pytest.mark.unsanitized
 def test_file_capabilities_reach_the_sampler_and_not_the_command():
-    cap_sys_ptrace, revision_2_effective = 1 << 19, 0x02000001
-    capability = b"".join(word.to_bytes(4, "little") for word in (revision_2_effective, cap_sys_ptrace, 0, 0, 0))
     with public_folder() as folder, ready(SYSTEM_PYTHON, "-c", WAIT) as target:
-        os.setxattr(folder / "pyprof", "security.capability", capability)
+        give_sys_ptrace(folder / "pyprof")
         dumped = run_command(*NOBODY, folder / "pyprof", "dump", "-p", target.pid)
         assert "<module>" in dumped.stdout, dumped.stderr
         launched = run_command(*NOBODY, folder / "pyprof", *TO_STDOUT, "--", "cat", "/proc/self/status", cwd=folder)

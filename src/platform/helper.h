@@ -3,7 +3,8 @@
  * channel and one block of memory. That block has another address in each of them, so it must hold no pointers.
  *
  * The helper has pyprof's privileges, environment and limits, and the files that pyprof inherited. Interrupts do not
- * affect it, and it goes on if pyprof dies: it then finds the channel closed.
+ * affect it, and it goes on if pyprof dies: it then finds the channel closed. If pyprof's file gives it
+ * privileges, the helper is only a fork, and main() refuses the internal argument from anyone else.
  */
 #pragma once
 
@@ -34,7 +35,7 @@ void helper_kill(const struct helper *helper);
 /* With `waits`, it returns only once the helper has ended. */
 void helper_deinit(struct helper *helper, bool waits);
 
-/* For the helper, with the arguments of main(). It fails if pyprof has ended, or did not start this process. */
+/* For the helper, with the arguments of main(). It fails if pyprof has ended. */
 bool helper_connect(struct helper *helper, char *const *argv, size_t shared_size);
 
 /* For both. They wait until all the bytes have passed, and fail if the other end is closed. */

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
@@ -15,6 +14,9 @@
 #include "util/alloc.h"
 
 int main(int argc, char **argv);
+
+/* The helper's argv[0]. Only in a fork is that this very array, and not a copy. */
+static const char helper_name[] = "pyprof";
 
 /* The helper's arguments. */
 enum {
@@ -54,7 +56,7 @@ static void *create_memory(struct handles *handles, size_t size)
 static _Noreturn void execute_self(const struct helper_options *options, struct handles handles, int channel)
 {
     VEC(char *) argv = {0};
-    VEC_PUSH(&argv, "pyprof");
+    VEC_PUSH(&argv, (char *)helper_name);
     VEC_PUSH(&argv, (char *)options->argument);
     VEC_PUSH(&argv, alloc_printf("%d", channel));
     for (char *const *word = options->words; word && *word; word++) VEC_PUSH(&argv, *word);
@@ -66,9 +68,9 @@ static _Noreturn void execute_self(const struct helper_options *options, struct 
      * The link leads to the running executable even if that was replaced or deleted. qemu-user and Valgrind correct it
      * for open(). But after `ld.so pyprof` it leads to the loader, and then AT_BASE is 0.
      */
-    int self = getauxval(AT_BASE) ? open("/proc/self/exe", O_PATH | O_CLOEXEC) : -1;
+    int self = getauxval(AT_BASE) && !getauxval(AT_SECURE) ? open("/proc/self/exe", O_PATH | O_CLOEXEC) : -1;
     if (self >= 0) fexecve(self, argv.items, environ);
-    /* Without /proc, or where the exec is refused, this fork does the same work. */
+    /* Without an exec, or where it is refused, this fork does the same work. */
     _exit(main((int)argv.count - 1, argv.items));
 }
 
@@ -113,8 +115,8 @@ void helper_deinit(struct helper *helper, bool waits)
 
 bool helper_connect(struct helper *helper, char *const *argv, size_t shared_size)
 {
-    /* File capabilities make a process undumpable only in the exec that adds them, which was pyprof's. */
-    if (getauxval(AT_SECURE)) prctl(PR_SET_DUMPABLE, 0);
+    /* With file capabilities or set-user-id, an exec would let any user supply the channel and the memory. */
+    if (getauxval(AT_SECURE) && argv[0] != helper_name) return false;
     int channel = argv[ARGUMENT_CHANNEL] ? (int)strtol(argv[ARGUMENT_CHANNEL], NULL, 10) : -1;
     *helper = (struct helper){.channel = {.kind = EVENT_INPUT, .handle = channel}};
     struct handles handles;

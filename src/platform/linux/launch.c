@@ -57,11 +57,22 @@ static _Noreturn void run_child(int channel, const struct launch_options *option
     _exit(status_for(cause));
 }
 
+/* A Ctrl-C that came just before the fork has reached the rest of the process group, and missed the command. */
+static void pass_on_earlier_interrupts(pid_t command)
+{
+    static const int interrupts[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP};
+    sigset_t pending;
+    sigpending(&pending);
+    for (size_t i = 0; i < ARRAY_LENGTH(interrupts); i++)
+        if (sigismember(&pending, interrupts[i])) kill(command, interrupts[i]);
+}
+
 bool launch_prepare(struct launch *launch, const struct launch_options *options, struct error *error)
 {
     int channel;
     if (!spawn_with_channel(&launch->pid, &channel, error)) return false;
     if (launch->pid == 0) run_child(channel, options);
+    pass_on_earlier_interrupts(launch->pid);
     launch->channel = (struct event_source){.kind = EVENT_INPUT, .handle = channel};
     return true;
 }
@@ -90,11 +101,11 @@ char *launch_find_program(const char *name)
 
 int launch_explain(const char *name, int cause, struct error *error)
 {
-    const char *cure = cause == EACCES ? "; to run a script, put its interpreter first: python script.py" : "";
+    const char *advice = cause == EACCES ? "; to run a script, put its interpreter first: python script.py" : "";
     if (cause == ENOENT)
         error_set(error, "%s: command not found; check its name and PATH", name);
     else
-        error_set(error, "cannot run %s: %s%s", name, strerror(cause), cure);
+        error_set(error, "cannot run %s: %s%s", name, strerror(cause), advice);
     return status_for(cause);
 }
 
