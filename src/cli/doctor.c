@@ -1,8 +1,5 @@
 #include "tools/doctor/doctor.h"
 
-#include <errno.h>
-#include <string.h>
-
 #include "cli/commands.h"
 #include "cli/target_options.h"
 #include "util/message.h"
@@ -23,7 +20,7 @@ int command_doctor(int argc, char **argv)
     bool works = doctor_examine_machine(stdout);
     if (target.last_pid) works = doctor_examine_process(stdout, target.last_pid, target.keeps_arguments);
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        message_error("cannot write to stdout: %s", strerror(errno));
+        message_error("cannot write to stdout: %m");
         return STATUS_FAILED;
     }
     return works ? STATUS_OK : STATUS_FAILED;

@@ -10,7 +10,7 @@
 #include "util/text.h"
 
 static const struct command {
-    const char *name, *job;
+    const char *name, *summary;
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"record", "sample stacks, and write a flame graph or another format", command_record},
@@ -31,7 +31,8 @@ static void print_help(FILE *out)
     fputs("pyprof: a profiler for Python programs and the native code that they call\n\n"
           "Usage: pyprof COMMAND [OPTION]...\n\nCommands:\n",
           out);
-    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].job);
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
+        fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].summary);
     fputs("\nOptions:\n"
           "  -h, --help     show this help; after a command, that command's\n"
           "  -V, --version  show the version\n\n"
@@ -41,7 +42,7 @@ static void print_help(FILE *out)
           out);
 }
 
-/* Any prefix will do. Where several commands share it, the first listed keeps it, so that scripts go on working. */
+/* Any prefix will do. Where several commands share it, the first listed wins, so a new command breaks no script. */
 static const struct command *find_command(const char *word)
 {
     for (size_t i = 0; *word && i < ARRAY_LENGTH(commands); i++)
@@ -57,7 +58,7 @@ static bool is_either(const char *word, const char *one, const char *other)
 static void offer_commands(void)
 {
     completion_begin_words();
-    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) completion_offer(commands[i].name, commands[i].job);
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) completion_offer(commands[i].name, commands[i].summary);
 }
 
 /* `argv` begins with COMPLETION_OPTION. Only a command knows its own options, so it gets that as its first. */

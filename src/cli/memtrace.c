@@ -45,16 +45,13 @@ static bool was_given(struct flag_set *set, const char *name)
     return flags_find(set, name)->was_given;
 }
 
-static bool complete(struct flag_set *set, const struct target_options *target, struct memtrace_options *options)
+static bool complete(struct flag_set *set, struct memtrace_options *options)
 {
-    options->command = set->operands;
-    options->only = target->only;
-    options->whole_process = target->whole_process;
-    options->keeps_arguments = target->keeps_arguments;
+    struct target_options *target = &options->target;
     if (!options->input && was_given(set, "--format"))
         return error_set(&set->error, "-f is for --read: write the trace first, then print it");
     if (!options->input) return target_options_check(set, target);
-    if (*set->operands || options->only || options->whole_process || options->fetches || was_given(set, "--max-size"))
+    if (*set->operands || target->only || target->whole_process || options->fetches || was_given(set, "--max-size"))
         return error_set(&set->error, "--read takes no command, and no option that says what to trace");
     bool has_summary_option = was_given(set, "--l1") || was_given(set, "--ll") || options->limit;
     if (!was_given(set, "--format") && !has_summary_option) options->format = trace_format_named("text");
@@ -71,7 +68,6 @@ int command_memtrace(int argc, char **argv)
         "Records every load and store of a script, in order, under its Python function and line, and sums up what\n"
         "each function does to a cache. The command runs on an emulated CPU, many times slower.\n",
         .operand_kind = OPERANDS_COMMAND};
-    CLEANUP(target_options_deinit) struct target_options target = {0};
     struct memtrace_options options = {.caches = {{32 << 10, 8, 64}, {8 << 20, 16, 64}}, .max_size = 1 << 30};
     const struct flag table[] = {
         {'o', "output", "FILE", "write here; a trace goes to PROGRAM-TIME.memtrace by default", .parse = parse_output,
@@ -90,7 +86,7 @@ int command_memtrace(int argc, char **argv)
          .parse = parse_max_size, &options.max_size},
     };
     FLAGS_ADD(&set, table, NULL);
-    target_options_add(&set, &target, "--only --whole-process --arguments");
-    if (!command_parse(&set, argc, argv) || !complete(&set, &target, &options)) return command_not_run(&set);
+    target_options_add(&set, &options.target, "--only --whole-process --arguments");
+    if (!command_parse(&set, argc, argv) || !complete(&set, &options)) return command_not_run(&set);
     return options.input ? memtrace_read(&options) : memtrace_run(&options);
 }

@@ -42,8 +42,7 @@ static void add_sampling_options(struct flag_set *set, struct target_options *ta
 }
 
 /* Call after parsing. The sampling options then borrow the target's list of ids. */
-static bool complete_sampling(struct flag_set *set, const struct target_options *target,
-                              struct sampling_options *sampling)
+static bool complete_sampling(struct flag_set *set, struct target_options *target, struct sampling_options *sampling)
 {
     struct capture_options *capture = &sampling->capture;
     if (!target_options_check(set, target)) return false;

@@ -74,8 +74,9 @@ void target_options_add(struct flag_set *set, struct target_options *target, con
     FLAGS_ADD(set, table, names);
 }
 
-bool target_options_check(struct flag_set *set, const struct target_options *target)
+bool target_options_check(struct flag_set *set, struct target_options *target)
 {
+    target->command = set->operands;
     if (*set->operands)
         return !target->first_pid || error_set(&set->error, "give either -p PID or a command, not both");
     if (target->first_pid) return true;

@@ -1,4 +1,4 @@
-/* Checking that a process can be profiled. Each error names the cause and the cure, in the system's own terms. */
+/* Checking that a process can be profiled. Each error names the cause and the fix, in the system's own terms. */
 #pragma once
 
 #include "platform/ids.h"

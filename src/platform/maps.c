@@ -9,17 +9,11 @@ void maps_append(struct maps *maps, const struct mapping *mapping)
     VEC_PUSH(&maps->mappings, copy);
 }
 
-static int compare_address(const void *key, const void *element)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const struct mapping *mapping = element;
-    return address < mapping->start ? -1 : address >= mapping->end;
-}
-
 const struct mapping *maps_find(const struct maps *maps, uint64_t address)
 {
-    if (!maps->mappings.count) return NULL;
-    return bsearch(&address, maps->mappings.items, maps->mappings.count, sizeof(struct mapping), compare_address);
+    size_t index = VEC_COUNT_LEADING(mapping, &maps->mappings, mapping->end <= address);
+    return index < maps->mappings.count && maps->mappings.items[index].start <= address ? &maps->mappings.items[index]
+                                                                                        : NULL;
 }
 
 bool maps_same(const struct mapping *a, const struct mapping *b)

@@ -31,8 +31,8 @@ static void refresh(struct activity *activity, struct thread *thread, int64_t no
     }
     bool was_running =
         EXCHANGE(thread->state, os_thread_read_state(&thread->task, &thread->processor)) == OS_THREAD_RUNNING;
-    bool was_judged_off = was_running && thread->on_cpu != ON_CPU_YES && thread->on_cpu_test.usage.cpu;
-    if (thread->state == OS_THREAD_RUNNING || (thread->state == OS_THREAD_BLOCKED && was_judged_off))
+    bool seemed_off_cpu = was_running && thread->on_cpu != ON_CPU_YES && thread->on_cpu_test.usage.cpu;
+    if (thread->state == OS_THREAD_RUNNING || (thread->state == OS_THREAD_BLOCKED && seemed_off_cpu))
         thread->on_cpu = on_cpu_ask(&thread->on_cpu_test, &thread->task, usage, thread->state == OS_THREAD_BLOCKED);
     if (thread->state == OS_THREAD_RUNNING && activity->hook.call)
         activity->hook.call(activity->hook.context, activity->process.pid, thread);
@@ -71,11 +71,11 @@ static void list_threads(struct activity *activity, int64_t now)
     VEC_FREE(&tids);
 }
 
-bool activity_init(struct activity *activity, process_id pid, bool newborn)
+bool activity_init(struct activity *activity, process_id pid, bool is_new)
 {
     *activity = (struct activity){0};
     if (!os_process_init(&activity->process, pid)) return false;
-    if (newborn) return true;
+    if (is_new) return true;
 
     os_process_read_cpu(&activity->process, &activity->cpu);
     list_threads(activity, 0);

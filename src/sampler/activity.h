@@ -56,8 +56,8 @@ struct activity {
     int64_t last_sweep;
 };
 
-/* With `newborn`, all the CPU time that the process has used counts as part of the recording. */
-bool activity_init(struct activity *activity, process_id pid, bool newborn);
+/* With `is_new`, all the CPU time that the process has used counts as part of the recording. */
+bool activity_init(struct activity *activity, process_id pid, bool is_new);
 void activity_deinit(struct activity *activity);
 /* Forgets the CPU time that its threads have used so far. */
 void activity_clear_budgets(struct activity *activity);

@@ -33,7 +33,7 @@ static int64_t explained(const struct cpu_account *account)
     return account->context.counts->sampled_cpu + account->context.counts->filtered_cpu;
 }
 
-/* Nobody knows whether such time was spent holding the GIL. */
+/* It is not known whether unsampled time was spent holding the GIL. */
 static void send_unsampled(struct cpu_account *account, int64_t cpu, int64_t now)
 {
     if (!cpu || account->context.options->gil) return;

@@ -67,7 +67,7 @@ static void *create(const struct engine_context *context, struct error *error)
 static int64_t step(void *state, int64_t now)
 {
     struct ptrace_engine *engine = state;
-    /* The tick comes first: it would find a thread that we had just let go on a CPU too often. */
+    /* Tick before releasing threads: one that was just released is likely to be on a CPU, which would bias the tick. */
     int64_t next = poller_step(&engine->poller, now);
     stopper_poll(&engine->stopper);
     return next;

@@ -108,11 +108,11 @@ static enum on_cpu made_way_for_sampler(struct poller *poller, const struct thre
 bool poller_book(struct poller *poller, struct thread *thread)
 {
     enum on_cpu on_cpu = thread->on_cpu;
-    if (thread->state != OS_THREAD_RUNNING) /* it is in our own stop */
+    if (thread->state != OS_THREAD_RUNNING) /* pyprof has stopped it */
         on_cpu = ON_CPU_NO;
     else if (on_cpu == ON_CPU_NO)
         on_cpu = made_way_for_sampler(poller, thread);
-    /* A second thread on one CPU has got it only because we stopped the first. */
+    /* If a tick finds a second thread on one CPU, it runs there only because pyprof stopped the first. */
     if (on_cpu == ON_CPU_YES && (unsigned)thread->processor < ARRAY_LENGTH(poller->taken) &&
         EXCHANGE(poller->taken[thread->processor], true))
         on_cpu = ON_CPU_NO;
@@ -125,7 +125,7 @@ static void sample_thread(struct poller *poller, struct target *target, struct t
         ATTEMPTS = 3
     };
     if (EXCHANGE(thread->sampled_at, poller->tick.time) == poller->tick.time) return;
-    /* A thread in our own stop has not left the stack in which it was last seen running. */
+    /* A thread that pyprof has stopped has not left the stack in which it was last seen running. */
     if (thread->state == OS_THREAD_RUNNING || (thread->stopping && thread->state == OS_THREAD_STOPPED)) {
         if (!thread->finishing)
             poller->sample_runner(poller, target, thread);

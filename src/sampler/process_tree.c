@@ -23,10 +23,10 @@ void process_tree_deinit(struct process_tree *tree)
     process_scan_deinit(&tree->scan);
 }
 
-struct target *process_tree_add(struct process_tree *tree, process_id pid, process_id parent, bool newborn)
+struct target *process_tree_add(struct process_tree *tree, process_id pid, process_id parent, bool is_new)
 {
     if (!parent) tree->lacks_child_lists = !process_can_list_thread_children();
-    struct target *target = target_create(pid, process_tree_find(tree, parent), newborn, tree->stream);
+    struct target *target = target_create(pid, process_tree_find(tree, parent), is_new, tree->stream);
     VEC_PUSH(&tree->targets, target);
     map_put_pointer(&tree->by_pid, (uint64_t)pid, target);
     return target->seems_gone ? NULL : target;

@@ -27,7 +27,7 @@ struct process_tree {
 void process_tree_deinit(struct process_tree *tree);
 
 /* Returns NULL if the process is gone. It is added even then, because the bpf engine may still have its samples. */
-struct target *process_tree_add(struct process_tree *tree, process_id pid, process_id parent, bool newborn);
+struct target *process_tree_add(struct process_tree *tree, process_id pid, process_id parent, bool is_new);
 void process_tree_remove(struct process_tree *tree, struct target *target);
 struct target *process_tree_find(const struct process_tree *tree, process_id pid);
 

@@ -109,16 +109,15 @@ static bool add_root(struct sampler *sampler, process_id pid, struct error *erro
     return true;
 }
 
-/* If the user names both a Python process and its launcher, each is a root, and the launcher counts as having Python.
- */
+/* If the user names both a Python process and its launcher, both are roots, and both count as running Python. */
 static process_id root_without_python(const struct sampler *sampler)
 {
     VEC_EACH (root, &sampler->roots) {
         bool has_python = has_interpreter(&sampler->tree, *root);
         VEC_EACH (target, &sampler->tree.targets) {
-            struct process_info stat;
+            struct process_info info;
             has_python =
-                has_python || (!(*target)->parent && process_read_info((*target)->pid, &stat) && stat.parent == *root);
+                has_python || (!(*target)->parent && process_read_info((*target)->pid, &info) && info.parent == *root);
         }
         if (!has_python) return *root;
     }
@@ -309,7 +308,7 @@ static void measure(struct sampler *sampler)
     }
 }
 
-/* pyprof may still need the command's status. After pyprof, wait a little longer for a thread that is yet to stop. */
+/* pyprof may still need the command's status. Once it has ended, wait briefly for any thread that is yet to stop. */
 static void wait_for_pyprof_to_end(struct sampler *sampler)
 {
     for (;;) {

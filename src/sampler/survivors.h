@@ -6,10 +6,10 @@
 /* A process that has only just been made may be about to become a daemon, or to start Python. */
 #define SURVIVOR_GRACE (300 * MILLISECOND)
 
-/* After attaching, any Python process is reason enough. */
+/* After attaching, it goes on while any Python process is left. */
 bool survivors_of_attach(const struct process_tree *tree, int64_t now);
 /*
- * After a command, which was started in `session`, only a daemon is, or a Python process that goes on working. A worker
- * that was left behind, and waits for ever, is not.
+ * After a command, which was started in `session`, it goes on only for a Python process that is a daemon or still
+ * uses the CPU. A worker that was left behind, and waits for ever, does not count.
  */
 bool survivors_of_command(const struct process_tree *tree, process_id session, int64_t now);

@@ -146,7 +146,7 @@ static void handle_changed_code(struct target *target, const struct maps *old, b
     }
 }
 
-/* A stamp stands until a library is unloaded, since only then can another take its place. */
+/* A stamp stays valid until a library is unloaded, since only then can another take its place. */
 static void stamp_code(const struct target *target, struct maps *fresh, bool after_unload)
 {
     VEC_EACH (mapping, &fresh->mappings) {
@@ -238,11 +238,11 @@ static void inherit(struct target *target, const struct target *parent)
     target->refusal = parent->refusal;
 }
 
-struct target *target_create(process_id pid, const struct target *parent, bool newborn, struct stream *stream)
+struct target *target_create(process_id pid, const struct target *parent, bool is_new, struct stream *stream)
 {
     struct target *target = alloc_zeroed(1, sizeof *target);
     *target = (struct target){.pid = pid, .parent = parent ? parent->pid : 0, .stream = stream, .reader = pid};
-    target->seems_gone = !activity_init(&target->activity, pid, newborn);
+    target->seems_gone = !activity_init(&target->activity, pid, is_new);
     target->root = parent ? parent->root : pid;
     target->found_at = clock_now();
     target->cpu = (struct target_cpu){

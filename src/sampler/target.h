@@ -57,7 +57,7 @@ struct target {
 };
 
 /* `parent` may be NULL. If the process is gone already, `seems_gone` says so. */
-struct target *target_create(process_id pid, const struct target *parent, bool newborn, struct stream *stream);
+struct target *target_create(process_id pid, const struct target *parent, bool is_new, struct stream *stream);
 void target_destroy(struct target *target);
 
 void target_read_maps(struct target *target);

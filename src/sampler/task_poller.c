@@ -15,7 +15,7 @@ enum {
     BATCH = 16,
     REST_PER_WORK = 3
 };
-/* Of a longer delay before a tick, the rest stays unexplained. */
+/* A late tick's weight makes up for at most this much delay. The rest of a longer one is left out. */
 #define LONGEST_DELAY (100 * MILLISECOND)
 
 /* One runtime of one process. Targets come and go between steps, so no pointer to one is kept. */

@@ -1,12 +1,11 @@
 #include "session/output_set.h"
 
-#include "platform/self.h"
 #include <string.h>
 
+#include "platform/self.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
 #include "util/message.h"
-#include "util/text.h"
 
 void output_set_deinit(struct output_set *outputs)
 {
@@ -148,7 +147,7 @@ bool output_set_open_partial(const struct output_set *outputs, struct output_fac
     return atomic_file_open(file, path, rules, cause);
 }
 
-/* A user who is about to share a file should know that it holds source. In a table on the terminal that is plain. */
+/* A user who is about to share a file should know that it holds source. A table on the terminal needs no warning. */
 static void warn_of_source(const struct output_set *outputs, const struct profile *profile)
 {
     VEC(const char *) names = {0};

@@ -7,24 +7,18 @@
 #define PUMP_PERIOD (40 * MILLISECOND)
 #define STOP_TIMEOUT (3 * SECOND)
 
-static bool start_capture(struct session *session, struct capture_options *options, bool captures_output,
-                          struct error *error)
-{
-    if (captures_output && !options->pid) {
-        session->command_output = options->launch.output = tmpfile();
-        if (!session->command_output)
-            return error_set(error, "cannot create a temporary file for the command's output: %m");
-    }
-    return capture_init(&session->capture, options, error);
-}
-
 bool session_init(struct session *session, struct capture_options *options, bool captures_output,
                   struct resolver *resolver, struct error *error)
 {
     *session = (struct session){.resolver = resolver};
     if (!event_loop_init(&session->loop, options->pid ? NULL : &options->launch, &session->capture, error))
         return false;
-    if (start_capture(session, options, captures_output, error)) return true;
+    bool needs_file = captures_output && !options->pid;
+    if (needs_file) session->command_output = options->launch.output = tmpfile();
+    if (needs_file && !session->command_output)
+        error_set(error, "cannot create a temporary file for the command's output: %m");
+    else if (capture_init(&session->capture, options, error))
+        return true;
     session_deinit(session);
     return false;
 }

@@ -8,7 +8,7 @@ struct session {
     struct capture capture;
     struct resolver *resolver;
     struct event_loop loop;
-    FILE *command_output; /* if that is captured */
+    FILE *command_output; /* NULL unless the command's output is captured */
     int64_t stop_requested_at;
     /* The caller may set it. When it is ready, session_pump() returns early. When it hangs up, the sampling ends. */
     struct event_source watched;

@@ -43,7 +43,7 @@ static void offer_engines(void)
     for (const struct engine *const *engine = engines; *engine; engine++) completion_offer((*engine)->name, NULL);
 }
 
-/* Judges by the names of the mapped files, which is quick. They are readable only where pyprof may attach. */
+/* Looks only at the names of the mapped files, which is quick. They are readable only where pyprof may attach. */
 static bool looks_like_python(process_id pid)
 {
     static const char *const names[] = {"python", "libpython", NULL};

@@ -25,20 +25,12 @@ static void add_target_options(struct flag_set *set, struct target_options *targ
     flags_find(set, "--no-subprocesses")->help = "leave out the descendants of a launched command";
 }
 
-/* Adds the output options, and parses. `run` then borrows the target's list of ids. */
-static bool parse(struct flag_set *set, int argc, char **argv, const struct target_options *target,
-                  struct output_set *outputs, struct agent_run_options *run)
+/* Adds the output options, and parses. */
+static bool parse(struct flag_set *set, int argc, char **argv, struct target_options *target,
+                  struct output_set *outputs)
 {
     output_options_add(set, outputs, NULL);
     if (!command_parse(set, argc, argv) || !target_options_check(set, target)) return false;
-    *run = (struct agent_run_options){.pids = target->pids,
-                                      .pid = target->first_pid,
-                                      .command = set->operands,
-                                      .duration = target->duration,
-                                      .subprocesses = target->subprocesses,
-                                      .no_subprocesses = target->no_subprocesses,
-                                      .keep_running = target->keep_running,
-                                      .ignores_seccomp = target->ignores_seccomp};
     outputs->invocation = (struct invocation){argv, set->operands};
     outputs->export.processes = target->subprocesses;
     return output_set_apply_defaults(outputs, NULL, "text", set->weights, &set->error);
@@ -55,17 +47,19 @@ int command_calls(int argc, char **argv)
         OPERANDS_COMMAND, .weights = CALLS_WEIGHTS};
     CLEANUP(target_options_deinit) struct target_options target = {0};
     CLEANUP(output_set_deinit) struct output_set outputs = {0};
-    struct calls_options options = {.most_stacks = DEFAULT_STACKS};
+    struct calls_settings settings = {.most_stacks = DEFAULT_STACKS};
+    bool builtins = false;
     const struct flag table[] = {
         {0, "builtins", NULL, "count built-in functions, ufuncs and other callables written in C too",
-         .enables = &options.builtins},
+         .enables = &builtins},
         {0, "max-stacks", "N", "keep at most this many distinct stacks in each process (default: 1000000)",
-         .count = &options.most_stacks, MOST_STACKS},
+         .count = &settings.most_stacks, MOST_STACKS},
     };
     add_target_options(&set, &target);
     FLAGS_ADD(&set, table, NULL);
-    if (!parse(&set, argc, argv, &target, &outputs, &options.run)) return command_not_run(&set);
-    return calls_run(&options, &outputs);
+    if (!parse(&set, argc, argv, &target, &outputs)) return command_not_run(&set);
+    settings.builtins = builtins;
+    return calls_run(&target, settings, &outputs);
 }
 
 static bool parse_bytes(const struct flag *flag, const char *value, uint64_t least, uint64_t most, struct error *error)
@@ -111,7 +105,6 @@ int command_heap(int argc, char **argv)
     add_target_options(&set, &target);
     FLAGS_ADD(&set, table, NULL);
     target_options_add(&set, &target, TARGET_NATIVE_OPTIONS);
-    if (!parse(&set, argc, argv, &target, &outputs, &options.run)) return command_not_run(&set);
-    options.native = target.native;
-    return heap_run(&options, &outputs);
+    if (!parse(&set, argc, argv, &target, &outputs)) return command_not_run(&set);
+    return heap_run(&target, &options, &outputs);
 }

@@ -11,7 +11,7 @@
 #include "util/alloc.h"
 
 enum {
-    MOST_CALLS_TO_ERROR = 16,          /* that are followed while an error is owed */
+    MOST_CALLS_TO_ERROR = 16,          /* that are watched while a socket's error is still to be delivered */
     MOST_UNEXPLAINED_INTERRUPTIONS = 8 /* a file system can return EINTR for reasons of its own */
 };
 
@@ -19,7 +19,7 @@ enum completion_phase {
     PHASE_BEFORE_CALL,
     PHASE_IN_CALL,
     PHASE_DROPPING_SIGNAL, /* the thread has its result, and is about to take the transfer's needless signal */
-    /* The thread has its result and runs on, but is owed the socket's error that the rest used up. */
+    /* The thread runs on with its result, but has yet to get the socket error that the added call consumed. */
     PHASE_OWING_BETWEEN_CALLS,
     PHASE_OWING_IN_CALL,
 };
@@ -54,7 +54,7 @@ bool completion_needs_tracer(const struct completion *completion)
     return completion->context != NULL;
 }
 
-/* While an error is owed, the call has returned to the program, and only its next few calls are watched. */
+/* With an error still to deliver, the call has returned to the program, and only its next few calls are watched. */
 bool thread_stop_is_finishing_call(const struct thread_stop *trace)
 {
     return trace->completion && !trace->completion->owed_error;

@@ -47,7 +47,7 @@ static void abandon_seize(int signal)
  * A seize waits for an exec in progress, and an exec waits until we have reaped the threads that it killed. The kernel
  * restarts an interrupted seize, so only a jump out of the SIGCHLD handler lets us reap them.
  */
-static int seize_unless_needed_elsewhere(pid_t tid)
+static int seize_until_sigchld(pid_t tid)
 {
     sigset_t child = signals_only(SIGCHLD);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = abandon_seize}, NULL);
@@ -68,7 +68,7 @@ static bool interrupt(pid_t tid)
 
 enum thread_stop_outcome thread_stop_request(const struct thread_stop *trace, bool others_pending)
 {
-    int failure = others_pending                                      ? seize_unless_needed_elsewhere(trace->tid)
+    int failure = others_pending                                      ? seize_until_sigchld(trace->tid)
                   : ptrace(PTRACE_SEIZE, trace->tid, NULL, NULL) == 0 ? 0
                                                                       : errno;
     if (failure == EPERM) return proc_has_ended(trace->tid) ? THREAD_STOP_MISSED : THREAD_STOP_DENIED;
@@ -149,7 +149,7 @@ bool thread_stop_release(struct thread_stop *trace, struct thread_stop_hints *hi
 bool thread_stop_needs_tracer(const struct thread_stop *trace)
 {
     if (trace->completion) return completion_needs_tracer(trace->completion);
-    /* To withdraw the request would leave its call cut short. A thread that is stuck in the kernel is given up. */
+    /* Exiting now would leave the thread's call cut short. But do not wait for one that is stuck in the kernel. */
     struct os_thread task;
     int processor;
     os_thread_init(&task, trace->tid, trace->tid);

@@ -154,7 +154,7 @@ static bool may_wait(const struct transfer *transfer, const struct descriptor *d
 
 static int64_t amount_to_write(struct transfer *transfer, const struct descriptor *sink, int64_t asked)
 {
-    /* Its count includes a message that was sent in part, so to go on would leave a hole. */
+    /* Its count includes a message that was sent in part, so continuing would skip the rest of that message. */
     if (transfer->rule->shape == SHAPE_MESSAGES && descriptor_is_stream(sink)) return 0;
     if (S_ISSOCK(sink->file.st_mode)) transfer->needless_signal = SIGPIPE;
     if (S_ISREG(sink->file.st_mode)) transfer->needless_signal = SIGXFSZ;
@@ -330,7 +330,8 @@ struct syscall_request transfer_rest(const struct transfer *transfer, uint64_t a
     if (rule->socket_flags && rule->shape != SHAPE_MESSAGES)
         arguments[rule->socket_flags] &= ~(uint64_t)(MSG_FASTOPEN | MSG_ZEROCOPY);
     if (call.number == SYS_sendto || call.number == SYS_recvfrom) arguments[4] = arguments[5] = 0; /* the address */
-    if (rule->kind == TRANSFER_SPLICE) arguments[LAST_ARGUMENT] |= SPLICE_F_NONBLOCK; /* another may empty the pipe */
+    if (rule->kind == TRANSFER_SPLICE)
+        arguments[LAST_ARGUMENT] |= SPLICE_F_NONBLOCK; /* another reader may empty the pipe */
     if (rule->kind == TRANSFER_EVENTS) arguments[rule->count + 1] -= done;
 
     if (!transfer->pieces.count) {

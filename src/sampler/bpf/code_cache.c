@@ -12,7 +12,7 @@ enum {
 
 /* Reads from the bytes that the program sent, and else from the process. What those bytes lack never changes: type
  * objects, and pages of a file that were not in memory. */
-struct shipped_memory {
+struct sent_memory {
     struct memory memory;
     struct code_cache *code_cache;
     const struct target *target;
@@ -42,25 +42,25 @@ static bool read_parts(const struct bpf_code *code, uint64_t address, void *buff
 }
 
 /* A fork that has ended shared these with its parent. */
-static bool read_from_process_tree(const struct shipped_memory *shipped, uint64_t address, void *buffer, size_t size)
+static bool read_from_process_tree(const struct sent_memory *sent, uint64_t address, void *buffer, size_t size)
 {
-    if (remote_read(shipped->code->event.tid, address, buffer, size) == size) return true;
-    if (remote_read(shipped->target->pid, address, buffer, size) == size) return true;
-    const struct target *parent = process_tree_find(shipped->code_cache->tree, shipped->target->parent);
-    return target_find_runtime(parent, shipped->runtime->interpreters) &&
+    if (remote_read(sent->code->event.tid, address, buffer, size) == size) return true;
+    if (remote_read(sent->target->pid, address, buffer, size) == size) return true;
+    const struct target *parent = process_tree_find(sent->code_cache->tree, sent->target->parent);
+    return target_find_runtime(parent, sent->runtime->interpreters) &&
            remote_read(parent->pid, address, buffer, size) == size;
 }
 
-static bool read_shipped(struct memory *memory, uint64_t address, void *buffer, size_t size)
+static bool read_sent(struct memory *memory, uint64_t address, void *buffer, size_t size)
 {
-    const struct shipped_memory *shipped = (const struct shipped_memory *)memory;
-    if (read_parts(shipped->code, address, buffer, size)) return true;
-    bool readable = read_from_process_tree(shipped, address, buffer, size);
+    const struct sent_memory *sent = (const struct sent_memory *)memory;
+    if (read_parts(sent->code, address, buffer, size)) return true;
+    bool readable = read_from_process_tree(sent, address, buffer, size);
     if (size > sizeof(uint64_t)) return readable;
 
     /* The few words of the type objects are kept, for the code that a process ran just before it ended. */
-    struct map *constants = &shipped->code_cache->constants;
-    uint64_t key = map_hash(&address, sizeof address, shipped->runtime->interpreters + size), word = 0;
+    struct map *constants = &sent->code_cache->constants;
+    uint64_t key = map_hash(&address, sizeof address, sent->runtime->interpreters + size), word = 0;
     if (!readable) {
         word = map_get(constants, key);
         memcpy(buffer, &word, size);
@@ -80,8 +80,8 @@ void code_cache_receive(struct code_cache *code_cache, const struct target *targ
         code_cache->keys = EXCHANGE(code_cache->older_keys, code_cache->keys);
         map_clear(&code_cache->keys);
     }
-    struct shipped_memory shipped = {{read_shipped}, code_cache, target, runtime, code};
-    struct object_reader reader = {&runtime->layout, &shipped.memory};
+    struct sent_memory sent = {{read_sent}, code_cache, target, runtime, code};
+    struct object_reader reader = {&runtime->layout, &sent.memory};
     uint64_t key = code_sender_send(code_cache->sender, target->stream, reader, code->parts[0].address);
     if (key) map_put(&code_cache->keys, code->fingerprint, key);
 }

@@ -7,7 +7,6 @@
 #include <sched.h>
 
 #include "platform/clock.h"
-#include "platform/linux/proc.h"
 #include "sampler/bpf/code_cache.h"
 #include "sampler/bpf/process_map.h"
 #include "sampler/bpf/program.h"

@@ -3,5 +3,5 @@
 
 #include "util/error.h"
 
-/* The error names the first thing that is missing, and the cure. */
+/* The error names the first thing that is missing, and how to fix that. */
 bool requirements_check(struct error *error);

@@ -15,13 +15,13 @@
 #define TICK (20 * MILLISECOND)
 
 /* A process that the user has not named gets an agent only with -s, or if it descends from the launched command. */
-static bool takes_descendants(const struct agent_run_options *options)
+static bool takes_descendants(const struct target_options *options)
 {
-    return options->pid ? options->subprocesses : !options->no_subprocesses;
+    return options->first_pid ? options->subprocesses : !options->no_subprocesses;
 }
 
 struct run {
-    const struct agent_run_options *options;
+    const struct target_options *options;
     struct agent_run_result result;
     struct event_loop loop;
     struct injector injector;
@@ -63,9 +63,8 @@ static bool launch(struct run *run, struct error *error)
     if (!preload_init(&preload, run->injector.library, program, run->injector.agent_socket.key,
                       takes_descendants(run->options), error))
         return false;
-    struct launch_options options = run->launch_options;
-    options.variables = preload.variables;
-    if (!launch_prepare(&run->loop.launch, &options, error)) return false;
+    run->launch_options.variables = preload.variables;
+    if (!launch_prepare(&run->loop.launch, &run->launch_options, error)) return false;
     run->result.pid = run->loop.launch.pid;
     return launch_release(&run->loop.launch, program, error);
 }
@@ -164,7 +163,7 @@ static bool check_results(const struct run *run)
 /* Returns whether the target was launched or found. */
 static bool start_and_measure(struct run *run, const struct agent_plan *plan, struct error *error)
 {
-    const struct agent_run_options *options = run->options;
+    const struct target_options *options = run->options;
     struct injector_options injection = {plan,
                                          takes_descendants(options),
                                          options->ignores_seccomp,
@@ -174,7 +173,7 @@ static bool start_and_measure(struct run *run, const struct agent_plan *plan, st
                                          track_process,
                                          run};
     if (!injector_init(&run->injector, injection, error)) return false;
-    bool begun = options->pid ? attach(run, error) : launch(run, error);
+    bool begun = options->first_pid ? attach(run, error) : launch(run, error);
     if (begun) measure(run);
     injector_deinit(&run->injector);
     VEC_EACH (tree, &run->trees) descendants_deinit(tree);
@@ -182,7 +181,7 @@ static bool start_and_measure(struct run *run, const struct agent_plan *plan, st
     return begun;
 }
 
-int agent_run(const struct agent_run_options *options, const struct agent_plan *plan, struct output_set *outputs,
+int agent_run(const struct target_options *options, const struct agent_plan *plan, struct output_set *outputs,
               struct profile *(*finish)(void *context, const struct agent_run_result *result))
 {
     struct run run = {.options = options,
@@ -193,8 +192,8 @@ int agent_run(const struct agent_run_options *options, const struct agent_plan *
                       .launch_options.argv = options->command};
     struct error error;
     VEC_EACH (pid, &options->pids) input_guard_add_process(&outputs->guard, *pid);
-    if (!output_set_check(outputs, (struct output_facts){.pid = options->pid, .start = time(NULL)}, &error) ||
-        !event_loop_init(&run.loop, options->pid ? NULL : &run.launch_options, NULL, &error)) {
+    if (!output_set_check(outputs, (struct output_facts){.pid = options->first_pid, .start = time(NULL)}, &error) ||
+        !event_loop_init(&run.loop, options->first_pid ? NULL : &run.launch_options, NULL, &error)) {
         message_error("%s", error.message);
         return STATUS_FAILED;
     }

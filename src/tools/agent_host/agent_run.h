@@ -6,15 +6,7 @@
 #include "inject/plan.h"
 #include "resolve/sources.h"
 #include "session/output_set.h"
-
-struct agent_run_options {
-    pid_list pids;
-    process_id pid; /* the first of them, or 0 */
-    char *const *command;
-    int64_t duration;
-    bool subprocesses, no_subprocesses; /* whichever was given last */
-    bool keep_running, ignores_seccomp;
-};
+#include "session/target_options.h"
 
 struct agent_run_result {
     process_id pid; /* of the first target, or of the command */
@@ -34,5 +26,5 @@ void agent_run_complete(const struct agent_run_result *result, struct profile *p
  * also calls `finish` for each snapshot. It prints its own errors, waits for a launched command or ends it, and returns
  * pyprof's exit status.
  */
-int agent_run(const struct agent_run_options *options, const struct agent_plan *plan, struct output_set *outputs,
+int agent_run(const struct target_options *options, const struct agent_plan *plan, struct output_set *outputs,
               struct profile *(*finish)(void *context, const struct agent_run_result *result));

@@ -12,14 +12,12 @@ static struct profile *finish(void *context, const struct agent_run_result *resu
     return collector->profile;
 }
 
-int calls_run(const struct calls_options *options, struct output_set *outputs)
+int calls_run(const struct target_options *target, struct calls_settings settings, struct output_set *outputs)
 {
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
     profile.keeps_arguments = outputs->keeps_arguments;
-    CLEANUP(calls_collector_deinit)
-    struct calls_collector collector = {
-        .settings = {.builtins = options->builtins, .most_stacks = options->most_stacks}, .profile = &profile};
+    CLEANUP(calls_collector_deinit) struct calls_collector collector = {.profile = &profile, .settings = settings};
     struct agent_plan plan = calls_collector_init(&collector);
-    return agent_run(&options->run, &plan, outputs, finish);
+    return agent_run(target, &plan, outputs, finish);
 }

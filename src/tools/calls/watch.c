@@ -8,7 +8,7 @@
 
 enum {
     ROUND = 50 * MILLISECOND,
-    IDLE_PARTS = 50, /* rounds take at most one part in so many of a CPU */
+    IDLE_PARTS = 50, /* rounds take at most 2% of a CPU */
     QUIET = 10 * MILLISECOND,
 };
 
@@ -39,7 +39,7 @@ static void learn_name(const struct look *look, struct watched_thread *thread, c
 {
     struct tstate tstate;
     thread->looks++;
-    if (thread->name || thread->looks & (thread->looks - 1)) return; /* ever more rarely: it may never get one */
+    if (thread->name || !IS_POWER_OF_TWO(thread->looks)) return; /* ever less often: it may never get a name */
     if (!find_tstate(look, readings->pthread, &tstate) || tstate.tid != readings->tid) return;
     uint64_t registry = thread_names_registry(look->reader, tstate.interp);
     byte_buffer name = {0};
@@ -78,12 +78,6 @@ static void look_at(const struct look *look, struct watched_thread *thread, stru
     look->watch->displaced |= is_displaced(look, readings.pthread);
 }
 
-static int64_t own_cpu(void)
-{
-    int64_t time;
-    return clock_read(CLOCK_THREAD_CPUTIME_ID, &time) ? time : 0;
-}
-
 void watch_look(struct watch *watch, const struct agent_process *agent, struct page_cache *pages,
                 struct profile *profile, bool thorough)
 {
@@ -95,7 +89,7 @@ void watch_look(struct watch *watch, const struct agent_process *agent, struct p
     while (watch->threads.count < MIN(count, CALLS_MOST_THREADS)) VEC_PUSH(&watch->threads, (struct watched_thread){0});
     if (agent->ended) return;
 
-    int64_t cpu = own_cpu();
+    int64_t cpu = os_thread_own_cpu();
     for (size_t i = first; i < watch->threads.count; i++) look_at(&look, &watch->threads.items[i], body->threads[i]);
-    if (round) watch->next_round = look.now + MAX(ROUND, (own_cpu() - cpu) * IDLE_PARTS);
+    if (round) watch->next_round = look.now + MAX(ROUND, (os_thread_own_cpu() - cpu) * IDLE_PARTS);
 }

@@ -2,10 +2,8 @@
 #include "cpython/layout.h"
 #include "platform/access.h"
 #include "platform/clock.h"
-#include "sampler/process_tree.h"
 #include "tools/doctor/doctor.h"
 #include "tools/doctor/finding.h"
-#include "tools/doctor/system.h"
 #include "util/alloc.h"
 #include "util/command_line.h"
 

@@ -5,7 +5,7 @@
 #include "tools/dump/dump.h"
 #include "util/alloc.h"
 
-/* The first release whose frames that are called from C stand on a shim. */
+/* From this release on, the interpreter puts a shim frame below each frame that is called from C. */
 enum {
     FIRST_WITH_SHIMS = 0x030c0000
 };

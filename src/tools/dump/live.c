@@ -1,6 +1,6 @@
 /*
- * Dumping a live process. It is a job of the sampler process, which finds the interpreters, and which neither Ctrl-Z
- * nor the death of pyprof can catch while it holds a thread.
+ * Dumping a live process. It is a job of the sampler process, so that neither Ctrl-Z nor the death of pyprof can
+ * leave a thread stopped.
  */
 #include "platform/clock.h"
 #include "sampler/capture.h"
@@ -11,8 +11,8 @@
 #include "util/alloc.h"
 
 /* A thread stops once it has a CPU and leaves the kernel. */
-#define STOP_PATIENCE (2 * SECOND)
-#define SILENCE_PATIENCE (15 * SECOND)
+#define STOP_TIMEOUT (2 * SECOND)
+#define SILENCE_TIMEOUT (15 * SECOND) /* without a record, after which the sampler process counts as stuck */
 
 struct dumper {
     struct poller *reader; /* the read engine, for running threads that may not or cannot be stopped */
@@ -34,8 +34,7 @@ static void send_thread(struct dumper *dumper, struct thread *thread, struct wai
 static void read_running(struct dumper *dumper, struct thread *thread)
 {
     engine_read_copy(dumper->reader, dumper->target, thread);
-    copier_send(dumper->sender.copier, dumper->target, thread, clock_now());
-    sender_finish_thread(&dumper->sender, dumper->target, thread, (struct wait_reason){.kind = WAIT_NONE});
+    send_thread(dumper, thread, (struct wait_reason){.kind = WAIT_NONE});
 }
 
 /* Returns false if the thread moved meanwhile. */
@@ -99,7 +98,7 @@ static void dump_threads(struct dumper *dumper)
         if ((*thread)->moved) try_thread(dumper, *thread);
         stopper_poll(&dumper->stopper);
     }
-    stopper_finish(&dumper->stopper, clock_now() + STOP_PATIENCE);
+    stopper_finish(&dumper->stopper, clock_now() + STOP_TIMEOUT);
 }
 
 static void dump_process(struct dumper *dumper, struct target *target)
@@ -165,13 +164,13 @@ static void destroy(void *state)
 const struct sampler_job dump_job = {
     "--internal-dump", sizeof(struct dump_options), run, wind_down, must_hold_on, destroy};
 
-/* Naming goes on here while the sampler copies. */
+/* Resolves the records while the sampler process goes on copying. */
 static void receive(struct dump *dump, struct capture *capture)
 {
     for (int64_t heard_at = clock_now(); capture->status->phase != SAMPLER_FINISHED;) {
         if (dump_take_records(dump, capture->stream))
             heard_at = clock_now();
-        else if (clock_now() - heard_at > SILENCE_PATIENCE)
+        else if (clock_now() - heard_at > SILENCE_TIMEOUT)
             capture_abandon(capture);
         else if (EVENTS_WAIT(clock_now() + MILLISECOND, &capture->sampler.channel))
             capture_acknowledge(capture);

@@ -26,18 +26,6 @@ static void note_count(struct heap_collector *collector, const char *before, uin
     if (count) profile_add_note(collector->builder.profile, note);
 }
 
-void heap_collector_init(struct heap_collector *collector, struct profile *profile, enum native_mode mode,
-                         size_t stack_bytes)
-{
-    collector->body_size = sizeof(struct heap_body) + stack_bytes;
-    collector->modules = module_set_create();
-    stack_builder_init(&collector->builder, profile, mode);
-    profile->weights = HEAP_WEIGHTS;
-    profile->cost = WEIGHT_ALLOCATED;
-    note_count(collector, "Blocks of less than", collector->settings.sample_bytes,
-               "bytes were sampled, so their figures are estimates.");
-}
-
 void heap_collector_deinit(struct heap_collector *collector)
 {
     stack_builder_deinit(&collector->builder);
@@ -108,8 +96,16 @@ static void process_removed(void *context, struct agent_process *agent)
     heap_stacks_deinit(&state->stacks);
 }
 
-struct agent_plan heap_collector_plan(struct heap_collector *collector)
+struct agent_plan heap_collector_init(struct heap_collector *collector, struct profile *profile, enum native_mode mode,
+                                      size_t stack_bytes)
 {
+    collector->body_size = sizeof(struct heap_body) + stack_bytes;
+    collector->modules = module_set_create();
+    stack_builder_init(&collector->builder, profile, mode);
+    profile->weights = HEAP_WEIGHTS;
+    profile->cost = WEIGHT_ALLOCATED;
+    note_count(collector, "Blocks of less than", collector->settings.sample_bytes,
+               "bytes were sampled, so their figures are estimates.");
     return (struct agent_plan){.agent = "heap",
                                .body_size = collector->body_size,
                                .settings = &collector->settings,
@@ -140,18 +136,18 @@ void heap_collector_explain(struct heap_collector *collector)
 
 void heap_collector_finish(struct heap_collector *collector)
 {
-    heap_pools_note(&collector->pools, collector->builder.profile);
+    struct profile *profile = collector->builder.profile;
+    heap_pools_note(&collector->pools, profile);
     if (collector->has_subinterpreters)
-        profile_add_note(collector->builder.profile,
+        profile_add_note(profile,
                          "The program ran several interpreters, and each stack has the Python frames of only one.");
     if (collector->limited)
-        profile_add_note(collector->builder.profile,
+        profile_add_note(profile,
                          "The target has a limit on its address space. If it had 128 MiB to spare, the attach has made "
                          "malloc set 64 MiB of that aside for threads, until the process ends.");
     if (collector->unmeasured)
-        profile_add_note(collector->builder.profile,
-                         "The target could not read /proc/self/pagemap, so its mappings count "
-                         "in full although they may never have been touched.");
+        profile_add_note(profile, "The target could not read /proc/self/pagemap, so its mappings count "
+                                  "in full although they may never have been touched.");
     note_count(
         collector, "The table of stacks was full, so", collector->sums.overflow,
         "allocations are listed under [truncated]; raise --stack-memory, or the limit on the target's address space.");
@@ -160,5 +156,5 @@ void heap_collector_finish(struct heap_collector *collector)
     note_count(collector, "Another tool or allocator has taken over", collector->foreign,
                "references to malloc and related functions, so blocks may be missing or seem leaked.");
     if (collector->damaged)
-        profile_add_note(collector->builder.profile, "The target overwrote the agent's memory, so stacks are missing.");
+        profile_add_note(profile, "The target overwrote the agent's memory, so stacks are missing.");
 }

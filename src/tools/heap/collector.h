@@ -1,4 +1,5 @@
-/* pyprof's side of the heap agent: it follows the body of each process, and makes one profile of them all. */
+/* pyprof's side of the heap agent: it reads what the agent records in each process, and makes one profile of them all.
+ */
 #pragma once
 
 #include "inject/plan.h"
@@ -21,12 +22,11 @@ struct heap_collector {
     bool limited; /* some process that was attached to has an RLIMIT_AS */
 };
 
-/* Set the settings and `attached` before. `stack_bytes` is how much of each body may hold stacks. */
-void heap_collector_init(struct heap_collector *collector, struct profile *profile, enum native_mode mode,
-                         size_t stack_bytes);
+/* Set the settings and `attached` before. `stack_bytes` is how much of each process's shared memory may hold stacks. */
+struct agent_plan heap_collector_init(struct heap_collector *collector, struct profile *profile, enum native_mode mode,
+                                      size_t stack_bytes);
 void heap_collector_deinit(struct heap_collector *collector);
 
-struct agent_plan heap_collector_plan(struct heap_collector *collector);
 /* Once all processes are gone, these add notes to the profile: on how to read its figures, and on what was lost. */
 void heap_collector_explain(struct heap_collector *collector);
 void heap_collector_finish(struct heap_collector *collector);

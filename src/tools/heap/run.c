@@ -10,7 +10,7 @@ static struct profile *finish(void *context, const struct agent_run_result *resu
     struct profile *profile = collector->builder.profile;
     size_t note = profile->notes.count;
     heap_collector_explain(collector);
-    /* Those notes go to stderr only if some output has no place for them. */
+    /* The notes that explain the figures go to stderr only if some output has no place for notes. */
     if (!result->outputs->lacks_notes) note = profile->notes.count;
     heap_collector_finish(collector);
     agent_run_complete(result, profile);
@@ -18,7 +18,7 @@ static struct profile *finish(void *context, const struct agent_run_result *resu
     return profile;
 }
 
-int heap_run(const struct heap_options *options, struct output_set *outputs)
+int heap_run(const struct target_options *target, const struct heap_options *options, struct output_set *outputs)
 {
     if (!CPU_HAS_HEAP_AGENT) {
         message_error("pyprof has no heap agent for " CPU_NAME "; `pyprof heap` works on x86-64 only");
@@ -31,8 +31,7 @@ int heap_run(const struct heap_options *options, struct output_set *outputs)
     struct heap_collector collector = {.settings = {.sample_bytes = options->sample_bytes,
                                                     .small_objects = options->small_objects,
                                                     .separate_threads = outputs->export.threads},
-                                       .attached = options->run.pid};
-    heap_collector_init(&collector, &profile, options->native, options->stack_bytes);
-    struct agent_plan plan = heap_collector_plan(&collector);
-    return agent_run(&options->run, &plan, outputs, finish);
+                                       .attached = target->first_pid};
+    struct agent_plan plan = heap_collector_init(&collector, &profile, target->native, options->stack_bytes);
+    return agent_run(target, &plan, outputs, finish);
 }

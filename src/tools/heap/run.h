@@ -5,10 +5,8 @@
 #include "tools/heap/collector.h"
 
 struct heap_options {
-    struct agent_run_options run;
-    enum native_mode native;
     uint64_t sample_bytes, stack_bytes;
     bool small_objects;
 };
 
-int heap_run(const struct heap_options *options, struct output_set *outputs);
+int heap_run(const struct target_options *target, const struct heap_options *options, struct output_set *outputs);

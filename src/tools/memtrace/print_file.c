@@ -46,7 +46,7 @@ static bool print_summary(const struct memtrace_options *options, FILE *in)
     bool sound = report_status(options->input, status, trace, &error);
     struct memtrace shown = *trace;
     AUTO_FREE char *command = command_line_strip(trace->scope.command);
-    if (!options->keeps_arguments) shown.scope.command = command;
+    if (!options->target.keeps_arguments) shown.scope.command = command;
     AUTO_FREE char *text = trace_summary_text(&summary, &shown, options->limit ? options->limit : SIZE_MAX);
     if (sound) fputs(text, stdout);
     trace_decoder_destroy(decoder);
@@ -94,7 +94,7 @@ int memtrace_read(const struct memtrace_options *options)
     self_survive_closed_pipes();
     FILE *in = strcmp(options->input, "-") == 0 ? stdin : fopen(options->input, "re");
     if (!in) {
-        message_error("cannot read '%s': %s", options->input, strerror(errno));
+        message_error("cannot read '%s': %m", options->input);
         return STATUS_FAILED;
     }
     bool printed = print(options, in);

@@ -1,6 +1,7 @@
 /* The two jobs of `pyprof memtrace`: tracing a command, which is in the operating system's folder, and --read. */
 #pragma once
 
+#include "session/target_options.h"
 #include "tools/memtrace/printer.h"
 #include "tools/memtrace/summary.h"
 
@@ -10,15 +11,13 @@
 struct memtrace_options {
     const char *output; /* NULL if none was given */
     struct summary_caches caches;
-    bool keeps_arguments;
     uint32_t limit; /* on the summary's functions; 0 if none was given */
 
     const char *input;
     const struct trace_format *format; /* NULL for the summary */
 
-    char *const *command;
-    const char *only; /* a Python function, or NULL */
-    bool whole_process, fetches;
+    struct target_options target;
+    bool fetches;
     uint64_t max_size;
 };
 

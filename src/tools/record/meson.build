@@ -1,4 +1,4 @@
 record = declare_dependency(
-  link_with: static_library('record', 'cpu_summary.c', 'record.c', 'summary.c', dependencies: session),
+  link_with: static_library('record', 'record.c', 'summary.c', dependencies: session),
   dependencies: session,
 )

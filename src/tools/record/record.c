@@ -268,20 +268,16 @@ static int run(struct recording *recording)
     return status;
 }
 
-static int run_controlled(struct recording *recording)
-{
-    struct error error;
-    bool opened = control_open(&recording->control, &error);
-    if (!opened) message_error("%s", error.message);
-    int status = opened ? run(recording) : STATUS_FAILED;
-    events_close(&recording->control);
-    AUTO_FREE char *line = alloc_printf("status %d", status);
-    control_tell(line);
-    return status;
-}
-
 int record_run(struct record_options *options)
 {
     struct recording recording = {.options = options};
-    return options->controlled ? run_controlled(&recording) : run(&recording);
+    if (!options->controlled) return run(&recording);
+    struct error error;
+    bool opened = control_open(&recording.control, &error);
+    if (!opened) message_error("%s", error.message);
+    int status = opened ? run(&recording) : STATUS_FAILED;
+    events_close(&recording.control);
+    AUTO_FREE char *line = alloc_printf("status %d", status);
+    control_tell(line);
+    return status;
 }

@@ -1,4 +1,4 @@
 report = declare_dependency(
-  link_with: static_library('report', 'diff.c', 'report.c', dependencies: [session, importing]),
+  link_with: static_library('report', 'report.c', dependencies: [session, importing]),
   dependencies: [session, importing],
 )

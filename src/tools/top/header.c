@@ -31,8 +31,7 @@ static void add_wait(struct shares *shares, const char *name, uint64_t time)
 static int compare_waits(const void *a, const void *b)
 {
     const struct wait_share *left = a, *right = b;
-    if (left->time == right->time) return strcmp(left->name, right->name);
-    return left->time < right->time ? 1 : -1;
+    return left->time != right->time ? COMPARE(right->time, left->time) : strcmp(left->name, right->name);
 }
 
 static void gather(const struct view *view, struct shares *shares)

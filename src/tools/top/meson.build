@@ -1,6 +1,5 @@
 top_uses = [session, dependency('ncursesw')]
 top_sources = files(
-  'draw.c',
   'header.c',
   'keys.c',
   'pages.c',

@@ -36,26 +36,30 @@ static size_t add_group(struct view *view, const struct ranking *ranking, enum g
     return kept - first;
 }
 
-static void build_table(struct view *view, const struct ranking *ranking)
+static void build_table(struct view *view)
 {
     static const char *const reasons[] = {
         [COUNT_ON_CPU] = "No time on the CPU yet. --idle, or the key i, counts waiting too.",
         [COUNT_ALL] = "No samples yet.",
         [COUNT_GIL] = "No thread has held the GIL yet.",
     };
-    if (add_group(view, ranking, view->by_line ? GROUP_LINES : GROUP_FUNCTIONS, view->order)) return;
+    CLEANUP(ranking_deinit) struct ranking ranking;
+    ranking_init(&ranking, &view->tally, view->scope, view->counting);
+    if (add_group(view, &ranking, view->by_line ? GROUP_LINES : GROUP_FUNCTIONS, view->order)) return;
     bool begun = view->tally.latest.time > view->tally.first.time;
     add_text(view, ROW_TEXT,
              *view->filter ? "Nothing matches the filter." : reasons[begun ? view->counting : COUNT_ALL]);
 }
 
-static void build_function(struct view *view, const struct ranking *ranking)
+static void build_function(struct view *view)
 {
     static const struct {
         enum grouping grouping;
         const char *heading;
     } sections[] = {{GROUP_ITS_CALLERS, "Callers"}, {GROUP_ITS_CALLEES, "Callees"}, {GROUP_ITS_LINES, "Hot lines"}};
-    if (!add_group(view, ranking, GROUP_ITSELF, view->order))
+    CLEANUP(ranking_deinit) struct ranking ranking;
+    ranking_init(&ranking, &view->tally, view->scope, view->counting);
+    if (!add_group(view, &ranking, GROUP_ITSELF, view->order))
         VEC_PUSH(&view->rows, (struct row){ROW_FRAME, .frame = view->here.subject,
                                            .label = label_row(view, view->here.subject, false)});
     /* This page shows where the function's time goes, so it sorts by total time even if the table sorts by own. */
@@ -63,7 +67,7 @@ static void build_function(struct view *view, const struct ranking *ranking)
     for (size_t i = 0; i < ARRAY_LENGTH(sections); i++) {
         add_text(view, ROW_TEXT, "");
         add_text(view, ROW_HEADING, sections[i].heading);
-        if (!add_group(view, ranking, sections[i].grouping, order)) add_text(view, ROW_TEXT, "none");
+        if (!add_group(view, &ranking, sections[i].grouping, order)) add_text(view, ROW_TEXT, "none");
     }
 }
 
@@ -162,21 +166,13 @@ static void build_help(struct view *view)
     for (size_t i = 0; i < ARRAY_LENGTH(lines); i++) add_text(view, ROW_TEXT, lines[i]);
 }
 
-static void build_ranked(struct view *view, void (*build)(struct view *, const struct ranking *))
-{
-    struct ranking ranking;
-    ranking_init(&ranking, &view->tally, view->scope, view->counting);
-    build(view, &ranking);
-    ranking_deinit(&ranking);
-}
-
 void pages_rebuild(struct view *view)
 {
     header_build(view);
     rows_clear(&view->rows);
     switch (view->here.page) {
-    case PAGE_TABLE: build_ranked(view, build_table); break;
-    case PAGE_FUNCTION: build_ranked(view, build_function); break;
+    case PAGE_TABLE: build_table(view); break;
+    case PAGE_FUNCTION: build_function(view); break;
     case PAGE_THREADS: build_threads(view); break;
     case PAGE_HELP: build_help(view); break;
     }

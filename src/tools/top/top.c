@@ -1,14 +1,11 @@
 #include "tools/top/top.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "cpython/layout.h"
 #include "platform/clock.h"
-#include "sampler/engine.h"
 #include "session/exit_status.h"
-#include "session/output_set.h"
 #include "session/session.h"
 #include "tools/top/pages.h"
 #include "tools/top/plain.h"
@@ -197,7 +194,7 @@ static void print_table(struct top *top, size_t rows)
     AUTO_FREE char *table = plain_table(&top->view, rows);
     if (session_print(&top->session, table)) return;
     top->output_failed = errno != EPIPE; /* or else the reader has seen enough */
-    if (top->output_failed) message_error("cannot write the table: %s", strerror(errno));
+    if (top->output_failed) message_error("cannot write the table: %m");
     session_stop(&top->session);
 }
 

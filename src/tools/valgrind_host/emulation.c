@@ -1,10 +1,10 @@
 #include "tools/valgrind_host/emulation.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "platform/file.h"
 #include "platform/linux/proc.h"
 #include "util/alloc.h"
 #include "util/macros.h"
@@ -12,7 +12,7 @@
 bool emulation_init(struct emulation *emulation, const struct emulation_options *options, struct error *error)
 {
     *emulation = (struct emulation){.listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
-                                    .spare_fd = open("/", O_PATH | O_CLOEXEC),
+                                    .spare_fd = file_reserve_handle(),
                                     .address.sun_family = AF_UNIX};
     names_init(&emulation->names, options);
     /* Given no name, the kernel picks one in the abstract namespace, which leaves no file behind. */
@@ -31,11 +31,6 @@ void emulation_deinit(struct emulation *emulation)
     map_deinit(&emulation->connected);
     map_deinit(&emulation->allowed);
     names_deinit(&emulation->names);
-}
-
-const char *emulation_socket_name(const struct emulation *emulation)
-{
-    return emulation->address.sun_path + 1;
 }
 
 void emulation_expect(struct emulation *emulation, pid_t pid)
@@ -58,7 +53,7 @@ static void refuse_connection(struct emulation *emulation)
     int connection = accept4(emulation->listener, NULL, NULL, SOCK_CLOEXEC);
     emulation->outcome.refused += connection >= 0;
     cleanup_close(&connection);
-    emulation->spare_fd = open("/", O_PATH | O_CLOEXEC);
+    emulation->spare_fd = file_reserve_handle();
 }
 
 static void accept_connections(struct emulation *emulation)

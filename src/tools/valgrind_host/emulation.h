@@ -22,16 +22,15 @@ struct emulation {
     VEC(struct program *) programs; /* those connected now */
 
     int listener, spare_fd;
-    struct sockaddr_un address;
-    struct map allowed;   /* the ids of the processes that may connect, and whose children may */
-    struct map connected; /* the ids of those that have connected */
+    struct sockaddr_un address; /* in the abstract namespace: a zero byte, then the name */
+    struct map allowed;         /* the ids of the processes that may connect, and whose children may */
+    struct map connected;       /* the ids of those that have connected */
     size_t execs, followed_execs;
 };
 
 /* The options and the emulation must stay at their addresses. Call emulation_deinit() even after a failure. */
 bool emulation_init(struct emulation *emulation, const struct emulation_options *options, struct error *error);
 void emulation_deinit(struct emulation *emulation);
-const char *emulation_socket_name(const struct emulation *emulation);
 /* Allows this process and its children to connect. */
 void emulation_expect(struct emulation *emulation, process_id pid);
 

@@ -5,7 +5,7 @@ valgrind_platform = valgrind.found() ? valgrind.get_variable('platform') : 'abse
 valgrind_host_uses = [session]
 valgrind_host = declare_dependency(
   link_with: static_library('valgrind_host',
-    'command.c', 'emulation.c', 'names.c', 'program.c', 'valgrind_run.c',
+    'emulation.c', 'names.c', 'program.c', 'valgrind_run.c',
     c_args: '-DVALGRIND_PLATFORM="@0@"'.format(valgrind_platform),
     dependencies: valgrind_host_uses,
   ),

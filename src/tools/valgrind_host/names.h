@@ -3,8 +3,18 @@
 
 #include "pyprof/tool.h"
 #include "resolve/sources.h"
-#include "tools/valgrind_host/options.h"
+#include "resolve/stack_builder.h"
 #include "util/error.h"
+
+/* What to run under the Valgrind tool, and which part of it to measure. */
+struct emulation_options {
+    char *const *command;
+    const char *mode;                  /* the name of one of the tool's modes */
+    const char *const *tool_arguments; /* that mode's own options, ending with NULL; or NULL */
+    const char *only;                  /* a Python function, or NULL */
+    bool whole_process, lines;
+    enum native_mode native;
+};
 
 /* The function that a label stands for. The tool knows native functions only by these numbers. */
 struct labelled {

@@ -12,7 +12,7 @@ enum {
     CODE_STRUCT_SIZE = 256,
     LONGEST_PART = BPF_MOST_STACK_BYTES,
     LONGEST_NAME_BYTES = 17 << 10,           /* more than the engine keeps of the widest name */
-    MOST_HASHED_BYTES = LONGEST_PART - PAGE, /* in one sample; what is hashed can thus be shipped */
+    MOST_HASHED_BYTES = LONGEST_PART - PAGE, /* in one sample; what is hashed can thus be sent */
 };
 
 /* Set in a fingerprint that leaves out the line table, which may therefore be another code object's. */
@@ -96,7 +96,7 @@ static __always_inline void note_part(struct bpf_code_part *part, uint64_t addre
     part->size = size <= LONGEST_PART ? (uint32_t)size : 0; /* the engine then reads it from the process */
 }
 
-static __noinline bool ship_code(const struct job *job, uint64_t code, uint64_t fingerprint)
+static __noinline bool send_code(const struct job *job, uint64_t code, uint64_t fingerprint)
 {
     const struct layout *layout = &job->runtime->layout;
     struct bpf_code *header = &job->scratch->code;
@@ -164,7 +164,7 @@ static __always_inline uint64_t code_announce(const struct job *job, uint64_t co
     if (seen->address == code) return seen->fingerprint;
     uint64_t fingerprint = fingerprint_of(job, code);
     uint64_t *slot = &job->shared->shipped[fingerprint % BPF_SHIPPED_SLOTS];
-    if (fingerprint && *slot != fingerprint && ship_code(job, code, fingerprint)) *slot = fingerprint;
+    if (fingerprint && *slot != fingerprint && send_code(job, code, fingerprint)) *slot = fingerprint;
     *seen = (struct seen_code){code, fingerprint};
     return fingerprint;
 }

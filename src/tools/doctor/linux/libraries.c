@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "binary/binary.h"
+#include "tools/doctor/doctor.h"
 #include "tools/doctor/finding.h"
-#include "tools/doctor/system.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -58,8 +58,8 @@ static void add_libraries(library_list *libraries, struct map *seen, const struc
 static int compare_libraries(const void *first, const void *second)
 {
     const struct library *a = first, *b = second;
-    if (a->detail != b->detail) return a->detail < b->detail ? -1 : 1;
-    if (a->origin != b->origin) return a->origin < b->origin ? -1 : 1;
+    if (a->detail != b->detail) return COMPARE(a->detail, b->detail);
+    if (a->origin != b->origin) return COMPARE(a->origin, b->origin);
     return strcmp(a->path, b->path);
 }
 

@@ -9,7 +9,6 @@
 #include "sampler/engine.h"
 #include "tools/doctor/doctor.h"
 #include "tools/doctor/finding.h"
-#include "tools/doctor/system.h"
 
 /* Only an attempt shows what a seccomp filter or a security module allows. */
 static bool can_read_own_child(struct error *error)

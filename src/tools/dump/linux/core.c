@@ -155,7 +155,7 @@ bool dump_core(struct dump *dump, const char *path, const struct dump_options *o
     CLEANUP(core_file_deinit) struct core_file core;
     if (!core_file_init(&core, path, error)) return false;
 
-    self_prepare_to_sample(); /* each binary takes descriptors */
+    self_raise_descriptor_limit(); /* each binary takes descriptors */
     struct capture_options capture = sender_capture_options(options);
     CLEANUP(dumper_deinit)
     struct core_dumper dumper = {.sender = {.options = options, .copier = &dumper.copier},

@@ -1,7 +1,6 @@
 #include "tools/dump/linux/core_file.h"
 
 #include <gelf.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/procfs.h>
@@ -125,17 +124,11 @@ void core_file_deinit(struct core_file *core)
     maps_deinit(&core->files);
 }
 
-static int compare_address(const void *key, const void *element)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const Elf64_Phdr *segment = element;
-    return address < segment->p_vaddr ? -1 : address - segment->p_vaddr >= segment->p_memsz;
-}
-
 const Elf64_Phdr *core_file_segment(const struct core_file *core, uint64_t address)
 {
-    if (!core->segments.count) return NULL;
-    return bsearch(&address, core->segments.items, core->segments.count, sizeof(Elf64_Phdr), compare_address);
+    size_t count = VEC_COUNT_LEADING(each, &core->segments, each->p_vaddr <= address);
+    const Elf64_Phdr *segment = count ? &core->segments.items[count - 1] : NULL;
+    return segment && address - segment->p_vaddr < segment->p_memsz ? segment : NULL;
 }
 
 size_t core_file_read(const struct core_file *core, uint64_t address, void *buffer, size_t size)

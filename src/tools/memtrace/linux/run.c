@@ -1,7 +1,5 @@
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "platform/clock.h"
@@ -24,7 +22,7 @@ enum {
 };
 
 struct tracing {
-    struct receiver receiver; /* first, so that it leads to the rest */
+    struct receiver receiver; /* first, so that a pointer to it points to this struct too */
     const struct memtrace_options *options;
     struct valgrind_run run;
     struct atomic_file file;
@@ -40,7 +38,7 @@ static bool take(struct receiver *receiver, struct program *program, const struc
 {
     struct tracing *tracing = (struct tracing *)receiver;
     if (!program->state) {
-        AUTO_FREE char *command = command_line_text(program->command, tracing->options->keeps_arguments);
+        AUTO_FREE char *command = command_line_text(program->command, tracing->options->target.keeps_arguments);
         program->state =
             trace_source_create(tracing->writer, &tracing->run.emulation.names.frames, (uint32_t)program->pid, command);
     }
@@ -93,14 +91,15 @@ static void begin(struct tracing *tracing)
     trace_summary_init(&tracing->summary, &options->caches);
     struct trace_consumer consumer = trace_summary_consumer(&tracing->summary);
     tracing->decoder = trace_decoder_create(&consumer);
-    AUTO_FREE char *packed = command_line_pack(options->command);
-    AUTO_FREE char *command = command_line_text(packed, options->keeps_arguments);
-    struct stat status;
-    bool may_stall = fstat(tracing->file.fd, &status) != 0 || S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
-    tracing->writer = trace_writer_create(
-        &(struct trace_writer_options){tracing->file.fd, options->max_size, summarize, tracing,
-                                       may_stall ? await_room : NULL},
-        &(struct trace_scope){command, options->only ? options->only : "", options->whole_process, options->fetches});
+    AUTO_FREE char *packed = command_line_pack(options->target.command);
+    AUTO_FREE char *command = command_line_text(packed, options->target.keeps_arguments);
+    struct file_info info;
+    bool may_stall = !file_info_of(tracing->file.fd, &info) || info.kind == FILE_KIND_PIPE;
+    tracing->writer =
+        trace_writer_create(&(struct trace_writer_options){tracing->file.fd, options->max_size, summarize, tracing,
+                                                           may_stall ? await_room : NULL},
+                            &(struct trace_scope){command, options->target.only ? options->target.only : "",
+                                                  options->target.whole_process, options->fetches});
     tracing->receiver = (struct receiver){.take = take, .finish = finish_program, .tick = tick};
 }
 
@@ -162,9 +161,6 @@ static bool report(struct tracing *tracing)
 
 static int trace_into(struct tracing *tracing)
 {
-    /* The command has started, and so does not inherit this. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     begin(tracing);
     valgrind_run_serve(&tracing->run, &tracing->receiver);
     bool succeeded = report(tracing);
@@ -182,7 +178,7 @@ static int trace_into(struct tracing *tracing)
 static bool prepare_file(struct tracing *tracing, const char *path, struct output_rules *rules, struct error *error)
 {
     CLEANUP(input_guard_deinit) struct input_guard guard = {0};
-    input_guard_add_command(&guard, tracing->options->command);
+    input_guard_add_command(&guard, tracing->options->target.command);
     if (!input_guard_check(&guard, path, error) || !atomic_file_check(path, rules, error)) return false;
     if (!output_name_is_stream(path)) return true;
     struct error cause;
@@ -195,8 +191,9 @@ static bool prepare_file(struct tracing *tracing, const char *path, struct outpu
 int memtrace_run(const struct memtrace_options *options)
 {
     const char *tool_arguments[] = {options->fetches ? TRACE_OPTION_FETCHES : NULL, NULL};
-    struct emulation_options run = {options->command,       TRACE_MODE,    tool_arguments,       options->only,
-                                    options->whole_process, .lines = true, .native = NATIVE_NONE};
+    struct emulation_options run = {
+        options->target.command,       TRACE_MODE,    tool_arguments,       options->target.only,
+        options->target.whole_process, .lines = true, .native = NATIVE_NONE};
     AUTO_FREE char *stem = output_name_default_stem(0, run.command);
     AUTO_FREE char *pattern = options->output ? alloc_string(options->output) : alloc_printf("%s" EXTENSION, stem);
     struct output_facts facts = {.start = time(NULL)};
