@@ -28,8 +28,5 @@ sampler_sources = files(
   'task_poller.c',
   'unsampled.c',
 )
-sampler_sources += bpf_sources
-sampler = declare_dependency(
-  link_with: static_library('sampler', sampler_sources, dependencies: sampler_uses),
-  dependencies: sampler_uses,
-)
+sampler_library = static_library('sampler', sampler_sources, bpf_sources, dependencies: sampler_uses)
+sampler = declare_dependency(link_with: sampler_library, dependencies: sampler_uses)
