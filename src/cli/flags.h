@@ -7,6 +7,7 @@
 #include "util/alloc.h"
 #include "util/error.h"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the tables rely on this order */
 struct flag {
     char letter; /* or 0 */
     const char *name;

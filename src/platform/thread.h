@@ -77,6 +77,3 @@ const char *thread_wait_call_name(struct wait_reason wait);
 /* The calling thread's CPU time in nanoseconds, and the CPU that it is on. */
 int64_t os_thread_own_cpu(void);
 int os_thread_own_processor(void);
-
-/* Where the C library keeps the system's thread id in what a pthread_t points to. */
-extern const unsigned cpu_pthread_tid_offset;

@@ -4,6 +4,7 @@
  */
 #include "sampler/task_poller.h"
 
+#include "arch/cpu.h"
 #include "cpython/tasks.h"
 #include "platform/clock.h"
 #include "sampler/code_sender.h"
