@@ -54,7 +54,7 @@ class Child:
 
     def cpu_so_far(self) -> float:
         """Seconds used by the process and its living descendants."""
-        return sum(map(_cpu_time, _family(self.pid)))
+        return sum(map(_cpu_time, _process_tree(self.pid)))
 
     def wait_until_asleep(self) -> float:
         """Returns the monotonic time at which the process began its first sleep of more than 50 ms."""
@@ -82,9 +82,9 @@ def _cpu_time(pid: int) -> float:
     return 0.0
 
 
-def _family(pid: int) -> Iterator[int]:
+def _process_tree(pid: int) -> Iterator[int]:
     yield pid
     for children in Path(f"/proc/{pid}/task").glob("*/children"):
         with contextlib.suppress(OSError):
             for child in children.read_text().split():
-                yield from _family(int(child))
+                yield from _process_tree(int(child))

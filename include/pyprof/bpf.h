@@ -11,7 +11,7 @@ enum {
     BPF_MOST_KERNEL_FRAMES = 64,
     BPF_MOST_RUNTIMES = 2,
     BPF_MOST_PROCESSES = 2048,
-    BPF_SHIPPED_SLOTS = 1 << 16,
+    BPF_SENT_CODE_SLOTS = 1 << 16,
 };
 
 /* The one value of the map `shared`, which the engine maps into its memory. */
@@ -27,7 +27,7 @@ struct bpf_shared {
     uint64_t unreadable_pages; /* not in memory, where BPF cannot fault them in */
     uint64_t unfollowed;       /* processes past BPF_MOST_PROCESSES */
 
-    uint64_t shipped[BPF_SHIPPED_SLOTS]; /* fingerprints of code that was sent, each in the slot of its low bits */
+    uint64_t sent_code[BPF_SENT_CODE_SLOTS]; /* fingerprints of code that was sent, each in the slot of its low bits */
 };
 
 /* The values of the map `processes`. A child inherits its parent's, and an exec empties it. */

@@ -24,7 +24,7 @@ enum tool_record_type {
     TOOL_ENTERED,      /* the enum tool_code_flag of code that began to run, for the first time in this program */
     TOOL_UNDECODED,    /* the address of an instruction that Valgrind does not know */
     TOOL_FAULT,        /* an instruction has faulted, and the program has a handler for that */
-    TOOL_SETTLED,      /* nothing is left to send: the program may end now */
+    TOOL_FLUSHED,      /* nothing is left to send: the program may end now */
     TOOL_EXEC,         /* the same, before a call of exec */
 
     TOOL_MODE_RECORDS,              /* from here on they belong to one way of measuring */

@@ -17,7 +17,7 @@ static const struct command {
     {"top", "show live which functions take the time", command_top},
     {"dump", "show every thread's stack, now or in a core file", command_dump},
     {"calls", "count every call, with its CPU and wall time; puts code into the target", command_calls},
-    {"doctor", "check what works here, what does not, and the cure", command_doctor},
+    {"doctor", "check what works here, what does not, and how to fix it", command_doctor},
     {"heap", "record allocations, and find leaks and the peak; puts code into the target", command_heap},
     {"report", "read a stored profile, and print it or write it in any format", command_report},
     {"diff", "show which functions got slower or faster", command_diff},

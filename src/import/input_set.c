@@ -156,7 +156,7 @@ static bool read_side(const struct input_set *set, struct input *input, struct i
     profile->title = profile_string(profile, title);
     /* A damaged or empty profile would look like a great improvement. */
     if (input->is_damaged)
-        return error_set(error, "'%s' cannot be compared; `pyprof merge` saves the part that is sound", input->name);
+        return error_set(error, "'%s' cannot be compared; `pyprof merge` saves the part that is readable", input->name);
     return profile->entries.count || error_set(error, "'%s' has no samples to compare; record for longer", title);
 }
 

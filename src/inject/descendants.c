@@ -8,15 +8,15 @@
 #include "util/macros.h"
 
 /* A process that has only just started may still be a launcher, or be loading its interpreter. */
-#define INTERPRETER_PATIENCE (700 * MILLISECOND)
-/* For a safe moment. Once the measurement has begun it is the short one, as forks wait at the door meanwhile. */
-#define LONG_PATIENCE (5 * SECOND)
-#define SHORT_PATIENCE (500 * MILLISECOND)
-#define SEARCH_GAP (200 * MILLISECOND)
+#define INTERPRETER_TIMEOUT (700 * MILLISECOND)
+/* How long to wait for a safe point. The short one holds during the measurement, as forked children wait meanwhile. */
+#define LONG_TIMEOUT (5 * SECOND)
+#define SHORT_TIMEOUT (500 * MILLISECOND)
+#define SEARCH_PERIOD (200 * MILLISECOND)
 
 enum {
-    LOOKS_FOR_INTERPRETER = 10, /* at a newcomer, one each search */
-    DONE_WITH = UINT16_MAX,
+    MOST_CHECKS = 10, /* how many searches check a new process for an interpreter */
+    NO_MORE_CHECKS = UINT16_MAX,
 };
 
 struct search {
@@ -26,27 +26,27 @@ struct search {
     unsigned interpreters;
 };
 
-/* An exec makes it another. */
+/* After an exec, a process has another key. */
 static uint64_t key_of(pid_t pid)
 {
     return map_hash(&pid, sizeof pid, process_stack_start(pid));
 }
 
-static int64_t first_patience(int64_t duration)
+static int64_t first_timeout(int64_t duration)
 {
-    return duration ? MIN(LONG_PATIENCE, SHORT_PATIENCE + duration) : LONG_PATIENCE;
+    return duration ? MIN(LONG_TIMEOUT, SHORT_TIMEOUT + duration) : LONG_TIMEOUT;
 }
 
 /* Returns whether it has an interpreter. */
-static bool enter(struct search *search, pid_t pid, uint64_t key)
+static bool try_inject(struct search *search, pid_t pid, uint64_t key)
 {
     struct interpreter interpreter;
     struct error error;
     enum runtime_search found = interpreter_find(&interpreter, pid, 0, &error);
     if (found == RUNTIME_ABSENT) return false;
-    int64_t patience = search->is_first ? first_patience(search->descendants->duration) : SHORT_PATIENCE;
-    if (found == RUNTIME_REFUSED || !injector_inject(search->injector, pid, &interpreter, patience, &error)) {
-        if (pid != search->descendants->root && key_of(pid) != key) return false; /* it was on its way out */
+    int64_t timeout = search->is_first ? first_timeout(search->descendants->duration) : SHORT_TIMEOUT;
+    if (found == RUNTIME_REFUSED || !injector_inject(search->injector, pid, &interpreter, timeout, &error)) {
+        if (pid != search->descendants->root && key_of(pid) != key) return false; /* it has ended or called exec */
         search->injector->options.report_error(pid, error.message);
         search->injector->refusals++;
     }
@@ -54,7 +54,7 @@ static bool enter(struct search *search, pid_t pid, uint64_t key)
     return true;
 }
 
-/* A newcomer is passed over once: it may be a fork that is on its way to the door. */
+/* Skips a new process once: a forked child connects to the agent socket by itself. */
 static bool consider(struct search *search, pid_t pid)
 {
     if (injector_has(search->injector, pid)) {
@@ -62,10 +62,10 @@ static bool consider(struct search *search, pid_t pid)
         return true;
     }
     uint64_t key = key_of(pid);
-    uintptr_t looks = map_get(&search->descendants->known, key);
-    if (looks > LOOKS_FOR_INTERPRETER) return false;
-    bool has_interpreter = (looks || search->is_first) && enter(search, pid, key);
-    map_put(&search->descendants->known, key, has_interpreter ? DONE_WITH : search->is_first ? 1 : looks + 1);
+    uintptr_t checks = map_get(&search->descendants->checks, key);
+    if (checks > MOST_CHECKS) return false;
+    bool has_interpreter = (checks || search->is_first) && try_inject(search, pid, key);
+    map_put(&search->descendants->checks, key, has_interpreter ? NO_MORE_CHECKS : search->is_first ? 1 : checks + 1);
     return has_interpreter;
 }
 
@@ -80,14 +80,14 @@ static bool visit_process(void *context, pid_t pid)
 static void walk(struct search *search)
 {
     process_walk(search->descendants->root, visit_process, search);
-    search->descendants->next_search = clock_now() + SEARCH_GAP;
+    search->descendants->next_search = clock_now() + SEARCH_PERIOD;
 }
 
 bool descendants_inject(struct descendants *descendants, struct injector *injector, struct error *error)
 {
     if (!access_check(&descendants->root, error)) return false;
     struct search search = {descendants, injector, .is_first = true};
-    for (int64_t deadline = clock_now() + INTERPRETER_PATIENCE; clock_now() < deadline; usleep(20000)) {
+    for (int64_t deadline = clock_now() + INTERPRETER_TIMEOUT; clock_now() < deadline; usleep(20000)) {
         walk(&search);
         if (search.interpreters) return true;
     }
@@ -101,5 +101,5 @@ void descendants_catch_up(struct descendants *descendants, struct injector *inje
 
 void descendants_deinit(struct descendants *descendants)
 {
-    map_deinit(&descendants->known);
+    map_deinit(&descendants->checks);
 }

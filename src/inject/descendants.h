@@ -1,4 +1,4 @@
-/* Entering the interpreters at and below a running process. */
+/* Injecting the agent into a running process and its descendants. */
 #pragma once
 
 #include "inject/injector.h"
@@ -7,16 +7,16 @@
 /* The caller sets the first two members, and zeros the rest. */
 struct descendants {
     pid_t root;
-    int64_t duration; /* of the measurement, or 0: a short one is not kept waiting for long */
-    struct map known; /* by process and program: how far we have got with it */
+    int64_t duration;  /* of the measurement, or 0: a short one waits less for a safe point */
+    struct map checks; /* by process and program: how often it was checked for an interpreter */
     int64_t next_search;
 };
 
 /*
- * Enters the root, or else the interpreters that it has launched; with subprocesses, all below it too. False if there
- * are none. The visit is told of each that cannot be entered.
+ * Injects into the root, or else into the interpreters that it has launched; with subprocesses, into all descendants
+ * too. Returns false if there is no interpreter. The injector's report_error() is called for each injection that fails.
  */
 bool descendants_inject(struct descendants *descendants, struct injector *injector, struct error *error);
-/* Call often. Now and then it enters those that have come since, and were not followed through their fork. */
+/* Call often. Five times a second it injects into new descendants that did not inherit the agent by a fork. */
 void descendants_catch_up(struct descendants *descendants, struct injector *injector);
 void descendants_deinit(struct descendants *descendants);

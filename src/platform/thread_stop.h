@@ -76,6 +76,3 @@ bool thread_stop_release(struct thread_stop *trace, struct thread_stop_hints *hi
 bool thread_stop_is_finishing_call(const struct thread_stop *trace);
 /* Whether the caller must not exit before the polling of this thread is over, however long that takes. */
 bool thread_stop_needs_tracer(const struct thread_stop *trace);
-
-/* Takes a waiting SIGCHLD, so that the next can be told from it. Poll every open request afterwards. */
-void thread_stop_acknowledge(void);

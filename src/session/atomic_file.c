@@ -145,11 +145,11 @@ bool atomic_file_check(const char *path, struct output_rules *rules, struct erro
     CLEANUP(atomic_file_deinit) struct atomic_file file = closed_file(path, *rules);
     struct error cause;
     if (probe(&file, rules, &cause)) return true;
-    const char *cure = errno == ENOENT   ? "create its folder first"
-                       : errno == EMFILE ? "raise `ulimit -n`"
-                                         : "choose another file with -o";
-    if (strcmp(path, "-") == 0) return error_set(error, "cannot write to stdout: %s; %s", cause.message, cure);
-    return error_set(error, "cannot write '%s': %s; %s", path, cause.message, cure);
+    const char *advice = errno == ENOENT   ? "create its folder first"
+                         : errno == EMFILE ? "raise `ulimit -n`"
+                                           : "choose another file with -o";
+    if (strcmp(path, "-") == 0) return error_set(error, "cannot write to stdout: %s; %s", cause.message, advice);
+    return error_set(error, "cannot write '%s': %s; %s", path, cause.message, advice);
 }
 
 /* Opens a stream, or finds a name for a file. */

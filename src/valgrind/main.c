@@ -76,7 +76,7 @@ static void finish(Int status)
 {
     (void)status;
     mode->flush();
-    channel_send(TOOL_SETTLED, "", 0);
+    channel_send(TOOL_FLUSHED, "", 0);
 }
 
 /* Valgrind would refuse the exec of a set-user-id program that it is to follow. */

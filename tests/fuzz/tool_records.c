@@ -40,7 +40,7 @@ bool fuzz_seed(unsigned number, byte_buffer *seed)
     put_record(seed, TOOL_NODES, nodes, sizeof nodes);
     put_record(seed, TOOL_COSTS, costs, sizeof costs);
     put_record(seed, TOOL_LEFT_OUT, (uint64_t[PHASE_COUNT]){5, 0, 6, 7}, PHASE_COUNT * sizeof(uint64_t));
-    put_record(seed, TOOL_SETTLED, "", 0);
+    put_record(seed, TOOL_FLUSHED, "", 0);
     return true;
 }
 

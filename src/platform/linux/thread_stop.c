@@ -157,8 +157,3 @@ bool thread_stop_needs_tracer(const struct thread_stop *trace)
     os_thread_deinit(&task);
     return state == OS_THREAD_RUNNING || state == OS_THREAD_STOPPED;
 }
-
-void thread_stop_acknowledge(void)
-{
-    signals_take(SIGCHLD, 0);
-}

@@ -6,7 +6,7 @@
 #include "util/alloc.h"
 
 enum {
-    MOST_KEYS = 4 * BPF_SHIPPED_SLOTS,
+    MOST_KEYS = 4 * BPF_SENT_CODE_SLOTS,
     MOST_CONSTANTS = 4096
 };
 
@@ -76,7 +76,7 @@ void code_cache_receive(struct code_cache *code_cache, const struct target *targ
                         const struct bpf_code *code)
 {
     if (code_cache->keys.count >= MOST_KEYS) { /* the older keys serve the samples that are still in the ring */
-        memset(code_cache->shared->shipped, 0, sizeof code_cache->shared->shipped);
+        memset(code_cache->shared->sent_code, 0, sizeof code_cache->shared->sent_code);
         code_cache->keys = EXCHANGE(code_cache->older_keys, code_cache->keys);
         map_clear(&code_cache->keys);
     }
@@ -90,6 +90,6 @@ uint64_t code_cache_key(struct code_cache *code_cache, uint64_t fingerprint)
 {
     uint64_t key = map_get(&code_cache->keys, fingerprint);
     if (key) return key;
-    code_cache->shared->shipped[fingerprint % BPF_SHIPPED_SLOTS] = 0;
+    code_cache->shared->sent_code[fingerprint % BPF_SENT_CODE_SLOTS] = 0;
     return map_get(&code_cache->older_keys, fingerprint);
 }

@@ -41,19 +41,19 @@ static bool explain_refusal(const char *call, bool lacks_clock, struct error *er
     if (is_in_nested_user_namespace())
         return error_set(error, "bpf needs privileges that no user namespace gives; run pyprof on the host" OR_PTRACE);
     const char *missing = name_missing_capabilities();
-    const char *cure = geteuid() ? "run pyprof with sudo" : "in a container, use --cap-add";
+    const char *advice = geteuid() ? "run pyprof with sudo" : "in a container, use --cap-add";
     long level = proc_read_setting("/proc/sys/kernel/perf_event_paranoid");
     bool is_admin_only = lacks_clock && level >= PARANOID_ADMIN_ONLY && !proc_has_capability(CAP_SYS_ADMIN);
     if (is_admin_only && missing)
         return error_set(error,
                          "bpf needs CAP_SYS_ADMIN while kernel.perf_event_paranoid is %ld, and at 2 %s; %s" OR_PTRACE,
-                         level, missing, cure);
+                         level, missing, advice);
     if (is_admin_only)
         return error_set(error,
                          "bpf needs CAP_SYS_ADMIN while kernel.perf_event_paranoid is %ld; run "
                          "`sudo sysctl kernel.perf_event_paranoid=2` on the host" OR_PTRACE,
                          level);
-    if (missing) return error_set(error, "bpf needs %s; %s" OR_PTRACE, missing, cure);
+    if (missing) return error_set(error, "bpf needs %s; %s" OR_PTRACE, missing, advice);
     return error_set(error,
                      "bpf needs the system call %s, which a seccomp filter or a security module refuses; run "
                      "pyprof outside it" OR_PTRACE,

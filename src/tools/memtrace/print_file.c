@@ -43,14 +43,14 @@ static bool print_summary(const struct memtrace_options *options, FILE *in)
     const struct memtrace *trace = trace_decoder_trace(decoder);
     struct error error;
     enum trace_status status = trace_read(in, decoder, &error);
-    bool sound = report_status(options->input, status, trace, &error);
+    bool usable = report_status(options->input, status, trace, &error);
     struct memtrace shown = *trace;
     AUTO_FREE char *command = command_line_strip(trace->scope.command);
     if (!options->target.keeps_arguments) shown.scope.command = command;
     AUTO_FREE char *text = trace_summary_text(&summary, &shown, options->limit ? options->limit : SIZE_MAX);
-    if (sound) fputs(text, stdout);
+    if (usable) fputs(text, stdout);
     trace_decoder_destroy(decoder);
-    return sound;
+    return usable;
 }
 
 static bool print_accesses(const struct memtrace_options *options, FILE *in)
@@ -60,10 +60,10 @@ static bool print_accesses(const struct memtrace_options *options, FILE *in)
     struct trace_decoder *decoder = trace_decoder_create(&consumer);
     struct error error;
     enum trace_status status = trace_read(in, decoder, &error);
-    bool sound = fflush(stdout) != 0 || report_status(options->input, status, trace_decoder_trace(decoder), &error);
+    bool usable = fflush(stdout) != 0 || report_status(options->input, status, trace_decoder_trace(decoder), &error);
     trace_decoder_destroy(decoder);
     trace_printer_destroy(printer);
-    return sound;
+    return usable;
 }
 
 static bool print(const struct memtrace_options *options, FILE *in)
@@ -79,11 +79,11 @@ static bool print(const struct memtrace_options *options, FILE *in)
     CLEANUP(atomic_file_deinit) struct atomic_file file;
     if (atomic_file_open(&file, path, (struct output_rules){0}, &error) &&
         (dup2(file.fd, STDOUT_FILENO) >= 0 || error_set(&error, "%m"))) {
-        bool sound = options->format ? print_accesses(options, in) : print_summary(options, in);
+        bool usable = options->format ? print_accesses(options, in) : print_summary(options, in);
         if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
             error_set(&error, "%m");
         else if (output_keep(&file, "", false, &error) == OUTPUT_KEPT)
-            return sound;
+            return usable;
     }
     message_error("cannot write '%s': %s", path, error.message);
     return false;

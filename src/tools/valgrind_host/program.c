@@ -64,7 +64,7 @@ static bool take(struct program *program, struct names *names, struct receiver *
     }
     sources_refresh_process(&names->sources, program->pid);
     if (!is_large_enough(record)) return false;
-    program->is_complete = record->type == TOOL_SETTLED || record->type == TOOL_EXEC;
+    program->is_complete = record->type == TOOL_FLUSHED || record->type == TOOL_EXEC;
     program->is_at_exec = record->type == TOOL_EXEC;
     union {
         struct tool_function function;
@@ -87,7 +87,7 @@ static bool take(struct program *program, struct names *names, struct receiver *
     case TOOL_ENTERED: program->entered |= (uint32_t)record->body[0]; return true;
     case TOOL_UNDECODED: program->met_unknown_instruction = true; return true;
     case TOOL_FAULT: program->met_fault = true; return true;
-    case TOOL_SETTLED:
+    case TOOL_FLUSHED:
     case TOOL_EXEC: return true;
     default: return record->type >= TOOL_MODE_RECORDS && receiver->take(receiver, program, record);
     }

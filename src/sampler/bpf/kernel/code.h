@@ -163,7 +163,7 @@ static __always_inline uint64_t code_announce(const struct job *job, uint64_t co
     struct seen_code *seen = &job->scratch->seen_code[index];
     if (seen->address == code) return seen->fingerprint;
     uint64_t fingerprint = fingerprint_of(job, code);
-    uint64_t *slot = &job->shared->shipped[fingerprint % BPF_SHIPPED_SLOTS];
+    uint64_t *slot = &job->shared->sent_code[fingerprint % BPF_SENT_CODE_SLOTS];
     if (fingerprint && *slot != fingerprint && send_code(job, code, fingerprint)) *slot = fingerprint;
     *seen = (struct seen_code){code, fingerprint};
     return fingerprint;
