@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from bounds import share_margin
 from campaign import size
 from harness import PATIENCE, children, ready, recording, report, started, thread_states, wait_until
 
@@ -26,9 +27,9 @@ def busy_loops(count):
 @pytest.mark.parametrize("threads", ["pool", "brief"])
 def test_a_computing_thread_keeps_its_share_beside_many_that_do_little(user, threads, loops, record_property):
     # A late tick misses a stretch of 2 ms whole. Beside other tests there is no telling how many are late.
-    workload = user.copy("thread_mix.py"), threads, size(2, 5), size(15, 1)
+    workload = user.copy("thread_mix.py"), threads, size(1, 5), size(15, 1)
     with busy_loops(loops):
-        recorded = user.record("-r", 1000, "--", sys.executable, *workload)
+        recorded = user.record("-r", 1000, "--", sys.executable, "-S", *workload)
     cpu, share = map(float, recorded.stdout.split())
     total = recorded.total + recorded.unsampled
     seen = recorded.within("compute").total / total
@@ -36,7 +37,7 @@ def test_a_computing_thread_keeps_its_share_beside_many_that_do_little(user, thr
         f"{threads}, {loops} loops",
         f"{seen:.1%} for {share:.1%}; {total} ms for {cpu:.2f} s, {recorded.unsampled} unsampled",
     )
-    assert seen == pytest.approx(share, abs=0.05), recorded.stderr
+    assert seen == pytest.approx(share, abs=size(share_margin(0.5, 1000), 0.05)), recorded.stderr
     assert total / 1000 == pytest.approx(cpu, rel=0.1), recorded.stderr
 
 

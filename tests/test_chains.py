@@ -7,18 +7,26 @@ import sys
 
 import pytest
 
-from harness import WORKLOADS, is_marked, names, python_labels, ready, record, record_at_least, started, wait_until
+from bounds import samples_to_see
+from campaign import size
+from harness import WORKLOADS, is_marked, names, python_labels, ready, record_at_least, run, started, wait_until
 from stepping import record_in_steps
 
 pytestmark = pytest.mark.unsanitized
 
 
+def record_quickly(target, samples, *options):
+    """On an idle machine one recording is enough."""
+    rate = 10000
+    return record_at_least(samples, "-p", target.pid, "-d", round(1.15 * samples / rate, 2), "-r", rate, *options)
+
+
 def judge(python, tmp_path, samples, *options):
-    with started(python.path, WORKLOADS / "chains.py", 1000) as target:
-        wait_until(lambda: record("-p", target.pid, "-d", 0.02, "-r", 1000).within("a1").total)
-        recorded = record_at_least(samples, "-p", target.pid, "-d", 0.5, "-r", 10000, *options)
+    with started(python.path, "-S", WORKLOADS / "chains.py", 1000) as target:
+        wait_until(lambda: "main (" in run("dump", "-p", target.pid).stdout)
+        recorded = record_quickly(target, samples, *options)
     (tmp_path / "chains.txt").write_text(recorded.raw())
-    command = [sys.executable, WORKLOADS / "judge_chains.py", tmp_path / "chains.txt"]
+    command = [sys.executable, "-S", WORKLOADS / "judge_chains.py", tmp_path / "chains.txt"]
     return recorded, subprocess.run(command, capture_output=True, text=True, check=False)
 
 
@@ -33,7 +41,7 @@ def impossible_stacks(recorded, deepest):
 
 @pytest.mark.every_interpreter
 def test_exact_engine_shows_no_impossible_stack(python, engine, tmp_path):
-    _, verdict = judge(python, tmp_path, 20000, "--engine", engine)
+    _, verdict = judge(python, tmp_path, size(samples_to_see(0.002), 20000), "--engine", engine)
     assert verdict.returncode == 0, verdict.stdout
 
 
@@ -57,7 +65,7 @@ def test_no_instruction_of_a_call_shows_an_impossible_stack(python):
 @pytest.mark.usually_on("3.8", "3.12", "3.15")
 def test_library_code_shows_only_stacks_that_the_interpreter_saw(python, engine):
     with ready(python.path, WORKLOADS / "library_work.py") as target:
-        recorded = record_at_least(5000, "-p", target.pid, "-d", 0.5, "-r", 10000, "--engine", engine)
+        recorded = record_quickly(target, 5000, "--engine", engine)
     assert recorded.share(is_marked) < 0.01
     assert not impossible_stacks(recorded, json.loads(target.greeting))
 

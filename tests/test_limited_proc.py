@@ -32,7 +32,7 @@ def without(tmp_path_factory):
 
 @pytest.mark.parametrize("files", ["schedstat", "children", ALL])
 def test_a_parent_and_its_child_are_sampled(without, files):
-    command = sys.executable, WORKLOADS / "offspring.py", "shells"
+    command = sys.executable, "-S", WORKLOADS / "offspring.py", "shells"
     recorded = record("--engine", "ptrace", "-r", 500, "--", *command, **without(files))
     assert recorded.within("busy_parent").total
     assert recorded.within("busy_child").total

@@ -1,29 +1,55 @@
 """On-CPU, --idle and --gil select what the kernel and the interpreter say, not what functions are called."""
 
 import resource
+import signal
 import sys
+from pathlib import Path
 
 import pytest
 
-from harness import WORKLOADS, is_marked, names, ready, record, record_at_least
+from harness import (
+    PATIENCE,
+    WORKLOADS,
+    Recording,
+    is_marked,
+    names,
+    ready,
+    record,
+    record_at_least,
+    recording,
+    wait_until,
+)
 
 WAITERS = ("sleeps", "locks", "reads", "polls")
 
 
-def record_waits(python, *options):
-    with ready(python.path, WORKLOADS / "waits.py") as target:
-        return record_at_least(400, "-p", target.pid, "-d", 0.3, "-r", 1000, *options)
+def wait_for_cpu_time(task, seconds):
+    def used():
+        return int((task / "schedstat").read_text().split()[0]) / 1e9
+
+    end = used() + seconds
+    wait_until(lambda: used() >= end)
 
 
-def test_by_default_only_running_threads_count(python, engine):
-    recorded = record_waits(python, "--engine", engine)
+def test_by_default_only_running_threads_count(python, engine, tmp_path):
+    path = tmp_path / "out.txt"
+    with (
+        ready(python.path, "-S", WORKLOADS / "waits.py") as target,
+        recording("-p", target.pid, "-r", 2000, "--engine", engine, "-o", path) as pyprof,
+    ):
+        for spinner in list(Path(f"/proc/{target.pid}/task").iterdir())[-2:]:  # listed in the order of their creation
+            wait_for_cpu_time(spinner, 0.05)
+        pyprof.send_signal(signal.SIGINT)
+        assert pyprof.wait(PATIENCE) == 0
+    recorded = Recording.parse(path.read_text())
     assert recorded.share(lambda stack: "spins" in names(stack)) > 0.8, recorded
     assert not any(recorded.within(name).total for name in WAITERS)
     assert recorded.within("wait").total
 
 
 def test_idle_ends_each_waiting_stack_in_what_it_waits_for(python, engine):
-    recorded = record_waits(python, "--engine", engine, "--idle")
+    with ready(python.path, "-S", WORKLOADS / "waits.py") as target:
+        recorded = record_at_least(400, "-p", target.pid, "-d", 0.1, "-r", 1000, "--engine", engine, "--idle")
     leaves = {name: {stack[-1] for stack in recorded.within(name).stacks} for name in WAITERS}
     assert leaves.pop("polls") in ({"[io: select]"}, {"[io: pselect6]"})
     assert leaves == {"sleeps": {"[sleep]"}, "locks": {"[lock]"}, "reads": {"[io: read]"}}
@@ -46,23 +72,24 @@ while True: ctypes.PyDLL(None).sleep(1000)
 
 
 def test_waiting_for_the_gil_is_told_from_other_locks(python, engine):
-    with ready(python.path, "-c", GIL_WAITER) as target:
-        recorded = record_at_least(100, "-p", target.pid, "-d", 0.15, "-r", 500, "--idle", "--engine", engine)
+    with ready(python.path, "-Sc", GIL_WAITER) as target:
+        recorded = record_at_least(100, "-p", target.pid, "-d", 0.08, "-r", 1000, "--idle", "--engine", engine)
     for_gil = recorded.within("wants_it").share(lambda stack: stack[-1] == "[gil]")
     assert for_gil == 0 if python.free_threaded else for_gil > 0.3, recorded
 
 
 GIL_HOLDERS = """
-import ctypes, sys, threading
-def holds_asleep(): ctypes.PyDLL(None).usleep(200000)
-def computes_without(): ctypes.CDLL(sys.argv[1]).c_leaf(200000000)
-def sleeps_without(): ctypes.CDLL(None).usleep(200000)
+import ctypes, sys
+keeping_gil, releasing_gil, sandwich = ctypes.PyDLL(None), ctypes.CDLL(None), ctypes.CDLL(sys.argv[1])
+def holds_asleep(): keeping_gil.usleep(150000)
+def computes_without(): sandwich.c_leaf(30000000)
+def sleeps_without(): releasing_gil.usleep(50000)
 holds_asleep(); computes_without(); sleeps_without()
 """
 
 
 def test_gil_keeps_the_holder_even_while_it_blocks(python, engine, libsandwich):
-    recorded = record("--gil", "-r", 1000, "--engine", engine, "--", python.path, "-c", GIL_HOLDERS, libsandwich)
+    recorded = record("--gil", "-r", 1000, "--engine", engine, "--", python.path, "-Sc", GIL_HOLDERS, libsandwich)
     assert recorded.within("holds_asleep").share(lambda stack: stack[-1] == "[sleep]") > 0.6
     assert not recorded.within("c_leaf").total
     assert not any(stack[-1] == "[sleep]" for stack in recorded.within("sleeps_without").stacks)
@@ -72,14 +99,15 @@ NAPS = """
 import time
 def naps():
     start = time.monotonic()
-    while time.monotonic() < start + 1: time.sleep(0.00002)
+    while time.monotonic() < start + 0.5: time.sleep(0.00002)
+    print(time.monotonic() - start)
 naps()
 """
 
 
 def test_very_short_waits_keep_their_time(engine):
-    recorded = record("--idle", "-r", 1000, "--weight", "wall", "--engine", engine, "--", sys.executable, "-c", NAPS)
-    assert recorded.within("naps").total / 1e9 == pytest.approx(1, rel=0.35), recorded
+    recorded = record("--idle", "-r", 1000, "--weight", "wall", "--engine", engine, "--", sys.executable, "-Sc", NAPS)
+    assert recorded.within("naps").total / 1e9 == pytest.approx(float(recorded.stdout), rel=0.35), recorded
 
 
 MANY_THREADS = """

@@ -1,11 +1,13 @@
 """Threads, processes and libraries that come late and go soon get their time."""
 
+import math
 import os
 import signal
 import sys
 
 import pytest
 
+from campaign import size
 from harness import (
     WORKLOADS,
     children,
@@ -22,23 +24,24 @@ pytestmark = pytest.mark.unsanitized
 
 
 @pytest.mark.parametrize("kind", ["threads", "forks"])
-def test_500_of_3_ms_each(engine, kind):
-    """Each lives for less than a period. Of 450 samples, chance makes 15% five standard deviations."""
-    recorded = record(
-        "-r", 300, "--weight", "cpu", "--engine", engine, "--", sys.executable, WORKLOADS / "brief.py", kind
-    )
-    assert recorded.within("burn").total / 1e9 == pytest.approx(float(recorded.stdout), rel=0.15), recorded.stderr
+def test_many_that_live_3_ms_get_their_time(engine, kind):
+    """Each lives for less than a period. Of 500, chance makes 15% five standard deviations."""
+    count = size(200, 500)
+    margin = 0.15 * math.sqrt(500 / count)
+    command = sys.executable, "-S", WORKLOADS / "brief.py", kind, count
+    recorded = record("-r", 300, "--weight", "cpu", "--engine", engine, "--", *command)
+    assert recorded.within("burn").total / 1e9 == pytest.approx(float(recorded.stdout), rel=margin), recorded.stderr
 
 
 SUCCESSION = """
 import threading
-def heir():
+def successor():
     print(flush=True)
     while True: pass
 first = threading.Thread(target=input)
 first.start(); print(first.native_id, flush=True); first.join()
 input()
-threading.Thread(target=heir).start()
+threading.Thread(target=successor).start()
 """
 SEIZES = "import ctypes, sys; print(ctypes.CDLL(None).ptrace(0x4206, int(sys.argv[1]), 0, 0), flush=True); input()"
 
@@ -63,14 +66,15 @@ def test_a_thread_that_takes_the_place_of_a_dying_one_is_found(sampler, tmp_path
             print(file=target.stdin, flush=True)
             target.stdout.readline()
             os.kill(helper, signal.SIGCONT)
-            wait_until(lambda: report(path).within("heir").total)
+            wait_until(lambda: report(path).within("successor").total)
 
 
 BRIEF_PROGRAM = """
 import time
+cpu_time = getattr(time, "process_time", None) or time.clock
 def burn():
-    end = time.time() + 0.04
-    while time.time() < end: pass
+    end = cpu_time() + 0.04
+    while cpu_time() < end: sum(range(2000))
 burn()
 """
 

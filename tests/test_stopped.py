@@ -11,7 +11,7 @@ from harness import (
     PATIENCE,
     is_free,
     ready,
-    record,
+    record_at_least,
     recording,
     run,
     started,
@@ -29,7 +29,7 @@ def test_a_stopped_target_is_read_and_stays_stopped(engine, tmp_path):
     with blocked_python() as target:
         target.send_signal(signal.SIGSTOP)
         wait_until(lambda: thread_states(target.pid) == {"T"})
-        profile = record("--engine", engine, "-p", target.pid, "--idle", "-d", 0.3)
+        profile = record_at_least(5, "--engine", engine, "-p", target.pid, "--idle", "-d", 0.1)
         assert profile.python_stacks("blocked") == {("<module>", "blocked")}
         with recording("--engine", engine, "-p", target.pid, "-o", tmp_path / "out.txt"):
             assert thread_states(target.pid) == {"T"}
@@ -42,7 +42,7 @@ def test_a_stopped_target_is_read_and_stays_stopped(engine, tmp_path):
 def test_a_target_that_gdb_holds(choice):
     with blocked_python() as target, started("gdb", "-nx", "-q", "--readnever", "-p", target.pid) as gdb:
         wait_until(lambda: thread_states(target.pid) == {"t"})
-        profile = record("--engine", choice, "-p", target.pid, "--idle", "-d", 0.3)
+        profile = record_at_least(5, "--engine", choice, "-p", target.pid, "--idle", "-d", 0.1)
         assert profile.python_stacks("blocked") == {("<module>", "blocked")}
         assert thread_statuses(target.pid)[0]["TracerPid"] == str(gdb.pid)
 

@@ -8,12 +8,12 @@ import sys
 import pytest
 
 from campaign import ENGINES, size
-from harness import PATIENCE, WORKLOADS, ready, record, recording, report, reported_pids, run, started, wait_until
+from harness import PATIENCE, WORKLOADS, ready, record, record_at_least, recording, report, reported_pids, run, started
 
 
 @pytest.mark.parametrize("way", ["os.fork", "exec", "shells", "fork", "spawn", "forkserver"])
 def test_subprocesses_are_followed(engine, way):
-    profile = record("--engine", engine, "-r", 500, "-s", "--", sys.executable, WORKLOADS / "offspring.py", way)
+    profile = record("--engine", engine, "-r", 500, "-s", "--", sys.executable, "-S", WORKLOADS / "offspring.py", way)
     pids = reported_pids(profile.stdout)
     assert profile.pids("busy_parent") == {pids["parent"]}
     assert profile.pids("busy_child") == {pids["child"]}
@@ -21,30 +21,34 @@ def test_subprocesses_are_followed(engine, way):
 
 @pytest.mark.parametrize("sampler", ENGINES)
 def test_by_default_their_stacks_merge(sampler):
-    profile = record("--engine", sampler, "-r", 500, "--", sys.executable, WORKLOADS / "offspring.py", "exec")
+    profile = record("--engine", sampler, "-r", 500, "--", sys.executable, "-S", WORKLOADS / "offspring.py", "exec")
     assert profile.within("busy_parent").total
     assert profile.within("busy_child").total
     assert not any(stack[0].startswith("process ") for stack in profile.stacks)
 
 
-FAMILY = """
-import os, subprocess, sys, time
+SPIN = """
+import time
+cpu_time = getattr(time, "process_time", None) or time.clock
 def spin():
-    end = time.time() + 0.2
-    while time.time() < end: pass
+    end = cpu_time() + 0.07
+    while cpu_time() < end: sum(range(2000))
+"""
+PROCESS_TREE = f"""{SPIN}
+import os, subprocess, sys
 def in_fork(): spin()
 def in_parent(): spin()
 if os.fork() == 0:
     in_fork(); os._exit(0)
 os.wait()
-child = "import time\\ndef in_child():\\n    end = time.time() + 0.2\\n    while time.time() < end: pass\\nin_child()"
-subprocess.call(["sh", "-c", '"$0" -c "$1"; true', sys.executable, child])
+child = {SPIN!r} + "def in_child(): spin()\\nin_child()"
+subprocess.call(["sh", "-c", '"$0" -Sc "$1"; true', sys.executable, child])
 in_parent()
 """
 
 
 def test_subprocesses_are_shown_under_their_ancestors(python, engine):
-    recorded = record("-s", "-r", 500, "--engine", engine, "--", python.path, "-c", FAMILY)
+    recorded = record("-s", "-r", 500, "--engine", engine, "--", python.path, "-Sc", PROCESS_TREE)
     for name, generations in ("in_parent", 1), ("in_fork", 2), ("in_child", 3):
         found = {sum(label.startswith("process ") for label in stack) for stack in recorded.within(name).stacks}
         assert found == {generations}, name
@@ -52,7 +56,7 @@ def test_subprocesses_are_shown_under_their_ancestors(python, engine):
 
 @pytest.mark.parametrize("launcher", ['exec "$@"', '"$@"; true'])
 def test_with_no_subprocesses_only_a_launcher_is_seen_through(engine, launcher):
-    command = "sh", "-c", launcher, "sh", sys.executable, "-c", FAMILY
+    command = "sh", "-c", launcher, "sh", sys.executable, "-Sc", PROCESS_TREE
     recorded = record("--no-subprocesses", "-r", 500, "--engine", engine, "--", *command)
     assert recorded.within("in_parent").total
     assert not recorded.within("in_fork").total
@@ -63,7 +67,7 @@ DAEMONIZES = """
 import os, sys, time
 def daemon():
     time.sleep(0.4)
-    while time.process_time() < 0.15: sum(range(2000))
+    while time.process_time() < 0.08: sum(range(2000))
 if sys.argv[1] == "waits": print(flush=True); input()
 if os.fork(): os._exit(0)
 os.setsid()
@@ -74,12 +78,12 @@ daemon()
 
 @pytest.mark.parametrize("sampler", ENGINES)
 def test_a_command_that_forks_twice_and_ends_is_followed(sampler):
-    recorded = record("--engine", sampler, "-r", 500, "--", sys.executable, "-c", DAEMONIZES, "now")
+    recorded = record("--engine", sampler, "-r", 500, "--", sys.executable, "-Sc", DAEMONIZES, "now")
     assert recorded.within("daemon").total
     assert "sampling the Python processes that it left running" in recorded.stderr
 
 
-def test_without_privileges_too_and_through_an_exec(user):
+def test_an_orphan_is_followed_without_privileges_and_through_an_exec(user):
     command = f'( "$@" {user.copy("busy.py")} orphan 0.2 & ); exit 3'
     with started(
         *user.pyprof, "record", "-o", user.folder / "out.txt", "--", "sh", "-c", command, "sh", sys.executable
@@ -88,9 +92,9 @@ def test_without_privileges_too_and_through_an_exec(user):
     assert "busy_orphan" in (user.folder / "out.txt").read_text()
 
 
-def test_so_is_an_attached_process_and_its_end_is_reported(engine, tmp_path):
+def test_an_attached_process_that_forks_twice_is_followed_and_its_end_is_reported(engine, tmp_path):
     with (
-        ready(sys.executable, "-c", DAEMONIZES, "waits") as target,
+        ready(sys.executable, "-Sc", DAEMONIZES, "waits") as target,
         recording("-p", target.pid, "--engine", engine, "-r", 500, "-o", tmp_path / "out.txt") as pyprof,
     ):
         print(file=target.stdin, flush=True)
@@ -121,24 +125,27 @@ os.wait()
 
 def test_the_worker_of_a_sleeping_master_is_sampled(engine):
     with ready(sys.executable, "-c", PREFORK) as master:
-        assert record("-p", master.pid, "-d", 0.3, "-r", 500, "--engine", engine).within("worker").total
+        recorded = record_at_least(20, "-p", master.pid, "-d", 0.1, "-r", 500, "--engine", engine)
+    assert recorded.within("worker").total
 
 
 def test_repeated_pid_takes_all_and_goes_on_while_any_lives(engine, tmp_path):
-    spin = "def {0}():\n    print(flush=True)\n    while True: pass\n{0}()".format
+    spins_when_told = SPIN + "def {0}(): spin()\nprint(flush=True)\nwhile input(): {0}(); print(flush=True)"
     path = tmp_path / "run.pyprof"
     with (
-        ready(sys.executable, "-c", spin("first")) as first,
-        ready(sys.executable, "-c", spin("second")) as second,
-        recording("-p", first.pid, "-p", second.pid, "--engine", engine, "-o", path) as pyprof,
+        ready(sys.executable, "-Sc", spins_when_told.format("first")) as first,
+        ready(sys.executable, "-Sc", spins_when_told.format("second")) as second,
+        recording("-p", first.pid, "-p", second.pid, "--engine", engine, "-r", 500, "-o", path) as pyprof,
     ):
-        wait_until(lambda: report(path).within("first").total)
-        first.kill()
-        first.wait()
-        before = report(path).within("second").total
-        wait_until(lambda: report(path).within("second").total > before + 60)
+        first.communicate("spin\n\n", timeout=PATIENCE)
+        for _ in range(3):
+            print("spin", file=second.stdin, flush=True)
+            second.stdout.readline()
         pyprof.send_signal(signal.SIGINT)
         said = pyprof.communicate(timeout=PATIENCE)[1]
+    recorded = report(path)
+    assert recorded.within("first").total
+    assert recorded.within("second").total > 50  # of 105, so the recording did not merely end late
     assert f"process {first.pid} ended" in said
     assert f"process {second.pid} ended" not in said
 
@@ -155,7 +162,7 @@ def stated_cpu(said):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize(("way", "count"), [("brief", size(600, 5000)), ("lingering", size(50, 300))])
 def test_the_stated_cpu_time_is_the_kernels_and_the_profile_holds_it_all(engine, way, count):
-    command = sys.executable, WORKLOADS / "many_children.py", way, count
+    command = sys.executable, "-S", WORKLOADS / "many_children.py", way, count
     recorded = record("-r", 500, "--weight", "cpu", "--engine", engine, "--", *command)
     assert stated_cpu(recorded.stderr) == pytest.approx(float(recorded.stdout), rel=0.05)
     assert (recorded.total + recorded.unsampled) / 1e9 == pytest.approx(float(recorded.stdout), rel=0.1)
@@ -190,7 +197,7 @@ time.sleep(1000)
 """
 
 
-def test_the_orphan_of_a_sibling_is_a_stranger(tmp_path):
+def test_the_orphan_of_a_sibling_is_not_followed(tmp_path):
     with (
         ready(sys.executable, "-c", SIBLINGS) as master,
         recording("-p", master.greeting.strip(), "--engine", "ptrace", "-d", 0.6, "-o", tmp_path / "out.txt") as pyprof,

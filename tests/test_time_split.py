@@ -11,9 +11,9 @@ from harness import names, record, run
 READS = """
 import os, time
 def reads():
-    zero, end = os.open("/dev/zero", os.O_RDONLY), time.time() + 0.4
+    zero, end = os.open("/dev/zero", os.O_RDONLY), time.thread_time() + 0.2
     buffer = bytearray(1 << 22)
-    while time.time() < end: os.readv(zero, [buffer])
+    while time.thread_time() < end: os.readv(zero, [buffer])
 reads()
 """
 
@@ -24,14 +24,14 @@ def split_of(recorded):
 
 
 def test_time_in_a_system_call_belongs_to_the_calling_stack(engine):
-    recorded = record("-r", 1000, "--engine", engine, "--", sys.executable, "-c", READS)
+    recorded = record("-r", 1000, "--engine", engine, "--", sys.executable, "-Sc", READS)
     assert recorded.within("reads").share(lambda stack: "readv" in names(stack)[-1]) > 0.7, recorded
     assert split_of(recorded)["system"] > 60
 
 
 @pytest.mark.bpf
 def test_kernel_frames_follow_the_system_call():
-    in_call = record("-r", 1000, "--kernel", "--", sys.executable, "-c", READS).within("reads")
+    in_call = record("-r", 1000, "--kernel", "--", sys.executable, "-Sc", READS).within("reads")
     stack = in_call.stacks.most_common(1)[0][0]
     first = next(index for index, label in enumerate(stack) if label.endswith(" (kernel)"))
     assert "readv" in stack[first - 1]
@@ -43,19 +43,19 @@ def test_kernel_frames_follow_the_system_call():
 PHASES = """
 import ctypes, gc, os, select, sys, time
 def during(action):
-    end = time.thread_time() + 0.3
+    end = time.thread_time() + 0.1
     while time.thread_time() < end: action()
 lib, live = ctypes.CDLL(sys.argv[1]), [[] for _ in range(20000)]
 during(lambda: [n * n for n in range(10000)])
 during(lambda: lib.c_leaf(500000))
 during(gc.collect)
-select.select([os.pipe()[0]], [], [], 0.3)
-time.sleep(0.3)
+select.select([os.pipe()[0]], [], [], 0.15)
+time.sleep(0.15)
 """
 
 
 def test_the_summary_splits_the_time(engine, libsandwich):
-    split = split_of(record("-r", 1000, "--idle", "--engine", engine, "--", sys.executable, "-c", PHASES, libsandwich))
+    split = split_of(record("-r", 1000, "--idle", "--engine", engine, "--", sys.executable, "-Sc", PHASES, libsandwich))
     assert sum(split.values()) == pytest.approx(100, abs=4)
     assert split["waiting for the GIL"] == 0
     for kind in "Python", "native", "garbage collection", "I/O", "other waits":
@@ -68,7 +68,7 @@ os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-1:])
 lib, used = ctypes.CDLL(sys.argv[1]), []
 def contends():
     start, cpu = time.monotonic(), time.thread_time()
-    while time.monotonic() < start + 1.5: lib.c_leaf(30000000)
+    while time.monotonic() < start + float(sys.argv[2]): lib.c_leaf(30000000)
     used.append((time.monotonic() - start, time.thread_time() - cpu))
 threads = [threading.Thread(target=contends) for _ in range(3)]
 [thread.start() for thread in threads]; [thread.join() for thread in threads]
@@ -77,10 +77,11 @@ print(*map(sum, zip(*used)))
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("rate", [100, 1000])
-def test_waiting_for_a_cpu_shows_as_runnable(engine, rate, libsandwich):
+@pytest.mark.parametrize(("rate", "seconds"), [(100, 1.5), (1000, 0.6)])
+def test_waiting_for_a_cpu_shows_as_runnable(engine, rate, seconds, libsandwich):
+    """The split may be off by a few periods, so the lower rate needs a longer run."""
     options = ["-r", rate, "--idle", "--weight", "wall", "--engine", engine]
-    recorded = record(*options, "--", sys.executable, "-c", CONTENDS, libsandwich)
+    recorded = record(*options, "--", sys.executable, "-Sc", CONTENDS, libsandwich, seconds)
     wall, cpu = map(float, recorded.stdout.split())
     contends = recorded.within("contends")
     assert contends.total / 1e9 == pytest.approx(wall, rel=0.1)
@@ -89,16 +90,16 @@ def test_waiting_for_a_cpu_shows_as_runnable(engine, rate, libsandwich):
 
 
 def test_without_idle_the_summary_says_how_long_the_program_waited():
-    recorded = record("--", sys.executable, "-c", "import time; time.sleep(0.6)")
+    recorded = record("--", sys.executable, "-Sc", "import time; time.sleep(0.6)")
     waited, whole = map(
         float, re.search(r"mostly waited, for at least (.*) s of the (.*) s;", recorded.stderr).groups()
     )
     assert 0.6 <= waited <= whole
 
 
-def test_and_no_output_offers_a_wall_time(tmp_path):
+def test_without_idle_no_output_offers_a_wall_time(tmp_path):
     outputs = [tmp_path / name for name in ("run.pyprof", "run.csv", "run.pb.gz")]
-    record(*(f"-o{path}" for path in outputs), "--", sys.executable, "-c", READS)
+    record(*(f"-o{path}" for path in outputs), "--", sys.executable, "-Sc", READS)
     assert "cpu" in outputs[1].read_text().partition("\n")[0]
     assert "wall" not in outputs[1].read_text().partition("\n")[0]
     assert b"\x04wall" not in gzip.decompress(outputs[2].read_bytes())

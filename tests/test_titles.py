@@ -34,4 +34,5 @@ def test_a_brief_worker_has_the_title_that_it_set(name):
 
 @pytest.mark.unsanitized
 def test_a_worker_that_sets_many_titles_has_the_last(engine):
-    assert worker_titles(engine, 100, 1.8) == {'"app: worker"'}
+    """After 32 titles pyprof looks only once a second."""
+    assert worker_titles(engine, 100, 1.3) == {'"app: worker"'}

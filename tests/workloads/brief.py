@@ -1,6 +1,6 @@
-"""Runs 500 threads or forks of 3 ms each, and prints the CPU seconds that they spent in `burn`.
+"""Runs threads or forks of 3 ms each, and prints the CPU seconds that they spent in `burn`.
 
-Usage: brief.py threads|forks
+Usage: brief.py threads|forks COUNT
 """
 import os
 import struct
@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 
+count = int(sys.argv[2])
 reader, writer = os.pipe()
 
 
@@ -31,6 +32,6 @@ def in_fork():
     os.wait()
 
 
-for _ in range(500):
+for _ in range(count):
     {"threads": in_thread, "forks": in_fork}[sys.argv[1]]()
-print(sum(struct.unpack("500f", os.read(reader, 2000))))
+print(sum(struct.unpack("%df" % count, os.read(reader, 4 * count))))

@@ -7,8 +7,8 @@ import sys
 
 import busy
 
-SECONDS = 0.15
-CHILD = [sys.executable, busy.__file__, "child", str(SECONDS)]
+SECONDS = 0.08
+CHILD = [sys.executable, "-S", busy.__file__, "child", str(SECONDS)]
 
 
 def fork(then):
