@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import os
 import re
 import signal
@@ -21,6 +22,7 @@ WAIT = "import os; os.write(1, b'\\n'); os.read(0, 1)"  # a target for `ready`, 
 PATIENCE = 120  # seconds: far more than anything needs, so that a hang fails instead of blocking
 
 
+@functools.cache
 def name_of(label):
     return label if label.startswith("[") else label.rpartition(" (")[0] or label
 
@@ -129,16 +131,15 @@ def samples_taken(stderr):
     return int(re.search(r"(\d+) samples in", stderr)[1])
 
 
-def record_at_least(samples, *arguments, labels=()):
-    """Records until it has so many samples, and these labels, so that the machine's speed and load do not matter."""
+def record_at_least(samples, *arguments):
+    """Records until it has so many samples, so that the machine's speed and load do not matter."""
     gathered = Recording(collections.Counter())
     for _ in range(100):
         latest = record(*arguments)
         gathered = Recording(gathered.stacks + latest.stacks, gathered.stdout + latest.stdout, latest.stderr)
-        unseen = set(labels).difference(*gathered.stacks)
-        if gathered.total >= samples and not unseen:
+        if gathered.total >= samples:
             return gathered
-    raise AssertionError(f"{gathered.total} samples of {samples}; unseen: {sorted(unseen)}\n{gathered.stderr}")
+    raise AssertionError(f"{gathered.total} samples of {samples}\n{gathered.stderr}")
 
 
 @contextlib.contextmanager
@@ -176,6 +177,16 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.005)
+
+
+def wait_for_cpu_time(pid, seconds):
+    """Waits until the process's main thread has run for so much longer, however busy the machine is."""
+
+    def used():
+        return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+    enough = used() + seconds
+    wait_until(lambda: used() > enough)
 
 
 def thread_statuses(pid):

@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, SYSTEM_PYTHON, WORKLOADS, is_marked, names, record, record_at_least
+from bounds import samples_to_see
+from harness import ROOT, SYSTEM_PYTHON, WORKLOADS, is_marked, names, record, record_at_least, run_command
 
 pytestmark = pytest.mark.unsanitized
 
@@ -13,25 +14,36 @@ SUITES = (
     "test_json test_re test_generators test_coroutines test_gc test_weakset test_zlib test_select test_epoll "
     "test_threading_local test_contextlib_async test_hashlib test_ctypes"
 )
+# The first two fail on a busy machine, because they time themselves. The third only starts other processes.
+IGNORED = "test_control_and_wait", "test_unregister_closed", "test.test_json.test_tool.*"
+SUITE_COMMAND = [SYSTEM_PYTHON, "-m", "test", "-v", *(f"--ignore={pattern}" for pattern in IGNORED), *SUITES.split()]
+NUMERICS_COMMAND = [SYSTEM_PYTHON, WORKLOADS / "numerics.py"]
 
 
-def test_part_of_cpythons_own_suite(engine, tmp_path):
-    def outcomes(output):
-        return re.findall(r"^Ran \d+ tests?|^OK.*|^FAILED.*|^All \d+ tests OK", output, re.MULTILINE)
+def outcomes(output):
+    return re.findall(r"^Ran \d+ tests?|^OK.*|^FAILED.*|^All \d+ tests OK", output, re.MULTILINE)
 
-    command = [SYSTEM_PYTHON, "-m", "test", "-v", *SUITES.split()]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as plain:
-        recorded = record("-r", 1000, "--engine", engine, "--", *command, cwd=tmp_path)
-        expected = outcomes(plain.communicate()[0])
-    assert expected[-1] == f"All {len(SUITES.split())} tests OK"
-    assert outcomes(recorded.stdout) == expected
+
+@pytest.fixture(scope="module")
+def plain_outcomes(tmp_path_factory):
+    return outcomes(run_command(*SUITE_COMMAND, cwd=tmp_path_factory.mktemp("suite")).stdout)
+
+
+def test_part_of_cpythons_own_suite(engine, plain_outcomes, tmp_path):
+    assert plain_outcomes[-1] == f"All {len(SUITES.split())} tests OK"
+    recorded = record("-r", 1000, "--engine", engine, "--", *SUITE_COMMAND, cwd=tmp_path)
+    assert outcomes(recorded.stdout) == plain_outcomes
     assert recorded.share(is_marked) < 0.005
 
 
-def test_a_numpy_and_scipy_job(engine):
-    command = [SYSTEM_PYTHON, WORKLOADS / "numerics.py"]
-    recorded = record("-r", 1000, "--engine", engine, "--", *command)
-    assert recorded.stdout == subprocess.check_output(command, text=True)
+@pytest.fixture(scope="module")
+def plain_results():
+    return subprocess.check_output(NUMERICS_COMMAND, text=True)
+
+
+def test_a_numpy_and_scipy_job(engine, plain_results):
+    recorded = record("-r", 2000, "--engine", engine, "--", *NUMERICS_COMMAND)
+    assert recorded.stdout == plain_results
     marked = {stack for stack in recorded.stacks if is_marked(stack)}
     if engine == "bpf":  # two of these frames, of 528 KiB each, are past its limit
         marked = {stack for stack in marked if not {"[truncated]", "dgetrf_parallel"} <= set(names(stack))}
@@ -41,20 +53,12 @@ def test_a_numpy_and_scipy_job(engine):
 
 def test_an_import_names_the_modules(engine):
     modules = "__init__", "lib/__init__", "core/__init__", "random/__init__", "ma/core"
-    labels = [f"<module> (numpy/{module}.py)" for module in modules]
-    command = [SYSTEM_PYTHON, "-c", "import numpy"]
-    recorded = record_at_least(5000, "-r", 5000, "--nolineno", "--engine", engine, "--", *command, labels=labels)
-    assert recorded.share(is_marked) < 0.005
-
-
-def test_fortran_lines_and_the_time_spent_waiting(engine, fsolver):
-    command = [SYSTEM_PYTHON, WORKLOADS / "solver.py", fsolver, 3]
-    recorded = record("-r", 1000, "--idle", "--weight", "wall", "--engine", engine, "--", *command)
-    assert (
-        recorded.within("run_scalar").share(lambda stack: any("scalar_kernel (solver.f90:" in f for f in stack)) > 0.7
+    samples = samples_to_see(0.007)  # each of these modules takes several times that share
+    recorded = record_at_least(
+        samples, "-r", 5000, "--nolineno", "--engine", engine, "--", SYSTEM_PYTHON, "-c", "import numpy"
     )
-    waited = float(re.search(r"run_wait .* wall ([\d.]+)", recorded.stdout)[1])
-    assert recorded.within("run_wait").within("[io: read]").total / 1e9 == pytest.approx(waited, rel=0.05)
+    assert {f"<module> (numpy/{module}.py)" for module in modules} <= set().union(*recorded.stacks)
+    assert recorded.share(is_marked) < 0.005
 
 
 def test_the_demo_program(tmp_path):

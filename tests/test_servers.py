@@ -14,8 +14,9 @@ from harness import PATIENCE, WORKLOADS, Recording, children, parse_raw, recordi
 
 pytestmark = pytest.mark.unsanitized
 
-# These are the costly ones in webapp.py, which at 100 Hz are due a sample each.
-REQUESTS_PER_WORKER = 15
+# These are the costly ones in webapp.py, which together are due 18 samples at this rate.
+REQUESTS_PER_WORKER = 6
+RATE = 300
 
 
 def gunicorn(listener, workers):
@@ -63,7 +64,7 @@ def test_every_worker_is_recorded_and_no_request_fails(engine, tmp_path, server,
     output = tmp_path / "out.txt"
     with serving(server, workers) as (master, port):
         request(port)
-        with recording("--engine", engine, "-r", 100, "--subprocesses", "-p", master.pid, "-o", output) as pyprof:
+        with recording("--engine", engine, "-r", RATE, "--subprocesses", "-p", master.pid, "-o", output) as pyprof:
             answered = load(port, workers)
             pyprof.send_signal(signal.SIGINT)
             print(pyprof.communicate(timeout=PATIENCE)[1])

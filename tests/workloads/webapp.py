@@ -4,7 +4,7 @@ import itertools
 import os
 import time
 
-COSTLY_REQUESTS = 15
+COSTLY_REQUESTS = 6
 SECONDS = 0.01
 served = itertools.count()
 
