@@ -15,7 +15,6 @@ from confinement import NOBODY, public_folder
 from harness import (
     PATIENCE,
     PYPROF,
-    ROOT,
     SYSTEM_PYTHON,
     WAIT,
     WORKLOADS,
@@ -27,6 +26,7 @@ from harness import (
     run,
     run_command,
     thread_statuses,
+    wait_for_cpu_time,
     wait_until,
 )
 
@@ -39,7 +39,7 @@ def test_it_is_the_default_samples_the_target_alone_and_never_stops_it():
         ready(sys.executable, "-c", SPINS.format("chosen")) as target,
         ready(sys.executable, "-c", SPINS.format("bystander")),
     ):
-        wait_until(lambda: record("-p", target.pid, "-d", 0.05).within("chosen").total)
+        wait_for_cpu_time(target.pid, 0.02)  # so that it has left print
         before = thread_statuses(target.pid)[0]["voluntary_ctxt_switches"]
         recorded = record("-p", target.pid, "-d", 0.3, "-r", 1000)
         assert thread_statuses(target.pid)[0]["voluntary_ctxt_switches"] == before
@@ -132,9 +132,7 @@ def test_an_overflowing_ring_is_counted(tmp_path):
     ):
         (sampler,) = children(pyprof.pid)
         os.kill(sampler, signal.SIGSTOP)
-        ticks = lambda: int(Path(f"/proc/{target.pid}/schedstat").read_text().split()[0]) // 10**6  # noqa: E731
-        enough = ticks() + 700
-        wait_until(lambda: ticks() > enough)
+        wait_for_cpu_time(target.pid, 0.7)
         os.kill(sampler, signal.SIGCONT)
         pyprof.terminate()
         assert int(
@@ -180,15 +178,3 @@ def test_an_unprivileged_user_gets_ptrace_and_is_told_why(unprivileged):
 def test_root_in_a_user_namespace_is_not_told_to_add_capabilities():
     result = run_command("unshare", "--map-root-user", PYPROF, "doctor")
     assert "engine bpf is not available: bpf needs privileges that no user namespace gives" in result.stdout
-
-
-@pytest.mark.unsanitized
-def test_a_build_without_bpf_falls_back(tmp_path):
-    build = tmp_path / "build"
-    subprocess.run(
-        ["meson", "setup", build, ROOT, "-Dbpf=disabled", "-Dtests=disabled", "--buildtype=plain"], check=True
-    )
-    subprocess.run(["ninja", "-C", build, "pyprof"], check=True)
-    command = [build / "pyprof", "record", "-o", os.devnull, "--", "true"]
-    assert "built without bpf" in subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "libbpf" not in subprocess.check_output(["ldd", build / "pyprof"], text=True)

@@ -4,6 +4,8 @@ import errno
 import os
 import re
 import shutil
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -27,6 +29,8 @@ from harness import (
     reported_pids,
     run,
     run_command,
+    started,
+    wait_for_cpu_time,
 )
 
 BUSY = WORKLOADS / "busy.py"
@@ -41,16 +45,22 @@ def assert_spins(profile):
     assert profile.within("busy_app").share(lambda stack: "__libc_start_main" in names(stack)) > 0.9
 
 
-def attach(pid, engine, pyprof=(PYPROF,)):
-    """Records until the target, which a loaded machine may starve, has been seen at work."""
-    for _ in range(50):
-        options = ("--engine", engine, "--native-all", "--full-filenames", "-d", 0.1, "-f", "raw", "-o", "-")
-        result = run_command(*pyprof, "record", *FAST, *options, "-p", pid)
-        assert result.returncode == 0, result.stderr
-        profile = Recording(parse_raw(result.stdout), stderr=result.stderr)
-        if profile.within("busy_app").total >= 10:
-            break
-    return profile
+def record_attached(pyprof, pid, *options, spinner=None):
+    """The output and the messages of a recording that lasts while `spinner`, by default the target, computes."""
+    with started(*pyprof, "record", *FAST, *options, "-p", pid, stderr=subprocess.PIPE) as process:
+        announcement = process.stderr.readline()
+        assert "sampling process" in announcement, announcement
+        wait_for_cpu_time(spinner or pid, 0.1)
+        process.send_signal(signal.SIGINT)
+        output, messages = process.communicate(timeout=PATIENCE)
+    assert process.returncode == 0, messages
+    return output, announcement + messages
+
+
+def attach(pid, engine, pyprof=(PYPROF,), spinner=None):
+    options = ("--engine", engine, "--native-all", "--full-filenames", "-f", "raw", "-o", "-")
+    output, messages = record_attached(pyprof, pid, *options, spinner=spinner)
+    return Recording(parse_raw(output), stderr=messages)
 
 
 def shared_pythons():
@@ -123,9 +133,10 @@ def test_an_agent_in_a_pyinstaller_program(frozen_app):
 
 def test_attaching_to_a_launcher(engine):
     with ready("sh", "-c", '"$@"; true', "sh", sys.executable, BUSY, "app") as shell:
-        profile = attach(shell.pid, engine)
+        app = reported_pids(shell.greeting)["app"]
+        profile = attach(shell.pid, engine, spinner=app)
     assert_spins(profile)
-    assert re.search(rf"process {reported_pids(shell.greeting)['app']} .*started by {shell.pid}", profile.stderr)
+    assert re.search(rf"process {app} .*started by {shell.pid}", profile.stderr)
 
 
 @pytest.fixture(scope="module")
@@ -201,8 +212,8 @@ def opening(request, tmp_path_factory):
 def test_a_link_in_a_chroot_is_followed_only_within_it(opening, tmp_path, link, label):
     script = f"ln -s {link} jailed/__init__.py; exec chroot . /python /jailed/busy.py app"
     with ready(*jail(tmp_path), "sh", "-c", script) as target:
-        result = run_command(*opening, "record", "-p", target.pid, "--idle", "-d", 0.3, "-f", "raw", "-o", "-")
-    assert f"spin ({label}:" in result.stdout
+        stacks, _ = record_attached(opening, target.pid, "--idle", "--no-native", "-f", "raw", "-o", "-")
+    assert f"spin ({label}:" in stacks
 
 
 @needs_root
@@ -215,9 +226,7 @@ def test_a_source_with_a_relative_name_is_read_only_within_the_chroot(opening, t
     code = "import os; os.chdir('/jailed'); exec(compile(open('busy.py').read(), 'link.py', 'exec'))"
     script = f'ln -s {link} jailed/link.py; exec chroot . /python -c "{code}" app'
     with ready(*jail(tmp_path), "sh", "-c", script) as target:
-        text = run_command(
-            *opening, "record", "-p", target.pid, "--idle", "-d", 0.3, "-f", "text", "--by", "line"
-        ).stdout
+        text, _ = record_attached(opening, target.pid, "--idle", "--no-native", "-f", "text", "--by", "line")
     assert "spin (link.py:" in text
     assert ("float(seconds)" in text) == is_read
 

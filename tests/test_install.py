@@ -31,6 +31,8 @@ if __name__ == "__main__":
     kept = [keep() for _ in range(3)]
     burn()
 """
+# It imports nothing, because Valgrind takes long over all code that it has not seen yet.
+COUNTED = "def burn():\n    for _ in range(1000): pass\nburn()\n"
 USE_MODULES = """
 import sys, pysamprof, work
 if sys.version_info >= (3,):
@@ -50,6 +52,7 @@ class Machine:
         self.enter = ["nsenter", f"--target={pid}", "--mount", f"--wdns={folder}", "env", "--ignore-environment"]
         self.enter += [f"HOME={folder}", "PATH=/usr/local/bin:/usr/bin:/usr/sbin", "LC_ALL=C.UTF-8", "TERM=linux"]
         (folder / "work.py").write_text(WORK)
+        (folder / "counted.py").write_text(COUNTED)
 
     def run(self, *command, **options):
         result = run_command(*self.enter, *command, **options)
@@ -100,7 +103,7 @@ def check_commands(machine, pyprof, python):
     assert weight_of("keep", machine.run(pyprof, "calls", *as_raw, python, "work.py")) >= 3
     assert weight_of("keep", machine.run(pyprof, "heap", *as_raw, python, "work.py")) >= 3 << 20
     # By way of a shell, because Valgrind starts itself anew at each exec.
-    counted = run_command(*machine.enter, pyprof, "count", *as_raw, "sh", "-c", f"exec {python} -S work.py")
+    counted = run_command(*machine.enter, pyprof, "count", *as_raw, "sh", "-c", f"exec {python} -S counted.py")
     assert (counted.returncode, "ld.so" in counted.stderr) == (0, False), counted.stderr
     assert weight_of("burn", counted.stdout) > 1000
 
@@ -153,7 +156,8 @@ def test_meson_installs(machine):
 
 
 def test_the_debian_package_installs_and_leaves_nothing_behind(machine):
-    machine.run("DEBEMAIL=packages@example.com", ROOT / "scripts/build-deb", "dist", BUILD)
+    variables = "DEBEMAIL=packages@example.com", "DPKG_DEB_COMPRESSOR_TYPE=none"
+    machine.run(*variables, ROOT / "scripts/build-deb", "dist", BUILD)
     (package,) = machine.folder.glob("dist/*.deb")
     assert "<packages@example.com>" in machine.run("dpkg-deb", "--field", package, "Maintainer")
     assert re.search(r"libc6 \(>= .*libdw1", machine.run("dpkg-deb", "--field", package, "Depends"))
@@ -161,6 +165,14 @@ def test_the_debian_package_installs_and_leaves_nothing_behind(machine):
     check_system_installation(machine, "/usr/share/")
     machine.run("dpkg", "--no-triggers", "--purge", "pyprof")
     assert machine.run("find", "layers/upper1", "-name", "*pyprof*", "-o", "-name", "*pysamprof*") == ""
+
+
+def test_a_build_without_bpf_falls_back(machine):
+    machine.run("meson", "configure", BUILD, "-Dbpf=disabled", "-Dtests=disabled")
+    machine.run("ninja", "-C", BUILD, "pyprof")
+    result = run_command(*machine.enter, PYPROF, "record", "-o", os.devnull, "--", "true")
+    assert (result.returncode, "built without bpf" in result.stderr) == (0, True), result.stderr
+    assert "libbpf" not in machine.run("ldd", PYPROF)
 
 
 def install_wheel(machine, wheel, python, *place):

@@ -1,5 +1,6 @@
 """The man pages against the help, and the docs against the files that they name."""
 
+import functools
 import re
 import subprocess
 
@@ -10,13 +11,18 @@ from harness import ROOT, commands_in_help, run
 COMMANDS = commands_in_help()
 
 
-def section(command, heading):
+@functools.cache
+def man_page(command):
     source = ROOT / f"man/pyprof-{command}.1"
     page = subprocess.run(
         ["man", "--warnings", "--no-hyphenation", "-l", source], capture_output=True, text=True, check=True
     )
     assert page.stderr == ""
-    return re.search(rf"^{heading}$(.*?)^\S", page.stdout, re.MULTILINE | re.DOTALL)[1]
+    return page.stdout
+
+
+def section(command, heading):
+    return re.search(rf"^{heading}$(.*?)^\S", man_page(command), re.MULTILINE | re.DOTALL)[1]
 
 
 def options_in(text):

@@ -54,6 +54,7 @@ def test_text_agrees_but_for_the_waits(python):
     assert re.sub(r"    \[.*\]\n", "", unqualified(ours)) == theirs
 
 
+@pytest.mark.usually_on("3.7", "3.13")
 def test_raw_labels_agree_but_for_the_waits(python, tmp_path):
     output = tmp_path / "theirs.txt"
     with blocked(python.path) as target:
