@@ -18,6 +18,10 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--disable-smooth-scrolling",
+    # These features start renderers for Chromium's own interface, and a new one for each page.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,RenderDocument,BackForwardCache,"
+    "SpareRendererForSitePerProcess",
     "--window-size=1400,900",
 ]
 
@@ -41,6 +45,16 @@ def chromium():
     service = webdriver.chrome.service.Service(_program("chromedriver"))
     with webdriver.Chrome(service=service, options=options) as driver:
         yield driver
+
+
+def reset(driver):
+    """Undoes what tests set, and leaves no page that could use the CPU."""
+    driver.get("about:blank")
+    driver.implicitly_wait(0)
+    driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})
+    driver.set_window_size(1400, 900)
+    page_errors(driver)
 
 
 def page_errors(driver):

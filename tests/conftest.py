@@ -12,7 +12,7 @@ import pytest
 
 import campaign
 import interpreters
-from browser import chromium
+from browser import chromium, reset
 from compiling import compile_library
 from confinement import PlainUser, public_folder
 from harness import EXACT_ENGINES, WORKLOADS, ready, run
@@ -147,10 +147,16 @@ def spinner():
         yield target
 
 
-@pytest.fixture(scope="module")
-def browser():
+@pytest.fixture(scope="session")
+def shared_browser():
     with chromium() as driver:
         yield driver
+
+
+@pytest.fixture(scope="module")
+def browser(shared_browser):
+    yield shared_browser
+    reset(shared_browser)
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from browser import page_errors, prefer_scheme
-from harness import record, wait_until
+from harness import record, run, wait_until
 
 pytestmark = pytest.mark.unsanitized
 
@@ -16,7 +16,7 @@ Keys = webdriver.Keys
 
 HOSTILE = ["</script><script>window.owned=1</script>", "]]><b id='owned'/>&amp;\"'\\", "שלום عالم", "计算🔥"]
 
-SPIN = """
+JOB = f"""
 import time
 
 def spin(seconds):
@@ -32,25 +32,23 @@ def call_named(name, seconds):
     fields = [field for field in ("co_name", "co_qualname") if hasattr(call.__code__, field)]
     call.__code__ = call.__code__.replace(**dict.fromkeys(fields, name))
     call()
-"""
 
-MIXED = f"""
-def heavy(): descend(3, 0.4)
-def light(): spin(0.2)
-def nap(): time.sleep(0.2)
+def heavy(): descend(3, 0.12)
+def light(): spin(0.06)
+def nap(): time.sleep(0.15)
 
 heavy()
 light()
 nap()
-for name in {HOSTILE!r}: call_named(name, 0.15)
+for name in {HOSTILE!r}: call_named(name, 0.05)
 """
 
 
 class Recording:
-    def __init__(self, folder, source, *options):
+    def __init__(self, folder):
         self.script, self.svg = folder / "job.py", folder / "out.svg"
-        self.script.write_text(SPIN + source, encoding="utf-8")
-        recording = record("-r", 1000, "-o", self.svg, *options, "--", sys.executable, self.script)
+        self.script.write_text(JOB, encoding="utf-8")
+        recording = record("-r", 1000, "-o", self.svg, "--idle", "--", sys.executable, "-S", self.script)
         self.stacks, self.total = recording.stacks.items(), recording.total + recording.unsampled
 
     def weight(self, pattern, frames=slice(None)):
@@ -61,9 +59,9 @@ class Recording:
 
 
 class Page:
-    def __init__(self, driver, recording):
+    def __init__(self, driver, svg):
         self.driver = driver
-        driver.get(recording.svg.as_uri())
+        driver.get(svg.as_uri())
 
     def find(self, selector):
         return self.driver.find_element("css selector", selector)
@@ -108,12 +106,12 @@ def driver(browser):
 
 @pytest.fixture(scope="module")
 def mixed(tmp_path_factory):
-    return Recording(tmp_path_factory.mktemp("mixed"), MIXED, "--idle")
+    return Recording(tmp_path_factory.mktemp("mixed"))
 
 
 @pytest.fixture
 def page(driver, mixed):
-    return Page(driver, mixed)
+    return Page(driver, mixed.svg)
 
 
 def test_widths_are_shares_of_the_window_with_the_root_on_top(page, mixed):
@@ -181,7 +179,7 @@ def test_a_marker_is_not_a_character_class(page):
     assert page.text("#matched") == "No match"
 
 
-def test_the_keyboard_finds_visits_and_backs_out(page):
+def test_the_keyboard_finds_zooms_and_backs_out(page):
     webdriver.ActionChains(page.driver).key_down(Keys.CONTROL).send_keys("f").key_up(Keys.CONTROL).perform()
     page.type("^light ", Keys.ENTER)
     assert page.box("light")["width"] == page.box("all")["width"]
@@ -253,12 +251,17 @@ def test_an_img_shows_the_still_picture(driver, mixed, tmp_path):
     assert amber_pixels > 1200 * 20
 
 
+def imported(driver, folder, stacks):
+    result = run("report", "-", "-o", folder / "out.svg", input=stacks)
+    assert result.returncode == 0, result.stderr
+    return Page(driver, folder / "out.svg")
+
+
 def test_narrow_frames_appear_on_zooming(driver, tmp_path):
-    recording = Recording(tmp_path, "for index in range(1500): call_named(f'tiny{index}', 0.001)", "--nolineno")
     driver.set_window_size(600, 900)
-    page = Page(driver, recording)
+    page = imported(driver, tmp_path, "".join(f"main;call_named;tiny{index};spin 1\n" for index in range(1500)))
     page.type("/", "tiny")
-    assert page.matched()[1] == recording.weight("tiny")
+    assert page.matched() == (100, 1500)
     assert page.frames("path.narrow.match")
     assert not page.frames("#texts > .match")
     for _ in range(2):
@@ -268,10 +271,7 @@ def test_narrow_frames_appear_on_zooming(driver, tmp_path):
 
 
 def test_a_deep_stack_is_drawn_a_window_at_a_time(driver, tmp_path):
-    page = Page(
-        driver,
-        Recording(tmp_path, "import sys; sys.setrecursionlimit(20000); descend(10000, 0.5)", "--engine", "ptrace"),
-    )
+    page = imported(driver, tmp_path, "descend (job.py:1);" * 10000 + "spin (job.py:2) 500\n")
     assert page.find("#rows").size["height"] > 10000 * page.box("all")["height"]
     assert "spin" not in page.names()
     page.type("/", "^spin ", Keys.ENTER)

@@ -189,7 +189,7 @@ PARSE_TRACE = """
 const [events, done] = arguments;
 const plain = ({ entry, children }) =>
   ({ name: entry.name, at: entry.ts, length: entry.dur, children: children.map(plain) });
-import("./models/trace/trace.js").then(async ({ TraceModel }) => {
+import(location.href).then(async ({ TraceModel }) => {
   const model = TraceModel.Model.createWithAllHandlers();
   await model.parse(events);
   const { Renderer } = model.parsedTrace().data ?? model.parsedTrace();
@@ -201,7 +201,7 @@ import("./models/trace/trace.js").then(async ({ TraceModel }) => {
 
 def parse_trace(browser, path):
     browser.set_script_timeout(PATIENCE)
-    browser.get("devtools://devtools/bundled/devtools_app.html")
+    browser.get("devtools://devtools/bundled/models/trace/trace.js")  # the whole of DevTools is slow to load
     return dict(json.loads(browser.execute_async_script(PARSE_TRACE, json.loads(path.read_bytes()))))
 
 

@@ -151,7 +151,7 @@ def test_zoom_selects_and_outlasts_a_change_of_weight(page):
     assert page.box("last")["width"] < page.box("first")["width"]
 
 
-def test_search_counts_nested_matches_once_and_visits_them(page, job):
+def test_search_counts_nested_matches_once_and_steps_through_them(page, job):
     page.type("/", "descend|^last")
     matched = job.within("descend").total + job.within("last").total
     assert page.text("#matched").endswith(f"({matched:,})")
@@ -307,8 +307,8 @@ def test_native_lines_show_their_instructions_over_the_whole_run(driver, tmp_pat
 def test_ranks_are_compared(driver, tmp_path):
     samples = []
     for rank in range(2):
-        program = f"def work(): sum(range({(1 + 2 * rank) * 10_000_000}))\nwork()"
-        arguments = "-r", 1000, "-o", tmp_path / f"{rank}.pyprof", "--", sys.executable, "-Sc", program
+        program = f"def work(): sum(range({(1 + 2 * rank) * 2_000_000}))\nwork()"
+        arguments = "-r", 1000, "--no-native", "-o", tmp_path / f"{rank}.pyprof", "--", sys.executable, "-Sc", program
         samples.append(record(*arguments, env=os.environ | {"PMI_RANK": str(rank)}).within("work").total)
     page = written(driver, tmp_path, "merge", *ONLY_SAMPLED, tmp_path / "0.pyprof", tmp_path / "1.pyprof")
     page.weigh("Samples")

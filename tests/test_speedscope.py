@@ -11,20 +11,20 @@ from browser import SPEEDSCOPE, needs_speedscope, open_in_speedscope
 from harness import record
 
 JOB = """
-import json, threading, time
+import json, sys, threading, time
 
 def spin(seconds):
     end = time.thread_time() + seconds
     while time.thread_time() < end:
         for _ in range(2000): pass
 
-def first(): spin(0.4)
-def second(): spin(0.4)
+def first(): spin(0.1)
+def second(): spin(0.1)
 
 def work():
     start = time.monotonic()
     first()
-    time.sleep(0.5)
+    time.sleep(float(sys.argv[1]))
     second()
     first()
     print(json.dumps({"cpu": time.thread_time(), "wall": time.monotonic() - start}))
@@ -36,10 +36,10 @@ worker.join()
 
 
 class Recording:
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, pause):
         self.script, self.path, self.svg = folder / "job.py", folder / "out.json", folder / "out.svg"
         self.script.write_text(JOB, encoding="utf-8")
-        recording = record("-r", 500, "-o", self.path, "-o", self.svg, *options, "--", sys.executable, self.script)
+        recording = record("-o", self.path, "-o", self.svg, *options, "--", sys.executable, "-S", self.script, pause)
         self.measured = json.loads(recording.stdout)
         self.file = json.loads(self.path.read_bytes())
         self.frames = self.file["shared"]["frames"]
@@ -51,12 +51,12 @@ class Recording:
 
 @pytest.fixture(scope="module")
 def on_cpu(tmp_path_factory):
-    return Recording(tmp_path_factory.mktemp("cpu"))
+    return Recording(tmp_path_factory.mktemp("cpu"), "-r", 2000, pause=0.1)
 
 
 @pytest.fixture(scope="module")
 def idle(tmp_path_factory):
-    return Recording(tmp_path_factory.mktemp("idle"), "--idle")
+    return Recording(tmp_path_factory.mktemp("idle"), "-r", 500, "--idle", pause=1)
 
 
 @needs_speedscope
@@ -95,5 +95,5 @@ def test_samples_are_in_order_of_time(on_cpu):
 
 def test_threads_and_frames_are_named_in_full(on_cpu):
     assert re.fullmatch(r'Thread \d+ ""worker" \\ 计算"', on_cpu.thread("worker")["name"])
-    line = JOB.splitlines().index("def second(): spin(0.4)") + 1
+    line = JOB.splitlines().index("def second(): spin(0.1)") + 1
     assert {"name": "second", "file": str(on_cpu.script), "line": line} in on_cpu.frames
