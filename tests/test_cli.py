@@ -61,7 +61,9 @@ def test_py_spys_spellings(spinner, tmp_path):
 
 def test_several_outputs_with_placeholders(spinner, tmp_path):
     outputs = ["-o", "%p-%h-%r-100%%.SVG", "-o", "b.json", "-o", "c.txt"]
-    result = run("record", "-p", spinner.pid, "-d", 0.2, *outputs, cwd=tmp_path, env=os.environ | {"PMI_RANK": "3"})
+    result = run(
+        "record", "-p", spinner.pid, "-d", 0.2, "-r", 1000, *outputs, cwd=tmp_path, env=os.environ | {"PMI_RANK": "3"}
+    )
     assert result.returncode == 0
     assert "<svg" in (tmp_path / f"{spinner.pid}-{socket.gethostname()}-3-100%.SVG").read_text()
     assert json.loads((tmp_path / "b.json").read_text())["profiles"]
@@ -69,7 +71,7 @@ def test_several_outputs_with_placeholders(spinner, tmp_path):
 
 
 def test_the_summary_agrees_with_the_output(engine, spinner):
-    result = run("record", "-p", spinner.pid, "-d", 0.5, "-r", 500, "--engine", engine, "-f", "raw", "-o", "-")
+    result = run("record", "-p", spinner.pid, "-d", 0.3, "-r", 1000, "--engine", engine, "-f", "raw", "-o", "-")
     assert f"engine {engine}: {parse_raw(result.stdout).total()} samples in" in result.stderr
     stacks = parse_raw(result.stdout)
     spun = sum(count for stack, count in stacks.items() if stack != ("[unsampled]",))
@@ -110,7 +112,7 @@ def test_a_link_is_written_through_and_a_killed_run_leaves_the_old_file(spinner,
         pass
     left = [path for path in tmp_path.iterdir() if not path.name.endswith(".partial.pyprof")]
     assert {path.name: path.read_text() for path in left} == {"real.txt": "old", "link.txt": "old"}
-    assert run("record", "-p", spinner.pid, "-d", 0.2, "-o", tmp_path / "link.txt").returncode == 0
+    assert run("record", "-p", spinner.pid, "-d", 0.2, "-r", 1000, "-o", tmp_path / "link.txt").returncode == 0
     assert (tmp_path / "link.txt").is_symlink()
     assert "spin" in (tmp_path / "real.txt").read_text()
 
@@ -141,7 +143,20 @@ def test_an_idle_target_gets_a_hint():
 def test_a_descriptors_file_is_added_to_and_not_replaced(spinner, tmp_path):
     (tmp_path / "log").write_text("earlier\n")
     with (tmp_path / "log").open("a") as log:
-        command = [PYPROF, "record", "-p", str(spinner.pid), "-d", "0.2", "-f", "raw", "-o", "/dev/stderr"]
+        command = [
+            PYPROF,
+            "record",
+            "-p",
+            str(spinner.pid),
+            "-d",
+            "0.2",
+            "-r",
+            "1000",
+            "-f",
+            "raw",
+            "-o",
+            "/dev/stderr",
+        ]
         subprocess.run(command, stderr=log, timeout=PATIENCE, check=True)
     assert re.match(r"earlier\n.*\n<module> ", (tmp_path / "log").read_text(), re.DOTALL)
 

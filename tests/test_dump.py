@@ -1,5 +1,6 @@
 """`pyprof dump` on live processes."""
 
+import json
 import os
 import re
 import signal
@@ -8,7 +9,19 @@ import subprocess
 import pytest
 
 from dumps import blocked, by_name, dump_json, dump_text, frame_names, python_frames
-from harness import SYSTEM_PYTHON, WORKLOADS, children, is_free, line_of, ready, run, started, thread_states, wait_until
+from harness import (
+    PATIENCE,
+    SYSTEM_PYTHON,
+    WORKLOADS,
+    children,
+    is_free,
+    line_of,
+    ready,
+    run,
+    started,
+    thread_states,
+    wait_until,
+)
 
 one_release = pytest.mark.releases("3.13")
 READER = ["reads", *["descend"] * 4]
@@ -53,18 +66,27 @@ def test_text_layout(python):
     assert "_PyEval_EvalFrameDefault" in longer
 
 
+# The thread that gets to the loop first keeps the GIL for ever. A call through PyDLL does not release it.
+KEEPS_THE_GIL = """
+import ctypes, sys, threading
+sys.setswitchinterval(1000) if sys.version_info[0] > 2 else sys.setcheckinterval(2 ** 31 - 1)
+def spins():
+    ctypes.PyDLL(None).write(1, b"\\n", 1)
+    while True: pass
+threading.Thread(target=spins).start()
+spins()
+"""
+
+
 @pytest.mark.releases("2.7", "3.8", "3.13")
 @pytest.mark.parametrize("options", [[], ["--nonblocking"]], ids=["stopping", "nonblocking"])
 def test_running_threads_and_the_gil(python, options):
-    seen = set()
-
-    def both_sides_seen():
-        spinners = [thread for thread in dump_json("-p", target.pid, *options) if "spins" in frame_names(thread)]
-        seen.update((thread["active"], thread["owns_gil"], thread["wait"]) for thread in spinners)
-        return seen >= {(True, True, None), (False, False, "[gil]")}
-
-    with ready(python.path, WORKLOADS / "waits.py") as target:
-        wait_until(both_sides_seen)
+    with ready(python.path, "-c", KEEPS_THE_GIL) as target:
+        wait_until(lambda: thread_states(target.pid) == {"R", "S"})
+        waiter, holder = sorted(dump_json("-p", target.pid, *options), key=lambda thread: thread["owns_gil"])
+        assert (holder["active"], holder["owns_gil"], holder["wait"]) == (True, True, None)
+        assert (waiter["active"], waiter["owns_gil"], waiter["wait"]) == (False, False, "[gil]")
+        assert "spins" in frame_names(holder)
         assert is_free(target.pid)
 
 
@@ -96,12 +118,11 @@ def test_threads_that_come_and_go_leave_the_target_free(python):
             assert is_free(target.pid)
 
 
-@one_release
-def test_no_system_call_is_interrupted(python):
-    with started(python.path, WORKLOADS / "interrupted.py", 1.5) as target:
-        while target.poll() is None:
-            run("dump", "-p", target.pid)
-        assert target.stdout.read() == "0 interrupted\n"
+def test_no_system_call_is_interrupted(libhazards):
+    with ready(SYSTEM_PYTHON, WORKLOADS / "signal_counter.py", libhazards) as target:
+        for _ in range(25):
+            assert "work (signal_counter.py:" in dump_text("-p", target.pid)
+        assert json.loads(target.communicate("\n", timeout=PATIENCE)[0])["interrupted"] == 0
 
 
 @one_release

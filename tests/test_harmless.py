@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import itertools
 import json
 import os
 import random
@@ -18,17 +19,21 @@ from harness import (
     PATIENCE,
     PYPROF,
     WORKLOADS,
+    Recording,
     children,
     is_free,
     ready,
     record,
     recording,
+    run,
     started,
     thread_states,
     wait_until,
 )
 
 UNHARMED = {"wrong": 0, "interrupted": 0}
+# At 10,000 Hz several samples fall in each call, and about one in the computation that leads into it.
+CALLS = size(400, 2000)
 
 
 @pytest.fixture
@@ -53,106 +58,115 @@ def sampling(target, engine, tmp_path, *options):
 
 @pytest.mark.parametrize("options", [(), ("--idle",)], ids=" ".join)
 def test_no_call_is_interrupted(engine, options):
-    recorded = record("-r", 10000, "--engine", engine, *options, "--", sys.executable, WORKLOADS / "interrupted.py", 2)
+    command = sys.executable, WORKLOADS / "interrupted.py", 0, CALLS
+    recorded = record("-r", 10000, "--engine", engine, *options, "--", *command)
     assert recorded.stdout == "0 interrupted\n"
     assert recorded.total > 100
 
 
 SOCKET_TIMEOUT = """
-import ctypes, errno, signal, socket, struct, time
+import ctypes, errno, signal, socket, struct, sys
 libc, buffer = ctypes.CDLL(None, use_errno=True), ctypes.create_string_buffer(128)
 ours, theirs = socket.socketpair()
 ours.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", 0, 1000))
 calls = (lambda: libc.recv(ours.fileno(), buffer, 1, 0), lambda: libc.read(ours.fileno(), buffer, 1),
          lambda: libc.sigtimedwait(buffer, None, struct.pack("ll", 0, 100000)))
-failures, end = set(), time.time() + 2
-while time.time() < end:
+failures = set()
+for _ in range(int(sys.argv[1]) // len(calls)):
     for call in calls:
         sum(range(3000)); call(); failures.add(errno.errorcode[ctypes.get_errno()])
 print(*failures)
 """
 
 
-def test_nor_is_a_socket_with_a_timeout(engine):
-    assert record("-r", 10000, "--engine", engine, "--", sys.executable, "-c", SOCKET_TIMEOUT).stdout == "EAGAIN\n"
+def test_no_call_with_a_timeout_is_interrupted(engine):
+    recorded = record("-r", 10000, "--engine", engine, "--", sys.executable, "-Sc", SOCKET_TIMEOUT, CALLS // 2)
+    assert recorded.stdout == "EAGAIN\n"
 
 
 def test_every_signal_arrives_once(engine, counter, tmp_path):
+    signals = size(1000, 3000)
     with sampling(counter, engine, tmp_path):
-        for _ in range(3000):
+        for _ in range(signals):
             os.kill(counter.pid, signal.SIGRTMIN)
             time.sleep(0.0001)
-        assert findings(counter) == UNHARMED | {"signals": 3000}
+        assert findings(counter) == UNHARMED | {"signals": signals}
 
 
-class Blows:
-    """Starts a sampler again and again, and strikes it at a random moment: in a third of the rounds as it starts up."""
+def plan_rounds(count):
+    """Pairs of a moment and a signal: any nine in a row hold every pair. The first round also times the start."""
+    pairs = itertools.product(["sampling", "starting", "sampling"], [signal.SIGKILL, signal.SIGSTOP, signal.SIGINT])
+    return list(itertools.islice(itertools.cycle(pairs), count))
+
+
+class SignalledRuns:
+    """Starts a sampler again and again, and signals it at a random time while it is starting or sampling."""
 
     def __init__(self, counter, *command, signals_at_once=3):
         self.counter, self.command, self.signals_at_once = counter, command, signals_at_once
         self.chance = random.Random(8)
         self.start_up = 0
         self.signals = 0
-        self.struck = collections.Counter()
+        self.counts = collections.Counter()
 
     def signal_target(self):
         for _ in range(self.signals_at_once):
             os.kill(self.counter.pid, signal.SIGRTMIN)
             self.signals += 1
 
-    def await_moment(self, sampler):
+    def await_moment(self, sampler, moment):
         began = time.monotonic()
-        if self.start_up and self.chance.random() < 1 / 3:
+        if moment == "starting":
             select.select([sampler.stderr], [], [], self.chance.uniform(0, self.start_up))
-            self.struck["starting"] += 1
+            self.counts["starting"] += 1
         else:
             assert "sampling process" in sampler.stderr.readline()
             self.start_up = time.monotonic() - began
             for _ in range(3):
                 self.signal_target()
                 time.sleep(self.chance.uniform(0, 0.004))
-        self.struck["with a thread held"] += not is_free(self.counter.pid)
+        self.counts["with a thread held"] += not is_free(self.counter.pid)
 
     @contextlib.contextmanager
-    def deal(self, blow):
-        """Its process group gets the blow, as from a terminal. Afterwards all of its processes have ended."""
+    def signalled(self, moment, number):
+        """Its process group gets the signal, as from a terminal. Afterwards all of its processes have ended."""
         with started(*self.command, stderr=subprocess.PIPE) as sampler:
-            self.await_moment(sampler)
+            self.await_moment(sampler, moment)
             self.signal_target()
-            os.killpg(sampler.pid, blow)
+            os.killpg(sampler.pid, number)
             self.signal_target()
-            self.struck[blow.name] += 1
+            self.counts[number.name] += 1
             yield
-            if blow == signal.SIGSTOP:
+            if number == signal.SIGSTOP:
                 os.killpg(sampler.pid, signal.SIGKILL)
             messages = sampler.communicate(timeout=PATIENCE)[1]
-            assert sampler.returncode in ({0, -blow} if blow == signal.SIGINT else {-signal.SIGKILL}), messages
+            assert sampler.returncode in ({0, -number} if number == signal.SIGINT else {-signal.SIGKILL}), messages
 
 
 @pytest.mark.parametrize("sampler", ENGINES)
-def test_a_blow_to_pyprof_at_any_moment_leaves_the_target_running(sampler, counter, tmp_path, record_property):
-    blows = Blows(counter, PYPROF, "record", *options_for(counter, sampler, tmp_path))
-    rounds = size(30, 2000)
-    for _ in range(rounds):
-        with blows.deal(blows.chance.choice([signal.SIGKILL, signal.SIGSTOP, signal.SIGINT])):
-            assert findings(counter) == UNHARMED | {"signals": blows.signals}
+def test_a_signal_to_pyprof_at_any_moment_leaves_the_target_running(sampler, counter, tmp_path, record_property):
+    runs = SignalledRuns(counter, PYPROF, "record", *options_for(counter, sampler, tmp_path))
+    rounds = plan_rounds(size(27 if sampler == "ptrace" else 9, 2000))  # only ptrace holds threads
+    for moment, number in rounds:
+        with runs.signalled(moment, number):
+            assert findings(counter) == UNHARMED | {"signals": runs.signals}
         assert is_free(counter.pid)
-    assert findings(counter) == UNHARMED | {"signals": blows.signals}
-    record_property(sampler, f"{rounds} rounds, 0 harmed, {blows.signals} signals; {dict(blows.struck)}")
+    assert findings(counter) == UNHARMED | {"signals": runs.signals}
+    record_property(sampler, f"{len(rounds)} rounds, 0 harmed, {runs.signals} signals; {dict(runs.counts)}")
 
 
-def test_nor_does_it_lose_a_byte_of_a_stream(user, record_property):
+def test_a_signal_to_pyprof_loses_no_byte_of_a_stream(user, record_property):
     """A signal may rightly cut a transfer short, so this target gets none."""
-    rounds = size(15, 1000)
+    rounds = plan_rounds(size(15, 1000))
     with ready(*user.prefix, sys.executable, user.copy("streams.py")) as target:
         options = options_for(target, "ptrace", user.folder)
-        blows = Blows(target, *user.pyprof, "record", *options, signals_at_once=0)
-        for _ in range(rounds):
-            with blows.deal(blows.chance.choice([signal.SIGKILL, signal.SIGSTOP, signal.SIGINT])):
+        runs = SignalledRuns(target, *user.pyprof, "record", *options, signals_at_once=0)
+        for moment, number in rounds:
+            with runs.signalled(moment, number):
                 assert findings(target) == {"short": 0, "wrong": 0}
         wait_until(lambda: is_free(target.pid))
         assert findings(target) == {"short": 0, "wrong": 0}
-    record_property("streams", f"{rounds} rounds, 0 bytes lost; {dict(blows.struck)}")
+    record_property("streams", f"{len(rounds)} rounds, 0 bytes lost; {dict(runs.counts)}")
 
 
 CARELESS_SAMPLER = """
@@ -169,37 +183,48 @@ while True:
 """
 
 
-def test_the_same_blows_expose_a_careless_sampler(counter):
-    """It writes to the target, stops sleeping threads, swallows signals, and traces from the process that is struck."""
-    blows = Blows(counter, sys.executable, "-S", "-c", CARELESS_SAMPLER, counter.pid, counter.greeting)
+def test_the_same_checks_expose_a_careless_sampler(counter):
+    """It writes to the target, stops sleeping threads, swallows signals, and traces from the signalled process."""
+    runs = SignalledRuns(counter, sys.executable, "-S", "-c", CARELESS_SAMPLER, counter.pid, counter.greeting)
     harms = set()
 
     def has_done_every_harm():
-        with blows.deal(signal.SIGSTOP):
+        with runs.signalled("sampling", signal.SIGSTOP):
             seen = findings(counter, patience=0.1)
             harms.update(["stopped"] if not seen and "t" in thread_states(counter.pid) else [])
         seen = seen or json.loads(counter.stdout.readline())
-        harms.update(name for name, right in (UNHARMED | {"signals": blows.signals}).items() if seen[name] != right)
+        harms.update(name for name, right in (UNHARMED | {"signals": runs.signals}).items() if seen[name] != right)
         return harms == {"stopped", "wrong", "interrupted", "signals"}
 
     wait_until(has_done_every_harm)
 
 
-def test_even_the_samplers_own_death_loses_no_signal_and_no_sample(engine, counter, tmp_path, record_property):
-    rounds = size(10, 200)
-    for _ in range(rounds):
+def kill_sampler_among_signals(pyprof, counter):
+    for turn in range(100):
+        os.kill(counter.pid, signal.SIGRTMIN)
+        if turn == 50:
+            os.kill(children(pyprof.pid)[0], signal.SIGKILL)
+    assert "the sampler process died" in pyprof.communicate(timeout=PATIENCE)[1]
+    assert pyprof.returncode == 1
+    assert is_free(counter.pid)
+
+
+def test_the_samplers_own_death_loses_no_signal_and_no_sample(engine, counter, tmp_path, record_property):
+    def samples_stored():
+        return Recording.parse(run("report", "-f", "raw", tmp_path / "run.pyprof").stdout).total
+
+    rounds = size(10 if engine == "ptrace" else 2, 200)  # only ptrace can hold a signal
+    for _ in range(rounds - 1):
         with sampling(counter, engine, tmp_path) as pyprof:
-            time.sleep(0.05)
-            for turn in range(100):
-                os.kill(counter.pid, signal.SIGRTMIN)
-                if turn == 50:
-                    os.kill(children(pyprof.pid)[0], signal.SIGKILL)
-            assert "the sampler process died" in pyprof.communicate(timeout=PATIENCE)[1]
-            assert pyprof.returncode == 1
-        assert is_free(counter.pid)
+            time.sleep(0.01)
+            kill_sampler_among_signals(pyprof, counter)
+    with sampling(counter, engine, tmp_path, "-o", tmp_path / "run.pyprof") as pyprof:
+        wait_until(samples_stored)
+        taken = samples_stored()
+        kill_sampler_among_signals(pyprof, counter)
     seen = findings(counter)
     assert (seen["signals"], seen["wrong"]) == (100 * rounds, 0)
-    assert (tmp_path / "out.txt").read_text()
+    assert Recording.parse((tmp_path / "out.txt").read_text()).total >= taken
     record_property(f"{engine}, the sampler itself killed", f"{rounds} rounds; {seen}")
 
 
@@ -234,31 +259,37 @@ def test_job_control_is_left_as_found(engine, counter, tmp_path):
 
 
 STUCK = """
-import ctypes, sys, threading
+import ctypes, sys, threading, time
 lib = ctypes.CDLL(sys.argv[1])
 def sticks():
     lib.spin(1000000); lib.get_stuck(10 ** 9)
 def runs():
-    while True: lib.spin(100000)
-def starts():
-    while True: threading.Thread(target=sticks).start(); lib.spin(3000000)
-threading.Thread(target=runs, daemon=True).start()
+    end = time.thread_time() + 0.2
+    while time.thread_time() < end: lib.spin(100000)
 print("ready", flush=True)
-starts()
+input()
+for _ in range(int(sys.argv[2])): threading.Thread(target=sticks).start(); lib.spin(1000000)
+runs()
+print("done", flush=True)
 """
 
 
-def test_threads_stuck_in_the_kernel_hold_up_nothing(engine, libhazards):
-    with ready(sys.executable, "-c", STUCK, libhazards) as target:
-        recorded = record("-p", target.pid, "-d", 1, "-r", 5000, "--engine", engine)
+def test_threads_stuck_in_the_kernel_hold_up_nothing(engine, libhazards, tmp_path):
+    """`runs` comes after the threads and lasts for 2,000 periods, which a sampler that waits for them misses."""
+    with ready(sys.executable, "-Sc", STUCK, libhazards, size(40, 200)) as target:
+        with sampling(target, engine, tmp_path) as pyprof:
+            print(file=target.stdin, flush=True)
+            assert target.stdout.readline() == "done\n"
+            pyprof.terminate()
+            assert pyprof.wait(PATIENCE) == 0
         assert "D" in thread_states(target.pid)
         assert is_free(target.pid)
-    assert recorded.within("runs").total > 100
+    assert Recording.parse((tmp_path / "out.txt").read_text()).within("runs").total > 100
 
 
 def test_a_target_that_dies_mid_sample_is_still_reaped_by_its_parent(engine, tmp_path):
-    for _ in range(15):
-        with ready(sys.executable, "-c", "print(flush=True)\nwhile True: pass") as target:  # noqa: SIM117
+    for _ in range(size(15 if engine == "ptrace" else 2, 15)):  # only a tracer can keep a process from its parent
+        with ready(sys.executable, "-Sc", "print(flush=True)\nwhile True: pass") as target:  # noqa: SIM117
             with sampling(target, engine, tmp_path) as pyprof:
                 target.kill()
                 assert target.wait(PATIENCE) == -signal.SIGKILL

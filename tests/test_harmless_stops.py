@@ -14,6 +14,7 @@ import time
 
 import pytest
 
+from campaign import size
 from harness import PATIENCE, children, is_free, names, ready, run_command, started, thread_statuses, wait_until
 
 STOPPING = ["--engine", "ptrace", "-r", 5000]
@@ -29,16 +30,17 @@ CALLS = {
 
 @pytest.mark.parametrize("calls", CALLS)
 def test_no_call_is_cut_short_or_fails(user, calls):
-    recorded = user.record(*STOPPING, "--", sys.executable, user.copy("transfers.py"), 0.15, *CALLS[calls])
+    seconds = size(0.06, 0.15)  # at least 300 periods for each kind of call
+    recorded = user.record(*STOPPING, "--", sys.executable, "-S", user.copy("transfers.py"), seconds, *CALLS[calls])
     assert json.loads(recorded.stdout) == {}
     assert recorded.within("repeat").total
 
 
-PRINTS = "line = 'x' * 999999\nfor _ in range(100): print(line)"
+PRINTS = "line = 'x' * 999999\nfor _ in range(20): print(line)"
 
 
 def test_unbuffered_output_arrives_whole(user):
-    assert len(user.record("-r", 1000, "--", sys.executable, "-u", "-c", PRINTS).stdout) == 100_000_000
+    assert len(user.record("-r", 5000, "--", sys.executable, "-Suc", PRINTS).stdout) == 20_000_000
 
 
 READS_RANDOM = """
@@ -52,14 +54,14 @@ print(short, "short")
 """
 
 
-def test_nor_does_dump_cut_a_call(user):
+def test_dump_cuts_no_call_short(user):
     with ready(*user.prefix, sys.executable, "-c", READS_RANDOM) as target:
         for _ in range(5):
             assert "<module>" in run_command(*user.pyprof, "dump", "-p", target.pid).stdout
         assert target.communicate("\n", timeout=PATIENCE)[0] == "0 short\n"
 
 
-def test_nor_does_top(user):
+def test_top_cuts_no_call_short(user):
     with ready(*user.prefix, sys.executable, "-c", READS_RANDOM) as target:
         with started(*user.pyprof, "top", "--delay", 0.1, "-p", target.pid) as top:
             assert any("<module>" in line for line in top.stdout)
@@ -72,12 +74,12 @@ WRITES_ONCE = """
 import ctypes, os, signal, sys
 ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1))  # under Yama, let anyone trace us
 signal.signal(signal.SIGUSR1, lambda *_: None)
-data = bytes(range(256)) * (1 << 20)
+data = bytes(range(256)) * (1 << 18)
 def writes(): return os.write(int(sys.argv[1]), data)
 print(flush=True)
 print(writes())
 """
-WHOLE = 256 << 20
+WHOLE = 64 << 20
 
 
 class CutWrite:
@@ -87,8 +89,8 @@ class CutWrite:
         self.target, self.pipe, self.pyprof = target, pipe, pyprof
         self.taken = 0
 
-    def take(self, size):
-        piece = os.read(self.pipe.fileno(), size)
+    def take(self, most):
+        piece = os.read(self.pipe.fileno(), most)
         assert piece[:1] in (bytes([self.taken % 256]), b"")
         self.taken += len(piece)
         return piece
@@ -230,7 +232,7 @@ input()
 """
 
 
-def test_and_is_not_kept_from_going_idle(user):
+def test_the_kernels_io_uring_thread_is_not_kept_from_going_idle(user):
     def worker_sleeps():
         return [status["State"][0] for status in thread_statuses(pid) if "iou-" in status["Name"]] == ["S"]
 

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
@@ -14,9 +15,11 @@ from harness import (
     PYPROF,
     SYSTEM_PYTHON,
     parse_raw,
+    ready,
     record,
     recording,
     run,
+    run_command,
     started,
     thread_states,
     wait_until,
@@ -98,15 +101,17 @@ def test_a_signal_reaches_the_command_once_and_leaves_complete_output(output, se
 
 
 def test_the_duration_ends_the_command(engine, output):
-    result = run("record", "-d", 0.3, "--engine", engine, "-o", output, "--", sys.executable, "-c", SPINS)
+    result = run("record", "-d", 0.3, "-r", 1000, "--engine", engine, "-o", output, "--", sys.executable, "-Sc", SPINS)
     assert result.returncode == 0
     assert parse_raw(output.read_text())
 
 
 def test_a_command_that_ignores_sigterm_is_killed_after_the_output_is_written(output):
-    script = f"import os, signal\nsignal.signal(15, lambda *_: print(os.path.exists('{output}'), flush=True))\n{SPINS}"
-    result = run("record", "-d", 1, "-o", output, "--", sys.executable, "-c", script)
-    assert (result.returncode, result.stdout) == (0, "ready\nTrue\n")
+    """The command inherits a blocked SIGTERM, so it survives the signal however slowly it starts."""
+    script = f"import os, signal; signal.sigwait([15]); print(os.path.exists('{output}'), flush=True); signal.pause()"
+    blocking = "env", "--block-signal=TERM"
+    result = run_command(*blocking, PYPROF, "record", "-d", 0.2, "-o", output, "--", sys.executable, "-Sc", script)
+    assert (result.returncode, result.stdout) == (0, "True\n")
 
 
 def test_keep_running_waits_for_the_command(output):
@@ -186,9 +191,9 @@ def test_ctrl_z_fg_and_ctrl_c_in_a_terminal(engine, shell, output, tmp_path):
 
 
 def test_attaching_shows_a_progress_line_in_a_terminal(shell, output):
-    with started(sys.executable, "-c", SPINS) as target:
+    with ready(sys.executable, "-Sc", SPINS) as target:
         shell.type(f"{PYPROF} record -p {target.pid} -o {output}; echo status $?\n")
-        shell.expect(" samples, ")
+        wait_until(lambda: not re.search(r"\D0$", shell.expect(" samples, ")))  # until the count is above 0
         shell.type("\x03")
         shell.expect("hottest functions")
         shell.expect("status 0")

@@ -17,6 +17,7 @@ from harness import (
     PYPROF,
     ROOT,
     SYSTEM_PYTHON,
+    WAIT,
     parse_raw,
     ready,
     recording,
@@ -79,13 +80,13 @@ def test_an_input_is_not_written_over(arguments, reason, tmp_path):
     assert {path.read_text() for path in tmp_path.iterdir()} == {"print('ran')"}
 
 
-def test_nor_is_the_script_of_a_running_process(tmp_path):
+def test_the_script_of_a_running_process_is_not_written_over(tmp_path):
     (tmp_path / "job").write_text("print(flush=True)\ninput()")
     with ready(SYSTEM_PYTHON, "job", cwd=tmp_path) as target:
         assert "will not write over" in run("record", "-p", target.pid, "-d", 0.1, "-o", tmp_path / "job").stderr
 
 
-def test_nor_is_an_input_whose_name_a_placeholder_gives(tmp_path):
+def test_an_input_whose_name_a_placeholder_gives_is_not_written_over(tmp_path):
     (name,) = written(run("report", STORED, "-o", "%p.pyprof", cwd=tmp_path).stderr)
     before = (tmp_path / name).read_bytes()
     again = run("report", name, "--no-source", "-o", "%p.pyprof", cwd=tmp_path)
@@ -132,7 +133,7 @@ def test_two_runs_do_not_share_a_recording(spinner, tmp_path):
     assert (status, whole.total, "warning" in whole.stderr) == (0, samples_taken(summary), False)
 
 
-def test_nor_does_the_run_that_ends_last_replace_the_others(tmp_path):
+def test_the_run_that_ends_last_does_not_replace_the_others(tmp_path):
     path = tmp_path / "run.pyprof"
     waits = "--", SYSTEM_PYTHON, "-Sc", "print(flush=True); input()"
     with ready(PYPROF, "calls", "-o", path, *waits, stderr=subprocess.PIPE) as slow:
@@ -156,7 +157,7 @@ def test_a_recording_outlives_its_folder(fate, spinner, tmp_path, spill):
 
 
 @pytest.mark.unsanitized
-def test_so_does_a_memory_trace(tmp_path, spill):
+def test_a_memory_trace_outlives_its_folder(tmp_path, spill):
     (folder := tmp_path / "gone").mkdir()
     command = "--whole-process", "--", "sh", "-c", "echo; read line"
     with ready(PYPROF, "memtrace", "-o", folder / "trace", *command, stderr=subprocess.PIPE) as pyprof:
@@ -181,11 +182,13 @@ def test_what_was_sampled_is_written_however_few_descriptors_are_left(tmp_path):
     assert sampled
 
 
-def test_a_long_run_to_another_format_leaves_a_recording_only_if_it_is_killed(spinner, tmp_path, spill):
+def test_a_long_run_to_another_format_leaves_a_recording_only_if_it_is_killed(tmp_path, spill):
+    options = "--nonblocking", "--idle"
     with (
-        recording("-p", spinner.pid, "--nonblocking", "-o", tmp_path / "killed.svg"),
-        recording("-p", spinner.pid, "--nonblocking", "-f", "text", "-o", "-") as printing,
-        recording("-p", spinner.pid, "--nonblocking", "-o", tmp_path / "ended.html") as ending,
+        ready(SYSTEM_PYTHON, "-Sc", WAIT) as target,
+        recording("-p", target.pid, *options, "-o", tmp_path / "killed.svg"),
+        recording("-p", target.pid, *options, "-f", "text", "-o", "-") as printing,
+        recording("-p", target.pid, *options, "-o", tmp_path / "ended.html") as ending,
     ):
         journals = [tmp_path / "killed.svg.partial.pyprof", spill / f"pyprof-{printing.pid}.partial.pyprof"]
         wait_until(lambda: all(path.exists() for path in [*journals, tmp_path / "ended.html.partial.pyprof"]))
@@ -194,10 +197,10 @@ def test_a_long_run_to_another_format_leaves_a_recording_only_if_it_is_killed(sp
     assert sorted(os.listdir(tmp_path)) == ["ended.html", "killed.svg.partial.pyprof"]
     for path in journals:
         left = report(path, "--to", 1)
-        assert (left.within("spin").total > 0, "cut short" in left.stderr) == (True, True)
+        assert (left.within("<module>").total > 0, "cut short" in left.stderr) == (True, True)
 
 
-def test_so_does_a_long_run_of_calls_or_heap(tmp_path):
+def test_a_long_run_of_calls_or_heap_leaves_a_recording_only_if_it_is_killed(tmp_path):
     with contextlib.ExitStack() as stack:
         runs = {}
         for command, fate in itertools.product(COMMANDS, ["killed", "ended"]):
@@ -208,6 +211,7 @@ def test_so_does_a_long_run_of_calls_or_heap(tmp_path):
             runs[output] = pyprof
         for output, pyprof in runs.items():
             partial = f"{output}.partial.pyprof"
+            wait_until(lambda partial=partial: os.path.exists(partial))
             wait_until(lambda partial=partial: "marked" in run("report", "-f", "raw", partial).stdout)
             if "killed" in output.name:
                 pyprof.kill()
@@ -280,7 +284,7 @@ def test_root_follows_no_link_of_another_user(arguments, output, tmp_path):
 
 
 @needs_root
-def test_nor_one_that_appears_during_the_run(spinner, tmp_path, spill):
+def test_root_follows_no_link_that_appears_during_the_run(spinner, tmp_path, spill):
     (tmp_path / "precious").write_text("old")
     with recording("-p", spinner.pid, "-o", tmp_path / "out.svg") as pyprof:
         (tmp_path / "out.svg").symlink_to("precious")

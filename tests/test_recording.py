@@ -71,11 +71,11 @@ def test_a_file_warns_of_inexact_samples_before_the_recording_ends(spinner, tmp_
 
 
 def test_a_full_disk_leaves_a_file_that_opens(spinner, tmp_path):
-    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))}
     path = tmp_path / "run.pyprof"
-    with recording(
-        "-p", spinner.pid, "-r", 200, "-o", path, env=os.environ | {"TMPDIR": str(tmp_path)}, **limit
-    ) as pyprof:
+    with recording("-p", spinner.pid, "-r", 500, "-o", path, env=os.environ | {"TMPDIR": str(tmp_path)}) as pyprof:
+        wait_until(lambda: samples_in(path))
+        limit = path.stat().st_size + 10  # inside the next block
+        resource.prlimit(pyprof.pid, resource.RLIMIT_FSIZE, (limit, limit))
         assert "File too large; what it holds so far still opens" in pyprof.stderr.readline()
         pyprof.terminate()
         assert pyprof.wait(PATIENCE) == 1

@@ -307,7 +307,7 @@ def test_a_suspension_that_comes_during_a_drawing_is_not_lost(target):
         started(*command, start_new_session=False, process_group=0, **terminal) as top,
     ):
         for _ in range(20):
-            time.sleep(0.05)
+            time.sleep(0.02)
             drain()
             assert select.select([ours], [], [], PATIENCE)[0]
             top.send_signal(signal.SIGTSTP)
@@ -316,9 +316,10 @@ def test_a_suspension_that_comes_during_a_drawing_is_not_lost(target):
 
 
 @pytest.mark.parametrize(("key", "term", "status"), [("q", "default", 0), ("q", "ignore", 0), (CTRL_C, "default", 130)])
-def test_quitting_ends_a_launched_command(script, key, term, status):
-    with in_terminal(*TOP, "--", "env", f"--{term}-signal=TERM", sys.executable, script) as top:
-        top.expect("spin (app.py)")
+def test_quitting_ends_a_launched_command(key, term, status):
+    program = "import time\ndef nap(): time.sleep(1000)\nnap()"
+    with in_terminal(*TOP, "--idle", "--", "env", f"--{term}-signal=TERM", sys.executable, "-Sc", program) as top:
+        top.expect("nap (<string>)")
         top.press("t")
         pid = top.until(lambda: re.search(r"process (\d+):", top.text))[1]
         top.press(key)

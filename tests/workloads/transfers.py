@@ -35,9 +35,9 @@ CHECK = LOAD + 'open P, "<&=", $ARGV[0]; $wrong ||= $got ne $data while read P, 
 FEED = LOAD + '$SIG{PIPE} = sub { exit }; open P, ">&=", $ARGV[0]; $| = 1; print P $data while 1'
 
 
-def repeat(call):
+def repeat(call, least=3):
     end, results = time.monotonic() + float(sys.argv[1]), []
-    while time.monotonic() < end or len(results) < 3:
+    while time.monotonic() < end or len(results) < least:
         results.append(call())
     return results.count(False)
 
@@ -117,7 +117,7 @@ CALLS = {
     "urandom": lambda: reading("/dev/urandom", lambda fd: len(os.read(fd, SIZE))),
     "zero": lambda: reading("/dev/zero", lambda fd: os.readv(fd, [bytearray(len(piece)) for piece in PIECES])),
     "fallocate": lambda: repeat(reserve_shared_memory),
-    "epoll_wait": lambda: repeat(lambda poll=select.epoll(): wait_briefly(poll)),  # noqa: B008
+    "epoll_wait": lambda: repeat(lambda poll=select.epoll(): wait_briefly(poll), least=150),  # noqa: B008
 }
 
 with tempfile.NamedTemporaryFile() as source:
