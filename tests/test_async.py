@@ -3,10 +3,24 @@
 import collections
 import json
 import re
+import time
 
 import pytest
 
-from harness import WORKLOADS, is_marked, names, python_labels, ready, record, record_at_least, run
+from harness import (
+    PATIENCE,
+    WORKLOADS,
+    Recording,
+    is_marked,
+    names,
+    python_labels,
+    ready,
+    record_at_least,
+    recording,
+    report,
+    run,
+    wait_until,
+)
 from stepping import record_in_steps
 
 
@@ -25,7 +39,7 @@ def task_stacks(recorded):
 
 @pytest.mark.since(3, 8)
 def test_each_suspended_task_shows_under_its_thread(python):
-    with ready(python.path, WORKLOADS / "awaiting.py") as target:
+    with ready(python.path, "-S", WORKLOADS / "awaiting.py") as target:
         dumped = run("dump", "--async", "--json", "-p", target.pid)
         recorded = record_at_least(1, "--async", "--threads", "-d", 0.1, "-r", 200, "-p", target.pid)
     tasks = json.loads(target.greeting)
@@ -46,7 +60,7 @@ def test_each_suspended_task_shows_under_its_thread(python):
 
 @pytest.mark.releases("3.8", "3.10", "3.12", "3.14t", "3.15")
 def test_a_restless_task_never_shows_a_chain_that_it_did_not_have(python):
-    with ready(python.path, WORKLOADS / "restless_tasks.py", 3, 0) as target:
+    with ready(python.path, "-S", WORKLOADS / "restless_tasks.py", 3, 0) as target:
         recorded = record_at_least(1000, "--async", "--nolineno", "-d", 0.2, "-r", 2000, "-p", target.pid)
     chains = collections.Counter()
     for stack, weight in task_stacks(recorded).items():
@@ -63,7 +77,7 @@ def test_a_restless_task_never_shows_a_chain_that_it_did_not_have(python):
 @pytest.mark.since(3, 8)
 @pytest.mark.usually_on("3.10", "3.14t")
 def test_a_task_that_is_preempted_while_it_resumes_shows_no_false_chain(python):
-    with ready(python.path, WORKLOADS / "stepped_task.py") as target:
+    with ready(python.path, "-S", WORKLOADS / "stepped_task.py") as target:
         stacks = task_stacks(record_in_steps(target, "--async"))
     certain = {tuple(map(place, stack[1:-1])) for stack in stacks if not is_marked(stack)}
     assert certain
@@ -71,14 +85,23 @@ def test_a_task_that_is_preempted_while_it_resumes_shows_no_false_chain(python):
 
 
 @pytest.mark.releases("3.12", "3.14")
-def test_ten_thousand_tasks_are_all_counted_and_threads_are_still_sampled(python):
-    waiting = 10000
-    with ready(python.path, WORKLOADS / "restless_tasks.py", 0, waiting) as target:
-        for seconds in 1.5, 5, 20:  # until a tick has been through all tasks
-            recorded = record("--async", "--idle", "-d", seconds, "-p", target.pid)
-            if recorded.within("idle").total >= waiting and recorded.within("<module>").total:
-                break
-    assert recorded.within("idle").total >= waiting
+def test_ten_thousand_tasks_are_all_counted_and_threads_are_still_sampled(python, tmp_path):
+    waiting, stored = 10000, tmp_path / "tasks.pyprof"
+
+    def has_every_task():
+        time.sleep(0.25)  # the file is written twice a second
+        tasks = Recording.parse(run("report", "-f", "raw", stored).stdout).within("idle")
+        return len(tasks.stacks) >= waiting
+
+    with (
+        ready(python.path, "-S", WORKLOADS / "restless_tasks.py", 0, waiting) as target,
+        recording("--async", "--idle", "-p", target.pid, "-o", stored) as pyprof,
+    ):
+        wait_until(has_every_task)
+        pyprof.terminate()
+        assert pyprof.wait(PATIENCE) == 0
+    recorded = report(stored)
+    assert {stack[0] for stack in recorded.within("idle").stacks} == {f"task idle {n}" for n in range(waiting)}
     assert recorded.within("<module>").total > 0
 
 

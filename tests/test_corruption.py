@@ -1,6 +1,6 @@
 """What is left of a stack whose frames are damaged."""
 
-from harness import names, record
+from harness import names, record_at_least
 
 CORRUPT = """
 import ctypes, sys
@@ -13,7 +13,7 @@ def middle(offset, value):
     saved, field.value = field.value, value
     innermost()
     field.value = saved
-def innermost(): lib.spin(100000000)
+def innermost(): lib.spin(15000000)
 previous = 24 if sys.version_info < (3, 11) else 48 if sys.version_info < (3, 12) else 8
 def cycle(): middle(previous, "self")
 def wild(): middle(previous, 0xdead0000)
@@ -21,8 +21,13 @@ cycle(); wild()
 """
 
 
+def record_spin(python, engine, script, library):
+    command = python.path, "-S", "-c", script, library
+    return record_at_least(150, "-r", 5000, "--engine", engine, "--", *command).within("spin")
+
+
 def test_corrupt_links_keep_the_frames_above_them(python, engine, libhazards):
-    recorded = record("-r", 2000, "--engine", engine, "--", python.path, "-c", CORRUPT, libhazards).within("spin")
+    recorded = record_spin(python, engine, CORRUPT, libhazards)
     assert recorded.total > 20
     for stack in recorded.stacks:
         assert stack[0] == "[unreadable]"
@@ -33,7 +38,7 @@ def test_corrupt_links_keep_the_frames_above_them(python, engine, libhazards):
 BAD_NAME = """
 import ctypes, sys
 def victim(): innermost()
-def innermost(): ctypes.PyDLL(sys.argv[1]).spin(100000000)
+def innermost(): ctypes.PyDLL(sys.argv[1]).spin(15000000)
 code = victim.__code__
 words = (ctypes.c_uint64 * 24).from_address(id(code))
 fields = [index for index in range(24) if words[index] == id(code.co_filename)]
@@ -45,5 +50,5 @@ import os; os._exit(0)
 
 
 def test_a_frame_that_cannot_be_read_degrades_alone(python, engine, libhazards):
-    recorded = record("-r", 1000, "--engine", engine, "--", python.path, "-c", BAD_NAME, libhazards).within("spin")
+    recorded = record_spin(python, engine, BAD_NAME, libhazards)
     assert {names(stack) for stack in recorded.stacks} == {("<module>", "[unreadable]", "innermost", "spin")}

@@ -12,7 +12,7 @@ PROGRAM = WORKLOADS / "hot_loop.py"
 
 
 def record_with_jit(python, *options):
-    return record("-r", 2000, *options, "--", python, "-S", PROGRAM, env=os.environ | {"PYTHON_JIT": "1"})
+    return record("-r", 4000, *options, "--", python, "-S", PROGRAM, env=os.environ | {"PYTHON_JIT": "1"})
 
 
 def check_lines(recorded):

@@ -19,7 +19,7 @@ threading.Thread(target=down, args=(int(sys.argv[1]),)).start()
 
 
 def record_depth(python, engine, depth):
-    with ready(python.path, "-c", DEEP, depth) as target:
+    with ready(python.path, "-S", "-c", DEEP, depth) as target:
         recorded = record_at_least(3, "-p", target.pid, "-d", 0.1, "--nolineno", "--engine", engine).within("bottom")
     assert recorded.total
     return recorded.stacks

@@ -12,7 +12,7 @@ pytest.importorskip("gevent", reason="needs gevent, which brings greenlet")
 
 def spinning(engine, *arguments):
     with ready(sys.executable, WORKLOADS / "greenlets.py", *arguments) as target:
-        recorded = record_at_least(300, "--engine", engine, "-d", 0.2, "-r", 1000, "-p", target.pid).within("spin")
+        recorded = record_at_least(300, "--engine", engine, "-d", 0.15, "-r", 4000, "-p", target.pid).within("spin")
     assert recorded.share(is_marked) == 0, recorded
     return recorded
 

@@ -15,8 +15,8 @@ KINDS = {
 
 def test_loops_with_known_answers(engine, libloops):
     calls = "; ".join(f"loops.{name}()" for name in KINDS)
-    program = f"import ctypes\nloops = ctypes.CDLL('{libloops}')\nfor _ in range(100): {calls}"
-    result = run("record", "-r", 2000, "--engine", engine, "-f", "csv", "-o", "-", "--", sys.executable, "-c", program)
+    program = f"import ctypes\nloops = ctypes.CDLL('{libloops}')\nfor _ in range(25): {calls}"
+    result = run("record", "-r", 8000, "--engine", engine, "-f", "csv", "-o", "-", "--", sys.executable, "-c", program)
     rows = {row["name"]: row for row in csv.DictReader(result.stdout.splitlines())}
     for name, kind in KINDS.items():
         assert int(rows[name][f"self_{kind}"]) > 0.6 * int(rows[name]["self_samples"]), rows[name]

@@ -8,7 +8,7 @@ from harness import WORKLOADS, is_marked, names, record
 
 
 def test_names_from_a_growing_map(engine, libloops):
-    recorded = record("-r", 1000, "--engine", engine, "--", sys.executable, WORKLOADS / "jitted.py", libloops)
+    recorded = record("-r", 1000, "--engine", engine, "--", sys.executable, "-S", WORKLOADS / "jitted.py", libloops)
     for caller, name in [("first", "old name"), ("second", "new name"), ("third", "[anonymous code]")]:
         chains = {names(stack)[1:] for stack in recorded.within(caller).stacks}
         assert {(caller, "run", name), (caller, "run", name, "called_back")} <= chains
@@ -32,7 +32,7 @@ os.system(f"rm -f /tmp/perf-{os.getpid()}.map")
 
 @pytest.mark.releases("3.12", "3.14")
 def test_trampolines_neither_double_frames_nor_break_the_unwind(python, engine):
-    recorded = record("-r", 1000, "-s", "--engine", engine, "--", python.path, "-X", "perf", "-c", TRAMPOLINED)
+    recorded = record("-r", 1000, "-s", "--engine", engine, "--", python.path, "-S", "-X", "perf", "-c", TRAMPOLINED)
     working = recorded.within("inner")
     chains = {names(stack)[names(stack).index("<module>") : names(stack).index("inner")] for stack in working.stacks}
     assert {chain for chain in chains if not is_marked(chain)} == {("<module>", "main", "outer")}

@@ -3,30 +3,48 @@
 import ctypes
 import json
 import subprocess
+import sys
 
 import pytest
 
 from compiling import compile_library
-from harness import ROOT, WORKLOADS, python_labels, ready, record
+from harness import ROOT, WORKLOADS, Recording, python_labels, ready, record, report
 
 pytestmark = pytest.mark.every_interpreter
 
 LINE_FORMAT_SINCE = [(2, 7), (3, 6), (3, 10), (3, 11)]  # enum line_format
+LABELS = "--threads", "--full-filenames"
+LINE_OPTIONS = "--function", "--nolineno"
 
 
-@pytest.mark.parametrize("options", [(), ("--function",), ("--nolineno",), ("--engine", "read")], ids=" ".join)
-def test_frames_equal_the_interpreters_own(python, engine, options):
+def record_parked(target, *options):
+    return record("-p", target.pid, "-d", 0.1, "--idle", *LABELS, *options)
+
+
+def check_frames(target, recorded, option=None):
     def label(name, file, line, first_line):
-        suffix = "" if "--nolineno" in options else f":{first_line if '--function' in options else line}"
+        suffix = {None: f":{line}", "--function": f":{first_line}", "--nolineno": ""}[option]
         return f"{name} ({file}{suffix})"
 
-    with ready(python.path, WORKLOADS / "parked.py") as target:
-        arguments = ["-p", target.pid, "-d", 0.1, "--idle", "--threads", "--full-filenames", "--engine", engine]
-        recorded = record(*arguments, *options)
     expected = {name: tuple(label(*frame) for frame in frames) for name, frames in json.loads(target.greeting).items()}
     seen = {stack[0].partition("): ")[2]: python_labels(stack) for stack in recorded.stacks}
     assert seen.pop("MainThread")
     assert seen == expected
+
+
+def test_frames_equal_the_interpreters_own(python, engine, tmp_path):
+    stored = tmp_path / "parked.pyprof"
+    with ready(python.path, "-S", WORKLOADS / "parked.py") as target:
+        check_frames(target, record_parked(target, "--engine", engine, "-o", stored))
+        check_frames(target, record_parked(target, "--engine", "read"))
+    for option in LINE_OPTIONS:
+        check_frames(target, Recording.parse(report(stored, *LABELS, option).raw()), option)
+
+
+@pytest.mark.parametrize("option", LINE_OPTIONS)
+def test_record_labels_lines_as_report_does(option):
+    with ready(sys.executable, "-S", WORKLOADS / "parked.py") as target:
+        check_frames(target, record_parked(target, option), option)
 
 
 class LineTable(ctypes.Structure):
@@ -42,7 +60,7 @@ def find_line(tmp_path_factory):
 
 
 def test_every_instruction_of_real_modules_has_its_line(python, find_line):
-    tables = json.loads(subprocess.check_output([python.path, WORKLOADS / "line_tables.py"]))
+    tables = json.loads(subprocess.check_output([python.path, "-S", WORKLOADS / "line_tables.py"]))
     form = sum(python.version >= since for since in LINE_FORMAT_SINCE) - 1
     assert len(tables) > 300
     for text, first_line, lines in tables:

@@ -26,7 +26,7 @@ def await_size(folder, size):
 
 @pytest.mark.parametrize("options", [(), ("--rotate", 0.1, "-o", "run.csv")], ids=["one file", "rotated"])
 def test_memory_stays_flat_and_every_stack_true(maze, options, tmp_path):
-    with recording("-p", maze.pid, "-r", 2000, "--idle", *options, "-o", "run.pyprof", cwd=tmp_path) as pyprof:
+    with recording("-p", maze.pid, "-r", 4000, "--idle", *options, "-o", "run.pyprof", cwd=tmp_path) as pyprof:
         await_size(tmp_path, FILE_STEP)
         early = footprint(pyprof.pid)
         await_size(tmp_path, 7 * FILE_STEP)
@@ -35,10 +35,10 @@ def test_memory_stays_flat_and_every_stack_true(maze, options, tmp_path):
         summary = pyprof.communicate(timeout=PATIENCE)[1]
     assert SANITIZED or late.kilobytes - early.kilobytes < 16_000  # AddressSanitizer holds freed memory back
 
-    stored = report("--threads", *tmp_path.glob("*.pyprof"))
+    stored = report("--threads", "--nolineno", *tmp_path.glob("*.pyprof"))
     assert stored.total == samples_taken(summary)
     for parity, end in enumerate(["even", "odd"]):
-        assert {names(stack).count("left") % 2 for stack in stored.within(end).stacks} == {parity}
+        assert {stack.count("left (maze.py)") % 2 for stack in stored.stacks if f"{end} (maze.py)" in stack} == {parity}
     (asleep,) = [stack for stack in stored.stacks if stack[0].endswith("still") and stack[-1] == "[sleep]"]
     assert "sleeper" in names(asleep)
     hottest = float(re.search(r"([\d.]+)%  \[sleep\] in sleeper", summary)[1])
@@ -51,7 +51,7 @@ def test_when_the_disk_fills_the_rest_is_kept_elsewhere(maze, tmp_path):
         "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2 * FILE_STEP, resource.RLIM_INFINITY)),
         "env": os.environ | {"TMPDIR": str(spare)},
     }
-    with recording("-p", maze.pid, "-r", 2000, "-o", tmp_path / "run.pyprof", **options) as pyprof:
+    with recording("-p", maze.pid, "-r", 4000, "-o", tmp_path / "run.pyprof", **options) as pyprof:
         assert "File too large" in pyprof.stderr.readline()
         resource.prlimit(pyprof.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         pyprof.terminate()

@@ -8,24 +8,26 @@ import pytest
 
 from harness import WORKLOADS, names, python_labels, record, record_at_least
 
-SPIN = "    end = time.time() + 0.05\n    while time.time() < end: pass\n"
+CPU_TIME = 'import time\ncpu_time = getattr(time, "process_time", None) or time.clock\n'
+SPIN = "    end = cpu_time() + 0.04\n    while cpu_time() < end: pass\n"
+PYTHON_NAMES = "-r", 1000, "--nolineno", "--no-native"
 
 
 @pytest.mark.since(3, 5)
 def test_names_in_any_script(python, tmp_path):
     functions = ["café", "функция", "関数", "𠜎𠜱"]  # one, two, two and four bytes a character
-    source = "import time\n" + "".join(f"def {name}():\n{SPIN}{name}()\n" for name in functions)
+    source = CPU_TIME + "".join(f"def {name}():\n{SPIN}{name}()\n" for name in functions)
     script = tmp_path / "données_数据.py"
     script.write_text(source, encoding="utf-8")
-    recorded = record("-r", 1000, "--nolineno", "--", python.path, script, env=os.environ | {"LC_ALL": "C"})
+    recorded = record(*PYTHON_NAMES, "--", python.path, "-S", script, env=os.environ | {"LC_ALL": "C"})
     assert {f"{name} ({script.name})" for name in functions} <= {label for stack in recorded.stacks for label in stack}
 
 
 def test_an_undecodable_path_with_control_characters(python, tmp_path):
     script = tmp_path / os.fsdecode(b"caf\xe9\n\x1b[31m.py")
-    script.write_text(f"import time\ndef work():\n{SPIN}work()\n")
+    script.write_text(f"{CPU_TIME}def work():\n{SPIN}work()\n")
     runner = "import sys; exec(compile(open(sys.argv[1]).read(), sys.argv[1], 'exec'))"
-    recorded = record("-r", 1000, "--nolineno", "--", python.path, "-c", runner, script)
+    recorded = record(*PYTHON_NAMES, "--", python.path, "-S", "-c", runner, script)
     assert any("work (caf\ufffd\ufffd\ufffd[31m.py)" in stack for stack in recorded.stacks), recorded
     assert "\x1b" not in recorded.stderr
 
@@ -34,17 +36,16 @@ def test_a_file_is_shown_with_its_packages(tmp_path):
     (tmp_path / "outer" / "inner").mkdir(parents=True)
     (tmp_path / "outer" / "__init__.py").touch()
     (tmp_path / "outer" / "inner" / "__init__.py").touch()
-    (tmp_path / "outer" / "inner" / "job.py").write_text(f"import time\nif True:\n{SPIN}")
-    recorded = record("-r", 1000, "--nolineno", "--", sys.executable, "-c", "import outer.inner.job", cwd=tmp_path)
+    (tmp_path / "outer" / "inner" / "job.py").write_text(f"{CPU_TIME}if True:\n{SPIN}")
+    recorded = record(*PYTHON_NAMES, "--", sys.executable, "-c", "import outer.inner.job", cwd=tmp_path)
     assert any("<module> (outer/inner/job.py)" in stack for stack in recorded.stacks), recorded
 
 
 CODE_CHURN = """
-import time
 def odd(): sum(range(3000))
 def even(): sum(range(3000))
-end, turn = time.time() + 0.5, 0
-while time.time() < end:
+end, turn = cpu_time() + 0.22, 0
+while cpu_time() < end:
     turn += 1
     parity = "odd" if turn % 2 else "even"
     scope = {"odd": odd, "even": even}
@@ -54,7 +55,8 @@ while time.time() < end:
 
 
 def test_code_at_a_reused_address_never_gets_an_old_name(python, engine):
-    recorded = record_at_least(2000, "-r", 5000, "--engine", engine, "--", python.path, "-c", CODE_CHURN)
+    command = python.path, "-S", "-c", CPU_TIME + CODE_CHURN
+    recorded = record_at_least(2000, "-r", 10000, "--engine", engine, "--", *command)
     calls = [names(python_labels(stack))[-2:] for stack in recorded.stacks if {"odd", "even"} & set(names(stack))]
     assert len(calls) > 100
     assert [call for call in calls if not re.fullmatch(call[1][:3] + r"_\d{6}", call[0])] == []
@@ -66,7 +68,7 @@ def test_code_at_a_reused_address_never_gets_an_old_name(python, engine):
 @pytest.mark.parametrize("part", ["name", "path", "lines"])
 def test_code_at_a_reused_address_is_told_apart_by_any_byte(python, part):
     label = {"name": r"f{0}x+ .*", "path": r"f0x+ \(p{0}x+\.py.*", "lines": r"f0x+ .*:{1}\)"}[part]
-    recorded = record("-r", 2000, "--engine", "bpf", "--", python.path, WORKLOADS / "replaced_code.py", part)
+    recorded = record("-r", 4000, "--engine", "bpf", "--", python.path, "-S", WORKLOADS / "replaced_code.py", part)
     for mark, caller in enumerate(["first", "second"], 1):
         callees = {python_labels(stack)[2] for stack in recorded.within(caller).within("work").stacks}
         assert callees

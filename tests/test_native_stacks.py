@@ -8,16 +8,17 @@ from pathlib import Path
 
 import pytest
 
+from bounds import samples_to_see
 from compiling import compile_library
-from harness import WORKLOADS, line_of, names, record, record_at_least
+from harness import WORKLOADS, line_of, names, record_at_least
 
 SANDWICH = ("<module>", "py_outer", "c_outer", "c_middle", "py_inner", "py_gen", "c_leaf", "c_inlined")
 
 
-def record_sandwich(interpreter, library, *options, samples=100, extra=()):
-    return record_at_least(
-        samples, "-r", 3000, *options, "--", interpreter, WORKLOADS / "sandwich.py", library, 0.3, *extra
-    )
+def record_sandwich(interpreter, library, *options, samples=400, extra=()):
+    rate = 8000
+    command = interpreter, "-S", WORKLOADS / "sandwich.py", library, 1.1 * samples / rate, *extra
+    return record_at_least(samples, "-r", rate, *options, "--", *command)
 
 
 def commonest(recorded):
@@ -26,11 +27,12 @@ def commonest(recorded):
 
 @pytest.mark.every_interpreter
 def test_sandwich_is_exact_and_the_native_thread_is_there(python, engine, libsandwich):
-    recorded = record_sandwich(python.path, libsandwich, "--engine", engine, samples=2200, extra=["background"])
+    samples = samples_to_see(0.01)
+    recorded = record_sandwich(python.path, libsandwich, "--engine", engine, samples=samples, extra=["background"])
     in_leaf = recorded.within("c_leaf")
     assert in_leaf.share(lambda stack: names(stack) in (SANDWICH, SANDWICH[:-1])) == 1, in_leaf
     assert in_leaf.share(lambda stack: names(stack) == SANDWICH) > 0.9
-    assert recorded.share(lambda stack: names(stack) == ("c_background",)) > 0.1, recorded
+    assert {names(stack) for stack in recorded.within("c_background").stacks} == {("c_background",)}, recorded
 
 
 def test_a_caller_has_the_line_of_its_call(engine, libsandwich):
@@ -44,8 +46,8 @@ def test_a_caller_has_the_line_of_its_call(engine, libsandwich):
 
 @pytest.mark.since(3, 5)
 def test_order_holds_through_coroutines_throw_and_warm_constructors(python, engine, libsandwich):
-    command = [python.path, WORKLOADS / "callbacks.py", libsandwich, 0.1]
-    recorded = record_at_least(300, "-r", 2000, "--engine", engine, "--", *command).within("c_inlined")
+    command = [python.path, "-S", WORKLOADS / "callbacks.py", libsandwich, 0.04]
+    recorded = record_at_least(300, "-r", 4000, "--engine", engine, "--", *command).within("c_inlined")
     through_c = ("through_c", "c_outer", "c_middle")
     thrown = ("thrown", "c_apply", "outer_relay", "relay", "catcher")
     if python.version < (3, 9):  # which do not link the frames that a throw() passes through
@@ -74,8 +76,8 @@ def stripped_copy(python, folder):
 
 
 def test_a_stripped_interpreter_under_another_name(python, engine, libsandwich, tmp_path):
-    command = [*stripped_copy(python, tmp_path), WORKLOADS / "sandwich.py", libsandwich, 0.2]
-    in_leaf = record_at_least(200, "-r", 2000, "--engine", engine, "--", *command).within("c_inlined")
+    command = [*stripped_copy(python, tmp_path), "-S", WORKLOADS / "sandwich.py", libsandwich, 0.06]
+    in_leaf = record_at_least(200, "-r", 5000, "--engine", engine, "--", *command).within("c_inlined")
     assert in_leaf.share(lambda stack: names(stack) == SANDWICH) == 1, in_leaf
 
 
@@ -95,8 +97,11 @@ def test_a_separate_debug_file_gives_lines_and_inlined_calls(libsandwich, tmp_pa
     assert names(commonest(record_sandwich(sys.executable, tmp_path / "lib.so"))) == SANDWICH
 
 
-def test_a_failed_unwind_keeps_the_python_stack_and_marks_the_gap(python, engine, tmp_path):
-    (tmp_path / "lost.s").write_text(
+@pytest.fixture(scope="module")
+def liblost(tmp_path_factory):
+    """Its function hides its return address."""
+    folder = tmp_path_factory.mktemp("lost")
+    (folder / "lost.s").write_text(
         """
         .globl c_lost
         .type c_lost, @function
@@ -114,9 +119,12 @@ def test_a_failed_unwind_keeps_the_python_stack_and_marks_the_gap(python, engine
         .section .note.GNU-stack, "", @progbits
         """
     )
-    library = compile_library(tmp_path / "lost.s", tmp_path / "lost.so")
-    script = f"import ctypes\ndef a(): ctypes.CDLL('{library}').c_lost(300000000)\ndef b(): a()\nb()"
-    lost = record_at_least(80, "-r", 1000, "--engine", engine, "--", python.path, "-c", script).within("c_lost")
+    return compile_library(folder / "lost.s", folder / "lost.so")
+
+
+def test_a_failed_unwind_keeps_the_python_stack_and_marks_the_gap(python, engine, liblost):
+    script = f"import ctypes\ndef a(): ctypes.CDLL('{liblost}').c_lost(100000000)\ndef b(): a()\nb()"
+    lost = record_at_least(80, "-r", 3000, "--engine", engine, "--", python.path, "-S", "-c", script).within("c_lost")
     assert names(commonest(lost)) == ("<module>", "b", "a", "[unwind failed]", "c_lost")
 
 
@@ -144,6 +152,6 @@ def test_cplusplus_names_are_demangled(tmp_path):
         """
     )
     library = compile_library(tmp_path / "shapes.cc", tmp_path / "shapes.so", compiler="c++")
-    script = f"import ctypes; ctypes.CDLL('{library}').entry(400000000)"
-    recorded = record("-r", 1000, "--", sys.executable, "-c", script).within("entry")
+    script = f"import ctypes; ctypes.CDLL('{library}').entry(40000000)"
+    recorded = record_at_least(100, "-r", 3000, "--", sys.executable, "-S", "-c", script).within("entry")
     assert names(commonest(recorded)) == ("<module>", "entry", "geometry::Mesh<int>::refine")

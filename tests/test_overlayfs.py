@@ -1,5 +1,6 @@
 """A library that overlayfs copies to its upper layer keeps its own names, and never gets those of the copy."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -29,11 +30,20 @@ void SECOND(void) { burn(); }
 COPY_UPS = {"touched": "touch merged/lib.so", "overwritten": "cat other.so >merged/lib.so"}
 
 
-def build_layers(folder):
-    """Two libraries with the same code under different names, and a script that mounts the first in an overlay."""
+@pytest.fixture(scope="module")
+def libraries(tmp_path_factory):
+    """Two libraries with the same code under different names."""
+    folder = tmp_path_factory.mktemp("overlayfs")
     (folder / "lib.c").write_text(LIBRARY)
     compile_library(folder / "lib.c", folder / "lib.so", "-DFIRST=first", "-DSECOND=second", "-DHIDDEN=hidden")
     compile_library(folder / "lib.c", folder / "other.so", "-DFIRST=wrong1", "-DSECOND=wrong2", "-DHIDDEN=wrong3")
+    return folder / "lib.so", folder / "other.so"
+
+
+def build_layers(folder, libraries):
+    """Returns a script that mounts the first library in an overlay."""
+    for library in libraries:
+        shutil.copy(library, folder)
     return (
         f"cd {folder}; mkdir lower top merged; mount -t tmpfs none lower; mount -t tmpfs none top; cp lib.so lower\n"
         "mkdir top/upper top/work; mount -t overlay -o lowerdir=lower,upperdir=top/upper,workdir=top/work none merged"
@@ -54,10 +64,10 @@ def build_layers(folder):
         )
     ],
 )
-def test_a_library_that_is_copied_up_on_overlayfs(user, when, how):
+def test_a_library_that_is_copied_up_on_overlayfs(libraries, user, when, how):
     with public_folder() as folder:
-        script = build_layers(folder) + (f"\n{COPY_UPS[how]}" if when == "unloaded" else "")
-        command = (*after_mounting(script), *user, SYSTEM_PYTHON, "-c", USES_LIBRARY, "merged/lib.so")
+        script = build_layers(folder, libraries) + (f"\n{COPY_UPS[how]}" if when == "unloaded" else "")
+        command = (*after_mounting(script), *user, SYSTEM_PYTHON, "-S", "-c", USES_LIBRARY, "merged/lib.so")
         with ready(*command) as target:
             inside = ("nsenter", "--mount", "--target", target.pid)
             copy_up = (*inside, "sh", "-ec", f"cd {folder}; {COPY_UPS[how]}")

@@ -56,7 +56,7 @@ def record_turns(folder, engine, *arguments, idle=False):
     (folder / "loaded.so").unlink(missing_ok=True)
     user = NOBODY if engine != "bpf" and os.geteuid() == 0 else []
     options = "-r", 1000, "--engine", engine, "-f", "raw", "-o", "-", *(["--idle"] if idle else [])
-    command = SYSTEM_PYTHON, "-c", TAKES_TURNS, *arguments
+    command = SYSTEM_PYTHON, "-S", "-c", TAKES_TURNS, *arguments
     result = run_command(*user, "./pyprof", "record", *options, "--", *command, cwd=folder)
     assert result.returncode == 0, result.stderr
     return Recording(parse_raw(result.stdout), stderr=result.stderr)

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from campaign import ENGINES, SANITIZED, Footprint, footprint, size
-from harness import PATIENCE, PYPROF, WORKLOADS, record, report, run, started
+from harness import PATIENCE, PYPROF, WORKLOADS, record, record_at_least, report, run, started
 
 ROUNDS = {
     "threads": size(10, 250),  # of eight threads each
@@ -35,10 +35,10 @@ def target(python, storm, libhazards):
 
 
 @pytest.fixture
-def weather(target, tmp_path, record_property, request):
+def run_storm(target, tmp_path, record_property, request):
     """Runs the storm under a command, watches what that holds, and returns all that was printed."""
 
-    def weather(*arguments):
+    def run_under(*arguments):
         peak, deadline = Footprint(), time.monotonic() + PATIENCE * size(1, 5)
         log = tmp_path / "log"
         with (
@@ -56,28 +56,28 @@ def weather(target, tmp_path, record_property, request):
         record_property(request.node.name, f"at most {peak.kilobytes >> 10} MiB and {peak.descriptors} descriptors")
         return printed
 
-    return weather
+    return run_under
 
 
 @on_releases
 @in_storms()
 @pytest.mark.parametrize("sampler", ENGINES)
-def test_record(weather, sampler, tmp_path):
-    weather("record", "--engine", sampler, "-r", 2000, "--idle", "--subprocesses", "-o", tmp_path / "out.pyprof")
+def test_record(run_storm, sampler, tmp_path):
+    run_storm("record", "--engine", sampler, "-r", 2000, "--idle", "--subprocesses", "-o", tmp_path / "out.pyprof")
     assert report(tmp_path / "out.pyprof").total
 
 
 @on_releases
 @in_storms()
-def test_top(weather):
-    assert "the last table covers the whole run" in weather("top", "-r", 2000, "--delay", 0.05, "--subprocesses")
+def test_top(run_storm):
+    assert "the last table covers the whole run" in run_storm("top", "-r", 2000, "--delay", 0.05, "--subprocesses")
 
 
 @on_releases
 @in_storms(["forks", "threads", "code", "execs"])  # an agent trusts the interpreter it is in
 @pytest.mark.parametrize("command", ["calls", "heap"])
-def test_agents(weather, command, tmp_path):
-    weather(command, "--subprocesses", "-o", tmp_path / "out.pyprof")
+def test_agents(run_storm, command, tmp_path):
+    run_storm(command, "--subprocesses", "-o", tmp_path / "out.pyprof")
     assert report(tmp_path / "out.pyprof").within("work").total
 
 
@@ -100,8 +100,9 @@ def test_dump(target, record_property, request):
 THREAD_STORM = """
 import threading, time
 def brief(): results.append(sum(range(20000)))
-results, end = [], time.time() + 0.7
-while time.time() < end:
+cpu_time = getattr(time, "process_time", None) or time.clock
+results, end = [], cpu_time() + 0.3
+while cpu_time() < end:
     threads = [threading.Thread(target=brief) for _ in range(8)]
     [thread.start() for thread in threads]; [thread.join() for thread in threads]
 print(set(results) == {199990000})
@@ -109,8 +110,8 @@ print(set(results) == {199990000})
 
 
 def test_threads_that_come_and_go(python, engine):
-    recorded = record("-r", 5000, "--engine", engine, "--", python.path, "-c", THREAD_STORM)
-    assert recorded.stdout == "True\n"
+    recorded = record_at_least(2000, "-r", 10000, "--engine", engine, "--", python.path, "-S", "-c", THREAD_STORM)
+    assert set(recorded.stdout.splitlines()) == {"True"}
     assert recorded.share(lambda stack: "[unwind failed]" in stack) < 0.005, recorded.within("[unwind failed]")
     assert recorded.within("brief").share(lambda stack: "bootstrap" in stack[0]) > 0.99, recorded.within("brief")
 
@@ -124,6 +125,7 @@ def replace(left):
     os.execv(sys.executable, [sys.executable, "-S", "-c", sys.argv[2], str(left - 1), sys.argv[2]])
 left = int(sys.argv[1])
 if not left: print("arrived"); sys.exit()
+sys.setswitchinterval(0.0005)
 for _ in range(3): threading.Thread(target=spin, daemon=True).start()
 threading.Thread(target=replace, args=(left,)).start() if left % 2 else replace(left)
 spin()
@@ -132,6 +134,7 @@ spin()
 
 @pytest.mark.releases("3.8", "3.11", "3.14t")
 def test_a_target_that_calls_exec_from_any_thread(python, engine):
-    recorded = record("-r", 10000, "--engine", engine, "--", python.path, "-c", EXEC_CHAIN, 30, EXEC_CHAIN)
+    execs = size(10, 30)
+    recorded = record("-r", 10000, "--engine", engine, "--", python.path, "-S", "-c", EXEC_CHAIN, execs, EXEC_CHAIN)
     assert recorded.stdout == "arrived\n"
-    assert recorded.within("replace").total > 30
+    assert recorded.within("replace").total > execs

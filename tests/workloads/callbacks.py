@@ -1,4 +1,4 @@
-"""Spins in c_leaf below generators, coroutines and callbacks. Usage: callbacks.py LIB SECONDS. Needs 3.5 or later.
+"""Spins in c_leaf below generators, coroutines and callbacks. Usage: callbacks.py LIB CPU_SECONDS. Needs 3.5 or later.
 
 Each scenario's stack is in tests/test_native_stacks.py.
 """
@@ -12,8 +12,8 @@ seconds = float(sys.argv[2])
 
 
 def spin():
-    end = time.time() + seconds
-    while time.time() < end:
+    end = time.process_time() + seconds
+    while time.process_time() < end:
         lib.c_leaf(2000000)
 
 

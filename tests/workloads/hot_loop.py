@@ -29,13 +29,13 @@ def run_for(seconds, function, turns):
 
 
 def warm_up():
-    run_for(0.05, arithmetic, 50000)
-    run_for(0.05, calls_out, 10000)
+    run_for(0.02, arithmetic, 50000)
+    run_for(0.02, calls_out, 10000)
 
 
 def measured():
-    run_for(0.2, arithmetic, 50000)
-    run_for(0.1, calls_out, 10000)
+    run_for(0.1, arithmetic, 50000)
+    run_for(0.05, calls_out, 10000)
 
 
 warm_up()

@@ -33,4 +33,4 @@ for module in argparse, decimal, inspect, tarfile:
         for code in all_code(compile(source.read(), "module", "exec")):
             table = code.co_linetable if hasattr(code, "co_lines") else code.co_lnotab
             tables.append([binascii.hexlify(table).decode(), code.co_firstlineno, lines_by_instruction(code)])
-json.dump(tables, sys.stdout)
+sys.stdout.write(json.dumps(tables))  # json.dump does not use the C encoder

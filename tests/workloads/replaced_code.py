@@ -35,7 +35,7 @@ def second():
 
 
 ONE, TWO = serialised(1), serialised(2)
-end = sum(os.times()[:2]) + 0.15
+end = sum(os.times()[:2]) + 0.08
 while sum(os.times()[:2]) < end:
     first()
     second()

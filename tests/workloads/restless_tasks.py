@@ -32,7 +32,7 @@ async def idle(event):
 
 async def main(restless, waiting):
     event = asyncio.Event()
-    tasks = [asyncio.create_task(idle(event)) for _ in range(waiting)]
+    tasks = [asyncio.create_task(idle(event), name=f"idle {number}") for number in range(waiting)]
     tasks += [asyncio.create_task(a()) for _ in range(restless)]
     await asyncio.sleep(0)
     print("ready", flush=True)
