@@ -53,4 +53,4 @@ def attached(folder, target, *options):
 
 def script(python, library, source):
     """A command in which `lib` is allocators.c."""
-    return "--", python, "-c", f"import ctypes, os, sys, time\nlib = ctypes.CDLL({str(library)!r})\n{source}"
+    return "--", python, "-S", "-c", f"import ctypes, os, sys, time\nlib = ctypes.CDLL({str(library)!r})\n{source}"

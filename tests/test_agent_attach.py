@@ -42,7 +42,7 @@ def test_a_target_that_imports_nothing(python, mode):
 
 @pytest.mark.releases("2.7", "3.6", "3.12", "3.14t")
 @each_command
-def test_each_visit_sees_only_its_own_time(python, command):
+def test_each_attach_sees_only_its_own_time(python, command):
     with ready(python.path, "-S", OBEDIENT) as target:
         totals = []
         for times in 1, 3:

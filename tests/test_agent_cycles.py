@@ -68,9 +68,8 @@ def kill_after(delay, command, pid, helper_too):
                 os.kill(helper, signal.SIGKILL)
 
 
-def test_a_busy_server_answers_rightly_throughout(python, command):
-    chance = random.Random(f"{python.id} {command}")
-    with ready(python.path, "-B", WORKLOADS / "digests.py") as server, load(int(server.greeting)) as await_answers:
+def attach_repeatedly_under_load(server, command, chance):
+    with load(int(server.greeting)) as await_answers:
         for cycle in range(CYCLES):
             if cycle % 3 == 0:
                 began = time.monotonic()
@@ -85,7 +84,15 @@ def test_a_busy_server_answers_rightly_throughout(python, command):
             await_answers()
             assert finish(pyprof).within("digest").total
         await_answers()
+
+
+def test_a_busy_server_answers_rightly_throughout(python, command):
+    with ready(python.path, "-BS", WORKLOADS / "digests.py") as server:
+        attach_repeatedly_under_load(server, command, random.Random(f"{python.id} {command}"))
+        # An agent whose pyprof was killed while it entered waits for some seconds before it leaves.
         wait_until(lambda: is_free(server.pid) and not has_agent(server.pid))
+        with load(int(server.greeting)) as await_answers:
+            await_answers()
 
 
 @pytest.mark.parametrize("moment", ["entering", "leaving"])

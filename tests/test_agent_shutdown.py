@@ -18,7 +18,7 @@ FREE_THREADED = pytest.mark.releases("3.13t", "3.14t")
 @pytest.mark.parametrize("turn", ["entering", "leaving"])
 @pytest.mark.parametrize("place", ["script", "threads", "atexit"])
 def test_a_shutdown_waits_for_an_agent_that_may_be_stopping_the_world(python, place, turn):
-    with ready(python.path, ENDING, place, turn) as target:
+    with ready(python.path, "-S", ENDING, place, turn) as target:
         wait_until(lambda: thread_states(target.pid) == {"S"})
         with started(PYPROF, "calls", "-o", os.devnull, "-p", target.pid, stderr=subprocess.PIPE) as pyprof:
             if turn == "leaving":
@@ -30,7 +30,7 @@ def test_a_shutdown_waits_for_an_agent_that_may_be_stopping_the_world(python, pl
 
 @FREE_THREADED
 def test_the_agent_does_not_start_once_a_shutdown_cannot_be_made_to_wait(python):
-    with ready(python.path, ENDING, "past Python", "entering") as target:
+    with ready(python.path, "-S", ENDING, "past Python", "entering") as target:
         wait_until(lambda: thread_states(target.pid) == {"S"})
         result = run("calls", *RAW, "-d", 0.1, "-p", target.pid)
         assert "is shutting down" in result.stderr

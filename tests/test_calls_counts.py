@@ -38,7 +38,7 @@ def check_known_counts(counted):
 
 @SOME_RELEASES
 def test_the_known_counts_of_a_launched_program(python, tmp_path):
-    check_known_counts(launched(tmp_path, "--", python.path, WORKLOADS / "calls.py"))
+    check_known_counts(launched(tmp_path, "--", python.path, "-S", WORKLOADS / "calls.py"))
 
 
 @SOME_RELEASES
@@ -51,7 +51,7 @@ def test_the_known_counts_of_a_running_program(python, tmp_path):
 
 @pytest.mark.every_interpreter
 def test_calls_and_resumptions_are_cprofiles_calls_and_stacks_are_the_interpreters(python, tmp_path):
-    counted = launched(tmp_path, "--", python.path, CONSTRUCTS, "run", env=REPEATABLE)
+    counted = launched(tmp_path, "--", python.path, "-S", CONSTRUCTS, "run", env=REPEATABLE)
     stacks = counted.stacks()
     assert witnessed(stacks) == json.loads(counted.stdout)
 
@@ -59,13 +59,13 @@ def test_calls_and_resumptions_are_cprofiles_calls_and_stacks_are_the_interprete
     for stack, calls in [*stacks.items(), *counted.stacks("resumptions").items()]:
         if "work" in names(stack):
             counts[place(stack[-1])] += calls
-    assert counts == json.loads(subprocess.check_output([python.path, CONSTRUCTS, "cprofile"], env=REPEATABLE))
+    assert counts == json.loads(subprocess.check_output([python.path, "-S", CONSTRUCTS, "cprofile"], env=REPEATABLE))
 
 
 @pytest.mark.every_interpreter
 def test_attaching_finds_old_threads_and_running_functions(python, tmp_path):
     options = ["--builtins"] * (python.version[1] % 2)
-    with ready(python.path, CONSTRUCTS, "wait") as target, attached(tmp_path, target, *options) as counted:
+    with ready(python.path, "-S", CONSTRUCTS, "wait") as target, attached(tmp_path, target, *options) as counted:
         seen = json.loads(reply(target))
     stacks = counted.stacks()
     assert witnessed(stacks) == seen
@@ -91,7 +91,7 @@ def test_builtins_are_counted_on_request(python, tmp_path):
     """
 
     def under_work(*options):
-        stacks = launched(tmp_path, *options, "--", python.path, script(tmp_path, source)).stacks()
+        stacks = launched(tmp_path, *options, "--", python.path, "-S", script(tmp_path, source)).stacks()
         return {names(s)[2:]: calls for s, calls in stacks.items() if "work" in names(s) and "range" not in s[-1]}
 
     assert under_work() == {(): 1, ("key",): 101}
@@ -119,7 +119,7 @@ def test_threads_that_c_code_starts(python, tmp_path):
             libc.pthread_create(ctypes.byref(thread), None, callback, None)
             libc.pthread_join(thread, None)
     """
-    stacks = launched(tmp_path, "--", python.path, script(tmp_path, source)).stacks()
+    stacks = launched(tmp_path, "--", python.path, "-S", script(tmp_path, source)).stacks()
     assert {names(stack): calls for stack, calls in stacks.items() if "callback" in names(stack)} == {
         ("callback",): 10,
         ("callback", "leaf"): 10,
@@ -135,7 +135,7 @@ def test_threads_that_run_at_once_lose_no_call(python, tmp_path):
             for _ in range(100000): leaf()
         for _ in range(4): threading.Thread(target=work).start()
     """
-    assert launched(tmp_path, "--", python.path, script(tmp_path, source)).own()["leaf"] == 400_000
+    assert launched(tmp_path, "--", python.path, "-S", script(tmp_path, source)).own()["leaf"] == 400_000
 
 
 def test_each_greenlet_has_its_own_stack(tmp_path):
@@ -178,7 +178,7 @@ def test_a_forked_child_counts_for_itself_or_not_at_all(python, tmp_path):
         assert os.wait()[1] == 0
     """
     for options, expected in (("--no-subprocesses",), 0), ((), 2):
-        calls = launched(tmp_path, *options, "--", python.path, script(tmp_path, source)).own()
+        calls = launched(tmp_path, *options, "--", python.path, "-S", script(tmp_path, source)).own()
         assert (calls["before"], calls["in_child"]) == (1, expected)
 
 
@@ -190,7 +190,7 @@ def test_the_table_goes_to_the_terminal_with_names_as_text(python, tmp_path):
         other.__code__ = other.__code__.replace(co_qualname="\\x1b[2J\\U0001f40d")
         for _ in range(1234): größe_函数(), other()
     """
-    result = run("calls", "--weight", "calls", "--", python.path, script(tmp_path, source))
+    result = run("calls", "--weight", "calls", "--", python.path, "-S", script(tmp_path, source))
     assert result.returncode == 0, result.stderr
     assert "1,234  größe_函数 (script.py:2)" in result.stdout
     assert "1,234  \ufffd[2J🐍 (script.py:3)" in result.stdout

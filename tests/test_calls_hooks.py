@@ -95,7 +95,7 @@ def test_a_program_that_runs_cprofile_itself(python, tmp_path):
         profiler.runcall(leaf)
         print([entry.callcount for entry in profiler.getstats() if entry.code is leaf.__code__])
     """
-    counted = launched(tmp_path, "--", python.path, script(tmp_path, source))
+    counted = launched(tmp_path, "--", python.path, "-S", script(tmp_path, source))
     assert counted.stdout == "[1]\n"
     shares = python.version >= (3, 12)
     assert counted.own()["leaf"] == (2 if shares else 1)
@@ -130,7 +130,7 @@ def test_counting_resumes_as_soon_as_another_profiler_leaves(python, tmp_path):
         sys.settrace(None)
         print(" ".join(events))
     """
-    counted = launched(tmp_path, "--", python.path, script(tmp_path, source))
+    counted = launched(tmp_path, "--", python.path, "-S", script(tmp_path, source))
     assert counted.stdout == "None\ncall line return\n"
     callers = collections.Counter()
     for stack, calls in counted.stacks().items():
@@ -169,7 +169,7 @@ def test_code_objects_die_when_they_would_have(python, tmp_path):
         del code
         print(reference())
     """
-    assert launched(tmp_path, "--", python.path, script(tmp_path, source)).stdout == "None\n"
+    assert launched(tmp_path, "--", python.path, "-S", script(tmp_path, source)).stdout == "None\n"
 
 
 @pytest.mark.releases("2.7")

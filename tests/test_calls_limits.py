@@ -29,7 +29,7 @@ def test_recursion_as_deep_as_the_interpreter_allows(python, tmp_path):
         down({depth})
         leaf()
     """
-    counted = launched(tmp_path, "--", python.path, script(tmp_path, source))
+    counted = launched(tmp_path, "--", python.path, "-S", script(tmp_path, source))
     stacks = counted.stacks()
     pairs = callers(stacks)
     assert (pairs["down", "down"], pairs["down", "leaf"], pairs["<module>", "leaf"]) == (depth, 1, 1)
@@ -54,8 +54,8 @@ def test_the_recursion_limit_is_reached_at_the_same_depth(python, tmp_path):
         except RuntimeError:
             print(depth)
     """
-    counted = launched(tmp_path, "--", python.path, script(tmp_path, source))
-    assert counted.stdout == subprocess.check_output([python.path, tmp_path / "script.py"], text=True)
+    counted = launched(tmp_path, "--", python.path, "-S", script(tmp_path, source))
+    assert counted.stdout == subprocess.check_output([python.path, "-S", tmp_path / "script.py"], text=True)
 
 
 @pytest.mark.releases("3.13")
@@ -65,7 +65,7 @@ def test_more_stacks_than_there_is_room_for(python, tmp_path):
         def right(depth): depth and (left(depth - 1), right(depth - 1))
         left(15)
     """
-    counted = launched(tmp_path, "--max-stacks", 5000, "--", python.path, script(tmp_path, source))
+    counted = launched(tmp_path, "--max-stacks", 5000, "--", python.path, "-S", script(tmp_path, source))
     stacks = counted.stacks()
     pairs = callers(stacks)
     assert (pairs["left", "left"], pairs["left", "right"]) == (2**14, 2**14)
@@ -84,7 +84,7 @@ def test_threads_that_come_and_go_use_up_nothing(python, tmp_path):
             thread.start()
             thread.join()
     """
-    counted = launched(tmp_path, "--max-stacks", 8000, "--", python.path, script(tmp_path, source))
+    counted = launched(tmp_path, "--max-stacks", 8000, "--", python.path, "-S", script(tmp_path, source))
     assert counted.own()["leaf"] == 1000
     assert not [stack for stack in counted.stacks() if TRUNCATED in stack]
     assert "displaced" not in counted.stderr
@@ -109,7 +109,7 @@ def test_a_thread_that_is_found_late_is_reported(python, tmp_path):
         arrived.pop()
         libc.pthread_join(thread, None)
     """
-    assert "C code started a thread" in launched(tmp_path, "--", python.path, script(tmp_path, source)).stderr
+    assert "C code started a thread" in launched(tmp_path, "--", python.path, "-S", script(tmp_path, source)).stderr
 
 
 @pytest.mark.unsanitized

@@ -29,7 +29,7 @@ def test_generated_methods_are_named_after_their_classes(python, tmp_path):
             for _ in range(15): Rush(1), Order(1)
         work()
     """
-    counted = launched(tmp_path, "--", python.path, script(tmp_path, source))
+    counted = launched(tmp_path, "--", python.path, "-S", script(tmp_path, source))
     assert called_by(counted, "work") == {"Point.__init__": 7, "Order.__init__": 30}
 
 
@@ -47,7 +47,7 @@ def test_lambdas_on_one_line_are_numbered_alike_in_every_process(python, tmp_pat
             for _ in range(10): first(), second(), alone()
         work()
     """
-    calls = called_by(launched(tmp_path, "--", python.path, script(tmp_path, source)), "work")
+    calls = called_by(launched(tmp_path, "--", python.path, "-S", script(tmp_path, source)), "work")
     calls = {name: count for name, count in calls.items() if "lambda" in name}
     assert calls.pop("<lambda>") == 10
     assert sorted(calls) == ["<lambda>#1", "<lambda>#2"]
@@ -63,7 +63,7 @@ def test_code_that_takes_the_address_of_a_dead_namesake(python, tmp_path):
             for number in range(300): eval("lambda: %d" % (number % 3 > 0))()
         work()
     """
-    calls = called_by(launched(tmp_path, "--", python.path, script(tmp_path, source)), "work")
+    calls = called_by(launched(tmp_path, "--", python.path, "-S", script(tmp_path, source)), "work")
     assert sorted(count for name, count in calls.items() if "lambda" in name) == [100, 200]
 
 
@@ -101,8 +101,8 @@ def test_callable_objects_are_counted_with_builtins(python, tmp_path):
         work()
         print(functools.partial(functools.partial(leaf)).func is leaf)
     """
-    counted = launched(tmp_path, "--builtins", "--", python.path, script(tmp_path, source))
-    assert counted.stdout == subprocess.check_output([python.path, tmp_path / "script.py"], text=True)
+    counted = launched(tmp_path, "--builtins", "--", python.path, "-S", script(tmp_path, source))
+    assert counted.stdout == subprocess.check_output([python.path, "-S", tmp_path / "script.py"], text=True)
     assert ("functools.partial objects are not counted" in counted.stderr) == (python.version < (3, 12))
     assert ("a thread that C code starts is missed" in counted.stderr) == (python.version < (3, 6))
     assert "greenlets" not in counted.stderr
@@ -132,7 +132,7 @@ def test_hooked_types_keep_the_recursion_limit_and_are_restored(python, tmp_path
             print(first(Endless()), type(first).__flags__ & 1 << 11, flush=True)
             if not sys.stdin.readline(): break
     """
-    with ready(python.path, script(tmp_path, source)) as target:
+    with ready(python.path, "-S", script(tmp_path, source)) as target:
         depth, vectorcall = target.greeting.split()
         with attached(tmp_path, target, "--builtins") as counted:
             assert reply(target).split() == [depth, "0"]

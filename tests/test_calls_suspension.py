@@ -46,7 +46,7 @@ def test_a_generator_is_one_call_and_its_clock_stands_between_items(python, tmp_
             thread.join()
         work()
     """
-    counted = launched(tmp_path, "--", python.path, script(tmp_path, source))
+    counted = launched(tmp_path, "--", python.path, "-S", script(tmp_path, source))
     rows = counted.rows()
     numbers, slow = rows["numbers"], rows["slow"]
     assert numbers.calls == 2
@@ -60,7 +60,7 @@ def test_a_generator_is_one_call_and_its_clock_stands_between_items(python, tmp_
 @pytest.mark.since(3, 6)
 @pytest.mark.usually_on("3.6", "3.10", "3.11", "3.15")
 def test_a_coroutine_has_its_time_from_start_to_finish(python, tmp_path):
-    counted = launched(tmp_path, "--", python.path, WORKLOADS / "timed_coroutines.py")
+    counted = launched(tmp_path, "--", python.path, "-S", WORKLOADS / "timed_coroutines.py")
     rows, took = counted.rows(), json.loads(counted.stdout)
     for name in "query", "handler", "stubborn", "cancelled", "serve_all":
         row = rows[name]
@@ -108,7 +108,7 @@ def test_a_call_that_began_before_the_attach_is_not_in_the_mean(python, tmp_path
             old.send(None)
             print(flush=True)
     """
-    with ready(python.path, script(tmp_path, source)) as target, attached(tmp_path, target) as counted:
+    with ready(python.path, "-S", script(tmp_path, source)) as target, attached(tmp_path, target) as counted:
         reply(target)
         reply(target)
     serve = counted.rows()["serve"]

@@ -49,12 +49,12 @@ def total(stacks, name):
 
 @pytest.mark.releases("3.8", "3.12", "3.14t")
 def test_cpu_and_wall_time_of_threads_that_work_wait_and_take_turns(python, tmp_path):
-    counted = launched(tmp_path, "--", python.path, script(tmp_path, PARTS))
+    counted = launched(tmp_path, "--", python.path, "-S", script(tmp_path, PARTS))
     cpu, wall = counted.stacks("cpu"), counted.stacks("wall")
     for part, (true_cpu, true_wall) in json.loads(counted.stdout).items():
-        assert total(cpu, part) == pytest.approx(true_cpu, rel=0.05, abs=0.001), part
-        assert total(wall, part) <= true_wall * 1.01, part
-        assert total(wall, part) >= total(cpu, part), part
+        part_cpu, part_wall = total(cpu, part), total(wall, part)
+        assert part_cpu == pytest.approx(true_cpu, rel=0.05, abs=0.001), part
+        assert part_cpu <= part_wall <= true_wall * 1.01, part
     assert total(wall, "sleeping") > 0.099
 
 
@@ -72,7 +72,7 @@ def test_threads_that_make_no_call_while_pyprof_is_there(python, tmp_path):
             print(time.clock_gettime(time.pthread_getcpuclockid(threads[0].ident)), flush=True)
             sys.stdin.readline()
     """
-    with ready(python.path, script(tmp_path, source)) as target:
+    with ready(python.path, "-S", script(tmp_path, source)) as target:
         with attached(tmp_path, target) as counted:
             start = float(reply(target))
             wait_until(lambda: float(reply(target)) > start + 0.1)
@@ -97,7 +97,7 @@ def test_a_crash_leaves_the_counts_and_the_time_of_the_last_function(python, tmp
         for _ in range(1000): leaf()
         doomed()
     """
-    counted = launched(tmp_path, "--", python.path, script(tmp_path, source), status=128 + signal.SIGKILL)
+    counted = launched(tmp_path, "--", python.path, "-S", script(tmp_path, source), status=128 + signal.SIGKILL)
     assert counted.own()["leaf"] == 1000
     assert counted.own("wall")["doomed"] / SECOND > 0.2
     assert 0 < counted.own("cpu")["doomed"] / SECOND < 0.31

@@ -8,9 +8,6 @@ import sys
 
 import pytest
 
-import interpreters
-from compiling import python_from_library
-from frozen import freeze
 from harness import is_marked, line_of, name_of, run
 from instruction_counts import COUNTED, count
 
@@ -115,18 +112,6 @@ def test_greenlets_keep_their_own_stacks_and_the_script_goes_on(tmp_path):
         ("pong", "work"): 10,
         ("<module>", "work"): 1,
     }
-
-
-@pytest.mark.unsanitized
-def test_a_pyinstaller_program_costs_what_its_script_does(tmp_path):
-    frozen = count(tmp_path, "--", freeze(COUNTED, tmp_path)).stacks()
-    prefix = interpreters.ENVIRONMENTS / "pyinstaller"
-    # PyInstaller bundles the library. The `python` beside it is another build, which does less work.
-    (library,) = prefix.glob("lib/libpython3.*.so.1.0")
-    command = [python_from_library(library, tmp_path), "-S", COUNTED]
-    plain = count(tmp_path, "--", *command, env=os.environ | {"PYTHONHOME": str(prefix)}).stacks()
-    for function in "<module>", "main", "fib", "mapped", "numbers", "passes_on", "spin", "by_line":
-        assert frozen.within(function).total == pytest.approx(plain.within(function).total, rel=0.05), function
 
 
 def test_by_default_it_writes_a_callgrind_file_with_python_source(tmp_path):

@@ -11,7 +11,7 @@ import pytest
 from harness import PATIENCE, PYPROF, run, started
 from instruction_counts import Count, count
 
-FAMILY = """
+FORKS_AND_EXECS = """
 import posix, sys
 def work(): pass
 def forked():
@@ -38,8 +38,8 @@ print(sum(map(lambda line: int(line), sys.stdin)), flush=True)
 
 
 def test_launchers_forks_and_execs_are_followed(tmp_path):
-    (tmp_path / "family.py").write_text(FAMILY)
-    counted = count(tmp_path, "--", "sh", "-c", f"{sys.executable} -S family.py; exit $?", status=3, cwd=tmp_path)
+    (tmp_path / "forks.py").write_text(FORKS_AND_EXECS)
+    counted = count(tmp_path, "--", "sh", "-c", f"{sys.executable} -S forks.py; exit $?", status=3, cwd=tmp_path)
     calls = counted.stacks("--subprocesses", "--nolineno", weight="calls").within("work").stacks
     assert sorted(calls.values()) == [1, 2, 3]
     assert counted.by_stack(weight="calls")["<module>", "forked", "work"] == 1
@@ -87,7 +87,7 @@ def test_the_command_runs_on_when_pyprof_is_killed(tmp_path):
         assert pyprof.stdout.read() == "42\n"
 
 
-def test_a_killed_process_is_owned_up_to(tmp_path):
+def test_a_killed_process_is_reported(tmp_path):
     counted = count(tmp_path, "--whole-process", "--", "sh", "-c", "sh -c 'kill -9 $PPID'; :", status=128 + 9)
     assert "1 process was killed" in counted.stderr
 

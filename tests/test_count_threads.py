@@ -60,7 +60,7 @@ def test_memtrace_takes_the_same_threads(pool, tmp_path):
 
 @pytest.mark.unsanitized
 @pytest.mark.releases("3.10")
-def test_the_summary_owns_up_to_a_compilation_a_fault_and_an_ignored_class(python, tmp_path):
+def test_the_summary_mentions_a_compilation_a_fault_and_an_ignored_class(python, tmp_path):
     (tmp_path / "fresh.py").write_text("")
     script = "import _ctypes\nclass A:\n    def feed(self): import fresh\nA().feed()\n_ctypes.call_function(8, ())"
     command = python.path, "-S", "-c", script

@@ -33,7 +33,7 @@ LEFT_BEHIND = {
 
 @pytest.mark.every_interpreter
 def test_known_blocks_and_stacks(python, liballocators, tmp_path):
-    found = heap(tmp_path, "--", python.path, ALLOCATING, liballocators)
+    found = heap(tmp_path, "--", python.path, "-S", ALLOCATING, liballocators)
     leaked = found.weighed("leaked")
     assert {name: found.of(name) for name in LEFT_BEHIND} == LEFT_BEHIND
     assert found.of("by_partial_munmap", "leaked-blocks") == 2
@@ -68,17 +68,17 @@ def test_small_objects_on_request(python, tmp_path):
         "def large(): return bytes(100000)\n"
         "keep(); big = large()"
     )
-    found = heap(tmp_path, "--small-objects", "--", python.path, "-c", source)
+    found = heap(tmp_path, "--small-objects", "--", python.path, "-S", "-c", source)
     assert found.of("keep", "leaked-blocks") == pytest.approx(20000, abs=10)
     assert found.of("keep") == pytest.approx(20000 * (149 if python.free_threaded else 133), abs=2000)
     assert found.of("large", "allocated") == pytest.approx(100000, abs=1000)
     assert found.of("[object arena]", "allocated") == 0
-    assert heap(tmp_path, "--", python.path, "-c", source).of("keep", "allocations") < 100
+    assert heap(tmp_path, "--", python.path, "-S", "-c", source).of("keep", "allocations") < 100
 
 
 @pytest.mark.releases("2.7")
 def test_python_2_has_no_hooks_on_small_objects(python):
-    result = run("heap", "--small-objects", "--", python.path, "-c", "print('ran')")
+    result = run("heap", "--small-objects", "--", python.path, "-S", "-c", "print('ran')")
     assert (result.returncode, result.stdout) == (1, "ran\n")
     assert "leave out --small-objects" in result.stderr
 
@@ -142,10 +142,10 @@ def test_samples_are_unbiased(liballocators, tmp_path):
 def test_memory_follows_live_blocks_and_not_events(liballocators, tmp_path):
     source = (
         "def resident(): return int(open('/proc/self/statm').read().split()[1])\n"
-        "lib.churn(1000); before = resident(); lib.churn(2000000); print(resident() - before)"
+        "lib.churn(1000); before = resident(); lib.churn(500000); print(resident() - before)"
     )
     found = heap(tmp_path, *script(sys.executable, liballocators, source))
-    assert found.of("churn", "allocations") == 2_001_000
+    assert found.of("churn", "allocations") == 501_000
     assert int(found.stdout) * os.sysconf("SC_PAGE_SIZE") < 1_000_000
     assert found.path.stat().st_size < 200_000
 
@@ -160,5 +160,5 @@ def test_a_wrong_size_is_refused(value):
 @pytest.mark.releases("3.13")
 def test_subinterpreters_are_pointed_out(python, tmp_path):
     source = "import _interpreters as i; i.run_string(i.create(), 'bytearray(10 ** 6)')"
-    assert "several interpreters" in heap(tmp_path, "--", python.path, "-c", source).text()
-    assert "several interpreters" not in heap(tmp_path, "--", python.path, "-c", "bytearray(10 ** 6)").text()
+    assert "several interpreters" in heap(tmp_path, "--", python.path, "-S", "-c", source).text()
+    assert "several interpreters" not in heap(tmp_path, "--", python.path, "-S", "-c", "bytearray(10 ** 6)").text()

@@ -76,7 +76,7 @@ def test_a_signal_handler_that_allocates_inside_a_hook_is_counted(liballocators,
 @pytest.mark.releases("3.12")
 def test_tracemalloc_works_on_top_of_the_hooks(python, tmp_path):
     source = "import tracemalloc as t; t.start(); x = bytes(10 ** 6); print(t.get_traced_memory()[0] // 10 ** 6)"
-    assert heap(tmp_path, "--small-objects", "--", python.path, "-c", source).stdout == "1\n"
+    assert heap(tmp_path, "--small-objects", "--", python.path, "-S", "-c", source).stdout == "1\n"
 
 
 @pytest.mark.releases("3.6", "3.11", "3.14t")
@@ -87,7 +87,7 @@ def test_the_end_of_an_earlier_tracemalloc_leaves_the_hooks_in(python, tmp_path)
         "def kept(): return [bytes(100) for _ in range(1000)]\n"
         "x = freed(); print(t.get_traced_memory()[0] > 10 ** 5); t.stop(); del x; x = kept()"
     )
-    found = heap(tmp_path, "--small-objects", "--", python.path, "-X", "tracemalloc", "-c", source)
+    found = heap(tmp_path, "--small-objects", "--", python.path, "-S", "-X", "tracemalloc", "-c", source)
     assert found.stdout == "True\n"
     assert found.of("freed", "leaked-blocks") < 100
     assert found.of("kept", "leaked-blocks") >= 1000

@@ -53,12 +53,12 @@ def test_steady_growth_comes_before_a_large_table_and_imports(python, liballocat
         "def load(): return bytearray(20000000)\n"
         "def remember(): cache.append(bytearray(20000))\n"
         "table = load()\n"
-        "pause = max(time.time() - start, 0.05) / 10\n"
+        "pause = max(time.time() - start, 0.1) / 20\n"
         "for _ in range(100):\n"
         "    remember()\n"
         "    time.sleep(pause)\n"
     )
-    growing, table, *_ = heap(tmp_path, "--", python.path, tmp_path / "main.py").leaks()
+    growing, table, *_ = heap(tmp_path, "--", python.path, "-S", tmp_path / "main.py").leaks()
     assert "GROWING STEADILY" in growing[0]
     assert any(line.startswith("remember (main.py:6)") for line in growing)
     assert table[0].endswith(" in 1 block")
@@ -92,7 +92,10 @@ for n in range(21):
 @pytest.mark.usually_on("3.8", "3.14")
 @pytest.mark.parametrize("mode", ["leak", "tidy"])
 def test_short_lived_objects_and_free_lists_are_no_leak(mode, python, tmp_path):
-    with ready(python.path, "-c", CHURNING, mode) as target, attached(tmp_path, target, "--small-objects") as found:
+    with (
+        ready(python.path, "-S", "-c", CHURNING, mode) as target,
+        attached(tmp_path, target, "--small-objects") as found,
+    ):
         reply(target)
     churned = found.weighed("leaked").within("churn")
     assert churned.total - churned.within("pause").total < 1000
@@ -112,6 +115,6 @@ def test_a_buffer_that_grows_by_realloc_is_not_short_lived(tmp_path):
 def test_only_a_real_import_counts_as_one(python, tmp_path):
     (tmp_path / "heavy.py").write_text("table = bytearray(3000000)")
     (tmp_path / "main.py").write_text("import heavy; make = lambda: bytearray(5000000)\nkept = make()\n")
-    found = heap(tmp_path, "--", python.path, tmp_path / "main.py")
+    found = heap(tmp_path, "--", python.path, "-S", tmp_path / "main.py")
     assert found.leaks()[0][0].startswith("5,000,001 bytes")
     assert "heavy.py" not in str(found.leaks())

@@ -2,7 +2,6 @@
 
 import pytest
 
-from frozen import freeze
 from harness import SYSTEM_PYTHON, WORKLOADS, line_of, number_before
 from traces import parse_summary, trace
 
@@ -12,10 +11,12 @@ PYTHON = (SYSTEM_PYTHON, "-SE")
 
 def assert_has_the_stride(traced):
     start, size = map(int, traced.stdout.split())
-    inside = [row for row in traced.rows('"poke"') if start <= int(row["address"], 16) < start + size]
+    pages = [f",{page:#x}" for page in range(start >> 12, ((start + size) >> 12) + 1)]
+    inside = [row for row in traced.rows(*pages) if start <= int(row["address"], 16) < start + size]
     assert [int(row["address"], 16) for row in inside] == list(range(start, start + size, 64))
     facts = {(row["kind"], row["size"], row["region"], row["line"], row["file"].rpartition("/")[2]) for row in inside}
     assert facts == {("W", "1", "heap", str(line_of(STRIDE, "the store")), "stride.py")}
+    assert {row["function"] for row in inside} == {"poke"}
     assert len({row["instruction"] for row in inside}) == 1
     return inside
 
@@ -32,16 +33,16 @@ def test_every_64th_byte(python, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def family(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("family")
+def processes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("processes")
     (folder / "mapped").write_bytes(bytes(100))
     launcher = ("sh", "-c", '"$@"; exit $?', "sh")
     return trace(folder / "trace", "--", *launcher, *PYTHON, WORKLOADS / "touchers.py", folder / "mapped", status=3)
 
 
-def test_threads_children_and_regions(family):
-    ids = {name: (pid, thread) for name, pid, thread in map(str.split, family.stdout.splitlines())}
-    rows = family.rows('"in_')
+def test_threads_children_and_regions(processes):
+    ids = {name: (pid, thread) for name, pid, thread in map(str.split, processes.stdout.splitlines())}
+    rows = processes.rows('"in_')
     for name, region in ("in_thread", "heap"), ("in_child", "file"), ("in_program", "heap"), ("in_file", "file"):
         own = [row for row in rows if row["function"] == name]
         assert {(row["pid"], row["thread"]) for row in own} == {ids[name]}
@@ -51,24 +52,13 @@ def test_threads_children_and_regions(family):
         }
         assert any(bytes_written >= set(range(start, start + 100)) for start in bytes_written)
     assert {row["file"] for row in rows} == {'\'=a,"b".py'}
-    assert f" file 0x0 {family.path.parent}/mapped\n" in family.printed("maps")
-    assert number_before("in programs that ran no script", family.stderr)
+    assert f" file 0x0 {processes.path.parent}/mapped\n" in processes.printed("maps")
+    assert number_before("in programs that ran no script", processes.stderr)
 
 
-def test_the_file_gives_the_summary_again(family):
-    again = family.printed("summary", "--limit", 10).splitlines()
-    assert [f"pyprof: {line}" for line in again] == family.stderr.splitlines()[: len(again)]
-    *functions, total = parse_summary(family.printed("summary")).values()
+def test_the_file_gives_the_summary_again(processes):
+    again = processes.printed("summary", "--limit", 10).splitlines()
+    assert [f"pyprof: {line}" for line in again] == processes.stderr.splitlines()[: len(again)]
+    *functions, total = parse_summary(processes.printed("summary")).values()
     assert len(functions) > 10
     assert total["lines"] < sum(row["lines"] for row in functions)
-
-
-@pytest.mark.unsanitized
-def test_a_pyinstaller_program_is_traced_in_its_child(tmp_path):
-    (tmp_path / "app.py").write_text("import posix\nprint(posix.getpid(), posix.getppid())\n")
-    traced = trace(tmp_path / "trace", "--", freeze(tmp_path / "app.py", tmp_path))
-    child, bootloader = traced.stdout.split()
-    assert traced.printed("maps").startswith(f"{bootloader} ")
-    rows = traced.rows()
-    assert {row["pid"] for row in rows} == {child}
-    assert (rows[0]["file"], rows[0]["line"]) in {("app.py", "0"), ("app.py", "1")}

@@ -29,10 +29,10 @@ class Traced:
         assert (result.returncode, result.stderr) == (0, "")
         return result.stdout
 
-    def rows(self, text=""):
-        """The accesses whose line of CSV holds the text. Python would be slow to pass over the others."""
+    def rows(self, *texts):
+        """The accesses whose line of CSV holds one of the texts, or all. Python would be slow to pass over the others."""
         with started(PYPROF, "memtrace", "--read", self.path, "-f", "csv") as reader:
-            found = run_command("grep", "-F", "-e", "pid,thread,", "-e", text, stdin=reader.stdout)
+            found = run_command("grep", "-F", "-e", "pid,thread,", "-e", "\n".join(texts), stdin=reader.stdout)
             assert reader.wait() == 0
         return list(csv.DictReader(found.stdout.splitlines()))
 

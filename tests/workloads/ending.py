@@ -19,7 +19,7 @@ def audit(event, arguments):
         return
     begun.append(True)
     os.write(tell_to_end, b".")
-    time.sleep(0.3)
+    time.sleep(0.1)  # several times as long as a shutdown that does not wait
     os.write(1, b"got on\n")
 
 

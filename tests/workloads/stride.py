@@ -1,5 +1,5 @@
 """Writes every 64th byte of a bytearray once, and prints its address and length."""
-import ctypes
+import _ctypes  # ctypes itself takes long to import under Valgrind
 
 
 def poke(data):
@@ -8,7 +8,11 @@ def poke(data):
     return data
 
 
+class Char(_ctypes._SimpleCData):
+    _type_ = "c"
+
+
 data = bytearray(1 << 16)
-address = ctypes.addressof(ctypes.c_char.from_buffer(data))
+address = _ctypes.addressof(Char.from_buffer(data))
 poke(data)
 print("%d %d" % (address, len(data)))
