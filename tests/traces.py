@@ -30,7 +30,7 @@ class Traced:
         return result.stdout
 
     def rows(self, *texts):
-        """The accesses whose line of CSV holds one of the texts, or all. Python would be slow to pass over the others."""
+        """The accesses whose CSV line holds one of the texts, or all if none is given. Python would filter slowly."""
         with started(PYPROF, "memtrace", "--read", self.path, "-f", "csv") as reader:
             found = run_command("grep", "-F", "-e", "pid,thread,", "-e", "\n".join(texts), stdin=reader.stdout)
             assert reader.wait() == 0
