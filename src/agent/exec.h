@@ -10,8 +10,8 @@
 
 #define PRELOAD "LD_PRELOAD"
 
-/* Until this is called, the functions pass everything through. `library` is our entry in LD_PRELOAD. */
-void exec_guard(const char *library, struct agent_socket_key agent_socket, bool reports_left_out);
+/* Until this is called, the functions pass everything through. `own_library` is our entry in LD_PRELOAD. */
+void exec_guard(const char *own_library, struct agent_socket_key own_socket, bool reports);
 
 /* Takes the agent out of this process's own environment. */
 void exec_clean_environment(void);

@@ -99,9 +99,9 @@ __attribute__((constructor)) static void read_environment(void)
     const char *text = getenv(AGENT_VARIABLE);
     int length = 0;
     Dl_info self;
+    if (!text) return;
     /* NOLINTNEXTLINE(cert-err34-c): pyprof wrote the numbers */
-    if (!text ||
-        sscanf(text, AGENT_VARIABLE_FORMAT "%n", &agent_socket.name, &agent_socket.secret, &follows_children,
+    if (sscanf(text, AGENT_VARIABLE_FORMAT "%n", &agent_socket.name, &agent_socket.secret, &follows_children,
                &length) != 3 ||
         !dladdr(&agent_socket, &self) || strcmp(text + length, self.dli_fname) != 0)
         return;

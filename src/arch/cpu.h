@@ -18,7 +18,7 @@ struct cpu_code {
 };
 
 /* The address of the global that a function of the form `return global;` reads, or 0. */
-uint64_t cpu_getter_global(struct cpu_code function);
+uint64_t cpu_getter_global(struct cpu_code code);
 
 /* The address of the pointer that `stub` jumps through; 0 if that is not one whole stub. */
 uint64_t cpu_stub_slot(struct cpu_code stub);

@@ -11,16 +11,16 @@ static uint64_t relative_target(struct cpu_code code, size_t offset)
     return code.address + offset + sizeof displacement + (uint64_t)(int64_t)displacement;
 }
 
-uint64_t cpu_getter_global(struct cpu_code function)
+uint64_t cpu_getter_global(struct cpu_code code)
 {
     static const uint8_t load_rax[] = {0x48, 0x8b, 0x05}; /* mov rax, [rip + displacement] */
     enum {
         LONGEST_PROLOGUE = 16
     };
-    const uint8_t *load = memmem(function.bytes, MIN(function.size, LONGEST_PROLOGUE), load_rax, sizeof load_rax);
+    const uint8_t *load = memmem(code.bytes, MIN(code.size, LONGEST_PROLOGUE), load_rax, sizeof load_rax);
     if (!load) return 0;
-    size_t offset = (size_t)(load - function.bytes) + sizeof load_rax;
-    return offset + sizeof(int32_t) <= function.size ? relative_target(function, offset) : 0;
+    size_t offset = (size_t)(load - code.bytes) + sizeof load_rax;
+    return offset + sizeof(int32_t) <= code.size ? relative_target(code, offset) : 0;
 }
 
 uint64_t cpu_stub_slot(struct cpu_code stub)

@@ -72,7 +72,7 @@ def send_request(server, word):
 
 
 class Descriptor(object):
-    """Holds a file open. Unlike a file object, it notices if the program closes the descriptor and reuses its number."""
+    """Holds a file open. Unlike a file object, it notices if the program closes and reuses the descriptor."""
 
     def __init__(self, original):
         # type: (int) -> None

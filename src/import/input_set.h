@@ -19,7 +19,7 @@ struct input_set_outcome {
 };
 
 /* Joins the files into a new profile. Warns on stderr of an incomplete one, and skips a bad one among several. */
-bool input_set_read(struct input_set wanted, struct profile *profile, struct input_set_outcome *outcome,
+bool input_set_read(struct input_set set, struct profile *profile, struct input_set_outcome *outcome,
                     struct error *error);
 
 enum input_set_pair {
@@ -29,5 +29,5 @@ enum input_set_pair {
 };
 
 /* Reads two whole files, or the two columns of one, into new profiles with the same scale. */
-enum input_set_pair input_set_read_pair(struct input_set wanted, struct profile *before, struct profile *after,
+enum input_set_pair input_set_read_pair(struct input_set set, struct profile *before, struct profile *after,
                                         struct error *error);

@@ -18,4 +18,4 @@ bool profile_function_has_other_tracer(const void *tstate);
 
 /* The flag that makes the interpreter call this thread's hooks at all. While set, it slows every instruction. */
 bool profile_function_is_enabled(const void *tstate);
-void profile_function_enable(void *tstate, bool heard);
+void profile_function_enable(void *tstate, bool enabled);

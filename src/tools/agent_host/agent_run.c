@@ -63,8 +63,9 @@ static bool launch(struct run *run, struct error *error)
     if (!preload_init(&preload, run->injector.library, program, run->injector.agent_socket.key,
                       takes_descendants(run->options), error))
         return false;
-    run->launch_options.variables = preload.variables;
-    if (!launch_prepare(&run->loop.launch, &run->launch_options, error)) return false;
+    struct launch_options options = run->launch_options;
+    options.variables = preload.variables;
+    if (!launch_prepare(&run->loop.launch, &options, error)) return false;
     run->result.pid = run->loop.launch.pid;
     return launch_release(&run->loop.launch, program, error);
 }

@@ -99,7 +99,7 @@ static bool take_whole_records(struct program *program, struct names *names, str
     while (program->input_size - used >= sizeof(struct record)) {
         const struct record *record = (const struct record *)(program->input.items + used / WORD);
         if (record->size > TOOL_LARGEST_RECORD) return false;
-        size_t size = sizeof *record + ROUND_UP(record->size, WORD);
+        size_t size = sizeof *record + ROUND_UP((size_t)record->size, WORD);
         if (program->input_size - used < size) break;
         if (!take(program, names, receiver, record)) return false;
         used += size;

@@ -315,8 +315,9 @@ static void threads_that_are_not_told_apart_keep_their_own_stacks(void **state)
 
 static void a_child_has_its_parents_command_and_libraries_until_it_calls_exec(void **state)
 {
-    send_library(*state, "/nowhere/libold.so");
-    send_process(*state, CHILD, PARENT, "");
+    struct fixture *fixture = *state;
+    send_library(fixture, "/nowhere/libold.so");
+    send_process(fixture, CHILD, PARENT, "");
     send_sample_in_library(*state, ENTRIES(AT(MAIN, 0)));
     expect(*state, "app>app/1: main (app.py:10);[unwind failed];libold.so 1\n");
     send_process(*state, CHILD, PARENT, "tool");

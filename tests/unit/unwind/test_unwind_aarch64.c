@@ -15,7 +15,8 @@
 
 #include "../binary/fixture.h"
 #include "binary/elf/elf_file.h"
-#include "unwind/site.h"
+#include "platform/linux/thread_registers.h"
+#include "unwind/unwind.h"
 
 #define BREAKPOINT 0xd4200000U
 #define WITH_RESTORER 0x04000000
