@@ -32,9 +32,9 @@ def errors_on_periodic_work(engine, samples, seconds, *options):
 
 @pytest.mark.unsanitized
 def test_each_function_gets_its_share(engine):
-    """At full size, to within two points."""
-    samples = size(4000, 15000)
-    errors = errors_on_periodic_work(engine, samples, size(1.2, 4), "-r", size(4000, 2000))
+    """At full size, to within two points. Beside other tests ticks come late, and faster ones are not independent."""
+    samples = size(2000, 15000)
+    errors = errors_on_periodic_work(engine, samples, size(1.2, 4), "-r", size(1000, 2000))
     assert max(errors.values()) <= share_margin(0.6, samples), errors
     assert errors["sleeper"] <= share_margin(0.01, samples), errors
 

@@ -164,8 +164,11 @@ def stated_cpu(said):
 def test_the_stated_cpu_time_is_the_kernels_and_the_profile_holds_it_all(engine, way, count):
     command = sys.executable, "-S", WORKLOADS / "many_children.py", way, count
     recorded = record("-r", 500, "--weight", "cpu", "--engine", engine, "--", *command)
-    assert stated_cpu(recorded.stderr) == pytest.approx(float(recorded.stdout), rel=0.05)
-    assert (recorded.total + recorded.unsampled) / 1e9 == pytest.approx(float(recorded.stdout), rel=0.1)
+    # The kernel rounds reaped children's user and system time down to 10 ms each, and the summary rounds once more.
+    rounding = 0.025
+    used = float(recorded.stdout)
+    assert stated_cpu(recorded.stderr) == pytest.approx(used, abs=0.05 * used + rounding)
+    assert (recorded.total + recorded.unsampled) / 1e9 == pytest.approx(used, abs=0.1 * used + rounding)
     assert "tracer" not in recorded.stderr
 
 
