@@ -15,7 +15,7 @@ import pytest
 from agents import measuring, reply
 from compiling import compile_library
 from confinement import NOBODY, after_mounting, needs_root, public_folder
-from harness import PATIENCE, SYSTEM_PYTHON, WAIT, WORKLOADS, ready, recording, run, wait_until
+from harness import PATIENCE, PYPROF, SYSTEM_PYTHON, WAIT, WORKLOADS, ready, recording, run, wait_until
 
 NEIGHBOURS = WORKLOADS / "neighbours.py"
 BY_LINE = ("-f", "csv", "--by", "line", "-o", "-")
@@ -141,13 +141,33 @@ def test_different_files_at_one_path_get_a_note(tmp_path):
     assert "steps.py was not the same file for all processes" in run("calls", "-f", "html", "--", *both).stderr
 
 
+def compile_with_debug_file(source, folder):
+    compile_library(source, folder / "lib.so")
+    (folder / ".debug").mkdir()
+    split = "objcopy --only-keep-debug lib.so .debug/lib.dbg; objcopy -S --add-gnu-debuglink=.debug/lib.dbg lib.so"
+    subprocess.run(["sh", "-ec", split], cwd=folder, check=True)
+
+
+def test_a_process_that_ends_before_its_samples_are_read_keeps_its_source_and_debug_files(engine, tmp_path):
+    tmp_path.chmod(0o700)  # so that root, too, must know the process's user
+    compile_with_debug_file(WORKLOADS / "sandwich.c", tmp_path)
+    (tmp_path / "brief.py").write_text((WORKLOADS / "sandwich.py").read_text())
+    script = f"echo; read line; {sys.executable} -S brief.py lib.so 0.2; echo"
+    options = ("--engine", engine, "-r", 1000, *BY_LINE)
+    with ready(PYPROF, "record", *options, "--", "sh", "-c", script, cwd=tmp_path) as pyprof:
+        pyprof.send_signal(signal.SIGSTOP)  # its sampler is another process, which goes on
+        print(file=pyprof.stdin, flush=True)
+        pyprof.stdout.readline()
+        pyprof.send_signal(signal.SIGCONT)
+        table = pyprof.communicate(timeout=PATIENCE)[0]
+    assert "yield lib.c_leaf" in table
+    assert "c_inlined" in table
+
+
 @needs_root
 def test_debug_files_come_from_the_container_alone(tmp_path):
     (tmp_path / "lib.c").write_text(LIBRARY)
-    compile_library(tmp_path / "lib.c", tmp_path / "lib.so")
-    (tmp_path / ".debug").mkdir()
-    split = "objcopy --only-keep-debug lib.so .debug/lib.dbg; objcopy -S --add-gnu-debuglink=.debug/lib.dbg lib.so"
-    subprocess.run(["sh", "-ec", split], cwd=tmp_path, check=True)
+    compile_with_debug_file(tmp_path / "lib.c", tmp_path)
     command = (sys.executable, "-c", f"import ctypes; ctypes.CDLL('{tmp_path}/lib.so').wait_here()")
     for script, is_named in ("true", True), (f"mount -t tmpfs none {tmp_path}/.debug", False):
         with ready(*after_mounting(script), *command) as target:

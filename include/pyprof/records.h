@@ -8,6 +8,7 @@
 
 enum record_type {
     RECORD_PROCESS,   /* struct record_process, then the packed command; sent again when that changes */
+    RECORD_ROOT,      /* struct process_root, then the current folder; the process may end before this is read */
     RECORD_MAPPING,   /* struct record_mapping, then the path and a zero byte */
     RECORD_MAPS_END,  /* struct record_task: the mappings since the last such record replace the process's list */
     RECORD_RUNTIME,   /* struct record_runtime */

@@ -8,6 +8,7 @@
 #include "arch/cpu.h"
 #include "binary/frame_rule.h"
 #include "platform/maps.h"
+#include "platform/process_root.h"
 
 struct binary;
 
@@ -29,6 +30,8 @@ struct binary *binary_open(process_id pid, const struct mapping *mapping);
 void binary_close(struct binary *file);
 /* Notes how its process sees the file system, so that debug files and sources can be found after the process ends. */
 void binary_remember_process(struct binary *file);
+/* The same from an earlier reading, for a process that may have ended already. */
+void binary_set_root(struct binary *file, const struct process_root *root);
 
 /* Telling builds apart. A library can be replaced or overwritten while it is mapped, or between two loads. */
 

@@ -18,6 +18,10 @@ struct live_process {
     struct address_space *space;
     bool space_outdated; /* updated late, because most children call exec or end before their first sample */
     struct map threads;  /* by tid */
+
+    /* As the sampler last saw them. */
+    struct process_root root;
+    char *folder;
 };
 
 struct live_thread {
@@ -39,6 +43,7 @@ static void destroy_process(struct live_process *process)
     maps_deinit(&process->code);
     address_space_destroy(process->space);
     free(process->command);
+    free(process->folder);
     free(process);
 }
 
@@ -161,6 +166,16 @@ static void take_process(struct resolver *resolver, const struct record *record)
         resolver->profile->processes.items[process->id].command = profile_command(resolver->profile, process->command);
 }
 
+static void take_root(struct resolver *resolver, const struct record *record)
+{
+    const struct process_root *root = (const void *)record->body;
+    struct live_process *process = process_of(resolver, root->pid);
+    size_t size = record->size - sizeof *root;
+    process->root = *root;
+    free(EXCHANGE(process->folder, size ? alloc_check(strndup((const char *)(root + 1), size)) : NULL));
+    address_space_set_root(process->space, root);
+}
+
 static void take_mapping(struct resolver *resolver, const struct record_mapping *body)
 {
     maps_append(&resolver->incoming,
@@ -192,9 +207,13 @@ static void list_python(struct resolver *resolver, process_id pid)
 
 static void take_runtime(struct resolver *resolver, const struct record_runtime *body)
 {
-    struct site *site = address_space_site(process_of(resolver, body->pid)->space, body->code);
+    const struct live_process *process = process_of(resolver, body->pid);
+    struct site *site = address_space_site(process->space, body->code);
     if (site) native_names_add_interpreter(&resolver->builder.native, site->module);
-    if (resolver->copies_source) sources_add_process(&resolver->sources, body->pid);
+    if (resolver->copies_source) {
+        sources_add_process(&resolver->sources, body->pid);
+        sources_add_ended_process(&resolver->sources, &process->root, process->folder);
+    }
     list_python(resolver, body->pid);
     if (resolver->version) return;
     resolver->version = body->version;
@@ -314,6 +333,7 @@ void resolver_take(struct resolver *resolver, const struct record *record)
     const void *body = record->body;
     switch ((enum record_type)record->type) {
     case RECORD_PROCESS: take_process(resolver, record); break;
+    case RECORD_ROOT: take_root(resolver, record); break;
     case RECORD_MAPPING: take_mapping(resolver, body); break;
     case RECORD_MAPS_END: take_maps_end(resolver, body); break;
     case RECORD_RUNTIME: take_runtime(resolver, body); break;

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "platform/clock.h"
-#include "platform/process_root.h"
 #include "resolve/source_file.h"
 #include "util/alloc.h"
 
@@ -85,6 +84,14 @@ void sources_add_process(struct sources *sources, process_id pid)
         map_put_pointer(&sources->processes, (uint64_t)pid, process);
     else
         destroy_process(process);
+}
+
+void sources_add_ended_process(struct sources *sources, const struct process_root *root, const char *folder)
+{
+    if (!root->identity || map_get(&sources->processes, (uint64_t)root->pid)) return;
+    struct source_process *process = alloc_zeroed(1, sizeof *process);
+    *process = (struct source_process){.root = *root, .first_folder = folder ? alloc_string(folder) : NULL};
+    map_put_pointer(&sources->processes, (uint64_t)root->pid, process);
 }
 
 void sources_refresh_process(struct sources *sources, process_id pid)

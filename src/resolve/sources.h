@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "platform/ids.h"
+#include "platform/process_root.h"
 #include "profile/profile.h"
 
 /* All zeros is the initial state. It serves one profile. */
@@ -30,6 +30,8 @@ void sources_deinit(struct sources *sources);
 void sources_add_process(struct sources *sources, process_id pid);
 void sources_refresh_process(struct sources *sources, process_id pid);
 void sources_remove_process(struct sources *sources, process_id pid);
+/* Adds a process by an earlier reading of its root and current folder, unless it has been added. Accepts no folder. */
+void sources_add_ended_process(struct sources *sources, const struct process_root *root, const char *folder);
 
 /* For a sample that has just been taken. It costs two look-ups for a stack that it has seen. */
 void sources_copy_sample(struct sources *sources, struct profile *profile, const struct profile_entry *sample);

@@ -4,6 +4,7 @@
 
 #include "binary/binary.h"
 #include "platform/clock.h"
+#include "platform/process_root.h"
 #include "util/alloc.h"
 
 enum {
@@ -36,6 +37,14 @@ static void announce_title(struct target *target)
     title->changes++;
     struct record_process process = {target->pid, target->parent};
     STREAM_WRITE(target->stream, RECORD_PROCESS, STREAM_PART(process), {command, strlen(command)});
+}
+
+static void announce_root(const struct target *target)
+{
+    struct process_root root;
+    if (!process_root_read(&root, target->pid)) return;
+    AUTO_FREE char *folder = process_root_current_folder(&root);
+    STREAM_WRITE(target->stream, RECORD_ROOT, STREAM_PART(root), {folder, folder ? strlen(folder) : 0});
 }
 
 void target_announce_maps(const struct target *target, const struct maps *maps)
@@ -131,6 +140,7 @@ static void forget_code_keys(struct target *target)
 static void handle_changed_code(struct target *target, const struct maps *old, bool lost_code)
 {
     announce_title(target);
+    announce_root(target);
     target_announce_maps(target, &target->maps);
     target->main_stack_start = process_stack_start(target->pid);
     drop_unloaded_runtimes(target);

@@ -20,6 +20,7 @@ typedef VEC(struct region) region_list;
 struct address_space {
     struct module_set *modules;
     process_id pid;
+    struct process_root root;
     region_list regions; /* in order of address */
     struct map sites;    /* from an address in the process */
 };
@@ -72,6 +73,7 @@ static struct module *shared_module(struct address_space *space, const struct ma
         binary_close(file);
         return module;
     }
+    if (file && space->root.is_ours) binary_set_root(file, &space->root);
     return file ? add_module(space->modules, key, module_create(space->pid, mapping->path, file)) : NULL;
 }
 
@@ -104,6 +106,11 @@ void address_space_destroy(struct address_space *space)
     VEC_FREE(&space->regions);
     map_deinit(&space->sites);
     free(space);
+}
+
+void address_space_set_root(struct address_space *space, const struct process_root *root)
+{
+    space->root = *root;
 }
 
 static const struct region *find_region(const struct address_space *space, uint64_t address)

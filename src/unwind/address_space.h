@@ -2,6 +2,7 @@
 #pragma once
 
 #include "platform/maps.h"
+#include "platform/process_root.h"
 #include "unwind/site.h"
 
 struct module_set;
@@ -12,6 +13,9 @@ void module_set_destroy(struct module_set *modules);
 
 struct address_space *address_space_create(struct module_set *modules, process_id pid);
 void address_space_destroy(struct address_space *space);
+
+/* The root that the process last had. Debug files are sought there if it has ended when its files are opened. */
+void address_space_set_root(struct address_space *space, const struct process_root *root);
 
 /* Replaces the executable mappings, and opens at once each file that is new to the module set. */
 void address_space_update(struct address_space *space, const struct maps *maps);

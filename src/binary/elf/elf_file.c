@@ -47,6 +47,11 @@ void binary_remember_process(struct binary *file)
     process_root_read(&file->root, file->root.pid);
 }
 
+void binary_set_root(struct binary *file, const struct process_root *root)
+{
+    file->root = *root;
+}
+
 int binary_open_source(struct binary *file, const char *path)
 {
     binary_remember_process(file);

@@ -1,10 +1,11 @@
-/* platform/process.h and platform/maps.h. */
+/* platform/process.h, platform/maps.h, and what the sampler uses of platform/process_root.h. */
 #include "platform/process.h"
 
 #include <string.h>
 
 #include "machine.h"
 #include "platform/maps.h"
+#include "platform/process_root.h"
 #include "util/alloc.h"
 #include "util/map.h"
 
@@ -63,6 +64,17 @@ bool process_shares_memory(process_id pid, process_id other)
 char *process_command_line(process_id pid)
 {
     return alloc_string(memory_owner(pid) ? machine->processes[pid].title : "");
+}
+
+bool process_root_read(struct process_root *root, process_id pid)
+{
+    if (memory_owner(pid)) *root = (struct process_root){.pid = pid, .identity = 1, .is_ours = true};
+    return memory_owner(pid);
+}
+
+char *process_root_current_folder(const struct process_root *root)
+{
+    return memory_owner(root->pid) ? alloc_string("/") : NULL;
 }
 
 bool process_list_all(pid_list *list)
