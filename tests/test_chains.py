@@ -1,5 +1,6 @@
 """No engine may pass off a torn reading as a stack that happened."""
 
+import collections
 import json
 import re
 import subprocess
@@ -9,16 +10,30 @@ import pytest
 
 from bounds import samples_to_see
 from campaign import size
-from harness import WORKLOADS, is_marked, names, python_labels, ready, record_at_least, run, started, wait_until
+from harness import (
+    WORKLOADS,
+    Recording,
+    is_marked,
+    names,
+    python_labels,
+    ready,
+    record_at_least,
+    run,
+    started,
+    wait_until,
+)
 from stepping import record_in_steps
 
 pytestmark = pytest.mark.unsanitized
 
 
 def record_quickly(target, samples, *options):
-    """On an idle machine one recording is enough."""
-    rate = 10000
-    return record_at_least(samples, "-p", target.pid, "-d", round(1.15 * samples / rate, 2), "-r", rate, *options)
+    """On an idle machine one recording is enough. On a busy one, each further one is for the samples still lacking."""
+    rate, gathered = 10000, Recording(collections.Counter())
+    while (lacking := samples - gathered.total) > 0:
+        latest = record_at_least(1, "-p", target.pid, "-d", round(0.05 + lacking / rate, 2), "-r", rate, *options)
+        gathered = Recording(gathered.stacks + latest.stacks, stderr=latest.stderr)
+    return gathered
 
 
 def judge(python, tmp_path, samples, *options):

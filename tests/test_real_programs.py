@@ -1,5 +1,6 @@
 """Real programs give the same results under pyprof, and nearly all their stacks are complete."""
 
+import os
 import re
 import subprocess
 
@@ -62,6 +63,8 @@ def test_an_import_names_the_modules(engine):
 
 
 def test_the_demo_program(tmp_path):
-    recorded = record("--", SYSTEM_PYTHON, ROOT / "examples/transcribe.py", cwd=tmp_path)
-    assert recorded.share(lambda stack: "main" in names(stack)) > 0.3
+    # On a busy machine, BLAS's threads would spin for longer than the program works.
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    recorded = record("--", SYSTEM_PYTHON, ROOT / "examples/transcribe.py", cwd=tmp_path, env=environment)
+    assert recorded.share(lambda stack: "main" in names(stack)) > 0.8
     assert recorded.share(is_marked) < 0.02

@@ -134,7 +134,7 @@ spin()
 
 @pytest.mark.releases("3.8", "3.11", "3.14t")
 def test_a_target_that_calls_exec_from_any_thread(python, engine):
-    execs = size(10, 30)
-    recorded = record("-r", 10000, "--engine", engine, "--", python.path, "-S", "-c", EXEC_CHAIN, execs, EXEC_CHAIN)
+    execs, rate = size((10, 3000), (30, 10000))
+    recorded = record("-r", rate, "--engine", engine, "--", python.path, "-S", "-c", EXEC_CHAIN, execs, EXEC_CHAIN)
     assert recorded.stdout == "arrived\n"
     assert recorded.within("replace").total > execs
