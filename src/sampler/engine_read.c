@@ -51,6 +51,14 @@ static void keep_common_callers(struct read_engine *engine, const entry_list *re
     for (size_t i = 0; ours && i < agreed->count; i++) agreed->items[i] = agreed->items[i + ours];
 }
 
+/* Up to 3.10 frames are scattered over the heap, so most readings are torn, and more of them agree by chance. */
+static int readings_factor(const struct target *target)
+{
+    VEC_EACH (each, &target->runtimes)
+        if (!each->runtime.layout.frame_owner) return 2;
+    return 1;
+}
+
 /*
  * A stack can look empty for a moment, as 3.11 enters its eval loop. Such readings count only as a majority: one of
  * them would otherwise leave nothing that all agree on.
@@ -60,9 +68,9 @@ static void find_agreement(struct read_engine *engine, struct target *target, st
     struct copier *copier = &engine->poller.copier;
     engine->agreed.count = 0;
     engine->unstable = false;
-    int with_frames = 0, empty = 0;
-    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-        if (MAX(with_frames, empty) >= (engine->unstable ? UNSTABLE_READINGS : STABLE_READINGS)) break;
+    int with_frames = 0, empty = 0, factor = readings_factor(target);
+    for (int attempt = 0; attempt < factor * MOST_ATTEMPTS; attempt++) {
+        if (MAX(with_frames, empty) >= factor * (engine->unstable ? UNSTABLE_READINGS : STABLE_READINGS)) break;
         if (!take_reading(copier, target, thread)) continue;
         if (!copier->python.entries.count)
             empty++;
