@@ -55,6 +55,26 @@ def test_with_no_safe_point_nothing_changes(library, where):
         assert is_free(target.pid)
 
 
+# Under qsort no thread is at a safe point. A stop makes tcdrain start over, and pyprof then follows that call.
+RESTARTS_CALLS = """
+import ctypes, os, termios, time
+def compare(*_):
+    print(flush=True)
+    terminal = os.openpty()[1]
+    end = time.monotonic() + 0.4
+    while time.monotonic() < end: termios.tcdrain(terminal)
+    return 0
+ctypes.CDLL(None).qsort(ctypes.create_string_buffer(2), 2, 1, ctypes.CFUNCTYPE(ctypes.c_int)(compare))
+input()
+"""
+
+
+def test_a_thread_whose_call_starts_over_goes_on_during_the_search():
+    with ready(sys.executable, "-c", RESTARTS_CALLS) as target, measuring("calls", *RAW, "-p", target.pid) as pyprof:
+        finish(pyprof)
+        assert is_free(target.pid)
+
+
 def assert_state_was_kept(target, stay):
     wait_until(lambda: is_free(target.pid) and (stay == "spin" or thread_states(target.pid) == {"S"}))
     os.kill(target.pid, signal.SIGUSR1)

@@ -14,6 +14,7 @@
 
 #define STOP_TIMEOUT (3 * SECOND)
 #define HOLD_TIMEOUT (200 * MILLISECOND)
+#define FINISH_TIMEOUT (10 * MILLISECOND)
 
 enum {
     PASS_GAP_MS = 2,
@@ -34,6 +35,7 @@ struct injection {
     struct error *error;
     uint64_t handshake;
     bool saw_stopped, was_denied;
+    VEC(struct thread_stop) finishing; /* threads that stay traced until their system call returns */
 };
 
 static bool is_failure(long result)
@@ -127,8 +129,32 @@ static enum outcome use_stopped_thread(struct injection *injection, struct threa
     return outcome;
 }
 
+/* Lets each go on from its latest stop. Returns whether `tid` is still among them. */
+static bool poll_finishing_threads(struct injection *injection, pid_t tid)
+{
+    size_t kept = 0;
+    bool is_listed = false;
+    VEC_EACH (stop, &injection->finishing) {
+        if (thread_stop_poll(stop, false) == THREAD_STOP_GONE) continue;
+        is_listed |= stop->tid == tid;
+        injection->finishing.items[kept++] = *stop;
+    }
+    injection->finishing.count = kept;
+    return is_listed;
+}
+
+static void release_thread(struct injection *injection, struct thread_stop *stop)
+{
+    if (thread_stop_release(stop, NULL)) return;
+    if (thread_stop_needs_tracer(stop))
+        remote_call_await_stop(stop, INT64_MAX);
+    else if (stop->completion && remote_call_await_stop(stop, clock_now() + FINISH_TIMEOUT) == THREAD_STOP_PENDING)
+        VEC_PUSH(&injection->finishing, *stop);
+}
+
 static enum outcome try_thread(struct injection *injection, pid_t tid)
 {
+    if (poll_finishing_threads(injection, tid)) return OUTCOME_TRY_ANOTHER;
     struct thread_stop stop = {.pid = injection->request->pid, .tid = tid};
     enum thread_stop_outcome request = thread_stop_request(&stop, false);
     injection->was_denied |= request == THREAD_STOP_DENIED;
@@ -141,7 +167,7 @@ static enum outcome try_thread(struct injection *injection, pid_t tid)
     case THREAD_STOP_STOPPED: break;
     }
     enum outcome outcome = use_stopped_thread(injection, &stop);
-    if (!thread_stop_release(&stop, NULL) && thread_stop_needs_tracer(&stop)) remote_call_await_stop(&stop, INT64_MAX);
+    release_thread(injection, &stop);
     return outcome;
 }
 
@@ -152,6 +178,7 @@ static enum outcome try_each_thread(struct injection *injection)
         return OUTCOME_FAILED;
     }
     injection->was_denied = false;
+    poll_finishing_threads(injection, 0);
     pid_list threads = {0};
     safe_point_candidates(&injection->libraries, &threads, &injection->saw_stopped);
     enum outcome outcome = OUTCOME_TRY_ANOTHER;
@@ -165,7 +192,7 @@ static void explain_no_safe_point(const struct injection *injection)
 {
     long tracer = 0;
     proc_status_number(injection->request->pid, "TracerPid", &tracer);
-    if (tracer)
+    if (tracer && tracer != getpid())
         error_set(injection->error, "it is being traced by process %ld; detach that debugger", tracer);
     else if (injection->was_denied)
         error_set(injection->error, "ptrace is not allowed here; `pyprof doctor -p %d` says why",
@@ -197,6 +224,7 @@ uint64_t injection_run(const struct injection_request *request, int memory, int 
         target_libraries_init(&injection.libraries, request->pid, memory, request->interpreter_code, error) &&
         payload_init(&injection.payload, request->library, request->body_size, &injection.libraries, error) &&
         search(&injection, cancel_fd);
+    VEC_FREE(&injection.finishing); /* the helper's exit releases them */
     payload_deinit(&injection.payload);
     target_libraries_deinit(&injection.libraries);
     return injected ? injection.handshake : 0;
