@@ -17,6 +17,7 @@ struct helper_options {
     size_t shared_size;
     char *const *words; /* more arguments, ended by NULL; or NULL */
     FILE *file;         /* for the helper to write to; or NULL */
+    bool is_brief;      /* so the time to load the program again would show, and a platform that can fork does that */
 };
 
 /* Each of the two processes has one. */

@@ -18,7 +18,7 @@ bool capture_init_job(struct capture *capture, const struct capture_options *opt
 {
     *capture = (struct capture){0};
     struct helper_options helper = {job ? job->argument : SAMPLER_ARGUMENT, sizeof(struct sampler_memory),
-                                    options->launch.argv, options->launch.output};
+                                    options->launch.argv, options->launch.output, .is_brief = job != NULL};
     if (!helper_start(&capture->sampler, helper, error)) return false;
     struct sampler_memory *memory = capture->sampler.shared;
     capture->stream = stream_create_in(memory->stream, sizeof memory->stream);

@@ -68,7 +68,8 @@ static _Noreturn void execute_self(const struct helper_options *options, struct 
      * The link leads to the running executable even if that was replaced or deleted. qemu-user and Valgrind correct it
      * for open(). But after `ld.so pyprof` it leads to the loader, and then AT_BASE is 0.
      */
-    int self = getauxval(AT_BASE) && !getauxval(AT_SECURE) ? open("/proc/self/exe", O_PATH | O_CLOEXEC) : -1;
+    bool executes = !options->is_brief && getauxval(AT_BASE) && !getauxval(AT_SECURE);
+    int self = executes ? open("/proc/self/exe", O_PATH | O_CLOEXEC) : -1;
     if (self >= 0) fexecve(self, argv.items, environ);
     /* Without an exec, or where it is refused, this fork does the same work. */
     _exit(main((int)argv.count - 1, argv.items));
@@ -126,7 +127,7 @@ bool helper_connect(struct helper *helper, char *const *argv, size_t shared_size
     fcntl(channel, F_SETFD, FD_CLOEXEC);
     fcntl(handles.file_fd, F_SETFD, FD_CLOEXEC);
     FILE *file = handles.file_fd >= 0 ? alloc_check(fdopen(handles.file_fd, "w")) : NULL;
-    helper->options = (struct helper_options){argv[1], shared_size, argv + ARGUMENT_WORDS, file};
+    helper->options = (struct helper_options){argv[1], shared_size, argv + ARGUMENT_WORDS, file, false};
     helper->shared = map_memory(handles, shared_size);
     return helper->shared != NULL;
 }
