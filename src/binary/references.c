@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "util/alloc.h"
+#include "util/libc.h"
 #include "util/macros.h"
 
 enum {

@@ -1,6 +1,5 @@
 /* Collapsed stacks: a line for each stack, with its labels from the root joined by `;`, a space, and its weight. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "export/formats.h"
 #include "util/alloc.h"

@@ -157,7 +157,7 @@ static void take_process(struct resolver *resolver, const struct record *record)
     struct live_process *process = process_of(resolver, body->pid);
     process->parent = body->parent;
     const struct live_process *parent = map_get_pointer(&resolver->processes, (uint64_t)body->parent);
-    if (resolver->copies_source && !process->command) sources_add_process(&resolver->sources, body->pid);
+    if (resolver->copies_source && !process->command) sources_add_process(&resolver->sources, body->pid, NULL, NULL);
     if (!process->command && parent) inherit(process, parent);
     size_t size = record->size - sizeof *body;
     if (size || !process->command)
@@ -210,10 +210,7 @@ static void take_runtime(struct resolver *resolver, const struct record_runtime 
     const struct live_process *process = process_of(resolver, body->pid);
     struct site *site = address_space_site(process->space, body->code);
     if (site) native_names_add_interpreter(&resolver->builder.native, site->module);
-    if (resolver->copies_source) {
-        sources_add_process(&resolver->sources, body->pid);
-        sources_add_ended_process(&resolver->sources, &process->root, process->folder);
-    }
+    if (resolver->copies_source) sources_add_process(&resolver->sources, body->pid, &process->root, process->folder);
     list_python(resolver, body->pid);
     if (resolver->version) return;
     resolver->version = body->version;

@@ -75,23 +75,17 @@ void sources_remove_process(struct sources *sources, process_id pid)
     map_remove(&sources->processes, (uint64_t)pid);
 }
 
-void sources_add_process(struct sources *sources, process_id pid)
+void sources_add_process(struct sources *sources, process_id pid, const struct process_root *root, const char *folder)
 {
     sources_remove_process(sources, pid);
     struct source_process *process = alloc_zeroed(1, sizeof *process);
     process->added_at = clock_date(clock_now());
-    if (refresh(sources, process, pid))
+    if (root) process->root = *root;
+    if (!refresh(sources, process, pid) && folder) process->first_folder = alloc_string(folder);
+    if (process->root.identity)
         map_put_pointer(&sources->processes, (uint64_t)pid, process);
     else
         destroy_process(process);
-}
-
-void sources_add_ended_process(struct sources *sources, const struct process_root *root, const char *folder)
-{
-    if (!root->identity || map_get(&sources->processes, (uint64_t)root->pid)) return;
-    struct source_process *process = alloc_zeroed(1, sizeof *process);
-    *process = (struct source_process){.root = *root, .first_folder = folder ? alloc_string(folder) : NULL};
-    map_put_pointer(&sources->processes, (uint64_t)root->pid, process);
 }
 
 void sources_refresh_process(struct sources *sources, process_id pid)

@@ -26,12 +26,11 @@ struct sources {
 
 void sources_deinit(struct sources *sources);
 
-/* Add a process when it starts a program. Refresh it now and then, because it may change its root or its user. */
-void sources_add_process(struct sources *sources, process_id pid);
+/* Add a process when it starts a program. If it has ended, an earlier `root` and `folder` serve. They may be NULL. */
+void sources_add_process(struct sources *sources, process_id pid, const struct process_root *root, const char *folder);
+/* Refresh it now and then, because it may change its root or its user. */
 void sources_refresh_process(struct sources *sources, process_id pid);
 void sources_remove_process(struct sources *sources, process_id pid);
-/* Adds a process by an earlier reading of its root and current folder, unless it has been added. Accepts no folder. */
-void sources_add_ended_process(struct sources *sources, const struct process_root *root, const char *folder);
 
 /* For a sample that has just been taken. It costs two look-ups for a stack that it has seen. */
 void sources_copy_sample(struct sources *sources, struct profile *profile, const struct profile_entry *sample);

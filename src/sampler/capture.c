@@ -13,8 +13,8 @@ static struct sampler_request request_for(const struct capture_options *options)
     return request;
 }
 
-bool capture_init_job(struct capture *capture, const struct capture_options *options, const struct sampler_job *job,
-                      const void *settings, struct error *error)
+bool capture_init(struct capture *capture, const struct capture_options *options, const struct sampler_job *job,
+                  const void *settings, struct error *error)
 {
     *capture = (struct capture){0};
     struct helper_options helper = {job ? job->argument : SAMPLER_ARGUMENT, sizeof(struct sampler_memory),
@@ -31,11 +31,6 @@ bool capture_init_job(struct capture *capture, const struct capture_options *opt
     helper_send(&capture->sampler, options->more_pids.items, options->more_pids.count * sizeof(process_id));
     if (job) helper_send(&capture->sampler, settings, job->settings_size);
     return true;
-}
-
-bool capture_init(struct capture *capture, const struct capture_options *options, struct error *error)
-{
-    return capture_init_job(capture, options, NULL, NULL, error);
 }
 
 static void lose_sampler(struct capture *capture, const char *cause)

@@ -13,10 +13,9 @@ struct capture {
     bool sampler_lost;
 };
 
-bool capture_init(struct capture *capture, const struct capture_options *options, struct error *error);
-/* The same for a job in place of sampling. `settings` are copied to it. */
-bool capture_init_job(struct capture *capture, const struct capture_options *options, const struct sampler_job *job,
-                      const void *settings, struct error *error);
+/* The sampler process samples, unless it is given another `job`, to which `settings` are copied. */
+bool capture_init(struct capture *capture, const struct capture_options *options, const struct sampler_job *job,
+                  const void *settings, struct error *error);
 /* Lets the sampler process end, and returns within a bounded time. A launched command that still runs goes on. */
 void capture_deinit(struct capture *capture);
 

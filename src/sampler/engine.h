@@ -27,7 +27,7 @@ struct engine {
     /* A source that brings an earlier call too. NULL if there is none. */
     struct event_source (*alarm)(void *state);
     /* Called instead of step() once sampling is over; the first call sends the last records. Returns whether it
-     * still has a hold on some thread. */
+     * still has a hold on some thread. NULL if it has nothing to finish. */
     bool (*wind_down)(void *state);
     /* Whether to let go of such a thread now could change a system call's result. NULL if it never could. */
     bool (*must_hold_on)(void *state);

@@ -51,14 +51,6 @@ static void keep_common_callers(struct read_engine *engine, const entry_list *re
     for (size_t i = 0; ours && i < agreed->count; i++) agreed->items[i] = agreed->items[i + ours];
 }
 
-/* Up to 3.10 frames are scattered over the heap, so most readings are torn, and more of them agree by chance. */
-static int readings_factor(const struct target *target)
-{
-    VEC_EACH (each, &target->runtimes)
-        if (!each->runtime.layout.frame_owner) return 2;
-    return 1;
-}
-
 /*
  * A stack can look empty for a moment, as 3.11 enters its eval loop. Such readings count only as a majority: one of
  * them would otherwise leave nothing that all agree on.
@@ -68,10 +60,12 @@ static void find_agreement(struct read_engine *engine, struct target *target, st
     struct copier *copier = &engine->poller.copier;
     engine->agreed.count = 0;
     engine->unstable = false;
-    int with_frames = 0, empty = 0, factor = readings_factor(target);
+    int with_frames = 0, empty = 0, factor = 1;
     for (int attempt = 0; attempt < factor * MOST_ATTEMPTS; attempt++) {
         if (MAX(with_frames, empty) >= factor * (engine->unstable ? UNSTABLE_READINGS : STABLE_READINGS)) break;
         if (!take_reading(copier, target, thread)) continue;
+        /* Up to 3.10 frames are scattered over the heap, so most readings are torn, and more agree by chance. */
+        if (copier->runtime && !copier->runtime->runtime.layout.frame_owner) factor = 2;
         if (!copier->python.entries.count)
             empty++;
         else if (with_frames++)
@@ -123,16 +117,9 @@ static void *create(const struct engine_context *context, struct error *error)
     return engine_read_create(context);
 }
 
-static bool wind_down(void *state)
-{
-    (void)state;
-    return false;
-}
-
 const struct engine engine_read = {.name = "read",
                                    .polls = true,
                                    .create = create,
                                    .step = poller_step,
                                    .held_cpu = poller_held_cpu,
-                                   .wind_down = wind_down,
                                    .destroy = engine_read_destroy};

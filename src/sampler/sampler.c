@@ -287,7 +287,7 @@ static void finish_sampling(struct sampler *sampler)
     sampler->status->finished_at = clock_now();
     sampler->alarm = (struct event_source){0};
     cpu_account_stop(&sampler->account);
-    sampler->engine->wind_down(sampler->state);
+    if (sampler->engine->wind_down) sampler->engine->wind_down(sampler->state);
     cpu_account_finish(&sampler->account, sampler->status->finished_at);
     self_adopt_orphans(false);
 }
@@ -312,7 +312,7 @@ static void measure(struct sampler *sampler)
 static void wait_for_pyprof_to_end(struct sampler *sampler)
 {
     for (;;) {
-        bool holding = sampler->state && sampler->job.wind_down(sampler->state);
+        bool holding = sampler->state && sampler->job.wind_down && sampler->job.wind_down(sampler->state);
         command_ended(sampler);
         if (sampler->tree.is_subreaper) self_reap_children(sampler->launch.pid);
         int64_t now = clock_now();

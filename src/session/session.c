@@ -17,7 +17,7 @@ bool session_init(struct session *session, struct capture_options *options, bool
     if (needs_file) session->command_output = options->launch.output = tmpfile();
     if (needs_file && !session->command_output)
         error_set(error, "cannot create a temporary file for the command's output: %m");
-    else if (capture_init(&session->capture, options, error))
+    else if (capture_init(&session->capture, options, NULL, NULL, error))
         return true;
     session_deinit(session);
     return false;

@@ -3,7 +3,6 @@
 #include "binary/function_start.h"
 #include "binary/module_rules.h"
 #include "binary/references.h"
-#include "util/alloc.h"
 
 enum {
     LONGEST_CALL = 8, /* bytes, not counting prefixes: without them it still decodes as a call */

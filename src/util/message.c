@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "util/alloc.h"
-#include "util/libc.h"
 #include "util/text.h"
 
 static PRINTF_FORMAT(2, 0) void print(const char *prefix, const char *format, va_list arguments)

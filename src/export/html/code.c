@@ -1,5 +1,4 @@
 #include "export/html/data.h"
-#include "util/alloc.h"
 
 struct source_file {
     struct place place;

@@ -53,7 +53,9 @@ static void report_note(process_id pid, const char *text)
 
 static void track_process(void *context, process_id pid, bool is_new)
 {
-    (is_new ? sources_add_process : sources_refresh_process)(&((struct run *)context)->sources, pid);
+    struct run *run = context;
+    if (is_new) sources_add_process(&run->sources, pid, NULL, NULL);
+    sources_refresh_process(&run->sources, pid);
 }
 
 static bool launch(struct run *run, struct error *error)

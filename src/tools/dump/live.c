@@ -183,7 +183,7 @@ bool dump_live(struct dump *dump, process_id pid, const struct dump_options *opt
     struct capture_options capture_options = sender_capture_options(options);
     capture_options.pid = pid;
     struct capture capture;
-    if (!capture_init_job(&capture, &capture_options, &dump_job, options, error)) return false;
+    if (!capture_init(&capture, &capture_options, &dump_job, options, error)) return false;
     size_t earlier = dump->processes.count;
     receive(dump, &capture);
     dump_finish(dump, capture.status->counts.overflowed);

@@ -59,7 +59,7 @@ static bool is_large_enough(const struct record *record)
 static bool take(struct program *program, struct names *names, struct receiver *receiver, const struct record *record)
 {
     if (!program->command) {
-        sources_add_process(&names->sources, program->pid);
+        sources_add_process(&names->sources, program->pid, NULL, NULL);
         return take_hello(program, record);
     }
     sources_refresh_process(&names->sources, program->pid);
