@@ -28,6 +28,7 @@ struct thread {
     struct cpu_budget budget;
     struct wait_reason wait; /* as of its last snapshot */
     bool wanted;             /* that snapshot passed the filters, and was sent */
+    int careful_samples;     /* still to be taken by the read engine with more readings */
     bool stopping;           /* sampler/stopper.h has an open request for it */
     bool finishing;          /* it is finishing a system call that a stop disturbed, so its last snapshot still holds */
     unsigned broken_copies;  /* in a row */

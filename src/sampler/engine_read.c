@@ -12,6 +12,7 @@ enum {
     FEWEST_READINGS = 2,
     STABLE_READINGS = 3,
     UNSTABLE_READINGS = 6, /* once two have differed, more are needed to rule out agreement by chance */
+    CAREFUL_SAMPLES = 8,   /* after an unstable one take twice the readings: fast code can tear many of them alike */
     MOST_ATTEMPTS = 16
 };
 
@@ -22,8 +23,11 @@ struct read_engine {
 };
 
 /* Drops the markers, which are of no use without a C stack. Returns false if the reading is plainly torn. */
-static bool take_reading(struct copier *copier, struct target *target, struct thread *thread)
+static bool take_reading(struct copier *copier, struct target *target, struct thread *thread, bool reversed)
 {
+    page_list *pages = &thread->pages; /* fetched in the other order, they tear in another way */
+    for (size_t i = 0; reversed && i < pages->count / 2; i++)
+        pages->items[i] = EXCHANGE(pages->items[pages->count - 1 - i], pages->items[i]);
     copier_copy_python(copier, target, thread, 0);
     entry_list *entries = &copier->python.entries;
     size_t kept = 0;
@@ -60,12 +64,10 @@ static void find_agreement(struct read_engine *engine, struct target *target, st
     struct copier *copier = &engine->poller.copier;
     engine->agreed.count = 0;
     engine->unstable = false;
-    int with_frames = 0, empty = 0, factor = 1;
+    int with_frames = 0, empty = 0, factor = thread->careful_samples ? 2 : 1;
     for (int attempt = 0; attempt < factor * MOST_ATTEMPTS; attempt++) {
         if (MAX(with_frames, empty) >= factor * (engine->unstable ? UNSTABLE_READINGS : STABLE_READINGS)) break;
-        if (!take_reading(copier, target, thread)) continue;
-        /* Up to 3.10 frames are scattered over the heap, so most readings are torn, and more agree by chance. */
-        if (copier->runtime && !copier->runtime->runtime.layout.frame_owner) factor = 2;
+        if (!take_reading(copier, target, thread, attempt % 2)) continue;
         if (!copier->python.entries.count)
             empty++;
         else if (with_frames++)
@@ -85,6 +87,7 @@ void engine_read_copy(struct poller *poller, struct target *target, struct threa
     find_agreement(engine, target, thread);
     copier->python.entries = EXCHANGE(engine->agreed, copier->python.entries);
     copier->snapshot.flags &= ~(uint32_t)SNAPSHOT_FRAMES_BROKEN;
+    thread->careful_samples = engine->unstable ? CAREFUL_SAMPLES : MAX(thread->careful_samples - 1, 0);
     if (engine->unstable) copier->snapshot.flags |= SNAPSHOT_UNSTABLE;
 }
 
@@ -95,8 +98,9 @@ static void sample_runner(struct poller *poller, struct target *target, struct t
     poller_deliver(poller, target, thread, poller->tick.time);
 }
 
-struct poller *engine_read_create(const struct engine_context *context)
+void *engine_read_create(const struct engine_context *context, struct error *error)
 {
+    (void)error;
     struct read_engine *engine = alloc_zeroed(1, sizeof *engine);
     poller_init(&engine->poller, context);
     engine->poller.sample_runner = sample_runner;
@@ -111,15 +115,9 @@ void engine_read_destroy(void *poller)
     free(engine);
 }
 
-static void *create(const struct engine_context *context, struct error *error)
-{
-    (void)error;
-    return engine_read_create(context);
-}
-
 const struct engine engine_read = {.name = "read",
                                    .polls = true,
-                                   .create = create,
+                                   .create = engine_read_create,
                                    .step = poller_step,
                                    .held_cpu = poller_held_cpu,
                                    .destroy = engine_read_destroy};

@@ -125,7 +125,7 @@ static void dump_process(struct dumper *dumper, struct target *target)
 
 static void *run(const struct engine_context *context, const void *options)
 {
-    struct poller *reader = engine_read_create(context);
+    struct poller *reader = engine_read_create(context, NULL);
     struct dumper *dumper = alloc_zeroed(1, sizeof *dumper);
     *dumper = (struct dumper){.reader = reader, .sender = {.options = options, .copier = &reader->copier}};
     dumper->stopper =
