@@ -127,7 +127,11 @@ def test_source_shows_the_weight_of_each_line(page, job):
     lines = {int(row["Line"]): row for row in page.table("#source")}
     label = f"spin (job.py:{hot})"
     assert lines[hot]["Self"] == sum(samples for stack, samples in job.stacks.items() if stack[-1] == label)
-    assert lines[hot]["job.py"] == job.script.read_text().splitlines()[hot - 1] == page.text("#source .hottest code")
+    source = job.script.read_text().splitlines()
+    assert lines[hot]["job.py"] == source[hot - 1]
+    # On a busy machine it can be the line above, since the thread loses its CPU when it reads the clock.
+    hottest = max(hot - 1, hot, key=lambda line: job.share(lambda stack: f"spin (job.py:{line})" in stack))
+    assert page.text("#source .hottest code") == source[hottest - 1]
     assert min(lines) == line_of(job.script, "def spin")
 
 

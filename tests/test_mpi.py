@@ -7,7 +7,9 @@ import pytest
 
 from harness import PYPROF, SYSTEM_PYTHON, WORKLOADS, report, run, run_command
 
-MPIRUN = "mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader", "-n", 4
+# A rank that yields while it waits would get no CPU on a busy machine, and so no sample.
+SETTINGS = "--mca", "btl", "self,vader", "--mca", "mpi_yield_when_idle", 0
+MPIRUN = "mpirun", "--allow-run-as-root", "--oversubscribe", *SETTINGS, "-n", 4
 
 
 def test_four_ranks_merge_and_show_their_imbalance(tmp_path):
