@@ -70,9 +70,10 @@ def contends():
     start, cpu = time.monotonic(), time.thread_time()
     while time.monotonic() < start + float(sys.argv[2]): lib.c_leaf(30000000)
     used.append((time.monotonic() - start, time.thread_time() - cpu))
-threads = [threading.Thread(target=contends) for _ in range(3)]
+def sampler_time(): return int(open("/proc/%d/schedstat" % os.getppid()).read().split()[0]) / 1e9
+threads, before = [threading.Thread(target=contends) for _ in range(3)], sampler_time()
 [thread.start() for thread in threads]; [thread.join() for thread in threads]
-print(*map(sum, zip(*used)))
+print(*map(sum, zip(*used)), sampler_time() - before)
 """
 
 
@@ -82,9 +83,11 @@ def test_waiting_for_a_cpu_shows_as_runnable(engine, rate, seconds, libsandwich)
     """The split may be off by a few periods, so the lower rate needs a longer run."""
     options = ["-r", rate, "--idle", "--weight", "wall", "--engine", engine]
     recorded = record(*options, "--", sys.executable, "-Sc", CONTENDS, libsandwich, seconds)
-    wall, cpu = map(float, recorded.stdout.split())
+    wall, cpu, sampler_time = map(float, recorded.stdout.split())
     contends = recorded.within("contends")
-    assert contends.total / 1e9 == pytest.approx(wall, rel=0.1)
+    # bpf leaves out a wait for pyprof's own sampler, which may or may not run on the target's CPU.
+    left_out = sampler_time if engine == "bpf" else 0
+    assert 0.9 * (wall - left_out) <= contends.total / 1e9 <= 1.1 * wall
     assert contends.share(lambda stack: stack[-1] in ("[runnable]", "[gil]")) == pytest.approx(1 - cpu / wall, abs=0.05)
     assert contends.within("[runnable]").share(lambda stack: "c_leaf" in names(stack)) > 0.8
 
