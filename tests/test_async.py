@@ -74,6 +74,27 @@ def test_a_restless_task_never_shows_a_chain_that_it_did_not_have(python):
     }
 
 
+# Closing the inner coroutine leaves for good what a reading sees if the task moves on in the middle of it.
+AWAITS_AN_ENDED_ONE = """
+import asyncio
+async def inner(): await asyncio.Event().wait()
+async def outer(awaited): await awaited
+async def main():
+    task = asyncio.ensure_future(outer(awaited := inner()))
+    await asyncio.sleep(0)
+    awaited.close()
+    print(flush=True); input()
+asyncio.run(main())
+"""
+
+
+@pytest.mark.releases("3.8", "3.14t")
+def test_a_chain_with_an_ended_coroutine_counts_as_torn(python):
+    with ready(python.path, "-Sc", AWAITS_AN_ENDED_ONE) as target:
+        recorded = record_at_least(1, "--async", "-d", 0.05, "-r", 200, "-p", target.pid)
+    assert {names(stack)[1:] for stack in task_stacks(recorded)} == {("outer", "[unstable]")}
+
+
 @pytest.mark.since(3, 8)
 @pytest.mark.usually_on("3.10", "3.14t")
 def test_a_task_that_is_preempted_while_it_resumes_shows_no_false_chain(python):

@@ -91,6 +91,9 @@ static enum await_outcome follow(struct object_reader reader, uint64_t *generato
     const struct layout *layout = reader.layout;
     uint64_t object = EXCHANGE(*generator, 0), frame = frame_of(reader, object);
     int32_t state = state_of(reader, object, frame);
+    bool has_ended = frame ? state > layout->state_running
+                           : !layout->frame_owner && !memory_word(reader.memory, object, layout->generator_frame);
+    if (has_ended && chain->entries.count) return AWAITS_TORN; /* its caller has moved on since it was read */
     if (!frame || state < layout->state_created || state > layout->state_running) return AWAITS_NOTHING;
     if (state == layout->state_running) return AWAITS_RUNNING;
 
