@@ -1,5 +1,6 @@
 """What is particular to the bpf engine."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -47,9 +48,15 @@ def test_it_is_the_default_samples_the_target_alone_and_never_stops_it():
     assert recorded.share(lambda stack: names(stack) == ("<module>", "chosen")) == 1
 
 
+def descriptor_infos(pid):
+    for info in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # the sampler opens many files for a moment
+            yield info.read_text()
+
+
 def bpf_objects_of(pid):
     """The ids of the programs and maps that a process holds."""
-    held = "".join(info.read_text() for info in Path(f"/proc/{pid}/fdinfo").iterdir())
+    held = "".join(descriptor_infos(pid))
     return set(re.findall(r"(prog|map)_id:\s+(\d+)", held))
 
 
@@ -82,8 +89,8 @@ def test_nothing_stays_loaded_after_kill_9(tmp_path, victim):
 def kernel_memory_of(pid):
     """In MiB: the process's BPF maps and programs, and the buffers of its perf events."""
     total = 0
-    for info in Path(f"/proc/{pid}/fdinfo").iterdir():
-        fields = dict(re.findall(r"^(\w+):\s+(\d+)$", info.read_text(), re.MULTILINE))
+    for info in descriptor_infos(pid):
+        fields = dict(re.findall(r"^(\w+):\s+(\d+)$", info, re.MULTILINE))
         is_ring = fields.get("map_type") == "27"  # older kernels leave a ring's pages out of `memlock`
         total += max(int(fields.get("memlock", 0)), int(fields["max_entries"]) if is_ring else 0)
     for start, end in re.findall(r"^(\w+)-(\w+) .*perf_event", Path(f"/proc/{pid}/maps").read_text(), re.MULTILINE):
